@@ -1,0 +1,30 @@
+"""Plugin-based AutoML that classifies time series and spectra."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from automl_ts.data import Dataset, read
+    from automl_ts.errors import UserError
+    from automl_ts.estimator import AutoClassifier
+    from automl_ts.model import Model, load
+    from automl_ts.plugin.registry import component
+
+__all__ = ["AutoClassifier", "Dataset", "Model", "UserError", "component", "load", "read"]
+
+# Imported on first use, so that `--help` and `plugins` do not wait for scikit-learn.
+_HOMES = {
+    "AutoClassifier": "automl_ts.estimator",
+    "Dataset": "automl_ts.data",
+    "Model": "automl_ts.model",
+    "UserError": "automl_ts.errors",
+    "component": "automl_ts.plugin.registry",
+    "load": "automl_ts.model",
+    "read": "automl_ts.data",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)

@@ -1,0 +1,59 @@
+"""Cases, as every reader gives them."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from automl_ts.arrays import Array, Floats, Ints
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """Labelled or unlabelled cases on one regular axis.
+
+    Attributes:
+        values: (cases, channels, time). NaN marks a gap, and fills each case past its length.
+        lengths: the number of positions in each case.
+        labels: each case's class exactly as given, or None.
+        ids: each case's name, as text.
+        groups: cases that share a value stay in one fold. None makes each case its own group.
+        channels: the channels' names.
+        axis: each position's coordinate, in the user's units.
+        axis_name: what the axis measures, such as "wavelength" or "position".
+        notes: what was inferred or repaired in reading, in sentences for the user.
+    """
+
+    values: Floats
+    lengths: Ints
+    labels: Array | None
+    ids: Array
+    groups: Array | None
+    channels: tuple[str, ...]
+    axis: Floats
+    axis_name: str = "position"
+    notes: tuple[str, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    @property
+    def length(self) -> int:
+        """The length of the longest case."""
+        return int(self.values.shape[2])
+
+    @property
+    def classes(self) -> Array:
+        """The distinct labels, sorted."""
+        return np.empty(0) if self.labels is None else np.unique(self.labels)
+
+    def take(self, rows: Ints | slice) -> Self:
+        """The cases at `rows`."""
+        return replace(
+            self,
+            values=self.values[rows],
+            lengths=self.lengths[rows],
+            labels=None if self.labels is None else self.labels[rows],
+            ids=self.ids[rows],
+            groups=None if self.groups is None else self.groups[rows],
+        )

@@ -1,0 +1,22 @@
+"""What a plugin needs to declare its components. Importing this loads no numerical library.
+
+The components themselves may use `automl_ts.plugin.bases`, `.context` and `.protocols`.
+"""
+
+from automl_ts.plugin.dimensions import Choice, Dimension, Float, Int
+from automl_ts.plugin.hooks import hookimpl
+from automl_ts.plugin.spec import KINDS, Effort, Kind, Params, Shape, Spec
+
+__all__ = [
+    "KINDS",
+    "Choice",
+    "Dimension",
+    "Effort",
+    "Float",
+    "Int",
+    "Kind",
+    "Params",
+    "Shape",
+    "Spec",
+    "hookimpl",
+]

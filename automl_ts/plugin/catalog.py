@@ -1,0 +1,63 @@
+"""The components that a run may use, by name."""
+
+import inspect
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+from automl_ts.errors import UserError, unknown
+from automl_ts.plugin.notation import parse_recipe
+from automl_ts.plugin.spec import Kind, Spec
+from automl_ts.recipe import Recipe, Step
+
+
+class Catalog(Mapping[str, Spec]):
+    """Specs by name. Unlike a registry, it can be sent to a worker."""
+
+    def __init__(self, specs: Iterable[Spec]) -> None:
+        self._specs = {spec.name: spec for spec in specs}
+
+    def __getitem__(self, name: str) -> Spec:
+        return self._specs[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._specs)
+
+    def __len__(self) -> int:
+        return len(self._specs)
+
+    def find(self, name: str) -> Spec:
+        """The spec for a name that a user typed."""
+        if name not in self:
+            raise unknown("component", name, self)
+        return self[name]
+
+    def of_kind(self, kind: Kind) -> list[Spec]:
+        return [spec for spec in self.values() if spec.kind == kind]
+
+    def params(self, step: Step) -> dict[str, Any]:
+        """The spec's parameters, overlaid with the step's."""
+        return {**self.find(step.name).params, **step.params}
+
+    def build(self, step: Step, *, seed: int | None = None, threads: int | None = None) -> Any:
+        """A new estimator. `seed` and `threads` go to `random_state` and `n_jobs`, if it has them."""
+        estimator_class = self.find(step.name).load()
+        accepted = inspect.signature(estimator_class).parameters
+        params = self.params(step)
+        if not any(p.kind is p.VAR_KEYWORD for p in accepted.values()):
+            for name in params.keys() - accepted.keys():
+                raise unknown(f"{step.name} parameter", name, accepted)
+        offered = {"random_state": seed, "n_jobs": threads}
+        offered = {k: v for k, v in offered.items() if k in accepted and v is not None}
+        return estimator_class(**{**offered, **params})
+
+    def recipe(self, text: str) -> Recipe:
+        """Read a recipe from its notation, and check that its parts fit together."""
+        recipe = parse_recipe(text, lambda name: self.find(name).kind)
+        name = recipe.classifier.name
+        extractors = [branch.extractor for branch in recipe.branches]
+        if not self[name].is_network:
+            if not all(extractors):
+                raise UserError(f"In {text!r}, {name} takes features: add an extractor before it.")
+        elif extractors != [None] or recipe.ranker:
+            raise UserError(f"In {text!r}, {name} takes series: only decomposers can precede it.")
+        return recipe

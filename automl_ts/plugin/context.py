@@ -1,0 +1,38 @@
+"""What the engine tells a component whose `fit` has a `context` parameter."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from automl_ts.arrays import Array, Ints
+from automl_ts.splits import split
+
+
+class Pruned(Exception):
+    """Raised out of `FitContext.report` to end a hopeless trial. Let it pass."""
+
+
+@dataclass(frozen=True)
+class FitContext:
+    """The circumstances of one fit.
+
+    Attributes:
+        groups: one number per case. Cases that share one must stay on one side of any inner
+            split. None makes each case its own group.
+        threads: the cores that this fit may use.
+        device: "auto", "cpu", or a torch device such as "cuda:1".
+        listener: receives what `report` is given.
+    """
+
+    groups: Ints | None = None
+    threads: int = 1
+    device: str = "auto"
+    listener: Callable[[float, float], None] | None = None
+
+    def splits(self, y: Array, count: int = 5, seed: int = 0) -> list[tuple[Ints, Ints]]:
+        """Stratified, grouped (training, held-out) rows; none if nothing can be held out."""
+        return split(y, self.groups, count, seed)
+
+    def report(self, done: float, loss: float) -> None:
+        """Say what share of the fit is `done`, and its loss so far. May raise `Pruned`."""
+        if self.listener:
+            self.listener(done, loss)

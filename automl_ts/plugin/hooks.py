@@ -1,0 +1,56 @@
+"""Every hook that a plugin can implement."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+import pluggy
+
+if TYPE_CHECKING:
+    from automl_ts.plugin.spec import Spec
+    from automl_ts.trial import Progress, Trial
+
+GROUP = "automl_ts"
+hookspec = pluggy.HookspecMarker(GROUP)
+hookimpl = pluggy.HookimplMarker(GROUP)
+
+
+@hookspec
+def automl_ts_decomposers() -> Iterable[Spec] | None:
+    """Specs of components that turn series into series."""
+
+
+@hookspec
+def automl_ts_extractors() -> Iterable[Spec] | None:
+    """Specs of components that turn series into features."""
+
+
+@hookspec
+def automl_ts_rankers() -> Iterable[Spec] | None:
+    """Specs of components that turn features into fewer features."""
+
+
+@hookspec
+def automl_ts_classifiers() -> Iterable[Spec] | None:
+    """Specs of components that turn features or series into probabilities."""
+
+
+@hookspec
+def automl_ts_portfolio() -> Iterable[str] | None:
+    """Recipes to try before the search, in order, such as "difference → rocket → ridge"."""
+
+
+@hookspec
+def automl_ts_run_started(progress: Progress) -> None:
+    """Called once before the first trial. A resumed run's `progress` has its earlier trials."""
+
+
+@hookspec
+def automl_ts_trial_finished(trial: Trial, progress: Progress) -> None:
+    """Called after each trial, whatever its outcome."""
+
+
+@hookspec
+def automl_ts_run_finished(progress: Progress) -> None:
+    """Called once when the run ends, with or without a model."""

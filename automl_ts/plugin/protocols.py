@@ -1,0 +1,71 @@
+"""Optional abilities of a component. It has one by having the methods: nothing is inherited."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol, runtime_checkable
+
+from automl_ts.arrays import Floats, Ints, Mask
+from automl_ts.plugin.context import FitContext
+
+
+@dataclass(frozen=True)
+class Origin:
+    """The positions `start` to `stop` (exclusive) of the input, which one output describes."""
+
+    start: int
+    stop: int
+    band: str = ""
+    channel: int | None = None
+
+
+@runtime_checkable
+class Locatable(Protocol):
+    """A decomposer or extractor that maps its outputs back to the input's axis."""
+
+    def origins(self) -> Sequence[Origin]:
+        """One origin per output position (a decomposer) or per feature (an extractor)."""
+
+
+@runtime_checkable
+class Traceable(Protocol):
+    """An extractor that memorises cases, but knows which. One fit then serves every fold."""
+
+    def features_without(self, cases: Ints) -> Mask:
+        """The features that owe nothing to these rows of the training data, or to their labels."""
+
+
+@runtime_checkable
+class GramClassifier(Protocol):
+    """A classifier that sees features only through their inner products.
+
+    The engine computes those once per branch, and slices them for every fold and recipe.
+    """
+
+    def predict_proba_from_gram(
+        self, gram: Floats, y: Ints, held_out: int, context: FitContext
+    ) -> Floats:
+        """What `fit` on all but the last `held_out` cases, then `predict_proba` on those, gives.
+
+        `gram` is `X @ X.T` for all of the cases, and `y` has the training cases' labels.
+        """
+
+
+@runtime_checkable
+class JointDecomposer(Protocol):
+    """A decomposer that can be trained as the first layers of a network."""
+
+    def build_module(self, channels: int, length: int) -> Any:
+        """A new torch module from series to series. Its `penalty()`, if any, joins the loss."""
+
+    def adopt_module(self, module: Any) -> None:
+        """Become fitted, with the weights of the trained module."""
+
+
+@runtime_checkable
+class JointClassifier(Protocol):
+    """A network that can train the decomposer in front of it."""
+
+    def fit_jointly(
+        self, decomposer: JointDecomposer, X: Floats, y: Ints, context: FitContext
+    ) -> None:
+        """Fit both, so that `self.predict_proba(decomposer.transform(X))` predicts."""

@@ -1,0 +1,117 @@
+"""The light description of a component, which can be listed without importing it."""
+
+import json
+import keyword
+from collections.abc import Callable, Mapping
+from dataclasses import KW_ONLY, dataclass, field
+from pkgutil import resolve_name
+from typing import Any, Literal, TypeAlias, get_args
+
+from automl_ts.plugin.dimensions import Choice, Dimension
+
+Kind: TypeAlias = Literal["decomposer", "extractor", "ranker", "classifier"]
+KINDS: tuple[Kind, ...] = get_args(Kind)
+Params: TypeAlias = Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Shape:
+    """The size of a step's input. Features are one channel, as long as their number."""
+
+    cases: int
+    channels: int
+    length: int
+    classes: int
+
+    @property
+    def width(self) -> int:
+        """Values per case."""
+        return self.channels * self.length
+
+    @property
+    def size(self) -> int:
+        return self.cases * self.width
+
+
+@dataclass(frozen=True)
+class Effort:
+    """A whole-number parameter that the scheduler may lower, down to `least`, to meet a budget."""
+
+    param: str
+    least: int
+
+
+@dataclass(frozen=True)
+class Spec:
+    """A component, as its plugin declares it. Only the first four fields are required.
+
+    Attributes:
+        name: what recipes, `--only` and model files call it.
+        kind: its place in a recipe.
+        description: one line.
+        target: the scikit-learn estimator, as "module:Class" or as the class itself.
+        space: the parameters to search.
+        params: constructor arguments for wherever a recipe gives none.
+        takes: for a classifier, whether it is fed "features" or "series".
+        min_length: the shortest series that it accepts.
+        cost: rough seconds on one core to fit on a shape and then transform or predict it.
+            Both this and `output` receive `params`, overlaid with the recipe's.
+        output: the shape that it gives for a shape that it takes.
+        warm_up: rough seconds of importing and compiling on first use.
+        effort: the parameter to lower when time or memory is short. `params` holds its default.
+        shareable: it ignores labels and memorises no case, so one fit serves every fold.
+        preset: another component with some parameters fixed; searched only when named.
+        plugin: the distribution that provides it. The registry fills this in.
+    """
+
+    name: str
+    kind: Kind
+    description: str
+    target: str | type
+    _: KW_ONLY
+    space: Mapping[str, Dimension] = field(default_factory=dict)
+    params: Params = field(default_factory=dict)
+    takes: Literal["features", "series"] = "features"
+    min_length: int = 1
+    cost: Callable[[Shape, Params], float] | None = None
+    output: Callable[[Shape, Params], Shape] | None = None
+    warm_up: float = 0.0
+    effort: Effort | None = None
+    shareable: bool = False
+    preset: bool = False
+    plugin: str = ""
+
+    def __post_init__(self) -> None:
+        if problem := self._problem():
+            raise ValueError(f"The spec of {self.name!r} is wrong: {problem}.")
+
+    @property
+    def is_network(self) -> bool:
+        """Whether this is a classifier of series, whose recipe has no extractor or ranker."""
+        return self.kind == "classifier" and self.takes == "series"
+
+    def load(self) -> Any:
+        """Import the estimator's class."""
+        return resolve_name(self.target) if isinstance(self.target, str) else self.target
+
+    def _problem(self) -> str | None:
+        if not self.name.isidentifier() or keyword.iskeyword(self.name):
+            return "a name must be a Python identifier, such as my_method"
+        if self.name in ("prepare", "none"):
+            return "that name is reserved"
+        if self.kind not in KINDS:
+            return f"its kind is {self.kind!r}, not one of {', '.join(KINDS)}"
+        if isinstance(self.target, str) and ":" not in self.target:
+            return f"its target is {self.target!r}, not of the form 'module:Class'"
+        if self.takes not in ("features", "series"):
+            return f"it takes {self.takes!r}, not 'features' or 'series'"
+        if self.effort and self.effort.param not in self.params:
+            return f"params must hold the default of its effort, {self.effort.param!r}"
+        for name, dimension in self.space.items():
+            if not isinstance(dimension, Dimension):
+                return f"space[{name!r}] is {dimension!r}, not a Float, Int or Choice"
+        try:
+            json.dumps([list(d.values) for d in self.space.values() if isinstance(d, Choice)])
+        except TypeError as error:
+            return f"a Choice must hold plain data ({error})"
+        return None

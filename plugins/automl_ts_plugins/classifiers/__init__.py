@@ -1,0 +1,1 @@
+"""Features or series to probabilities."""

@@ -1,0 +1,1 @@
+"""What the built-ins declare. Nothing here imports a component."""
