@@ -1,0 +1,14 @@
+"""Checks of a decomposer's parameters, whose errors give the name and the value."""
+
+from collections.abc import Collection
+from numbers import Integral
+
+
+def check_choice(name: str, value: object, choices: Collection[str]) -> None:
+    if not isinstance(value, str) or value not in choices:
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}.")
+
+
+def check_count(name: str, value: int, least: int) -> None:
+    if not isinstance(value, Integral) or value < least:
+        raise ValueError(f"{name} must be a whole number from {least}, not {value!r}.")

@@ -1,0 +1,110 @@
+"""The usual pretreatment of spectra: baseline, then scatter, then smoothing or a derivative.
+
+SNV and detrending are after Barnes, Dhanoa and Lister (1989), MSC after Geladi, MacDougall and
+Martens (1985), the envelope after Lieber and Mahadevan-Jansen (2003), and the filter after
+Savitzky and Golay (1964).
+"""
+
+import numpy as np
+from scipy.signal import savgol_filter
+
+from automl_ts.arrays import Array, Floats
+from automl_ts.plugin.bases import SeriesTransformer
+from automl_ts.plugin.context import FitContext
+from automl_ts.plugin.protocols import Origin
+from automl_ts_plugins.decomposers.checks import check_choice, check_count
+
+BASELINES = {"linear": (1, 0), "quadratic": (2, 0), "envelope": (4, 30)}
+"""The degree of each baseline, and how many times it is fitted again with the peaks cut off."""
+LEAST_CORRELATION = 0.1
+ROUNDING = float(np.finfo(np.float32).eps)
+
+
+def polynomial_baseline(X: Floats, degree: int, refits: int) -> Floats:
+    length = X.shape[-1]
+    powers = np.vander(np.linspace(-1, 1, length), min(degree + 1, length - 1), increasing=True)
+    basis = np.linalg.qr(powers).Q
+    rows = X.reshape(-1, length)
+    fit = rows @ basis @ basis.T
+    for _ in range(refits):
+        rows = np.minimum(rows, fit)
+        fit = rows @ basis @ basis.T
+    return np.asarray(fit.reshape(X.shape))
+
+
+def snv(X: Floats, flat: Floats | float = 0.0) -> Floats:
+    """Each series less its mean, over its spread. Zeros where that is no more than `flat`."""
+    centred = X - X.mean(axis=-1, keepdims=True)
+    spread = centred.std(axis=-1, keepdims=True)
+    return np.asarray(centred / np.where(spread > flat, spread, np.inf))
+
+
+def msc(standard: Floats, reference: Floats) -> Floats:
+    """(x - a) / b for the least-squares line x = a + b * reference, given snv(x).
+
+    A series unlike the reference has a slope near zero, so the correlation in it has a floor.
+    """
+    correlation = (standard * snv(reference)).mean(axis=-1, keepdims=True)
+    spread = reference.std(axis=-1, keepdims=True)
+    scale = np.where(spread > 0, spread, 1) / np.maximum(correlation, LEAST_CORRELATION)
+    return np.asarray(standard * scale + reference.mean(axis=-1, keepdims=True))
+
+
+class Chemometric(SeriesTransformer):
+    """Removes from each spectrum what the instrument and the sample's packing added to it.
+
+    Attributes:
+        scatter: "snv" standardises each series; "msc" matches its offset and gain to the mean
+            training series; "none" leaves them.
+        baseline: subtract a "linear" or "quadratic" trend, a quartic "envelope" that runs under
+            the peaks, or "none".
+        derivative: of the Savitzky-Golay filter, per point. 0 only smooths.
+        window: the filter's odd width, cut to fit short series. 1 turns it off.
+        reference_: the mean training series under "msc", as (channels, time); otherwise None.
+    """
+
+    def __init__(
+        self, scatter: str = "snv", baseline: str = "none", derivative: int = 1, window: int = 11
+    ) -> None:
+        self.scatter = scatter
+        self.baseline = baseline
+        self.derivative = derivative
+        self.window = window
+
+    def learn(self, X: Floats, y: Array | None, context: FitContext) -> None:
+        check_choice("scatter", self.scatter, ("none", "snv", "msc"))
+        check_choice("baseline", self.baseline, ("none", *BASELINES))
+        check_count("derivative", self.derivative, least=0)
+        check_count("window", self.window, least=self.derivative + 1)
+        if self.window % 2 == 0:
+            raise ValueError(f"window must be odd, not {self.window}.")
+        if self._window() <= self.derivative:
+            raise ValueError(f"{X.shape[2]} points are too few for derivative={self.derivative}.")
+        self.reference_ = self._levelled(X).mean(axis=0) if self.scatter == "msc" else None
+
+    def apply(self, X: Floats) -> Floats:
+        series = self._levelled(X)
+        if self.scatter != "none":
+            series = snv(series, flat=ROUNDING * np.abs(X).max(axis=2, keepdims=True))
+        if self.reference_ is not None:
+            series = msc(series, self.reference_)
+        if (window := self._window()) > 1:
+            degree = min(max(2, self.derivative), window - 1)
+            series = savgol_filter(series, window, degree, deriv=self.derivative)
+        return series.astype(np.float32)
+
+    def origins(self) -> list[Origin]:
+        length, window = self.shape_[1], self._window()
+        band = f"derivative {self.derivative}" if self.derivative else ""
+        starts = np.clip(np.arange(length) - window // 2, 0, length - window)
+        return [Origin(start, start + window, band) for start in starts.tolist()]
+
+    def _window(self) -> int:
+        length: int = self.shape_[1]
+        return min(self.window, length - 1 + length % 2)
+
+    def _levelled(self, X: Floats) -> Floats:
+        series = X.astype(np.float64)
+        if self.baseline in BASELINES:
+            series -= polynomial_baseline(series, *BASELINES[self.baseline])
+        return series

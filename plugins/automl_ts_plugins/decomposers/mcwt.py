@@ -1,0 +1,150 @@
+"""Multi-choice wavelet thresholding (Baek, Garcia-Diaz and Dai, 2020).
+
+Each of five rules picks one set of coefficient positions for all cases, without the labels.
+docs/mcwt.md says which formulas are the paper's and which are our reading. Throughout, `D` holds
+the coefficients as (cases, channels, positions), and channels are treated one by one.
+"""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from automl_ts.arrays import Array, Floats, Mask
+from automl_ts.plugin.bases import SeriesTransformer
+from automl_ts.plugin.context import FitContext
+from automl_ts.plugin.protocols import Origin
+from automl_ts_plugins.decomposers.basis import DOMAINS, Basis
+from automl_ts_plugins.decomposers.checks import check_choice
+
+VISU_RULES = {"visu_union": np.any, "visu_intersection": np.all}
+RULES = (*VISU_RULES, "verti", "vet", "msvet")
+ROUNDING = float(np.finfo(np.float32).eps)
+
+
+def rounding_error(D: Floats, axis: int | tuple[int, ...]) -> Floats:
+    """The least threshold. Without it, noiseless curves would keep their rounding errors."""
+    return np.asarray(ROUNDING * np.abs(D).max(axis=axis, keepdims=True))
+
+
+def noise(D: Floats, axis: int | tuple[int, ...]) -> Floats:
+    """The noise's standard deviation, from the median of the finest details."""
+    finest = D[..., D.shape[-1] // 2 :]
+    return np.asarray(np.median(np.abs(finest), axis=axis, keepdims=True) / 0.6745)
+
+
+def universal_threshold(D: Floats) -> Floats:
+    """VisuShrink's s * sqrt(2 ln N), for each case and channel."""
+    threshold = noise(D, axis=2) * np.sqrt(2 * np.log(D.shape[-1]))
+    return np.asarray(np.maximum(threshold, rounding_error(D, axis=2)))
+
+
+def energy_threshold(energy: Floats, blocks: Iterable[slice], xi: float) -> Floats:
+    """VET's xi * mean energy of each block, which minimises its relative reconstruction error.
+
+    A block in which nothing stands out keeps its strongest position, whose threshold is 0.
+    """
+    threshold = np.empty_like(energy)
+    for block in blocks:
+        limit = xi * energy[:, block].mean(axis=1) * (1 + ROUNDING)
+        threshold[:, block] = limit[:, None]
+        level = np.flatnonzero(energy[:, block].max(axis=1) <= limit)
+        threshold[level, block.start + energy[level, block].argmax(axis=1)] = 0
+    return threshold
+
+
+def soft(D: Floats, threshold: Floats) -> Floats:
+    return np.asarray(np.sign(D) * np.maximum(np.abs(D) - threshold, 0))
+
+
+class MCWT(SeriesTransformer):
+    """Wavelet coefficients, with zeros at the positions that `rule` drops.
+
+    Attributes:
+        rule: keep a position where any case ("visu_union") or every case ("visu_intersection")
+            stands out of its own noise; or where the energy over all cases exceeds the noise's
+            ("verti"), the mean of all positions ("vet"), or the mean of its band ("msvet").
+        shrinkage: "hard" leaves the kept coefficients whole; "soft" takes the threshold off them.
+        wavelet: any orthogonal wavelet of PyWavelets.
+        level: how many detail bands to split off; by default, as many as the filter fits.
+        domain: "coefficients", or "signal" for the reconstructed curve.
+        xi: for "vet" and "msvet", the price of a position. Higher keeps fewer.
+        mask_: (channels, positions), true where a coefficient is kept.
+        threshold_: (channels, positions), the root mean square that a position had to exceed.
+            None under the Visu rules, where each case has its own.
+
+    Example:
+        >>> MCWT("vet", wavelet="haar", level=1).fit([[5, 5, 1, -1], [0, 0, 4, -4]]).mask_
+        array([[ True, False, False,  True]])
+    """
+
+    def __init__(
+        self,
+        rule: str = "msvet",
+        shrinkage: str = "hard",
+        wavelet: str = "db4",
+        level: int | None = None,
+        domain: str = "coefficients",
+        xi: float = 1.0,
+    ) -> None:
+        self.rule = rule
+        self.shrinkage = shrinkage
+        self.wavelet = wavelet
+        self.level = level
+        self.domain = domain
+        self.xi = xi
+
+    def learn(self, X: Floats, y: Array | None, context: FitContext) -> None:
+        check_choice("rule", self.rule, RULES)
+        check_choice("shrinkage", self.shrinkage, ("hard", "soft"))
+        check_choice("domain", self.domain, DOMAINS)
+        if not self.xi >= 0:
+            raise ValueError(f"xi must be 0 or more, not {self.xi!r}.")
+        basis = self._basis()
+        D = basis.analyse(X.astype(np.float64))
+        self.mask_: Mask
+        self.threshold_: Floats | None = None
+        if self.rule in VISU_RULES:
+            self.mask_ = VISU_RULES[self.rule](np.abs(D) > universal_threshold(D), axis=0)
+        else:
+            energy = np.square(D).mean(axis=0)
+            self.threshold_ = self._shared_threshold(D, energy, basis)
+            self.mask_ = np.sqrt(energy) > self.threshold_
+        self.mask_[:, : self._exempt(basis)] = True
+
+    def apply(self, X: Floats) -> Floats:
+        basis = self._basis()
+        D = basis.analyse(X.astype(np.float64))
+        if self.shrinkage == "soft":
+            exempt = self._exempt(basis)
+            threshold = universal_threshold(D) if self.threshold_ is None else self.threshold_
+            D[..., exempt:] = soft(D, threshold)[..., exempt:]
+        D = np.where(self.mask_, D, 0)
+        return (basis.synthesise(D) if self.domain == "signal" else D).astype(np.float32)
+
+    def origins(self) -> list[Origin]:
+        if self.domain == "signal":
+            return [Origin(t, t + 1, "denoised") for t in range(self.shape_[1])]
+        return self._basis().origins()
+
+    def kept(self) -> list[Origin]:
+        """The channel, band and stretch of the input's axis of every coefficient that is kept."""
+        origins = self._basis().origins()
+        return [
+            Origin(origins[j].start, origins[j].stop, origins[j].band, channel)
+            for channel, j in np.argwhere(self.mask_).tolist()
+        ]
+
+    def _basis(self) -> Basis:
+        return Basis.of(self.wavelet, self.level, self.shape_[1])
+
+    def _exempt(self, basis: Basis) -> int:
+        """How many leading positions always stay whole: the noise rules spare the coarse band."""
+        return 0 if self.rule in ("vet", "msvet") else basis.size >> basis.level
+
+    def _shared_threshold(self, D: Floats, energy: Floats, basis: Basis) -> Floats:
+        if self.rule == "verti":
+            threshold = np.broadcast_to(noise(D, axis=(0, 2))[0], energy.shape)
+        else:
+            blocks = [slice(0, basis.size)] if self.rule == "vet" else basis.bands.values()
+            threshold = np.sqrt(energy_threshold(energy, blocks, self.xi))
+        return np.asarray(np.maximum(threshold, rounding_error(D, axis=(0, 2))[0]))

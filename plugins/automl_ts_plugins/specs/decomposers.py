@@ -1,0 +1,155 @@
+"""The built-in decomposers that need no training loop."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from automl_ts.plugin import Choice, Int, Params, Shape, Spec, hookimpl
+
+PACKAGE = "automl_ts_plugins.decomposers"
+WAVELETS = Choice(["db4", "haar", "db2", "sym8"])
+DOMAINS = Choice(["coefficients", "signal"])
+RULES = {
+    "visu_union": "stand out of the noise in any case",
+    "visu_intersection": "stand out of the noise in every case",
+    "verti": "hold more energy than noise would (VertiShrink)",
+    "vet": "hold more than the mean energy (vertical energy thresholding)",
+    "msvet": "hold more than their band's mean energy (multi-scale VET)",
+}
+
+
+def _per_value(nanoseconds: float) -> Callable[[Shape, Params], float]:
+    return lambda shape, params: 1e-3 + nanoseconds * 1e-9 * shape.size
+
+
+def _taps(wavelet: str) -> int:
+    """The length of a wavelet's filter, which its name gives away."""
+    family = wavelet.rstrip("0123456789")
+    moments = int(wavelet.removeprefix(family) or 1)
+    return moments * {"coif": 6, "dmey": 62}.get(family, 2)
+
+
+def _wavelet_output(shape: Shape, params: Params) -> Shape:
+    if params["domain"] == "signal":
+        return shape
+    deepest = (shape.length // (_taps(params["wavelet"]) - 1)).bit_length() - 1
+    level = max(1, min(params["level"] or deepest, shape.length.bit_length() - 1))
+    padded = shape.length + -shape.length % (1 << level)
+    return replace(shape, length=padded >> min(params.get("drop", 0), level))
+
+
+def _chemometric_cost(shape: Shape, params: Params) -> float:
+    return _per_value(250 if params["baseline"] == "envelope" else 40)(shape, params)
+
+
+IDENTITY = Spec(
+    "identity",
+    "decomposer",
+    "The series as they are",
+    f"{PACKAGE}.identity:Identity",
+    cost=_per_value(2),
+    shareable=True,
+)
+
+DIFFERENCE = Spec(
+    "difference",
+    "decomposer",
+    "Differences of neighbouring points",
+    f"{PACKAGE}.difference:Difference",
+    space={"order": Int(1, 2)},
+    params={"order": 1},
+    min_length=3,
+    cost=_per_value(2),
+    output=lambda shape, params: replace(shape, length=shape.length - params["order"]),
+    shareable=True,
+)
+
+SPECTRUM = Spec(
+    "spectrum",
+    "decomposer",
+    "Fourier magnitude, which ignores shifts in time",
+    f"{PACKAGE}.spectrum:Spectrum",
+    space={"scale": Choice(["linear", "root", "log"])},
+    min_length=4,
+    cost=_per_value(12),
+    output=lambda shape, params: replace(shape, length=shape.length // 2 + 1),
+    shareable=True,
+)
+
+CHEMOMETRIC = Spec(
+    "chemometric",
+    "decomposer",
+    "For spectra: baseline removal, SNV or MSC, Savitzky-Golay smoothing or derivatives",
+    f"{PACKAGE}.chemometric:Chemometric",
+    space={
+        "scatter": Choice(["snv", "msc", "none"]),
+        "baseline": Choice(["none", "quadratic", "envelope"]),
+        "derivative": Int(0, 2),
+        "window": Choice([5, 11, 21, 41]),
+    },
+    params={"baseline": "none"},
+    min_length=3,
+    cost=_chemometric_cost,
+    warm_up=0.1,
+    shareable=True,
+)
+
+DWT = Spec(
+    "dwt",
+    "decomposer",
+    "Discrete wavelet transform: bands end to end, or a smoothed curve",
+    f"{PACKAGE}.dwt:DWT",
+    space={
+        "wavelet": WAVELETS,
+        "domain": DOMAINS,
+        "level": Int(1, 4, when={"domain": ["coefficients"]}),
+        "drop": Int(1, 3, when={"domain": ["signal"]}),
+    },
+    params={"wavelet": "db4", "level": None, "domain": "coefficients"},
+    min_length=2,
+    cost=_per_value(20),
+    output=_wavelet_output,
+    shareable=True,
+)
+
+DB4 = replace(
+    DWT,
+    name="db4",
+    description="One level of dwt with the db4 wavelet: the AMSW paper's baseline",
+    space={},
+    params={**DWT.params, "level": 1},
+    preset=True,
+)
+
+# Not shareable: under the Visu rules a single held-out case can add or veto a position.
+MCWT = Spec(
+    "mcwt",
+    "decomposer",
+    "Multi-choice wavelet thresholding: the coefficients that one of five rules keeps",
+    f"{PACKAGE}.mcwt:MCWT",
+    space={
+        "rule": Choice(list(RULES)),
+        "shrinkage": Choice(["hard", "soft"]),
+        "wavelet": WAVELETS,
+        "domain": DOMAINS,
+    },
+    params=DWT.params,
+    min_length=2,
+    cost=_per_value(70),
+    output=_wavelet_output,
+)
+
+
+def _rule_preset(rule: str) -> Spec:
+    return replace(
+        MCWT,
+        name=rule,
+        description=f"mcwt, keeping the positions that {RULES[rule]}",
+        space={name: values for name, values in MCWT.space.items() if name != "rule"},
+        params={**MCWT.params, "rule": rule},
+        preset=True,
+    )
+
+
+@hookimpl
+def automl_ts_decomposers() -> list[Spec]:
+    return [IDENTITY, DIFFERENCE, SPECTRUM, CHEMOMETRIC, DWT, DB4, MCWT, *map(_rule_preset, RULES)]
