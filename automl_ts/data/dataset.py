@@ -1,11 +1,38 @@
 """Cases, as every reader gives them."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Literal, Self, TypeAlias
 
 import numpy as np
 
 from automl_ts.arrays import Array, Floats, Ints
+
+Layout: TypeAlias = Literal["array", "archive", "wide", "transposed", "long", "folder"]
+
+
+@dataclass(frozen=True)
+class Roles:
+    """How a source was understood, which is how new files will be read.
+
+    Attributes:
+        layout: where the cases lie in the source.
+        label: the column of classes.
+        id: the column that names cases.
+        time: the column that orders a case's rows.
+        group: the column whose values keep cases together.
+        signal: the columns that hold values: positions if wide, channels if long.
+        ignored: the columns that play no part.
+        step: the spacing of the grid that timestamps were put on.
+    """
+
+    layout: Layout = "array"
+    label: str | None = None
+    id: str | None = None
+    time: str | None = None
+    group: str | None = None
+    signal: tuple[str, ...] = ()
+    ignored: tuple[str, ...] = ()
+    step: float | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +49,7 @@ class Dataset:
         axis: each position's coordinate, in the user's units.
         axis_name: what the axis measures, such as "wavelength" or "position".
         notes: what was inferred or repaired in reading, in sentences for the user.
+        roles: how the source was understood.
     """
 
     values: Floats
@@ -33,6 +61,7 @@ class Dataset:
     axis: Floats
     axis_name: str = "position"
     notes: tuple[str, ...] = ()
+    roles: Roles = Roles()
 
     def __len__(self) -> int:
         return len(self.values)
@@ -57,3 +86,7 @@ class Dataset:
             ids=self.ids[rows],
             groups=None if self.groups is None else self.groups[rows],
         )
+
+    def noting(self, *notes: str) -> Self:
+        """The same cases, with more to tell the user."""
+        return replace(self, notes=(*self.notes, *notes))

@@ -1,0 +1,27 @@
+"""Files and arrays become a Dataset; a Schema checks new data against the training data.
+
+Only tables need pandas and pyarrow, so the `tables` package is imported when one is read.
+"""
+
+from automl_ts.data.combine import concatenate
+from automl_ts.data.dataset import Dataset, Roles
+from automl_ts.data.description import Description, describe
+from automl_ts.data.labels import require_labels
+from automl_ts.data.reading import as_dataset, read
+from automl_ts.data.schema import Schema
+from automl_ts.data.storage import load_dataset, save_dataset, write_csv
+
+__all__ = [
+    "Dataset",
+    "Description",
+    "Roles",
+    "Schema",
+    "as_dataset",
+    "concatenate",
+    "describe",
+    "load_dataset",
+    "read",
+    "require_labels",
+    "save_dataset",
+    "write_csv",
+]

@@ -1,0 +1,182 @@
+"""The text formats of the UCR and UEA archives: label-first rows, .ts and ARFF."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from datetime import UTC, datetime
+from typing import Any
+
+import numpy as np
+
+from automl_ts.arrays import Floats
+from automl_ts.data.dataset import Dataset
+from automl_ts.data.labels import as_number, plain_spelling
+from automl_ts.data.options import Options
+from automl_ts.data.series import from_cases
+from automl_ts.errors import UserError
+
+
+def _lines(raw: bytes, comments: tuple[str, ...]) -> Iterator[tuple[int, str]]:
+    for number, line in enumerate(raw.decode("utf-8-sig", errors="replace").splitlines(), 1):
+        if line.strip() and not line.lstrip().startswith(comments):
+            yield number, line.strip(" ")
+
+
+def _numbers(cells: Sequence[str], line: int) -> Floats:
+    try:
+        values = np.array(cells, dtype=np.float64)
+    except ValueError:
+        values = np.array([_number(cell, line, place) for place, cell in enumerate(cells, 1)])
+    if np.isinf(values).any():
+        _number("inf", line, int(np.isinf(values).argmax()) + 1)
+    return values
+
+
+def _number(cell: str, line: int, place: int) -> float:
+    if cell.strip().lower() in ("", "?", "nan", "na"):
+        return np.nan
+    if (number := as_number(cell)) is None:
+        raise UserError(
+            f"Line {line}, value {place}: {cell[:40]!r} is not a finite number. "
+            "Correct it, or write NaN for a gap."
+        )
+    return number
+
+
+def _label(cell: str, line: int) -> str:
+    if cell.strip().lower() in ("", "?", "nan"):
+        raise UserError(f"Line {line} has no label. Fill it in, or remove the line.")
+    return plain_spelling(cell.strip())
+
+
+def _labelled(dataset: Dataset, labels: list[str]) -> Dataset:
+    return replace(dataset, labels=np.array(labels)) if labels else dataset
+
+
+def read_ucr(raw: bytes, options: Options) -> Dataset:
+    """A case on each line, with its label first, between tabs, commas or spaces."""
+    lines = list(_lines(raw, ("#",)))
+    separator = next((mark for mark in "\t," if mark in lines[0][1]), None)
+    first = [line.split(separator, 1)[0] for _, line in lines]
+    if options.width is not None:
+        labelled = len(lines[0][1].rstrip(",\t").split(separator)) != options.width
+    else:
+        numbers = [as_number(cell) for cell in first]
+        labelled = all(number is None or number.is_integer() for number in numbers)
+    cases = [[_numbers(line.split(separator)[labelled:], number)] for number, line in lines]
+    dataset = from_cases(cases, "archive")
+    if not labelled:
+        return dataset.noting("There is no header, and the first column is read as a value.")
+    return _labelled(dataset, [_label(cell, n) for cell, (n, _) in zip(first, lines, strict=True)])
+
+
+def _sections(raw: bytes) -> tuple[list[str], list[tuple[int, str]]]:
+    """The lines before @data, and the numbered lines after it."""
+    lines = [(number, line.strip()) for number, line in _lines(raw, ("#", "%"))]
+    for index, (_, line) in enumerate(lines):
+        if line.lower() == "@data":
+            return [line for _, line in lines[:index]], lines[index + 1 :]
+    raise UserError("It has no @data line.")
+
+
+def read_ts(raw: bytes, options: Options) -> Dataset:
+    """The .ts format of sktime and aeon: colons between channels, and the label last."""
+    header, lines = _sections(raw)
+    tags = {words[0].lower(): words[1:] for words in map(str.split, header)}
+
+    def says(tag: str) -> bool:
+        return [word.lower() for word in tags.get(tag, [])[:1]] == ["true"]
+
+    labelled = says("@classlabel") or says("@targetlabel")
+    declared = {plain_spelling(word).lower() for word in tags.get("@classlabel", [])[1:]}
+    labels, cases = [], list[Any]()
+    for number, line in lines:
+        if labelled:
+            line, _, cell = line.rpartition(":")
+            labels.append(_label(cell, number))
+            if not line or (declared and labels[-1].lower() not in declared):
+                raise UserError(f"Line {number} does not end in a label that the header declares.")
+        if says("@timestamps"):
+            cases.append([_pairs(part, number) for part in re.split(r"(?<=\))\s*:", line)])
+        else:
+            cases.append([_numbers(part.split(","), number) for part in line.split(":")])
+    if says("@timestamps") and cases:
+        from automl_ts.data.grid import from_timed_cases
+
+        return _labelled(from_timed_cases(cases, options.learnt), labels)
+    return _labelled(from_cases(cases, "archive"), labels)
+
+
+def _pairs(text: str, line: int) -> tuple[Floats, Floats]:
+    """The times and values of "(time,value),(time,value)"."""
+    pairs = [pair.rpartition(",") for pair in re.split(r"\)\s*,\s*\(", text.strip()[1:-1])]
+    times = np.array([_seconds(time.strip(), line) for time, _, _ in pairs])
+    return times, _numbers([value for _, _, value in pairs], line)
+
+
+def _seconds(text: str, line: int) -> float:
+    if (number := as_number(text)) is not None:
+        return number
+    try:
+        moment = datetime.fromisoformat(text)
+    except ValueError:
+        raise UserError(f"Line {line}: {text[:40]!r} is not a number or an ISO date.") from None
+    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+
+
+_ATTRIBUTE = re.compile(r"""@attribute\s+('[^']*'|"[^"]*"|[^\s{]+)\s*(.*)""", re.IGNORECASE)
+
+
+def read_arff(raw: bytes, options: Options) -> Dataset:
+    """Weka's format: numeric attributes as one channel, or a relational one as several."""
+    header, lines = _sections(raw)
+    names, kinds = _attributes(header)
+    relational = [index for index, kind in enumerate(kinds) if kind == "relational"]
+    numeric = [index for index, kind in enumerate(kinds) if kind in ("numeric", "real", "integer")]
+    nominal = [index for index, kind in enumerate(kinds) if kind.startswith("{")]
+    named = [i for i, name in enumerate(names) if name.lower() in ("class", "label", "target")]
+    label = (named or nominal or [None])[-1]
+    numeric = [index for index in numeric if index != label]
+    labels, cases = [], []
+    for number, line in lines:
+        cells = _arff_cells(line, number, len(names))
+        if label is not None:
+            labels.append((cells[label], number))
+        if relational:
+            rows = cells[relational[0]].split("\n")
+            cases.append([_numbers(row.split(","), number) for row in rows])
+        else:
+            cases.append([_numbers([cells[index] for index in numeric], number)])
+    # Weka marks the labels of cases to predict with "?".
+    known = any(cell != "?" for cell, _ in labels)
+    return _labelled(from_cases(cases, "archive"), [_label(*pair) for pair in labels if known])
+
+
+def _attributes(header: list[str]) -> tuple[list[str], list[str]]:
+    """The names and kinds of the attributes, without those inside a relational one."""
+    names, kinds, inside = [], [], False
+    for line in header:
+        if line.lower().startswith("@end"):
+            inside = False
+        elif not inside and (match := _ATTRIBUTE.match(line)):
+            names.append(match[1].strip("'\""))
+            kinds.append(match[2].lower())
+            inside = kinds[-1] == "relational"
+    return names, kinds
+
+
+_ARFF_CELL = re.compile(r"""\s*(?:'((?:[^'\\]|\\.)*)'|"((?:[^"\\]|\\.)*)"|([^,]*))\s*,""")
+
+
+def _arff_cells(line: str, number: int, count: int) -> list[str]:
+    if line.startswith("{"):
+        raise UserError(f"Line {number} is sparse ARFF. Convert it with Weka's SparseToNonSparse.")
+    cells = [
+        re.sub(r"\\(.)", r"\1", (single or double).replace("\\n", "\n"))
+        if not bare
+        else bare.strip()
+        for single, double, bare in _ARFF_CELL.findall(line + ",")
+    ]
+    if len(cells) != count:
+        raise UserError(f"Line {number} has {len(cells)} values, but the header declares {count}.")
+    return cells

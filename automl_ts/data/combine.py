@@ -1,0 +1,41 @@
+"""Two sets of cases as one."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from automl_ts.arrays import Array
+from automl_ts.data.dataset import Dataset
+from automl_ts.errors import UserError
+
+
+def concatenate(first: Dataset, second: Dataset) -> Dataset:
+    """The cases of `first`, then those of `second`, which conforms to the schema of `first`."""
+    if first.channels != second.channels:
+        raise UserError(f"The channels differ: {first.channels} and {second.channels}.")
+    if (first.labels is None) != (second.labels is None):
+        raise UserError("One set of cases has labels, and the other has none.")
+    longer = max(first, second, key=lambda part: part.length)
+    values = np.full((len(first) + len(second), len(first.channels), longer.length), np.nan)
+    values[: len(first), :, : first.length] = first.values
+    values[len(first) :, :, : second.length] = second.values
+    labels = [part.labels for part in (first, second) if part.labels is not None]
+    groups = None
+    if first.groups is not None or second.groups is not None:
+        groups = np.concatenate([_groups(first, "first"), _groups(second, "second")])
+    return replace(
+        first,
+        values=values,
+        lengths=np.concatenate([first.lengths, second.lengths]),
+        labels=np.concatenate(labels) if labels else None,
+        ids=np.concatenate([first.ids, second.ids]),
+        groups=groups,
+        axis=longer.axis,
+    )
+
+
+def _groups(part: Dataset, name: str) -> Array:
+    """Groups as text, so that 7 and "7" are one; a case without a group gets its own."""
+    if part.groups is not None:
+        return part.groups.astype(str)
+    return np.array([f"<case {number} of the {name} set>" for number in range(1, len(part) + 1)])

@@ -1,0 +1,159 @@
+"""Checks and repairs of labels and groups."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from automl_ts.arrays import Array
+from automl_ts.data.dataset import Dataset
+from automl_ts.data.wording import counted, listed
+from automl_ts.errors import UserError
+
+# A spelling is a slip when another one, which differs only in case, is this much more common.
+_SLIP_RATIO = 3
+
+
+def one_for_each_case(values: Any, cases: int, name: str) -> Array:
+    """Labels or groups from Python, as an array that keeps their type and value."""
+    array = np.asarray(values)
+    if array.ndim == 2 and array.shape[1] == 1:
+        array = array[:, 0]
+    if array.shape != (cases,):
+        raise UserError(f"There are {counted(cases, 'case')}, but {name} has shape {array.shape}.")
+    # numpy would turn the 1 of [1, "a"] into text.
+    items = values if isinstance(values, list | tuple) and np.ndim(values) == 1 else array.tolist()
+    for number, item in enumerate(items, 1):
+        if _is_missing(item):
+            raise UserError(f"Case {number} has {item!r} in {name}. Fill it in, or drop the case.")
+    if len({isinstance(item, str) for item in items}) > 1:
+        raise UserError(f"There are both text and numbers in {name}. Use one kind.")
+    if array.dtype == object:
+        array = np.array(items)
+        if array.dtype == object or array.ndim != 1:
+            raise UserError(f"Unknown label type in {name}. Use text, integers or booleans.")
+    return array
+
+
+def _is_missing(item: Any) -> bool:
+    if isinstance(item, float):
+        return not math.isfinite(item)
+    return item is None or type(item).__name__ in ("NAType", "NaTType")
+
+
+def as_number(text: Any) -> float | None:
+    """The finite number that `text` spells, if it spells one."""
+    try:
+        number = float(text)
+    except (TypeError, ValueError):
+        return None
+    return number if math.isfinite(number) else None
+
+
+def plain_spelling(label: str) -> str:
+    """An archive's "1.0000000e+00" as "1"; any other label as it is."""
+    number = as_number(label)
+    if number is not None and number.is_integer() and ("." in label or "e+" in label.lower()):
+        return str(int(number))
+    return label
+
+
+def _folded(label: str) -> str:
+    return " ".join(label.split()).casefold()
+
+
+def unify_spellings(dataset: Dataset) -> Dataset:
+    """Merge labels that differ only in spaces, or in case where one spelling is rare."""
+    if dataset.labels is None or dataset.labels.dtype.kind != "U":
+        return dataset
+    written = Counter(dataset.labels.tolist())
+    families: dict[str, Counter[str]] = defaultdict(Counter)
+    for label, count in written.items():
+        families[_folded(label)][label.strip()] += count
+    repaired = {}
+    for label in written:
+        family = families[_folded(label)]
+        usual = max(sorted(family), key=family.__getitem__)
+        count = family[label.strip()]
+        slip = family[usual] >= _SLIP_RATIO * count or (count == 1 and family[usual] > 1)
+        repaired[label] = usual if slip else label.strip()
+    changes = [f"{old!r} as {new!r}" for old, new in repaired.items() if old != new]
+    if not changes:
+        return dataset
+    labels = np.array([repaired[label] for label in dataset.labels.tolist()])
+    return replace(dataset, labels=labels).noting(f"Read the label {', '.join(changes[:6])}.")
+
+
+def spell_as(labels: Array, classes: Iterable[Any]) -> Array:
+    """A new file's labels as the training classes that they spell, where there is just one."""
+    exact = {str(known): known for known in classes}
+    loose = defaultdict(list)
+    for text, known in exact.items():
+        loose[_folded(plain_spelling(text))].append(known)
+
+    def match(label: Any) -> Any:
+        text = str(label).strip()
+        near = loose.get(_folded(plain_spelling(text)), [])
+        return exact.get(text, near[0] if len(near) == 1 else text)
+
+    distinct, codes = np.unique(labels, return_inverse=True)
+    matched = [match(label) for label in distinct.tolist()]
+    if len({isinstance(label, str) for label in matched}) > 1:
+        # A class unseen in training must not turn the known numbers into text.
+        matched = [as_number(label) for label in matched]
+        if None in matched:
+            return labels
+    return np.array(matched)[codes]
+
+
+def require_labels(dataset: Dataset) -> None:
+    """Refuse data that a classifier cannot learn from."""
+    if dataset.labels is None:
+        others = dataset.roles.ignored
+        hint = f" (the candidates are {listed(others, 12)})" if others else ""
+        raise UserError(
+            f"The data has no class labels. Name their column with --label{hint}, or "
+            "give a table of ids and labels with --labels. From Python, pass y."
+        )
+    classes = dataset.classes.tolist()
+    source = f"column {dataset.roles.label!r}" if dataset.roles.label else "the labels"
+    if len(classes) < 2:
+        raise UserError(
+            f"There is only one class in {source}, {classes[0]!r}. A classifier needs two or more."
+        )
+    if _is_continuous(dataset.labels, classes):
+        raise UserError(
+            f"Unknown label type: the {len(classes):,} values of {source} ({listed(classes, 3)}) "
+            "are continuous, and this is a classifier. Bin them into classes, or name another "
+            "column with --label."
+        )
+    _check_groups(dataset)
+
+
+def _is_continuous(labels: Array, classes: list[Any]) -> bool:
+    numbers = [as_number(str(label).replace(",", ".")) for label in classes]
+    if None in numbers:
+        return False
+    if all(number is not None and number.is_integer() for number in numbers):
+        # One case for each class is real; a hundred integers that hardly repeat are a quantity.
+        return len(classes) > max(100, len(labels) / 2)
+    return labels.dtype.kind == "f" or len(classes) > min(20, max(2, len(labels) / 2))
+
+
+def _check_groups(dataset: Dataset) -> None:
+    """Refuse groups that leave no class to be validated."""
+    if dataset.groups is None or dataset.labels is None:
+        return
+    pairs = set(zip(dataset.labels.tolist(), dataset.groups.tolist(), strict=True))
+    classes = len(dataset.classes)
+    if len(pairs) == classes < len(dataset):
+        name = f"column {dataset.roles.group!r}" if dataset.roles.group else "the groups"
+        raise UserError(
+            f"Each class lies within one group of {name}, so no model can be validated: "
+            "holding a group out removes its class, and a model may learn the group instead of "
+            "the class. Measure each class in more groups, name another column with --group, "
+            "or pass --group none if the cases are independent."
+        )

@@ -1,0 +1,29 @@
+"""The largest input that is read. Each check comes before the memory is spent."""
+
+from automl_ts.errors import UserError
+
+MAX_CASES = 1_000_000
+MAX_CHANNELS = 10_000
+MAX_LENGTH = 1_000_000
+MAX_VALUES = 250_000_000
+MAX_BYTES = 2_000_000_000
+
+
+def check_shape(cases: int, channels: int, length: int) -> None:
+    """Refuse data that is empty, or too large to hold as one padded array."""
+    if min(cases, channels, length) == 0:
+        raise UserError(f"There is no data: {cases} cases × {channels} channels × {length} points.")
+    for size, limit, what in (
+        (cases, MAX_CASES, "cases"),
+        (channels, MAX_CHANNELS, "channels"),
+        (length, MAX_LENGTH, "points in one case"),
+        (cases * channels * length, MAX_VALUES, "values (cases × channels × longest case)"),
+    ):
+        if size > limit:
+            raise UserError(f"The data has {size:,} {what}, and the limit is {limit:,}.")
+
+
+def check_bytes(size: int) -> None:
+    """Refuse a file that holds too much once it is decompressed."""
+    if size > MAX_BYTES:
+        raise UserError(f"It holds more than the limit of {MAX_BYTES:,} bytes, decompressed.")

@@ -1,0 +1,39 @@
+"""What the user, or a trained model, says about a source's columns."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from automl_ts.data.dataset import Roles
+
+
+@dataclass(frozen=True)
+class Options:
+    """The column options of `read`. None leaves a role to be inferred.
+
+    Attributes:
+        learnt: the roles of the training data, when a model reads a new file.
+        width: the number of values in each training case, if that was constant.
+    """
+
+    label: str | None = None
+    id: str | None = None
+    time: str | None = None
+    group: str | None = None
+    channels: str | Sequence[str] | None = None
+    ignore: str | Sequence[str] | None = None
+    labels: Any = None
+    learnt: Roles | None = None
+    width: int | None = None
+
+    @property
+    def ungrouped(self) -> bool:
+        """Whether groups were turned off."""
+        return self.group is not None and str(self.group).lower() == "none"
+
+    @property
+    def given(self) -> list[str]:
+        """The options that name a column or a label table, as they are typed."""
+        names = ("label", "id", "time", "group", "channels", "ignore", "labels")
+        used = [name for name in names if getattr(self, name) is not None]
+        return [f"--{name}" for name in used if not (name == "group" and self.ungrouped)]

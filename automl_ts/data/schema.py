@@ -1,0 +1,239 @@
+"""What a model knows of its training data, and the checks on new data."""
+
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, model_validator
+
+from automl_ts.arrays import Floats
+from automl_ts.data.axis import match_coordinates
+from automl_ts.data.dataset import Dataset, Roles
+from automl_ts.data.labels import spell_as
+from automl_ts.data.options import Options
+from automl_ts.data.reading import from_object, read_source
+from automl_ts.data.series import without_padding
+from automl_ts.data.wording import counted, listed
+from automl_ts.errors import UserError
+
+# How many times beyond the training data's extremes a case must lie to be called unusual.
+_FAR = 10.0
+
+
+class Envelope(BaseModel):
+    """The extremes of one channel over the training cases.
+
+    Attributes:
+        low: the lowest value.
+        high: the highest value.
+        least_spread: the smallest range of values within one case.
+        least_size: the smallest of the cases' largest magnitudes.
+        always_present: whether every case had a value.
+    """
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    low: float
+    high: float
+    least_spread: float
+    least_size: float
+    always_present: bool
+
+
+class Schema(BaseModel):
+    """The shape, names and range of the training data.
+
+    Attributes:
+        channels: the channels' names.
+        length: the length of the longest case.
+        axis: each position's coordinate.
+        axis_name: what the axis measures.
+        any_length: whether new cases may have other lengths.
+        roles: how the training source was understood.
+        classes: the labels, whose spelling a new file's labels are given.
+        envelopes: the extremes of each channel.
+    """
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    channels: tuple[str, ...]
+    length: int
+    axis: tuple[float, ...]
+    axis_name: str
+    any_length: bool
+    roles: Roles
+    classes: tuple[bool | int | float | str, ...]
+    envelopes: tuple[Envelope, ...]
+
+    @model_validator(mode="after")
+    def _check_sizes(self) -> Self:
+        if not (
+            0 < self.length == len(self.axis) and 0 < len(self.channels) == len(self.envelopes)
+        ):
+            raise ValueError("the axis and envelopes do not match the length and channels")
+        if self.roles.step is not None and not self.roles.step > 0:
+            raise ValueError("the time step must be positive")
+        return self
+
+    @classmethod
+    def of(cls, dataset: Dataset) -> Self:
+        """The schema of a training set."""
+        lows, highs = _extremes(dataset)
+        classes = dataset.classes
+        return cls(
+            channels=dataset.channels,
+            length=dataset.length,
+            axis=tuple(dataset.axis.tolist()),
+            axis_name=dataset.axis_name,
+            any_length=bool(dataset.lengths.min() < dataset.length) or _is_recording(dataset.roles),
+            roles=dataset.roles,
+            classes=tuple(
+                (classes if classes.dtype.kind in "biuf" else classes.astype(str)).tolist()
+            ),
+            envelopes=tuple(map(_envelope, lows.T, highs.T)),
+        )
+
+    def read(self, path: Any, *, labels: Any = None) -> Dataset:
+        """Read a new file as the training file was read. It need not have labels."""
+        width = None if self.any_length else self.length
+        dataset = read_source(path, Options(labels=labels, learnt=self.roles, width=width))
+        if dataset.labels is not None:
+            dataset = replace(dataset, labels=spell_as(dataset.labels, self.classes))
+        try:
+            return self.conform(dataset)
+        except UserError as error:
+            raise UserError(f"{path}: {error}") from error
+
+    def conform(self, X: Any) -> Dataset:
+        """New cases with the training data's channels and axis, or an error that compares them."""
+        dataset = X if isinstance(X, Dataset) else from_object(X, Options(learnt=self.roles))
+        dataset = self._match_axis(self._match_channels(dataset))
+        if self.any_length:
+            return without_padding(dataset)
+        if dataset.length != self.length:
+            raise self._wrong_shape(dataset)
+        return replace(dataset, lengths=np.full(len(dataset), self.length))
+
+    def _match_channels(self, dataset: Dataset) -> Dataset:
+        if _names_channels(self.roles) and _names_channels(dataset.roles):
+            if missing := [name for name in self.channels if name not in dataset.channels]:
+                raise UserError(
+                    f"The model needs the channels {listed(missing)}, "
+                    f"but the data has {listed(dataset.channels)}."
+                )
+            order = [dataset.channels.index(name) for name in self.channels]
+            dataset = replace(dataset, values=dataset.values[:, order])
+        elif len(dataset.channels) != len(self.channels):
+            raise self._wrong_shape(dataset)
+        return replace(dataset, channels=self.channels)
+
+    def _match_axis(self, dataset: Dataset) -> Dataset:
+        ours, theirs = np.array(self.axis), dataset.axis
+        if self.roles.step is not None and dataset.roles.step is not None:
+            from automl_ts.data.grid import with_step
+
+            return with_step(dataset, self.roles.step)
+        if "position" in (self.axis_name, dataset.axis_name):
+            return self._match_columns(dataset)
+        if _is_recording(self.roles):
+            return dataset
+        shared = min(len(ours), len(theirs)) if self.any_length else len(ours)
+        places = match_coordinates(ours[:shared], theirs)
+        if places is None:
+            raise UserError(
+                f"The model was trained on {self.axis_name} {_span(ours)}, but this data has "
+                f"{_span(theirs)}. Measure or resample it on the same axis."
+            )
+        if np.array_equal(places, np.arange(shared)) and (self.any_length or shared == len(theirs)):
+            return dataset
+        lengths = np.full(len(dataset), shared)
+        return replace(
+            dataset, values=dataset.values[:, :, places], axis=ours[:shared], lengths=lengths
+        )
+
+    def _match_columns(self, dataset: Dataset) -> Dataset:
+        """Order by name the columns of a wide table that was read without this schema."""
+        ours, theirs = self.roles.signal, dataset.roles.signal
+        if {self.roles.layout, dataset.roles.layout} != {"wide"} or self.any_length:
+            return dataset
+        if ours == theirs or len(ours) != self.length or len(theirs) != dataset.length:
+            return dataset
+        places = {name: place for place, name in enumerate(theirs)}
+        if missing := [name for name in ours if name not in places]:
+            raise UserError(f"The model needs the columns {listed(missing)}.")
+        order = [places[name] for name in ours]
+        roles = replace(dataset.roles, signal=ours)
+        return replace(
+            dataset, values=dataset.values[:, :, order], axis=np.array(self.axis), roles=roles
+        )
+
+    def _wrong_shape(self, dataset: Dataset) -> UserError:
+        cases, channels, length = dataset.values.shape
+        message = (
+            f"The data was understood as {counted(cases, 'case')} × {counted(channels, 'channel')} "
+            f"× {counted(length, 'point')}, but the model was trained on "
+            f"{counted(len(self.channels), 'channel')} × {counted(self.length, 'point')}."
+        )
+        if length == len(self.channels) and (self.any_length or channels == self.length):
+            message += " Time and channels seem to be swapped: pass X.transpose(0, 2, 1)."
+        elif channels == 1 == len(self.channels) and cases == self.length:
+            message += " Cases and time seem to be swapped: pass X.T."
+        return UserError(message)
+
+    def unusual(self, dataset: Dataset) -> list[str]:
+        """Sentences that name the conformed cases which are unlike anything in training."""
+        lows, highs = _extremes(dataset)
+        found: dict[str, list[str]] = {}
+        for name, seen, low, high in zip(
+            self.channels, self.envelopes, lows.T, highs.T, strict=True
+        ):
+            margin = _FAR / 2 * ((seen.high - seen.low) or abs(seen.high))
+            size = np.maximum(abs(low), abs(high))
+            flat = (low == high) & (seen.least_spread > 0) & (dataset.lengths > 1)
+            where = f" in {name!r}" if len(self.channels) > 1 else ""
+            trained = f"training's {seen.low:.4g} to {seen.high:.4g}"
+            for fault, cases in (
+                ("no values", np.isnan(low) & seen.always_present),
+                ("a constant value", flat),
+                (
+                    f"values far outside {trained}",
+                    (low < seen.low - margin) | (high > seen.high + margin),
+                ),
+                (f"values far smaller than {trained}", (size * 2 * _FAR < seen.least_size) & ~flat),
+            ):
+                if cases.any():
+                    found[fault + where] = dataset.ids[cases].tolist()
+        return [
+            f"Unlike the training data, {counted(len(ids), 'case')} "
+            f"{'has' if len(ids) == 1 else 'have'} {fault}: {listed(ids)}."
+            for fault, ids in found.items()
+        ]
+
+
+def _is_recording(roles: Roles) -> bool:
+    return roles.step is not None
+
+
+def _names_channels(roles: Roles) -> bool:
+    return roles.layout in ("long", "folder")
+
+
+def _span(axis: Floats) -> str:
+    return f"{axis[0]:g} to {axis[-1]:g} ({counted(len(axis), 'point')})"
+
+
+def _extremes(dataset: Dataset) -> tuple[Floats, Floats]:
+    """The lowest and highest value of each case and channel; NaN where it has none."""
+    return np.fmin.reduce(dataset.values, axis=2), np.fmax.reduce(dataset.values, axis=2)
+
+
+def _envelope(lows: Floats, highs: Floats) -> Envelope:
+    present = ~np.isnan(lows)
+    lows, highs = (lows[present], highs[present]) if present.any() else (np.zeros(1), np.zeros(1))
+    return Envelope(
+        low=lows.min(),
+        high=highs.max(),
+        least_spread=min(float((highs / 2 - lows / 2).min()) * 2, np.finfo(float).max),
+        least_size=np.maximum(abs(lows), abs(highs)).min(),
+        always_present=bool(present.all()),
+    )
