@@ -1,0 +1,129 @@
+"""A wavelet learned by lifting.
+
+Ouyang et al. (2021), "Adaptive Multi-Scale Wavelet Neural Network for Time Series Classification".
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from torch import nn
+
+from automl_ts.arrays import Array, Floats
+from automl_ts.nn import Schedule, encode, infer, require_count, restored, train, weights_of
+from automl_ts.plugin.bases import SeriesTransformer
+from automl_ts.plugin.context import FitContext
+from automl_ts.plugin.protocols import Origin
+from automl_ts_plugins.decomposers.lifting_layers import Filters, LiftingNetwork, Selector, Split
+
+
+class Lifting(SeriesTransformer):
+    """Gives each channel's coarse half, then its detail half. Expects values of about unit size.
+
+    Before a network it trains with that network, on the network's schedule. Otherwise `fit` trains
+    it under a linear head, which is then thrown away.
+
+    Attributes:
+        lambda1: the weight of the Huber loss on the details.
+        lambda2: the weight of the squared gap between the means of the coarse half and the series.
+        ratio: the selector's hidden layer is this many times smaller than its input.
+        kernel_sizes: odd numbers, one for each branch of the updater and the predictor.
+        channels: the candidate decompositions in each branch.
+        split: "fixed" takes even and odd samples; "adaptive" learns to mix neighbours first.
+        selection: "soft" gives the candidates' weighted mean, and "hard" the best one alone.
+    """
+
+    def __init__(
+        self,
+        lambda1: float = 0.01,
+        lambda2: float = 0.0,
+        ratio: int = 8,
+        kernel_sizes: Sequence[int] = (5, 3, 1),
+        channels: int = 32,
+        split: str = "fixed",
+        selection: str = "soft",
+        epochs: int = 50,
+        schedule: str = "one_cycle",
+        batch_size: int | None = None,
+        learning_rate: float | None = None,
+        random_state: int | None = None,
+        n_jobs: int = 1,
+    ) -> None:
+        self.lambda1 = lambda1
+        self.lambda2 = lambda2
+        self.ratio = ratio
+        self.kernel_sizes = kernel_sizes
+        self.channels = channels
+        self.split = split
+        self.selection = selection
+        self.epochs = epochs
+        self.schedule = schedule
+        self.batch_size = batch_size
+        self.learning_rate = learning_rate
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def build_module(self, channels: int, length: int) -> LiftingNetwork:
+        self._check_params()
+        candidates = len(self.kernel_sizes) * self.channels
+        parts = (
+            Split(channels, adaptive=self.split == "adaptive"),
+            Filters(channels, self.kernel_sizes, self.channels),
+            Filters(channels, self.kernel_sizes, self.channels),
+            Selector(channels, candidates, self.ratio, hard=self.selection == "hard"),
+        )
+        return LiftingNetwork((channels, length), parts, self.lambda1, self.lambda2)
+
+    def adopt_module(self, module: Any) -> None:
+        self.shape_, self.weights_ = module.shape, weights_of(module)
+
+    def fitted_module(self) -> nn.Module:
+        """The trained `LiftingNetwork`, whose `candidates` and `invert` show its workings."""
+        return restored(lambda: self.build_module(*self.shape_), self.weights_)
+
+    def learn(self, X: Floats, y: Array | None, context: FitContext) -> None:
+        classes, codes = encode(y, X)
+        _, channels, length = X.shape
+
+        def build() -> nn.Sequential:
+            head = nn.Linear(channels * (length + length % 2), len(classes))
+            return nn.Sequential(self.build_module(channels, length), nn.Flatten(), head)
+
+        schedule = Schedule(self.schedule, self.epochs, self.batch_size, self.learning_rate)
+        context = replace(context, threads=max(context.threads, self.n_jobs))
+        self.adopt_module(train(build, X, codes, schedule, context, self.random_state)[0])
+
+    def apply(self, X: Floats) -> Floats:
+        return infer(self.fitted_module(), X, self.n_jobs)
+
+    def origins(self) -> list[Origin]:
+        length = self.shape_[1]
+        return [
+            Origin(start, min(start + 2, length), band)
+            for band in ("coarse", "detail")
+            for start in range(0, length, 2)
+        ]
+
+    def _check_params(self) -> None:
+        require_count("ratio", self.ratio)
+        require_count("channels", self.channels)
+        sizes = self.kernel_sizes
+        if not (isinstance(sizes, Sequence) and sizes and all(map(_is_odd_count, sizes))):
+            raise ValueError(f"kernel_sizes must be odd numbers, as in (5, 3, 1), not {sizes!r}.")
+        for name, weight in ("lambda1", self.lambda1), ("lambda2", self.lambda2):
+            if not 0 <= weight < math.inf:
+                raise ValueError(f"{name} must be 0 or more, not {weight!r}.")
+        if self.split not in ("fixed", "adaptive"):
+            raise ValueError(f"split must be 'fixed' or 'adaptive', not {self.split!r}.")
+        if self.selection not in ("soft", "hard"):
+            raise ValueError(f"selection must be 'soft' or 'hard', not {self.selection!r}.")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = True
+        return tags
+
+
+def _is_odd_count(size: object) -> bool:
+    return isinstance(size, int) and size > 0 and size % 2 == 1

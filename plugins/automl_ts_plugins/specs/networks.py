@@ -1,0 +1,101 @@
+"""Specs of the learned wavelet and of the three networks."""
+
+import math
+from dataclasses import dataclass, replace
+
+from automl_ts.plugin import Choice, Effort, Float, Params, Shape, Spec, hookimpl
+
+IMPORT_SECONDS = 1.5
+
+
+def _steps(shape: Shape, params: Params) -> int:
+    """Batches per epoch, as `automl_ts.nn.Schedule` makes them."""
+    if params.get("schedule") == "paper":
+        default = min(max(shape.cases // 10, 2), 16)
+    else:
+        default = min(max(shape.cases // 16, 8), 64)
+    return math.ceil(shape.cases / int(params.get("batch_size") or default))
+
+
+@dataclass(frozen=True)
+class _NetworkCost:
+    """Seconds per step, and per time point in the parts that grow with width and its square."""
+
+    step: float
+    linear: float
+    square: float
+
+    def __call__(self, shape: Shape, params: Params) -> float:
+        width = params["width"]
+        point = (self.linear + 3e-8 * shape.channels) * width + self.square * width**2
+        epoch = self.step * (1 + width**2) * _steps(shape, params)
+        epoch += point * shape.cases * shape.length
+        # Settling BatchNorm and predicting, both in float32, take about two epochs.
+        return float(0.02 + (params["epochs"] + 2) * epoch)
+
+
+def _lifting_cost(shape: Shape, params: Params) -> float:
+    candidates = len(params["kernel_sizes"]) * params["channels"]
+    epoch = 1e-3 * _steps(shape, params) + 1e-8 * candidates * shape.size
+    return float(0.01 + (params["epochs"] + 1) * epoch)
+
+
+def _lifting_output(shape: Shape, params: Params) -> Shape:
+    return replace(shape, length=shape.length + shape.length % 2)
+
+
+def _network(name: str, class_name: str, description: str, cost: _NetworkCost) -> Spec:
+    return Spec(
+        name,
+        "classifier",
+        description,
+        f"automl_ts_plugins.classifiers.{name}:{class_name}",
+        space={
+            "width": Choice([0.125, 0.25, 0.5, 1.0]),
+            "learning_rate": Float(1e-3, 1e-2, log=True),
+        },
+        params={"width": 1.0, "epochs": 150},
+        takes="series",
+        cost=cost,
+        warm_up=IMPORT_SECONDS,
+        effort=Effort("epochs", 10),
+    )
+
+
+@hookimpl
+def automl_ts_decomposers() -> list[Spec]:
+    return [
+        Spec(
+            "lifting",
+            "decomposer",
+            "A wavelet learned from the labels by multi-scale lifting",
+            "automl_ts_plugins.decomposers.lifting:Lifting",
+            space={
+                "lambda1": Float(1e-3, 1.0, log=True),
+                "lambda2": Choice([0.0, 0.01, 0.1, 1.0]),
+                "ratio": Choice([2, 4, 8, 16]),
+                "kernel_sizes": Choice([(5, 3, 1), (3,), (7, 5, 3)]),
+                "channels": Choice([8, 16, 32]),
+                "split": Choice(["fixed", "adaptive"]),
+            },
+            params={"kernel_sizes": (5, 3, 1), "channels": 32, "epochs": 50},
+            cost=_lifting_cost,
+            output=_lifting_output,
+            warm_up=IMPORT_SECONDS,
+            effort=Effort("epochs", 5),
+        )
+    ]
+
+
+@hookimpl
+def automl_ts_classifiers() -> list[Spec]:
+    return [
+        _network("fcn", "FCN", "A fully convolutional network", _NetworkCost(1e-3, 3e-6, 4e-6)),
+        _network("resnet", "ResNet", "A residual network", _NetworkCost(2e-3, 6e-6, 8e-6)),
+        _network(
+            "inception",
+            "Inception",
+            "One InceptionTime network, with kernels of three lengths",
+            _NetworkCost(3e-3, 9e-6, 7e-6),
+        ),
+    ]
