@@ -1,0 +1,80 @@
+"""Extremely randomised trees (Geurts et al., 2006), set as in QUANT (Dempster et al., 2024)."""
+
+import numpy as np
+from sklearn.ensemble import ExtraTreesClassifier
+
+from automl_ts.arrays import Floats, Ints
+from automl_ts.plugin.bases import FeatureClassifier
+from automl_ts.plugin.context import FitContext
+from automl_ts_plugins.classifiers.calibration import fit_scale, inner_splits, softmax
+from automl_ts_plugins.classifiers.solvers.forest import Forest
+
+INNER_FOLDS = 8
+FLOOR = 0.02  # added to each share of the votes, since no vote does not mean impossible
+
+
+class ExtraTrees(FeatureClassifier):
+    """A forest whose shares of the vote are raised to a power, to cure their underconfidence.
+
+    Each inner fold is hidden from an eighth of the trees. Their votes on it choose the power, so
+    no tree is grown for that purpose alone.
+
+    Args:
+        trees: how many to grow.
+        features: the share of the features that each split tries.
+
+    Attributes:
+        forest_: the arrays of a `Forest`.
+        scale_: the power.
+    """
+
+    def __init__(
+        self, trees: int = 200, features: float = 0.1, random_state: int = 0, n_jobs: int = 1
+    ) -> None:
+        self.trees = trees
+        self.features = features
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def learn(self, X: Floats, y: Ints, context: FitContext) -> None:
+        if self.trees < 1:
+            raise ValueError(f"trees must be 1 or more, not {self.trees!r}.")
+        # scikit-learn takes a range below 1e-7 for a constant, whatever the features' scale.
+        self.unit_ = float(max(X.max(), -X.min())) / 1024 or 1.0
+        columns = self._rescale(X, "F")
+        seeds = np.random.default_rng(self.random_state)
+
+        def grow(count: int, rows: Ints) -> list[object]:
+            forest = ExtraTreesClassifier(
+                count,
+                criterion="entropy",
+                max_features=float(self.features),
+                # Bounds the trees' size, so that time and the model file stay linear or better.
+                min_samples_split=max(2, len(X) // 4000),
+                random_state=int(seeds.integers(2**31)),
+                n_jobs=self.n_jobs,
+            )
+            forest.fit(columns, y, sample_weight=np.bincount(rows, minlength=len(y)))
+            return [estimator.tree_ for estimator in forest.estimators_]
+
+        share = self.trees // INNER_FOLDS
+        splits = inner_splits(y, context, INNER_FOLDS, self.random_state) if share else []
+        trees, votes, truth = [], [], []
+        for rows, held in splits:
+            trees += grow(share, rows)
+            votes.append(Forest.pack(trees[-share:]).votes(self._rescale(X[held], "C")))
+            truth.append(y[held])
+        if len(trees) < self.trees:
+            trees += grow(self.trees - len(trees), np.arange(len(y)))
+        self.forest_ = vars(Forest.pack(trees))
+        self.scale_ = 1.0
+        if splits:
+            scale = fit_scale(np.log(np.vstack(votes) + FLOOR), np.concatenate(truth), 1.0)
+            self.scale_ = max(scale, 1.0)
+
+    def probabilities(self, X: Floats) -> Floats:
+        votes = Forest(**self.forest_).votes(self._rescale(X, "C"))
+        return softmax(np.log(votes + FLOOR), self.scale_)
+
+    def _rescale(self, X: Floats, order: str) -> Floats:
+        return np.divide(X, self.unit_, out=np.empty(X.shape, np.float32, order))

@@ -1,0 +1,86 @@
+"""Partial least squares discriminant analysis, by the algorithm of Dayal and MacGregor (1997)."""
+
+import numpy as np
+
+from automl_ts.arrays import Floats, Ints
+from automl_ts.plugin.bases import FeatureClassifier
+from automl_ts.plugin.context import FitContext
+from automl_ts_plugins.classifiers.calibration import fit_scale, inner_splits, softmax
+from automl_ts_plugins.classifiers.solvers.leave_out import UNTUNED_SCALE, one_hot
+
+INNER_FOLDS = 5
+MOST_COMPONENTS = 25  # beyond one for each class
+
+
+class PartialLeastSquares(FeatureClassifier):
+    """Regression of class indicators on the few directions that covary most with them.
+
+    Args:
+        components: how many directions. None takes the number with the least squared error on
+            inner splits.
+
+    Attributes:
+        components_: how many were used; fewer than asked for if the features ran out.
+        scale_: what multiplies the class scores in the softmax.
+    """
+
+    def __init__(self, components: int | None = None, random_state: int = 0) -> None:
+        self.components = components
+        self.random_state = random_state
+
+    def learn(self, X: Floats, y: Ints, context: FitContext) -> None:
+        if self.components is not None and self.components < 1:
+            raise ValueError(f"components must be 1 or more, or None, not {self.components!r}.")
+        Y = one_hot(y)
+        count = min(self.components or MOST_COMPONENTS + Y.shape[1], *X.shape)
+        self.scale_ = UNTUNED_SCALE
+        if splits := inner_splits(y, context, INNER_FOLDS, self.random_state):
+            paths = np.hstack([_path(X, Y, rows, held, count) for rows, held in splits])
+            judged = np.concatenate([held for _, held in splits])
+            if self.components is None:
+                errors = np.array([np.sum((scores - Y[judged]) ** 2) for scores in paths])
+                count = int(np.argmax(errors <= errors.min() * (1 + 1e-6))) + 1
+            self.scale_ = fit_scale(paths[count - 1], y[judged], UNTUNED_SCALE)
+        self.mean_, rotations, loadings = regress(X, Y, np.arange(len(X)), count)
+        self.coef_, self.intercept_ = rotations.T @ loadings, Y.mean(axis=0)
+        self.components_ = int(rotations.any(axis=1).sum())
+
+    def probabilities(self, X: Floats) -> Floats:
+        return softmax((X - self.mean_) @ self.coef_ + self.intercept_, self.scale_)
+
+
+def regress(X: Floats, Y: Floats, rows: Ints, count: int) -> tuple[Floats, Floats, Floats]:
+    """(mean, rotations, loadings), with a row of the last two for each component.
+
+    Y about its mean is `(X - mean) @ rotations.T @ loadings`. Once X or Y is used up, the
+    remaining components are zero.
+    """
+    # Each component reads X twice, so large data keeps its own precision.
+    X = X[rows].astype(np.float64 if X.size < 1 << 22 else X.dtype, copy=False)
+    mean = X.mean(axis=0, dtype=np.float64).astype(X.dtype)
+    X -= mean
+    cross = ((Y[rows] - Y[rows].mean(axis=0)).T.astype(X.dtype) @ X).astype(np.float64)
+    floor = 1e-12 * np.einsum("ij,ij->i", X, X).sum(dtype=np.float64)
+    rotations, patterns = np.zeros((2, count, X.shape[1]))
+    loadings = np.zeros((count, Y.shape[1]))
+    for index in range(count):
+        strengths, mixtures = np.linalg.eigh(cross @ cross.T)
+        if strengths[-1] <= 1e-6 * floor:
+            break
+        weight = mixtures[:, -1] @ cross / np.sqrt(strengths[-1])
+        rotation = weight - patterns[:index] @ weight @ rotations[:index]
+        score = X @ rotation.astype(X.dtype)
+        energy = float(score @ score)
+        if energy <= floor:
+            break
+        rotations[index], patterns[index] = rotation, score @ X / energy
+        loadings[index] = cross @ rotation / energy
+        cross -= energy * np.outer(loadings[index], patterns[index])
+    return mean, rotations, loadings
+
+
+def _path(X: Floats, Y: Floats, rows: Ints, held: Ints, count: int) -> Floats:
+    """(count, held cases, classes): the held-out scores with 1, 2, ... components."""
+    mean, rotations, loadings = regress(X, Y, rows, count)
+    scores = rotations @ (X[held] - mean).T
+    return np.asarray(Y[rows].mean(axis=0) + np.cumsum(scores[:, :, None] * loadings[:, None], 0))

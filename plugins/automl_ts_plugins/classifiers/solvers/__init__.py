@@ -1,0 +1,1 @@
+"""The numerical work behind `ridge` and `svm`, on small data and on large."""

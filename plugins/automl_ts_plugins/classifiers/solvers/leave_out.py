@@ -1,0 +1,106 @@
+"""Exact ridge, tuned by leaving out each group in turn, all from one eigendecomposition.
+
+With Z the cases' principal scores and λ their sums of squares, the fitted values are H Y, where
+H = 1/n + Z diag(1 / (λ + alpha)) Z'. The 1/n is the intercept, which is refitted like the rest.
+Leaving out group g turns its residuals r into (I − H_gg)⁻¹ r.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from automl_ts.arrays import Floats, Ints, Mask
+from automl_ts_plugins.classifiers.calibration import fit_scale
+
+ALPHAS = np.logspace(-5, 2, 15)  # in units of the Gram matrix's mean diagonal
+UNTUNED_ALPHA = 0.01
+UNTUNED_SCALE = 8.0
+
+
+@dataclass(frozen=True)
+class Ridge:
+    """A solution: the class scores of x are `x @ coef + intercept`."""
+
+    coef: Floats
+    intercept: Floats
+    alpha: float
+    scale: float
+
+
+def one_hot(y: Ints) -> Floats:
+    return (y[:, None] == np.arange(y.max() + 1)).astype(np.float64)
+
+
+def spectrum(matrix: Floats) -> tuple[Floats, Floats]:
+    """The eigenvalues of a Gram matrix that stand above rounding, rising, and their vectors."""
+    values, vectors = np.linalg.eigh(matrix)
+    first = np.searchsorted(values, 1e-13 * values[-1], side="right")
+    return values[first:], vectors[:, first:]
+
+
+def solve_dual(kernel: Floats, y: Ints, groups: Ints | None) -> Ridge:
+    """Ridge on a kernel matrix. It scores a case by its row of kernel values."""
+    means = kernel.mean(axis=0)
+    values, vectors = spectrum(kernel - means - means[:, None] + means.mean())
+    alpha, scale = tune(vectors * np.sqrt(values), values, y, groups)
+    Y = one_hot(y)
+    prior = Y.mean(axis=0)
+    coef = vectors @ (vectors.T @ (Y - prior) / (values + alpha)[:, None])
+    coef -= coef.mean(axis=0)
+    return Ridge(coef, prior - means @ coef, alpha, scale)
+
+
+def solve_primal(X: Floats, y: Ints, groups: Ints | None) -> Ridge:
+    """Ridge on features, for when they are fewer than the cases."""
+    mean = X.mean(axis=0, dtype=np.float64)
+    centred = X - mean
+    values, vectors = spectrum(centred.T @ centred)
+    Z = centred @ vectors
+    alpha, scale = tune(Z, values, y, groups)
+    Y = one_hot(y)
+    prior = Y.mean(axis=0)
+    coef = vectors @ (Z.T @ (Y - prior) / (values + alpha)[:, None])
+    return Ridge(coef, prior - mean @ coef, alpha, scale)
+
+
+def tune(Z: Floats, values: Floats, y: Ints, groups: Ints | None) -> tuple[float, float]:
+    """The alpha with the least squared error on left-out groups, and the softmax scale there."""
+    unit = float(values.sum()) / len(y) or 1.0
+    group_of = np.arange(len(y)) if groups is None else np.unique(groups, return_inverse=True)[1]
+    judged = _has_class_elsewhere(y, group_of)
+    if not judged.any():
+        return UNTUNED_ALPHA * unit, UNTUNED_SCALE
+    Y = one_hot(y)
+    residuals = left_out_residuals(Z, values, Y, group_of, ALPHAS * unit)[:, judged]
+    best = np.argmin(np.einsum("aik,aik->a", residuals, residuals))
+    scale = fit_scale(Y[judged] - residuals[best], y[judged], UNTUNED_SCALE)
+    return float(ALPHAS[best] * unit), scale
+
+
+def left_out_residuals(
+    Z: Floats, values: Floats, Y: Floats, group_of: Ints, alphas: Floats
+) -> Floats:
+    """(alphas, cases, classes): each case's residual under the fit that lacks its group."""
+    cases = len(Y)
+    Y = Y - Y.mean(axis=0)
+    inverses = 1 / (values + alphas[:, None])
+    residuals: Floats = Y - Z @ (inverses[:, :, None] * (Z.T @ Y))
+    sizes = np.bincount(group_of)[group_of]
+    order = np.argsort(group_of, kind="stable")
+    for size in np.unique(sizes):
+        rows = order[sizes[order] == size]
+        if size == 1:
+            residuals[:, rows] /= (1 - 1 / cases - inverses @ (Z[rows] ** 2).T)[:, :, None]
+            continue
+        rows = rows.reshape(-1, size)
+        scores = Z[rows]
+        for residual, inverse in zip(residuals, inverses, strict=True):
+            hat = 1 / cases + (scores * inverse) @ scores.mT
+            residual[rows] = np.linalg.solve(np.eye(size) - hat, residual[rows])
+    return residuals
+
+
+def _has_class_elsewhere(y: Ints, group_of: Ints) -> Mask:
+    """The cases whose class occurs in another group. Left out, the rest could only be wrong."""
+    pairs = np.unique(group_of * (y.max() + 1) + y)
+    return np.asarray(np.bincount(pairs % (y.max() + 1))[y] > 1)

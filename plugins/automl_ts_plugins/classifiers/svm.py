@@ -1,0 +1,89 @@
+"""A support vector machine with six kernels and graded probabilities."""
+
+import numpy as np
+
+from automl_ts.arrays import Floats, Ints
+from automl_ts.plugin.bases import FeatureClassifier
+from automl_ts.plugin.context import FitContext
+from automl_ts_plugins.classifiers.calibration import fit_scale, inner_splits, softmax
+from automl_ts_plugins.classifiers.solvers.landmarks import EXACT_CASES, embed
+from automl_ts_plugins.classifiers.solvers.large_svm import solve_hinge
+from automl_ts_plugins.classifiers.solvers.pairwise import Machines, train
+from automl_ts_plugins.kernels import blocks, centre_and_unit, kernel_named
+
+INNER_FOLDS = 3
+UNTUNED_SCALE = 2.0
+
+
+class SupportVectorMachine(FeatureClassifier):
+    """libsvm on each pair of classes or, on large data, each class against the rest on landmarks.
+
+    Args:
+        kernel: "linear", "polynomial", "gaussian", "cauchy", "inverse_multiquadric" or "sigmoid".
+        C: the price of a case inside the margin.
+        width: the kernel's width, relative to the features' total variance.
+
+    Attributes:
+        support_: the support vectors, or the landmarks.
+        support_classes_: the class of each support vector; None for landmarks.
+        coef_: (cases of `support_`, classes).
+        scale_: what multiplies the class scores in the softmax.
+    """
+
+    def __init__(
+        self, kernel: str = "cauchy", C: float = 1.0, width: float = 1.0, random_state: int = 0
+    ) -> None:
+        self.kernel = kernel
+        self.C = C
+        self.width = width
+        self.random_state = random_state
+
+    def learn(self, X: Floats, y: Ints, context: FitContext) -> None:
+        kernel = kernel_named(self.kernel)
+        if not self.C > 0:
+            raise ValueError(f"C must be above 0, not {self.C!r}.")
+        self.mean_, self.unit_ = centre_and_unit(X, self.width)
+        self.support_classes_: Ints | None = None
+        if len(X) <= EXACT_CASES:
+            matrix = kernel.between(X, X, self.mean_, self.unit_)
+            machines, self.scale_ = self._solve(matrix, y, context)
+            used = machines.duals.any(axis=1)
+            self.support_, self.support_classes_ = X[used], y[used]
+            self.coef_, self.intercept_ = machines.duals[used], machines.bias
+            return
+        features, self.support_, basis = embed(X, kernel, self.mean_, self.unit_, self.random_state)
+        coef, self.intercept_, self.scale_ = solve_hinge(
+            features, y, context.groups, self.C, self.random_state, UNTUNED_SCALE
+        )
+        self.coef_ = basis @ coef
+
+    def probabilities(self, X: Floats) -> Floats:
+        size = len(self.support_) + self.intercept_.size
+        scores = [self._scores(X[rows]) for rows in blocks(len(X), size)]
+        return softmax(np.vstack(scores), self.scale_)
+
+    def predict_proba_from_gram(
+        self, gram: Floats, y: Ints, held_out: int, context: FitContext
+    ) -> Floats:
+        trained = len(gram) - held_out
+        matrix = kernel_named(self.kernel).from_gram(gram, trained, self.width)
+        machines, scale = self._solve(
+            matrix[:trained], np.unique(y, return_inverse=True)[1], context
+        )
+        return softmax(machines.scores(matrix[trained:]), scale)
+
+    def _solve(self, matrix: Floats, y: Ints, context: FitContext) -> tuple[Machines, float]:
+        """The machines for a kernel matrix, and the softmax scale from inner splits."""
+        machines = train(matrix, y, self.C)
+        splits = inner_splits(y, context, INNER_FOLDS, self.random_state)
+        if not splits:
+            return machines, UNTUNED_SCALE
+        scores = [train(matrix, y, self.C, rows).scores(matrix[held]) for rows, held in splits]
+        truth = np.concatenate([y[held] for _, held in splits])
+        return machines, fit_scale(np.vstack(scores), truth, UNTUNED_SCALE)
+
+    def _scores(self, X: Floats) -> Floats:
+        matrix = kernel_named(self.kernel).between(X, self.support_, self.mean_, self.unit_)
+        if self.support_classes_ is None:
+            return matrix @ self.coef_ + self.intercept_
+        return Machines(self.support_classes_, self.coef_, self.intercept_).scores(matrix)

@@ -1,0 +1,94 @@
+"""The classifiers of features."""
+
+from automl_ts.plugin import Choice, Effort, Float, Params, Shape, Spec, hookimpl
+
+_PACKAGE = "automl_ts_plugins.classifiers"
+KERNELS = ("cauchy", "gaussian", "inverse_multiquadric", "linear", "polynomial", "sigmoid")
+_EXACT_CASES = 2500
+_LANDMARKS = 2000
+
+
+def _landmarks_cost(shape: Shape) -> float:
+    return 1.5 + shape.cases * _LANDMARKS * (6e-11 * shape.width + 1.5e-7)
+
+
+def _ridge_cost(shape: Shape, params: Params) -> float:
+    linear = params["kernel"] == "linear"
+    if shape.cases > _EXACT_CASES and not linear:
+        return 1.5 + _landmarks_cost(shape)
+    if shape.cases > _EXACT_CASES and shape.width > _EXACT_CASES:
+        return 1 + shape.size * (5e-8 + 1.5e-9 * shape.classes)
+    side = min(shape.cases, shape.width) if linear else shape.cases
+    products = shape.size * (1e-8 + side * (2e-11 if linear else 6e-11))
+    return 0.002 + products + 1.5e-10 * side**3 + 1e-9 * shape.cases * side * shape.classes
+
+
+def _svm_cost(shape: Shape, params: Params) -> float:
+    if shape.cases > _EXACT_CASES:
+        return _landmarks_cost(shape) + shape.cases * (1e-4 + 5e-6 * shape.classes)
+    products = shape.size * (1e-8 + 5e-11 * shape.cases)
+    return 0.005 + products + 1e-7 * shape.cases**2 + 2e-5 * shape.classes**2
+
+
+def _extra_trees_cost(shape: Shape, params: Params) -> float:
+    tried = max(1, params["features"] * shape.width)
+    per_tree = 6e-4 + shape.cases * tried * (5e-8 + 1e-8 * shape.classes)
+    return float(params["trees"] * per_tree)
+
+
+def _pls_da_cost(shape: Shape, params: Params) -> float:
+    components = min(params["components"] or 25 + shape.classes, shape.cases, shape.width)
+    return float(0.003 + components * (3e-4 + 2e-9 * shape.size))
+
+
+@hookimpl
+def automl_ts_classifiers() -> list[Spec]:
+    return [
+        Spec(
+            "ridge",
+            "classifier",
+            "Linear or kernel ridge that tunes itself by leaving out each group",
+            f"{_PACKAGE}.ridge:RidgeClassifier",
+            space={
+                "kernel": Choice(["linear", "cauchy", "gaussian"]),
+                "width": Float(0.1, 10, log=True, when={"kernel": ["cauchy", "gaussian"]}),
+            },
+            params={"kernel": "linear", "width": 1.0},
+            cost=_ridge_cost,
+        ),
+        Spec(
+            "svm",
+            "classifier",
+            "Support vector machine with six kernels",
+            f"{_PACKAGE}.svm:SupportVectorMachine",
+            space={
+                "kernel": Choice(KERNELS),
+                "C": Float(0.3, 300, log=True),
+                "width": Float(
+                    0.1, 10, log=True, when={"kernel": [k for k in KERNELS if k != "linear"]}
+                ),
+            },
+            params={"kernel": "cauchy", "C": 1.0, "width": 1.0},
+            cost=_svm_cost,
+            warm_up=0.1,
+        ),
+        Spec(
+            "extra_trees",
+            "classifier",
+            "Extremely randomised trees, with sharpened probabilities",
+            f"{_PACKAGE}.extra_trees:ExtraTrees",
+            space={"features": Float(0.02, 0.3, log=True)},
+            params={"trees": 200, "features": 0.1},
+            cost=_extra_trees_cost,
+            warm_up=0.8,
+            effort=Effort("trees", 48),
+        ),
+        Spec(
+            "pls_da",
+            "classifier",
+            "Partial least squares discriminant analysis, the standard for spectra",
+            f"{_PACKAGE}.pls_da:PartialLeastSquares",
+            params={"components": None},
+            cost=_pls_da_cost,
+        ),
+    ]
