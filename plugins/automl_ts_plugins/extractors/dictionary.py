@@ -1,0 +1,191 @@
+"""Random dilated dictionaries, after WEASEL 2.0 (Schäfer and Leser 2023)."""
+
+from typing import ClassVar
+
+import numpy as np
+from numba import uintp
+
+from automl_ts.arrays import Array, Floats, Ints
+from automl_ts.plugin.bases import SeriesTransformer
+from automl_ts.plugin.context import FitContext
+from automl_ts_plugins.extractors.channels import draw_subsets, stored_subsets
+from automl_ts_plugins.extractors.checks import (
+    require_count,
+    require_length,
+    stored_floats,
+    stored_indices,
+)
+from automl_ts_plugins.extractors.lanes import (
+    FLAT,
+    LANES,
+    ONE,
+    ZERO,
+    compiled,
+    difference,
+    in_blocks,
+    inner,
+    mix,
+    rows,
+)
+
+LETTERS = 8
+WORDS = 2**LETTERS
+NARROWEST = 4
+SAMPLE = 512  # Windows from which a dictionary's letters are learnt.
+TILE = 32  # Windows spelt at a time, so that their coefficients stay in the first cache.
+ROW = TILE * LANES
+
+
+def fourier_basis(width: int) -> Floats:
+    """(width, width): the constant, then the sine and cosine of each frequency."""
+    order = np.arange(width)[:, None]
+    angles = 2 * np.pi * ((order + 1) // 2) * np.arange(width) / width
+    return np.where(order % 2, np.cos(angles), np.sin(angles)) + (order == 0)
+
+
+def learn_letters(windows: Floats, letters: int) -> tuple[Floats, Floats]:
+    """The Fourier filters whose outputs on rescaled windows vary most, and those outputs' medians."""
+    basis = fourier_basis(windows.shape[1])
+    deviation = windows.std(axis=1)
+    coefficients = basis @ windows.T / np.where(deviation > FLAT, deviation, 1)
+    chosen = np.argsort(-coefficients.var(axis=1), kind="stable")[:letters]
+    return basis[chosen], np.median(coefficients[chosen], axis=1)
+
+
+@inner
+def _spell(
+    series: Floats,
+    start: int,
+    count: int,
+    dilation: int,
+    filters: Floats,
+    cuts: Floats,
+    sums: Floats,
+) -> None:
+    """Leave the words of `count` windows in the first row of `sums`, which has LETTERS + 2."""
+    width = len(filters)
+    for i in range(len(sums)):
+        sums[i] = ZERO
+    for tap in range(width):
+        for i in range(count * LANES):
+            sums[i] += series[uintp((start + tap * dilation) * LANES + i)]
+    share = ONE / np.float32(width)
+    for tap in range(width):
+        for i in range(count * LANES):
+            value = series[uintp((start + tap * dilation) * LANES + i)]
+            centred = value - sums[i] * share
+            sums[ROW + i] += centred * centred
+            for letter in range(LETTERS):
+                sums[(2 + letter) * ROW + i] += filters[tap, letter] * value
+    for i in range(count * LANES):
+        deviation = np.sqrt(sums[ROW + i] * share)
+        deviation = deviation if deviation > FLAT else ONE
+        word = ZERO
+        for letter in range(LETTERS):
+            above = sums[(2 + letter) * ROW + i] > cuts[letter] * deviation + FLAT
+            word += np.float32(1 << letter) if above else ZERO
+        sums[i] = word
+
+
+@compiled("void(f4[:,::1], i8[::1], i8, i8, f4[:,::1], f4[::1], f4[::1], f4[::1], f4[::1])")
+def _count_words(
+    block: Floats,
+    subset: Ints,
+    dilation: int,
+    margin: int,
+    filters: Floats,
+    cuts: Floats,
+    padded: Floats,
+    sums: Floats,
+    counts: Floats,
+) -> None:
+    length = block.shape[1] // LANES
+    mix(block, subset, padded, margin)
+    first = margin - (len(filters) - 1) * dilation // 2
+    for done in range(0, length, TILE):
+        count = min(TILE, length - done)
+        _spell(padded, first + done, count, dilation, filters, cuts, sums)
+        for i in range(count * LANES):
+            counts[uintp(np.int32(sums[i]) * LANES + i % LANES)] += ONE
+
+
+class Dictionary(SeriesTransformer):
+    """Histograms of words: each dilated window is spelt by which of its Fourier terms are high.
+
+    Args:
+        dictionaries: how many, of 256 words each; every other one reads the difference.
+        window: the most points in a window.
+
+    Attributes:
+        widths_, dilations_: of each dictionary's windows.
+        subsets_: the channels that each dictionary sums.
+        filters_: (dictionaries, widest window, letters); zero where a window or word is shorter.
+        cuts_: (dictionaries, letters): above these, a rescaled window's coefficients are high.
+    """
+
+    scaled: ClassVar[bool] = True
+
+    def __init__(
+        self,
+        dictionaries: int = 128,
+        window: int = 24,
+        random_state: int | None = None,
+        n_jobs: int = 1,
+    ) -> None:
+        self.dictionaries = dictionaries
+        self.window = window
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def learn(self, X: Floats, y: Array | None, context: FitContext) -> None:
+        require_length(X, NARROWEST)
+        require_count("dictionaries", self.dictionaries)
+        require_count("window", self.window, least=NARROWEST)
+        rng = np.random.default_rng(self.random_state)
+        _, channels, length = X.shape
+        count, widest = self.dictionaries, min(self.window, length)
+        self.widths_ = rng.integers(NARROWEST, widest + 1, count)
+        self.dilations_ = (((length - 1) / (self.widths_ - 1)) ** rng.random(count)).astype(int)
+        self.subsets_ = draw_subsets(rng, count, channels)
+        self.filters_ = np.zeros((count, widest, LETTERS), np.float32)
+        self.cuts_ = np.zeros((count, LETTERS), np.float32)
+        for i, width in enumerate(self.widths_):
+            letters = min(width - 2, rng.choice([LETTERS - 1, LETTERS]))
+            filters, cuts = learn_letters(self._sample_windows(rng, X, i), letters)
+            self.filters_[i, :width, :letters], self.cuts_[i, :letters] = filters.T, cuts
+
+    def _sample_windows(self, rng: np.random.Generator, X: Floats, i: int) -> Floats:
+        """Random windows as dictionary `i` sees them, with zeros beyond the ends."""
+        lag = i % 2
+        length, offsets = X.shape[2] - lag, np.arange(self.widths_[i]) * self.dilations_[i]
+        places = rng.integers(length, size=(SAMPLE, 1)) + offsets - offsets[-1] // 2
+        inside = places.clip(0, length - 1)
+        cases = rng.integers(len(X), size=(SAMPLE, 1))
+        windows = np.zeros(places.shape)
+        for channel in self.subsets_[i][self.subsets_[i] >= 0]:
+            windows += X[cases, channel, inside + lag]
+            if lag:
+                windows -= X[cases, channel, inside]
+        return np.where(places == inside, windows, 0)
+
+    def apply(self, X: Floats) -> Floats:
+        _, channels, length = X.shape
+        count, widest = len(self.widths_), min(self.window, length)
+        widths = stored_indices(self.widths_, (count,), 1, widest)
+        dilations = stored_indices(self.dilations_, (count,), 1, length)
+        subsets = stored_subsets(self.subsets_, count, channels)
+        filters = stored_floats(self.filters_, (count, widest, LETTERS))
+        cuts = stored_floats(self.cuts_, (count, LETTERS))
+        margin = int(((widths - 1) * dilations).max() + 1) // 2
+
+        def extract(block: Floats) -> Floats:
+            counts = rows(count * WORDS).reshape(count, -1)
+            sums = rows((LETTERS + 2) * TILE)
+            for lag, view in enumerate((block, difference(block))):
+                padded = rows(length + 2 * margin)
+                for i in range(lag, count, 2):
+                    words = dilations[i], margin, filters[i, : widths[i]], cuts[i]
+                    _count_words(view, subsets[i], *words, padded, sums, counts[i])
+            return np.sqrt(counts, out=counts)
+
+        return in_blocks(extract, X, self.n_jobs)

@@ -1,0 +1,76 @@
+"""QUANT's features: Dempster, Schmidt and Webb (2024), "QUANT: a minimalist interval method"."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+
+import numpy as np
+from scipy.ndimage import uniform_filter1d
+
+from automl_ts.arrays import Array, Floats
+from automl_ts.plugin.bases import SeriesTransformer
+from automl_ts.plugin.context import FitContext
+from automl_ts_plugins.extractors.checks import require_count, require_length
+from automl_ts_plugins.extractors.chunks import in_chunks
+from automl_ts_plugins.extractors.summaries import quantiles, thin
+
+
+def views(X: Floats) -> Iterator[Floats]:
+    """The series, its smoothed difference, its second difference and its Fourier magnitude."""
+    yield X
+    yield uniform_filter1d(np.diff(X), 5, mode="nearest")
+    yield np.diff(X, 2)
+    yield np.abs(np.fft.rfft(X))
+
+
+def intervals(length: int, depth: int) -> Iterator[tuple[int, int]]:
+    """The whole, its halves, its quarters and so on, and those shifted by half their width."""
+    for level in range(min(depth, length.bit_length())):
+        parts = 2**level
+        edges = [length * part // parts for part in range(parts + 1)]
+        yield from pairwise(edges)
+        if length >= 2 * parts:
+            yield from pairwise(edge + length // (2 * parts) for edge in edges[:-1])
+
+
+def describe(values: Floats, divisor: int) -> Floats:
+    """One quantile per `divisor` values, every other one less the mean; if one, the median."""
+    count = 1 + (values.shape[-1] - 1) // divisor
+    if count == 1:
+        return quantiles(values, np.array([0.5]))
+    summary = quantiles(values, np.arange(count) / (count - 1))
+    summary[..., 1::2] -= values.mean(axis=-1, keepdims=True)
+    return summary
+
+
+class Quantiles(SeriesTransformer):
+    """Quantiles of dyadic intervals in four views of each channel. Nothing is learnt.
+
+    Args:
+        depth: how many sizes of interval.
+        divisor: an interval's points per quantile.
+        features: the most to give; beyond it, an even sample of them is kept.
+    """
+
+    def __init__(
+        self, depth: int = 6, divisor: int = 4, features: int = 20_000, n_jobs: int = 1
+    ) -> None:
+        self.depth = depth
+        self.divisor = divisor
+        self.features = features
+        self.n_jobs = n_jobs
+
+    def learn(self, X: Floats, y: Array | None, context: FitContext) -> None:
+        require_length(X, 3)
+        for name in ("depth", "divisor", "features"):
+            require_count(name, getattr(self, name))
+
+    def apply(self, X: Floats) -> Floats:
+        return in_chunks(self._extract, X, self.n_jobs)
+
+    def _extract(self, X: Floats) -> Floats:
+        summaries = [
+            describe(view[..., start:stop], self.divisor)
+            for view in views(X)
+            for start, stop in intervals(view.shape[-1], self.depth)
+        ]
+        return thin(np.concatenate(summaries, axis=-1).reshape(len(X), -1), self.features)

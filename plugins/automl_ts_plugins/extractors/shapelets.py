@@ -1,0 +1,240 @@
+"""Random dilated shapelets (RDST): Guillaume, Vrain and Elloumi (2022)."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+
+import numpy as np
+from numba import uintp
+from numpy.lib.stride_tricks import sliding_window_view
+
+from automl_ts.arrays import Array, Floats, Ints, Mask
+from automl_ts.plugin.bases import SeriesTransformer
+from automl_ts.plugin.context import FitContext
+from automl_ts_plugins.extractors.channels import draw_subsets, stored_subsets
+from automl_ts_plugins.extractors.checks import (
+    require_count,
+    require_length,
+    stored_floats,
+    stored_indices,
+)
+from automl_ts_plugins.extractors.lanes import (
+    FLAT,
+    LANES,
+    ONE,
+    STEPS,
+    ZERO,
+    compiled,
+    in_blocks,
+    inner,
+    rows,
+)
+from automl_ts_plugins.extractors.summaries import quantiles
+
+POINTS = 11
+DILATIONS_PER_OCTAVE = 8  # Few enough that many shapelets share each set of windows.
+THRESHOLD_WINDOWS = 128  # Enough to place a percentile that is itself random.
+BATCH = 256  # Shapelets cut at a time.
+TILE = 32  # Windows prepared at a time, so that they stay in the first cache.
+
+
+def windows(X: Floats, dilation: int) -> Floats:
+    """A view of every dilated window, as (cases, channels, POINTS, starts)."""
+    starts = X.shape[2] - (POINTS - 1) * dilation
+    return sliding_window_view(X, starts, axis=2)[:, :, ::dilation]
+
+
+def standardise(values: Floats) -> Floats:
+    """Z-normalise along the second axis."""
+    centred = values - values.mean(axis=1, keepdims=True)
+    deviation = np.sqrt(np.square(centred).mean(axis=1, keepdims=True))
+    standard: Floats = centred / np.where(deviation > FLAT, deviation, ONE)
+    return standard
+
+
+def draw_partners(rng: np.random.Generator, sources: Ints, y: Array) -> Ints:
+    """For each source, another case of its class; or itself, if it is the only one."""
+    _, codes, sizes = np.unique(y, return_inverse=True, return_counts=True)
+    by_class = np.argsort(codes, kind="stable")
+    first, size = (sizes.cumsum() - sizes)[codes[sources]], sizes[codes[sources]]
+    place = np.argsort(by_class)[sources] - first + rng.integers(1, np.maximum(size, 2))
+    partners: Ints = by_class[first + place % size]
+    return partners
+
+
+@inner
+def _prepare(
+    series: Floats, start: int, count: int, dilation: int, normalise: bool, tile: Floats
+) -> None:
+    """Lay out `count` windows from `start` as (POINTS, TILE, LANES), z-normalised if asked."""
+    for point in range(POINTS):
+        for i in range(count * LANES):
+            tile[point * TILE * LANES + i] = series[uintp((start + point * dilation) * LANES + i)]
+    if normalise:
+        for i in range(count * LANES):
+            mean = variance = ZERO
+            for point in range(POINTS):
+                mean += tile[point * TILE * LANES + i]
+            mean /= np.float32(POINTS)
+            for point in range(POINTS):
+                centred = tile[point * TILE * LANES + i] - mean
+                variance += centred * centred
+            deviation = np.sqrt(variance / np.float32(POINTS))
+            factor = ONE / deviation if deviation > FLAT else ONE
+            for point in range(POINTS):
+                tile[point * TILE * LANES + i] = (tile[point * TILE * LANES + i] - mean) * factor
+
+
+@inner
+def _add_distances(tile: Floats, count: int, shapelet: Floats, distances: Floats) -> None:
+    for i in range(count * LANES):
+        total = distances[i]
+        for point in range(POINTS):
+            total += abs(tile[point * TILE * LANES + i] - shapelet[point])
+        distances[i] = total
+
+
+@inner
+def _pool(distances: Floats, start: int, count: int, threshold: np.float32, pooled: Floats) -> None:
+    """Update the least distance, where it falls, and how many lie under the threshold."""
+    for done in range(0, count, STEPS):
+        for lane in range(LANES):
+            least, place, matches = pooled[lane], pooled[LANES + lane], ZERO
+            for step in range(STEPS):
+                distance = distances[uintp((done + step) * LANES + lane)]
+                place = np.float32(start + done) + np.float32(step) if distance < least else place
+                least = distance if distance < least else least
+                matches += ONE if distance < threshold else ZERO
+            pooled[lane], pooled[LANES + lane] = least, place
+            pooled[2 * LANES + lane] += matches
+
+
+@compiled("void(f4[:,::1], i8, b1, i8[:,::1], f4[:,:,::1], f4[::1], f4[:,::1], f4[::1], f4[:,::1])")
+def _match(
+    block: Floats,
+    dilation: int,
+    normalise: bool,
+    subsets: Ints,
+    values: Floats,
+    thresholds: Floats,
+    tiles: Floats,
+    distances: Floats,
+    features: Floats,
+) -> None:
+    starts = block.shape[1] // LANES - (POINTS - 1) * dilation
+    for start in range(0, starts, TILE):
+        count = min(TILE, starts - start)
+        for channel in range(len(block)):
+            _prepare(block[channel], start, count, dilation, normalise, tiles[channel])
+        for shapelet in range(len(values)):
+            for i in range(count * LANES):
+                distances[i] = ZERO
+            for i in range(count * LANES, TILE * LANES):
+                distances[uintp(i)] = np.inf
+            for place in range(subsets.shape[1]):
+                channel = subsets[shapelet, place]
+                if channel >= 0:
+                    _add_distances(tiles[channel], count, values[shapelet, place], distances)
+            _pool(distances, start, count, thresholds[shapelet], features[shapelet])
+
+
+class Shapelets(SeriesTransformer):
+    """How well, where and how often a series matches windows cut from the training cases.
+
+    Each shapelet gives three features: its least Manhattan distance, the position of that, and the
+    number of distances under a threshold, which is tuned on another case of the same class.
+
+    Args:
+        count: how many shapelets.
+        normalised: the share that compare z-normalised windows.
+
+    Attributes:
+        values_: (shapelets, places in the subset, points).
+        subsets_: the channels that each shapelet spans.
+        dilations_, normalise_, thresholds_: one per shapelet.
+        sources_, partners_: the training rows that each was cut from, and tuned on.
+    """
+
+    def __init__(
+        self,
+        count: int = 10_000,
+        normalised: float = 0.8,
+        random_state: int | None = None,
+        n_jobs: int = 1,
+    ) -> None:
+        self.count = count
+        self.normalised = normalised
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def learn(self, X: Floats, y: Array | None, context: FitContext) -> None:
+        require_length(X, POINTS)
+        require_count("count", self.count)
+        if not 0 <= self.normalised <= 1:
+            raise ValueError(f"normalised must be a share from 0 to 1, not {self.normalised!r}.")
+        cases, channels, length = X.shape
+        if y is not None and y.shape != (cases,):
+            raise ValueError(f"Expected {cases} labels, one per case, not an array of {y.shape}.")
+        rng = np.random.default_rng(self.random_state)
+        grades = rng.uniform(0, np.log2(length / POINTS), self.count) * DILATIONS_PER_OCTAVE
+        dilations = (2 ** (np.floor(grades) / DILATIONS_PER_OCTAVE)).astype(int)
+        normalise = rng.random(self.count) < self.normalised
+        order = np.lexsort((normalise, dilations))
+        self.dilations_, self.normalise_ = dilations[order], normalise[order]
+        self.subsets_ = draw_subsets(rng, self.count, channels)
+        self.sources_ = rng.integers(cases, size=self.count)
+        self.partners_ = draw_partners(rng, self.sources_, np.zeros(cases) if y is None else y)
+        self.values_ = np.zeros((*self.subsets_.shape, POINTS), np.float32)
+        self.thresholds_ = np.zeros(self.count, np.float32)
+        for family in _families(self.dilations_, self.normalise_):
+            for first in range(family.start, family.stop, BATCH):
+                self._cut(rng, X, np.arange(first, min(first + BATCH, family.stop)))
+
+    def _cut(self, rng: np.random.Generator, X: Floats, batch: Ints) -> None:
+        """Set the values and thresholds of some shapelets of one family."""
+        every = windows(X, self.dilations_[batch[0]])
+        sample = every[..., :: -(-every.shape[3] // THRESHOLD_WINDOWS)]
+        prepare = standardise if self.normalise_[batch[0]] else np.asarray
+        starts = rng.integers(every.shape[3], size=len(batch))
+        distances = np.zeros((len(batch), sample.shape[3]), np.float32)
+        for place, channels in enumerate(self.subsets_[batch].T):
+            used = channels >= 0
+            shapelets, channels = batch[used], channels[used]
+            values = prepare(every[self.sources_[shapelets], channels, :, starts[used]])
+            others = prepare(sample[self.partners_[shapelets], channels])
+            distances[used] += np.abs(others - values[:, :, None]).sum(axis=1)
+            self.values_[shapelets, place] = values
+        low, high = quantiles(distances, np.array([0.05, 0.1])).T
+        self.thresholds_[batch] = low + rng.random(len(batch)) * (high - low)
+
+    def apply(self, X: Floats) -> Floats:
+        _, channels, length = X.shape
+        count = len(self.dilations_)
+        dilations = stored_indices(self.dilations_, (count,), 1, (length - 1) // (POINTS - 1))
+        normalise = stored_indices(self.normalise_, (count,), 0, 1)
+        subsets = stored_subsets(self.subsets_, count, channels)
+        values = stored_floats(self.values_, (*subsets.shape, POINTS))
+        thresholds = stored_floats(self.thresholds_, (count,))
+        families = list(_families(dilations, normalise))
+
+        def extract(block: Floats) -> Floats:
+            scratch = rows(channels * POINTS * TILE).reshape(channels, -1), rows(TILE)
+            features = rows(3 * count).reshape(count, -1)
+            features[:, :LANES] = np.inf
+            for family in families:
+                form = dilations[family.start], bool(normalise[family.start])
+                shapelets = subsets[family], values[family], thresholds[family]
+                _match(block, *form, *shapelets, *scratch, features[family])
+            return features
+
+        return in_blocks(extract, X, self.n_jobs)
+
+    def features_without(self, cases: Ints) -> Mask:
+        """Drop all features of shapelets cut from `cases`, and the counts of those tuned on them."""
+        uncut, untuned = ~np.isin(self.sources_, cases), ~np.isin(self.partners_, cases)
+        return np.column_stack([uncut, uncut, uncut & untuned]).ravel()
+
+
+def _families(dilations: Ints, normalise: Array) -> Iterator[slice]:
+    """The runs of shapelets that are compared with the same windows."""
+    changes = np.flatnonzero(np.diff(2 * dilations + normalise)) + 1
+    return (slice(*edges) for edges in pairwise([0, *changes.tolist(), len(dilations)]))

@@ -1,0 +1,173 @@
+"""The built-in extractors. Costs are in seconds, from timings on one core with AVX-512."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from automl_ts.plugin import Choice, Effort, Float, Int, Params, Shape, Spec, hookimpl
+
+_PACKAGE = "automl_ts_plugins.extractors"
+
+
+def _features(count: Callable[[Shape, Params], int]) -> Callable[[Shape, Params], Shape]:
+    return lambda shape, params: replace(shape, channels=1, length=count(shape, params))
+
+
+def _lanes(shape: Shape) -> int:
+    """The compiled extractors work on sixteen cases at a time."""
+    return -(-shape.cases // 16) * 16
+
+
+def _subset(shape: Shape) -> float:
+    """About how many channels a random subset has."""
+    return float(min(shape.channels, 9) ** 0.6)
+
+
+def _scattering_levels(shape: Shape) -> int:
+    return min(max(1, shape.length.bit_length() - 3), 10)
+
+
+def _scattering_features(shape: Shape, params: Params) -> int:
+    levels = _scattering_levels(shape)
+    parts = 2 ** min(params["depth"], shape.length.bit_length()) - 1
+    summaries = (levels + 1) * parts + levels * (levels + 1) // 2
+    return int(min(params["features"], 8 * summaries * len(params["wavelets"]) * shape.channels))
+
+
+def _scattering_cost(shape: Shape, params: Params) -> float:
+    levels = _scattering_levels(shape)
+    passes = len(params["wavelets"]) * (levels + 1) * (params["depth"] + levels)
+    return float(0.01 + 3e-9 * passes * shape.cases * shape.channels * (shape.length + 100))
+
+
+def _quantiles_features(shape: Shape, params: Params) -> int:
+    count, length = 0, shape.length
+    for view in (length, length - 1, length - 2, length // 2 + 1):
+        for level in range(min(params["depth"], view.bit_length())):
+            parts = 2**level
+            widths = [view * (i + 1) // parts - view * i // parts for i in range(parts)]
+            shifted = widths[:-1] if view >= 2 * parts else []
+            count += sum(1 + (width - 1) // params["divisor"] for width in widths + shifted)
+    return int(min(params["features"], count * shape.channels))
+
+
+def _quantiles_cost(shape: Shape, params: Params) -> float:
+    return float(0.01 + 4e-8 * params["depth"] * shape.cases * shape.channels * (shape.length + 50))
+
+
+def _rocket_features(shape: Shape, params: Params) -> int:
+    unit = 84 if params["poolings"] == "ppv" else 4 * 84
+    return int(max(1, params["features"] // unit) * unit)
+
+
+def _rocket_cost(shape: Shape, params: Params) -> float:
+    return float(0.02 + 6e-11 * params["features"] * _lanes(shape) * (shape.length + 50))
+
+
+def _hydra_features(shape: Shape, params: Params) -> int:
+    octaves = max(1, ((shape.length - 1) // 8).bit_length())
+    return int(32 * (params["groups"] // 2) * octaves)
+
+
+def _hydra_cost(shape: Shape, params: Params) -> float:
+    cases = _lanes(shape) + min(_lanes(shape), 256)
+    return 0.005 + 1e-10 * _hydra_features(shape, params) * cases * (shape.length + 50)
+
+
+def _shapelets_cost(shape: Shape, params: Params) -> float:
+    return float(params["count"] * _subset(shape) * (1e-5 + 3e-10 * _lanes(shape) * shape.length))
+
+
+def _dictionary_cost(shape: Shape, params: Params) -> float:
+    return float(params["dictionaries"] * (4e-4 + 6e-9 * _lanes(shape) * (shape.length + 50)))
+
+
+@hookimpl
+def automl_ts_extractors() -> list[Spec]:
+    return [
+        Spec(
+            "flatten",
+            "extractor",
+            "The values themselves, without those that are constant in training",
+            f"{_PACKAGE}.flatten:Flatten",
+            cost=lambda shape, _: 3e-9 * shape.size,
+            output=_features(lambda shape, _: shape.width),
+            shareable=True,
+        ),
+        Spec(
+            "scattering",
+            "extractor",
+            "Quantiles of undecimated wavelet bands, and of their envelopes' bands",
+            f"{_PACKAGE}.scattering:Scattering",
+            space={"depth": Int(1, 5)},
+            params={"wavelets": ("haar", "db2", "db4"), "depth": 4, "features": 20_000},
+            cost=_scattering_cost,
+            output=_features(_scattering_features),
+            warm_up=0.05,
+            shareable=True,
+        ),
+        Spec(
+            "rocket",
+            "extractor",
+            "MiniRocket's dilated convolutions, optionally with MultiRocket's four poolings",
+            f"{_PACKAGE}.rocket:Rocket",
+            space={"poolings": Choice(["ppv", "all"])},
+            params={"features": 10_000, "poolings": "ppv"},
+            cost=_rocket_cost,
+            output=_features(_rocket_features),
+            warm_up=1.5,
+            effort=Effort("features", least=840),
+            shareable=True,
+        ),
+        Spec(
+            "hydra",
+            "extractor",
+            "Hydra's tallies of competing random kernels",
+            f"{_PACKAGE}.hydra:Hydra",
+            params={"groups": 64},
+            cost=_hydra_cost,
+            output=_features(_hydra_features),
+            warm_up=1.5,
+            effort=Effort("groups", least=8),
+            shareable=True,
+        ),
+        Spec(
+            "quantiles",
+            "extractor",
+            "QUANT's quantiles of intervals in the series, its differences and its spectrum",
+            f"{_PACKAGE}.quantiles:Quantiles",
+            space={"depth": Int(2, 7), "divisor": Choice([2, 4, 8])},
+            params={"depth": 6, "divisor": 4, "features": 20_000},
+            min_length=3,
+            cost=_quantiles_cost,
+            output=_features(_quantiles_features),
+            warm_up=0.05,
+            shareable=True,
+        ),
+        Spec(
+            "shapelets",
+            "extractor",
+            "Distances to random dilated windows of the training cases (RDST)",
+            f"{_PACKAGE}.shapelets:Shapelets",
+            space={"normalised": Float(0, 1)},
+            params={"count": 10_000, "normalised": 0.8},
+            min_length=11,
+            cost=_shapelets_cost,
+            output=_features(lambda _, params: 3 * params["count"]),
+            warm_up=1.5,
+            effort=Effort("count", least=500),
+        ),
+        Spec(
+            "dictionary",
+            "extractor",
+            "Histograms of Fourier words in random dilated windows (after WEASEL 2.0)",
+            f"{_PACKAGE}.dictionary:Dictionary",
+            space={"window": Int(12, 84, log=True)},
+            params={"dictionaries": 128, "window": 24},
+            min_length=4,
+            cost=_dictionary_cost,
+            output=_features(lambda _, params: 256 * params["dictionaries"]),
+            warm_up=1.5,
+            effort=Effort("dictionaries", least=16),
+            shareable=True,
+        ),
+    ]
