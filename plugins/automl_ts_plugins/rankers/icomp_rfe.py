@@ -1,0 +1,126 @@
+"""Elimination by information complexity, ICOMP_PERF-RFE (Bozdogan and Baek, 2018)."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from automl_ts.arrays import Floats, Ints
+from automl_ts.plugin.context import FitContext
+from automl_ts_plugins.classifiers.calibration import inner_splits
+from automl_ts_plugins.classifiers.solvers.pairwise import train
+from automl_ts_plugins.rankers.elimination import ONE_BY_ONE, Elimination, Splits
+from automl_ts_plugins.rankers.subset import Subset, contests
+
+INNER_FOLDS = 5
+
+
+class IcompRfe(Elimination):
+    """Drops the feature whose removal leaves the lowest ICOMP_PERF.
+
+    Args:
+        mode: where the residuals come from. "robust" takes held-out decision values, clipped to
+            ±1. "paper" takes the labels predicted for the training cases.
+        covariance: whose complexity counts, "within" classes or "total".
+        refit: train the machines again for each candidate, instead of holding their multipliers
+            fixed. This is far slower.
+    """
+
+    def __init__(
+        self,
+        keep: float = 10,
+        kernel: str = "cauchy",
+        C: float = 1.0,
+        mode: str = "robust",
+        covariance: str = "within",
+        refit: bool = False,
+        random_state: int = 0,
+    ) -> None:
+        super().__init__(keep, kernel, C, random_state)
+        self.mode = mode
+        self.covariance = covariance
+        self.refit = refit
+
+    def order(self, X: Floats, y: Ints, context: FitContext) -> Ints:
+        if self.mode not in ("robust", "paper"):
+            raise ValueError(f"mode must be robust or paper, not {self.mode!r}.")
+        if self.covariance not in ("within", "total"):
+            raise ValueError(f"covariance must be within or total, not {self.covariance!r}.")
+        return super().order(X, y, context)
+
+    def splits(self, y: Ints, context: FitContext) -> Splits:
+        robust = self.mode == "robust"
+        held_out = inner_splits(y, context, INNER_FOLDS, self.random_state) if robust else []
+        return held_out or super().splits(y, context)
+
+    def worth(self, subset: Subset, splits: Splits) -> Floats:
+        X, y = subset.X, subset.y
+        margins = (self._refitted if self.refit else self._updated)(subset, splits)
+        if self.mode == "paper":
+            errors = np.maximum(4 * np.mean(margins <= 0, axis=0), 2 / len(y))  # half a mistake
+        else:
+            errors = np.maximum(np.mean((1 - margins.clip(-1, 1)) ** 2, axis=0), 1e-6)
+        if self.covariance == "within":
+            members = y == np.arange(y.max() + 1)[:, None]
+            X = X - (members @ X / np.bincount(y)[:, None])[y]
+        return icomp(errors, complexities_without_each(X), len(y))
+
+    def _updated(self, subset: Subset, splits: Splits) -> Floats:
+        """(judged cases, features): each case's worst margin without each feature."""
+        margins, weights = self._contests(subset, splits)
+        judged = np.concatenate([held for _, held in splits])
+        losses = subset.losses(weights)
+        return np.hstack([(margins[:, :, None] - b)[judged].min(axis=1) for b in losses])
+
+    def _refitted(self, subset: Subset, splits: Splits) -> Floats:
+        judged = np.concatenate([held for _, held in splits])
+        features = range(subset.X.shape[1])
+        smaller = (replace(subset, X=np.delete(subset.X, j, axis=1)) for j in features)
+        return np.column_stack([self._contests(s, splits)[0][judged, 0] for s in smaller])
+
+    def _contests(self, subset: Subset, splits: Splits) -> tuple[Floats, Floats]:
+        """Each case's margins and their weights, from the split that judges it; zero if none."""
+        parts = [
+            contests(train(subset.matrix, subset.y, self.C, rows), subset.matrix, held)
+            for rows, held in splits
+        ]
+        weights = np.zeros((len(subset.y), *parts[0][2].shape[1:]))
+        margins = np.zeros(weights.shape[:2])
+        for (_, held), (_, margin, weight) in zip(splits, parts, strict=True):
+            margins[held], weights[held] = margin, weight
+        return margins, weights
+
+
+def icomp(mean_squared_error: Floats, complexity: Floats, cases: int) -> Floats:
+    """ICOMP_PERF: the lack of fit of Gaussian residuals, plus twice the complexity."""
+    return cases * (np.log(2 * np.pi * mean_squared_error) + 1) + 2 * complexity
+
+
+def complexity(eigenvalues: Floats, h: int, cases: int) -> Floats:
+    """C1F of an h × h covariance, after Thomaz's stabilisation and the convex-sum estimator.
+
+    The eigenvalues lie along the last axis. Any that are zero may be left out.
+    """
+    mean = eigenvalues.sum(axis=-1, keepdims=True) / h
+    # Stabilisation raises every eigenvalue to the mean, so each becomes mean × (1 + excess).
+    excess = np.maximum(eigenvalues / np.maximum(mean, 1e-12) - 1, 0)
+    trace = h + excess.sum(axis=-1)
+    beta = trace**2 / (h + (2 * excess + excess**2).sum(axis=-1))
+    # rho = n / (n + k), with k = (h (1 + beta) − 2) / (h − beta) in the middle of its range.
+    spread = cases * (h - beta)
+    rho = spread / np.maximum(spread + h * (1 + beta) - 2, 1e-12)
+    return np.asarray(rho**2 * h / 4 * (h / beta - 1))
+
+
+def complexities_without_each(X: Floats) -> Floats:
+    """The `complexity` of centred features' covariance, with each left out in turn."""
+    cases, h = X.shape
+    if h <= ONE_BY_ONE:
+        others = np.nonzero(~np.eye(h, dtype=bool))[1].reshape(h, h - 1)
+        minors = (X.T @ X)[others[:, :, None], others[:, None, :]]
+        return complexity(np.linalg.eigvalsh(minors), h - 1, cases)
+    # To first order, leaving out column x lowers the eigenvalue of X X' along u by (u · x)².
+    if h < cases:
+        values, vectors = np.linalg.eigh(X.T @ X)
+        return complexity(values * (1 - vectors**2), h - 1, cases)
+    values, vectors = np.linalg.eigh(X @ X.T)
+    return complexity(values - (X.T @ vectors) ** 2, h - 1, cases)
