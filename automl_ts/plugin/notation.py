@@ -7,8 +7,8 @@ import ast
 from collections.abc import Callable
 from typing import get_args, get_type_hints
 
-from automl_ts.errors import UserError
-from automl_ts.plugin.spec import Kind
+from automl_ts.errors import UserError, unknown
+from automl_ts.plugin.spec import Kind, Params
 from automl_ts.recipe import Branch, Prepare, Recipe, Step
 
 
@@ -21,6 +21,20 @@ def parse_recipe(text: str, kind_of: Callable[[str], Kind]) -> Recipe:
         raise UserError(f"Cannot read the recipe {text!r}: {reason}") from None
 
 
+def prepare_from(params: Params) -> Prepare:
+    """A `Prepare` from parameters that a user typed."""
+    types = get_type_hints(Prepare)
+    for name, value in params.items():
+        if name not in types:
+            raise unknown("prepare parameter", name, types)
+        if name == "cases":
+            if value is not None and not (isinstance(value, int) and value > 1):
+                raise UserError(f"prepare's cases must be a whole number from 2, not {value!r}.")
+        elif value not in get_args(types[name]):
+            raise unknown(f"way to prepare {name}", str(value), get_args(types[name]))
+    return Prepare(**params)
+
+
 def _recipe(tree: ast.expr, kind_of: Callable[[str], Kind]) -> Recipe:
     *nodes, last = _operands(tree, ast.RShift)
     classifier = _step(last)
@@ -28,7 +42,7 @@ def _recipe(tree: ast.expr, kind_of: Callable[[str], Kind]) -> Recipe:
         raise ValueError(f"it ends in {classifier.name}, which is not a classifier.")
     prepare, ranker = Prepare(), None
     if nodes and not isinstance(nodes[0], ast.BinOp) and _step(nodes[0]).name == "prepare":
-        prepare = _prepare(_step(nodes.pop(0)))
+        prepare = prepare_from(_step(nodes.pop(0)).params)
     if nodes and not isinstance(nodes[-1], ast.BinOp):
         ranker = _step(nodes.pop()) if kind_of(_step(nodes[-1]).name) == "ranker" else None
     if len(nodes) == 1:
@@ -45,15 +59,6 @@ def _branch(steps: list[Step], kind_of: Callable[[str], Kind]) -> Branch:
         if kind_of(step.name) != "decomposer":
             raise ValueError(f"the {kind_of(step.name)} {step.name} is in a decomposer's place.")
     return Branch(tuple(steps), extractor)
-
-
-def _prepare(step: Step) -> Prepare:
-    prepare = Prepare(**step.params)
-    for name in ("length", "normalise"):
-        choices = get_args(get_type_hints(Prepare)[name])
-        if getattr(prepare, name) not in choices:
-            raise ValueError(f"prepare's {name} must be one of {', '.join(choices)}.")
-    return prepare
 
 
 def _operands(node: ast.expr, operator: type[ast.operator]) -> list[ast.expr]:

@@ -1,0 +1,97 @@
+"""The metrics that users read, and the smoother losses that trials are compared by."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from automl_ts.arrays import Floats, Ints
+
+# How far each metric moves the decision from the training shares toward equal ones.
+_BALANCE = {"balanced_accuracy": 1.0, "f1_macro": 0.5}
+_SMALLEST_PROBABILITY = 1e-15
+
+
+def tilt_for(metric: str, y: Ints) -> Floats:
+    """A factor for each class's probability, so that the largest one serves the metric."""
+    tilt: Floats = np.bincount(y).astype(float) ** -_BALANCE.get(metric, 0.0)
+    return tilt
+
+
+@dataclass(frozen=True, eq=False)
+class Scorer:
+    """Scores (cases, classes) probabilities against the classes `y`.
+
+    Every method takes `counts`, how often each case counts, which a bootstrap varies.
+    """
+
+    metric: str
+    y: Ints
+
+    def score(self, probabilities: Floats, counts: Floats | None = None) -> float:
+        """The metric itself."""
+        counts = np.ones(len(self.y)) if counts is None else counts
+        if self.metric == "log_loss":
+            return float(np.average(self.case_losses(probabilities), weights=counts))
+        if self.metric == "roc_auc":
+            return _roc_auc(probabilities, self.y, counts)
+        predicted, classes = probabilities.argmax(axis=1), probabilities.shape[1]
+        truly = np.bincount(self.y, counts, classes)
+        right = np.bincount(self.y, counts * (predicted == self.y), classes)
+        present = truly > 0
+        if self.metric == "accuracy":
+            return float(right.sum() / truly.sum())
+        if self.metric == "balanced_accuracy":
+            return float(np.mean(right[present] / truly[present]))
+        named = np.bincount(predicted, counts, classes)
+        return float(np.mean(2 * right[present] / (truly + named)[present]))
+
+    def loss(self, probabilities: Floats, counts: Floats | None = None) -> float:
+        """What selection minimises: the Brier score, unless the metric is smooth itself."""
+        brier_or_log = np.average(self.case_losses(probabilities), weights=self.weights(counts))
+        if self.metric == "roc_auc":
+            # Many trials rank a small set perfectly; a trace of Brier score orders those.
+            return 1 - self.score(probabilities, counts) + 1e-6 * float(brier_or_log)
+        return float(brier_or_log)
+
+    def case_losses(self, probabilities: Floats) -> Floats:
+        """Each case's log loss or Brier score. Leading axes, such as trials, are kept."""
+        true = probabilities[..., np.arange(len(self.y)), self.y].astype(np.float64)
+        if self.metric == "log_loss":
+            return -np.log(np.maximum(true, _SMALLEST_PROBABILITY))
+        squares = np.einsum("...k,...k->...", probabilities, probabilities, dtype=np.float64)
+        losses: Floats = np.maximum(squares - 2 * true + 1, 0)
+        return losses
+
+    def weights(self, counts: Floats | None = None) -> Floats:
+        """Each case's share of the loss. Under a balanced metric every class has the same."""
+        weights = self._class_weights if counts is None else self._class_weights * counts
+        return weights / weights.sum()
+
+    @property
+    def higher_is_better(self) -> bool:
+        return self.metric != "log_loss"
+
+    def chance(self) -> float:
+        """The score of the best constant guess."""
+        shares = np.bincount(self.y) / len(self.y)
+        return self.score(np.tile(shares, (len(self.y), 1)))
+
+    @cached_property
+    def _class_weights(self) -> Floats:
+        if self.metric in _BALANCE:
+            return 1.0 / np.bincount(self.y)[self.y]
+        return np.ones(len(self.y))
+
+
+def _roc_auc(probabilities: Floats, y: Ints, counts: Floats) -> float:
+    """The mean, over the classes present, of the area for that class against the rest."""
+    areas = []
+    for label in np.unique(y[counts > 0]):
+        level = np.unique(probabilities[:, label], return_inverse=True)[1]
+        inside = np.bincount(level, counts * (y == label))
+        outside = np.bincount(level, counts * (y != label))
+        if outside.any():
+            beaten = np.cumsum(outside) - outside / 2
+            areas.append(inside @ beaten / (inside.sum() * outside.sum()))
+    return float(np.mean(areas)) if areas else 0.5

@@ -1,0 +1,51 @@
+"""Measures each step beside its declared cost, and names the step that raises."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from automl_ts.plugin import Shape
+from automl_ts.plugin.context import Pruned
+from automl_ts.recipe import Step
+
+
+class StepError(Exception):
+    """A component failed. The message names it and the cause."""
+
+
+@contextmanager
+def blaming(step: Step) -> Iterator[None]:
+    try:
+        yield
+    except Pruned:
+        raise
+    except Exception as error:
+        raise StepError(f"{step.name}: {type(error).__name__}: {error}") from error
+
+
+@dataclass(frozen=True)
+class Timing:
+    """How long a step took on a shape, by the plain path or from a Gram matrix."""
+
+    step: Step
+    shape: Shape
+    seconds: float
+    from_gram: bool = False
+
+
+class Stopwatch:
+    def __init__(self) -> None:
+        self._timings: list[Timing] = []
+
+    @contextmanager
+    def running(self, step: Step, shape: Shape, *, from_gram: bool = False) -> Iterator[None]:
+        start = time.perf_counter()
+        with blaming(step):
+            yield
+        self._timings.append(Timing(step, shape, time.perf_counter() - start, from_gram))
+
+    def drain(self) -> tuple[Timing, ...]:
+        """The timings since the last call."""
+        timings, self._timings = tuple(self._timings), []
+        return timings

@@ -1,0 +1,62 @@
+"""Keeps a run's trials as an Optuna study.
+
+A failure is stored as PRUNED, with its true outcome in an attribute: TPE ignores FAIL, and would
+keep returning to a family that always fails.
+"""
+
+from collections.abc import Iterable
+from datetime import datetime, timedelta
+
+import optuna
+from optuna.trial import FrozenTrial, TrialState
+
+from automl_ts.arrays import Floats
+from automl_ts.recipe import Recipe
+from automl_ts.search.encoding import encode
+from automl_ts.search.space import Space
+from automl_ts.trial import Trial
+
+STUDY_NAME = "automl-ts"
+_ATTRIBUTES = ("source", "outcome", "seconds", "finished_at", "loss", "score", "variables", "error")
+
+
+def new_study(storage: optuna.storages.BaseStorage | None = None) -> optuna.Study:
+    verbosity = optuna.logging.get_verbosity()
+    optuna.logging.set_verbosity(optuna.logging.WARNING)
+    try:
+        return optuna.create_study(storage=storage, study_name=STUDY_NAME, load_if_exists=True)
+    finally:
+        optuna.logging.set_verbosity(verbosity)
+
+
+def study_of(trials: Iterable[Trial], space: Space) -> optuna.Study:
+    """A study in memory that holds these trials."""
+    study = new_study()
+    study.add_trials(freeze(trial, space) for trial in trials)
+    return study
+
+
+def freeze(trial: Trial, space: Space) -> FrozenTrial:
+    params, distributions = encode(space, trial.recipe)
+    frozen = optuna.trial.create_trial(
+        state=TrialState.COMPLETE if trial.is_selectable else TrialState.PRUNED,
+        value=trial.loss if trial.is_selectable else None,
+        params=params,
+        distributions=distributions,
+        user_attrs={name: getattr(trial, name) for name in _ATTRIBUTES}
+        | {"recipe": str(trial.recipe), "steps": trial.recipe.to_json()}
+        | {"curve": sorted(trial.curve.items())},
+    )
+    frozen.datetime_start = datetime.now() - timedelta(seconds=trial.seconds)
+    return frozen
+
+
+def thaw(frozen: FrozenTrial, probabilities: Floats | None) -> Trial:
+    attributes = frozen.user_attrs
+    return Trial(
+        number=frozen.number,
+        recipe=Recipe.from_json(attributes["steps"]),
+        probabilities=probabilities,
+        curve=dict(attributes["curve"]),
+        **{name: attributes[name] for name in _ATTRIBUTES},
+    )

@@ -1,0 +1,100 @@
+"""What a search has found so far."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from automl_ts.pipeline.fitted import Pipeline
+from automl_ts.pipeline.problem import Problem
+from automl_ts.recipe import Recipe
+from automl_ts.metrics import Scorer
+from automl_ts.search.selection import Pick, Rule, Selector
+from automl_ts.search.space import Space
+from automl_ts.settings import Settings
+from automl_ts.trial import Trial
+
+_STRIKES = 3
+_LEAST_GAIN = 0.02
+
+
+class Ledger:
+    """A run's trials and refitted pipelines.
+
+    Attributes:
+        trials: in the order in which they ended.
+        pipelines: the recipes that have been fitted on all the training cases.
+        refit_errors: the recipes that could not be, with the cause.
+        passed_over: why a recipe with this component was not launched.
+    """
+
+    def __init__(
+        self, problem: Problem, space: Space, settings: Settings, trials: Sequence[Trial] = ()
+    ) -> None:
+        self.problem, self.space = problem, space
+        self.scorer = Scorer(settings.metric, problem.y[problem.folds.scored])
+        alone: Rule = "cognition" if problem.folds.kind == "cognition" else "best"
+        self.rule: Rule = "ensemble" if settings.ensemble else alone
+        self.trials = list(trials)
+        self.pipelines: dict[Recipe, Pipeline] = {}
+        self.refit_errors: dict[Recipe, str] = {}
+        self.passed_over: dict[str, str] = {}
+        self._allowed: dict[Recipe, bool] = {}
+
+    def candidates(self) -> list[Trial]:
+        """The trials that may become members. A resumed run may hold some that are out of scope."""
+        for trial in self.trials:
+            if trial.recipe not in self._allowed:
+                self._allowed[trial.recipe] = self.space.allows(trial.recipe)
+        return [
+            trial
+            for trial in self.trials
+            if trial.is_selectable
+            and self._allowed[trial.recipe]
+            and trial.recipe not in self.refit_errors
+        ]
+
+    def selector(self, trials: Sequence[Trial] | None = None) -> Selector:
+        return Selector(self.candidates() if trials is None else trials, self.scorer, self.rule)
+
+    def picks(self) -> list[Pick]:
+        return self.selector().picks() if self.candidates() else []
+
+    def struck_out(self) -> dict[str, str]:
+        """Components that have only ever failed, and often enough to give up on, with a cause."""
+        worked = {name for t in self.trials if t.outcome == "complete" for name in t.recipe.names}
+        strikes: Counter[str] = Counter()
+        causes = {}
+        for trial in self.trials:
+            if trial.outcome in ("failed", "timed_out"):
+                suspects = trial.recipe.names - worked
+                blamed = {name for name in suspects if str(trial.error).startswith(f"{name}:")}
+                for name in blamed or suspects:
+                    # A hang costs far more than an error does.
+                    strikes[name] += 2 if trial.outcome == "timed_out" else 1
+                    causes[name] = f"never completed: {trial.error}"
+        return {name: causes[name] for name, count in strikes.items() if count >= _STRIKES}
+
+    def skipped(self) -> dict[str, str]:
+        """Every component in scope that completed no trial, with the reason."""
+        reasons = {
+            spec.name: "was not reached before the search ended"
+            for specs in self.space.choices.values()
+            for spec in specs
+        }
+        reasons |= self.passed_over | self.space.skipped
+        for trial in self.trials:
+            if trial.error:
+                reasons |= dict.fromkeys(trial.recipe.names, f"never completed: {trial.error}")
+        worked = [t.recipe for t in self.trials if t.outcome == "complete"] + list(self.pipelines)
+        used = {name for recipe in worked for name in recipe.names}
+        return {name: reason for name, reason in sorted(reasons.items()) if name not in used}
+
+    def fruitless(self, since: int) -> int:
+        """How many sampled trials in a row, from number `since` on, have gained nothing."""
+        best, count = float("inf"), 0
+        for trial in self.trials:
+            loss = trial.rank[0] if trial.is_selectable else float("inf")
+            if loss < (1 - _LEAST_GAIN) * best - 1e-3:
+                best, count = loss, 0
+            elif trial.source == "search" and trial.number >= since:
+                count += 1
+        return count

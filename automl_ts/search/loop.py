@@ -1,0 +1,150 @@
+"""The search itself: keeps the workers busy with trials until it is time to finish."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+
+from automl_ts.recipe import Recipe
+from automl_ts.search import tasks
+from automl_ts.search.clock import Clock
+from automl_ts.search.crew import Crew
+from automl_ts.search.ledger import Ledger
+from automl_ts.search.refit import record_refit
+from automl_ts.search.scheduler import Launch, Scheduler
+from automl_ts.trial import Trial
+from automl_ts.workers.dispatcher import Dispatcher, Ended
+
+# The most of the run's time so far that may go to refitting the best trial just in case.
+_SAFETY_SHARE = 0.05
+_MOST_FAILURES_FIRST = 8
+
+
+class Search:
+    """Runs trials into a ledger.
+
+    Args:
+        trial_limit: the most trials that the ledger should hold.
+        on_trial: called with each trial as it ends.
+    """
+
+    def __init__(
+        self,
+        ledger: Ledger,
+        crew: Crew,
+        clock: Clock,
+        *,
+        portfolio: Sequence[Recipe],
+        finishing: float,
+        trial_limit: int | None,
+        on_trial: Callable[[Trial], None],
+    ) -> None:
+        self._ledger, self._crew, self._clock = ledger, crew, clock
+        self._trial_limit, self._on_trial = trial_limit, on_trial
+        self._scheduler = Scheduler(ledger, crew, clock, portfolio, finishing)
+        # A task is a trial, or the refit of a recipe.
+        self._dispatcher: Dispatcher[Launch | Recipe] = Dispatcher(crew.workers)
+        self._resumed_at = len(ledger.trials)
+        self._safety_seconds = 0.0
+
+    def run(self) -> str:
+        """Search, and return why it ended."""
+        self._scheduler.update_reserve()
+        with self._dispatcher as dispatcher:
+            while not (reason := self._reason_to_end()):
+                self._fill_slots()
+                if not dispatcher.running:
+                    return self._scheduler.stopped or "it had run the trials asked for"
+                # Without a budget, the order in which trials happen to end must decide nothing.
+                if ended := dispatcher.next_ended(in_order=not self._crew.timed):
+                    self._record(ended)
+            self._wind_down()
+        return reason
+
+    def _reason_to_end(self) -> str | None:
+        if self._clock.interrupted.is_set():
+            return "it was interrupted"
+        if self._ledger.candidates():
+            return "the budget was spent" if self._scheduler.left() <= 0 else None
+        if len(self._ledger.trials) - self._resumed_at >= _MOST_FAILURES_FIRST:
+            return "every trial failed"
+        return None
+
+    def _fill_slots(self) -> None:
+        dispatcher = self._dispatcher
+        for slot in dispatcher.idle:
+            running = sum(isinstance(tag, Launch) for tag in dispatcher.running)
+            if self._trial_limit and len(self._ledger.trials) + running >= self._trial_limit:
+                return
+            if not (launch := self._scheduler.next(slot, running)):
+                return
+            threads = self._crew.threads(self._crew.workers.slots)
+            classifier = launch.recipe.classifier.name
+            task = partial(
+                tasks.validate,
+                recipe=launch.recipe,
+                threads=threads,
+                screening=launch.source == "screening",
+                curves=[
+                    trial.curve
+                    for trial in self._ledger.candidates()
+                    if trial.curve and trial.recipe.classifier.name == classifier
+                    if launch.source == "search"
+                ],
+            )
+            dispatcher.start(slot, launch, task, limit=launch.limit, threads=threads)
+
+    def _record(self, ended: Ended[Launch | Recipe]) -> None:
+        if isinstance(ended.tag, Recipe):
+            self._safety_seconds += ended.seconds
+            record_refit(ended, ended.tag, self._ledger, self._crew)
+        else:
+            trial = self._trial(ended, ended.tag)
+            self._ledger.trials.append(trial)
+            self._scheduler.sampler.tell(ended.tag.ticket, trial)
+            self._refit_if_best(trial, ended.slot)
+            self._on_trial(trial)
+        self._scheduler.update_reserve()
+
+    def _trial(self, ended: Ended[Launch | Recipe], launch: Launch) -> Trial:
+        reply = self._crew.hear(ended, launch.recipe, validating=True)
+        trial = Trial(
+            number=len(self._ledger.trials),
+            recipe=launch.recipe,
+            source=launch.source,
+            outcome=reply.outcome if reply else ended.outcome,
+            seconds=ended.seconds,
+            finished_at=self._clock.now(),
+            curve=reply.curve if reply else {},
+            error=reply.error if reply else ended.error,
+        )
+        if not (reply and (result := reply.out_of_fold)):
+            return trial
+        scorer = replace(self._ledger.scorer, y=self._ledger.problem.y[result.rows])
+        return replace(
+            trial,
+            loss=scorer.loss(result.probabilities),
+            score=scorer.score(result.probabilities),
+            variables=result.variables,
+            probabilities=result.probabilities if trial.is_selectable else None,
+        )
+
+    def _refit_if_best(self, trial: Trial, slot: int) -> None:
+        """Keep a good model at hand, for an interruption or a refit that runs out of time."""
+        candidates = self._ledger.candidates()
+        if not self._crew.timed or min(candidates, key=lambda t: t.rank, default=None) is not trial:
+            return
+        seconds = self._crew.costs.refitting(trial.recipe, self._crew.warmth[slot])
+        allowed = _SAFETY_SHARE * self._clock.now() * self._crew.workers.slots
+        if len(candidates) == 1 or self._safety_seconds + seconds <= allowed:
+            task = partial(tasks.refit, recipe=trial.recipe, threads=1)
+            self._dispatcher.start(
+                slot, trial.recipe, task, limit=2 * trial.seconds + 4 * seconds + 5
+            )
+
+    def _wind_down(self) -> None:
+        """End the trials in flight, but let the refit of a first model finish."""
+        dispatcher, ledger = self._dispatcher, self._ledger
+        while not ledger.pipelines and any(isinstance(t, Recipe) for t in dispatcher.running):
+            if ended := dispatcher.next_ended():
+                self._record(ended)
+        self._crew.forget(dispatcher.cancel_all())

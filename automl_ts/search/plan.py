@@ -1,0 +1,99 @@
+"""The recipes that are tried before the sampler, in order."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from automl_ts.plugin import Spec
+from automl_ts.plugin.registry import BUILT_IN
+from automl_ts.recipe import Prepare, Recipe
+from automl_ts.search.space import Space
+from automl_ts.trial import Source, Trial
+
+CHEAP_PART = 4
+"""How many of the portfolio's recipes run before third parties' components get their turn."""
+SCREENING_CASES = 600
+_SECOND_LOOKS = 3
+
+
+@dataclass(frozen=True)
+class Proposal:
+    recipe: Recipe
+    source: Source = "portfolio"
+
+
+WAIT = None
+"""What the plan yields when it cannot go on before the running trials have ended."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Yields proposals lazily, so that each can depend on the `trials` that have ended by then.
+
+    Attributes:
+        portfolio: the plugins' recipes, in order.
+        is_affordable: whether some recipes can all be validated on the whole data in good time.
+    """
+
+    space: Space
+    portfolio: Sequence[Recipe]
+    trials: Sequence[Trial]
+    is_affordable: Callable[[Sequence[Recipe]], bool]
+
+    def __iter__(self) -> Iterator[Proposal | None]:
+        space, scope = self.space, self.space.scope
+        yield from (Proposal(space.catalog.recipe(text)) for text in scope.start)
+        if not scope.portfolio:
+            return
+        # The plainest recipe compiles nothing, so that a model exists almost at once.
+        if plainest := space.plainest_with(space.choices["classifier"][0]):
+            yield Proposal(plainest)
+        recipes = self.recipes()
+        if recipes and len(space.preparations) > 1:
+            for prepare in space.preparations:
+                yield Proposal(replace(recipes[0], prepare=prepare))
+            yield WAIT
+        if not self.is_affordable(recipes):
+            yield from (Proposal(self._prepared(recipe)) for recipe in recipes[:1])
+            yield from (Proposal(self._screened(recipe), "screening") for recipe in recipes)
+            yield WAIT
+            ranks = {t.recipe: t.rank for t in self.trials if t.source == "screening"}
+            recipes.sort(key=lambda recipe: ranks.get(self._screened(recipe), (float("inf"), 0)))
+        yield from (Proposal(self._prepared(recipe)) for recipe in recipes)
+        best = sorted((t for t in self.trials if t.is_selectable), key=lambda t: t.rank)
+        for trial in best[:_SECOND_LOOKS]:
+            for prepare in space.preparations:
+                prepare = replace(prepare, cases=trial.recipe.prepare.cases)
+                yield Proposal(replace(trial.recipe, prepare=prepare))
+
+    def recipes(self) -> list[Recipe]:
+        """The portfolio in scope, and a recipe for each third party's or named component."""
+        space = self.space
+        recipes = list(filter(None, map(space.adapted, self.portfolio)))
+        specs = [spec for choices in space.choices.values() for spec in choices]
+        newcomers = [spec for spec in specs if spec.plugin != BUILT_IN]
+        recipes[CHEAP_PART:CHEAP_PART] = self._introductions(newcomers, recipes[:CHEAP_PART])
+        named = [spec for spec in specs if spec.name in space.scope.only]
+        return list(dict.fromkeys(recipes + self._introductions(named, recipes)))
+
+    def _introductions(self, specs: Sequence[Spec], present: Sequence[Recipe]) -> list[Recipe]:
+        absent = (s for s in specs if not any(s.name in recipe.names for recipe in present))
+        return list(filter(None, map(self.space.plainest_with, absent)))
+
+    def _prepared(self, recipe: Recipe) -> Recipe:
+        """The recipe with the best preparation so far, unless it asks for one of its own."""
+        if recipe.prepare != Prepare():
+            return recipe
+        # Only trials that differ in nothing else say which preparation is better.
+        rivals: dict[Recipe, list[Trial]] = {}
+        for trial in self.trials:
+            if trial.is_selectable:
+                rivals.setdefault(replace(trial.recipe, prepare=Prepare()), []).append(trial)
+        compared = [trial for trials in rivals.values() if len(trials) > 1 for trial in trials]
+        if not compared:
+            return recipe
+        best = min(compared, key=lambda trial: trial.rank).recipe.prepare
+        return replace(recipe, prepare=replace(best, cases=None))
+
+    def _screened(self, recipe: Recipe) -> Recipe:
+        recipe = self._prepared(recipe)
+        return replace(recipe, prepare=replace(recipe.prepare, cases=SCREENING_CASES))

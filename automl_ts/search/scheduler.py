@@ -1,0 +1,161 @@
+"""Decides what a free worker does next, within the time that is left."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import optuna
+
+from automl_ts.pipeline.fitter import GRAM_CASES
+from automl_ts.recipe import Recipe
+from automl_ts.search.clock import Clock
+from automl_ts.search.costs import Warmth
+from automl_ts.search.crew import Crew
+from automl_ts.search.ledger import Ledger
+from automl_ts.search.plan import WAIT, Plan, Proposal
+from automl_ts.search.sampler import Sampler
+from automl_ts.search.shrinking import ever_cheaper
+from automl_ts.trial import Source
+
+# The most of the budget that one trial may be planned to take, and the first one.
+_TRIAL_SHARE = 0.3
+_FIRST_TRIAL_SHARE = 0.1
+_UNTIMED_TRIAL_SECONDS = 30.0
+_MARGIN = 1.2
+_ATTEMPTS = 25
+_FIRST_MODEL_SECONDS = 30.0
+
+
+@dataclass(frozen=True, eq=False)
+class Launch:
+    """A trial that is about to run, for at most `limit` seconds."""
+
+    recipe: Recipe
+    source: Source
+    limit: float
+    ticket: optuna.Trial | None = None
+
+
+class Scheduler:
+    """Goes through the plan, then the sampler's suggestions, shrinking or skipping what is dear.
+
+    Args:
+        finishing: the seconds to leave, after the refit, for the estimate and the report.
+
+    Attributes:
+        stopped: why there is nothing more to launch, once that is so.
+    """
+
+    def __init__(
+        self,
+        ledger: Ledger,
+        crew: Crew,
+        clock: Clock,
+        portfolio: Sequence[Recipe],
+        finishing: float,
+    ) -> None:
+        self._ledger, self._crew, self._clock, self._finishing = ledger, crew, clock, finishing
+        self.sampler = Sampler(ledger.space, ledger.problem.seed, ledger.trials)
+        self._plan = iter(Plan(ledger.space, portfolio, ledger.trials, self._is_affordable))
+        self._tried = {(trial.recipe, trial.source == "screening") for trial in ledger.trials}
+        self._resumed_at = self._launched = len(ledger.trials)
+        self._waiting = False
+        self._reserve = 0.0
+        self.stopped: str | None = None
+
+    def next(self, slot: int, running: int) -> Launch | None:
+        """The slot's next trial, or None if it should stay idle for now."""
+        if self.stopped or (self._waiting and running):
+            return None
+        self._waiting = False
+        for proposal in self._plan:
+            if proposal is WAIT:
+                self._waiting = True
+                return self.next(slot, running)
+            assert proposal is not None
+            if launch := self._launch(proposal, slot, running):
+                return launch
+        return self._sampled(slot, running)
+
+    def left(self) -> float:
+        """The seconds until the search must end for the members to be refitted in time."""
+        return self._clock.left() - self._finishing - self._reserve
+
+    def update_reserve(self) -> None:
+        if self._crew.timed:
+            picked = [pick.recipe for pick in self._ledger.picks()]
+            unfitted = [recipe for recipe in picked if recipe not in self._ledger.pipelines]
+            self._reserve = _MARGIN * self._crew.refitting(unfitted)
+
+    def _sampled(self, slot: int, running: int) -> Launch | None:
+        scope, budget = self._ledger.space.scope, self._clock.budget
+        if not scope.sample:
+            self.stopped = "the portfolio was done"
+        elif (
+            scope.stop_early
+            and budget
+            and self._ledger.fruitless(self._resumed_at) >= _patience(budget)
+        ):
+            self.stopped = "the search no longer gained"
+        else:
+            for attempt in range(_ATTEMPTS):
+                if self.sampler.exhausted or (self.left() <= 0 and self._ledger.candidates()):
+                    break
+                recipe, ticket = self.sampler.ask(self._launched, attempt)
+                if launch := self._launch(Proposal(recipe, "search"), slot, running):
+                    return replace(launch, ticket=ticket)
+                self.sampler.tell(ticket, None)
+            self.stopped = "no untried recipe fitted the time left"
+        return None
+
+    def _launch(self, proposal: Proposal, slot: int, running: int) -> Launch | None:
+        ledger, costs, screening = self._ledger, self._crew.costs, proposal.source == "screening"
+        if not ledger.space.allows(proposal.recipe):
+            return None
+        if proposal.recipe.names & ledger.struck_out().keys():
+            return None
+        warmth, first = self._crew.warmth[slot], not ledger.candidates()
+        share = _FIRST_TRIAL_SHARE if first and not running else _TRIAL_SHARE
+        allowance = self._clock.share(share) if self._crew.timed else _UNTIMED_TRIAL_SECONDS
+        for recipe in ever_cheaper(proposal.recipe, ledger.space, ledger.problem):
+            if (recipe, screening) in self._tried:
+                return None
+            warmed = costs.after(recipe, warmth)
+            seconds = costs.validating(recipe, warmth, screening=screening)
+            working = costs.validating(
+                recipe, replace(warmed, keys=warmth.keys), screening=screening
+            )
+            in_all = _MARGIN * (seconds + (0 if screening else costs.refitting(recipe, warmed)))
+            fits = costs.feature_bytes(recipe) <= self._crew.feature_bytes
+            if fits and working <= allowance and in_all <= self.left():
+                break
+        else:
+            # With no model in sight, a trial that is too dear beats none.
+            if not first or running:
+                need = f"{in_all:.0f} s" if fits else f"{costs.feature_bytes(recipe) / 1e9:.1f} GB"
+                reason = f"did not fit the budget: its cheapest recipe needed about {need}"
+                ledger.passed_over |= dict.fromkeys(recipe.names, reason)
+                return None
+        self._tried |= {(recipe, screening), (proposal.recipe, screening)}
+        self._launched += 1
+        return Launch(recipe, proposal.source, self._limit(recipe, seconds, first))
+
+    def _limit(self, recipe: Recipe, seconds: float, first: bool) -> float:
+        if not self._crew.timed:
+            return 20 * seconds + 300
+        if first and not self._launched - 1:
+            return max(self._clock.left(), 4 * seconds, _FIRST_MODEL_SECONDS)
+        declared = all(self._ledger.space.catalog[name].cost for name in recipe.names)
+        return 4 * seconds + 2 + self._clock.share(0.1 if declared else _TRIAL_SHARE)
+
+    def _is_affordable(self, recipes: Sequence[Recipe]) -> bool:
+        problem, costs = self._ledger.problem, self._crew.costs
+        if problem.folds.kind == "folds" or len(problem.y) <= GRAM_CASES or not self._crew.timed:
+            return True
+        seconds = sum(costs.validating(recipe, Warmth(started=True)) for recipe in recipes)
+        return seconds <= self._clock.share(0.5) * self._crew.workers.slots
+
+
+def _patience(budget: float) -> int:
+    """How many sampled trials may gain nothing. A larger budget asks for a longer look."""
+    return math.ceil(2.5 * math.sqrt(budget))

@@ -1,0 +1,45 @@
+"""Cheaper forms of a recipe, for when time or memory is short."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from automl_ts.pipeline.fitter import GRAM_CASES
+from automl_ts.pipeline.problem import Problem
+from automl_ts.recipe import Recipe, Step
+from automl_ts.search.space import Space
+
+_RATIO = 0.7
+_EFFORT_STEPS_FIRST = 4
+
+
+def ever_cheaper(recipe: Recipe, space: Space, problem: Problem) -> Iterator[Recipe]:
+    """The recipe itself, then forms with less effort and, on large data, fewer cases.
+
+    Effort goes first, down to a quarter, since the last features add less than the last cases.
+    """
+    yield recipe
+    for _ in range(_EFFORT_STEPS_FIRST):
+        yield (recipe := _with_less_effort(recipe, space))
+    cases = recipe.prepare.cases or len(problem.folds.fitted)
+    while cases > GRAM_CASES / 2 and len(problem.y) > GRAM_CASES:
+        cases = int(round(_RATIO * cases, -2))
+        yield (recipe := replace(recipe, prepare=replace(recipe.prepare, cases=cases)))
+    while (cheaper := _with_less_effort(recipe, space)) != recipe:
+        yield (recipe := cheaper)
+
+
+def _with_less_effort(recipe: Recipe, space: Space) -> Recipe:
+    network = space.catalog[recipe.classifier.name]
+
+    def lowered(step: Step) -> Step:
+        effort = space.catalog[step.name].effort
+        if effort is None or effort.param in space.scope.params.get(step.name, {}):
+            return step
+        if network.is_network and network.effort and step is not recipe.classifier:
+            return step
+        amount = space.catalog.params(step)[effort.param]
+        if amount <= effort.least:
+            return step
+        return step.having(**{effort.param: max(effort.least, int(_RATIO * amount))})
+
+    return recipe.map_steps(lowered)

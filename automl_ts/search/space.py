@@ -1,0 +1,171 @@
+"""The recipes that one run may try: the catalog, narrowed by the user's scope and the data."""
+
+from dataclasses import asdict, replace
+from typing import Any
+
+from automl_ts.errors import UserError
+from automl_ts.plugin import KINDS, Choice, Dimension, Int, Kind, Shape, Spec
+from automl_ts.plugin.catalog import Catalog
+from automl_ts.plugin.notation import prepare_from
+from automl_ts.recipe import Branch, Prepare, Recipe, Step
+from automl_ts.search.costs import stages_of
+from automl_ts.settings import Scope
+
+
+class Space:
+    """Says which recipes are in scope, and brings others into it.
+
+    Attributes:
+        choices: for each kind, the specs that may be drawn, in the order of their registration,
+            which puts the plainest first.
+        mandatory: the kinds that every recipe must have, wherever its classifier allows.
+        preparations: the ways to prepare the data that are worth comparing.
+        skipped: components that cannot take this data, with the reason.
+    """
+
+    def __init__(
+        self, catalog: Catalog, scope: Scope, shape: Shape, preparations: list[Prepare]
+    ) -> None:
+        for name in (*scope.only, *scope.exclude, *(scope.params.keys() - {"prepare"})):
+            catalog.find(name)
+        self.catalog, self.scope, self.shape = catalog, scope, shape
+        self.mandatory = {catalog[name].kind for name in scope.only}
+        self.skipped: dict[str, str] = {}
+        self.choices: dict[Kind, list[Spec]] = {}
+        for kind in KINDS:
+            self.choices[kind] = self._choices(kind)
+        self.preparations = self._narrowed(preparations)
+        self._check()
+
+    def dimensions(self, name: str) -> dict[str, Dimension]:
+        """The parameters of a component that are searched."""
+        merged = {**self.catalog[name].space, **self.scope.params.get(name, {})}
+        return {param: value for param, value in merged.items() if isinstance(value, Dimension)}
+
+    def fixed(self, name: str) -> dict[str, Any]:
+        """The parameters of a component that the scope sets."""
+        params = self.scope.params.get(name, {})
+        return {param: value for param, value in params.items() if not isinstance(value, Dimension)}
+
+    def allows(self, recipe: Recipe) -> bool:
+        """Whether the recipe's components are known, in scope, and given series long enough."""
+        if not all(self._in_scope(name) for name in recipe.names):
+            return False
+        if "decomposer" in self.mandatory and not all(b.decomposers for b in recipe.branches):
+            return False
+        if "ranker" in self.mandatory and recipe.branches[0].extractor and not recipe.ranker:
+            return False
+        stages = stages_of(recipe, self.catalog, self.shape)
+        return all(s.shape.length >= self.catalog[s.step.name].min_length for s in stages)
+
+    def adapted(self, recipe: Recipe) -> Recipe | None:
+        """The nearest recipe that is in scope, if there is one."""
+        branches = []
+        for branch in recipe.branches:
+            wanted = bool(branch.decomposers) and all(
+                self._in_scope(step.name) for step in branch.decomposers
+            )
+            if "decomposer" in self.mandatory and not wanted:
+                branch = replace(branch, decomposers=(self._plainest("decomposer"),))
+            if all(self._in_scope(step.name) for step in branch.steps) and branch not in branches:
+                branches.append(branch)
+        if not branches:
+            return None
+        recipe = replace(recipe, branches=tuple(branches))
+        if branches[0].extractor:
+            if "ranker" in self.mandatory and not (
+                recipe.ranker and self._in_scope(recipe.ranker.name)
+            ):
+                recipe = replace(recipe, ranker=self._plainest("ranker"))
+            if "classifier" in self.mandatory and not self._in_scope(recipe.classifier.name):
+                recipe = replace(recipe, classifier=self._head() or recipe.classifier)
+        recipe = recipe.map_steps(self._within_ranges)
+        if "prepare" in self.scope.params:
+            recipe = replace(recipe, prepare=self.preparations[0])
+        return recipe if self.allows(recipe) else None
+
+    def plainest_with(self, spec: Spec) -> Recipe | None:
+        """The simplest recipe in scope that uses this component."""
+        steps = {kind: self._plainest(kind) for kind in self.mandatory}
+        steps[spec.kind] = Step(spec.name)
+        classifier = steps["classifier"] if spec.kind == "classifier" else self._head()
+        if classifier is None:
+            classifier = self._plainest("classifier")
+        decomposers = (steps["decomposer"],) if "decomposer" in steps else ()
+        if self.catalog[classifier.name].is_network:
+            recipe = Recipe((Branch(decomposers),), classifier)
+        else:
+            branch = Branch(decomposers, steps.get("extractor") or self._plainest("extractor"))
+            recipe = Recipe((branch,), classifier, steps.get("ranker"))
+        return self.adapted(recipe) if spec.name in recipe.names else None
+
+    def _in_scope(self, name: str) -> bool:
+        if name not in self.catalog or name in self.scope.exclude or name in self.skipped:
+            return False
+        spec = self.catalog[name]
+        if spec.kind in self.mandatory:
+            return name in self.scope.only
+        return not (spec.is_network and self.mandatory & {"extractor", "ranker"})
+
+    def _choices(self, kind: Kind) -> list[Spec]:
+        specs = [spec for spec in self.catalog.of_kind(kind) if self._in_scope(spec.name)]
+        for spec in specs:
+            if spec.min_length > self.shape.length:
+                reason = f"needs {spec.min_length} points, and the data has {self.shape.length}"
+                self.skipped[spec.name] = reason
+        if kind == "classifier" and not self.choices["extractor"]:
+            specs = [spec for spec in specs if spec.is_network]
+        usable = [s for s in specs if s.name not in self.skipped]
+        drawn = [s for s in usable if not s.preset or s.name in self.scope.only]
+        return sorted(drawn, key=lambda spec: spec.is_network)
+
+    def _plainest(self, kind: Kind) -> Step:
+        return Step(self.choices[kind][0].name)
+
+    def _head(self) -> Step | None:
+        """The plainest classifier of features."""
+        first = self.choices["classifier"][0]
+        return None if first.is_network else Step(first.name)
+
+    def _within_ranges(self, step: Step) -> Step:
+        current = self.catalog.params(step)
+        moved = {
+            param: _nearest(dimension, current.get(param))
+            for param, dimension in self.scope.params.get(step.name, {}).items()
+            if isinstance(dimension, Dimension)
+        }
+        return step.having(**moved, **self.fixed(step.name))
+
+    def _narrowed(self, preparations: list[Prepare]) -> list[Prepare]:
+        for param, given in self.scope.params.get("prepare", {}).items():
+            values = given.values if isinstance(given, Choice) else [given]
+            changed = [{**asdict(p), param: value} for p in preparations for value in values]
+            preparations = list(dict.fromkeys(prepare_from(params) for params in changed))
+        return preparations
+
+    def _check(self) -> None:
+        for kind in sorted(self.mandatory | {"classifier"}):
+            if not self.choices[kind]:
+                reasons = "".join(f" {name} {why}." for name, why in self.skipped.items())
+                raise UserError(f"No {kind} is left that can be used on this data.{reasons}")
+        if self.mandatory & {"extractor", "ranker"} and not self._head():
+            raise UserError(
+                "A network takes series, so it cannot follow the extractor or ranker that "
+                "--only names. Name a classifier of features as well."
+            )
+
+
+def contains(dimension: Dimension, value: Any) -> bool:
+    if isinstance(dimension, Choice):
+        return str(value) in map(str, dimension.values)
+    numbers = int if isinstance(dimension, Int) else int | float
+    return isinstance(value, numbers) and dimension.low <= value <= dimension.high
+
+
+def _nearest(dimension: Dimension, value: Any) -> Any:
+    if contains(dimension, value):
+        return value
+    if isinstance(dimension, Choice):
+        return dimension.values[0]
+    above = isinstance(value, int | float) and value > dimension.high
+    return dimension.high if above else dimension.low

@@ -1,0 +1,55 @@
+"""The interface that every kind of worker has."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable
+from concurrent.futures import Future
+from typing import Any, Self, TypeVar
+
+from automl_ts.plugin import Spec
+
+T = TypeVar("T")
+
+
+class WorkerLost(Exception):
+    """A worker ended in the middle of a task. The message says how."""
+
+
+class Workers(ABC):
+    """Numbered slots, each of which runs one task at a time.
+
+    Attributes:
+        slots: how many there are.
+        cores: how many cores one task may use if the other slots are idle.
+        memory: the bytes that each slot may use.
+        start_up: rough seconds before a new or killed slot begins its first task.
+    """
+
+    slots: int
+    cores: int
+    memory: int
+    start_up: float = 0.0
+
+    @abstractmethod
+    def share(self, state: object) -> None:
+        """Set what tasks are called with. Each worker is sent it once, and keeps its own copy."""
+
+    @abstractmethod
+    def submit(self, slot: int, task: Callable[[Any], T], threads: int = 1) -> Future[T]:
+        """Run `task(state)`, with `threads` for its libraries. It may end in `WorkerLost`."""
+
+    @abstractmethod
+    def kill(self, slot: int) -> None:
+        """End the slot's task now. The slot stays usable, with a fresh copy of the state."""
+
+    @abstractmethod
+    def close(self) -> None:
+        """End every task and worker."""
+
+    def require(self, specs: Iterable[Spec]) -> None:  # noqa: B027
+        """Raise a `UserError` if some worker lacks the plugin of one of these components."""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

@@ -1,0 +1,105 @@
+"""Keeps track of which slot runs what, and ends tasks that pass their time limit."""
+
+import math
+import time
+from collections.abc import Callable
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from dataclasses import dataclass
+from typing import Any, Generic, Literal, TypeVar
+
+from automl_ts.workers.base import WorkerLost, Workers
+
+Tag = TypeVar("Tag")
+_POLL_SECONDS = 0.05
+
+
+@dataclass(frozen=True)
+class Ended(Generic[Tag]):
+    """A task's end: its `value` if it is complete, and else the `error`."""
+
+    tag: Tag
+    slot: int
+    seconds: float
+    outcome: Literal["complete", "failed", "timed_out"]
+    value: Any = None
+    error: str | None = None
+    worker_lost: bool = False
+
+
+@dataclass(frozen=True)
+class _Running(Generic[Tag]):
+    tag: Tag
+    future: Future[Any]
+    started: float
+    limit: float
+
+
+class Dispatcher(Generic[Tag]):
+    """Runs tagged tasks on workers. As a context manager, it ends those left running."""
+
+    def __init__(self, workers: Workers) -> None:
+        self.workers = workers
+        self._running: dict[int, _Running[Tag]] = {}
+
+    @property
+    def idle(self) -> list[int]:
+        return [slot for slot in range(self.workers.slots) if slot not in self._running]
+
+    @property
+    def running(self) -> list[Tag]:
+        return [running.tag for running in self._running.values()]
+
+    def start(
+        self,
+        slot: int,
+        tag: Tag,
+        task: Callable[[Any], Any],
+        *,
+        limit: float = math.inf,
+        threads: int = 1,
+    ) -> None:
+        started = time.monotonic()
+        self._running[slot] = _Running(
+            tag, self.workers.submit(slot, task, threads), started, limit
+        )
+
+    def next_ended(self, *, in_order: bool = False) -> Ended[Tag] | None:
+        """Wait a moment for a task to end; with `in_order`, for the one that started first."""
+        watched = list(self._running.items())[: 1 if in_order else None]
+        wait([running.future for _, running in watched], _POLL_SECONDS, FIRST_COMPLETED)
+        for slot, running in watched:
+            seconds = time.monotonic() - running.started
+            if running.future.done():
+                del self._running[slot]
+                return _ended(running, slot, seconds)
+            if seconds > running.limit:
+                self.cancel(slot)
+                error = f"It was stopped after {seconds:.1f} s."
+                return Ended(running.tag, slot, seconds, "timed_out", None, error, True)
+        return None
+
+    def cancel(self, slot: int) -> None:
+        if not self._running.pop(slot).future.done():
+            self.workers.kill(slot)
+
+    def cancel_all(self) -> list[int]:
+        """End every task, and return the slots that had one."""
+        slots = list(self._running)
+        for slot in slots:
+            self.cancel(slot)
+        return slots
+
+    def __enter__(self) -> "Dispatcher[Tag]":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.cancel_all()
+
+
+def _ended(running: _Running[Tag], slot: int, seconds: float) -> Ended[Tag]:
+    error = running.future.exception()
+    if error is None:
+        return Ended(running.tag, slot, seconds, "complete", running.future.result())
+    lost = isinstance(error, WorkerLost)
+    message = str(error) if lost else f"{type(error).__name__}: {error}"
+    return Ended(running.tag, slot, seconds, "failed", None, message, lost)

@@ -1,0 +1,42 @@
+"""Runs tasks in processes on this machine."""
+
+from collections.abc import Callable
+from concurrent.futures import Future
+from typing import Any
+
+from automl_ts.workers import resources
+from automl_ts.workers.base import T, Workers
+from automl_ts.workers.process import WorkerProcess
+
+_LIBRARY_BYTES = 2**30
+_COPIES_OF_THE_DATA = 6
+
+
+class LocalWorkers(Workers):
+    """One process per core, or fewer if memory would not hold that many."""
+
+    start_up = 1.5
+
+    def __init__(self, jobs: int | None = None, data_bytes: int = 0) -> None:
+        memory = resources.memory()
+        self.cores = jobs or resources.cores()
+        room = memory // (_LIBRARY_BYTES + _COPIES_OF_THE_DATA * data_bytes)
+        self.slots = max(1, min(self.cores, room))
+        self.memory = memory // self.slots
+        self._processes = [WorkerProcess(self.memory) for _ in range(self.slots)]
+        for process in self._processes:
+            process.start()
+
+    def share(self, state: object) -> None:
+        for process in self._processes:
+            process.share(state)
+
+    def submit(self, slot: int, task: Callable[[Any], T], threads: int = 1) -> Future[T]:
+        return self._processes[slot].submit(task, threads)
+
+    def kill(self, slot: int) -> None:
+        self._processes[slot].kill()
+
+    def close(self) -> None:
+        for process in self._processes:
+            process.kill()
