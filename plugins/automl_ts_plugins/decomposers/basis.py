@@ -29,7 +29,7 @@ class Basis:
 
     @classmethod
     def of(cls, wavelet: str, level: int | None, length: int) -> Self:
-        """No `level` means the deepest that the filter fits. None goes below one coefficient."""
+        """By default the deepest level that the filter fits, and never above log2(length)."""
         if wavelet not in pywt.wavelist(kind="discrete") or not pywt.Wavelet(wavelet).orthogonal:
             raise ValueError(
                 f"wavelet must be orthogonal (haar, db1-38, sym2-20, coif1-17), not {wavelet!r}."
@@ -57,7 +57,7 @@ class Basis:
         padding = [(0, 0)] * (series.ndim - 1) + [(0, self.size - self.length)]
         coarse = np.pad(series, padding, mode="symmetric")
         details = []
-        # `wavedec` warns at levels that the filter does not fit, which are orthonormal all the same.
+        # `wavedec` warns at levels too deep for the filter, which are orthonormal all the same.
         for _ in range(self.level):
             coarse, detail = pywt.dwt(coarse, self.wavelet, MODE)
             details.append(detail)

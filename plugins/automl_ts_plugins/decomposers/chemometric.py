@@ -1,8 +1,8 @@
 """The usual pretreatment of spectra: baseline, then scatter, then smoothing or a derivative.
 
 SNV and detrending are after Barnes, Dhanoa and Lister (1989), MSC after Geladi, MacDougall and
-Martens (1985), the envelope after Lieber and Mahadevan-Jansen (2003), and the filter after
-Savitzky and Golay (1964).
+Martens (1985), the envelope after Zhao et al. (2007), and the filter after Savitzky and Golay
+(1964).
 """
 
 import numpy as np
@@ -24,11 +24,12 @@ def polynomial_baseline(X: Floats, degree: int, refits: int) -> Floats:
     length = X.shape[-1]
     powers = np.vander(np.linspace(-1, 1, length), min(degree + 1, length - 1), increasing=True)
     basis = np.linalg.qr(powers).Q
-    rows = X.reshape(-1, length)
+    rows = clipped = X.reshape(-1, length)
     fit = rows @ basis @ basis.T
     for _ in range(refits):
-        rows = np.minimum(rows, fit)
-        fit = rows @ basis @ basis.T
+        # Cutting at the fit itself would drag it under the noise, and make its ends sag.
+        clipped = np.minimum(rows, fit + (clipped - fit).std(axis=1, keepdims=True))
+        fit = clipped @ basis @ basis.T
     return np.asarray(fit.reshape(X.shape))
 
 

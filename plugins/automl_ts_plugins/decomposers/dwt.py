@@ -19,6 +19,7 @@ class DWT(SeriesTransformer):
         domain: "coefficients", or "signal" for the reconstructed curve.
         drop: how many of the finest detail bands to leave out. Each one halves the number of
             coefficients, or smooths the signal further. The approximation always stays.
+        level_: the level in use, which is at most log2(length).
 
     Example:
         >>> DWT("haar", level=1, domain="signal", drop=1).fit_transform([[1, 3, 4, 8]]).round()

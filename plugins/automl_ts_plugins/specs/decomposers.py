@@ -38,7 +38,7 @@ def _wavelet_output(shape: Shape, params: Params) -> Shape:
 
 
 def _chemometric_cost(shape: Shape, params: Params) -> float:
-    return _per_value(250 if params["baseline"] == "envelope" else 40)(shape, params)
+    return _per_value(350 if params["baseline"] == "envelope" else 60)(shape, params)
 
 
 IDENTITY = Spec(
@@ -46,7 +46,7 @@ IDENTITY = Spec(
     "decomposer",
     "The series as they are",
     f"{PACKAGE}.identity:Identity",
-    cost=_per_value(2),
+    cost=_per_value(5),
     shareable=True,
 )
 
@@ -58,7 +58,7 @@ DIFFERENCE = Spec(
     space={"order": Int(1, 2)},
     params={"order": 1},
     min_length=3,
-    cost=_per_value(2),
+    cost=_per_value(5),
     output=lambda shape, params: replace(shape, length=shape.length - params["order"]),
     shareable=True,
 )
@@ -70,7 +70,7 @@ SPECTRUM = Spec(
     f"{PACKAGE}.spectrum:Spectrum",
     space={"scale": Choice(["linear", "root", "log"])},
     min_length=4,
-    cost=_per_value(12),
+    cost=_per_value(20),
     output=lambda shape, params: replace(shape, length=shape.length // 2 + 1),
     shareable=True,
 )
@@ -134,7 +134,7 @@ MCWT = Spec(
     },
     params=DWT.params,
     min_length=2,
-    cost=_per_value(70),
+    cost=_per_value(90),
     output=_wavelet_output,
 )
 

@@ -1,0 +1,79 @@
+"""What the engine relies on, for every decomposer at every corner of its search space."""
+
+from itertools import product
+
+import numpy as np
+import pytest
+
+from automl_ts.plugin import Choice, Shape
+from automl_ts_plugins.specs.decomposers import RULES, automl_ts_decomposers
+
+SPECS = {spec.name: spec for spec in automl_ts_decomposers()}
+
+
+def corners(spec):
+    axes = [d.values if isinstance(d, Choice) else (d.low, d.high) for d in spec.space.values()]
+    yield dict(spec.params)
+    for values in product(*axes):
+        yield {**spec.params, **dict(zip(spec.space, values, strict=True))}
+
+
+@pytest.mark.parametrize("name", [name for name in SPECS if name not in RULES])
+@pytest.mark.parametrize("length", [0, 4, 45])
+def test_output_is_finite_declared_located_and_free_of_its_batch(name, length):
+    spec = SPECS[name]
+    length = max(length, spec.min_length)
+    X = np.random.default_rng(0).normal(size=(4, 3, length)).astype(np.float32)
+    X[0], X[:, 1], X[:, 2] = 2.5, 0, -1
+    before = X.copy()
+    for params in corners(spec):
+        decomposer = spec.load()(**params).fit(X)
+        out = decomposer.transform(X)
+
+        declared = spec.output(Shape(4, 3, length, 2), params).length if spec.output else length
+        assert (out.shape, out.dtype) == ((4, 3, declared), np.float32)
+        assert np.isfinite(out).all()
+        assert not np.shares_memory(out, X)
+        np.testing.assert_allclose(decomposer.transform(X[2:3]), out[2:3], atol=1e-6)
+        assert len(decomposer.origins()) == declared
+        assert all(0 <= o.start < o.stop <= length for o in decomposer.origins())
+    np.testing.assert_array_equal(X, before)
+
+
+@pytest.mark.parametrize("wavelet", ["haar", "db7", "sym5", "coif2", "dmey"])
+def test_declared_length_knows_every_family(wavelet):
+    spec = SPECS["dwt"]
+    params = {**spec.params, "wavelet": wavelet, "drop": 1}
+    for length in (9, 87, 88, 301):
+        out = spec.load()(**params).fit_transform(np.ones((1, length)))
+        assert spec.output(Shape(1, 1, length, 2), params).length == out.shape[2]
+
+
+@pytest.mark.parametrize("rule", RULES)
+def test_a_preset_fixes_its_rule(rule):
+    preset = SPECS[rule]
+    assert preset.preset
+    assert "rule" not in preset.space
+    assert preset.load()(**preset.params).rule == rule
+
+
+@pytest.mark.parametrize(
+    ("name", "params", "message"),
+    [
+        ("difference", {"order": 0}, "order must be"),
+        ("difference", {"order": 8}, "leaves nothing"),
+        ("spectrum", {"scale": "db"}, "scale must be one of"),
+        ("dwt", {"wavelet": "bior2.2"}, "orthogonal"),
+        ("dwt", {"wavelet": "morl"}, "orthogonal"),
+        ("dwt", {"level": 1.5}, "level must be"),
+        ("dwt", {"drop": -1}, "drop must be"),
+        ("mcwt", {"rule": "visu"}, "rule must be one of"),
+        ("mcwt", {"xi": -1}, "xi must be"),
+        ("chemometric", {"window": 4}, "odd"),
+        ("chemometric", {"window": 1}, "window must be"),
+        ("chemometric", {"derivative": 7}, "too few"),
+    ],
+)
+def test_a_wrong_parameter_is_named(name, params, message):
+    with pytest.raises(ValueError, match=message):
+        SPECS[name].load()(**params).fit(np.ones((2, 8)))
