@@ -1,0 +1,68 @@
+"""Rank statistics for methods compared over data sets, after Demšar (2006).
+
+They all start from `margins`, so that one rule decides what a tie is.
+"""
+
+import numpy as np
+from scipy import stats
+
+from automl_ts.arrays import Floats
+
+
+def margins(scores: Floats, tolerances: Floats) -> Floats:
+    """[d, a, b] is how far method a is above b on data set d, or 0 if rounding can explain it."""
+    # Rounding keeps equal margins equal, which Wilcoxon's test must rank as such.
+    gaps = np.round(scores[:, :, None] - scores[:, None, :], 12)
+    return np.where(np.abs(gaps) <= np.maximum.outer(tolerances, tolerances), 0.0, gaps)
+
+
+def average_ranks(margins: Floats) -> Floats:
+    """(data sets, methods). 1 is best, and methods that tie share the mean of their places."""
+    return np.asarray((margins.shape[2] + 1 - np.sign(margins).sum(axis=2)) / 2)
+
+
+def friedman(ranks: Floats) -> tuple[float, float]:
+    """Friedman's chi-square, corrected for ties, and its p-value."""
+    methods = ranks.shape[1]
+    centred = ranks - (methods + 1) / 2
+    if not centred.any():
+        return 0.0, 1.0
+    statistic = (methods - 1) * np.sum(centred.sum(axis=0) ** 2) / np.sum(centred**2)
+    return float(statistic), float(stats.chi2.sf(statistic, methods - 1))
+
+
+def critical_difference(datasets: int, methods: int, alpha: float) -> float:
+    """The least gap between two mean ranks that Nemenyi's test calls significant."""
+    q = stats.studentized_range.ppf(1 - alpha, methods, np.inf) / np.sqrt(2)
+    return float(q * np.sqrt(methods * (methods + 1) / (6 * datasets)))
+
+
+def cliques(ordered_ranks: Floats, difference: float) -> list[tuple[int, int]]:
+    """The first and last place of each longest run of methods closer than `difference`."""
+    lasts = np.searchsorted(ordered_ranks, ordered_ranks + difference) - 1
+    firsts = np.unique(lasts, return_index=True)[1]
+    return [(int(first), int(lasts[first])) for first in firsts if lasts[first] > first]
+
+
+def wilcoxon(gaps: Floats) -> float:
+    """The two-sided p-value of the signed-rank test, with zeros dropped.
+
+    Up to 50 gaps it is exact, even where some are equal, for which SciPy would approximate it or
+    try every one of the signs.
+    """
+    gaps = gaps[gaps != 0]
+    if len(gaps) > 50:
+        return float(stats.wilcoxon(gaps, method="asymptotic").pvalue)
+    doubled = np.rint(2 * stats.rankdata(np.abs(gaps))).astype(int)
+    chance_of_sum = np.eye(1, doubled.sum() + 1)[0]
+    for rank in doubled:
+        chance_of_sum = (chance_of_sum + np.roll(chance_of_sum, rank)) / 2
+    smaller = min(doubled[gaps > 0].sum(), doubled[gaps < 0].sum())
+    return min(1.0, 2 * float(chance_of_sum[: smaller + 1].sum()))
+
+
+def holm(p_values: Floats) -> Floats:
+    """The p-values, adjusted for their number by Holm's step-down rule."""
+    order = np.argsort(p_values)
+    adjusted = np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1))
+    return np.asarray(np.minimum(adjusted, 1)[np.argsort(order)])
