@@ -1,0 +1,103 @@
+"""The container: an uncompressed zip with checksums, whose contents never outgrow the file."""
+
+import hashlib
+import io
+import json
+import math
+import os
+import uuid
+import zipfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import IO
+
+import numpy as np
+
+from automl_ts.arrays import Array
+
+CHECKSUMS = "checksums.json"
+MOST_ENTRIES = 200_000
+MOST_JSON_BYTES = 2**26
+ARRAY_KINDS = "biufcSUMm"
+"""The dtypes that are plain values: no objects and no records."""
+
+
+class Damaged(ValueError):
+    """The file is not as it was written. The message says how."""
+
+
+def write_archive(path: Path, entries: Mapping[str, bytes | Array]) -> None:
+    """Replace `path` in one step, once all of the entries are on the disk."""
+    partial = path.with_name(f".{uuid.uuid4().hex}.partial")
+    try:
+        with partial.open("xb") as file:
+            with zipfile.ZipFile(file, "w") as archive:
+                sums = {name: _write(archive, name, value) for name, value in entries.items()}
+                _write(archive, CHECKSUMS, json.dumps(sums, indent=0).encode())
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def _write(archive: zipfile.ZipFile, name: str, value: bytes | Array) -> str:
+    if not isinstance(value, bytes):
+        buffer = io.BytesIO()
+        np.save(buffer, value, allow_pickle=False)
+        value = buffer.getvalue()
+    archive.writestr(zipfile.ZipInfo(name), value)  # Undated, so equal models give equal files.
+    return hashlib.sha256(value).hexdigest()
+
+
+class Archive:
+    """Reads the entries of an open file of `size` bytes."""
+
+    def __init__(self, file: IO[bytes], size: int) -> None:
+        self._zip = zipfile.ZipFile(file)
+        entries = self._zip.infolist()
+        if len(entries) > MOST_ENTRIES:
+            raise Damaged(f"it has {len(entries):,} entries, over the limit of {MOST_ENTRIES:,}")
+        if (claimed := sum(entry.file_size for entry in entries)) > size:
+            raise Damaged(f"its {size:,} bytes would unpack to {claimed:,}")
+        for entry in entries:
+            if entry.compress_type != zipfile.ZIP_STORED:
+                raise Damaged(f"{entry.filename} is compressed, which the format does not allow")
+            if entry.filename.endswith(".json") and entry.file_size > MOST_JSON_BYTES:
+                raise Damaged(f"{entry.filename} is over the limit of {MOST_JSON_BYTES:,} bytes")
+        self.names = self._zip.namelist()
+        self._sums: dict[str, str] | None = None
+
+    def unchecked(self, name: str) -> bytes:
+        try:
+            return self._zip.read(name)
+        except KeyError:
+            raise Damaged(f"{name} is missing") from None
+
+    def read(self, name: str) -> bytes:
+        """An entry that matches its checksum."""
+        if self._sums is None:
+            self._sums = dict(json.loads(self.unchecked(CHECKSUMS)))
+        content = self.unchecked(name)
+        if hashlib.sha256(content).hexdigest() != self._sums.get(name):
+            raise Damaged(f"{name} does not match its checksum")
+        return content
+
+
+def check_header(name: str, content: bytes, kinds: str = ARRAY_KINDS) -> None:
+    """Refuse a .npy entry whose header lies, before numpy allocates what it claims."""
+    stream = io.BytesIO(content)
+    if np.lib.format.read_magic(stream) != (1, 0):
+        raise Damaged(f"{name} is not in version 1.0 of the .npy format")
+    shape, _, dtype = np.lib.format.read_array_header_1_0(stream)
+    if dtype.kind not in kinds or dtype.hasobject or not dtype.itemsize:
+        raise Damaged(f"{name} holds {dtype}, not plain values")
+    claimed, held = math.prod(shape) * dtype.itemsize, len(content) - stream.tell()
+    if claimed != held:
+        raise Damaged(f"{name} claims {claimed:,} bytes of values, but holds {held:,}")
+
+
+def to_array(name: str, content: bytes) -> Array:
+    check_header(name, content)
+    array: Array = np.load(io.BytesIO(content), allow_pickle=False)
+    return array
