@@ -19,6 +19,8 @@ from automl_ts_plugins.extractors.lanes import (
     FLAT,
     LANES,
     ONE,
+    ROW,
+    TILE,
     ZERO,
     compiled,
     difference,
@@ -32,19 +34,18 @@ LETTERS = 8
 WORDS = 2**LETTERS
 NARROWEST = 4
 SAMPLE = 512  # Windows from which a dictionary's letters are learnt.
-TILE = 32  # Windows spelt at a time, so that their coefficients stay in the first cache.
-ROW = TILE * LANES
+STRIDE = 4  # Taps added per pass over a tile. Filters are filled up to a multiple of it.
 
 
 def fourier_basis(width: int) -> Floats:
-    """(width, width): the constant, then the sine and cosine of each frequency."""
+    """(width, width): the constant, then the cosine and sine of each frequency."""
     order = np.arange(width)[:, None]
     angles = 2 * np.pi * ((order + 1) // 2) * np.arange(width) / width
     return np.where(order % 2, np.cos(angles), np.sin(angles)) + (order == 0)
 
 
 def learn_letters(windows: Floats, letters: int) -> tuple[Floats, Floats]:
-    """The Fourier filters whose outputs on rescaled windows vary most, and those outputs' medians."""
+    """The Fourier filters whose outputs on rescaled windows vary most, and their medians."""
     basis = fourier_basis(windows.shape[1])
     deviation = windows.std(axis=1)
     coefficients = basis @ windows.T / np.where(deviation > FLAT, deviation, 1)
@@ -53,60 +54,61 @@ def learn_letters(windows: Floats, letters: int) -> tuple[Floats, Floats]:
 
 
 @inner
-def _spell(
-    series: Floats,
-    start: int,
-    count: int,
-    dilation: int,
-    filters: Floats,
-    cuts: Floats,
-    sums: Floats,
-) -> None:
-    """Leave the words of `count` windows in the first row of `sums`, which has LETTERS + 2."""
-    width = len(filters)
-    for i in range(len(sums)):
-        sums[i] = ZERO
-    for tap in range(width):
-        for i in range(count * LANES):
-            sums[i] += series[uintp((start + tap * dilation) * LANES + i)]
+def _deviations(padded: Floats, start: int, dilation: int, width: int, tile: Floats) -> None:
+    """Each window's mean in the first row of `tile`, and what to rescale it by in the second."""
     share = ONE / np.float32(width)
     for tap in range(width):
-        for i in range(count * LANES):
-            value = series[uintp((start + tap * dilation) * LANES + i)]
-            centred = value - sums[i] * share
-            sums[ROW + i] += centred * centred
-            for letter in range(LETTERS):
-                sums[(2 + letter) * ROW + i] += filters[tap, letter] * value
-    for i in range(count * LANES):
-        deviation = np.sqrt(sums[ROW + i] * share)
-        deviation = deviation if deviation > FLAT else ONE
-        word = ZERO
-        for letter in range(LETTERS):
-            above = sums[(2 + letter) * ROW + i] > cuts[letter] * deviation + FLAT
-            word += np.float32(1 << letter) if above else ZERO
-        sums[i] = word
+        for i in range(ROW):
+            tile[i] += share * padded[uintp((start + tap * dilation) * LANES + i)]
+    for tap in range(width):
+        for i in range(ROW):
+            centred = padded[uintp((start + tap * dilation) * LANES + i)] - tile[i]
+            tile[ROW + i] += centred * centred
+    for i in range(ROW):
+        deviation = np.sqrt(share * tile[ROW + i])
+        tile[ROW + i] = deviation if deviation > FLAT else ONE
+
+
+@inner
+def _filter(padded: Floats, start: int, dilation: int, weights: Floats, output: Floats) -> None:
+    for i in range(ROW):
+        output[i] = ZERO
+    for first in range(0, len(weights), STRIDE):
+        for i in range(ROW):
+            total = output[i]
+            for step in range(STRIDE):
+                tap = first + step
+                total += weights[uintp(tap)] * padded[uintp((start + tap * dilation) * LANES + i)]
+            output[i] = total
 
 
 @compiled("void(f4[:,::1], i8[::1], i8, i8, f4[:,::1], f4[::1], f4[::1], f4[::1], f4[::1])")
 def _count_words(
     block: Floats,
     subset: Ints,
+    width: int,
     dilation: int,
-    margin: int,
     filters: Floats,
     cuts: Floats,
     padded: Floats,
-    sums: Floats,
+    tile: Floats,
     counts: Floats,
 ) -> None:
     length = block.shape[1] // LANES
-    mix(block, subset, padded, margin)
-    first = margin - (len(filters) - 1) * dilation // 2
-    for done in range(0, length, TILE):
-        count = min(TILE, length - done)
-        _spell(padded, first + done, count, dilation, filters, cuts, sums)
-        for i in range(count * LANES):
-            counts[uintp(np.int32(sums[i]) * LANES + i % LANES)] += ONE
+    mix(block, subset, padded, (width - 1) * dilation // 2)
+    scales, words, output = tile[ROW:], tile[2 * ROW :], tile[3 * ROW :]
+    for start in range(0, length, TILE):
+        for i in range(len(tile)):
+            tile[i] = ZERO
+        _deviations(padded, start, dilation, width, tile)
+        for letter in range(len(filters)):
+            _filter(padded, start, dilation, filters[letter], output)
+            cut, bit = cuts[letter], np.float32(1 << letter)
+            for i in range(ROW):
+                # The margin keeps rounding noise from choosing the letters of flat windows.
+                words[i] += bit if output[i] > cut * scales[i] + FLAT else ZERO
+        for i in range(min(TILE, length - start) * LANES):
+            counts[uintp(np.int32(words[i]) * LANES + i % LANES)] += ONE
 
 
 class Dictionary(SeriesTransformer):
@@ -119,7 +121,7 @@ class Dictionary(SeriesTransformer):
     Attributes:
         widths_, dilations_: of each dictionary's windows.
         subsets_: the channels that each dictionary sums.
-        filters_: (dictionaries, widest window, letters); zero where a window or word is shorter.
+        filters_: (dictionaries, letters, widest window); zero where a window or word is shorter.
         cuts_: (dictionaries, letters): above these, a rescaled window's coefficients are high.
     """
 
@@ -147,12 +149,12 @@ class Dictionary(SeriesTransformer):
         self.widths_ = rng.integers(NARROWEST, widest + 1, count)
         self.dilations_ = (((length - 1) / (self.widths_ - 1)) ** rng.random(count)).astype(int)
         self.subsets_ = draw_subsets(rng, count, channels)
-        self.filters_ = np.zeros((count, widest, LETTERS), np.float32)
+        self.filters_ = np.zeros((count, LETTERS, widest), np.float32)
         self.cuts_ = np.zeros((count, LETTERS), np.float32)
         for i, width in enumerate(self.widths_):
             letters = min(width - 2, rng.choice([LETTERS - 1, LETTERS]))
             filters, cuts = learn_letters(self._sample_windows(rng, X, i), letters)
-            self.filters_[i, :width, :letters], self.cuts_[i, :letters] = filters.T, cuts
+            self.filters_[i, :letters, :width], self.cuts_[i, :letters] = filters, cuts
 
     def _sample_windows(self, rng: np.random.Generator, X: Floats, i: int) -> Floats:
         """Random windows as dictionary `i` sees them, with zeros beyond the ends."""
@@ -174,18 +176,19 @@ class Dictionary(SeriesTransformer):
         widths = stored_indices(self.widths_, (count,), 1, widest)
         dilations = stored_indices(self.dilations_, (count,), 1, length)
         subsets = stored_subsets(self.subsets_, count, channels)
-        filters = stored_floats(self.filters_, (count, widest, LETTERS))
+        filters = stored_floats(self.filters_, (count, LETTERS, widest))
         cuts = stored_floats(self.cuts_, (count, LETTERS))
-        margin = int(((widths - 1) * dilations).max() + 1) // 2
+        banks = [
+            np.pad(filters[i, :, :w], ((0, 0), (0, -w % STRIDE))) for i, w in enumerate(widths)
+        ]
 
         def extract(block: Floats) -> Floats:
             counts = rows(count * WORDS).reshape(count, -1)
-            sums = rows((LETTERS + 2) * TILE)
-            for lag, view in enumerate((block, difference(block))):
-                padded = rows(length + 2 * margin)
-                for i in range(lag, count, 2):
-                    words = dilations[i], margin, filters[i, : widths[i]], cuts[i]
-                    _count_words(view, subsets[i], *words, padded, sums, counts[i])
+            views, tile = (block, difference(block)), rows(4 * TILE)
+            for i, bank in enumerate(banks):
+                padded = rows(length + TILE + bank.shape[1] * dilations[i])
+                spelling = widths[i], dilations[i], bank, cuts[i]
+                _count_words(views[i % 2], subsets[i], *spelling, padded, tile, counts[i])
             return np.sqrt(counts, out=counts)
 
         return in_blocks(extract, X, self.n_jobs)

@@ -13,7 +13,9 @@ from automl_ts_plugins.extractors.checks import require_count, stored_floats, st
 from automl_ts_plugins.extractors.lanes import (
     LANES,
     ONE,
+    ROW,
     TAPS,
+    TILE,
     ZERO,
     compiled,
     convolve,
@@ -25,7 +27,6 @@ from automl_ts_plugins.extractors.lanes import (
 )
 
 RIVALS = 8
-TILE = 32  # Points convolved at a time, so that all rivals' responses stay in the first cache.
 SCALING_CASES = 256  # Enough for a mean and a deviation.
 
 
@@ -34,19 +35,18 @@ def _compete(responses: Floats, points: int, tallies: Floats) -> None:
     """Add each point's largest response to that kernel's total, and count whose is smallest."""
     for point in range(points):
         for lane in range(LANES):
-            largest = smallest = responses[point * LANES + lane]
+            largest = smallest = responses[uintp(point * LANES + lane)]
             winner = loser = ZERO
             for rival in range(1, RIVALS):
-                response = responses[(rival * TILE + point) * LANES + lane]
+                response = responses[uintp(rival * ROW + point * LANES + lane)]
                 winner = np.float32(rival) if response > largest else winner
                 largest = response if response > largest else largest
                 loser = np.float32(rival) if response < smallest else loser
                 smallest = response if response < smallest else smallest
             for rival in range(RIVALS):
-                tallies[rival * LANES + lane] += largest if winner == np.float32(rival) else ZERO
-            for rival in range(RIVALS):
-                place = (RIVALS + rival) * LANES + lane
-                tallies[place] += ONE if loser == np.float32(rival) else ZERO
+                wins, losses = rival * LANES + lane, (RIVALS + rival) * LANES + lane
+                tallies[wins] += largest if winner == np.float32(rival) else ZERO
+                tallies[losses] += ONE if loser == np.float32(rival) else ZERO
 
 
 @compiled("void(f4[:,::1], i8[::1], i8[:,::1], f4[:,:,::1], f4[::1], f4[::1], f4[:,::1])")
@@ -68,7 +68,7 @@ def _tally(
         for done in range(0, length, TILE):
             start, points = margin - TAPS // 2 * dilation + done, min(TILE, length - done)
             for rival in range(RIVALS):
-                output = responses[uintp(rival * TILE * LANES) :]
+                output = responses[uintp(rival * ROW) :]
                 convolve(padded, start, points, weights[group, rival], dilation, output)
             _compete(responses, points, tallies[group])
 
@@ -108,7 +108,7 @@ class Hydra(SeriesTransformer):
         self.mean_ = roots.mean(axis=0)
         # Neither a rare feature nor one that happens to be constant here may be blown up.
         rarity = (roots == 0).mean(axis=0, dtype=np.float32) ** 4
-        self.scale_ = np.maximum(roots.std(axis=0) + rarity, self.mean_ / 100)
+        self.scale_ = np.maximum(roots.std(axis=0) + rarity, self.mean_ / 100 + 1e-3)
 
     def apply(self, X: Floats) -> Floats:
         features = self._roots(X)

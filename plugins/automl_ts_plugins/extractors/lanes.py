@@ -19,6 +19,9 @@ from automl_ts_plugins.extractors.chunks import in_chunks
 LANES = 16
 TAPS = 9
 STEPS = 8  # Points pooled per pass over the lanes: few enough for the compiler to unroll.
+TILE = 32  # Points worked on at a time, so that what is derived from them stays in cache.
+SLAB = 512  # Features transposed at a time, likewise.
+ROW = TILE * LANES
 ZERO, ONE = np.float32(0), np.float32(1)  # A bare literal would widen a loop to float64.
 FLAT = np.float32(1e-5)  # A window that deviates less holds rounding noise, and is not rescaled.
 
@@ -41,7 +44,11 @@ def in_blocks(extract: Callable[[Floats], Floats], X: Floats, n_jobs: int) -> Fl
         cases, channels, length = chunk.shape
         block = rows(channels * length).reshape(channels, length, LANES)
         block[:, :, :cases] = chunk.transpose(1, 2, 0)
-        return extract(block.reshape(channels, -1)).reshape(-1, LANES).T[:cases]
+        lanes = extract(block.reshape(channels, -1)).reshape(-1, LANES)[:, :cases]
+        features = np.empty((cases, len(lanes)), np.float32)
+        for start in range(0, len(lanes), SLAB):
+            features[:, start : start + SLAB] = lanes[start : start + SLAB].T
+        return features
 
     return in_chunks(extract_chunk, X, n_jobs, LANES)
 

@@ -21,7 +21,9 @@ from automl_ts_plugins.extractors.lanes import (
     FLAT,
     LANES,
     ONE,
+    ROW,
     STEPS,
+    TILE,
     ZERO,
     compiled,
     in_blocks,
@@ -34,7 +36,6 @@ POINTS = 11
 DILATIONS_PER_OCTAVE = 8  # Few enough that many shapelets share each set of windows.
 THRESHOLD_WINDOWS = 128  # Enough to place a percentile that is itself random.
 BATCH = 256  # Shapelets cut at a time.
-TILE = 32  # Windows prepared at a time, so that they stay in the first cache.
 
 
 def windows(X: Floats, dilation: int) -> Floats:
@@ -68,20 +69,20 @@ def _prepare(
     """Lay out `count` windows from `start` as (POINTS, TILE, LANES), z-normalised if asked."""
     for point in range(POINTS):
         for i in range(count * LANES):
-            tile[point * TILE * LANES + i] = series[uintp((start + point * dilation) * LANES + i)]
+            tile[point * ROW + i] = series[uintp((start + point * dilation) * LANES + i)]
     if normalise:
         for i in range(count * LANES):
             mean = variance = ZERO
             for point in range(POINTS):
-                mean += tile[point * TILE * LANES + i]
+                mean += tile[point * ROW + i]
             mean /= np.float32(POINTS)
             for point in range(POINTS):
-                centred = tile[point * TILE * LANES + i] - mean
+                centred = tile[point * ROW + i] - mean
                 variance += centred * centred
             deviation = np.sqrt(variance / np.float32(POINTS))
             factor = ONE / deviation if deviation > FLAT else ONE
             for point in range(POINTS):
-                tile[point * TILE * LANES + i] = (tile[point * TILE * LANES + i] - mean) * factor
+                tile[point * ROW + i] = (tile[point * ROW + i] - mean) * factor
 
 
 @inner
@@ -89,7 +90,7 @@ def _add_distances(tile: Floats, count: int, shapelet: Floats, distances: Floats
     for i in range(count * LANES):
         total = distances[i]
         for point in range(POINTS):
-            total += abs(tile[point * TILE * LANES + i] - shapelet[point])
+            total += abs(tile[point * ROW + i] - shapelet[point])
         distances[i] = total
 
 
@@ -128,7 +129,7 @@ def _match(
         for shapelet in range(len(values)):
             for i in range(count * LANES):
                 distances[i] = ZERO
-            for i in range(count * LANES, TILE * LANES):
+            for i in range(count * LANES, ROW):
                 distances[uintp(i)] = np.inf
             for place in range(subsets.shape[1]):
                 channel = subsets[shapelet, place]
@@ -229,7 +230,7 @@ class Shapelets(SeriesTransformer):
         return in_blocks(extract, X, self.n_jobs)
 
     def features_without(self, cases: Ints) -> Mask:
-        """Drop all features of shapelets cut from `cases`, and the counts of those tuned on them."""
+        """Shapelets cut from `cases` lose all three features; those tuned on them, the count."""
         uncut, untuned = ~np.isin(self.sources_, cases), ~np.isin(self.partners_, cases)
         return np.column_stack([uncut, uncut, uncut & untuned]).ravel()
 
