@@ -4,20 +4,23 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
+from itertools import islice
 from typing import Any
 
 import numpy as np
 
 from automl_ts.arrays import Floats
+from automl_ts.data.axis import looks_like_axis, runs_one_way
 from automl_ts.data.dataset import Dataset
+from automl_ts.data.grid import from_timed_cases
 from automl_ts.data.labels import as_number, plain_spelling
 from automl_ts.data.options import Options
 from automl_ts.data.series import from_cases
 from automl_ts.errors import UserError
 
 
-def _lines(raw: bytes, comments: tuple[str, ...]) -> Iterator[tuple[int, str]]:
-    for number, line in enumerate(raw.decode("utf-8-sig", errors="replace").splitlines(), 1):
+def _lines(text: str, comments: tuple[str, ...]) -> Iterator[tuple[int, str]]:
+    for number, line in enumerate(text.splitlines(), 1):
         if line.strip() and not line.lstrip().startswith(comments):
             yield number, line.strip(" ")
 
@@ -53,35 +56,57 @@ def _labelled(dataset: Dataset, labels: list[str]) -> Dataset:
     return replace(dataset, labels=np.array(labels)) if labels else dataset
 
 
-def read_ucr(raw: bytes, options: Options) -> Dataset:
+def _separator(line: str) -> str | None:
+    return next((mark for mark in "\t," if mark in line), None)
+
+
+def is_ucr(text: str) -> bool:
+    """Whether the first lines hold only numbers, with an integer first that is no coordinate."""
+    rows: list[list[float]] = []
+    for match in islice(re.finditer(r"[^\r\n]+", text), 20):
+        cells = match[0].rstrip(",\t ").split(_separator(match[0]))
+        try:
+            rows.append([float(cell) for cell in cells])
+        except ValueError:
+            break
+    rows = [row for row in rows if row]
+    if not rows or not all(len(row) > 1 and row[0].is_integer() for row in rows):
+        return False
+    first = [row[0] for row in rows]
+    wavelengths = runs_one_way(first) and min(first) >= 100
+    return not (wavelengths or looks_like_axis(rows[0], rows[1:]))
+
+
+def read_ucr(text: str, options: Options) -> Dataset:
     """A case on each line, with its label first, between tabs, commas or spaces."""
-    lines = list(_lines(raw, ("#",)))
-    separator = next((mark for mark in "\t," if mark in lines[0][1]), None)
-    first = [line.split(separator, 1)[0] for _, line in lines]
-    if options.width is not None:
-        labelled = len(lines[0][1].rstrip(",\t").split(separator)) != options.width
-    else:
-        numbers = [as_number(cell) for cell in first]
-        labelled = all(number is None or number.is_integer() for number in numbers)
-    cases = [[_numbers(line.split(separator)[labelled:], number)] for number, line in lines]
-    dataset = from_cases(cases, "archive")
-    if not labelled:
-        return dataset.noting("There is no header, and the first column is read as a value.")
-    return _labelled(dataset, [_label(cell, n) for cell, (n, _) in zip(first, lines, strict=True)])
+    lines = list(_lines(text, ("#",)))
+    separator = _separator(lines[0][1])
+    rows = ((number, line.rstrip(",\t").split(separator)) for number, line in lines)
+    # A model's new cases may come without their labels.
+    labelled = len(lines[0][1].rstrip(",\t").split(separator)) != options.width
+    labels, cases = [], []
+    for number, cells in rows:
+        if labelled:
+            labels.append(_label(cells[0], number))
+        cases.append([_numbers(cells[labelled:], number)])
+    dataset = _labelled(from_cases(cases, "archive"), labels)
+    if labelled and separator != "\t" and options.learnt is None:
+        return dataset.noting("There is no header, so the first column is read as the label.")
+    return dataset
 
 
-def _sections(raw: bytes) -> tuple[list[str], list[tuple[int, str]]]:
+def _sections(text: str) -> tuple[list[str], list[tuple[int, str]]]:
     """The lines before @data, and the numbered lines after it."""
-    lines = [(number, line.strip()) for number, line in _lines(raw, ("#", "%"))]
+    lines = [(number, line.strip()) for number, line in _lines(text, ("#", "%"))]
     for index, (_, line) in enumerate(lines):
         if line.lower() == "@data":
             return [line for _, line in lines[:index]], lines[index + 1 :]
     raise UserError("It has no @data line.")
 
 
-def read_ts(raw: bytes, options: Options) -> Dataset:
+def read_ts(text: str, options: Options) -> Dataset:
     """The .ts format of sktime and aeon: colons between channels, and the label last."""
-    header, lines = _sections(raw)
+    header, lines = _sections(text)
     tags = {words[0].lower(): words[1:] for words in map(str.split, header)}
 
     def says(tag: str) -> bool:
@@ -101,9 +126,7 @@ def read_ts(raw: bytes, options: Options) -> Dataset:
         else:
             cases.append([_numbers(part.split(","), number) for part in line.split(":")])
     if says("@timestamps") and cases:
-        from automl_ts.data.grid import from_timed_cases
-
-        return _labelled(from_timed_cases(cases, options.learnt), labels)
+        return _labelled(from_timed_cases(cases, options.step), labels)
     return _labelled(from_cases(cases, "archive"), labels)
 
 
@@ -127,15 +150,15 @@ def _seconds(text: str, line: int) -> float:
 _ATTRIBUTE = re.compile(r"""@attribute\s+('[^']*'|"[^"]*"|[^\s{]+)\s*(.*)""", re.IGNORECASE)
 
 
-def read_arff(raw: bytes, options: Options) -> Dataset:
+def read_arff(text: str) -> Dataset:
     """Weka's format: numeric attributes as one channel, or a relational one as several."""
-    header, lines = _sections(raw)
+    header, lines = _sections(text)
     names, kinds = _attributes(header)
     relational = [index for index, kind in enumerate(kinds) if kind == "relational"]
     numeric = [index for index, kind in enumerate(kinds) if kind in ("numeric", "real", "integer")]
     nominal = [index for index, kind in enumerate(kinds) if kind.startswith("{")]
     named = [i for i, name in enumerate(names) if name.lower() in ("class", "label", "target")]
-    label = (named or nominal or [None])[-1]
+    label = max(named or nominal, default=None)
     numeric = [index for index in numeric if index != label]
     labels, cases = [], []
     for number, line in lines:

@@ -1,6 +1,7 @@
 """Checks and repairs of labels and groups."""
 
 import math
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
@@ -61,8 +62,9 @@ def plain_spelling(label: str) -> str:
     return label
 
 
-def _folded(label: str) -> str:
-    return " ".join(label.split()).casefold()
+def folded(label: str) -> str:
+    """What is left of a label without its letter case, spacing and closing full stop."""
+    return " ".join(unicodedata.normalize("NFKC", label).split()).casefold().removesuffix(".")
 
 
 def unify_spellings(dataset: Dataset) -> Dataset:
@@ -72,10 +74,10 @@ def unify_spellings(dataset: Dataset) -> Dataset:
     written = Counter(dataset.labels.tolist())
     families: dict[str, Counter[str]] = defaultdict(Counter)
     for label, count in written.items():
-        families[_folded(label)][label.strip()] += count
+        families[folded(label)][label.strip()] += count
     repaired = {}
     for label in written:
-        family = families[_folded(label)]
+        family = families[folded(label)]
         usual = max(sorted(family), key=family.__getitem__)
         count = family[label.strip()]
         slip = family[usual] >= _SLIP_RATIO * count or (count == 1 and family[usual] > 1)
@@ -92,11 +94,11 @@ def spell_as(labels: Array, classes: Iterable[Any]) -> Array:
     exact = {str(known): known for known in classes}
     loose = defaultdict(list)
     for text, known in exact.items():
-        loose[_folded(plain_spelling(text))].append(known)
+        loose[folded(plain_spelling(text))].append(known)
 
     def match(label: Any) -> Any:
         text = str(label).strip()
-        near = loose.get(_folded(plain_spelling(text)), [])
+        near = loose.get(folded(plain_spelling(text)), [])
         return exact.get(text, near[0] if len(near) == 1 else text)
 
     distinct, codes = np.unique(labels, return_inverse=True)
@@ -112,7 +114,7 @@ def spell_as(labels: Array, classes: Iterable[Any]) -> Array:
 def require_labels(dataset: Dataset) -> None:
     """Refuse data that a classifier cannot learn from."""
     if dataset.labels is None:
-        others = dataset.roles.ignored
+        others = [*dataset.roles.ignored, *filter(None, [dataset.roles.group])]
         hint = f" (the candidates are {listed(others, 12)})" if others else ""
         raise UserError(
             f"The data has no class labels. Name their column with --label{hint}, or "

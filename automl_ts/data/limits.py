@@ -27,3 +27,12 @@ def check_bytes(size: int) -> None:
     """Refuse a file that holds too much once it is decompressed."""
     if size > MAX_BYTES:
         raise UserError(f"It holds more than the limit of {MAX_BYTES:,} bytes, decompressed.")
+
+
+def check_cells(rows: int, columns: int) -> None:
+    """Refuse a table with more cells than there may be values, or columns than points."""
+    if rows * columns > MAX_VALUES or columns > MAX_LENGTH:
+        raise UserError(
+            f"The table has {rows:,} rows and {columns:,} columns, and the limits are "
+            f"{MAX_VALUES:,} cells and {MAX_LENGTH:,} columns."
+        )

@@ -4,16 +4,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from automl_ts.arrays import Floats
 from automl_ts.data.dataset import Roles
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Options:
     """The column options of `read`. None leaves a role to be inferred.
 
     Attributes:
         learnt: the roles of the training data, when a model reads a new file.
-        width: the number of values in each training case, if that was constant.
+        axis: the training data's axis, if new cases must have the same length.
     """
 
     label: str | None = None
@@ -24,7 +25,17 @@ class Options:
     ignore: str | Sequence[str] | None = None
     labels: Any = None
     learnt: Roles | None = None
-    width: int | None = None
+    axis: Floats | None = None
+
+    @property
+    def width(self) -> int | None:
+        """The length that new cases must have, if there is one."""
+        return None if self.axis is None else len(self.axis)
+
+    @property
+    def step(self) -> float | None:
+        """The training data's time step, if it had one."""
+        return self.learnt.step if self.learnt else None
 
     @property
     def ungrouped(self) -> bool:

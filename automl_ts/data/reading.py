@@ -1,6 +1,5 @@
 """The way in: any file or Python object becomes a Dataset."""
 
-import io
 import os
 import re
 import sys
@@ -9,12 +8,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from automl_ts.data.archives import read_arff, read_ts, read_ucr
+from automl_ts.arrays import Array
+from automl_ts.data.archives import is_ucr, read_arff, read_ts, read_ucr
 from automl_ts.data.dataset import Dataset
 from automl_ts.data.files import contents, split_name
 from automl_ts.data.labels import one_for_each_case, unify_spellings
+from automl_ts.data.numpy_files import is_numpy, read_numpy
 from automl_ts.data.options import Options
 from automl_ts.data.series import from_python, settle_lengths
 from automl_ts.errors import UserError
@@ -45,17 +44,34 @@ def read(
     """
     options = Options(label, id, time, group, channels, ignore, labels)
     dataset = settle_lengths(read_source(source, options))
-    return dataset if is_frame(source) and labels is None else unify_spellings(dataset)
+    given_in_python = is_frame(source if labels is None else labels)
+    return dataset if given_in_python else unify_spellings(dataset)
 
 
 def as_dataset(X: Any, y: Any = None, groups: Any = None) -> Dataset:
     """A Dataset from a 2-D or 3-D array, a list of unequal arrays, a DataFrame or a Dataset."""
     dataset = X if isinstance(X, Dataset) else settle_lengths(from_object(X, Options()))
+    by_id = is_frame(X) and dataset.roles.layout != "wide"
     if y is not None:
-        dataset = replace(dataset, labels=one_for_each_case(y, len(dataset), "y"))
+        dataset = replace(dataset, labels=_for_cases(y, dataset, "y", by_id))
     if groups is not None:
-        dataset = replace(dataset, groups=one_for_each_case(groups, len(dataset), "groups"))
+        dataset = replace(dataset, groups=_for_cases(groups, dataset, "groups", by_id))
     return dataset
+
+
+def _for_cases(values: Any, dataset: Dataset, name: str, by_id: bool) -> Array:
+    """Where rows are not cases, position would attach labels to the wrong ones."""
+    if by_id:
+        keyed = (
+            {str(key): value for key, value in values.items()} if hasattr(values, "items") else {}
+        )
+        if not keyed.keys() >= set(dataset.ids.tolist()):
+            raise UserError(
+                f"The rows of X are not cases (its layout is {dataset.roles.layout}), so {name} "
+                "must be a dict or a Series keyed by case id. Or use read(X, label=...)."
+            )
+        values = [keyed[key] for key in dataset.ids.tolist()]
+    return one_for_each_case(values, len(dataset), name)
 
 
 def is_frame(source: Any) -> bool:
@@ -67,31 +83,60 @@ def from_object(X: Any, options: Options) -> Dataset:
     """The cases in a Python object, with any padding still in place."""
     if isinstance(X, str | os.PathLike):
         raise UserError(f"X is a path. Pass automl_ts.read({os.fspath(X)!r}) instead.")
-    return from_python(X)
+    return read_source(X, options) if is_frame(X) else from_python(X)
 
 
 def read_source(source: Any, options: Options) -> Dataset:
-    """The cases in a source, with any padding still in place. Errors name the file."""
+    """The cases in a file, folder or DataFrame, with any padding still in place."""
+    if is_frame(source):
+        from automl_ts.data.tables import read_frame
+
+        return read_frame(source, options)
+    if not isinstance(source, str | os.PathLike):
+        raise UserError(f"read takes a path or a DataFrame, not {type(source).__name__}.")
     path = Path(source)
     try:
-        return _read_file(path, options)
+        if not path.is_dir():
+            return _read_file(path, options)
+        from automl_ts.data.tables import read_folder
+
+        return read_folder(path, options)
     except UserError as error:
-        raise UserError(f"{path}: {error}") from error
+        raise in_source(source, error) from error
+
+
+def in_source(source: Any, error: UserError) -> UserError:
+    """The same error, with the name of the file that it is about."""
+    return UserError(str(error) if is_frame(source) else f"{source}: {error}")
 
 
 def _read_file(path: Path, options: Options) -> Dataset:
-    raw = contents(path)
-    suffix = split_name(path)[1]
-    if suffix == ".ts":
-        return read_ts(raw, options)
-    if suffix == ".arff":
-        return read_arff(raw, options)
-    if suffix != ".csv":
-        return read_ucr(raw, options)
-    import pandas as pd
+    content = contents(path)
+    if isinstance(content, bytes):
+        if is_numpy(content):
+            return _without_columns(read_numpy(content), options)
+    else:
+        suffix, start = split_name(path)[1], content[:100_000].lower()
+        if suffix == ".arff" or re.search(r"^@relation\s", start, re.MULTILINE):
+            return _without_columns(read_arff(content), options)
+        if suffix == ".ts" or re.search(r"^@problemname\s", start, re.MULTILINE):
+            return _without_columns(read_ts(content, options), options)
+        had_columns = options.learnt and options.learnt.layout not in ("array", "archive")
+        if not (options.given or had_columns) and is_ucr(content):
+            return read_ucr(content, options)
+    from automl_ts.data.tables import read_file
 
-    label = options.learnt.label if options.learnt else options.label or "label"
-    frame = pd.read_csv(io.BytesIO(raw), dtype={label: str})
-    dataset = from_python(frame.select_dtypes("number").to_numpy())
-    labels = frame[label].to_numpy(str) if label in frame else None
-    return replace(dataset, labels=labels, roles=replace(dataset.roles, label=label))
+    return read_file(content, path, options)
+
+
+def _without_columns(dataset: Dataset, options: Options) -> Dataset:
+    """Apply the options to a format that names no columns: only a label table can bring some."""
+    if options.ungrouped:
+        dataset = replace(dataset, groups=None)
+    if options.labels is not None:
+        from automl_ts.data.tables import add_label_table
+
+        return add_label_table(dataset, options)
+    if options.given:
+        raise UserError(f"This format has no named columns, so {options.given[0]} does not apply.")
+    return dataset

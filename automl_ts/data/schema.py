@@ -7,12 +7,13 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, model_validator
 
 from automl_ts.arrays import Floats
-from automl_ts.data.axis import match_coordinates
+from automl_ts.data.axis import match_coordinates, span
 from automl_ts.data.dataset import Dataset, Roles
+from automl_ts.data.grid import with_step
 from automl_ts.data.labels import spell_as
 from automl_ts.data.options import Options
-from automl_ts.data.reading import from_object, read_source
-from automl_ts.data.series import without_padding
+from automl_ts.data.reading import from_object, in_source, read_source
+from automl_ts.data.series import numbered_channels, without_padding
 from automl_ts.data.wording import counted, listed
 from automl_ts.errors import UserError
 
@@ -95,18 +96,17 @@ class Schema(BaseModel):
 
     def read(self, path: Any, *, labels: Any = None) -> Dataset:
         """Read a new file as the training file was read. It need not have labels."""
-        width = None if self.any_length else self.length
-        dataset = read_source(path, Options(labels=labels, learnt=self.roles, width=width))
-        if dataset.labels is not None:
-            dataset = replace(dataset, labels=spell_as(dataset.labels, self.classes))
+        dataset = read_source(path, self._options(labels))
         try:
             return self.conform(dataset)
         except UserError as error:
-            raise UserError(f"{path}: {error}") from error
+            raise in_source(path, error) from error
 
     def conform(self, X: Any) -> Dataset:
         """New cases with the training data's channels and axis, or an error that compares them."""
-        dataset = X if isinstance(X, Dataset) else from_object(X, Options(learnt=self.roles))
+        dataset = X if isinstance(X, Dataset) else from_object(X, self._options())
+        if dataset.labels is not None and dataset.labels.dtype.kind == "U":
+            dataset = replace(dataset, labels=spell_as(dataset.labels, self.classes))
         dataset = self._match_axis(self._match_channels(dataset))
         if self.any_length:
             return without_padding(dataset)
@@ -114,8 +114,12 @@ class Schema(BaseModel):
             raise self._wrong_shape(dataset)
         return replace(dataset, lengths=np.full(len(dataset), self.length))
 
+    def _options(self, labels: Any = None) -> Options:
+        axis = None if self.any_length else np.array(self.axis)
+        return Options(labels=labels, learnt=self.roles, axis=axis)
+
     def _match_channels(self, dataset: Dataset) -> Dataset:
-        if _names_channels(self.roles) and _names_channels(dataset.roles):
+        if _are_named(self.channels) and _are_named(dataset.channels):
             if missing := [name for name in self.channels if name not in dataset.channels]:
                 raise UserError(
                     f"The model needs the channels {listed(missing)}, "
@@ -130,19 +134,19 @@ class Schema(BaseModel):
     def _match_axis(self, dataset: Dataset) -> Dataset:
         ours, theirs = np.array(self.axis), dataset.axis
         if self.roles.step is not None and dataset.roles.step is not None:
-            from automl_ts.data.grid import with_step
-
             return with_step(dataset, self.roles.step)
+        if _is_recording(self.roles):
+            return dataset
         if "position" in (self.axis_name, dataset.axis_name):
             return self._match_columns(dataset)
-        if _is_recording(self.roles):
+        if _is_recording(dataset.roles) and dataset.length == self.length:
             return dataset
         shared = min(len(ours), len(theirs)) if self.any_length else len(ours)
         places = match_coordinates(ours[:shared], theirs)
         if places is None:
             raise UserError(
-                f"The model was trained on {self.axis_name} {_span(ours)}, but this data has "
-                f"{_span(theirs)}. Measure or resample it on the same axis."
+                f"The model was trained on {self.axis_name} {span(ours)}, but this data has "
+                f"{span(theirs)}. Measure or resample it on the same axis."
             )
         if np.array_equal(places, np.arange(shared)) and (self.any_length or shared == len(theirs)):
             return dataset
@@ -214,12 +218,8 @@ def _is_recording(roles: Roles) -> bool:
     return roles.step is not None
 
 
-def _names_channels(roles: Roles) -> bool:
-    return roles.layout in ("long", "folder")
-
-
-def _span(axis: Floats) -> str:
-    return f"{axis[0]:g} to {axis[-1]:g} ({counted(len(axis), 'point')})"
+def _are_named(channels: tuple[str, ...]) -> bool:
+    return channels != numbered_channels(len(channels))
 
 
 def _extremes(dataset: Dataset) -> tuple[Floats, Floats]:

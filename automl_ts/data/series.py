@@ -14,6 +14,11 @@ from automl_ts.errors import UserError
 _SHAPES = "Give (cases, time), (cases, channels, time), or a list with one array for each case."
 
 
+def numbered_channels(count: int) -> tuple[str, ...]:
+    """The names of channels that have none."""
+    return tuple(f"channel {number}" for number in range(1, count + 1))
+
+
 def from_array(values: Floats, layout: Layout = "array") -> Dataset:
     """Unnamed, unlabelled cases from an array of (cases, channels, time)."""
     cases, channels, length = values.shape
@@ -31,7 +36,7 @@ def from_array(values: Floats, layout: Layout = "array") -> Dataset:
         labels=None,
         ids=np.arange(1, cases + 1).astype(f"U{len(str(cases))}"),
         groups=None,
-        channels=tuple(f"channel {number}" for number in range(1, channels + 1)),
+        channels=numbered_channels(channels),
         axis=np.arange(length, dtype=np.float64),
         roles=Roles(layout),
     )
@@ -103,6 +108,8 @@ def without_padding(dataset: Dataset) -> Dataset:
 
 def settle_lengths(dataset: Dataset) -> Dataset:
     """Read NaN at the end of cases as padding if most cases differ in length, else as gaps."""
+    if dataset.roles.step is not None or dataset.axis_name in ("wavelength", "wavenumber"):
+        return dataset
     if dataset.lengths.min() == dataset.length:
         if not np.isnan(dataset.values[:, :, -1]).any():
             return dataset

@@ -1,0 +1,106 @@
+"""The generated files that `automl-ts demo` writes: a sheet of spectra and a sensor log."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from pathlib import Path
+
+import numpy as np
+
+from automl_ts.arrays import Floats
+from automl_ts.data import write_csv
+
+_WAVELENGTHS = np.arange(1100, 2300, 6)
+# Near-infrared bands of green coffee as (centre, width, height): fat, water, caffeine, sugars.
+_BANDS = np.array(
+    [
+        (1210, 35, 0.16),
+        (1450, 55, 0.42),
+        (1670, 22, 0.10),
+        (1730, 25, 0.20),
+        (1930, 50, 0.62),
+        (2110, 60, 0.35),
+    ]
+)
+# Each variety's share of those bands, and how much its samples differ among themselves.
+_VARIETIES = {
+    "Arabica": (1.08, 1.0, 0.85, 1.08, 1.0, 1.03),
+    "Liberica": (0.97, 1.0, 0.88, 0.97, 1.0, 0.93),
+    "Robusta": (0.94, 1.0, 1.15, 0.94, 1.0, 1.0),
+}
+_SPREAD = (0.05, 0.10, 0.08, 0.05, 0.10, 0.04)
+
+_RATE = 10
+# Each activity's strides per second, the force of a stride, and the forward lean.
+_ACTIVITIES = {"walking": (1.7, 2.0, 0.4), "stairs": (1.45, 2.4, 1.0), "running": (2.6, 5.0, 1.2)}
+
+
+@dataclass(frozen=True)
+class Samples:
+    """Labelled files to fit, and unlabelled ones to predict."""
+
+    spectra: Path
+    new_spectra: Path
+    sensors: Path
+    new_sensors: Path
+
+
+def write_samples(folder: Path) -> Samples:
+    """Write the four files, which are the same every time."""
+    random = np.random.default_rng(0)
+    spectra = ["sample", "replicate", "variety", *map(str, _WAVELENGTHS)]
+    sensors = ["recording", "subject", "timestamp", "acc_x", "acc_y", "acc_z", "activity"]
+    folder.mkdir(parents=True, exist_ok=True)
+
+    def write(name: str, header: list[str], rows: Iterator[list[str]], omit: str = "") -> Path:
+        kept = [place for place, column in enumerate(header) if column != omit]
+        with (folder / name).open("w", encoding="utf-8", newline="") as file:
+            write_csv(file, [header[p] for p in kept], ([row[p] for p in kept] for row in rows))
+        return folder / name
+
+    return Samples(
+        write("spectra.csv", spectra, _scans(random, range(1, 52))),
+        write("new_spectra.csv", spectra, _scans(random, range(52, 55)), omit="variety"),
+        write("sensors.csv", sensors, _log(random, range(1, 11))),
+        write("new_sensors.csv", sensors, _log(random, range(11, 12)), omit="activity"),
+    )
+
+
+def _scans(random: np.random.Generator, samples: range) -> Iterator[list[str]]:
+    """Three scans of each sample. Repacking the cup changes the scatter and the baseline."""
+    centres, widths, heights = _BANDS.T[:, :, np.newaxis]
+    bands = heights * np.exp(-0.5 * ((_WAVELENGTHS - centres) / widths) ** 2)
+    ramp = np.linspace(0, 1, len(_WAVELENGTHS))
+    for sample in samples:
+        variety = list(_VARIETIES)[sample % len(_VARIETIES)]
+        pure = random.normal(_VARIETIES[variety], _SPREAD) @ bands + 0.3 + 0.25 * ramp
+        for replicate in (1, 2, 3):
+            gain, offset, slope = random.normal((1, 0, 0), (0.08, 0.04, 0.03))
+            scan = gain * pure + offset + slope * ramp + random.normal(0, 0.001, len(ramp))
+            yield [f"S{sample:03}", str(replicate), variety, *(f"{value:.4f}" for value in scan)]
+
+
+def _log(random: np.random.Generator, subjects: range) -> Iterator[list[str]]:
+    """Six recordings of each subject, by a logger that drops some rows and some values."""
+    for subject in subjects:
+        style = random.normal(1, (0.06, 0.12, 0.2))
+        for take, activity in enumerate(2 * list(_ACTIVITIES)):
+            start = datetime(2025, 3, subject, 9, 5 * take)
+            for tick, values in enumerate(_motion(random, style * _ACTIVITIES[activity])):
+                if random.random() < 0.01:
+                    continue
+                moment = start + timedelta(seconds=tick / _RATE)
+                cells = ["" if random.random() < 0.005 else f"{value:.3f}" for value in values]
+                names = [f"R{6 * (subject - 1) + take + 1:03}", f"P{subject:02}"]
+                yield [*names, moment.isoformat(" ", "milliseconds"), *cells, activity]
+
+
+def _motion(random: np.random.Generator, gait: Floats) -> Floats:
+    """Acceleration as (time, 3), for 6 to 10 seconds."""
+    pace, force, lean = gait * random.normal(1, 0.05, 3)
+    seconds = np.arange(random.integers(6 * _RATE, 10 * _RATE)) / _RATE
+    phase = 2 * np.pi * (pace * seconds + random.random())
+    forward = lean + 0.5 * force * np.sin(phase + 1)
+    sideways = 0.3 * force * np.sin(phase / 2)
+    upward = 9.81 + force * (np.sin(phase) + 0.3 * np.sin(2 * phase))
+    return np.stack([forward, sideways, upward], axis=1) + random.normal(0, 0.4, (len(phase), 3))

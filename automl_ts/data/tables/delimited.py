@@ -1,0 +1,140 @@
+"""CSV and its dialects."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import islice
+
+import numpy as np
+import pyarrow as pa
+from pyarrow import csv as arrow_csv
+
+from automl_ts.data.dataset import Roles
+from automl_ts.data.limits import check_cells
+from automl_ts.data.tables.header import Header, find_header, first_rows, from_rows, to_table
+from automl_ts.data.tables.numerals import parse
+from automl_ts.data.tables.table import Table
+from automl_ts.data.wording import counted
+from automl_ts.errors import UserError
+
+_LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
+
+
+def from_text(text: str, learnt: Roles | None) -> Table:
+    """The table in a text file, whatever its separator and whatever stands above it."""
+    separator = _separator(text)
+    ends: list[int] = []
+    head = first_rows(_records(text, separator, ends))
+    header = find_header(head, learnt)
+    if header.decimal is None and separator == ";":
+        header = replace(header, decimal=_semicolon_decimal(head[header.start :]))
+    widths = {len(row) for row in head[header.start :] if row}
+    if header.names and widths == {len(header.names) + 1} and _has_row_names(head[header.start :]):
+        header = replace(header, names=["", *header.names])
+    if len(widths) == 1 and separator != " ":
+        offset = ends[header.start - 1] if header.start else 0
+        if table := _regular(text[offset:], separator, header, widths.pop()):
+            return table
+    return _irregular(list(_records(text, separator, [])), header)
+
+
+def _semicolon_decimal(rows: list[list[str]]) -> str | None:
+    """Semicolons are chosen so that commas can mark decimals."""
+    return "," if any("," in cell and parse(cell) for row in rows for cell in row) else None
+
+
+def _has_row_names(rows: list[list[str]]) -> bool:
+    """R leaves the column of row names out of the header."""
+    rows = [row for row in rows if row]
+    return len({row[0] for row in rows}) == len(rows) and any(row[-1].strip() for row in rows)
+
+
+def _separator(text: str) -> str:
+    """The mark that splits most lines, and leaves the most digits in cells that are numbers."""
+    lines = [match[0][:2000] for match in islice(_LINE.finditer(text[:1_000_000]), 200)]
+    lines = [line for line in lines if line.strip()]
+    lines = lines[len(lines) // 2 :][-20:]
+    scores = {}
+    for mark in "\t;,|":
+        rows = [next(_split([line], mark, strict=False), []) for line in lines]
+        if 2 * sum(len(row) > 1 for row in rows) > len(rows):
+            scores[mark] = sum(len(cell) for row in rows for cell in row if parse(cell) is not None)
+    return max(scores, key=scores.__getitem__, default=" ")
+
+
+def _split(lines: Iterable[str], separator: str, *, strict: bool) -> Iterator[list[str]]:
+    if separator == " ":
+        lines = (line.strip(" \r\n") + "\n" for line in lines)
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+
+
+def _records(text: str, separator: str, ends: list[int]) -> Iterator[list[str]]:
+    """The rows of the text. `ends` receives the offset at which each one ends."""
+    end = 0
+
+    def lines() -> Iterator[str]:
+        nonlocal end
+        for match in _LINE.finditer(text):
+            end = match.end()
+            yield match[0]
+
+    try:
+        for row in _split(lines(), separator, strict=True):
+            ends.append(end)
+            yield row
+    except csv.Error as error:
+        raise UserError(
+            f"Row {len(ends) + 1} is not valid CSV ({error}). Look for a stray quotation mark."
+        ) from error
+
+
+def _regular(body: str, separator: str, header: Header, width: int) -> Table | None:
+    """Read rows of one width with pyarrow, which is many times faster. None if they are not."""
+    if header.names and len(header.names) != width:
+        return None
+    quoted = '"' in body
+    if quoted and (body.count('"') % 2 or f'{separator} "' in body):
+        return None
+    check_cells(body.count("\n"), width)
+    names = [str(place) for place in range(width)]
+    try:
+        table = arrow_csv.read_csv(
+            pa.py_buffer(body.encode()),
+            arrow_csv.ReadOptions(column_names=names, block_size=max(1 << 24, 1000 * width)),
+            arrow_csv.ParseOptions(
+                delimiter=separator, newlines_in_values=quoted, ignore_empty_lines=False
+            ),
+            arrow_csv.ConvertOptions(
+                check_utf8=False,
+                column_types=dict.fromkeys(names, pa.string()),
+                null_values=[""],
+                strings_can_be_null=True,
+            ),
+        )
+    except pa.ArrowInvalid:
+        return None
+    return to_table(header, table.columns, np.arange(table.num_rows) + header.start + 1)
+
+
+def _irregular(rows: list[list[str]], header: Header) -> Table:
+    width = len(header.names or [])
+    body = [
+        (number, row)
+        for number, row in enumerate(rows[header.start :], header.start + 1)
+        if any(map(str.strip, row))
+    ]
+    usual = Counter(len(row) for _, row in body).most_common(1)[0][0] if body else width
+    for number, row in body:
+        if width and any(map(str.strip, row[width:])):
+            raise UserError(
+                f"Row {number} has {len(row)} cells, but there are {width} column names. "
+                "Put quotes around any cell that contains the separator."
+            )
+    short = [number for number, row in body if len(row) < min(width, usual)]
+    if short:
+        count = counted(len(short), "short row")
+        note = f"Read the cells missing from {count} as blank. The first is row {short[0]}."
+        header = replace(header, notes=(*header.notes, note))
+    return from_rows(rows, header)

@@ -1,0 +1,74 @@
+"""Numbers as people write them: decimal commas, thousands marks, and words for nothing."""
+
+import re
+from collections.abc import Iterable
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+MISSING = ("", "nan", "-nan", "na", "n/a", "#n/a", "<na>", "null", "none", "?", "-", "--", ".")
+
+_EXPONENT = r"(?:[eE][+-]?[0-9]+)?"
+_SPACES = " \u00a0\u202f'"
+# Each decimal mark, with the marks that may then stand between thousands.
+_THOUSANDS = {".": "," + _SPACES, ",": "." + _SPACES}
+_PATTERNS = {
+    mark: rf"[+\-−]?(?:(?:[0-9]+|[1-9][0-9]{{0,2}}(?:[{between}][0-9]{{3}})+)(?:[{mark}][0-9]*)?"
+    rf"|[{mark}][0-9]+){_EXPONENT}"
+    for mark, between in _THOUSANDS.items()
+}
+_MATCHERS = {mark: re.compile(pattern).fullmatch for mark, pattern in _PATTERNS.items()}
+_DRESSED = re.compile(
+    r"[(<>]?-?\d+([.,]\d+)?[)%-]?|-?\d+[.,]\d+ ?[^\d\s]{1,5}|[+-]?inf", re.IGNORECASE
+)
+_TO_PLAIN = {
+    mark: str.maketrans({**dict.fromkeys(between), mark: ".", "−": "-"})
+    for mark, between in _THOUSANDS.items()
+}
+
+
+def is_missing(cell: str) -> bool:
+    """Whether a cell is blank, or a usual word for no value."""
+    return cell.strip().lower() in MISSING
+
+
+def parse(cell: str, decimal: str | None = None) -> float | None:
+    """The number in one cell, with the given decimal mark if that fits."""
+    cell = cell.strip()
+    for mark in ",." if decimal == "," else ".,":
+        if _MATCHERS[mark](cell):
+            return float(cell.translate(_TO_PLAIN[mark]))
+    return None
+
+
+def is_numeral(cell: str) -> bool:
+    """Whether a cell is meant as a number, even one that we refuse: "(1.5)", "<0.1", "2.5 g"."""
+    return parse(cell) is not None or _DRESSED.fullmatch(cell.strip()) is not None
+
+
+def decimal_mark(cells: Iterable[str]) -> str | None:
+    """The mark that most cells need, or None if all of them (12, 1,234) fit both."""
+    lead = sum(
+        bool(_MATCHERS["."](cell)) - bool(_MATCHERS[","](cell)) for cell in map(str.strip, cells)
+    )
+    return "." if lead > 0 else "," if lead < 0 else None
+
+
+def tidied(cells: Any) -> Any:
+    """Text cells without their padding, and null where they are missing."""
+    cells = pc.utf8_trim_whitespace(cells)
+    missing = pc.is_in(pc.ascii_lower(cells), value_set=pa.array(MISSING))
+    return pc.if_else(missing, None, cells)
+
+
+def fitting(cells: Any, mark: str) -> Any:
+    """Which tidied cells are numbers with this decimal mark. Null cells fit."""
+    return pc.match_substring_regex(cells, f"^(?:{_PATTERNS[mark]})$").fill_null(True)
+
+
+def converted(cells: Any, mark: str) -> Any:
+    """Cells that all fit this decimal mark, as floats."""
+    cells = pc.replace_substring_regex(cells, f"[{_THOUSANDS[mark]}]", "")
+    cells = pc.replace_substring(pc.replace_substring(cells, "−", "-"), mark, ".")
+    return cells.cast(pa.float64())

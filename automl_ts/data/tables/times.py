@@ -1,0 +1,111 @@
+"""A column of numbers, dates or clock times, as numbers."""
+
+import re
+import warnings
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from automl_ts.arrays import Floats, Ints
+from automl_ts.data.tables.table import Column
+
+_DATE = re.compile(
+    r"\d{1,4}[-/.]\d{1,2}[-/.]\d{2,4}\b.*|\d{4}/\d\d?/\d.*|.*\d:\d\d.*"
+    r"|\d\d?[ -][A-Za-z]{3,9}[ -]\d{2,4}"
+)
+_CLOCK = re.compile(r"(\d+ days? )?\d+:\d\d(:\d\d)?([.,]\d+)?")
+
+
+def holds_dates(column: Column) -> bool:
+    """Whether a column holds dates, clock times or durations."""
+    if not column.is_text:
+        return bool(pa.types.is_temporal(column.cells.type))
+    texts = [text.strip() for text in column.sample]
+    return not column.is_numeric and 2 * sum(bool(_DATE.fullmatch(t)) for t in texts) > len(texts)
+
+
+def times(column: Column, cases: Ints) -> Floats:
+    """Numbers as they are; dates and clock times as seconds since the start of their case."""
+    if column.is_numeric:
+        values = column.numbers()
+        if np.isnan(values).any():
+            raise column.error(
+                int(np.isnan(values).argmax()), "the time is blank. Fill it in, or remove the row."
+            )
+        return values
+    if column.cells.null_count:
+        column.require_filled("time")
+    readings = [_elapsed(ticks, cases) for ticks in _nanoseconds(column)]
+    differ = readings[0] != readings[-1]
+    if differ.any():
+        row = int(differ.argmax())
+        raise column.error(
+            row,
+            f"{column.cells[row].as_py()!r} may have its day or its month first. "
+            "Write dates as 2024-01-31.",
+        )
+    return readings[0]
+
+
+def _elapsed(ticks: Ints, cases: Ints) -> Floats:
+    # Subtracted as integers: a float cannot hold a date to the nanosecond.
+    starts = np.full(cases.max() + 1, np.iinfo(np.int64).max)
+    np.minimum.at(starts, cases, ticks)
+    return (ticks - starts[cases]) / 1e9
+
+
+def _nanoseconds(column: Column) -> list[Ints]:
+    """Every reading of the column that fits all its cells."""
+    cells = pc.utf8_trim_whitespace(column.cells) if column.is_text else column.cells
+    for kind in (pa.timestamp("ns"), pa.timestamp("ns", "UTC"), pa.duration("ns"), pa.time64("ns")):
+        with suppress(pa.ArrowException):
+            return [cells.cast(kind).cast(pa.int64()).to_numpy(zero_copy_only=False)]
+    codes, texts = column.encoded
+    readings = _parsed(texts)
+    if whole := [reading for reading in readings if not reading.isna().any()]:
+        return [reading.asi8[codes] for reading in whole]
+    failed = min((reading.isna() for reading in readings), key=np.sum)[codes]
+    row = int(failed.argmax())
+    raise column.error(
+        row,
+        f"{texts[codes[row]][:40]!r} is not a time like the others. "
+        "Use numbers, or 2024-01-31 12:00:00.",
+    )
+
+
+def _parsed(texts: list[str]) -> list[Any]:
+    import pandas as pd
+    from pandas.tseries.api import guess_datetime_format
+
+    def in_nanoseconds(index: Any, low: Any, high: Any) -> Any:
+        return index.where((index >= low) & (index <= high)).as_unit("ns")
+
+    if _CLOCK.fullmatch(texts[0]):
+        spans = pd.to_timedelta([_with_three_parts(text) for text in texts], errors="coerce")
+        return [in_nanoseconds(spans, pd.Timedelta.min, pd.Timedelta.max)]
+    year_first = re.match(r"\d{4}", texts[0]) is not None
+    with warnings.catch_warnings(action="ignore"):
+        readings = []
+        for day_first in (False,) if year_first else (False, True):
+            form = guess_datetime_format(texts[0], dayfirst=day_first)
+            for attempt in dict.fromkeys(
+                [form or "mixed", "ISO8601" if year_first else form or "mixed"]
+            ):
+                dates = pd.to_datetime(
+                    texts, format=attempt, dayfirst=day_first, utc=True, errors="coerce"
+                )
+                readings.append(
+                    in_nanoseconds(dates.tz_localize(None), pd.Timestamp.min, pd.Timestamp.max)
+                )
+    return readings
+
+
+def _with_three_parts(clock: str) -> str:
+    """Spreadsheets show "12:30" for hours and minutes, but "12:30.5" for minutes and seconds."""
+    clock = clock.replace(",", ".")
+    if clock.count(":") != 1:
+        return clock
+    return f"00:{clock}" if "." in clock else f"{clock}:00"
