@@ -2,11 +2,14 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, Self
 
 from automl_ts.errors import UserError, unknown
+from automl_ts.plugin import Choice, Dimension, Float, Int
+from automl_ts.plugin.catalog import Catalog
+from automl_ts.recipe import Step
 
 DEFAULT_BUDGET = 60.0
 METRICS = ("accuracy", "balanced_accuracy", "f1_macro", "roc_auc", "log_loss")
@@ -42,6 +45,14 @@ class Scope:
             raise unknown("sampler", self.sampler, SAMPLERS)
         if both := set(self.only) & set(self.exclude):
             raise UserError(f"{', '.join(sorted(both))} cannot be both required and excluded.")
+
+    def check(self, catalog: Catalog) -> None:
+        """Raise a `UserError` for a component, parameter or recipe that the catalog lacks."""
+        for name in (*self.only, *self.exclude):
+            catalog.find(name)
+        steps = [Step(name, params) for name, params in self.params.items() if name != "prepare"]
+        for step in steps + [step for text in self.start for step in catalog.recipe(text).steps()]:
+            catalog.check(step)
 
 
 @dataclass(frozen=True)
@@ -83,3 +94,42 @@ class Settings:
         kinds = ("auto", "cpu", "cuda", "mps")
         if self.device.partition(":")[0] not in kinds:
             raise unknown("device", self.device, kinds)
+
+    def to_json(self) -> dict[str, Any]:
+        """All that shapes the result. Where the trials ran does not."""
+        names = ("budget", "trials", "metric", "seed", "ensemble", "jobs", "device")
+        params = {
+            name: {param: _value_to_json(value) for param, value in values.items()}
+            for name, values in self.scope.params.items()
+        }
+        scope = asdict(self.scope) | {"params": params}
+        return {name: getattr(self, name) for name in names} | {"scope": scope}
+
+    @classmethod
+    def from_json(cls, data: Mapping[str, Any]) -> Self:
+        scope = {k: tuple(v) if isinstance(v, list) else v for k, v in data["scope"].items()}
+        scope["params"] = {
+            name: {param: value_from_json(value) for param, value in values.items()}
+            for name, values in data["scope"]["params"].items()
+        }
+        return cls(**{**data, "scope": Scope(**scope)})
+
+
+def value_from_json(value: Any) -> Any:
+    """A fixed value as it is, or the dimension that {choices} or {low, high, log} describes."""
+    if not isinstance(value, Mapping):
+        return value
+    if value.keys() == {"choices"} and isinstance(value["choices"], list):
+        return Choice([tuple(v) if isinstance(v, list) else v for v in value["choices"]])
+    bounds = [value.get("low"), value.get("high")]
+    if value.keys() <= {"low", "high", "log"} and all(isinstance(b, Real) for b in bounds):
+        return (Int if all(isinstance(bound, int) for bound in bounds) else Float)(**value)
+    raise ValueError("give a value, {choices = [...]}, or {low = ..., high = ..., log = ...}")
+
+
+def _value_to_json(value: Any) -> Any:
+    if isinstance(value, Choice):
+        return {"choices": list(value.values)}
+    if isinstance(value, Dimension):
+        return {"low": value.low, "high": value.high, "log": value.log}
+    return value

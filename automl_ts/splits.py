@@ -39,12 +39,14 @@ def hold_out(y: Array, groups: Array | None, share: float, seed: int) -> tuple[I
     """(training rows, held-out rows), with about `share` of each class held out."""
     group_of, members = _class_counts(y, groups)
     total = members.sum(axis=0)
-    missing = total * share
+    wanted = np.floor(total * share)
+    shortfall = round(total.sum() * share - wanted.sum())
+    wanted[np.argsort(wanted - total * share, kind="stable")[:shortfall]] += 1
     taken = np.zeros_like(total)
     held = np.zeros(len(members), dtype=bool)
     for group in np.random.default_rng(seed).permutation(len(members)):
         counts = members[group]
-        comes_closer = counts @ counts <= 2 * counts @ (missing - taken)
+        comes_closer = counts @ counts < 2 * counts @ (wanted - taken)
         if comes_closer and np.all(taken + counts < total):
             held[group] = True
             taken += counts

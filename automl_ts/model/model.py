@@ -3,11 +3,11 @@
 import logging
 from dataclasses import asdict, dataclass
 from os import PathLike
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
-from automl_ts.arrays import Array, Floats
+from automl_ts.arrays import Array, Floats, Ints
 from automl_ts.data import Dataset, Schema
 from automl_ts.errors import UserError
 from automl_ts.metrics import Scorer
@@ -34,6 +34,12 @@ class Scores:
     balanced_accuracy: float
     log_loss: float
     cases: int
+
+    @classmethod
+    def of(cls, probabilities: Floats, y: Ints) -> Self:
+        metrics = ("accuracy", "balanced_accuracy", "log_loss")
+        accuracy, balanced, log_loss = (Scorer(name, y).score(probabilities) for name in metrics)
+        return cls(accuracy, balanced, log_loss, len(y))
 
     def to_json(self) -> dict[str, float]:
         return asdict(self)
@@ -92,9 +98,7 @@ class Model:
         probabilities = self.predict_proba(data, jobs=jobs)
         unseen = max(0, int(y.max()) + 1 - len(self.classes))
         probabilities = np.pad(probabilities, ((0, 0), (0, unseen)))
-        metrics = ("accuracy", "balanced_accuracy", "log_loss")
-        accuracy, balanced, log_loss = (Scorer(name, y).score(probabilities) for name in metrics)
-        return Scores(accuracy, balanced, log_loss, len(data))
+        return Scores.of(probabilities, y)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the model file. An earlier file at `path` survives if that fails."""

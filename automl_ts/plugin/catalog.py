@@ -40,15 +40,21 @@ class Catalog(Mapping[str, Spec]):
 
     def build(self, step: Step, *, seed: int | None = None, threads: int | None = None) -> Any:
         """A new estimator. `seed` and `threads` go to `random_state` and `n_jobs`, if it has them."""
-        estimator_class = self.find(step.name).load()
+        self.check(step)
+        estimator_class = self[step.name].load()
         accepted = inspect.signature(estimator_class).parameters
-        params = self.params(step)
-        if not any(p.kind is p.VAR_KEYWORD for p in accepted.values()):
-            for name in params.keys() - accepted.keys():
-                raise unknown(f"{step.name} parameter", name, accepted)
         offered = {"random_state": seed, "n_jobs": threads}
         offered = {k: v for k, v in offered.items() if k in accepted and v is not None}
-        return estimator_class(**{**offered, **params})
+        return estimator_class(**{**offered, **self.params(step)})
+
+    def check(self, step: Step) -> None:
+        """Raise a `UserError` for a parameter that the component does not have."""
+        spec = self.find(step.name)
+        if undeclared := step.params.keys() - spec.params.keys() - spec.space.keys():
+            accepted = inspect.signature(spec.load()).parameters
+            if not any(p.kind is p.VAR_KEYWORD for p in accepted.values()):
+                for name in undeclared - accepted.keys():
+                    raise unknown(f"{step.name} parameter", name, accepted)
 
     def recipe(self, text: str) -> Recipe:
         """Read a recipe from its notation, and check that its parts fit together."""

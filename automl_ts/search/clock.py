@@ -1,8 +1,11 @@
 """A run's time, over all the commands that have worked on it."""
 
 import math
+import signal
 import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 
@@ -32,7 +35,19 @@ class Clock:
         """That much of the budget."""
         return math.inf if self.budget is None else fraction * self.budget
 
-    @property
-    def grace(self) -> float:
-        """How far past its budget a run may go to come back with a model."""
-        return max(2.5, self.share(0.08))
+    @contextmanager
+    def stopping_on(self, *signals: signal.Signals) -> Iterator[None]:
+        """Let these signals interrupt the run in good order. A second one ends it at once."""
+
+        def handle(*_: object) -> None:
+            if self.interrupted.is_set():
+                raise KeyboardInterrupt
+            self.interrupted.set()
+
+        in_main = threading.current_thread() is threading.main_thread()
+        before = {number: signal.signal(number, handle) for number in signals if in_main}
+        try:
+            yield
+        finally:
+            for number, handler in before.items():
+                signal.signal(number, handler)

@@ -9,9 +9,9 @@ import numpy as np
 from automl_ts.arrays import Floats, Ints
 from automl_ts.data import Dataset, Schema, concatenate, require_labels
 from automl_ts.errors import UserError
+from automl_ts.metrics import tilt_for
 from automl_ts.pipeline.fitter import GRAM_CASES
 from automl_ts.pipeline.problem import Folds, Problem
-from automl_ts.metrics import tilt_for
 from automl_ts.splits import ALWAYS_TRAINED, assign_folds, hold_out
 
 FOLDS = 5

@@ -3,10 +3,10 @@
 from collections import Counter
 from collections.abc import Sequence
 
+from automl_ts.metrics import Scorer
 from automl_ts.pipeline.fitted import Pipeline
 from automl_ts.pipeline.problem import Problem
 from automl_ts.recipe import Recipe
-from automl_ts.metrics import Scorer
 from automl_ts.search.selection import Pick, Rule, Selector
 from automl_ts.search.space import Space
 from automl_ts.settings import Settings

@@ -47,7 +47,7 @@ class Plan:
         # The plainest recipe compiles nothing, so that a model exists almost at once.
         if plainest := space.plainest_with(space.choices["classifier"][0]):
             yield Proposal(plainest)
-        recipes = self.recipes()
+        recipes = recipes_in(space, self.portfolio)
         if recipes and len(space.preparations) > 1:
             for prepare in space.preparations:
                 yield Proposal(replace(recipes[0], prepare=prepare))
@@ -64,20 +64,6 @@ class Plan:
             for prepare in space.preparations:
                 prepare = replace(prepare, cases=trial.recipe.prepare.cases)
                 yield Proposal(replace(trial.recipe, prepare=prepare))
-
-    def recipes(self) -> list[Recipe]:
-        """The portfolio in scope, and a recipe for each third party's or named component."""
-        space = self.space
-        recipes = list(filter(None, map(space.adapted, self.portfolio)))
-        specs = [spec for choices in space.choices.values() for spec in choices]
-        newcomers = [spec for spec in specs if spec.plugin != BUILT_IN]
-        recipes[CHEAP_PART:CHEAP_PART] = self._introductions(newcomers, recipes[:CHEAP_PART])
-        named = [spec for spec in specs if spec.name in space.scope.only]
-        return list(dict.fromkeys(recipes + self._introductions(named, recipes)))
-
-    def _introductions(self, specs: Sequence[Spec], present: Sequence[Recipe]) -> list[Recipe]:
-        absent = (s for s in specs if not any(s.name in recipe.names for recipe in present))
-        return list(filter(None, map(self.space.plainest_with, absent)))
 
     def _prepared(self, recipe: Recipe) -> Recipe:
         """The recipe with the best preparation so far, unless it asks for one of its own."""
@@ -97,3 +83,18 @@ class Plan:
     def _screened(self, recipe: Recipe) -> Recipe:
         recipe = self._prepared(recipe)
         return replace(recipe, prepare=replace(recipe.prepare, cases=SCREENING_CASES))
+
+
+def recipes_in(space: Space, portfolio: Sequence[Recipe]) -> list[Recipe]:
+    """The portfolio in scope, and a recipe for each third party's or named component."""
+
+    def introductions(specs: Sequence[Spec], present: Sequence[Recipe]) -> list[Recipe]:
+        absent = (s for s in specs if not any(s.name in recipe.names for recipe in present))
+        return list(filter(None, map(space.plainest_with, absent)))
+
+    recipes = list(filter(None, map(space.adapted, portfolio)))
+    specs = [spec for choices in space.choices.values() for spec in choices]
+    newcomers = [spec for spec in specs if spec.plugin != BUILT_IN]
+    recipes[CHEAP_PART:CHEAP_PART] = introductions(newcomers, recipes[:CHEAP_PART])
+    named = [spec for spec in specs if spec.name in space.scope.only]
+    return list(dict.fromkeys(recipes + introductions(named, recipes)))

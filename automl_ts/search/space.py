@@ -26,8 +26,7 @@ class Space:
     def __init__(
         self, catalog: Catalog, scope: Scope, shape: Shape, preparations: list[Prepare]
     ) -> None:
-        for name in (*scope.only, *scope.exclude, *(scope.params.keys() - {"prepare"})):
-            catalog.find(name)
+        scope.check(catalog)
         self.catalog, self.scope, self.shape = catalog, scope, shape
         self.mandatory = {catalog[name].kind for name in scope.only}
         self.skipped: dict[str, str] = {}

@@ -1,0 +1,3 @@
+from automl_ts.cli import main
+
+main()

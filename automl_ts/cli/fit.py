@@ -1,0 +1,131 @@
+"""automl-ts fit"""
+
+import signal
+import sys
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from automl_ts.cli import columns, options
+
+if TYPE_CHECKING:
+    from automl_ts.data import Dataset
+
+
+def fit(
+    train: Annotated[Path, typer.Argument(help="The labelled cases: a file or a folder.")],
+    out: Annotated[
+        Path, typer.Option(metavar="RUN", help="The run's folder; resumed if it exists.")
+    ],
+    label: columns.Label = None,
+    id: columns.Id = None,
+    time: columns.Time = None,
+    group: columns.Group = None,
+    channels: columns.Channels = None,
+    ignore: columns.Ignore = None,
+    labels: columns.Labels = None,
+    test: Annotated[Path | None, typer.Option(help="Labelled cases to score the model on.")] = None,
+    cognition: Annotated[
+        str | None,
+        typer.Option(metavar="FILE|FRACTION", help="Validate on these cases, in place of folds."),
+    ] = None,
+    study: Annotated[
+        str | None,
+        typer.Option(metavar="FILE.toml|papers", help="Take the search from a study file."),
+    ] = None,
+    budget: Annotated[
+        float | None, typer.Option(help="The run's total seconds.", show_default="60")
+    ] = None,
+    trials: Annotated[
+        int | None, typer.Option(help="The run's total trials. Alone, this is repeatable.")
+    ] = None,
+    metric: Annotated[
+        str | None,
+        typer.Option(
+            help="accuracy (the default), balanced_accuracy, f1_macro, roc_auc or log_loss."
+        ),
+    ] = None,
+    only: Annotated[
+        str | None,
+        typer.Option(metavar="NAME,...", help="Require these components' kinds, from these."),
+    ] = None,
+    exclude: Annotated[
+        str | None, typer.Option(metavar="NAME,...", help="Leave these components out.")
+    ] = None,
+    no_ensemble: Annotated[bool, typer.Option("--no-ensemble", help="Keep one winner.")] = False,
+    seed: Annotated[int, typer.Option(help="Seeds the folds, the search and the components.")] = 0,
+    jobs: options.Jobs = None,
+    device: options.Device = "auto",
+    scheduler: options.Scheduler = None,
+    json: options.Json = False,
+) -> None:
+    """Find the best model that the budget allows, and say how good it is."""
+    from automl_ts.data import Schema, describe, read, require_labels
+    from automl_ts.experiment.study_file import settings_for
+    from automl_ts.search.clock import Clock
+    from automl_ts.workers import open_workers
+
+    settings = settings_for(
+        study,
+        budget=budget,
+        trials=trials,
+        metric=metric,
+        only=only,
+        exclude=exclude,
+        ensemble=False if no_ensemble else None,
+        seed=seed,
+        jobs=jobs,
+        device=device,
+        scheduler=scheduler,
+    )
+    clock = Clock(settings.budget, started=_process_start())
+    data = read(
+        train,
+        label=label,
+        id=id,
+        time=time,
+        group=group,
+        channels=channels,
+        ignore=ignore,
+        labels=labels,
+    )
+    require_labels(data)
+    print(describe(data).short(), file=sys.stderr)
+    # The workers start first, so that their imports overlap ours.
+    with (
+        open_workers(settings, data.values.nbytes) as workers,
+        clock.stopping_on(signal.SIGINT, signal.SIGTERM),
+    ):
+        from automl_ts.cli.printing import print_result
+        from automl_ts.display import ProgressDisplay
+        from automl_ts.run import launch
+
+        def read_alike(path: Path) -> "Dataset":
+            return Schema.of(data).read(path, labels=labels)
+
+        validation = None if cognition is None else _share_or_path(cognition)
+        result = launch.fit(
+            data,
+            settings,
+            cognition=read_alike(validation) if isinstance(validation, Path) else validation,
+            test=test and read_alike(test),
+            out=out,
+            plugins=[ProgressDisplay()],
+            clock=clock,
+            workers=workers,
+        )
+    print_result(result, out, as_json=json)
+
+
+def _share_or_path(text: str) -> float | Path:
+    try:
+        return float(text)
+    except ValueError:
+        return Path(text)
+
+
+def _process_start() -> float:
+    """When this process began, by `time.monotonic`: Python's own start-up counts too."""
+    return time.monotonic() - time.process_time()

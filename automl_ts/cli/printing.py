@@ -1,0 +1,81 @@
+"""How a finished run reads on a terminal."""
+
+import json
+import sys
+from pathlib import Path
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+
+from automl_ts.model import Scores
+from automl_ts.report.result import Result
+
+_ROWS = 10
+_BANDS = 3
+_FAILURES = 5
+
+
+def print_result(result: Result, folder: Path, *, as_json: bool) -> None:
+    if as_json:
+        print(json.dumps(result.summary(), indent=2, ensure_ascii=False))
+        return
+    width = None if sys.stdout.isatty() else 120
+    Console(markup=False, emoji=False, highlight=False, width=width).print(_leaderboard(result))
+    print(
+        f"{len(result.trials)} trials in {result.seconds:.0f} s; it ended because {result.stopped}."
+    )
+    for failure in result.failures()[:_FAILURES]:
+        print(f"Failed: {failure['recipe']}. {failure['error']}")
+    by_reason: dict[str, list[str]] = {}
+    for name, reason in result.skipped.items():
+        by_reason.setdefault(reason, []).append(name)
+    for reason, names in by_reason.items():
+        print(f"Skipped: {', '.join(names)} ({reason.rstrip('.')}).")
+    print()
+    print_findings(result)
+    print(f"\nModel:  {folder / 'model.amts'}\nReport: {folder / 'report.html'}")
+
+
+def print_findings(result: Result) -> None:
+    if result.estimate is None:
+        print("No case could be held out, so there is no estimate of the model's performance.")
+    else:
+        print(result.estimate.verdict())
+        if unscored := result.unscored_classes():
+            print(f"Predicted, but too rare to be scored: {', '.join(unscored)}.")
+    if result.test:
+        print(f"Test: {describe_scores(result.test)}")
+    if result.importance:
+        several = len(result.problem.data.channels) > 1
+        bands = [
+            f"{band.channel + ' ' if several else ''}{band.start:g} to {band.end:g}"
+            for band in result.importance[:_BANDS]
+        ]
+        print(f"It relies most on {result.problem.data.axis_name}: {'; '.join(bands)}.")
+    elif result.importance is None and result.estimate:
+        print("Importance did not fit the budget; `automl-ts report` measures it.")
+
+
+def describe_scores(scores: Scores) -> str:
+    return (
+        f"accuracy {scores.accuracy:.4f}, balanced accuracy {scores.balanced_accuracy:.4f}, "
+        f"log loss {scores.log_loss:.4f}, on {scores.cases} cases."
+    )
+
+
+def _leaderboard(result: Result) -> Table:
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
+    for heading in ("Weight", "Loss", "Validation", "Seconds"):
+        table.add_column(heading, justify="right", no_wrap=True)
+    table.add_column("Recipe", overflow="fold")
+    rows = [r for r in result.leaderboard() if r["loss"] is not None and r["source"] != "screening"]
+    for place, row in enumerate(rows):
+        if place < _ROWS or row["weight"]:
+            weight = f"{row['weight']:.0%}" if row["weight"] else ""
+            numbers = f"{row['loss']:.4f}", f"{row['score']:.3f}", f"{row['seconds']:.1f}"
+            table.add_row(weight, *numbers, row["recipe"], style=None if row["weight"] else "dim")
+    if not rows:
+        for member in result.model.members:
+            table.add_row(f"{member.weight:.0%}", "", "", "", str(member.pipeline.recipe))
+    return table

@@ -1,0 +1,207 @@
+"""The Python front door."""
+
+import signal
+from collections.abc import Iterable, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import check_random_state
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from automl_ts.arrays import Array, Floats
+from automl_ts.data import Dataset, as_dataset
+from automl_ts.display import ProgressDisplay
+from automl_ts.experiment.study_file import settings_for
+from automl_ts.plugin.registry import Registry
+from automl_ts.report.result import Band
+from automl_ts.run.launch import fit, space_for
+from automl_ts.run.reporting import with_importance
+from automl_ts.search.clock import Clock
+from automl_ts.search.journal import study_of
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class AutoClassifier(ClassifierMixin, BaseEstimator):
+    """Finds the best classifier of series that a time budget allows.
+
+    Args:
+        budget: seconds for all of `fit`; 60 unless `trials` or `study` says otherwise.
+        trials: how many recipes to try. Without a budget, the same seed and `n_jobs` then give
+            the same model.
+        metric: accuracy (the default), balanced_accuracy, f1_macro, roc_auc or log_loss.
+        only: component names. Each kind named here is mandatory, and drawn from these.
+        exclude: component names to leave out.
+        ensemble: whether to blend several recipes (the default) or keep a single winner.
+        study: a study file, or "papers", whose search part gives the defaults.
+        plugins: extra components as `Spec` objects, or modules or objects with hooks.
+        random_state: the seed of the folds, the search and every component.
+        n_jobs: the cores to use; None or -1 for all.
+        device: where networks train: auto, cpu, cuda or mps.
+        scheduler: a Dask scheduler's address, or a Dask client, to run the trials on.
+        in_process: run trials in this process, where a debugger sees them and no limit holds.
+        out: a folder to keep the run and its report in, or to resume it from.
+        verbose: show progress on stderr.
+
+    Attributes:
+        model_: the fitted `Model`.
+        estimate_: the expected performance on new cases; None if nothing could be validated.
+        study_: the Optuna study.
+        result_: all that the run knows, as the plots of `automl_ts.report` take it.
+
+    >>> X = np.random.default_rng(0).normal(size=(20, 30))
+    >>> X[10:, 5:15] += 3
+    >>> auto = AutoClassifier(trials=1, in_process=True).fit(X, ["flat"] * 10 + ["bump"] * 10)
+    >>> auto.predict(X[[0, -1]]).tolist()
+    ['flat', 'bump']
+    """
+
+    def __init__(
+        self,
+        budget: float | None = None,
+        *,
+        trials: int | None = None,
+        metric: str | None = None,
+        only: str | Sequence[str] | None = None,
+        exclude: str | Sequence[str] | None = None,
+        ensemble: bool | None = None,
+        study: str | PathLike[str] | None = None,
+        plugins: Iterable[object] = (),
+        random_state: int | np.random.RandomState | None = 0,
+        n_jobs: int | None = None,
+        device: str = "auto",
+        scheduler: Any = None,
+        in_process: bool = False,
+        out: str | PathLike[str] | None = None,
+        verbose: bool = False,
+    ) -> None:
+        self.budget = budget
+        self.trials = trials
+        self.metric = metric
+        self.only = only
+        self.exclude = exclude
+        self.ensemble = ensemble
+        self.study = study
+        self.plugins = plugins
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.device = device
+        self.scheduler = scheduler
+        self.in_process = in_process
+        self.out = out
+        self.verbose = verbose
+
+    def fit(
+        self, X: Any, y: Any = None, groups: Any = None, cognition: Dataset | float | None = None
+    ) -> Self:
+        """Search and refit. Ctrl-C ends the search early, with the best model so far.
+
+        Args:
+            X: a `Dataset`; or (cases, time) or (cases, channels, time) as an array, a DataFrame
+                or a list of arrays of unequal lengths. NaN marks a gap.
+            y: the classes, unless `X` holds them.
+            groups: cases that share a value stay in one fold.
+            cognition: a validation set that replaces the folds: more cases, or a share of `X`.
+        """
+        seed = self.random_state
+        if not isinstance(seed, int | np.integer):
+            seed = check_random_state(seed).randint(2**31 - 1)
+        settings = settings_for(
+            self.study,
+            budget=self.budget,
+            trials=self.trials,
+            metric=self.metric,
+            only=self.only,
+            exclude=self.exclude,
+            ensemble=self.ensemble,
+            seed=int(seed),
+            jobs=self._jobs,
+            device=self.device,
+            scheduler=self.scheduler,
+            in_process=self.in_process,
+        )
+        clock = Clock(settings.budget)
+        if _is_plain(X):
+            X, y = validate_data(self, X, y, allow_nd=True, ensure_all_finite="allow-nan")
+            check_classification_targets(y)
+        with clock.stopping_on(signal.SIGINT):
+            self.result_ = fit(
+                as_dataset(X, y, groups),
+                settings,
+                cognition=cognition,
+                out=None if self.out is None else Path(self.out),
+                plugins=[*self.plugins, *([ProgressDisplay()] if self.verbose else [])],
+                clock=clock,
+            )
+        self.model_, self.estimate_ = self.result_.model, self.result_.estimate
+        self.classes_ = self.model_.classes
+        space = space_for(self.result_.problem, Registry(self.plugins), settings)
+        self.study_ = study_of(self.result_.trials, space)
+        return self
+
+    def predict_proba(self, X: Any) -> Floats:
+        """(cases, classes), in the order of `classes_`."""
+        check_is_fitted(self)
+        if _is_plain(X) and hasattr(self, "n_features_in_"):
+            X = validate_data(self, X, allow_nd=True, ensure_all_finite="allow-nan", reset=False)
+        return self.model_.predict_proba(X, jobs=self._jobs)
+
+    def predict(self, X: Any) -> Array:
+        best = self.predict_proba(X).argmax(axis=1)
+        return np.asarray(self.classes_[best])
+
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+        """The accuracy. A `Dataset` brings its own labels."""
+        if y is None:
+            check_is_fitted(self)
+            return self.model_.evaluate(X, jobs=self._jobs).accuracy
+        return float(super().score(X, y, sample_weight))
+
+    @property
+    def leaderboard_(self) -> "pd.DataFrame":
+        """A row per trial, the best first."""
+        import pandas as pd
+
+        return pd.DataFrame(self.result_.leaderboard())
+
+    def importance(self) -> tuple[Band, ...]:
+        """The bands that the model relies on, largest first, measured on every held-out case."""
+        check_is_fitted(self)
+        self.result_ = with_importance(self.result_, self.plugins)
+        return self.result_.importance or ()
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the model file, which `automl_ts.load` and the commands read."""
+        check_is_fitted(self)
+        self.model_.save(path)
+
+    @property
+    def _jobs(self) -> int | None:
+        return None if self.n_jobs == -1 else self.n_jobs
+
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
+        if not hasattr(self, "result_"):
+            return dict(super()._repr_mimebundle_(**options))
+        from automl_ts.report.page import render_card
+
+        return {"text/plain": repr(self), "text/html": render_card(self.result_)}
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.three_d_array = tags.input_tags.allow_nan = True
+        tags.non_deterministic = self.budget is not None or self.trials is None
+        return tags
+
+
+def _is_plain(X: Any) -> bool:
+    """Whether scikit-learn's checks suit X: it has neither names nor cases of unequal length."""
+    if isinstance(X, Dataset | str | PathLike) or hasattr(X, "columns"):
+        return False
+    if isinstance(X, list | tuple):
+        return all(np.ndim(case) == 0 for case in X) and len(X) > 0
+    return not (getattr(X, "dtype", None) == object and X.ndim == 1)

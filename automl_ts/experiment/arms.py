@@ -1,0 +1,75 @@
+"""Runs one arm on one split."""
+
+import time
+from typing import Any
+
+import numpy as np
+
+from automl_ts.data import concatenate
+from automl_ts.errors import UserError
+from automl_ts.experiment.splitting import Parts
+from automl_ts.experiment.study_file import Arm
+from automl_ts.model import Member, Model, Scores
+from automl_ts.pipeline.fitter import Fitter
+from automl_ts.plugin.registry import Registry
+from automl_ts.run.launch import fit
+from automl_ts.run.members import assemble
+from automl_ts.search.folds import pose
+from automl_ts.settings import Settings
+
+
+def run_arm(arm: Arm, parts: Parts, settings: Settings) -> dict[str, Any]:
+    """The measured columns of one row of results."""
+    if arm.cognition and parts.cognition is None:
+        raise UserError("This arm needs a cognition set, and the data set's split has none.")
+    if parts.cognition is not None and not arm.cognition:
+        parts = Parts(concatenate(parts.train, parts.cognition), parts.test)
+    row: dict[str, Any] = {
+        "classes": len(parts.train.classes),
+        "train_cases": len(parts.train),
+        "test_cases": len(parts.test),
+    }
+    if arm.baseline:
+        return row | _columns(_majority(parts))
+    started = time.perf_counter()
+    if arm.recipe:
+        model = _fit_recipe(arm.recipe, parts, settings)
+    else:
+        result = fit(parts.train, settings, cognition=parts.cognition)
+        model, estimate = result.model, result.estimate
+        scores = [t.score for t in result.trials if t.is_selectable and t.score is not None]
+        best = min if settings.metric == "log_loss" else max
+        row |= {"trials": len(result.trials), "validation": best(scores, default=None)}
+        if estimate:
+            row |= {
+                "estimate": estimate.value,
+                "estimate_low": estimate.low,
+                "estimate_high": estimate.high,
+            }
+    fitted = time.perf_counter()
+    row |= _columns(model.evaluate(parts.test, jobs=settings.jobs))
+    return row | {
+        "fit_seconds": round(fitted - started, 3),
+        "predict_seconds": round(time.perf_counter() - fitted, 3),
+        "variables": sum(member.pipeline.variables for member in model.members),
+        "recipe": " | ".join(str(member.pipeline.recipe) for member in model.members),
+    }
+
+
+def _fit_recipe(text: str, parts: Parts, settings: Settings) -> Model:
+    catalog = Registry().catalog
+    problem = pose(parts.train, metric=settings.metric, seed=settings.seed)
+    fitter = Fitter(problem, catalog, device=settings.device)
+    pipeline = fitter.fit(catalog.recipe(text), threads=settings.jobs or 1)
+    return assemble([Member(pipeline, 1.0)], problem, catalog)
+
+
+def _majority(parts: Parts) -> Scores:
+    trained = len(parts.train)
+    y = np.unique(np.asarray(concatenate(parts.train, parts.test).labels), return_inverse=True)[1]
+    shares = np.bincount(y[:trained], minlength=y.max() + 1) / trained
+    return Scores.of(np.tile(shares, (len(parts.test), 1)), y[trained:])
+
+
+def _columns(scores: Scores) -> dict[str, float]:
+    return {name: value for name, value in scores.to_json().items() if name != "cases"}

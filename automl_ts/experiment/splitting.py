@@ -1,0 +1,81 @@
+"""Reads a study's data set, and splits it the same way for every arm."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from automl_ts.arrays import Ints
+from automl_ts.data import Dataset, Schema, concatenate, read
+from automl_ts.errors import UserError
+from automl_ts.experiment.study_file import DataTable, Split
+from automl_ts.search.folds import bound_together
+from automl_ts.splits import hold_out
+
+
+@dataclass(frozen=True, eq=False)
+class Parts:
+    train: Dataset
+    test: Dataset
+    cognition: Dataset | None = None
+
+
+def missing_files(table: DataTable, folder: Path) -> list[str]:
+    names = filter(None, (table.file, table.train, table.test, table.labels))
+    return [name for name in names if not (folder / name).exists()]
+
+
+def parts_by_seed(table: DataTable, folder: Path, seeds: list[int]) -> dict[int, Parts]:
+    options = table.model_dump(include={"label", "id", "time", "group", "channels", "ignore"})
+    labels = folder / table.labels if table.labels else None
+    data = read(folder / str(table.file or table.train), labels=labels, **options)
+    if table.test:
+        test = Schema.of(data).read(folder / table.test, labels=labels)
+        if table.split is None:
+            return dict.fromkeys(seeds, Parts(_classes(data, table), _classes(test, table)))
+        data = concatenate(data, test)
+    assert table.split is not None
+    data = _classes(data, table)
+    return {seed: _split(data, table.split, seed) for seed in seeds}
+
+
+def _classes(data: Dataset, table: DataTable) -> Dataset:
+    """The data with its target thresholded, or with only the classes that are asked for."""
+    if data.labels is None:
+        raise UserError("The data has no label column. Name one with the key label.")
+    if table.threshold is not None:
+        try:
+            above = data.labels.astype(float) > table.threshold
+        except ValueError as error:
+            raise UserError(f"A threshold needs a numeric label: {error}") from error
+        names = f"above {table.threshold:g}", f"up to {table.threshold:g}"
+        return replace(data, labels=np.where(above, *names))
+    if table.classes:
+        wanted, labels = list(map(str, table.classes)), data.labels.astype(str)
+        if absent := set(wanted) - set(labels.tolist()):
+            raise UserError(f"The data has no case of these classes: {', '.join(sorted(absent))}.")
+        return data.take(np.flatnonzero(np.isin(labels, wanted)))
+    return data
+
+
+def _split(data: Dataset, split: Split, seed: int) -> Parts:
+    y, groups, rest = np.asarray(data.labels), bound_together(data), np.arange(len(data))
+
+    def take(size: float) -> Ints:
+        nonlocal rest
+        cases = size * len(data) if size < 1 else size
+        if round(cases) > len(rest):
+            raise UserError(f"The split asks for more than the {len(data)} cases that there are.")
+        if round(cases) == len(rest):
+            taken, rest = rest, rest[:0]
+        else:
+            left, held = hold_out(y[rest], groups[rest], cases / len(rest), seed)
+            taken, rest = rest[held], rest[left]
+        return taken
+
+    test = data.take(take(split.test))
+    cognition = data.take(take(split.cognition)) if split.cognition else None
+    train = data.take(take(split.train) if split.train else rest)
+    if not (len(train) and len(test)):
+        raise UserError("The split leaves no case for training or for testing.")
+    return Parts(train, test, cognition)

@@ -1,0 +1,115 @@
+"""Everything that a finished run knows."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from importlib.metadata import version
+from platform import python_version
+from typing import Any, get_args
+
+from automl_ts.model import Model, Scores
+from automl_ts.pipeline.problem import Problem
+from automl_ts.report.estimate import Estimate
+from automl_ts.settings import Settings
+from automl_ts.trial import Outcome, Trial
+
+_LIBRARIES = ("automl-ts", "numba", "numpy", "optuna", "pywavelets", "scikit-learn", "torch")
+
+
+@dataclass(frozen=True)
+class Band:
+    """A stretch of one channel's axis, in the user's units, and how much the model needs it."""
+
+    channel: str
+    start: float
+    end: float
+    value: float
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    """A run's model, with the evidence for it.
+
+    Attributes:
+        skipped: each component that completed no trial, with the reason.
+        refit_errors: each chosen recipe that could not be refitted, with the cause.
+        stopped: why the search ended, as a clause that follows "because".
+        seconds: the run's age, over all the commands that have worked on it.
+        estimate: None if nothing could be validated.
+        importance: the bands that matter, largest first; None if they were not measured.
+    """
+
+    problem: Problem
+    settings: Settings
+    model: Model
+    trials: tuple[Trial, ...]
+    skipped: Mapping[str, str]
+    refit_errors: Mapping[str, str]
+    stopped: str
+    seconds: float
+    estimate: Estimate | None
+    importance: tuple[Band, ...] | None = None
+    test: Scores | None = None
+
+    def leaderboard(self) -> list[dict[str, Any]]:
+        """A row per trial, the best first. `weight` is its share of the model."""
+        weights = {member.pipeline.recipe: member.weight for member in self.model.members}
+        return [
+            {
+                "trial": trial.number,
+                "weight": weights.get(trial.recipe, 0.0) if trial.is_selectable else 0.0,
+                "loss": trial.loss,
+                "score": trial.score,
+                "variables": trial.variables,
+                "seconds": round(trial.seconds, 3),
+                "source": trial.source,
+                "outcome": trial.outcome,
+                "recipe": str(trial.recipe),
+                "error": trial.error,
+            }
+            for trial in sorted(self.trials, key=lambda t: (not t.is_selectable, t.rank))
+        ]
+
+    def unscored_classes(self) -> list[str]:
+        """Classes with too few cases or groups to hold one out. The model still predicts them."""
+        scored = set(self.problem.y[self.problem.folds.scored].tolist())
+        return [str(name) for code, name in enumerate(self.model.classes) if code not in scored]
+
+    def failures(self) -> list[dict[str, str]]:
+        """Each trial or refit that went wrong, with its cause."""
+        failed = [t for t in self.trials if t.outcome in ("failed", "timed_out")]
+        return [{"recipe": str(t.recipe), "error": str(t.error)} for t in failed] + [
+            {"recipe": recipe, "error": f"In the refit: {error}"}
+            for recipe, error in self.refit_errors.items()
+        ]
+
+    def summary(self) -> dict[str, Any]:
+        """What `summary.json` holds."""
+        shape, outcomes = self.problem.shape, Counter(trial.outcome for trial in self.trials)
+        members = [(member.pipeline, member.weight) for member in self.model.members]
+        summary = {
+            "classes": self.model.classes.tolist(),
+            "cases": len(self.problem.folds.fitted),
+            "channels": shape.channels,
+            "length": shape.length,
+            "seconds": round(self.seconds, 2),
+            "stopped": self.stopped,
+            "trials": {outcome: outcomes[outcome] for outcome in get_args(Outcome)},
+            "members": [
+                {"recipe": str(pipeline.recipe), "weight": weight, "variables": pipeline.variables}
+                for pipeline, weight in members
+            ],
+            "estimate": self.estimate and asdict(self.estimate),
+            "importance": None if self.importance is None else list(map(asdict, self.importance)),
+            "unscored_classes": self.unscored_classes(),
+            "skipped": dict(self.skipped),
+            "failures": self.failures(),
+            "refit_errors": dict(self.refit_errors),
+            "settings": self.settings.to_json(),
+            "versions": versions(),
+        }
+        return summary | ({"test": self.test.to_json()} if self.test else {})
+
+
+def versions() -> dict[str, str]:
+    return {"python": python_version()} | {name: version(name) for name in _LIBRARIES}
