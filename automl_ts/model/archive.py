@@ -1,5 +1,6 @@
 """The container: an uncompressed zip with checksums, whose contents never outgrow the file."""
 
+import errno
 import hashlib
 import io
 import json
@@ -28,6 +29,9 @@ class Damaged(ValueError):
 
 def write_archive(path: Path, entries: Mapping[str, bytes | Array]) -> None:
     """Replace `path` in one step, once all of the entries are on the disk."""
+    path = path.resolve()
+    if path.exists() and not path.is_file():
+        raise OSError(errno.EINVAL, "It is not a regular file")
     partial = path.with_name(f".{uuid.uuid4().hex}.partial")
     try:
         with partial.open("xb") as file:
@@ -84,20 +88,20 @@ class Archive:
         return content
 
 
-def check_header(name: str, content: bytes, kinds: str = ARRAY_KINDS) -> None:
+def check_header(content: bytes, kinds: str = ARRAY_KINDS) -> None:
     """Refuse a .npy entry whose header lies, before numpy allocates what it claims."""
     stream = io.BytesIO(content)
     if np.lib.format.read_magic(stream) != (1, 0):
-        raise Damaged(f"{name} is not in version 1.0 of the .npy format")
+        raise Damaged("an array is not in version 1.0 of the .npy format")
     shape, _, dtype = np.lib.format.read_array_header_1_0(stream)
     if dtype.kind not in kinds or dtype.hasobject or not dtype.itemsize:
-        raise Damaged(f"{name} holds {dtype}, not plain values")
+        raise Damaged(f"an array holds {dtype}, not plain values")
     claimed, held = math.prod(shape) * dtype.itemsize, len(content) - stream.tell()
     if claimed != held:
-        raise Damaged(f"{name} claims {claimed:,} bytes of values, but holds {held:,}")
+        raise Damaged(f"an array claims {claimed:,} bytes of values, but holds {held:,}")
 
 
-def to_array(name: str, content: bytes) -> Array:
-    check_header(name, content)
+def to_array(content: bytes) -> Array:
+    check_header(content)
     array: Array = np.load(io.BytesIO(content), allow_pickle=False)
     return array

@@ -13,7 +13,7 @@ from pydantic import ValidationError
 
 from automl_ts.arrays import Floats
 from automl_ts.errors import UserError
-from automl_ts.model.archive import Archive, Damaged, write_archive
+from automl_ts.model.archive import MOST_ENTRIES, MOST_JSON_BYTES, Archive, Damaged, write_archive
 from automl_ts.model.manifest import (
     ENGINE_STAGES,
     FORMAT,
@@ -47,6 +47,11 @@ def save(model: Model, path: str | os.PathLike[str]) -> None:
     """Write `model` to a file, or into a folder. An earlier file survives if that fails."""
     encoder = Encoder()
     manifest = _describe(model, encoder).model_dump_json(by_alias=True).encode()
+    if len(manifest) > MOST_JSON_BYTES or len(encoder.entries) + 2 > MOST_ENTRIES:
+        raise UserError(
+            "The model has too many separate values to be saved. "
+            "Its components must keep their fitted state in a few large arrays."
+        )
     try:
         write_archive(_locate(path), {MANIFEST: manifest, **encoder.entries})
     except OSError as error:
@@ -125,7 +130,7 @@ def _describe(model: Model, encoder: Encoder) -> Manifest:
 
 def _record(stage: Stage, encoder: Encoder, plugin: str) -> StageRecord:
     try:
-        return record_stage(stage, encoder, built_in=plugin == BUILT_IN)
+        return record_stage(stage.name, stage.estimator, encoder, built_in=plugin == BUILT_IN)
     except Exception as error:
         raise UserError(f"The component {stage.name} cannot be saved: {_reason(error)}.") from error
 
@@ -190,7 +195,10 @@ def _require_components(components: Mapping[str, Source], registry: Registry) ->
 
 def _restore(record: StageRecord, decoder: Decoder, manifest: Manifest, catalog: Catalog) -> Any:
     if record.name in _ENGINE:
-        return restore_stage(record, decoder, _ENGINE[record.name], {})
+        stage = restore_stage(record, decoder, _ENGINE[record.name], {})
+        if isinstance(stage, Preparer) and stage.length_ > manifest.data_schema.length:
+            raise Damaged("it stretches cases beyond the length in its schema")
+        return stage
     spec = catalog[record.name]
     try:
         return restore_stage(record, decoder, spec.load(), spec.params)

@@ -8,33 +8,31 @@ from typing import Any
 from automl_ts.model.archive import Damaged
 from automl_ts.model.manifest import StageRecord
 from automl_ts.model.values import Decoder, Encoder
-from automl_ts.pipeline.fitted import Stage
 from automl_ts.plugin import Params
 
 
-def record_stage(stage: Stage, encoder: Encoder, *, built_in: bool) -> StageRecord:
+def record_stage(name: str, estimator: Any, encoder: Encoder, *, built_in: bool) -> StageRecord:
     """A built-in keeps its fitted state in public attributes; a plugin may keep it in any."""
-    estimator, kind = stage.estimator, type(stage.estimator)
-    names = inspect.signature(kind).parameters
-    params = {name: value for name, value in vars(estimator).items() if name in names}
-    state = {
-        name: value
-        for name, value in vars(estimator).items()
-        if name not in names
-        and not isinstance(inspect.getattr_static(kind, name, None), cached_property)
-        and (not built_in or (name.endswith("_") and not name.startswith("_")))
-    }
+    kind = type(estimator)
+    arguments = inspect.signature(kind).parameters.values()
+    named = {a.name for a in arguments if a.kind in (a.POSITIONAL_OR_KEYWORD, a.KEYWORD_ONLY)}
     objects: list[Any] = []
-    # A function or a class is code, so it comes from the spec again.
-    params = {k: encoder.encode(v, objects) for k, v in params.items() if not callable(v)}
-    state = {name: encoder.encode(value, objects) for name, value in state.items()}
+    params, state = {}, {}
+    for attribute, value in vars(estimator).items():
+        if attribute in named:
+            if _is_storable_param(value):
+                params[attribute] = encoder.encode(value, objects)
+        elif _is_state(kind, attribute, built_in):
+            if not _may_restore(kind, attribute):
+                raise Damaged(f"its attribute {attribute!r} hides a method or is a dunder")
+            state[attribute] = encoder.encode(value, objects)
     entry = None
     if objects:
         from automl_ts.model.objects import dump_objects
 
         entry = f"objects/{len(encoder.entries)}.skops"
         encoder.entries[entry] = dump_objects(objects)
-    return StageRecord(name=stage.name, params=params, state=state, objects=entry)
+    return StageRecord(name=name, params=params, state=state, objects=entry)
 
 
 def restore_stage(record: StageRecord, decoder: Decoder, kind: type, defaults: Params) -> Any:
@@ -43,16 +41,33 @@ def restore_stage(record: StageRecord, decoder: Decoder, kind: type, defaults: P
     if record.objects:
         from automl_ts.model.objects import load_objects
 
-        objects = load_objects(decoder.archive.read(record.objects))
+        objects = decoder.once(record.objects, load_objects)
     params = {name: decoder.decode(value, objects) for name, value in record.params.items()}
     estimator = kind(**{**copy.deepcopy(dict(defaults)), **params})
-    for name, value in record.state.items():
-        if not _may_restore(kind, name):
-            raise Damaged(f"it would overwrite {name!r} of {record.name}, which is not data")
-        vars(estimator)[name] = decoder.decode(value, objects)
+    for attribute, value in record.state.items():
+        if not _may_restore(kind, attribute):
+            raise Damaged(f"it would overwrite {attribute!r} of {record.name}, which is not data")
+        vars(estimator)[attribute] = decoder.decode(value, objects)
+    if objects:
+        from automl_ts.model.trees import secure_trees
+
+        secure_trees(estimator)
     return estimator
 
 
-def _may_restore(kind: type, name: str) -> bool:
-    inherited = inspect.getattr_static(kind, name, None)
-    return not (name.startswith("__") or callable(inherited) or hasattr(inherited, "__get__"))
+def _is_storable_param(value: Any) -> bool:
+    """Plain data, or estimators, which `fit` may have changed. The rest comes from the spec."""
+    objects: list[Any] = []
+    Encoder().encode(value, objects)
+    return all(type(o).__module__.startswith("sklearn.") and hasattr(o, "fit") for o in objects)
+
+
+def _is_state(kind: type, attribute: str, built_in: bool) -> bool:
+    if isinstance(inspect.getattr_static(kind, attribute, None), cached_property):
+        return False
+    return not built_in or (attribute.endswith("_") and not attribute.startswith("_"))
+
+
+def _may_restore(kind: type, attribute: str) -> bool:
+    inherited = inspect.getattr_static(kind, attribute, None)
+    return not (attribute.startswith("__") or callable(inherited) or hasattr(inherited, "__get__"))

@@ -57,7 +57,7 @@ class Decoder:
 
     def __init__(self, archive: Archive) -> None:
         self.archive = archive
-        self._read: dict[tuple[str, type], Any] = {}
+        self._parsed: dict[tuple[str, object], Any] = {}
 
     def decode(self, value: Any, objects: Sequence[Any] = ()) -> Any:
         if isinstance(value, list):
@@ -72,18 +72,27 @@ class Decoder:
             case [("dict", list(pairs))]:
                 return dict(self.decode(pairs, objects))
             case [("bytes", str(name))]:
-                return self._entry(name, bytes, np.ndarray.tobytes)
+                return self.once(name, _to_bytes)
             case [("array", str(name))]:
-                return self._entry(name, np.ndarray, lambda array: array)
+                return self.once(name, to_array)
             case [("scalar", str(name))]:
-                return self._entry(name, np.generic, lambda array: array.reshape(())[()])
+                return self.once(name, _to_scalar)
             case [("cells", [list(shape), list(items)])]:
                 return np.fromiter(self.decode(items, objects), object).reshape(shape)
             case [("object", int(place))] if 0 <= place < len(objects):
                 return objects[place]
         raise Damaged(f"the manifest holds an unknown kind of value, {str(value)[:60]}")
 
-    def _entry(self, name: str, kind: type, convert: Callable[[Array], Any]) -> Any:
-        if (name, kind) not in self._read:
-            self._read[name, kind] = convert(to_array(name, self.archive.read(name)))
-        return self._read[name, kind]
+    def once(self, name: str, parse: Callable[[bytes], Any]) -> Any:
+        """An entry, parsed."""
+        if (name, parse) not in self._parsed:
+            self._parsed[name, parse] = parse(self.archive.read(name))
+        return self._parsed[name, parse]
+
+
+def _to_bytes(content: bytes) -> bytes:
+    return to_array(content).tobytes()
+
+
+def _to_scalar(content: bytes) -> Any:
+    return to_array(content).reshape(())[()]

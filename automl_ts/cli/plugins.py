@@ -1,0 +1,72 @@
+"""`automl-ts plugins`: list, write and check components."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from automl_ts.plugin import KINDS
+from automl_ts.plugin.registry import Registry
+
+app = typer.Typer(help="List the installed components, write a new one, or check them.")
+
+
+@app.callback(invoke_without_command=True)
+def plugins(
+    context: typer.Context,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the list as JSON.")] = False,
+) -> None:
+    if context.invoked_subcommand:
+        return
+    catalog = Registry().catalog
+    if as_json:
+        fields = ("name", "kind", "plugin", "description")
+        specs = [spec for kind in KINDS for spec in catalog.of_kind(kind)]
+        typer.echo(json.dumps([{f: getattr(s, f) for f in fields} for s in specs], indent=2))
+        return
+    names = max(map(len, catalog), default=0)
+    sources = max((len(spec.plugin) for spec in catalog.values()), default=0)
+    for kind in KINDS:
+        typer.secho(f"{kind.capitalize()}s", bold=True)
+        for spec in catalog.of_kind(kind):
+            typer.echo(f"  {spec.name:{names}}  {spec.plugin:{sources}}  {spec.description}")
+
+
+@app.command()
+def new(
+    name: Annotated[str, typer.Argument(help="The component's name, and its new folder's.")],
+    kind: Annotated[str, typer.Option(help=f"One of {', '.join(KINDS)}.")],
+) -> None:
+    """Write an installable plugin with a working component, a test and a README."""
+    from automl_ts.plugin.scaffold import scaffold
+
+    folder = scaffold(name, kind, Path())
+    typer.echo(folder)
+    typer.echo(f"Install it with: pip install -e ./{folder}\nIts README says what next.", err=True)
+
+
+@app.command()
+def check(
+    name: Annotated[
+        str | None, typer.Argument(help="A component or a distribution. All, if left out.")
+    ] = None,
+) -> None:
+    """Test that components behave as the engine assumes. Exits with 1 if any does not."""
+    from automl_ts.plugin.checks import check_component, select
+
+    registry = Registry()
+    specs = select(registry.catalog, name) if name else list(registry.catalog.values())
+    failed = 0
+    for spec in specs:
+        failures = check_component(spec)
+        failed += bool(failures)
+        typer.echo(f"{'FAIL' if failures else 'ok  '}  {spec.name}")
+        for failure in failures:
+            typer.echo(f"  {failure}")
+    skipped = [problem for problem in registry.problems if not name or name in problem.split()]
+    for problem in skipped:
+        typer.echo(f"FAIL  {problem}")
+    typer.echo(f"{len(specs) - failed} of {len(specs)} passed.")
+    if failed or skipped:
+        raise typer.Exit(1)
