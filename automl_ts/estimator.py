@@ -204,4 +204,4 @@ def _is_plain(X: Any) -> bool:
         return False
     if isinstance(X, list | tuple):
         return all(np.ndim(case) == 0 for case in X) and len(X) > 0
-    return not (getattr(X, "dtype", None) == object and X.ndim == 1)
+    return not (isinstance(X, np.ndarray) and X.dtype.kind == "O" and X.ndim == 1)

@@ -58,7 +58,7 @@ class Scorer:
         """Each case's log loss or Brier score. Leading axes, such as trials, are kept."""
         true = probabilities[..., np.arange(len(self.y)), self.y].astype(np.float64)
         if self.metric == "log_loss":
-            return -np.log(np.maximum(true, _SMALLEST_PROBABILITY))
+            return np.asarray(-np.log(np.maximum(true, _SMALLEST_PROBABILITY)))
         squares = np.einsum("...k,...k->...", probabilities, probabilities, dtype=np.float64)
         losses: Floats = np.maximum(squares - 2 * true + 1, 0)
         return losses
@@ -66,7 +66,7 @@ class Scorer:
     def weights(self, counts: Floats | None = None) -> Floats:
         """Each case's share of the loss. Under a balanced metric every class has the same."""
         weights = self._class_weights if counts is None else self._class_weights * counts
-        return weights / weights.sum()
+        return np.asarray(weights / weights.sum())
 
     @property
     def higher_is_better(self) -> bool:

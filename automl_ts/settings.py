@@ -7,7 +7,7 @@ from numbers import Integral, Real
 from typing import Any, Self
 
 from automl_ts.errors import UserError, unknown
-from automl_ts.plugin import Choice, Dimension, Float, Int
+from automl_ts.plugin import Choice, Float, Int
 from automl_ts.plugin.catalog import Catalog
 from automl_ts.recipe import Step
 
@@ -87,7 +87,9 @@ class Settings:
             raise UserError(f"The budget must be a positive number of seconds, not {self.budget}.")
         for name, least in (("trials", 1), ("jobs", 1), ("seed", 0)):
             value = getattr(self, name)
-            if value is not None and not (isinstance(value, Integral) and least <= value < 2**32):
+            if value is not None and not (
+                isinstance(value, Integral) and least <= int(value) < 2**32
+            ):
                 raise UserError(f"{name} must be a whole number from {least}, not {value!r}.")
         if self.metric not in METRICS:
             raise unknown("metric", self.metric, METRICS)
@@ -107,7 +109,9 @@ class Settings:
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> Self:
-        scope = {k: tuple(v) if isinstance(v, list) else v for k, v in data["scope"].items()}
+        scope: dict[str, Any] = {
+            k: tuple(v) if isinstance(v, list) else v for k, v in data["scope"].items()
+        }
         scope["params"] = {
             name: {param: value_from_json(value) for param, value in values.items()}
             for name, values in data["scope"]["params"].items()
@@ -130,6 +134,6 @@ def value_from_json(value: Any) -> Any:
 def _value_to_json(value: Any) -> Any:
     if isinstance(value, Choice):
         return {"choices": list(value.values)}
-    if isinstance(value, Dimension):
+    if isinstance(value, Float | Int):
         return {"low": value.low, "high": value.high, "log": value.log}
     return value

@@ -110,7 +110,7 @@ def fit(
             data,
             settings,
             cognition=read_alike(validation) if isinstance(validation, Path) else validation,
-            test=test and read_alike(test),
+            test=read_alike(test) if test else None,
             out=out,
             plugins=[ProgressDisplay()],
             clock=clock,

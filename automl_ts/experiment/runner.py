@@ -1,9 +1,5 @@
 """Runs a study: every arm on every data set and seed, into one table that can be resumed."""
 
-import csv
-import hashlib
-import io
-import json
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -13,30 +9,17 @@ from typing import Any, TypeVar
 
 from filelock import FileLock, Timeout
 
-from automl_ts.atomic import write_text
-from automl_ts.data import write_csv
 from automl_ts.errors import UserError, unknown
 from automl_ts.experiment.arms import run_arm
 from automl_ts.experiment.splitting import Parts, missing_files, parts_by_seed
 from automl_ts.experiment.study_file import Arm, Study, read_study
+from automl_ts.experiment.table import Job, Table, digest
 from automl_ts.plugin.registry import Registry
-from automl_ts.report.result import versions
 from automl_ts.settings import Settings
 from automl_ts.workers import open_workers
 from automl_ts.workers.dispatcher import Dispatcher
 
-COLUMNS = ["study", "dataset", "arm", "seed", "status", "accuracy", "balanced_accuracy", "log_loss", "classes", "train_cases", "test_cases", "variables", "estimate", "estimate_low", "estimate_high", "validation", "trials", "fit_seconds", "predict_seconds", "recipe", "error", "setup", "versions"]
 T = TypeVar("T")
-
-
-@dataclass(frozen=True)
-class Job:
-    """One run of a study. `setup` is a digest of what its data set and arm say."""
-
-    dataset: str
-    arm: str
-    seed: int
-    setup: str
 
 
 def run_study(
@@ -69,7 +52,7 @@ def run_study(
     try:
         Path(out).mkdir(parents=True, exist_ok=True)
         with FileLock(Path(out) / ".lock", timeout=0):
-            table = _Table(Path(out) / "results.csv", Path(source).stem, on_row)
+            table = Table(Path(out) / "results.csv", Path(source).stem, on_row)
             _Runner(study, Path(data), table, place).run()
     except Timeout:
         raise UserError(f"Another study is using {out}. Choose another folder.") from None
@@ -78,49 +61,11 @@ def run_study(
     return table.path
 
 
-class _Table:
-    """results.csv, written again whole after every run."""
-
-    def __init__(self, path: Path, study: str, on_row: Callable[[Mapping[str, Any]], None]) -> None:
-        self.path, self._study, self._on_row = path, study, on_row
-        self._versions = " ".join(f"{name}={version}" for name, version in versions().items())
-        self._rows: dict[tuple[str, int], Mapping[str, Any]] = {}
-        if path.exists():
-            reader = csv.DictReader(io.StringIO(path.read_text(encoding="utf-8-sig")))
-            if reader.fieldnames != COLUMNS:
-                raise UserError(f"{path} is not a study's table. Choose another folder.")
-            self._rows = {(row["setup"], int(row["seed"])): row for row in reader}
-
-    def lacks(self, job: Job) -> bool:
-        for (setup, _), row in self._rows.items():
-            same_names = (row["dataset"], row["arm"]) == (job.dataset, job.arm)
-            if same_names and setup != job.setup and row["status"] == "complete":
-                raise UserError(
-                    f"{self.path} has results of the arm {job.arm!r} on {job.dataset!r} with other "
-                    "settings. Rename the arm, or choose another folder."
-                )
-        return bool(self._rows.get((job.setup, job.seed), {}).get("status") != "complete")
-
-    def add(self, job: Job, status: str, **columns: Any) -> None:
-        row = {"study": self._study, "status": status, "versions": self._versions}
-        row |= vars(job) | columns
-        names = (job.dataset, job.arm, str(job.seed))
-        self._rows = {
-            key: old
-            for key, old in self._rows.items()
-            if (old["dataset"], old["arm"], str(old["seed"])) != names
-        } | {(job.setup, job.seed): row}
-        text = io.StringIO()
-        write_csv(text, COLUMNS, ([_cell(r.get(c)) for c in COLUMNS] for r in self._rows.values()))
-        write_text(self.path, text.getvalue())
-        self._on_row(row)
-
-
 @dataclass(frozen=True)
 class _Runner:
     study: Study
     data: Path
-    table: _Table
+    table: Table
     place: Settings
 
     def run(self) -> None:
@@ -142,8 +87,7 @@ class _Runner:
                     self.table.add(job, "complete", **columns)
 
     def _run_side_by_side(self, jobs: Sequence[Job]) -> None:
-        dispatcher: Dispatcher[Job]
-        with open_workers(self.place) as workers, Dispatcher(workers) as dispatcher:
+        with open_workers(self.place) as workers, Dispatcher[Job](workers) as dispatcher:
 
             def collect() -> None:
                 if ended := dispatcher.next_ended():
@@ -165,12 +109,8 @@ class _Runner:
     def _jobs(self) -> Iterable[Job]:
         for dataset, table in self.study.datasets.items():
             for name, arm in self.study.arms.items():
-                setup = [dataset, table.model_dump(exclude_defaults=True), name]
-                setup += [arm.model_dump(exclude_defaults=True)]
-                digest = hashlib.sha256(json.dumps(setup, default=repr).encode()).hexdigest()
-                yield from (
-                    Job(dataset, name, seed, f"x{digest[:11]}") for seed in self.study.seeds
-                )
+                setup = digest([dataset, table, name, arm])
+                yield from (Job(dataset, name, seed, setup) for seed in self.study.seeds)
 
     def _with_data(self, jobs: Sequence[Job]) -> Iterable[tuple[dict[int, Parts], list[Job]]]:
         """Each data set's splits and jobs. One that cannot be read is recorded and passed over."""
@@ -215,7 +155,3 @@ def _check_components(study: Study) -> None:
                 catalog.check(step)
         except UserError as error:
             raise UserError(f"arms.{name}: {error}") from None
-
-
-def _cell(value: Any) -> Any:
-    return "" if value is None else round(value, 6) if isinstance(value, float) else value

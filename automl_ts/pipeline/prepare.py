@@ -69,7 +69,7 @@ def _fill_gaps(values: Floats, lengths: Ints) -> None:
 def useful_preparations(data: Dataset) -> list[Prepare]:
     """The preparations that give different arrays for this data, the default first."""
     values = data.values[:: max(1, len(data) // 200)]
-    values = values[~np.isnan(values).all(axis=2).any(axis=1)]
+    values = values[np.any(~np.isnan(values), axis=2).all(axis=1)]
     preparations = [Prepare()]
     if len(values) and data.length > 2:
         means, spreads = np.nanmean(values, axis=2), np.nanstd(values, axis=2)

@@ -12,10 +12,9 @@ from automl_ts.model import load
 from automl_ts.pipeline.prepare import useful_preparations
 from automl_ts.pipeline.problem import Problem
 from automl_ts.plugin.registry import Registry
-from automl_ts.report.estimate import estimate
 from automl_ts.report.result import Result
 from automl_ts.run.folder import RunFolder
-from automl_ts.run.members import assemble, unvalidated_members, validated_members
+from automl_ts.run.members import assemble, estimate_for, unvalidated_members, validated_members
 from automl_ts.run.reporting import stored_importance, write_report
 from automl_ts.search.clock import Clock
 from automl_ts.search.crew import Crew
@@ -109,8 +108,7 @@ class _Run:
         if len(problem.folds):
             stopped = self._search()
             members = validated_members(ledger, crew, clock, self._refit_deadline())
-            groups = problem.groups[problem.folds.scored]
-            expected = estimate(ledger.selector(), groups, problem.seed)
+            expected = estimate_for(members, ledger)
         else:
             stopped, expected = "no case could be held out", None
             portfolio = self._registry.portfolio

@@ -12,11 +12,13 @@ from automl_ts.pipeline.prepare import Preparer
 from automl_ts.pipeline.problem import Problem
 from automl_ts.plugin.catalog import Catalog
 from automl_ts.recipe import Recipe
+from automl_ts.report.estimate import Estimate, estimate
 from automl_ts.search.clock import Clock
 from automl_ts.search.crew import Crew
 from automl_ts.search.ledger import Ledger
 from automl_ts.search.plan import recipes_in
 from automl_ts.search.refit import refit
+from automl_ts.trial import Trial
 
 _UNVALIDATED_MEMBERS = 5
 _PROBE_CASES = 4
@@ -27,11 +29,23 @@ def validated_members(ledger: Ledger, crew: Crew, clock: Clock, deadline: float)
     refit(lambda: [pick.recipe for pick in ledger.picks()], ledger, crew, clock, deadline=deadline)
     picks = ledger.picks()
     if not all(pick.recipe in ledger.pipelines for pick in picks):
-        fitted = [trial for trial in ledger.candidates() if trial.recipe in ledger.pipelines]
+        fitted = _fitted(ledger)
         picks = ledger.selector(fitted).picks() if fitted else []
     if not picks:
         raise _no_model(ledger, clock)
     return [Member(ledger.pipelines[pick.recipe], pick.weight) for pick in picks]
+
+
+def estimate_for(members: Sequence[Member], ledger: Ledger) -> Estimate:
+    """What to expect of these members. A model that lacks some picks never gets their score."""
+    problem = ledger.problem
+    groups = problem.groups[problem.folds.scored]
+    estimates = [estimate(ledger.selector(), groups, problem.seed)]
+    if {pick.recipe for pick in ledger.picks()} != {m.pipeline.recipe for m in members}:
+        # Taken alone, this one would forget how many trials those few were chosen from.
+        estimates.append(estimate(ledger.selector(_fitted(ledger)), groups, problem.seed))
+    worse = min if ledger.scorer.higher_is_better else max
+    return worse(estimates, key=lambda one: one.value)
 
 
 def unvalidated_members(
@@ -60,6 +74,10 @@ def assemble(members: Sequence[Member], problem: Problem, catalog: Catalog) -> M
     names = sorted({name for member in members for name in member.pipeline.recipe.names})
     plugins = {name: catalog[name].plugin for name in names}
     return Model(problem.data.classes, tuple(members), Schema.of(data), plugins, _probe(problem))
+
+
+def _fitted(ledger: Ledger) -> list[Trial]:
+    return [trial for trial in ledger.candidates() if trial.recipe in ledger.pipelines]
 
 
 def _probe(problem: Problem) -> Floats:

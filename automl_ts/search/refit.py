@@ -26,8 +26,7 @@ def refit(
 
     At `deadline`, on the run's clock, it stops as soon as there is any pipeline.
     """
-    dispatcher: Dispatcher[Recipe]
-    with Dispatcher(crew.workers) as dispatcher:
+    with Dispatcher[Recipe](crew.workers) as dispatcher:
         recipes = wanted()
         while True:
             if clock.interrupted.is_set():

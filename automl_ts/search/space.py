@@ -143,8 +143,8 @@ class Space:
         return preparations
 
     def _check(self) -> None:
-        for kind in sorted(self.mandatory | {"classifier"}):
-            if not self.choices[kind]:
+        for kind in KINDS:
+            if not self.choices[kind] and (kind in self.mandatory or kind == "classifier"):
                 reasons = "".join(f" {name} {why}." for name, why in self.skipped.items())
                 raise UserError(f"No {kind} is left that can be used on this data.{reasons}")
         if self.mandatory & {"extractor", "ranker"} and not self._head():

@@ -1,4 +1,4 @@
-"""What workers are asked to do. A component's failure comes back as text, never as its own class."""
+"""What workers are asked to do. A component's failure comes back as text."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
