@@ -32,7 +32,7 @@ class NetworkClassifier(ClassifierMixin, BaseEstimator):
 
     def __init__(
         self,
-        epochs: int = 150,
+        epochs: int = 100,
         schedule: str = "one_cycle",
         batch_size: int | None = None,
         learning_rate: float | None = None,

@@ -28,6 +28,8 @@ class Stepper:
     def __init__(self, module: nn.Module, hardware: Hardware) -> None:
         self.module = module
         self.hardware = hardware
+        # Once glibc has freed a block this large, it keeps each step's memory for the next one.
+        torch.empty(30 * 2**20, dtype=torch.uint8)
         self.penalties: list[Callable[[], Tensor]] = [
             penalty
             for layer in module.modules()

@@ -19,7 +19,7 @@ class ConvolutionalClassifier(NetworkClassifier):
     def __init__(
         self,
         width: float = 1.0,
-        epochs: int = 150,
+        epochs: int = 100,
         schedule: str = "one_cycle",
         batch_size: int | None = None,
         learning_rate: float | None = None,
@@ -28,6 +28,15 @@ class ConvolutionalClassifier(NetworkClassifier):
     ) -> None:
         super().__init__(epochs, schedule, batch_size, learning_rate, random_state, n_jobs)
         self.width = width
+
+    def pooled(self, layers: list[nn.Module], features: int, classes: int) -> nn.Module:
+        """Layers that end in `features` channels, then their mean over time and a linear layer."""
+        head = nn.Sequential(nn.Linear(features, classes))
+        if self.schedule != "paper":
+            # Where cases are much alike, as spectra are, so are their means, and the linear layer
+            # needs thousands of epochs to grow large enough. Standardising adds no parameter.
+            head.insert(0, nn.BatchNorm1d(features, affine=False))
+        return _Pooled(nn.Sequential(*layers), head)
 
     def filters(self, published: int) -> int:
         if not 0 < self.width < math.inf:
@@ -64,20 +73,20 @@ class Residual(nn.Module):
         return torch.relu_(self.main(x) + self.shortcut(x))
 
 
-class Pooled(nn.Module):
-    """Layers that end in `features` channels, then their mean over time and a linear layer."""
+class _Pooled(nn.Module):
+    """The mean and the head stay in float32, which keeps small differences between cases."""
 
-    def __init__(self, layers: list[nn.Module], features: int, classes: int) -> None:
+    def __init__(self, layers: nn.Module, head: nn.Module) -> None:
         super().__init__()
-        self.layers = nn.Sequential(*layers)
-        self.head = nn.Linear(features, classes)
+        self.layers = layers
+        self.head = head
         for weight in self.layers.parameters():
             if weight.ndim == 4:
                 weight.data = weight.data.to(memory_format=torch.channels_last)
 
     def forward(self, series: Tensor) -> Tensor:
         maps = self.layers(series.unsqueeze(2).to(memory_format=torch.channels_last))
-        means = maps.squeeze(2).mT.sum(dim=1).float() / series.shape[-1]
+        means = maps.squeeze(2).mT.sum(dim=1, dtype=torch.float32) / series.shape[-1]
         with torch.autocast(series.device.type, enabled=False):
             logits: Tensor = self.head(means)
         return logits

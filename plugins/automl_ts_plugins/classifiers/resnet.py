@@ -4,7 +4,6 @@ from torch import nn
 
 from automl_ts_plugins.classifiers.convolutional import (
     ConvolutionalClassifier,
-    Pooled,
     Residual,
     normalised,
 )
@@ -26,4 +25,4 @@ class ResNet(ConvolutionalClassifier):
             )
             blocks.append(Residual(main, shortcut=normalised(channels, filters, 1)))
             channels = filters
-        return Pooled(blocks, channels, classes)
+        return self.pooled(blocks, channels, classes)

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import conv2d, huber_loss, pad
+from torch.nn.functional import conv2d, huber_loss, logsigmoid, pad
 
 
 class Split(nn.Module):
@@ -51,34 +51,61 @@ def _rotate_across(even: Tensor, odd: Tensor, angle: Tensor) -> tuple[Tensor, Te
 
 
 class Filters(nn.Module):
-    """An updater or a predictor: convolution, ReLU, a scale and a shift, then tanh."""
+    """An updater or a predictor: convolution, ReLU, a scale and a shift, then tanh.
+
+    Attributes:
+        weights: the taps of every kernel, in one vector.
+        affine: the bias, the scale and the shift of each of channels × candidates.
+    """
+
+    used: Tensor
+    places: Tensor
+    doubling: Tensor
 
     def __init__(self, channels: int, kernel_sizes: Sequence[int], copies: int) -> None:
         super().__init__()
-        self.reach = max(kernel_sizes) // 2
-        self.kernels = nn.ParameterList(
-            _uniform(size, channels, copies, size) for size in kernel_sizes
-        )
-        self.bias = nn.Parameter(
-            torch.cat([_uniform(size, channels, copies) for size in kernel_sizes], dim=1)
-        )
-        self.scale = nn.Parameter(_uniform(1, *self.bias.shape))
-        self.shift = nn.Parameter(_uniform(1, *self.bias.shape))
+        sizes = torch.tensor(kernel_sizes).repeat_interleave(copies).repeat(channels)
+        reach = max(kernel_sizes) // 2
+        used = torch.arange(-reach, reach + 1).abs().unsqueeze(1) <= sizes // 2
+        places = (used.flatten().cumsum(0) - 1).clamp(min=0).view_as(used)
+        self.register_buffer("used", used.float(), persistent=False)
+        self.register_buffer("places", places, persistent=False)
+        self.register_buffer("doubling", torch.tensor([[1.0], [2.0], [2.0]]), persistent=False)
+        self.weights = nn.Parameter((_uniform(1, *used.shape) / sizes.sqrt())[used])
+        affine = _uniform(1, 3, len(sizes))
+        affine[0] /= sizes.sqrt()
+        self.affine = nn.Parameter(affine)
 
-    def forward(self, x: Tensor) -> Tensor:
-        """A correction for each candidate, from one half or from that candidate's own values."""
-        kernels = torch.cat([pad(k, [self.reach - k.shape[-1] // 2] * 2) for k in self.kernels], 1)
-        image = x.flatten(2).unsqueeze(1).permute(0, 3, 1, 2)
-        mode = "reflect" if x.shape[1] > self.reach else "replicate"
-        image = pad(image, (self.reach, self.reach, 0, 0), mode)
-        if x.shape[-1] == 1:
-            windows = image.squeeze(2).unfold(2, kernels.shape[-1], 1)
-            filtered = torch.einsum("bctk,cmk->btcm", windows, kernels) + self.bias
+    def taps(self) -> Tensor:
+        """The kernels as columns, the shorter ones centred between zeros."""
+        return self.weights[self.places] * self.used
+
+    def forward(self, base: Tensor, sign: int, x: Tensor) -> Tensor:
+        """`base + sign * filters(x)`, where `x` is one half or each candidate's own values."""
+        shape = (*x.shape[:3], self.affine.shape[1] // x.shape[2])
+        # tanh(v) = 2 sigmoid(2v) - 1, which a CPU computes several times faster.
+        inputs = x.expand(shape).flatten(2), self.taps(), self.affine * self.doubling
+        if x.device.type == "cpu" and torch.is_grad_enabled():
+            # Imported here, so that predicting needs neither numba nor its compiling.
+            from automl_ts_plugins.decomposers.lifting_kernels import FusedFilter
+
+            doubled = FusedFilter.apply(*inputs)
         else:
-            weight = kernels.flatten(0, 1)[:, None, None]
-            image = conv2d(image, weight, self.bias.flatten(), groups=len(weight))
-            filtered = image.permute(0, 2, 3, 1).reshape(x.shape)
-        return torch.addcmul(self.shift, filtered.relu(), self.scale).tanh_()
+            doubled = portable_filter(*inputs)
+        return torch.add(base - sign, doubled.sigmoid_().view(shape), alpha=2 * sign)
+
+
+def portable_filter(x: Tensor, taps: Tensor, affine: Tensor) -> Tensor:
+    """What `FusedFilter` computes, in torch's own operations and so on any device."""
+    bias, scale, shift = affine
+    image = x.contiguous().unsqueeze(1).permute(0, 3, 1, 2)
+    reach = len(taps) // 2
+    while reach:  # One reflection cannot be longer than the series.
+        part = max(1, min(reach, x.shape[1] - 1))
+        image = pad(image, (part, part, 0, 0), "reflect" if x.shape[1] > 1 else "replicate")
+        reach -= part
+    hidden = conv2d(image, taps.T[:, None, None], bias, groups=len(bias)).squeeze(2).mT
+    return torch.addcmul(shift, hidden.relu(), scale)
 
 
 class Selector(nn.Module):
@@ -98,7 +125,7 @@ class Selector(nn.Module):
         hidden = torch.baddbmm(self.squeeze_bias, means.transpose(0, 1), self.squeeze).relu()
         scores = torch.baddbmm(self.excite_bias, hidden, self.excite).transpose(0, 1)
         # Each sigmoid over the sum of them all, in a form that cannot divide by zero.
-        shares = nn.functional.logsigmoid(scores).softmax(dim=-1)
+        shares = logsigmoid(scores).softmax(dim=-1)
         if not self.hard:
             return shares
         best = torch.zeros_like(shares).scatter_(-1, scores.argmax(dim=-1, keepdim=True), 1.0)
@@ -123,29 +150,31 @@ class LiftingNetwork(nn.Module):
     def candidates(self, series: Tensor) -> tuple[Tensor, Tensor]:
         """Every candidate's coarse and detail coefficients."""
         even, odd = self.split(series)
-        coarse = even + self.updater(odd)
-        return coarse, odd - self.predictor(coarse)
+        coarse = self.updater(even, +1, odd)
+        return coarse, self.predictor(odd, -1, coarse)
 
     def invert(self, coarse: Tensor, detail: Tensor) -> Tensor:
         """The series as each candidate rebuilds it: (cases, channels, candidates, time)."""
-        odd = detail + self.predictor(coarse)
-        return self.split.merge(coarse - self.updater(odd), odd)[..., : self.shape[1]]
+        odd = self.predictor(detail, +1, coarse)
+        return self.split.merge(self.updater(coarse, -1, odd), odd)[..., : self.shape[1]]
 
     def forward(self, series: Tensor) -> Tensor:
         # Small corrections to the signal itself would drown in bfloat16's rounding.
         with torch.autocast(series.device.type, enabled=False):
             coarse, detail = self.candidates(series)
-            half = coarse.shape[1]
-            coarse_means = coarse.sum(dim=1) / half
-            shares = self.selector((coarse_means + detail.sum(dim=1) / half) / 2).unsqueeze(1)
-            self._latest = detail, coarse_means - series.mean(dim=-1, keepdim=True)
+            self._latest = series, coarse, detail
+            means = (coarse.sum(dim=1) + detail.sum(dim=1)) / (2 * coarse.shape[1])
+            shares = self.selector(means).unsqueeze(1)
             return torch.cat([(band * shares).sum(dim=-1) for band in (coarse, detail)], 1).mT
 
     def penalty(self) -> Tensor:
         """The detail loss and the mean loss of the latest batch, over all candidates."""
-        detail, gap = self._latest
-        huber = huber_loss(detail, detail.new_zeros(()).expand_as(detail))
-        return self.lambda1 * huber + self.lambda2 * gap.square().mean()
+        series, coarse, detail = self._latest
+        loss = self.lambda1 * huber_loss(detail, torch.zeros_like(detail))
+        if self.lambda2:
+            gap = coarse.mean(dim=1) - series.mean(dim=-1, keepdim=True)
+            loss = loss + self.lambda2 * gap.square().mean()
+        return loss
 
 
 def _uniform(fan_in: int, *shape: int) -> Tensor:

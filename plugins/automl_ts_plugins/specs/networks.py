@@ -13,7 +13,7 @@ def _steps(shape: Shape, params: Params) -> int:
     if params.get("schedule") == "paper":
         default = min(max(shape.cases // 10, 2), 16)
     else:
-        default = min(max(shape.cases // 16, 8), 64)
+        default = min(max(shape.cases // 16, 16), 64)
     return math.ceil(shape.cases / int(params.get("batch_size") or default))
 
 
@@ -54,7 +54,7 @@ def _network(name: str, class_name: str, description: str, cost: _NetworkCost) -
             "width": Choice([0.125, 0.25, 0.5, 1.0]),
             "learning_rate": Float(1e-3, 1e-2, log=True),
         },
-        params={"width": 1.0, "epochs": 150},
+        params={"width": 1.0, "epochs": 100},
         takes="series",
         cost=cost,
         warm_up=IMPORT_SECONDS,
