@@ -103,4 +103,4 @@ def _motion(random: np.random.Generator, gait: Floats) -> Floats:
     forward = lean + 0.5 * force * np.sin(phase + 1)
     sideways = 0.3 * force * np.sin(phase / 2)
     upward = 9.81 + force * (np.sin(phase) + 0.3 * np.sin(2 * phase))
-    return np.stack([forward, sideways, upward], axis=1) + random.normal(0, 0.4, (len(phase), 3))
+    return random.normal(np.stack([forward, sideways, upward], axis=1), 0.4)

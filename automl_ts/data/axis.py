@@ -34,7 +34,8 @@ def runs_one_way(numbers: Sequence[float] | Floats) -> bool:
 
 def nearest_places(wanted: Floats, ascending: Floats) -> Ints:
     """The index of the nearest value in `ascending`, for each wanted one."""
-    return np.rint(np.interp(wanted, ascending, np.arange(len(ascending)))).astype(np.intp)
+    places = np.interp(wanted, ascending, np.arange(len(ascending)))
+    return np.asarray(np.rint(places), dtype=np.intp)
 
 
 def match_coordinates(wanted: Floats, given: Floats) -> Ints | None:

@@ -64,7 +64,8 @@ def _mean(values: Floats, runs: Ints) -> Floats:
     order = order[~np.isnan(values[order])]
     size = int(runs[-1]) + 1
     counts = np.bincount(runs[order], minlength=size)
-    return np.bincount(runs[order], values[order], size) / np.where(counts, counts, np.nan)
+    means: Floats = np.bincount(runs[order], values[order], size) / np.where(counts, counts, np.nan)
+    return means
 
 
 def usual_step(points: Points) -> float | None:

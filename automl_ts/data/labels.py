@@ -97,7 +97,7 @@ def spell_as(labels: Array, classes: Iterable[Any]) -> Array:
         loose[folded(plain_spelling(text))].append(known)
 
     def match(label: Any) -> Any:
-        text = str(label).strip()
+        text = str(label) if str(label) in exact else str(label).strip()
         near = loose.get(folded(plain_spelling(text)), [])
         return exact.get(text, near[0] if len(near) == 1 else text)
 
@@ -114,7 +114,8 @@ def spell_as(labels: Array, classes: Iterable[Any]) -> Array:
 def require_labels(dataset: Dataset) -> None:
     """Refuse data that a classifier cannot learn from."""
     if dataset.labels is None:
-        others = [*dataset.roles.ignored, *filter(None, [dataset.roles.group])]
+        roles = dataset.roles
+        others = [*roles.ignored, *([roles.group] if roles.group not in (None, roles.id) else [])]
         hint = f" (the candidates are {listed(others, 12)})" if others else ""
         raise UserError(
             f"The data has no class labels. Name their column with --label{hint}, or "

@@ -5,14 +5,15 @@ import math
 import zipfile
 import zlib
 from dataclasses import replace
+from pathlib import Path
 from tokenize import TokenError
+from typing import Any
 
 import numpy as np
-from numpy.lib import format as npy
 
 from automl_ts.arrays import Array
 from automl_ts.data.dataset import Dataset
-from automl_ts.data.files import NPY, ZIP
+from automl_ts.data.files import NPY, ZIP, contents
 from automl_ts.data.labels import one_for_each_case, plain_spelling
 from automl_ts.data.series import from_python
 from automl_ts.data.wording import listed
@@ -50,14 +51,23 @@ def read_numpy(raw: bytes) -> Dataset:
 
     def text(names: tuple[str, ...]) -> Array | None:
         name = next((name for name in names if name in arrays), None)
-        if name is None:
-            return None
-        values = one_for_each_case(arrays[name], len(dataset), name).tolist()
-        return np.array([_as_text(value) for value in values])
+        return None if name is None else _texts(arrays[name], len(dataset), name)
 
     ids = text(("ids", "id"))
     ids = dataset.ids if ids is None else ids
     return replace(dataset, labels=text(_LABELS), groups=text(("groups", "group")), ids=ids)
+
+
+def read_numpy_labels(path: Path, cases: int) -> Array:
+    """The labels in a .npy file, for cases that have no ids and so go by position."""
+    raw = contents(path)
+    if not (isinstance(raw, bytes) and raw.startswith(NPY)):
+        raise UserError("It is not a .npy file.")
+    return _texts(_arrays(raw)["x"], cases, "the labels")
+
+
+def _texts(array: Array, cases: int, name: str) -> Array:
+    return np.array([_as_text(value) for value in one_for_each_case(array, cases, name).tolist()])
 
 
 def _as_text(value: object) -> str:
@@ -79,6 +89,7 @@ def _arrays(raw: bytes) -> dict[str, Array]:
 
 def _array(raw: bytes) -> Array:
     stream = io.BytesIO(raw)
+    npy: Any = np.lib.format
     header = (
         npy.read_array_header_1_0 if npy.read_magic(stream)[0] == 1 else npy.read_array_header_2_0
     )

@@ -13,7 +13,7 @@ from automl_ts.data.archives import is_ucr, read_arff, read_ts, read_ucr
 from automl_ts.data.dataset import Dataset
 from automl_ts.data.files import contents, split_name
 from automl_ts.data.labels import one_for_each_case, unify_spellings
-from automl_ts.data.numpy_files import is_numpy, read_numpy
+from automl_ts.data.numpy_files import is_numpy, read_numpy, read_numpy_labels
 from automl_ts.data.options import Options
 from automl_ts.data.series import from_python, settle_lengths
 from automl_ts.errors import UserError
@@ -133,6 +133,11 @@ def _without_columns(dataset: Dataset, options: Options) -> Dataset:
     """Apply the options to a format that names no columns: only a label table can bring some."""
     if options.ungrouped:
         dataset = replace(dataset, groups=None)
+    if isinstance(options.labels, str | os.PathLike) and str(options.labels).endswith(".npy"):
+        try:
+            return replace(dataset, labels=read_numpy_labels(Path(options.labels), len(dataset)))
+        except UserError as error:
+            raise in_source(options.labels, error) from error
     if options.labels is not None:
         from automl_ts.data.tables import add_label_table
 

@@ -84,7 +84,7 @@ def _floats(values: Any) -> Floats:
     try:
         if not np.iscomplexobj(values):
             if isinstance(values, np.ma.MaskedArray):
-                return values.astype(np.float64).filled(np.nan)
+                return np.where(values.mask, np.nan, np.asarray(values, dtype=np.float64))
             return np.asarray(values, dtype=np.float64)
     except (TypeError, ValueError) as error:
         raise UserError(f"The values must be numbers: {error}.") from error
@@ -93,7 +93,7 @@ def _floats(values: Any) -> Floats:
 
 def observed_lengths(values: Array) -> Ints:
     """How far each case runs before only NaN is left. A case with no value keeps its length."""
-    observed = ~np.isnan(values).all(axis=1)
+    observed: Array = np.any(~np.isnan(values), axis=1)
     lengths: Ints = values.shape[2] - observed[:, ::-1].argmax(axis=1)
     return lengths
 

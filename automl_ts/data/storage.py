@@ -7,6 +7,7 @@ import re
 import zipfile
 from collections.abc import Iterable
 from dataclasses import asdict
+from itertools import chain
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -61,9 +62,13 @@ def load_dataset(path: str | os.PathLike[str]) -> Dataset:
 
 def write_csv(file: TextIO, header: Iterable[Any], rows: Iterable[Iterable[Any]]) -> None:
     """Write a table in which a spreadsheet finds no formula."""
-    writer = csv.writer(file, lineterminator="\n")
-    writer.writerow(map(_inert, header))
-    writer.writerows(map(_inert, row) for row in rows)
+    plain = csv.writer(file, lineterminator="\n")
+    quoted = csv.writer(file, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC)
+    for row in chain([header], rows):
+        cells = [_inert(cell) for cell in row]
+        # csv may leave a carriage return unquoted, which would start a new row.
+        returns = any(isinstance(cell, str) and "\r" in cell for cell in cells)
+        (quoted if returns else plain).writerow(cells)
 
 
 def _inert(cell: Any) -> Any:

@@ -12,7 +12,7 @@ import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
 from automl_ts.data.dataset import Roles
-from automl_ts.data.limits import check_cells
+from automl_ts.data.limits import MAX_VALUES, check_cells
 from automl_ts.data.tables.header import Header, find_header, first_rows, from_rows, to_table
 from automl_ts.data.tables.numerals import parse
 from automl_ts.data.tables.table import Table
@@ -35,7 +35,7 @@ def from_text(text: str, learnt: Roles | None) -> Table:
         header = replace(header, names=["", *header.names])
     if len(widths) == 1 and separator != " ":
         offset = ends[header.start - 1] if header.start else 0
-        if table := _regular(text[offset:], separator, header, widths.pop()):
+        if table := _regular(text, offset, separator, header, widths.pop()):
             return table
     return _irregular(list(_records(text, separator, [])), header)
 
@@ -90,19 +90,22 @@ def _records(text: str, separator: str, ends: list[int]) -> Iterator[list[str]]:
         ) from error
 
 
-def _regular(body: str, separator: str, header: Header, width: int) -> Table | None:
+def _regular(text: str, offset: int, separator: str, header: Header, width: int) -> Table | None:
     """Read rows of one width with pyarrow, which is many times faster. None if they are not."""
     if header.names and len(header.names) != width:
         return None
-    quoted = '"' in body
-    if quoted and (body.count('"') % 2 or f'{separator} "' in body):
+    quoted = text.find('"', offset) >= 0
+    if quoted and (text.count('"', offset) % 2 or f'{separator} "' in text):
         return None
-    check_cells(body.count("\n"), width)
+    if len(text) > MAX_VALUES:
+        check_cells(text.count("\n"), width)
     names = [str(place) for place in range(width)]
     try:
         table = arrow_csv.read_csv(
-            pa.py_buffer(body.encode()),
-            arrow_csv.ReadOptions(column_names=names, block_size=max(1 << 24, 1000 * width)),
+            pa.py_buffer(text.encode()).slice(len(text[:offset].encode())),
+            arrow_csv.ReadOptions(
+                column_names=names, block_size=min(max(1 << 22, 8000 * width), 1 << 28)
+            ),
             arrow_csv.ParseOptions(
                 delimiter=separator, newlines_in_values=quoted, ignore_empty_lines=False
             ),

@@ -122,7 +122,7 @@ def _typed(names: list[str], cells: list[Any], *, python: bool) -> Table:
     if not cells or not len(cells[0]):
         raise UserError("There is no data: the table has no rows or no columns.")
     origin = Origin(np.arange(len(cells[0])) + 1, python=python)
-    columns = []
+    columns: list[Column] = []
     for name, column in zip(names, cells, strict=True):
         if pa.types.is_nested(column.type):
             raise UserError(

@@ -112,6 +112,8 @@ def find_header(head: Sequence[Sequence[str]], learnt: Roles | None) -> Header:
         subheads.append((below[0].index + 1, below[0].cells))
         below = below[1:]
     start = subheads[-1][0] if subheads else first.index + 1
+    while start < len(head) and set(map(str.strip, head[start])) <= {"", "-"}:
+        start += 1
     return Header(names, start, tuple(subheads), decimal, tuple(notes))
 
 

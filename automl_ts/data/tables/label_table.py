@@ -66,7 +66,8 @@ def _joined(table: Table, ids: Array, id_name: str | None) -> tuple[Table, dict[
     ):
         raise UserError(
             f"There is no row for {counted(len(missing), 'id')}: {listed(missing)}. "
-            f"Its column {key[0].name!r} has {listed(key[0].encoded[1], 3)}."
+            f"Its column {key[0].name!r} has {listed(key[0].encoded[1], 3)}; "
+            "its first row must name the columns."
         )
     entries = combined(key)
     about, varying = per_case(table.without(key), entries, case_names(key, entries))

@@ -12,9 +12,18 @@ from automl_ts.data.tables.keys import case_key, combined, time_column
 from automl_ts.data.tables.long import read_long
 from automl_ts.data.tables.numbered import Numbered, find_numbered
 from automl_ts.data.tables.numerals import parse
+from automl_ts.data.tables.per_case import is_constant
 from automl_ts.data.tables.table import Column, Table
 from automl_ts.data.tables.transposed import read_transposed
-from automl_ts.data.tables.vocabulary import ID, LABEL, ROW_NUMBER, SPECTRAL, says
+from automl_ts.data.tables.vocabulary import (
+    ID,
+    LABEL,
+    ROW_NUMBER,
+    SPECTRAL,
+    TIME,
+    is_metadata,
+    says,
+)
 from automl_ts.data.tables.wide import read_wide
 from automl_ts.errors import UserError
 
@@ -38,6 +47,7 @@ def _cases(table: Table, options: Options, name: str) -> Dataset:
     numbered = find_numbered(table.columns) if table.headed else None
     others = table.without([*table.select(options.ignore), *(numbered.columns if numbered else [])])
     time = table.named(options.time) if options.time is not None else time_column(others, options)
+    time = time or _restarting(others, numbered, options)
     key = table.select(options.id) or case_key(others, time, options)
     rows = len(table) / (combined(key).max() + 1) if key else 1.0
     if time is None:
@@ -47,12 +57,12 @@ def _cases(table: Table, options: Options, name: str) -> Dataset:
         named = bool(key) and (options.id is not None or says(key[0].name, ID))
         if named and rows > max(len(table.columns), 12) and not (numbered and numbered.bare):
             return read_long(table, key, None, options)
-    elif key and (options.time is not None or (rows >= 3 and not _is_spectrum(numbered, rows))):
+    elif key and (options.time is not None or _is_long(key, time, numbered, rows)):
         return read_long(table, key, time, options)
     elif _is_transposed(table, time, numbered, options):
         return read_transposed(table, time, options)
     elif options.time is not None or (
-        not numbered and len(table.columns) < min(16, len(table) / 4)
+        not (key or numbered) and len(table.columns) < min(16, len(table) / 4)
     ):
         raise UserError(
             f"{time.name!r} looks like the time of a long table, but no column tells its "
@@ -60,6 +70,19 @@ def _cases(table: Table, options: Options, name: str) -> Dataset:
             "is a case."
         )
     return read_wide(table, options)
+
+
+def _restarting(others: Table, numbered: Numbered | None, options: Options) -> Column | None:
+    """A time under a name that we do not know: it climbs, and starts again with each id."""
+    if (numbered and numbered.bare) or not others.headed or len(others.columns) > 50:
+        return None
+    for column in others.columns:
+        if is_metadata(column.name) or not column.is_numeric:
+            continue
+        steps = np.diff(column.take(np.arange(min(len(others), 20_000))).numbers())
+        if np.any(steps < 0) and np.mean(steps > 0) >= 0.8 and 2 * column.distinct <= len(others):
+            return column if case_key(others, column, options) else None
+    return None
 
 
 def _is_transposed(table: Table, time: Column, numbered: Numbered | None, options: Options) -> bool:
@@ -83,11 +106,17 @@ def _is_transposed(table: Table, time: Column, numbered: Numbered | None, option
     )
 
 
-def _is_spectrum(numbered: Numbered | None, rows: float) -> bool:
-    """Whether numbered columns are the points of a curve, rather than sensors 1, 2, 3."""
-    if numbered is None:
+def _is_long(key: list[Column], time: Column, numbered: Numbered | None, rows: float) -> bool:
+    """Whether the rows of one id follow each other in time, rather than being replicates."""
+    if rows < 3:
         return False
-    return numbered.axis_name != "position" or len(numbered.axis) > max(2 * rows, 32)
+    if numbered is not None:
+        # Sensors 1, 2, 3 are few, and are not named after a time or a wavelength.
+        many = len(numbered.axis) > max(2 * rows, 32)
+        if many or numbered.axis_name != "position" or says(next(iter(numbered.channels)), TIME):
+            return False
+    top = np.arange(min(len(time.cells), 20_000))
+    return not is_constant(time.take(top), combined(key)[top])
 
 
 def _recordings(table: Table, learnt: Roles, options: Options, name: str) -> Dataset:
@@ -105,7 +134,8 @@ def _recordings(table: Table, learnt: Roles, options: Options, name: str) -> Dat
 def _unnamed_axis(table: Table, numbered: Numbered | None, options: Options) -> Column | None:
     """The first column, if it has no telling name but runs like wavelengths down the rows."""
     first = table.columns[0]
-    if table.headed and not says(first.name, ROW_NUMBER):
+    named = table.headed and not says(first.name, ROW_NUMBER)
+    if named and (is_metadata(first.name) or len(table) <= len(table.columns)):
         return None
     if table.find(options.label) or (
         numbered and numbered.axis_name != "position" and numbered.bare
@@ -115,4 +145,6 @@ def _unnamed_axis(table: Table, numbered: Numbered | None, options: Options) -> 
     if len(numbers) < 8 or not runs_one_way(numbers) or np.min(numbers) < 100:
         return None
     rest = table.columns[1:]
+    if named and (any(column.is_discrete for column in rest[:50]) or first.origin.python):
+        return None
     return first if rest and all(column.is_numeric for column in rest[:50]) else None

@@ -38,7 +38,7 @@ def read_long(table: Table, key: list[Column], time: Column | None, options: Opt
     signal = _signal(table, free, cases, options)
     if time is None:
         order = np.argsort(cases, kind="stable")
-        when = np.empty(len(cases))
+        when: Floats = np.empty(len(cases))
         when[order] = np.arange(len(cases)) - np.searchsorted(cases[order], cases[order])
     else:
         when = times(time, cases)

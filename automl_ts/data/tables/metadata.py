@@ -94,7 +94,7 @@ def annotate(
 
 
 def _ignored(options: Options) -> set[str]:
-    names = options.ignore or ()
+    names = () if options.ignore is None else options.ignore
     return {
         name_key(str(name))
         for name in ([names, *names.split(",")] if isinstance(names, str) else names)
@@ -116,10 +116,10 @@ def _label(
     if options.label is not None:
         return _asked_for(options.label, about, varying)
     free = [column for column in free if column.distinct]
-    if (learnt := options.learnt) and learnt.label:
+    if learnt := options.learnt:
         if column := about.find(learnt.label):
             return column
-        free = [column for column in free if column.name not in learnt.ignored]
+        free = [column for column in free if column.name not in (*learnt.ignored, learnt.group)]
         free = [
             c
             for c in free
@@ -156,7 +156,7 @@ def _group(
         return column if column and column.first_blank() is None else None
 
     def repeats(column: Column) -> bool:
-        filled = np.count_nonzero(column.texts())
+        filled = int(np.count_nonzero(column.texts()))
         return column.is_discrete and 1 < column.distinct < filled
 
     identity = about.find(dataset.roles.id)

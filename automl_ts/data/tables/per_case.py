@@ -33,7 +33,7 @@ def _meanings(column: Column) -> Floats:
 
 def is_constant(column: Column, cases: Ints) -> bool:
     """Whether each case has at most one value in this column."""
-    return not varies(_meanings(column).astype(np.float64), cases)
+    return not varies(_meanings(column), cases)
 
 
 def per_case(table: Table, cases: Ints, ids: Array) -> tuple[Table, dict[str, UserError]]:
@@ -41,7 +41,7 @@ def per_case(table: Table, cases: Ints, ids: Array) -> tuple[Table, dict[str, Us
     constant, varying = [], {}
     for column in table.columns:
         codes, texts = column.encoded
-        meanings = _meanings(column).astype(np.float64)
+        meanings = _meanings(column)
         odd, firsts = _odd_rows(meanings, cases)
         if len(odd):
             row, first = odd[0], firsts[0]
@@ -54,7 +54,7 @@ def per_case(table: Table, cases: Ints, ids: Array) -> tuple[Table, dict[str, Us
             continue
         # The commonest spelling stands for the case; a blank only if there is nothing else.
         counts = np.where([bool(text) for text in texts], np.bincount(codes), 0)
-        rank = np.argsort(np.lexsort((texts, counts)))[codes]
+        rank = np.argsort(np.lexsort((np.array(texts), counts)))[codes]
         best = np.zeros(len(ids), dtype=rank.dtype)
         np.maximum.at(best, cases, rank)
         rows = np.flatnonzero(rank == best[cases])[::-1]

@@ -16,8 +16,6 @@ from automl_ts.data.tables import numerals
 from automl_ts.data.tables.vocabulary import name_key
 from automl_ts.errors import UserError, unknown
 
-_SAMPLE = 100
-
 
 def cell_text(cell: Any) -> str:
     """A typed cell as a spreadsheet shows it: 1.0 is "1"."""
@@ -62,8 +60,12 @@ class Column:
     origin: Origin
 
     def take(self, rows: Ints, origin: Origin | None = None) -> Self:
-        """The cells at `rows`."""
-        return replace(self, cells=self.cells.take(rows), origin=origin or self.origin.take(rows))
+        """The cells at `rows`. Columns of one table can share the `origin` of those rows."""
+        return replace(
+            self,
+            cells=self.cells[: rows.max(initial=0) + 1].take(rows),
+            origin=origin or self.origin.take(rows),
+        )
 
     def error(self, row: int, problem: str) -> UserError:
         """An error that points at one cell."""
@@ -80,10 +82,15 @@ class Column:
     @cached_property
     def sample(self) -> list[str]:
         """Some cells that are not missing, from all over the column."""
-        cells = self.cells.drop_null()
-        if len(cells) > _SAMPLE:
-            cells = cells.take(np.linspace(0, len(cells) - 1, _SAMPLE, dtype=np.intp))
-        return [text for text in map(cell_text, cells.to_pylist()) if not numerals.is_missing(text)]
+        cells = (
+            self.cells.drop_null() if 2 * self.cells.null_count > len(self.cells) else self.cells
+        )
+        starts = range(0, len(cells), max(10, len(cells) // 10))
+        texts = [cell_text(cell) for row in starts for cell in cells[row : row + 10].to_pylist()]
+        found = [text for text in texts if not numerals.is_missing(text)]
+        if not found and self.is_text:
+            return list(numerals.tidied(cells).drop_null()[:100].to_pylist())
+        return found
 
     @cached_property
     def is_numeric(self) -> bool:

@@ -26,6 +26,9 @@ from automl_ts.data.tables.vocabulary import (
 from automl_ts.data.wording import listed
 from automl_ts.errors import UserError
 
+# Columns are turned into rows this many at a time, which keeps the copying within the cache.
+_BLOCK = 32
+
 
 def read_wide(table: Table, options: Options) -> Dataset:
     """The cases of a table in which each row is one."""
@@ -34,9 +37,9 @@ def read_wide(table: Table, options: Options) -> Dataset:
         table.select(options.channels) or _learnt_signal(free, options) or _signal(free, options)
     )
     if not signal:
-        names = listed(column.name for column in table.columns)
+        found = listed(column.name for column in table.columns)
         raise UserError(
-            f"No column holds a signal: {names}. Name the ones that do with --channels."
+            f"No column holds a signal: {found}. Name the ones that do with --channels."
         )
     dataset = _values(signal, len(table), table.headed)
     rest = table.without(signal)
@@ -54,14 +57,16 @@ def _values(signal: list[Column], cases: int, headed: bool) -> Dataset:
     numbered = find_numbered(signal) if headed else None
     if numbered is not None and len(numbered.columns) < len(signal):
         numbered = None
-    by_column = np.empty((len(signal), cases))
-    for values, column in zip(by_column, numbered.columns if numbered else signal, strict=True):
-        values[:] = column.numbers()
-    empty = np.isnan(by_column).all(axis=0)
+    columns = numbered.columns if numbered else signal
+    values = np.empty((cases, len(columns)))
+    for start in range(0, len(columns), _BLOCK):
+        block = [column.numbers() for column in columns[start : start + _BLOCK]]
+        values[:, start : start + _BLOCK] = np.array(block).T
+    empty = np.isnan(values).all(axis=1)
     if empty.any() and not signal[0].origin.python:
         raise signal[0].error(int(empty.argmax()), "this row has no values. Remove it.")
     channels = len(numbered.channels) if numbered else 1
-    dataset = from_array(np.ascontiguousarray(by_column.T).reshape(cases, channels, -1))
+    dataset = from_array(values.reshape(cases, channels, -1))
     if numbered is None:
         return dataset
     names = tuple(numbered.channels) if channels > 1 else dataset.channels
