@@ -7,6 +7,7 @@ from importlib.metadata import version
 from platform import python_version
 from typing import Any, get_args
 
+from automl_ts.errors import UserError
 from automl_ts.model import Model, Scores
 from automl_ts.pipeline.problem import Problem
 from automl_ts.report.estimate import Estimate
@@ -18,12 +19,18 @@ _LIBRARIES = ("automl-ts", "numba", "numpy", "optuna", "pywavelets", "scikit-lea
 
 @dataclass(frozen=True)
 class Band:
-    """A stretch of one channel's axis, in the user's units, and how much the model needs it."""
+    """A stretch of one channel's axis, in the user's units, and how much the model needs it.
+
+    Attributes:
+        value: the rise in Brier loss on held-out cases when the stretch is disturbed.
+        channel_value: the rise when its whole channel is swapped; None if there is no other.
+    """
 
     channel: str
     start: float
     end: float
     value: float
+    channel_value: float | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,6 +116,14 @@ class Result:
             "versions": versions(),
         }
         return summary | ({"test": self.test.to_json()} if self.test else {})
+
+
+def result_of(source: Any) -> Result:
+    """A Result as it is, or the one that a fitted `AutoClassifier` holds."""
+    result = getattr(source, "result_", source)
+    if not isinstance(result, Result):
+        raise UserError(f"This needs a fitted AutoClassifier or its result_, not {source!r}.")
+    return result
 
 
 def versions() -> dict[str, str]:

@@ -1,0 +1,181 @@
+"""The charts of a run. Their size is bounded, however large the data."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from automl_ts.arrays import Floats, Ints
+from automl_ts.data import Dataset
+from automl_ts.pipeline.fitted import Stage, run_stages
+from automl_ts.plugin.protocols import Locatable, Origin
+from automl_ts.report.chart import GREY, PALETTE, Chart, Line, Shade
+from automl_ts.report.coefficients import Coefficient, decomposers_of, trace
+from automl_ts.report.held_out import HeldOut
+from automl_ts.report.result import Result
+from automl_ts.splits import subsample
+
+logger = logging.getLogger(__name__)
+
+_MOST_CHANNELS, _MOST_CLASSES, _MOST_BANDS = 12, 60, 16
+_MOST_POINTS, _MOST_POINTS_IN_ALL = 500, 60_000
+_CURVE_VALUES, _DECOMPOSED_VALUES = 2_000_000, 100_000
+# Ribbons hide one another when there are more classes than this.
+_MOST_RIBBONS = 4
+
+
+def leading_channels(result: Result) -> list[int]:
+    """The channels' numbers, those that matter most first."""
+    channels = result.problem.data.channels
+    rises = {band.channel: band.channel_value or 0.0 for band in result.importance or ()}
+    return sorted(range(len(channels)), key=lambda place: -rises.get(channels[place], 0.0))
+
+
+def class_curves(result: Result) -> list[Chart]:
+    """Each class's mean with the important bands shaded, by channel.
+
+    A lone channel gets a second chart, less the mean of all classes: spectra differ by little.
+    """
+    data, y = _sample(result, _CURVE_VALUES)
+    channels = leading_channels(result)[:_MOST_CHANNELS]
+    classes = min(len(result.model.classes), _MOST_CLASSES)
+    points = min(_MOST_POINTS, _MOST_POINTS_IN_ALL // (classes * len(channels)))
+    bands = [b for b in result.importance or () if b.end - b.start < np.ptp(data.axis)]
+    charts = []
+    for channel in channels:
+        name = data.channels[channel]
+        shades = [
+            Shade(b.start, b.end, b.value / bands[0].value) for b in bands if b.channel == name
+        ]
+        lines = _class_lines(result, data.axis, data.values[:, channel], y, points)
+        charts.append(Chart(name, data.axis_name, lines, tuple(shades)))
+    if len(data.channels) > 1:
+        return charts
+    (chart,) = charts
+    overall = _mean(np.array([line.y for line in chart.lines]))
+    contrasts = [replace(line, y=line.y - overall, spread=None) for line in chart.lines]
+    return [
+        replace(chart, title="Mean of each class"),
+        replace(chart, title="Less the mean of all classes", lines=contrasts),
+    ]
+
+
+def decomposition(result: Result, member: int, kept: Sequence[Coefficient]) -> list[Chart]:
+    """Each band that a member splits the leading channel into, with what it keeps shaded."""
+    pipeline = result.model.members[member].pipeline
+    for stages, decomposers in zip(pipeline.branches, decomposers_of(pipeline), strict=True):
+        for count in range(len(decomposers), 0, -1):
+            try:
+                charts = _band_charts(result, stages[: count + 1], kept)
+            except Exception as error:
+                # A plugin's fault must not cost the user the whole report.
+                logger.warning("The bands of %s cannot be drawn: %r", stages[count].name, error)
+                return []
+            if charts:
+                return charts
+    return []
+
+
+def calibration(held_out: HeldOut) -> Chart:
+    confidence, right = held_out.calibration()
+    ends = np.array([min(confidence.min(), right.min(), 0.5), 1.0])
+    lines = [
+        Line(ends, ends, GREY, "perfect", "dashed"),
+        Line(confidence, right, PALETTE[0]),
+        Line(confidence, right, PALETTE[0], "this model", "dots"),
+    ]
+    return Chart("Share of answers that were right", "probability given to the answer", lines)
+
+
+def progress(result: Result) -> Chart | None:
+    """None if no trial was complete."""
+    complete = sorted((t.finished_at, t.rank[0]) for t in result.trials if t.is_selectable)
+    if not complete:
+        return None
+    seconds, losses = np.array(complete).T
+    best = np.minimum.accumulate(losses)
+    lines = [
+        Line(seconds, losses, GREY, "a trial", "dots"),
+        Line(np.repeat(seconds, 2)[1:], np.repeat(best, 2)[:-1], PALETTE[0], "best so far"),
+    ]
+    return Chart("Validation loss", "seconds", lines)
+
+
+def _band_charts(
+    result: Result, stages: Sequence[Stage], kept: Sequence[Coefficient]
+) -> list[Chart]:
+    """None are drawn unless the last of the stages, which begin with "prepare", gives bands."""
+    last = stages[-1].estimator
+    origins = trace(last.origins(), stages[1:-1]) if isinstance(last, Locatable) else None
+    bands: dict[str, dict[int, Origin]] = defaultdict(dict)
+    for position, origin in enumerate(origins or ()):
+        bands[origin.band][position] = origin
+    if not 1 < len(bands) <= _MOST_BANDS or all(len(band) == 1 for band in bands.values()):
+        return []
+    data, y = _sample(result, _DECOMPOSED_VALUES)
+    favoured = [data.channels.index(c.channel) for c in kept[:1] if c.rank and c.channel]
+    channel = (favoured or leading_channels(result))[0]
+    name = data.channels[channel]
+    coefficients = run_stages(stages, data, {})[:, channel]
+    points = min(_MOST_POINTS // 2, _MOST_POINTS_IN_ALL // (_MOST_CLASSES * len(bands)) * 2)
+    half_step = np.ptp(data.axis) / max(1, data.length - 1) / 2
+    charts = []
+    for band, members in bands.items():
+        centres = np.array([(origin.start + origin.stop - 1) / 2 for origin in members.values()])
+        order = np.argsort(centres)
+        x = np.interp(centres[order], np.arange(data.length), data.axis)
+        lines = _class_lines(result, x, coefficients[:, np.array([*members])[order]], y, points)
+        ranges = [(c.start, c.end) for c in kept if (c.channel, c.band) == (name, band)]
+        title = f"{name}: {band}" if len(data.channels) > 1 else band
+        charts.append(Chart(title, data.axis_name, lines, _merged(ranges, half_step)))
+    return charts
+
+
+def _merged(ranges: Sequence[tuple[float, float]], margin: float) -> tuple[Shade, ...]:
+    shades: list[Shade] = []
+    for start, end in sorted(ranges):
+        if shades and start - 1.5 * margin <= shades[-1].end:
+            shades[-1] = replace(shades[-1], end=max(shades[-1].end, end + margin))
+        else:
+            shades.append(Shade(start - margin, end + margin))
+    return tuple(shades)
+
+
+def _sample(result: Result, values: int) -> tuple[Dataset, Ints]:
+    problem = result.problem
+    rows = subsample(problem.y, values // problem.shape.width, problem.seed)
+    return problem.data.take(rows), problem.y[rows]
+
+
+def _class_lines(result: Result, x: Floats, series: Floats, y: Ints, points: int) -> list[Line]:
+    """The largest classes in colour, over the rest in grey. A ribbon spans one deviation."""
+    largest = np.argsort(-np.bincount(result.problem.y), kind="stable")[:_MOST_CLASSES].tolist()
+    colours = dict(zip(sorted(largest[: len(PALETTE)]), PALETTE, strict=False))
+    x, series = _thinned(x[None], points)[0], _thinned(series, points)
+    lines = []
+    for code in [*largest[len(PALETTE) :], *colours]:
+        own = series[y == code]
+        mean, spread = _mean(own), None
+        if len(largest) <= _MOST_RIBBONS:
+            deviation = np.sqrt(_mean((own - mean) ** 2))
+            spread = mean - deviation, mean + deviation
+        label = str(result.model.classes[code]) if code in colours else "other classes"
+        style = "solid" if len(x) > 1 else "dots"
+        lines.append(Line(x, mean, colours.get(code, GREY), label, style, spread))
+    return lines
+
+
+def _thinned(series: Floats, points: int) -> Floats:
+    """(cases, time) with neighbours averaged, down to at most `points`."""
+    step = -(-series.shape[1] // points)
+    padded = np.pad(series, ((0, 0), (0, -series.shape[1] % step)), constant_values=np.nan)
+    return _mean(padded.reshape(len(series), -1, step), axis=2)
+
+
+def _mean(values: Floats, axis: int = 0) -> Floats:
+    """`np.nanmean`, without its warning where nothing is known."""
+    known = np.isfinite(values)
+    total, count = values.sum(axis, where=known, dtype=float), known.sum(axis)
+    return np.asarray(total / np.where(count, count, np.nan))

@@ -1,0 +1,119 @@
+"""Traces the coefficients that a member keeps back to the user's channels and axis."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol, runtime_checkable
+
+import numpy as np
+
+from automl_ts.errors import UserError
+from automl_ts.model import Model
+from automl_ts.pipeline.fitted import Pipeline, Stage
+from automl_ts.plugin.protocols import Locatable, Origin
+
+
+@runtime_checkable
+class Selective(Protocol):
+    """A decomposer that drops some of its coefficients."""
+
+    def kept(self) -> Sequence[Origin]:
+        """The origins of those that it keeps, each with its channel."""
+
+
+@dataclass(frozen=True)
+class Coefficient:
+    """A value that a member's classifier receives, and what it describes.
+
+    Attributes:
+        member: the member's place in `model.members`.
+        channel: empty if it is not tied to one.
+        band: such as "detail 2"; empty for the series itself.
+        start, end: its range on the axis, in the user's units.
+        rank: its place by the ranker, from 1; None if there is no ranker.
+    """
+
+    member: int
+    channel: str
+    band: str
+    start: float
+    end: float
+    rank: int | None = None
+
+
+def kept(source: Any) -> list[Coefficient]:
+    """What each member's ranker, or else its thresholding decomposer, keeps; the best first.
+
+    Features that have no place on the axis, such as pooled convolutions, are not listed.
+
+    Args:
+        source: a fitted `AutoClassifier`, its `result_`, or a `Model`.
+    """
+    model = getattr(source, "model_", None) or getattr(source, "model", source)
+    if not isinstance(model, Model):
+        raise UserError(f"This needs a fitted AutoClassifier or a Model, not {source!r}.")
+    axis, channels = np.array(model.schema.axis), model.schema.channels
+    names = dict(enumerate(channels)) | ({None: channels[0]} if len(channels) == 1 else {})
+    found = []
+    for place, member in enumerate(model.members):
+        for origin, rank in _kept_origins(member.pipeline):
+            ends = axis.take([origin.start, max(origin.start, origin.stop - 1)], mode="clip")
+            channel = names.get(origin.channel, "")
+            found.append(Coefficient(place, channel, origin.band, *sorted(ends.tolist()), rank))
+    return found
+
+
+def trace(origins: Sequence[Origin], decomposers: Sequence[Stage]) -> list[Origin] | None:
+    """Stretches of the last decomposer's output, as stretches of the first one's input.
+
+    None if one of them does not say where its outputs come from.
+    """
+    for stage in reversed(decomposers):
+        if not isinstance(stage.estimator, Locatable):
+            return None
+        earlier = stage.estimator.origins()
+        origins = [_through(origin, earlier) for origin in origins]
+    return list(origins)
+
+
+def _through(origin: Origin, earlier: Sequence[Origin]) -> Origin:
+    parts = earlier[origin.start : origin.stop] or earlier
+    bands = list(dict.fromkeys(part.band for part in parts))
+    band = bands[0] if len(bands) == 1 else "several bands"
+    return Origin(
+        min(part.start for part in parts),
+        max(part.stop for part in parts),
+        " of ".join(filter(None, (origin.band, band))),
+        origin.channel if parts[0].channel is None else parts[0].channel,
+    )
+
+
+def decomposers_of(pipeline: Pipeline) -> Iterator[tuple[Stage, ...]]:
+    """Each branch's fitted decomposers."""
+    for branch, stages in zip(pipeline.recipe.branches, pipeline.branches, strict=True):
+        yield stages[1 : 1 + len(branch.decomposers)]
+
+
+def _kept_origins(pipeline: Pipeline) -> Sequence[tuple[Origin, int | None]]:
+    ranker = pipeline.ranker and pipeline.ranker.estimator
+    if hasattr(ranker, "get_support") and (ranked := list(_ranked(pipeline, ranker))):
+        return sorted(ranked, key=lambda pair: pair[1] or 0)
+    return [
+        (origin, None)
+        for stages in decomposers_of(pipeline)
+        for place, stage in enumerate(stages)
+        if isinstance(stage.estimator, Selective)
+        for origin in trace(stage.estimator.kept(), stages[:place]) or ()
+    ]
+
+
+def _ranked(pipeline: Pipeline, ranker: Any) -> Iterator[tuple[Origin, int | None]]:
+    support, ranking, first = ranker.get_support(), getattr(ranker, "ranking_", None), 0
+    for decomposers, stages in zip(decomposers_of(pipeline), pipeline.branches, strict=True):
+        extractor, scaler = (stage.estimator for stage in stages[-2:])
+        columns = np.flatnonzero(support[first : first + len(scaler.mean_)])
+        if isinstance(extractor, Locatable):
+            features = extractor.origins()
+            origins = trace([features[column] for column in columns], decomposers)
+            for column, origin in zip(columns, origins or (), strict=False):
+                yield origin, None if ranking is None else int(ranking[first + column])
+        first += len(scaler.mean_)

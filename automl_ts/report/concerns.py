@@ -1,0 +1,61 @@
+"""What a user should know about the data and the run before trusting the estimate."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from automl_ts.data import Description
+from automl_ts.data.wording import counted, listed
+from automl_ts.report.result import Result
+
+_FEW = 30
+_LOPSIDED_SHARE = 0.75
+
+
+def concerns(result: Result, facts: Description) -> list[str]:
+    """Sentences, the gravest first. `facts` describes the result's data."""
+    return [*_about_estimate(result), *_about_classes(result, facts), *_about_values(result, facts)]
+
+
+def _about_estimate(result: Result) -> Iterator[str]:
+    estimate, problem = result.estimate, result.problem
+    if estimate is None:
+        return
+    tested = getattr(result.test, estimate.metric, None)
+    if tested is not None and not estimate.low <= tested <= estimate.high:
+        yield (
+            f"The test {estimate.name}, {tested:.3f}, lies outside the interval. A small test set "
+            "can do that by chance; otherwise its cases differ from the training cases."
+        )
+    scored = problem.folds.scored
+    if (count := len(np.unique(problem.groups[scored]))) < _FEW:
+        unit = "group" if count < len(scored) else "case"
+        yield f"The estimate rests on only {counted(count, unit)}. More would narrow its interval."
+
+
+def _about_classes(result: Result, facts: Description) -> Iterator[str]:
+    if result.estimate and (unscored := result.unscored_classes()):
+        yield f"These classes are predicted, but are too rare to be scored: {listed(unscored)}."
+    share = max(facts.class_sizes) / facts.cases
+    if result.settings.metric == "accuracy" and share >= _LOPSIDED_SHARE:
+        yield (
+            f"One class holds {share:.0%} of the cases, so accuracy says little about the others. "
+            "If they matter as much, fit with the metric balanced_accuracy."
+        )
+
+
+def _about_values(result: Result, facts: Description) -> Iterator[str]:
+    problem, groups = result.problem, len(np.unique(result.problem.groups))
+    if facts.groups is None and groups < facts.cases:
+        repeats = counted(facts.cases - groups, "exact duplicate")
+        yield f"The data holds {repeats}. Each was held out together with its original."
+        if clashes := np.unique([problem.groups, problem.y], axis=1).shape[1] - groups:
+            yield f"{clashes:,} of the duplicates and their originals differ in their labels."
+    if facts.gaps:
+        yield (
+            f"There are gaps in {counted(facts.cases_with_gaps, 'case')} "
+            f"({counted(facts.gaps, 'missing value')}). The model fills them by interpolation."
+        )
+    channels = zip(facts.channel_names, result.model.schema.envelopes, strict=True)
+    if dead := [name for name, envelope in channels if envelope.low == envelope.high]:
+        yield f"These channels never vary: {listed(dead)}."

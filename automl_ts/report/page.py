@@ -1,0 +1,88 @@
+"""report.html, and the card that a notebook shows. Templates escape all of the user's text."""
+
+import json
+from collections import Counter
+from functools import cache
+from typing import Any
+
+import jinja2
+
+from automl_ts.data import describe
+from automl_ts.data.wording import counted
+from automl_ts.plugin.registry import Registry
+from automl_ts.report import charts, recap
+from automl_ts.report.chart import HIGHLIGHT, Chart
+from automl_ts.report.coefficients import Coefficient, kept
+from automl_ts.report.concerns import concerns
+from automl_ts.report.held_out import HeldOut
+from automl_ts.report.result import Result, versions
+from automl_ts.report.svg import Frame
+
+_MOST_DECOMPOSITIONS = 2
+
+
+def render(result: Result) -> str:
+    """The whole report: one file that loads nothing and runs nothing."""
+    catalog, held_out = Registry().catalog, HeldOut.of(result)
+    skipped: dict[str, list[str]] = {}
+    for name, reason in result.skipped.items():
+        skipped.setdefault(reason, []).append(name)
+    return _render(
+        "report.html",
+        result,
+        curves=charts.class_curves(result),
+        held_out=held_out,
+        calibration=held_out and charts.calibration(held_out),
+        words=[recap.in_words(member.pipeline, catalog) for member in result.model.members],
+        insides=_insides(result),
+        standings=recap.standings(result),
+        progress=charts.progress(result),
+        outcomes=Counter(trial.outcome for trial in result.trials),
+        skipped=skipped,
+        command=recap.command(result),
+        scope=json.dumps(result.settings.to_json()["scope"], ensure_ascii=False, default=str),
+        versions=versions(),
+    )
+
+
+def render_card(result: Result) -> str:
+    """The verdict, the bands and the members, as a fragment whose styles touch nothing else."""
+    return _render("card.html", result)
+
+
+def _insides(result: Result) -> list[tuple[int, list[Chart], list[Coefficient]]]:
+    """Each member that has bands or kept coefficients to show, with its place."""
+    coefficients, insides, drawn = kept(result), [], 0
+    for place in range(len(result.model.members)):
+        own = [coefficient for coefficient in coefficients if coefficient.member == place]
+        bands = charts.decomposition(result, place, own) if drawn < _MOST_DECOMPOSITIONS else []
+        drawn += bool(bands)
+        if bands or own:
+            insides.append((place, bands, own))
+    return insides
+
+
+def _render(template: str, result: Result, **values: Any) -> str:
+    facts = describe(result.problem.data)
+    shared = {"result": result, "facts": facts, "concerns": concerns(result, facts)}
+    return _templates().get_template(template).render(shared | values)
+
+
+@cache
+def _templates() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("automl_ts.report"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.globals |= {"Frame": Frame, "HIGHLIGHT": HIGHLIGHT}
+    environment.filters |= {
+        "counted": counted,
+        "score": "{:.3f}".format,
+        "place": "{:.6g}".format,
+        "percent": "{:.0%}".format,
+        "width": "{:.2%}".format,
+    }
+    return environment

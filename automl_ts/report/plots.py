@@ -1,0 +1,115 @@
+"""The report's plots as matplotlib figures. Each takes a fitted `AutoClassifier` or a `Result`."""
+
+import io
+import math
+from collections.abc import Sequence
+from typing import Any
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from automl_ts.errors import UserError
+from automl_ts.report import charts
+from automl_ts.report.chart import HIGHLIGHT, Chart
+from automl_ts.report.coefficients import kept
+from automl_ts.report.held_out import HeldOut
+from automl_ts.report.result import result_of
+
+_NUMBERED_CLASSES, _NAMED_CLASSES = 16, 64
+_STYLES: dict[str, dict[str, Any]] = {
+    "solid": {"linewidth": 1.4},
+    "dashed": {"linewidth": 1.0, "linestyle": "--"},
+    "dots": {"linestyle": "", "marker": "o", "markersize": 4},
+}
+
+
+class _Figure(Figure):
+    """Notebooks show a plain figure only once pyplot has been used."""
+
+    def _repr_png_(self) -> bytes:
+        image = io.BytesIO()
+        self.savefig(image, format="png")
+        return image.getvalue()
+
+
+def curves(source: Any) -> Figure:
+    """Each class's mean curve, with the important bands shaded."""
+    return _figure(charts.class_curves(result_of(source)))
+
+
+def decomposition(source: Any, member: int | None = None) -> Figure:
+    """A member's wavelet bands, with its kept coefficients shaded; by default, the first one."""
+    result, coefficients = result_of(source), kept(source)
+    for place in range(len(result.model.members)):
+        own = [coefficient for coefficient in coefficients if coefficient.member == place]
+        if member in (None, place) and (bands := charts.decomposition(result, place, own)):
+            return _figure(bands)
+    subject = "No member splits" if member is None else f"There is no member {member} that splits"
+    raise UserError(f"{subject} the series into bands. Fit with only='dwt' to get one.")
+
+
+def confusion(source: Any) -> Figure:
+    """The held-out cases by true and predicted class, coloured by their share of the true class."""
+    held_out = _held_out(source)
+    counts, names = held_out.confusion, [_plain(name) for name in held_out.classes]
+    shares = counts / counts.sum(axis=1, keepdims=True).clip(1)
+    side = min(11, 4 + 0.14 * len(names))
+    figure = _Figure(figsize=(side + 1, side), layout="constrained")
+    axes = figure.add_subplot(xlabel="predicted class", ylabel="true class")
+    figure.colorbar(axes.imshow(shares, cmap="Blues", vmin=0, vmax=1), shrink=0.7)
+    if len(names) <= _NAMED_CLASSES:
+        axes.set_xticks(range(len(names)), names, rotation=90, fontsize=8)
+        axes.set_yticks(range(len(names)), names, fontsize=8)
+    if len(names) <= _NUMBERED_CLASSES:
+        for true, predicted in zip(*counts.nonzero(), strict=True):
+            colour = "white" if shares[true, predicted] > 0.5 else "black"
+            count = str(counts[true, predicted])
+            axes.text(predicted, true, count, ha="center", va="center", color=colour)
+    return figure
+
+
+def calibration(source: Any) -> Figure:
+    """How often the model was right, against how sure it was."""
+    return _figure([charts.calibration(_held_out(source))], (5, 4.5))
+
+
+def progress(source: Any) -> Figure:
+    """Every trial's validation loss over time, and the best so far."""
+    if chart := charts.progress(result_of(source)):
+        return _figure([chart], (8, 3.5))
+    raise UserError("No trial was complete, so there is no progress to plot.")
+
+
+def _held_out(source: Any) -> HeldOut:
+    if held_out := HeldOut.of(result_of(source)):
+        return held_out
+    raise UserError("No case could be held out, so there is nothing to plot.")
+
+
+def _figure(panels: Sequence[Chart], size: tuple[float, float] | None = None) -> Figure:
+    columns = 1 if len(panels) <= 3 else 2
+    rows = math.ceil(len(panels) / columns)
+    figure = _Figure(figsize=size or (10, 0.8 + 2.2 * rows), layout="constrained")
+    for place, chart in enumerate(panels, 1):
+        _draw(chart, figure.add_subplot(rows, columns, place))
+    drawn = dict(zip(panels[0].lines, figure.axes[0].lines, strict=True))
+    legend = {_plain(label): drawn[line] for label, line in panels[0].legend.items()}
+    figure.legend(legend.values(), legend, loc="outside lower center", ncols=5, frameon=False)
+    return figure
+
+
+def _draw(chart: Chart, axes: Axes) -> None:
+    for shade in chart.shades:
+        axes.axvspan(shade.start, shade.end, color=HIGHLIGHT, alpha=shade.opacity, linewidth=0)
+    for line in chart.lines:
+        if line.spread:
+            axes.fill_between(line.x, *line.spread, color=line.colour, alpha=0.1, linewidth=0)
+        axes.plot(line.x, line.y, color=line.colour, **_STYLES[line.style])
+    axes.set_title(_plain(chart.title), loc="left", fontsize=11)
+    axes.set_xlabel(_plain(chart.x_label))
+    axes.spines[["top", "right"]].set_visible(False)
+
+
+def _plain(text: str) -> str:
+    """matplotlib would read what lies between two dollar signs as a formula."""
+    return text.replace("$", r"\$")

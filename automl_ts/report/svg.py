@@ -1,0 +1,91 @@
+"""Lays a chart out in pixels, for the page's template.
+
+The page is written inside the time budget. matplotlib takes most of a second to import, and
+several more on its first use, to index the fonts.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from automl_ts.arrays import Floats
+from automl_ts.report.chart import Chart, Line
+
+_LEFT, _RIGHT, _TOP, _BOTTOM = 52, 14, 6, 38
+_PIXELS_PER_X_TICK, _PIXELS_PER_Y_TICK = 75, 38
+
+
+@dataclass(frozen=True)
+class Scale:
+    """Maps the values `low` to `high` onto the pixels `first` to `last`."""
+
+    low: float
+    high: float
+    first: float
+    last: float
+
+    @classmethod
+    def around(cls, values: Floats, margin: float, first: float, last: float) -> Self:
+        known = values[np.isfinite(values)]
+        low, high = (float(known.min()), float(known.max())) if known.size else (0.0, 0.0)
+        room = margin * (high - low)
+        if high - low <= 1e-12 * abs(high):
+            room = abs(high) / 10 or 1.0
+        return cls(low - room, high + room, first, last)
+
+    def __call__(self, values: Floats | float) -> Floats:
+        shares = (np.asarray(values) - self.low) / (self.high - self.low)
+        return np.asarray(np.round(self.first + shares.clip(0, 1) * (self.last - self.first), 1))
+
+    def ticks(self, spacing: float) -> list[tuple[float, str]]:
+        """Round values about `spacing` pixels apart, as (pixel, label)."""
+        rough = (self.high - self.low) * spacing / abs(self.last - self.first)
+        steps = np.array([1, 2, 5, 10]) * 10.0 ** math.floor(math.log10(rough))
+        step = steps[np.argmin(np.abs(np.log(steps / rough)))]
+        counts = range(math.ceil(self.low / step), math.floor(self.high / step) + 1)
+        return [(float(self(count * step)), f"{count * step:.10g}") for count in counts]
+
+
+@dataclass(frozen=True)
+class Frame:
+    """A chart's axes in a picture of a given size."""
+
+    x: Scale
+    y: Scale
+
+    @classmethod
+    def of(cls, chart: Chart, width: int, height: int) -> Self:
+        xs = [line.x for line in chart.lines] + [np.array([s.start, s.end]) for s in chart.shades]
+        ys = [values for line in chart.lines for values in (line.y, *(line.spread or ()))]
+        margin = 0.03 * any(line.style == "dots" for line in chart.lines)
+        return cls(
+            Scale.around(np.concatenate(xs), margin, _LEFT, width - _RIGHT),
+            Scale.around(np.concatenate(ys), 0.06, height - _BOTTOM, _TOP),
+        )
+
+    @property
+    def x_ticks(self) -> list[tuple[float, str]]:
+        return self.x.ticks(_PIXELS_PER_X_TICK)
+
+    @property
+    def y_ticks(self) -> list[tuple[float, str]]:
+        return self.y.ticks(_PIXELS_PER_Y_TICK)
+
+    def path(self, line: Line) -> str:
+        """Path data. A dot is a stroke of no length, with round caps."""
+        points = self._points(line.x, line.y)
+        if line.style == "dots":
+            return "".join(f"M{point}h0" for point in points if point)
+        runs = " ".join(point or "|" for point in points).split("|")
+        return "".join(f"M{run.strip()}" for run in runs if run.strip())
+
+    def ribbon(self, line: Line) -> str:
+        """The corners of the polygon around a line."""
+        low, high = line.spread or (line.y, line.y)
+        return " ".join(filter(None, self._points(line.x, low) + self._points(line.x, high)[::-1]))
+
+    def _points(self, xs: Floats, ys: Floats) -> list[str]:
+        pairs = zip(self.x(xs).tolist(), self.y(ys).tolist(), strict=True)
+        return ["" if math.isnan(y) else f"{x:g},{y:g}" for x, y in pairs]
