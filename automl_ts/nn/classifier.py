@@ -101,7 +101,15 @@ class NetworkClassifier(ClassifierMixin, BaseEstimator):
             channels, length = _output_shape(front, series)
             return nn.Sequential(front, self.build_module(channels, length, len(classes)))
 
-        front, network = train(build, series, codes, schedule, context, self.random_state)
+        front, network = train(
+            build,
+            series,
+            codes,
+            schedule,
+            context,
+            self.random_state,
+            finish=self.schedule != "paper",
+        )
         self.classes_, self.weights_ = classes, weights_of(network)
         self.shape_ = _output_shape(front, series)
         if decomposer:

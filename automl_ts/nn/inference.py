@@ -29,8 +29,14 @@ def restored(build: Callable[[], nn.Module], weights: Weights) -> nn.Module:
     return module.eval()
 
 
+def in_batches(series: torch.Tensor) -> tuple[torch.Tensor, ...]:
+    """Batches for predicting. On a CPU they are small enough to stay near its cache."""
+    values = 2**12 if series.device.type == "cpu" else 2**16
+    return series.split(max(1, values // series[0].numel()))
+
+
 def infer(module: nn.Module, X: Floats, n_jobs: int = 1) -> Floats:
-    """The module's float32 output, computed in batches that stay in the processor's cache."""
-    batches = torch.from_numpy(X).split(max(1, 4096 // X[0].size))
+    """The module's float32 output, on the CPU."""
+    batches = in_batches(torch.from_numpy(X))
     with threads(n_jobs), torch.no_grad():
         return np.concatenate([module(batch).numpy() for batch in batches])

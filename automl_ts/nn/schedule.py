@@ -7,7 +7,7 @@ from numbers import Integral
 
 from automl_ts.errors import UserError, unknown
 
-RATES = {"one_cycle": 3e-3, "paper": 1e-3}
+RATES = {"one_cycle": 5e-3, "paper": 1e-3}
 WARM_UP = 0.2
 PATIENCE = 50
 PLATEAU = 1e-4
@@ -21,7 +21,7 @@ class Schedule:
     Attributes:
         name: "one_cycle" raises the rate, anneals it to zero and keeps the last weights. "paper"
             halves it on each plateau and keeps the weights of the lowest training loss.
-        batch_size: None takes a sixteenth of the cases, but from 16 to 64.
+        batch_size: None takes a sixteenth of the cases, but from 8 to 64.
         learning_rate: the highest rate. None takes the schedule's own, from `RATES`.
     """
 
@@ -41,7 +41,7 @@ class Schedule:
 
     def batches(self, cases: int) -> int:
         """How many near-equal batches make an epoch. None has one case, which breaks BatchNorm."""
-        size = self.batch_size or min(max(cases // 16, 16), 64)
+        size = self.batch_size or min(max(cases // 16, 8), 64)
         return max(1, min(math.ceil(cases / size), cases // 2))
 
     def rates(self, losses: Sequence[float], steps: int) -> list[float]:

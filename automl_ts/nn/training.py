@@ -10,6 +10,7 @@ from torch.optim.adam import adam
 
 from automl_ts.arrays import Floats, Ints
 from automl_ts.nn.hardware import Hardware, seeded, threads
+from automl_ts.nn.head import finish_head
 from automl_ts.nn.schedule import Schedule
 from automl_ts.plugin.context import FitContext
 
@@ -80,10 +81,13 @@ def train(
     schedule: Schedule,
     context: FitContext,
     random_state: int | None,
+    *,
+    finish: bool = False,
 ) -> nn.Sequential:
     """Build layers from series to logits, train them, and return them on the CPU.
 
-    `X` is float32 (cases, channels, time), and `y` counts the classes from 0.
+    `X` is float32 (cases, channels, time), and `y` counts the classes from 0. With `finish`, the
+    last linear layer is then solved for, as in `finish_head`.
     """
     hardware = Hardware.named(context.device)
     with seeded(random_state, hardware.device), threads(context.threads), torch.enable_grad():
@@ -92,6 +96,8 @@ def train(
         labels = torch.tensor(y, dtype=torch.int64, device=hardware.device)
         _descend(Stepper(module, hardware), series, labels, schedule, context)
         _settle(module, series)
+        if finish:
+            finish_head(module, series, y)
     return module.cpu()
 
 

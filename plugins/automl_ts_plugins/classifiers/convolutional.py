@@ -29,15 +29,6 @@ class ConvolutionalClassifier(NetworkClassifier):
         super().__init__(epochs, schedule, batch_size, learning_rate, random_state, n_jobs)
         self.width = width
 
-    def pooled(self, layers: list[nn.Module], features: int, classes: int) -> nn.Module:
-        """Layers that end in `features` channels, then their mean over time and a linear layer."""
-        head = nn.Sequential(nn.Linear(features, classes))
-        if self.schedule != "paper":
-            # Where cases are much alike, as spectra are, so are their means, and the linear layer
-            # needs thousands of epochs to grow large enough. Standardising adds no parameter.
-            head.insert(0, nn.BatchNorm1d(features, affine=False))
-        return _Pooled(nn.Sequential(*layers), head)
-
     def filters(self, published: int) -> int:
         if not 0 < self.width < math.inf:
             raise ValueError(f"width must be above 0, not {self.width!r}.")
@@ -73,13 +64,16 @@ class Residual(nn.Module):
         return torch.relu_(self.main(x) + self.shortcut(x))
 
 
-class _Pooled(nn.Module):
-    """The mean and the head stay in float32, which keeps small differences between cases."""
+class Pooled(nn.Module):
+    """Layers that end in `features` channels, then their mean over time and a linear layer.
 
-    def __init__(self, layers: nn.Module, head: nn.Module) -> None:
+    Those two stay in float32, which keeps small differences between cases.
+    """
+
+    def __init__(self, layers: list[nn.Module], features: int, classes: int) -> None:
         super().__init__()
-        self.layers = layers
-        self.head = head
+        self.layers = nn.Sequential(*layers)
+        self.head = nn.Linear(features, classes)
         for weight in self.layers.parameters():
             if weight.ndim == 4:
                 weight.data = weight.data.to(memory_format=torch.channels_last)

@@ -2,7 +2,7 @@
 
 from torch import nn
 
-from automl_ts_plugins.classifiers.convolutional import ConvolutionalClassifier, normalised
+from automl_ts_plugins.classifiers.convolutional import ConvolutionalClassifier, Pooled, normalised
 
 
 class FCN(ConvolutionalClassifier):
@@ -14,4 +14,4 @@ class FCN(ConvolutionalClassifier):
             filters = self.filters(published)
             layers += [normalised(channels, filters, size), nn.ReLU(inplace=True)]
             channels = filters
-        return self.pooled(layers, channels, classes)
+        return Pooled(layers, channels, classes)

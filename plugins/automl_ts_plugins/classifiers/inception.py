@@ -6,6 +6,7 @@ from torch import Tensor, nn
 from automl_ts_plugins.classifiers.convolutional import (
     Convolution,
     ConvolutionalClassifier,
+    Pooled,
     Residual,
     normalised,
 )
@@ -21,7 +22,7 @@ class Inception(ConvolutionalClassifier):
         for inputs in channels, joined:
             main = nn.Sequential(*(_Module(n, filters) for n in (inputs, joined, joined)))
             groups.append(Residual(main, shortcut=normalised(inputs, joined, 1, bias=False)))
-        return self.pooled(groups, joined, classes)
+        return Pooled(groups, joined, classes)
 
     def paper_batch_size(self, cases: int) -> int:
         return 64

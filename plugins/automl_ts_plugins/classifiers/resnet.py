@@ -4,6 +4,7 @@ from torch import nn
 
 from automl_ts_plugins.classifiers.convolutional import (
     ConvolutionalClassifier,
+    Pooled,
     Residual,
     normalised,
 )
@@ -25,4 +26,4 @@ class ResNet(ConvolutionalClassifier):
             )
             blocks.append(Residual(main, shortcut=normalised(channels, filters, 1)))
             channels = filters
-        return self.pooled(blocks, channels, classes)
+        return Pooled(blocks, channels, classes)

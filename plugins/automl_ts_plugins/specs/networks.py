@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 
 from automl_ts.plugin import Choice, Effort, Float, Params, Shape, Spec, hookimpl
 
-IMPORT_SECONDS = 1.5
+IMPORT_SECONDS = 1.8
+COMPILE_SECONDS = 1.5
 
 
 def _steps(shape: Shape, params: Params) -> int:
@@ -13,7 +14,7 @@ def _steps(shape: Shape, params: Params) -> int:
     if params.get("schedule") == "paper":
         default = min(max(shape.cases // 10, 2), 16)
     else:
-        default = min(max(shape.cases // 16, 16), 64)
+        default = min(max(shape.cases // 16, 8), 64)
     return math.ceil(shape.cases / int(params.get("batch_size") or default))
 
 
@@ -30,13 +31,13 @@ class _NetworkCost:
         point = (self.linear + 3e-8 * shape.channels) * width + self.square * width**2
         epoch = self.step * (1 + width**2) * _steps(shape, params)
         epoch += point * shape.cases * shape.length
-        # Settling BatchNorm and predicting, both in float32, take about two epochs.
+        # Settling BatchNorm, finishing the head and predicting, all in float32, take about two epochs.
         return float(0.02 + (params["epochs"] + 2) * epoch)
 
 
 def _lifting_cost(shape: Shape, params: Params) -> float:
     candidates = len(params["kernel_sizes"]) * params["channels"]
-    epoch = 1e-3 * _steps(shape, params) + 1e-8 * candidates * shape.size
+    epoch = 1e-3 * _steps(shape, params) + 1.2e-8 * candidates * shape.size
     return float(0.01 + (params["epochs"] + 1) * epoch)
 
 
@@ -52,7 +53,7 @@ def _network(name: str, class_name: str, description: str, cost: _NetworkCost) -
         f"automl_ts_plugins.classifiers.{name}:{class_name}",
         space={
             "width": Choice([0.125, 0.25, 0.5, 1.0]),
-            "learning_rate": Float(1e-3, 1e-2, log=True),
+            "learning_rate": Float(2e-3, 2e-2, log=True),
         },
         params={"width": 1.0, "epochs": 100},
         takes="series",
@@ -81,7 +82,7 @@ def automl_ts_decomposers() -> list[Spec]:
             params={"kernel_sizes": (5, 3, 1), "channels": 32, "epochs": 50},
             cost=_lifting_cost,
             output=_lifting_output,
-            warm_up=IMPORT_SECONDS,
+            warm_up=IMPORT_SECONDS + COMPILE_SECONDS,
             effort=Effort("epochs", 5),
         )
     ]
@@ -90,12 +91,12 @@ def automl_ts_decomposers() -> list[Spec]:
 @hookimpl
 def automl_ts_classifiers() -> list[Spec]:
     return [
-        _network("fcn", "FCN", "A fully convolutional network", _NetworkCost(1e-3, 3e-6, 4e-6)),
-        _network("resnet", "ResNet", "A residual network", _NetworkCost(2e-3, 6e-6, 8e-6)),
+        _network("fcn", "FCN", "A fully convolutional network", _NetworkCost(1.3e-3, 3.5e-6, 3e-6)),
+        _network("resnet", "ResNet", "A residual network", _NetworkCost(3.5e-3, 8e-6, 4e-6)),
         _network(
             "inception",
             "Inception",
             "One InceptionTime network, with kernels of three lengths",
-            _NetworkCost(3e-3, 9e-6, 7e-6),
+            _NetworkCost(6e-3, 1.4e-5, 2e-6),
         ),
     ]
