@@ -6,20 +6,16 @@ from dataclasses import replace
 from automl_ts.plugin import Choice, Effort, Float, Int, Params, Shape, Spec, hookimpl
 
 _PACKAGE = "automl_ts_plugins.extractors"
+_WRITE = 4e-9  # Per feature and case. On short series this is most of the cost.
 
 
 def _features(count: Callable[[Shape, Params], int]) -> Callable[[Shape, Params], Shape]:
     return lambda shape, params: replace(shape, channels=1, length=count(shape, params))
 
 
-def _lanes(shape: Shape) -> int:
-    """The compiled extractors work on sixteen cases at a time."""
-    return -(-shape.cases // 16) * 16
-
-
-def _subset(shape: Shape) -> float:
-    """About how many channels a random subset has."""
-    return float(min(shape.channels, 9) ** 0.6)
+def _points(shape: Shape) -> float:
+    """Points visited, sixteen cases at a time, and counted dearer as they outgrow the cache."""
+    return -(-shape.cases // 16) * 16 * shape.length * (1 + shape.length / 50_000)
 
 
 def _scattering_levels(shape: Shape) -> int:
@@ -60,7 +56,10 @@ def _rocket_features(shape: Shape, params: Params) -> int:
 
 
 def _rocket_cost(shape: Shape, params: Params) -> float:
-    return float(0.02 + 6e-11 * params["features"] * _lanes(shape) * (shape.length + 50))
+    features = _rocket_features(shape, params)
+    dilations = min(32, features // 84)
+    per_point = 1.3e-8 * dilations + 2.4e-11 * features
+    return 0.008 + per_point * _points(shape) + _WRITE * features * shape.cases
 
 
 def _hydra_features(shape: Shape, params: Params) -> int:
@@ -69,16 +68,19 @@ def _hydra_features(shape: Shape, params: Params) -> int:
 
 
 def _hydra_cost(shape: Shape, params: Params) -> float:
-    cases = _lanes(shape) + min(_lanes(shape), 256)
-    return 0.005 + 1e-10 * _hydra_features(shape, params) * cases * (shape.length + 50)
+    scaling = replace(shape, cases=min(shape.cases, 256))
+    per_feature = 1.4e-10 * (_points(shape) + _points(scaling)) + _WRITE * shape.cases
+    return 0.005 + _hydra_features(shape, params) * per_feature
 
 
 def _shapelets_cost(shape: Shape, params: Params) -> float:
-    return float(params["count"] * _subset(shape) * (1e-5 + 3e-10 * _lanes(shape) * shape.length))
+    matching = min(shape.channels, 9) ** 0.4 * (6e-6 + 2.8e-10 * _points(shape))
+    return float(params["count"] * (matching + 3 * _WRITE * shape.cases))
 
 
 def _dictionary_cost(shape: Shape, params: Params) -> float:
-    return float(params["dictionaries"] * (4e-4 + 6e-9 * _lanes(shape) * (shape.length + 50)))
+    counting = 4e-4 + (2.5e-9 + 1.2e-10 * params["window"]) * _points(shape)
+    return float(params["dictionaries"] * (counting + 256 * _WRITE * shape.cases))
 
 
 @hookimpl
