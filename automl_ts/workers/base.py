@@ -29,9 +29,14 @@ class Workers(ABC):
     memory: int
     start_up: float = 0.0
 
+    @property
+    def usable(self) -> list[int]:
+        """The slots that have a worker. Only a cluster can lose one for good."""
+        return list(range(self.slots))
+
     @abstractmethod
     def share(self, state: object) -> None:
-        """Set what tasks are called with. Each worker is sent it once, and keeps its own copy."""
+        """Set what later tasks are called with. Each worker is sent it once, and keeps a copy."""
 
     @abstractmethod
     def submit(self, slot: int, task: Callable[[Any], T], threads: int = 1) -> Future[T]:
@@ -43,7 +48,7 @@ class Workers(ABC):
 
     @abstractmethod
     def close(self) -> None:
-        """End every task and worker."""
+        """End every task and worker. Calling it again does nothing."""
 
     def require(self, specs: Iterable[Spec]) -> None:  # noqa: B027
         """Raise a `UserError` if some worker lacks the plugin of one of these components."""

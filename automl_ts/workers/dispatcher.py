@@ -5,8 +5,9 @@ import time
 from collections.abc import Callable
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import dataclass
-from typing import Any, Generic, Literal, TypeVar
+from typing import Any, Generic, Literal, Self, TypeVar
 
+from automl_ts.errors import UserError
 from automl_ts.workers.base import WorkerLost, Workers
 
 Tag = TypeVar("Tag")
@@ -43,7 +44,7 @@ class Dispatcher(Generic[Tag]):
 
     @property
     def idle(self) -> list[int]:
-        return [slot for slot in range(self.workers.slots) if slot not in self._running]
+        return [slot for slot in self.workers.usable if slot not in self._running]
 
     @property
     def running(self) -> list[Tag]:
@@ -59,12 +60,13 @@ class Dispatcher(Generic[Tag]):
         threads: int = 1,
     ) -> None:
         started = time.monotonic()
-        self._running[slot] = _Running(
-            tag, self.workers.submit(slot, task, threads), started, limit
-        )
+        future = self.workers.submit(slot, task, threads)
+        self._running[slot] = _Running(tag, future, started, limit)
 
     def next_ended(self, *, in_order: bool = False) -> Ended[Tag] | None:
         """Wait a moment for a task to end; with `in_order`, for the one that started first."""
+        if not (self._running or self.workers.usable):
+            raise UserError("Every worker was lost. Start some, and the same command resumes.")
         watched = list(self._running.items())[: 1 if in_order else None]
         wait([running.future for _, running in watched], _POLL_SECONDS, FIRST_COMPLETED)
         for slot, running in watched:
@@ -89,7 +91,7 @@ class Dispatcher(Generic[Tag]):
             self.cancel(slot)
         return slots
 
-    def __enter__(self) -> "Dispatcher[Tag]":
+    def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:

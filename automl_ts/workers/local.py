@@ -6,6 +6,7 @@ from typing import Any
 
 from automl_ts.workers import resources
 from automl_ts.workers.base import T, Workers
+from automl_ts.workers.parcels import pack, unpacked
 from automl_ts.workers.process import WorkerProcess
 
 _LIBRARY_BYTES = 2**30
@@ -13,7 +14,10 @@ _COPIES_OF_THE_DATA = 6
 
 
 class LocalWorkers(Workers):
-    """One process per core, or fewer if memory would not hold that many."""
+    """One process per core, or fewer if memory would not hold that many.
+
+    They start at once, so that their imports overlap whatever the caller does next.
+    """
 
     start_up = 1.5
 
@@ -24,15 +28,14 @@ class LocalWorkers(Workers):
         self.slots = max(1, min(self.cores, room))
         self.memory = memory // self.slots
         self._processes = [WorkerProcess(self.memory) for _ in range(self.slots)]
-        for process in self._processes:
-            process.start()
 
     def share(self, state: object) -> None:
+        packed = pack(state)
         for process in self._processes:
-            process.share(state)
+            process.share(packed)
 
     def submit(self, slot: int, task: Callable[[Any], T], threads: int = 1) -> Future[T]:
-        return self._processes[slot].submit(task, threads)
+        return unpacked(self._processes[slot].submit(pack(task), threads))
 
     def kill(self, slot: int) -> None:
         self._processes[slot].kill()

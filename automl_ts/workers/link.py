@@ -1,0 +1,97 @@
+"""The client's end of one Dask worker. Everything here runs on the Dask client's event loop."""
+
+import asyncio
+import uuid
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from automl_ts.errors import UserError
+from automl_ts.workers import host
+from automl_ts.workers.base import WorkerLost
+
+LEASE_SECONDS = 30.0
+"""How long either end may stay silent before the other gives up on it."""
+_PARTING_SECONDS = 2.0
+
+
+class Link:
+    """Runs packed tasks on one worker's host, until either end is lost.
+
+    Attributes:
+        cores, memory: what the worker has, once the link is open.
+    """
+
+    cores: int
+    memory: int
+
+    def __init__(self, client: Any, address: str) -> None:
+        self.address = address
+        self._client = client
+        self._name = f"automl-ts-{uuid.uuid4()}"
+        self._state: bytes | None = None
+        # Each call has its own connection, so a kill could otherwise overtake its task.
+        self._turn = asyncio.Lock()
+        self._lost: asyncio.Future[None] = asyncio.get_running_loop().create_future()
+
+    @property
+    def is_lost(self) -> bool:
+        return self._lost.done()
+
+    async def open(self) -> None:
+        try:
+            arrival = self._on_worker(host.arrive, self._name, LEASE_SECONDS)
+            build, self.cores, self.memory = await asyncio.wait_for(arrival, LEASE_SECONDS)
+        except Exception as error:
+            self.lose()
+            raise UserError(
+                f"The Dask worker at {self.address} cannot run {host.build()}: {error!r}"
+            ) from error
+        self._renewing = asyncio.create_task(self._renew())
+        if build != host.build():
+            await self.close()
+            raise UserError(f"The Dask worker at {self.address} has {build}, not {host.build()}.")
+
+    async def run(self, state: bytes, task: bytes, threads: int) -> bytes:
+        async with self._turn:
+            await self._call("begin", None if state is self._state else state, task, threads)
+            self._state = state
+        outcome: bytes | Exception = await self._call("outcome")
+        if isinstance(outcome, Exception):
+            raise outcome
+        return outcome
+
+    async def kill(self) -> None:
+        async with self._turn:
+            with suppress(WorkerLost):
+                await self._call("kill")
+
+    async def close(self) -> None:
+        with suppress(WorkerLost):
+            await self._call("leave", timeout=_PARTING_SECONDS)
+        self.lose()
+
+    def lose(self) -> None:
+        """End every call that is waiting. A host that is still there leaves with its lease."""
+        if not self.is_lost:
+            self._lost.set_result(None)
+
+    async def _renew(self) -> None:
+        with suppress(WorkerLost):
+            while True:
+                await asyncio.wait([self._lost], timeout=LEASE_SECONDS / 6)
+                await self._call("renew", timeout=LEASE_SECONDS)
+
+    async def _call(self, method: str, *arguments: object, timeout: float | None = None) -> Any:
+        if not self.is_lost:
+            call = asyncio.create_task(self._on_worker(host.call, self._name, method, arguments))
+            await asyncio.wait([call, self._lost], timeout=timeout, return_when="FIRST_COMPLETED")
+            if call.done() and not call.cancelled() and not call.exception():
+                return call.result()
+            call.cancel()
+            self.lose()
+        raise WorkerLost(f"The Dask worker at {self.address} was lost.")
+
+    async def _on_worker(self, function: Callable[..., Any], *arguments: object) -> Any:
+        replies = self._client.run(function, *arguments, workers=[self.address], asynchronous=True)
+        return (await replies)[self.address]
