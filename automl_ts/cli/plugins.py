@@ -56,7 +56,11 @@ def check(
     from automl_ts.plugin.checks import check_component, select
 
     registry = Registry()
-    specs = select(registry.catalog, name) if name else list(registry.catalog.values())
+    skipped = [problem for problem in registry.problems if not name or name in problem.split()]
+    if name and (name in registry.catalog or not skipped):
+        specs = select(registry.catalog, name)
+    else:
+        specs = [spec for spec in registry.catalog.values() if name in (None, spec.plugin)]
     failed = 0
     for spec in specs:
         failures = check_component(spec)
@@ -64,7 +68,6 @@ def check(
         typer.echo(f"{'FAIL' if failures else 'ok  '}  {spec.name}")
         for failure in failures:
             typer.echo(f"  {failure}")
-    skipped = [problem for problem in registry.problems if not name or name in problem.split()]
     for problem in skipped:
         typer.echo(f"FAIL  {problem}")
     typer.echo(f"{len(specs) - failed} of {len(specs)} passed.")

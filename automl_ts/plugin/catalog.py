@@ -1,5 +1,6 @@
 """The components that a run may use, by name."""
 
+import copy
 import inspect
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
@@ -39,13 +40,14 @@ class Catalog(Mapping[str, Spec]):
         return {**self.find(step.name).params, **step.params}
 
     def build(self, step: Step, *, seed: int | None = None, threads: int | None = None) -> Any:
-        """A new estimator. `seed` and `threads` go to `random_state` and `n_jobs`, if it has them."""
+        """A new estimator. `seed` and `threads` go to its `random_state` and `n_jobs`, if any."""
         self.check(step)
         estimator_class = self[step.name].load()
         accepted = inspect.signature(estimator_class).parameters
         offered = {"random_state": seed, "n_jobs": threads}
         offered = {k: v for k, v in offered.items() if k in accepted and v is not None}
-        return estimator_class(**{**offered, **self.params(step)})
+        # A copy, since a parameter may be an estimator that is fitted in place.
+        return estimator_class(**{**offered, **copy.deepcopy(self.params(step))})
 
     def check(self, step: Step) -> None:
         """Raise a `UserError` for a parameter that the component does not have."""

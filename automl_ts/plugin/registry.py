@@ -92,7 +92,7 @@ class Registry:
                         raise TypeError(f"automl_ts_{kind}s gave {spec!r}, not a {kind}'s Spec.")
                     specs.append(spec)
             self._recipes += [(source, t) for t in self._results(plugin, "automl_ts_portfolio")]
-        except Exception:
+        except BaseException:
             if self._manager.is_registered(plugin):
                 self._manager.unregister(plugin)
             raise

@@ -97,7 +97,7 @@ class Spec:
     def _problem(self) -> str | None:
         if not self.name.isidentifier() or keyword.iskeyword(self.name):
             return "a name must be a Python identifier, such as my_method"
-        if self.name in ("prepare", "none"):
+        if self.name in ("prepare", "scale", "columns", "none"):
             return "that name is reserved"
         if self.kind not in KINDS:
             return f"its kind is {self.kind!r}, not one of {', '.join(KINDS)}"

@@ -48,7 +48,7 @@ def declarations(subject: Subject) -> None:
 @check("Remove shareable=True from the spec, so that it is fitted inside each fold.")
 def shareable(subject: Subject) -> None:
     """A `shareable` component gives the same output with labels as without."""
-    if subject.shown(subject.y) is None:
+    if not subject.sees_labels:
         estimator = subject.build()
         call_fit(estimator.fit, subject.X.copy(), subject.y.copy(), context_for(subject.y))
         require_same(subject.output, subject.apply(estimator, subject.new), "when fit sees labels")
@@ -80,7 +80,8 @@ def traceable(subject: Subject) -> None:
     X, y = subject.X.copy(), subject.y.copy()
     X[held_out] = 3 * subject.cases(y[held_out], seed=2) + 1
     y[held_out] = (y[held_out] + 1) % CLASSES
-    for what, other in (("values", subject.fit(X, subject.y)), ("labels", subject.fit(subject.X, y))):
+    others = {"values": subject.fit(X, subject.y), "labels": subject.fit(subject.X, y)}
+    for what, other in others.items():
         output = subject.apply(other, subject.new)
         when = f"in the kept features when the held-out cases' {what} change"
         if output.shape != subject.output.shape:

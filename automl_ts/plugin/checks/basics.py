@@ -6,15 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from automl_ts.arrays import Array, Floats, Ints
-from automl_ts.pipeline.branches import call_fit
-from automl_ts.plugin.checks.subject import (
-    CLASSES,
-    Fault,
-    Subject,
-    check,
-    context_for,
-    require_same,
-)
+from automl_ts.plugin.checks.subject import CLASSES, Fault, Subject, check, require_same
 
 
 @check(
@@ -113,8 +105,7 @@ def determinism(subject: Subject) -> None:
 @check("Work on a copy: write X = X - mean, not X -= mean. Other components share that array.")
 def input_unchanged(subject: Subject) -> None:
     """Neither fitting nor applying it changes the arrays that it is given."""
-    estimator, X, y, new = subject.build(), subject.X.copy(), subject.y.copy(), subject.new.copy()
-    call_fit(estimator.fit, X, subject.shown(y), context_for(y))
+    estimator, (X, y), new = subject.fitted, subject.lent, subject.new.copy()
     if not (np.array_equal(X, subject.X) and np.array_equal(y, subject.y)):
         raise Fault("fit changed its input.")
     getattr(estimator, subject.method)(new)

@@ -50,6 +50,10 @@ class Subject:
         return self.spec.kind in ("decomposer", "extractor") or self.spec.is_network
 
     @property
+    def sees_labels(self) -> bool:
+        return not (self.spec.shareable and self.spec.kind in ("decomposer", "extractor"))
+
+    @property
     def method(self) -> str:
         return "predict_proba" if self.spec.kind == "classifier" else "transform"
 
@@ -67,8 +71,13 @@ class Subject:
         return self.cases(np.arange(NEW_CASES) % CLASSES, seed=1)
 
     @cached_property
+    def lent(self) -> tuple[Floats, Ints]:
+        """The copies of `X` and `y` that `fitted` was given."""
+        return self.X.copy(), self.y.copy()
+
+    @cached_property
     def fitted(self) -> Any:
-        return self.fit(self.X, self.y)
+        return self._fit(*self.lent)
 
     @cached_property
     def output(self) -> Array:
@@ -87,14 +96,12 @@ class Subject:
 
     def fit(self, X: Floats, y: Ints) -> Any:
         """A new estimator, fitted as the engine would, on copies of the data."""
-        estimator = self.build()
-        call_fit(estimator.fit, X.copy(), self.shown(y.copy()), context_for(y))
-        return estimator
+        return self._fit(X.copy(), y.copy())
 
-    def shown(self, y: Ints) -> Ints | None:
-        """The labels as `fit` receives them."""
-        is_blind = self.spec.shareable and self.spec.kind in ("decomposer", "extractor")
-        return None if is_blind else y
+    def _fit(self, X: Floats, y: Ints) -> Any:
+        estimator = self.build()
+        call_fit(estimator.fit, X, y if self.sees_labels else None, context_for(y))
+        return estimator
 
     def apply(self, estimator: Any, X: Floats) -> Array:
         return np.array(getattr(estimator, self.method)(X.copy()), dtype=np.float64)
