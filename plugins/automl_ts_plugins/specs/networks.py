@@ -31,7 +31,7 @@ class _NetworkCost:
         point = (self.linear + 3e-8 * shape.channels) * width + self.square * width**2
         epoch = self.step * (1 + width**2) * _steps(shape, params)
         epoch += point * shape.cases * shape.length
-        # Settling BatchNorm, finishing the head and predicting, all in float32, take about two epochs.
+        # Settling BatchNorm, finishing the head and predicting take about two epochs.
         return float(0.02 + (params["epochs"] + 2) * epoch)
 
 
