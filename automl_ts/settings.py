@@ -29,6 +29,7 @@ class Scope:
         sampler: the Optuna sampler, one of `SAMPLERS`.
         stop_early: whether to end when the sampler no longer gains.
         sample: whether the sampler runs at all.
+        tune: whether parameters that `params` leaves out are searched, or keep their defaults.
     """
 
     only: tuple[str, ...] = ()
@@ -39,6 +40,7 @@ class Scope:
     sampler: str = "tpe"
     stop_early: bool = True
     sample: bool = True
+    tune: bool = True
 
     def __post_init__(self) -> None:
         if self.sampler not in SAMPLERS:

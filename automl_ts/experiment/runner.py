@@ -150,8 +150,6 @@ def _check_components(study: Study) -> None:
     catalog = Registry().catalog
     for name, arm in study.arms.items():
         try:
-            arm.settings().scope.check(catalog)
-            for step in catalog.recipe(arm.recipe).steps() if arm.recipe else ():
-                catalog.check(step)
+            arm.check(catalog)
         except UserError as error:
             raise UserError(f"arms.{name}: {error}") from None

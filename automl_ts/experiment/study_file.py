@@ -21,6 +21,7 @@ from pydantic import (
 )
 
 from automl_ts.errors import UserError, unknown
+from automl_ts.plugin.catalog import Catalog
 from automl_ts.settings import METRICS, SAMPLERS, Scope, Settings, value_from_json
 
 
@@ -52,6 +53,7 @@ class SearchTable(_Table):
     sampler: Annotated[str, _one_of("sampler", SAMPLERS)] = "tpe"
     stop_early: bool = True
     sample: bool = True
+    tune: bool = True
 
     def settings(self, **others: Any) -> Settings:
         scope = Scope(
@@ -63,6 +65,7 @@ class SearchTable(_Table):
             sampler=self.sampler,
             stop_early=self.stop_early,
             sample=self.sample,
+            tune=self.tune,
         )
         return Settings(
             self.budget, self.trials, self.metric, scope=scope, ensemble=self.ensemble, **others
@@ -84,6 +87,12 @@ class Arm(SearchTable):
         if self.recipe and self.baseline:
             raise ValueError("give either a recipe or a baseline")
         return self
+
+    def check(self, catalog: Catalog) -> None:
+        """Raise a `UserError` for a component or parameter that the catalog lacks."""
+        self.settings().scope.check(catalog)
+        for step in catalog.recipe(self.recipe).steps() if self.recipe else ():
+            catalog.check(step)
 
 
 class Split(_Table):

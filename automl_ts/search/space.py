@@ -38,7 +38,8 @@ class Space:
 
     def dimensions(self, name: str) -> dict[str, Dimension]:
         """The parameters of a component that are searched."""
-        merged = {**self.catalog[name].space, **self.scope.params.get(name, {})}
+        declared = self.catalog[name].space if self.scope.tune else {}
+        merged = {**declared, **self.scope.params.get(name, {})}
         return {param: value for param, value in merged.items() if isinstance(value, Dimension)}
 
     def fixed(self, name: str) -> dict[str, Any]:

@@ -1,0 +1,99 @@
+import csv
+import io
+import json
+import re
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from automl_ts.cli import main
+from automl_ts.cli.samples import write_samples
+from tests.curves import write_bumps
+
+DOCS = Path(__file__).parents[2] / "docs"
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    """Runs a command line in this process, in an empty folder. Returns status, stdout, stderr."""
+    monkeypatch.chdir(tmp_path)
+
+    def call(line):
+        monkeypatch.setattr(sys, "argv", ["automl-ts", *shlex.split(line)])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        return stop.value.code, *capsys.readouterr()
+
+    return call
+
+
+def test_fit_then_predict_in_a_new_process_then_evaluate_and_report(run, tmp_path):
+    write_bumps(tmp_path / "train.csv", classes=3, strength=1.5)
+    write_bumps(tmp_path / "test.csv", classes=3, strength=1.5, seed=1)
+    status, out, err = run("fit train.csv --label kind --test test.csv --out run --trials 2 --json")
+    summary = json.loads(out)
+    assert (status, summary["classes"], summary["length"]) == (0, ["a", "b", "c"], 32)
+    assert "trial 1" in err
+
+    command = [sys.executable, "-m", "automl_ts", "predict", "run", "test.csv"]
+    table = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    rows = list(csv.DictReader(io.StringIO(table)))
+    assert list(rows[0]) == ["id", "prediction", "p_a", "p_b", "p_c"]
+    right = sum(row["prediction"] == "abc"[number % 3] for number, row in enumerate(rows))
+    assert right / 30 == summary["test"]["accuracy"]
+
+    assert json.loads(run("evaluate run/model.amts test.csv --json")[1]) == summary["test"]
+    (tmp_path / "run/report.html").unlink()
+    assert "Expected accuracy" in run("report run")[1]
+    assert (tmp_path / "run/report.html").exists()
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("fit nothing.csv --out run", "nothing.csv"),
+        ("fit train.csv --out run --label knd", "kind"),
+        ("fit train.csv --out run --metric acuracy", "Did you mean 'accuracy'"),
+        ("fit train.csv --out run --budget 0", "positive"),
+        ("fit train.csv --out run --study nothing.toml", "Cannot read the study file"),
+        ("predict train.csv train.csv", "train.csv"),
+        ("predict run train.csv --out train.csv", "one of the inputs"),
+        ("report run", "no finished run"),
+    ],
+)
+def test_a_mistake_is_one_message_and_status_2(run, tmp_path, line, message):
+    write_bumps(tmp_path / "train.csv")
+    status, out, err = run(line)
+    assert (status, out) == (2, "")
+    assert message in err
+    assert not (tmp_path / "run").exists()
+
+
+@pytest.mark.parametrize("arguments", [["--help"], ["plugins"]])
+def test_light_commands_import_no_heavy_library(arguments):
+    command = [sys.executable, "-X", "importtime", "-m", "automl_ts", *arguments]
+    imports = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    imported = {line.split("|")[-1].strip() for line in imports.splitlines()}
+    assert "typer" in imported
+    assert not imported & {"torch", "sklearn", "numba", "pandas", "optuna"}
+
+
+def test_the_demo_fits_and_prints_commands_that_work(run):
+    status, out, _ = run("demo --budget 4")
+    assert status == 0
+    assert "Expected accuracy" in out
+    commands = re.findall(r"automl-ts (\w+ automl-ts-demo/.*)", out)
+    assert [run(command)[0] for command in commands] == [0, 0]
+
+
+@pytest.mark.parametrize("page", ["howto-spectra.md", "howto-sensors.md"])
+def test_the_how_to_pages_commands_work(run, tmp_path, page):
+    write_samples(tmp_path)
+    commands = re.findall(r"^\$ automl-ts (.*)", (DOCS / page).read_text(), re.MULTILINE)
+    assert any(command.startswith("predict") for command in commands)
+    for command in commands:
+        status, _, err = run(command + (" --trials 2" if command.startswith("fit") else ""))
+        assert status == 0, err

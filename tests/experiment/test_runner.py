@@ -1,0 +1,71 @@
+import csv
+
+import numpy as np
+import pytest
+
+from automl_ts import UserError
+from automl_ts.experiment.runner import run_study
+from automl_ts.experiment.splitting import parts_by_seed
+from automl_ts.experiment.study_file import DataTable, Split
+from tests.curves import write_bumps
+
+STUDY = """
+seeds = [0, 1]
+[datasets.bumps]
+file = "bumps.csv"
+label = "kind"
+classes = ["a", "c"]
+split = { test = 12, cognition = 8 }
+[datasets.absent]
+train = "no.csv"
+test = "no.csv"
+[arms.fixed]
+recipe = "flatten -> ridge"
+[arms.broken]
+recipe = "flatten -> svm(kernel=wobbly)"
+[arms.searched]
+trials = 2
+cognition = true
+only = ["flatten"]
+[arms.majority]
+baseline = "majority"
+"""
+
+
+def test_a_study_records_every_run_and_resumes(tmp_path):
+    write_bumps(tmp_path / "bumps.csv", cases=60, classes=3, strength=6)
+    source = tmp_path / "study.toml"
+    source.write_text(STUDY)
+    path = run_study(source, tmp_path, tmp_path / "out", jobs=1)
+    rows = {(r["dataset"], r["arm"], r["seed"]): r for r in csv.DictReader(path.open())}
+    assert len(rows) == 16
+    assert {row["status"] for key, row in rows.items() if key[0] == "absent"} == {"missing"}
+    fixed, searched, majority, broken = (
+        rows["bumps", arm, "1"] for arm in ("fixed", "searched", "majority", "broken")
+    )
+    assert [fixed[name] for name in ("accuracy", "train_cases", "classes")] == ["1.0", "28", "2"]
+    assert (searched["train_cases"], searched["trials"]) == ("20", "2")
+    assert majority["accuracy"] == "0.5"
+    assert broken["status"] == "failed"
+    assert "wobbly" in broken["error"]
+
+    again = []
+    run_study(
+        source, tmp_path, tmp_path / "out", arms=["fixed"], on_row=again.append, datasets=["bumps"]
+    )
+    assert again == []
+    source.write_text(STUDY.replace("flatten -> ridge", "flatten -> svm"))
+    with pytest.raises(UserError, match="with other settings"):
+        run_study(source, tmp_path, tmp_path / "out")
+
+
+def test_a_threshold_makes_classes_and_duplicates_stay_together(tmp_path):
+    curves = np.random.default_rng(0).normal(size=(20, 8)).round(3)
+    lines = [f"{i + 0.5}," + ",".join(map(str, curve)) for i, curve in enumerate(curves)]
+    (tmp_path / "d.csv").write_text("\n".join(["fat,1,2,3,4,5,6,7,8", *lines, *lines[::2]]))
+    table = DataTable(file="d.csv", label="fat", threshold=8.0, split=Split(test=0.4))
+    for parts in parts_by_seed(table, tmp_path, [0, 1, 2]).values():
+        assert parts.train.classes.tolist() == ["above 8", "up to 8"]
+        assert not {c.tobytes() for c in parts.train.values} & {
+            c.tobytes() for c in parts.test.values
+        }

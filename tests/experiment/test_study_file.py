@@ -1,0 +1,71 @@
+from pathlib import Path
+
+import pytest
+
+from automl_ts import UserError
+from automl_ts.experiment.study_file import read_study, settings_for
+from automl_ts.plugin import Choice, Float, Int
+from automl_ts.plugin.registry import Registry
+from automl_ts.settings import Settings
+
+STUDIES = sorted((Path(__file__).parents[2] / "studies").glob("*.toml"))
+
+
+def study(tmp_path, text):
+    (tmp_path / "study.toml").write_text(text)
+    return read_study(tmp_path / "study.toml")
+
+
+def test_arms_are_expanded_and_laid_over_the_search(tmp_path):
+    arms = study(
+        tmp_path,
+        """
+        [search]
+        budget = 5
+        params.svm = { C = { low = 0.1, high = 10.0, log = true }, kernel = "linear" }
+        [arms."{kernel}"]
+        each.kernel = ["cauchy", "gaussian"]
+        params.svm.kernel = "{kernel}"
+        params.anova.keep = { low = 1, high = 4 }
+        params.lifting.kernel_sizes = { choices = [[3], [5, 3]] }
+        """,
+    ).arms
+    settings = arms["gaussian"].settings()
+    assert (list(arms), settings.budget) == (["cauchy", "gaussian"], 5)
+    assert settings.scope.params == {
+        "svm": {"C": Float(0.1, 10, log=True), "kernel": "gaussian"},
+        "anova": {"keep": Int(1, 4)},
+        "lifting": {"kernel_sizes": Choice([(3,), (5, 3)])},
+    }
+    assert Settings.from_json(settings.to_json()) == settings
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("[search]\nbudgit = 3", r"search\.budgit: .*Did you mean 'budget'"),
+        ("[arms.a]\nsampler = 'tp'", r"arms\.a\.sampler: .*'tpe'"),
+        ("[search.params.svm]\nC = { low = 3, high = 1 }", r"search\.params\.svm\.C: low"),
+        ("[datasets.d]\nfile = 'x.csv'", r"datasets\.d: give either file and split"),
+        ("[arms.a]\neach.k = [1, 2]", "Two arms have one name"),
+        ("seeds = [", "not valid TOML"),
+    ],
+)
+def test_a_mistake_is_named_by_its_key(tmp_path, text, message):
+    with pytest.raises(UserError, match=message):
+        study(tmp_path, text)
+
+
+def test_options_override_the_shipped_study():
+    settings = settings_for("papers", budget=20, metric=None, exclude="rocket, hydra")
+    assert (settings.budget, settings.scope.exclude) == (20, ("rocket", "hydra"))
+    assert {"lifting", "msvet", "icomp_rfe", "inception"} <= set(settings.scope.only)
+    settings.scope.check(Registry().catalog)
+
+
+@pytest.mark.parametrize("path", STUDIES, ids=lambda path: path.name)
+def test_the_projects_studies_name_only_what_exists(path):
+    catalog, arms = Registry().catalog, read_study(path).arms
+    assert arms
+    for arm in arms.values():
+        arm.check(catalog)

@@ -1,0 +1,152 @@
+import csv
+import json
+
+import numpy as np
+import optuna
+import pytest
+
+from automl_ts import UserError, load
+from automl_ts.data import as_dataset
+from automl_ts.plugin import Int, Spec, hookimpl
+from automl_ts.plugin.registry import Registry
+from automl_ts.run.launch import fit
+from automl_ts.settings import Scope, Settings
+from tests.curves import bump_data, bumps
+
+QUICK = Scope(only=("flatten", "scattering", "ridge", "svm"), exclude=("lifting",))
+SAMPLED = Scope(only=("identity", "flatten", "anova", "ridge", "svm"), portfolio=False)
+EXTRA = Spec("extra", "extractor", "", Registry().catalog["flatten"].target)
+
+
+def quick(trials=3, scope=QUICK, **options):
+    return Settings(trials=trials, scope=scope, in_process=True, **options)
+
+
+def recipes(result):
+    return [str(trial.recipe) for trial in result.trials]
+
+
+def test_a_run_folder_holds_all_that_is_promised(tmp_path):
+    test = bump_data(seed=1)
+    result = fit(bump_data(), quick(), out=tmp_path, test=test)
+    summary = json.loads((tmp_path / "summary.json").read_text())
+    assert summary["trials"]["complete"] == 3
+    assert summary["test"]["accuracy"] > 0.9
+    assert sum(member["weight"] for member in summary["members"]) == pytest.approx(1)
+    assert len(list(csv.DictReader((tmp_path / "leaderboard.csv").open()))) == 3
+    assert "<html" in (tmp_path / "report.html").read_text()
+    study = optuna.load_study(study_name=None, storage=f"sqlite:///{tmp_path}/study.db")
+    assert [trial.value for trial in study.trials] == [trial.loss for trial in result.trials]
+    loaded = load(tmp_path).predict_proba(test)
+    np.testing.assert_array_equal(loaded, result.model.predict_proba(test))
+
+
+def test_test_data_influences_nothing():
+    with_test, without = (fit(bump_data(), quick(), test=t) for t in (bump_data(seed=1), None))
+    new = bump_data(seed=2)
+    np.testing.assert_array_equal(
+        with_test.model.predict_proba(new), without.model.predict_proba(new)
+    )
+
+
+def test_a_resumed_run_equals_an_unbroken_one(tmp_path):
+    fit(bump_data(), quick(4, SAMPLED), out=tmp_path)
+    resumed = fit(bump_data(), quick(8, SAMPLED), out=tmp_path)
+    assert recipes(resumed) == recipes(fit(bump_data(), quick(8, SAMPLED)))
+    assert len(set(recipes(resumed))) == 8
+
+
+def test_history_survives_adding_and_removing_a_plugin(tmp_path):
+    scope = Scope(
+        only=("identity", "ridge"), exclude=("rocket", "hydra", "shapelets", "dictionary")
+    )
+    first = fit(bump_data(), quick(2, scope), out=tmp_path)
+    wider = Scope(scope.only, scope.exclude, start=("identity → extra → ridge",))
+    second = fit(bump_data(), quick(3, wider), out=tmp_path, plugins=[EXTRA])
+    third = fit(bump_data(), quick(4, scope), out=tmp_path)
+    assert recipes(third)[:3] == recipes(second) == [*recipes(first), "identity → extra → ridge"]
+    assert "extra" not in third.model.plugins
+
+
+@pytest.mark.parametrize(
+    ("data", "options", "difference"),
+    [(bump_data(seed=1), {}, "data"), (bump_data(), {"metric": "log_loss"}, "metric")],
+)
+def test_another_run_is_refused_and_changes_nothing(tmp_path, data, options, difference):
+    fit(bump_data(), quick(1), out=tmp_path)
+    before = (tmp_path / "model.amts").read_bytes()
+    with pytest.raises(UserError, match=f"differs from this one in its {difference}"):
+        fit(data, quick(1, **options), out=tmp_path)
+    assert (tmp_path / "model.amts").read_bytes() == before
+
+
+def test_a_folder_with_other_files_is_refused(tmp_path):
+    (tmp_path / "summary.json").write_text("mine")
+    with pytest.raises(UserError, match="holds other files"):
+        fit(bump_data(), quick(1), out=tmp_path)
+    assert [path.name for path in tmp_path.iterdir()] == ["summary.json"]
+
+
+def test_the_cognition_protocol_prefers_fewer_variables_among_the_most_accurate():
+    params = {"anova": {"keep": Int(1, 6)}, "prepare": {"normalise": "none"}}
+    scope = Scope(
+        ("identity", "flatten", "anova", "svm"), params=params, sampler="grid", tune=False
+    )
+    result = fit(bump_data(cases=60), quick(8, scope, ensemble=False), cognition=0.2)
+    best = max(trial.score for trial in result.trials)
+    fewest = min(trial.variables for trial in result.trials if trial.score == best)
+    assert [member.pipeline.variables for member in result.model.members] == [fewest]
+
+
+def test_one_case_per_class_gives_a_model_and_no_estimate():
+    result = fit(bump_data(cases=4, classes=4, strength=9), quick())
+    assert result.estimate is None
+    assert result.model.evaluate(bump_data(classes=4, strength=9, seed=1)).accuracy > 0.9
+
+
+def test_a_class_with_one_case_is_predictable_and_said_to_be_unscored():
+    X, y = bumps(classes=3, strength=9)
+    kept = (y < 2) | (np.arange(30) == 2)
+    result = fit(as_dataset(X[kept], y[kept]), quick())
+    assert result.unscored_classes() == ["2"]
+    assert result.model.predict(X[[2]]).tolist() == [2]
+
+
+def test_replicates_with_random_labels_score_as_chance():
+    random = np.random.default_rng(0)
+    X = np.repeat(random.normal(size=(30, 32)), 3, axis=0) + 0.05 * random.normal(size=(90, 32))
+    y, samples = np.repeat(np.arange(30) % 2, 3), np.repeat(np.arange(30), 3)
+    assert fit(as_dataset(X, y), quick()).estimate.value > 0.9
+    grouped = fit(as_dataset(X, y, samples), quick()).estimate
+    assert grouped.low <= grouped.chance <= grouped.high
+
+
+def test_a_balanced_metric_finds_more_of_a_rare_class():
+    X, y = bumps(cases=400, strength=0.5)
+    kept = (y == 0) | (np.arange(400) < 40)
+    test = bump_data(cases=400, strength=0.5, seed=1)
+    plain, balanced = (
+        fit(as_dataset(X[kept], y[kept]), quick(1, metric=metric), test=test).test.balanced_accuracy
+        for metric in ("accuracy", "balanced_accuracy")
+    )
+    assert balanced > plain + 0.03
+
+
+def test_observers_hear_the_whole_run():
+    heard = []
+
+    class Observer:
+        @hookimpl
+        def automl_ts_run_started(self, progress):
+            heard.append(("started", len(progress.trials)))
+
+        @hookimpl
+        def automl_ts_trial_finished(self, trial):
+            heard.append(("trial", trial.number))
+
+        @hookimpl
+        def automl_ts_run_finished(self, progress):
+            heard.append(("finished", len(progress.trials)))
+
+    fit(bump_data(), quick(2), plugins=[Observer()])
+    assert heard == [("started", 0), ("trial", 0), ("trial", 1), ("finished", 2)]

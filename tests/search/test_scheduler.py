@@ -1,0 +1,67 @@
+from dataclasses import replace
+
+import pytest
+
+from automl_ts.plugin import Effort, Int, Spec
+from automl_ts.plugin.context import Pruned
+from automl_ts.plugin.registry import Registry
+from automl_ts.run.launch import fit
+from automl_ts.search.pruning import Referee
+from automl_ts.settings import Scope, Settings
+from tests.curves import bump_data
+
+FLATTEN = Registry().catalog["flatten"].target
+
+
+class Laborious(Registry().catalog["flatten"].load()):
+    def __init__(self, work=1000):
+        self.work = work
+
+
+def run(spec, data=None, **scope):
+    scope = Scope(only=("flatten", spec.name, "identity", "ridge"), sample=False, **scope)
+    settings = Settings(budget=1000, scope=scope, in_process=True)
+    return fit(data or bump_data(), settings, plugins=[spec])
+
+
+def laborious(least):
+    options = {"params": {"work": 1000}, "effort": Effort("work", least), "shareable": True}
+    return Spec("dear", "extractor", "", Laborious, cost=lambda _, p: 10 * p["work"], **options)
+
+
+def test_effort_is_lowered_to_fit_and_written_into_the_recipe():
+    trials = [trial for trial in run(laborious(least=1)).trials if "dear" in trial.recipe.names]
+    assert 1 < trials[0].recipe.branches[0].extractor.params["work"] < 100
+
+
+def test_what_cannot_fit_is_never_launched_and_is_listed():
+    result = run(laborious(least=900))
+    assert not any("dear" in trial.recipe.names for trial in result.trials)
+    assert result.skipped["dear"].startswith("did not fit the budget")
+
+
+def test_large_data_is_screened_and_screening_is_never_selected():
+    spec = Spec("dear", "extractor", "", FLATTEN, cost=lambda shape, _: shape.cases, shareable=True)
+    result = run(spec, bump_data(cases=2100, length=8))
+    screened = [trial for trial in result.trials if trial.source == "screening"]
+    assert screened
+    assert all(trial.probabilities is None for trial in screened)
+    assert not {t.recipe for t in screened} & {m.pipeline.recipe for m in result.model.members}
+
+
+def test_a_grid_is_tried_once_and_the_search_ends():
+    scope = Scope(only=("identity", "flatten", "anova", "ridge"), portfolio=False, sampler="grid")
+    params = {"anova": {"keep": Int(1, 5)}, "prepare": {"normalise": "channels"}}
+    settings = Settings(trials=50, scope=replace(scope, params=params, tune=False), in_process=True)
+    assert sorted(trial.variables for trial in fit(bump_data(), settings).trials) == [1, 2, 3, 4, 5]
+
+
+def test_a_fit_that_lags_is_pruned_and_one_that_keeps_up_is_not():
+    earlier = [{step: 1 / (step + n) for step in range(11)} for n in range(1, 6)]
+    keen, slow = Referee(earlier), Referee(earlier)
+    for step in range(1, 11):
+        keen(step / 10, 1 / (step + 4))
+    assert len(keen.curve) == 10
+    slow(0.1, 5.0)
+    with pytest.raises(Pruned):
+        slow(0.5, 5.0)

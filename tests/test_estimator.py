@@ -1,0 +1,109 @@
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.model_selection import cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+from automl_ts import AutoClassifier, UserError, load
+from automl_ts.plugin import Spec
+from tests.curves import bumps
+
+
+def quick(**options):
+    return AutoClassifier(**{"trials": 1, "in_process": True} | options)
+
+
+@parametrize_with_checks([quick()])
+def test_it_is_a_scikit_learn_estimator(estimator, check):
+    check(estimator)
+
+
+def test_it_works_in_a_pipeline_under_cross_validation():
+    X, y = bumps()
+    assert cross_val_score(make_pipeline(StandardScaler(), quick()), X[:, 0], y, cv=3).mean() > 0.9
+
+
+@pytest.mark.parametrize("names", [["01", "1"], [False, True], [-1, 7], ["x" * 300, "é"]])
+def test_labels_come_back_exactly_after_saving_and_pickling(tmp_path, names):
+    X, y = bumps(strength=9)
+    labels = [names[code] for code in y]
+    auto = quick().fit(X, labels)
+    auto.save(tmp_path / "model.amts")
+    for model in (load(tmp_path / "model.amts"), pickle.loads(pickle.dumps(auto))):
+        predicted = model.predict(X).tolist()
+        assert predicted == labels
+        assert type(predicted[0]) is type(labels[0])
+
+
+def test_gaps_unequal_lengths_and_channels_at_once():
+    X, y = bumps(channels=3, strength=6)
+    X[::4, 1, 5:9] = np.nan
+    cases = [case[:, : 32 - number % 4] for number, case in enumerate(X)]
+    auto = quick(trials=3, only="flatten,scattering").fit(cases, y)
+    assert auto.score(cases, y) > 0.9
+    longer = np.repeat(X[1], 2, axis=1)
+    assert auto.predict([longer]).tolist() == [1]
+
+
+def test_a_cases_probabilities_do_not_depend_on_its_batch():
+    X, y = bumps(strength=1)
+    auto = quick(trials=3, only="flatten,scattering").fit(X, y)
+    together = auto.predict_proba(X)
+    np.testing.assert_allclose(auto.predict_proba(X[7:8]), together[7:8], atol=1e-5)
+    assert len(np.unique(together.round(3))) > 10
+
+
+def test_four_points_and_a_dead_channel_are_enough():
+    X, y = bumps(length=4, channels=2)
+    X[:, 0, 0] += 5 * y
+    X[:, 1] = 3e9
+    auto = quick(trials=4, exclude="rocket,hydra,dictionary").fit(X, y)
+    assert auto.score(X, y) > 0.9
+    assert "needs 11 points" in auto.result_.skipped["shapelets"]
+    assert not auto.result_.failures()
+
+
+def test_columns_are_matched_by_name():
+    X, y = bumps()
+    frame = pd.DataFrame(X[:, 0], columns=[f"t{i}" for i in range(32)])
+    auto = quick().fit(frame, y)
+    np.testing.assert_array_equal(
+        auto.predict_proba(frame.iloc[:, ::-1]), auto.predict_proba(frame)
+    )
+
+
+def test_a_continuous_target_is_refused():
+    with pytest.raises(ValueError, match="continuous"):
+        quick().fit(bumps()[0], np.linspace(0, 1, 30))
+
+
+def test_a_bad_option_is_refused_when_fitting():
+    with pytest.raises(UserError, match="positive number of seconds"):
+        AutoClassifier(budget=-1).fit(*bumps())
+
+
+def test_workers_run_a_local_component_repeatably_and_leave_no_files(tmp_path, monkeypatch):
+    class Halves(TransformerMixin, BaseEstimator):
+        def fit(self, X, y=None):
+            return self
+
+        def transform(self, X):
+            return X.reshape(len(X), 2, -1).mean(axis=2)
+
+    monkeypatch.chdir(tmp_path)
+    X, y = bumps()
+    options = {"only": "halves,identity,difference,ridge,svm", "exclude": "icomp_rfe"}
+    plugins = [Spec("halves", "extractor", "The mean of each half", Halves)]
+    first, second = (
+        AutoClassifier(trials=16, n_jobs=2, plugins=plugins, **options).fit(X, y) for _ in range(2)
+    )
+    assert first.score(X, y) > 0.9
+    assert first.leaderboard_["recipe"].tolist() == second.leaderboard_["recipe"].tolist()
+    np.testing.assert_array_equal(first.predict_proba(X), second.predict_proba(X))
+    assert len(first.study_.trials) == 16
+    assert not list(tmp_path.iterdir())
