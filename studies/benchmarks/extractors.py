@@ -66,7 +66,7 @@ class AeonHydra(HydraTransformer):
 
     def _fit(self, X: Floats, y: Array | None = None) -> None:
         super()._fit(X, y)
-        self.scaler = None
+        self.scaler: Any = None
 
     def _transform(self, X: Floats, y: Array | None = None) -> Any:
         tallies = super()._transform(X, y)

@@ -41,7 +41,7 @@ def fourier_basis(width: int) -> Floats:
     """(width, width): the constant, then the cosine and sine of each frequency."""
     order = np.arange(width)[:, None]
     angles = 2 * np.pi * ((order + 1) // 2) * np.arange(width) / width
-    return np.where(order % 2, np.cos(angles), np.sin(angles)) + (order == 0)
+    return np.where((order == 0) | (order % 2 == 1), np.cos(angles), np.sin(angles))
 
 
 def learn_letters(windows: Floats, letters: int) -> tuple[Floats, Floats]:

@@ -129,6 +129,7 @@ class Hydra(SeriesTransformer):
             for i, view in enumerate((block, difference(block))):
                 padded = rows(view.shape[1] // LANES + (TAPS - 1) * dilations.max())
                 _tally(view, dilations, subsets[i], weights[i], padded, responses, tallies[i])
-            return np.sqrt(tallies.clip(min=0))
+            roots: Floats = np.sqrt(tallies.clip(min=0))
+            return roots
 
         return in_blocks(extract, X, self.n_jobs)

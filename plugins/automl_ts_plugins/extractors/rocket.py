@@ -56,7 +56,8 @@ def draw_biases(series: Floats, dilation: int, levels: Floats) -> Floats:
     places = levels * (output.shape[1] - 1)
     low = np.take_along_axis(output, np.floor(places).astype(int), axis=1)
     high = np.take_along_axis(output, np.ceil(places).astype(int), axis=1)
-    return low + (high - low) * (places % 1).astype(np.float32)
+    biases: Floats = low + (high - low) * (places % 1).astype(np.float32)
+    return biases
 
 
 @inner

@@ -15,7 +15,8 @@ def quantiles(values: Floats, levels: Floats) -> Floats:
     places = levels * (values.shape[-1] - 1)
     low = ordered.take(np.floor(places).astype(int), axis=-1)
     high = ordered.take(np.ceil(places).astype(int), axis=-1)
-    return low + (high - low) * (places % 1).astype(np.float32)
+    between: Floats = low + (high - low) * (places % 1).astype(np.float32)
+    return between
 
 
 def golden_levels(count: int) -> Floats:
@@ -33,4 +34,5 @@ def thin(features: Floats, most: int) -> Floats:
 @lru_cache(maxsize=4)
 def _spread(columns: int, count: int) -> Ints:
     edges = np.arange(count + 1) * columns // count
-    return edges[:-1] + (golden_levels(count) * np.diff(edges)).astype(int)
+    offsets: Ints = (golden_levels(count) * np.diff(edges)).astype(int)
+    return edges[:-1] + offsets
