@@ -1,13 +1,12 @@
 """From class scores to probabilities: a softmax with one scale, fitted on held-out scores."""
 
-import math
-
 import numpy as np
 
 from automl_ts.arrays import Floats, Ints, Mask
 from automl_ts.plugin.context import FitContext
 
 ENOUGH_HELD_OUT = 2000
+GAIN = 0.998  # a neighbouring setting must bring the Brier score down to this share
 
 
 def softmax(scores: Floats, scale: float) -> Floats:
@@ -15,15 +14,20 @@ def softmax(scores: Floats, scale: float) -> Floats:
     return np.asarray(odds / odds.sum(axis=1, keepdims=True))
 
 
-def fit_scale(scores: Floats, y: Ints, default: float) -> float:
-    """The softmax scale with the least log loss, or `default` where the scores tell nothing.
+def one_hot(y: Ints) -> Floats:
+    return (y[:, None] == np.arange(y.max() + 1)).astype(np.float64)
 
-    The targets allow for half a mistake, so that a few easy cases do not end in certainty.
+
+def calibrate(scores: Floats, y: Ints, default: float) -> tuple[float, float]:
+    """(the softmax scale with the least log loss, the summed Brier score at that scale).
+
+    The targets allow for half a mistake, so that a few easy cases do not end in certainty. Where
+    no scores differ, the scale is `default`.
     """
     gaps = scores - scores.max(axis=1, keepdims=True, initial=-np.inf)
-    if not gaps.any():
-        return default
     cases, classes = gaps.shape
+    if not gaps.any():
+        return default, cases * (1 - 1 / classes)
     doubt = 0.5 / (cases + 1)
     own = gaps[np.arange(cases), y].sum()
     target = (1 - doubt) * own + doubt * (gaps.sum() - own) / (classes - 1)
@@ -34,11 +38,31 @@ def fit_scale(scores: Floats, y: Ints, default: float) -> float:
         weighted = softmax(gaps, scale) * gaps
         expected = weighted.sum(axis=1)
         curvature = np.vdot(weighted, gaps) - expected @ expected
-        step = (target - expected.sum()) / max(curvature, 1e-300)
+        step = (target - expected.sum()) / max(curvature, 1e-100)
         previous, scale = scale, max(min(scale + step, 4 * scale), scale / 2, least)
-        if abs(scale - previous) < 1e-5 * scale:
+        if abs(scale - previous) < 1e-3 * scale:
             break
-    return float(scale)
+    errors = softmax(gaps, scale)
+    errors[np.arange(cases), y] -= 1
+    return float(scale), float(np.vdot(errors, errors))
+
+
+def choose(path: Floats, y: Ints, default: float) -> tuple[int, float]:
+    """The best of a regression's held-out scores, (settings, cases, classes), and its scale.
+
+    Squared error is steady on few cases, but prefers more shrinkage than probabilities do. So it
+    gives the start, and the choice then moves to neighbours while the Brier score falls.
+    """
+    errors = np.einsum("sik,sik->s", path, path) - 2 * path[:, np.arange(len(y)), y].sum(axis=1)
+    best = start = int(np.argmax(errors <= errors.min() + 1e-9 * len(y)))
+    scale, brier = calibrate(path[best], y, default)
+    for onward in (range(start - 1, -1, -1), range(start + 1, len(path))):
+        for index in onward:
+            next_scale, next_brier = calibrate(path[index], y, default)
+            if next_brier >= GAIN * brier:
+                break
+            best, scale, brier = index, next_scale, next_brier
+    return best, scale
 
 
 def inner_splits(y: Ints, context: FitContext, count: int, seed: int) -> list[tuple[Ints, Ints]]:
@@ -46,13 +70,13 @@ def inner_splits(y: Ints, context: FitContext, count: int, seed: int) -> list[tu
     chosen, held_out = [], 0
     for trained, held in context.splits(y, count, seed):
         if held_out < ENOUGH_HELD_OUT and np.bincount(y[trained], minlength=y.max() + 1).all():
-            chosen.append((trained, held[:: math.ceil(len(held) / ENOUGH_HELD_OUT)]))
+            chosen.append((trained, _thin(held)))
             held_out += len(held)
     return chosen
 
 
-def holdout(y: Ints, groups: Ints | None, seed: int) -> tuple[Mask, Mask]:
-    """One quick split of large data: (the cases to train on, the cases to judge by).
+def holdout(y: Ints, groups: Ints | None, seed: int) -> tuple[Mask, Ints]:
+    """One quick split of large data: (which cases to train on, the rows to judge by).
 
     Whole groups are held out. A case is not judged if its class went with them.
     """
@@ -60,4 +84,9 @@ def holdout(y: Ints, groups: Ints | None, seed: int) -> tuple[Mask, Mask]:
     turn = np.random.default_rng(seed).permutation(group_of.max() + 1)[group_of]
     last = np.sort(turn)[min(ENOUGH_HELD_OUT, len(y) // 5)]
     trained = turn > min(last, turn.max() - 1)
-    return trained, ~trained & np.isin(y, y[trained])
+    return trained, _thin(np.flatnonzero(~trained & np.isin(y, y[trained])))
+
+
+def _thin(rows: Ints) -> Ints:
+    """Evenly spaced rows, where there are over twice as many as are needed."""
+    return rows[:: max(1, len(rows) // ENOUGH_HELD_OUT)]

@@ -6,10 +6,11 @@ from sklearn.ensemble import ExtraTreesClassifier
 from automl_ts.arrays import Floats, Ints
 from automl_ts.plugin.bases import FeatureClassifier
 from automl_ts.plugin.context import FitContext
-from automl_ts_plugins.classifiers.calibration import fit_scale, inner_splits, softmax
+from automl_ts_plugins.classifiers.calibration import calibrate, inner_splits, softmax
 from automl_ts_plugins.classifiers.solvers.forest import Forest
 
 INNER_FOLDS = 8
+BOOST = 1.25  # the whole forest's votes are steadier than those of the eighth that was judged
 FLOOR = 0.02  # added to each share of the votes, since no vote does not mean impossible
 
 
@@ -69,8 +70,8 @@ class ExtraTrees(FeatureClassifier):
         self.forest_ = vars(Forest.pack(trees))
         self.scale_ = 1.0
         if splits:
-            scale = fit_scale(np.log(np.vstack(votes) + FLOOR), np.concatenate(truth), 1.0)
-            self.scale_ = max(scale, 1.0)
+            scale, _ = calibrate(np.log(np.vstack(votes) + FLOOR), np.concatenate(truth), 1.0)
+            self.scale_ = max(BOOST * scale, 1.0)
 
     def probabilities(self, X: Floats) -> Floats:
         votes = Forest(**self.forest_).votes(self._rescale(X, "C"))

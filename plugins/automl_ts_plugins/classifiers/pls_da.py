@@ -5,8 +5,8 @@ import numpy as np
 from automl_ts.arrays import Floats, Ints
 from automl_ts.plugin.bases import FeatureClassifier
 from automl_ts.plugin.context import FitContext
-from automl_ts_plugins.classifiers.calibration import fit_scale, inner_splits, softmax
-from automl_ts_plugins.classifiers.solvers.leave_out import UNTUNED_SCALE, one_hot
+from automl_ts_plugins.classifiers.calibration import choose, inner_splits, one_hot, softmax
+from automl_ts_plugins.classifiers.solvers.leave_out import UNTUNED_SCALE
 
 INNER_FOLDS = 5
 MOST_COMPONENTS = 25  # beyond one for each class
@@ -16,8 +16,7 @@ class PartialLeastSquares(FeatureClassifier):
     """Regression of class indicators on the few directions that covary most with them.
 
     Args:
-        components: how many directions. None takes the number with the least squared error on
-            inner splits.
+        components: how many directions. None takes the number that does best on inner splits.
 
     Attributes:
         components_: how many were used; fewer than asked for if the features ran out.
@@ -37,10 +36,9 @@ class PartialLeastSquares(FeatureClassifier):
         if splits := inner_splits(y, context, INNER_FOLDS, self.random_state):
             paths = np.hstack([_path(X, Y, rows, held, count) for rows, held in splits])
             judged = np.concatenate([held for _, held in splits])
-            if self.components is None:
-                errors = np.array([np.sum((scores - Y[judged]) ** 2) for scores in paths])
-                count = int(np.argmax(errors <= errors.min() * (1 + 1e-6))) + 1
-            self.scale_ = fit_scale(paths[count - 1], y[judged], UNTUNED_SCALE)
+            skipped = 0 if self.components is None else count - 1
+            best, self.scale_ = choose(paths[skipped:], y[judged], UNTUNED_SCALE)
+            count = skipped + best + 1
         self.mean_, rotations, loadings = regress(X, Y, np.arange(len(X)), count)
         self.coef_, self.intercept_ = rotations.T @ loadings, Y.mean(axis=0)
         self.components_ = int(rotations.any(axis=1).sum())

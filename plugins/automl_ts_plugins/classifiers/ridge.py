@@ -7,8 +7,9 @@ from automl_ts.plugin.bases import FeatureClassifier
 from automl_ts.plugin.context import FitContext
 from automl_ts_plugins.classifiers.calibration import softmax
 from automl_ts_plugins.classifiers.solvers.landmarks import EXACT_CASES, embed
-from automl_ts_plugins.classifiers.solvers.large_ridge import solve_narrow, solve_wide
 from automl_ts_plugins.classifiers.solvers.leave_out import Ridge, solve_dual, solve_primal
+from automl_ts_plugins.classifiers.solvers.narrow_ridge import solve_narrow
+from automl_ts_plugins.classifiers.solvers.wide_ridge import solve_wide
 from automl_ts_plugins.kernels import blocks, centre_and_unit, kernel_named
 
 

@@ -5,7 +5,7 @@ import numpy as np
 from automl_ts.arrays import Floats, Ints
 from automl_ts.plugin.bases import FeatureClassifier
 from automl_ts.plugin.context import FitContext
-from automl_ts_plugins.classifiers.calibration import fit_scale, inner_splits, softmax
+from automl_ts_plugins.classifiers.calibration import calibrate, inner_splits, softmax
 from automl_ts_plugins.classifiers.solvers.landmarks import EXACT_CASES, embed
 from automl_ts_plugins.classifiers.solvers.large_svm import solve_hinge
 from automl_ts_plugins.classifiers.solvers.pairwise import Machines, train
@@ -80,7 +80,7 @@ class SupportVectorMachine(FeatureClassifier):
             return machines, UNTUNED_SCALE
         scores = [train(matrix, y, self.C, rows).scores(matrix[held]) for rows, held in splits]
         truth = np.concatenate([y[held] for _, held in splits])
-        return machines, fit_scale(np.vstack(scores), truth, UNTUNED_SCALE)
+        return machines, calibrate(np.vstack(scores), truth, UNTUNED_SCALE)[0]
 
     def _scores(self, X: Floats) -> Floats:
         matrix = kernel_named(self.kernel).between(X, self.support_, self.mean_, self.unit_)

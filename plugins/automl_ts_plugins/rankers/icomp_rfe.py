@@ -19,7 +19,8 @@ class IcompRfe(Elimination):
 
     Args:
         mode: where the residuals come from. "robust" takes held-out decision values, clipped to
-            ±1. "paper" takes the labels predicted for the training cases.
+            ±1, and counts complexity only once the features are fewer than the cases.
+            "paper" takes the labels predicted for the training cases.
         covariance: whose complexity counts, "within" classes or "total".
         refit: train the machines again for each candidate, instead of holding their multipliers
             fixed. This is far slower.
@@ -59,6 +60,9 @@ class IcompRfe(Elimination):
             errors = np.maximum(4 * np.mean(margins <= 0, axis=0), 2 / len(y))  # half a mistake
         else:
             errors = np.maximum(np.mean((1 - margins.clip(-1, 1)) ** 2, axis=0), 1e-6)
+        if self.mode == "robust" and X.shape[1] >= len(y):
+            # A singular covariance's complexity is mostly chance, and it would drown the fit.
+            return errors
         if self.covariance == "within":
             members = y == np.arange(y.max() + 1)[:, None]
             X = X - (members @ X / np.bincount(y)[:, None])[y]

@@ -9,7 +9,7 @@ _LANDMARKS = 2000
 
 
 def _landmarks_cost(shape: Shape) -> float:
-    return 1.5 + shape.cases * _LANDMARKS * (6e-11 * shape.width + 1.5e-7)
+    return 1.5 + shape.cases * _LANDMARKS * (6e-11 * shape.width + 2e-7)
 
 
 def _ridge_cost(shape: Shape, params: Params) -> float:
@@ -20,7 +20,7 @@ def _ridge_cost(shape: Shape, params: Params) -> float:
         return 1 + shape.size * (5e-8 + 1.5e-9 * shape.classes)
     side = min(shape.cases, shape.width) if linear else shape.cases
     products = shape.size * (1e-8 + side * (2e-11 if linear else 6e-11))
-    return 0.002 + products + 1.5e-10 * side**3 + 1e-9 * shape.cases * side * shape.classes
+    return 0.005 + products + 2e-10 * side**3 + 3e-9 * shape.cases * side * shape.classes
 
 
 def _svm_cost(shape: Shape, params: Params) -> float:
@@ -32,13 +32,14 @@ def _svm_cost(shape: Shape, params: Params) -> float:
 
 def _extra_trees_cost(shape: Shape, params: Params) -> float:
     tried = max(1, params["features"] * shape.width)
-    per_tree = 6e-4 + shape.cases * tried * (5e-8 + 1e-8 * shape.classes)
+    depth = shape.cases.bit_length()
+    per_tree = 9e-4 + shape.cases * depth * (tried + 10) * (7e-9 + 3e-10 * shape.classes)
     return float(params["trees"] * per_tree)
 
 
 def _pls_da_cost(shape: Shape, params: Params) -> float:
     components = min(params["components"] or 25 + shape.classes, shape.cases, shape.width)
-    return float(0.003 + components * (3e-4 + 2e-9 * shape.size))
+    return float(0.003 + components * (3e-4 + (2e-9 + 5e-11 * shape.classes) * shape.size))
 
 
 @hookimpl

@@ -1,4 +1,4 @@
-"""Nyström's method: features whose inner products approximate a kernel (Williams and Seeger, 2001)."""
+"""Nyström's method: features whose inner products approximate a kernel."""
 
 import numpy as np
 

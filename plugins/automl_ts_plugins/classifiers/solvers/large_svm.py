@@ -4,7 +4,7 @@ import numpy as np
 from scipy.optimize import minimize
 
 from automl_ts.arrays import Floats, Ints, Mask
-from automl_ts_plugins.classifiers.calibration import fit_scale, holdout
+from automl_ts_plugins.classifiers.calibration import calibrate, holdout
 
 MOST_STEPS = 100
 
@@ -42,6 +42,6 @@ def solve_hinge(
     trained, judged = holdout(y, groups, seed)
     point = descend(np.zeros(len(stretch) * signs.shape[1]), trained)
     coef, intercept = unpack(point)
-    scale = fit_scale((X @ coef + intercept)[judged], y[judged], untuned_scale)
+    scale, _ = calibrate((X @ coef + intercept)[judged], y[judged], untuned_scale)
     coef, intercept = unpack(descend(point, np.ones(len(X), dtype=bool)))
     return coef, intercept - mean @ coef, scale

@@ -10,10 +10,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from automl_ts.arrays import Floats, Ints, Mask
-from automl_ts_plugins.classifiers.calibration import fit_scale
+from automl_ts_plugins.classifiers.calibration import choose, one_hot
 
 ALPHAS = np.logspace(-5, 2, 15)  # in units of the Gram matrix's mean diagonal
-UNTUNED_ALPHA = 0.01
+UNTUNED_ALPHA = 0.1
 UNTUNED_SCALE = 8.0
 
 
@@ -25,10 +25,6 @@ class Ridge:
     intercept: Floats
     alpha: float
     scale: float
-
-
-def one_hot(y: Ints) -> Floats:
-    return (y[:, None] == np.arange(y.max() + 1)).astype(np.float64)
 
 
 def spectrum(matrix: Floats) -> tuple[Floats, Floats]:
@@ -64,7 +60,7 @@ def solve_primal(X: Floats, y: Ints, groups: Ints | None) -> Ridge:
 
 
 def tune(Z: Floats, values: Floats, y: Ints, groups: Ints | None) -> tuple[float, float]:
-    """The alpha with the least squared error on left-out groups, and the softmax scale there."""
+    """The alpha that does best on left-out groups, and the softmax scale there."""
     unit = float(values.sum()) / len(y) or 1.0
     group_of = np.arange(len(y)) if groups is None else np.unique(groups, return_inverse=True)[1]
     judged = _has_class_elsewhere(y, group_of)
@@ -72,8 +68,7 @@ def tune(Z: Floats, values: Floats, y: Ints, groups: Ints | None) -> tuple[float
         return UNTUNED_ALPHA * unit, UNTUNED_SCALE
     Y = one_hot(y)
     residuals = left_out_residuals(Z, values, Y, group_of, ALPHAS * unit)[:, judged]
-    best = np.argmin(np.einsum("aik,aik->a", residuals, residuals))
-    scale = fit_scale(Y[judged] - residuals[best], y[judged], UNTUNED_SCALE)
+    best, scale = choose(Y[judged] - residuals, y[judged], UNTUNED_SCALE)
     return float(ALPHAS[best] * unit), scale
 
 

@@ -1,0 +1,46 @@
+"""Exact ridge for many cases of few features, tuned on one grouped holdout."""
+
+import numpy as np
+
+from automl_ts.arrays import Floats, Ints
+from automl_ts_plugins.classifiers.calibration import choose, holdout, one_hot
+from automl_ts_plugins.classifiers.solvers.leave_out import (
+    ALPHAS,
+    UNTUNED_ALPHA,
+    UNTUNED_SCALE,
+    Ridge,
+    spectrum,
+)
+from automl_ts_plugins.kernels import blocks
+
+
+def solve_narrow(X: Floats, y: Ints, groups: Ints | None, seed: int) -> Ridge:
+    """From the features' scatter matrix, which is summed block by block."""
+    Y = one_hot(y)
+    mean, prior = X.mean(axis=0, dtype=np.float64), Y.mean(axis=0)
+    trained, judged = holdout(y, groups, seed)
+    scatter, cross = _moments(X, Y - prior, mean, np.flatnonzero(trained))
+    held_scatter, held_cross = _moments(X, Y - prior, mean, np.flatnonzero(~trained))
+    unit = float(scatter.trace() + held_scatter.trace()) / len(X) or 1.0
+    alpha, scale = UNTUNED_ALPHA * unit, UNTUNED_SCALE
+    if len(judged):
+        count, base = trained.sum(), Y[trained].mean(axis=0)
+        shift = X.mean(axis=0, dtype=np.float64, where=trained[:, None]) - mean
+        values, vectors = spectrum(scatter - count * np.outer(shift, shift))
+        fitted = vectors.T @ (cross - count * np.outer(shift, base - prior))
+        Z = (X[judged] - mean - shift) @ vectors
+        scores = base + Z @ (fitted / (values + unit * ALPHAS[:, None])[:, :, None])
+        best, scale = choose(scores, y[judged], scale)
+        alpha = float(unit * ALPHAS[best])
+    coef = np.linalg.solve(scatter + held_scatter + alpha * np.eye(len(mean)), cross + held_cross)
+    return Ridge(coef, prior - mean @ coef, alpha, scale)
+
+
+def _moments(X: Floats, Y: Floats, mean: Floats, rows: Ints) -> tuple[Floats, Floats]:
+    """X'X and X'Y over `rows`, about `mean`."""
+    scatter, cross = np.zeros((len(mean), len(mean))), np.zeros((len(mean), Y.shape[1]))
+    for block in blocks(len(rows), len(mean)):
+        centred = X[rows[block]] - mean
+        scatter += centred.T @ centred
+        cross += centred.T @ Y[rows[block]]
+    return scatter, cross
