@@ -55,8 +55,8 @@ def test_the_paper_schedule_keeps_the_weights_of_the_lowest_loss():
     def build():
         return nn.Sequential(linear(), Fault(range(11, 99), -1))
 
-    longer, losses = trained(build, Schedule("paper", 8, learning_rate=0.05))
-    stopped, _ = trained(build, Schedule("paper", 5, learning_rate=0.05))
+    longer, losses = trained(build, Schedule("paper", 8, batch_size=16, learning_rate=0.05))
+    stopped, _ = trained(build, Schedule("paper", 5, batch_size=16, learning_rate=0.05))
     assert np.argmin(losses) == 4
     torch.testing.assert_close(longer.state_dict(), stopped.state_dict())
 
