@@ -34,5 +34,5 @@ def thin(features: Floats, most: int) -> Floats:
 @lru_cache(maxsize=4)
 def _spread(columns: int, count: int) -> Ints:
     edges = np.arange(count + 1) * columns // count
-    offsets: Ints = (golden_levels(count) * np.diff(edges)).astype(int)
-    return edges[:-1] + offsets
+    kept: Ints = edges[:-1] + (golden_levels(count) * np.diff(edges)).astype(int)
+    return kept
