@@ -17,6 +17,7 @@ import numpy as np
 from automl_ts.arrays import Array
 
 CHECKSUMS = "checksums.json"
+NPY_MAGIC = b"\x93NUMPY"
 MOST_ENTRIES = 200_000
 MOST_JSON_BYTES = 2**26
 ARRAY_KINDS = "biufcSUMm"
@@ -91,9 +92,9 @@ class Archive:
 def check_header(content: bytes, kinds: str = ARRAY_KINDS) -> None:
     """Refuse a .npy entry whose header lies, before numpy allocates what it claims."""
     stream = io.BytesIO(content)
-    if np.lib.format.read_magic(stream) != (1, 0):
+    if stream.read(len(NPY_MAGIC) + 2) != NPY_MAGIC + b"\1\0":
         raise Damaged("an array is not in version 1.0 of the .npy format")
-    shape, _, dtype = np.lib.format.read_array_header_1_0(stream)
+    shape, _, dtype = np.lib.format.read_array_header_1_0(stream)  # type: ignore[no-untyped-call]
     if dtype.kind not in kinds or dtype.hasobject or not dtype.itemsize:
         raise Damaged(f"an array holds {dtype}, not plain values")
     claimed, held = math.prod(shape) * dtype.itemsize, len(content) - stream.tell()

@@ -36,10 +36,6 @@ from automl_ts.recipe import Recipe
 
 FILE_NAME = "model.amts"
 
-# Rounding moves a probability by about 1e-5, but can tip a lone case over a tree's threshold.
-_TOLERANCE = 0.01
-_MOST_CASES_CHANGED = 0.25
-
 _ENGINE = dict(zip(ENGINE_STAGES, (Preparer, Scaler, Columns), strict=True))
 
 
@@ -227,16 +223,27 @@ def _check_answers(model: Model, manifest: Manifest, catalog: Catalog) -> None:
         names = [stage.name for stage in pipeline.stages() if stage.name not in _ENGINE]
         pipeline.use_threads(1)
         try:
-            gaps = np.abs(pipeline.predict_proba(probe, memo) - record.answers).max(axis=1)
+            gaps = _differences(pipeline.predict_proba(probe, memo), np.array(record.answers))
         except Exception as error:
             what = f"The member {pipeline.recipe} fails its self-check ({_reason(error)})"
             raise _changed(what, names, manifest, catalog) from error
-        if np.mean(gaps > _TOLERANCE) > _MOST_CASES_CHANGED:
+        # Rounding can tip a lone case over a tree's threshold, or to another neighbour.
+        if np.mean(gaps > 0) > 1 / 4:
             what = (
                 f"The member {pipeline.recipe} fails its self-check: its probabilities differ "
-                f"by up to {gaps.max():.2f} from those it gave when it was saved"
+                f"by up to {gaps.max():.2g} from those it gave when it was saved"
             )
             raise _changed(what, names, manifest, catalog)
+
+
+def _differences(now: Floats, then: Floats) -> Floats:
+    """Each case's largest change beyond rounding, or 0.
+
+    Small probabilities get less room, since they are all that moves in a confident member.
+    """
+    gaps = np.abs(now - then)
+    beyond: Floats = np.where(gaps > np.minimum(0.01, 1e-5 + then / 4), gaps, 0).max(axis=1)
+    return beyond
 
 
 def _changed(what: str, names: list[str], manifest: Manifest, catalog: Catalog) -> UserError:

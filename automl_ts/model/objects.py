@@ -8,7 +8,7 @@ from typing import Any
 
 import skops.io
 
-from automl_ts.model.archive import ARRAY_KINDS, Archive, Damaged, check_header
+from automl_ts.model.archive import ARRAY_KINDS, NPY_MAGIC, Archive, Damaged, check_header
 
 # Beyond skops's own list. The trees among them are safe only after `trees.secure_trees`.
 _TRUSTED = [
@@ -51,7 +51,7 @@ def _audit(content: bytes) -> None:
         entry = archive.unchecked(name)
         if entry.startswith(b"PK"):
             raise Damaged("it holds a sparse matrix, and a model file takes only dense arrays")
-        if entry.startswith(b"\x93NUMPY"):
+        if entry.startswith(NPY_MAGIC):
             check_header(entry, ARRAY_KINDS + "V")
     if strangers := sorted(set(skops.io.get_untrusted_types(data=content)) - set(_TRUSTED)):
         raise Damaged(f"it holds {', '.join(strangers)}, which a model file does not trust")

@@ -59,4 +59,4 @@ def _component_name(name: str) -> str:
 def _render(template: str, words: dict[str, str]) -> str:
     text = (files("automl_ts.plugin") / "templates" / f"{template}.jinja").read_text("utf-8")
     page = Template(text, undefined=StrictUndefined, keep_trailing_newline=True, trim_blocks=True)
-    return page.render(words)
+    return str(page.render(words))

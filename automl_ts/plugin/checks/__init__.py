@@ -85,11 +85,11 @@ def _samples(spec: Spec) -> Iterator[Params]:
     yield least
     uses = dict.fromkeys(spec.space, 0)
     random = np.random.default_rng(0)
-    seen = [least]
+    seen: list[Params] = [least]
     for _ in range(_MOST_SAMPLES):
         if all(uses[name] >= len(_landmarks(d)) for name, d in spec.space.items()):
             return
-        params = {}
+        params: dict[str, object] = {}
         for name, dimension in spec.space.items():
             if dimension.applies({**spec.params, **params}):
                 params[name] = _value(dimension, uses[name], random)

@@ -10,13 +10,13 @@ def _catch22_output(shape: Shape, params: Params) -> Shape:
 
 
 def _catch22_cost(shape: Shape, params: Params) -> float:
-    return shape.cases * shape.channels * (3e-4 + 4e-6 * shape.length + 1e-8 * shape.length**2)
+    return shape.cases * shape.channels * (5e-4 + 5e-7 * shape.length)
 
 
 def _dtw_cost(shape: Shape, params: Params) -> float:
     """A fold compares a quarter as many cases as it trains on with each of those."""
-    cells = shape.length**2 * (1e-9 + 8e-9 * params["window"] * shape.channels)
-    return float(shape.cases**2 / 4 * (1e-6 + cells))
+    cells = shape.length**2 * params["window"] * (8e-9 + 3e-10 * shape.channels)
+    return float(shape.cases**2 / 4 * (6e-6 + cells))
 
 
 @hookimpl
@@ -32,7 +32,7 @@ def automl_ts_extractors() -> list[Spec]:
             min_length=10,
             cost=_catch22_cost,
             output=_catch22_output,
-            warm_up=3.0,
+            warm_up=1.0,
             shareable=True,
         )
     ]
@@ -50,7 +50,7 @@ def automl_ts_classifiers() -> list[Spec]:
             params={"window": 0.1, "sharpness": 4.0},
             takes="series",
             cost=_dtw_cost,
-            warm_up=3.0,
+            warm_up=1.0,
         )
     ]
 

@@ -1,0 +1,21 @@
+import numpy as np
+import pytest
+
+from automl_ts import load
+from automl_ts.plugin.registry import BUILT_IN, Registry
+from tests.model.write_fixtures import CASES, FOLDER
+
+STORED = sorted(path.stem for path in FOLDER.glob("*.amts"))
+
+
+def test_every_built_in_has_a_fixture():
+    built_in = {name for name, spec in Registry().catalog.items() if spec.plugin == BUILT_IN}
+    assert built_in <= set(STORED), "Run: python -m tests.model.write_fixtures"
+
+
+@pytest.mark.parametrize("name", STORED)
+def test_a_format_1_file_predicts_as_when_it_was_written(name):
+    model, expected = load(FOLDER / f"{name}.amts"), np.loadtxt(FOLDER / f"{name}.txt")
+    assert name in model.plugins
+    assert np.ptp(expected, axis=0).max() > 0.01, "A constant answer would show nothing."
+    np.testing.assert_allclose(model.predict_proba(np.load(CASES), jobs=1), expected, atol=1e-3)
