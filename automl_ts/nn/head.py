@@ -27,8 +27,8 @@ def finish_head(module: nn.Module, series: Tensor, y: Ints) -> None:
         return
     features, logits = (torch.cat(parts).cpu().double().numpy() for parts in (seen, outputs))
     weight, bias = correction(features, logits, y)
-    head.weight += head.weight.new_tensor(weight.T)
-    head.bias += head.bias.new_tensor(bias)
+    head.weight.add_(head.weight.new_tensor(weight.T))
+    head.bias.add_(head.bias.new_tensor(bias))
 
 
 def correction(features: Floats, logits: Floats, y: Ints) -> tuple[Floats, Floats]:

@@ -32,7 +32,7 @@ def restored(build: Callable[[], nn.Module], weights: Weights) -> nn.Module:
 def in_batches(series: torch.Tensor) -> tuple[torch.Tensor, ...]:
     """Batches for predicting. On a CPU they are small enough to stay near its cache."""
     values = 2**12 if series.device.type == "cpu" else 2**16
-    return series.split(max(1, values // series[0].numel()))
+    return torch.split(series, max(1, values // series[0].numel()))
 
 
 def infer(module: nn.Module, X: Floats, n_jobs: int = 1) -> Floats:

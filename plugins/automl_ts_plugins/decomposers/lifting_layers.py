@@ -89,7 +89,7 @@ class Filters(nn.Module):
             # Imported here, so that predicting needs neither numba nor its compiling.
             from automl_ts_plugins.decomposers.lifting_kernels import FusedFilter
 
-            doubled = FusedFilter.apply(*inputs)
+            doubled = FusedFilter.apply(*inputs)  # type: ignore[no-untyped-call]
         else:
             doubled = portable_filter(*inputs)
         return torch.add(base - sign, doubled.sigmoid_().view(shape), alpha=2 * sign)
