@@ -1,18 +1,29 @@
-"""Chooses a model's members, and their weights, from the trials' out-of-fold probabilities."""
+"""Chooses a model's members, and their weights, from the trials' out-of-fold probabilities.
+
+The ensemble is forward selection with replacement, started from the best few trials (Caruana et
+al., 2004). docs/portfolio.md compares it with other rules.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal, TypeAlias
 
 import numpy as np
 
-from automl_ts.arrays import Floats
-from automl_ts.recipe import Recipe
+from automl_ts.arrays import Floats, Ints
 from automl_ts.metrics import Scorer
+from automl_ts.recipe import Recipe
 from automl_ts.trial import Trial
 
 Rule: TypeAlias = Literal["ensemble", "best", "cognition"]
-MEMBERS = 6
+
+VOTES = 8
+"""A member's weight is its share of these, so this is also the most members."""
+HEAD_START = 4
+"""How many of the best trials get a vote outright. Forward selection alone overfits few cases."""
+REACH = 3.0
+"""A trial with more than this many times the least loss gets no vote."""
 
 
 @dataclass(frozen=True)
@@ -38,19 +49,22 @@ class Selector:
         self.rule = rule
         self.probabilities = np.stack([np.asarray(trial.probabilities) for trial in trials])
         self._case_losses = scorer.case_losses(self.probabilities)
+        self._true = self.probabilities[:, np.arange(len(scorer.y)), scorer.y].astype(float)
+        self._products: dict[int, Floats] = {}
 
     def weights(self, counts: Floats | None = None) -> Floats:
         """A weight for each trial, summing to 1, when each case counts `counts` times."""
+        counts = np.ones(len(self.scorer.y)) if counts is None else counts
         losses = self._losses(counts)
-        if self.rule == "cognition":
+        if self.rule == "ensemble":
+            votes = self._elect(losses, self.scorer.weights(counts))
+        elif self.rule == "best":
+            votes = [int(losses.argmin())]
+        else:
             sign = -1 if self.scorer.higher_is_better else 1
             scores = [sign * round(self.scorer.score(p, counts), 12) for p in self.probabilities]
-            chosen = np.lexsort((losses, [t.variables or 0 for t in self.trials], scores))[:1]
-        else:
-            chosen = np.argsort(losses, kind="stable")[: MEMBERS if self.rule == "ensemble" else 1]
-        weights = np.zeros(len(self.trials))
-        weights[chosen] = 1 / len(chosen)
-        return weights
+            votes = [int(np.lexsort((losses, [t.variables or 0 for t in self.trials], scores))[0])]
+        return np.bincount(votes, minlength=len(self.trials)) / len(votes)
 
     def blend(self, weights: Floats) -> Floats:
         """The out-of-fold probabilities of the ensemble with these weights."""
@@ -63,7 +77,56 @@ class Selector:
         used = sorted(np.flatnonzero(weights), key=lambda i: (-weights[i], self.trials[i].rank))
         return [Pick(self.trials[i].recipe, float(weights[i])) for i in used]
 
-    def _losses(self, counts: Floats | None) -> Floats:
+    def _elect(self, losses: Floats, shares: Floats) -> list[int]:
+        """The trial that gets each vote."""
+        ranked = np.argsort(losses, kind="stable")
+        contenders = ranked[losses[ranked] <= REACH * losses.min()]
+        votes: list[int] = contenders[:HEAD_START].tolist()
+        while len(votes) < VOTES:
+            votes.append(int(contenders[self._losses_after(votes, contenders, shares).argmin()]))
+        return votes
+
+    def _losses_after(self, votes: list[int], contenders: Ints, shares: Floats) -> Floats:
+        """Rises with the blend's loss, were one more vote to go to each of the contenders."""
+        if self.scorer.metric == "log_loss":
+            true = self._true[votes].sum(axis=0) + self._true[contenders]
+            return np.asarray(-np.log(true + np.finfo(float).tiny) @ shares)
+        # With e for errors, the Brier score goes as |Σ e_vote + e|², of which this part varies.
+        shared = sum(self._error_products(vote) @ shares for vote in votes)
+        return np.asarray((2 * shared + self._case_losses @ shares)[contenders])
+
+    def _error_products(self, trial: int) -> Floats:
+        """(trials, cases): the inner product of this trial's error with every trial's."""
+        if trial not in self._products:
+            inner = np.einsum(
+                "tik,ik->ti", self.probabilities, self.probabilities[trial], dtype="d"
+            )
+            self._products[trial] = inner - self._true - self._true[trial] + 1
+        return self._products[trial]
+
+    def _losses(self, counts: Floats) -> Floats:
+        """`Scorer.loss` of every trial at once."""
+        losses: Floats = self._case_losses @ self.scorer.weights(counts)
         if self.scorer.metric == "roc_auc":
-            return np.array([self.scorer.loss(p, counts) for p in self.probabilities])
-        return self._case_losses @ self.scorer.weights(counts)
+            return np.maximum(1 - self._areas(counts), 0) + 1e-6 * losses
+        return losses
+
+    def _areas(self, counts: Floats) -> Floats:
+        """Every trial's area under the ROC curve, from ranks that no resampling changes."""
+        y, (trials, classes, cases) = self.scorer.y, self._places.shape
+        others = counts * (y != np.arange(classes)[:, None])
+        tied = np.bincount(self._places.ravel(), np.tile(others.ravel(), trials), self._places.size)
+        beaten = tied.reshape(self._places.shape).cumsum(axis=2).ravel() - tied / 2
+        pairs = np.bincount(y, counts, classes) * others.sum(axis=1)
+        if not pairs.any():
+            return np.full(trials, 0.5)
+        shares = counts / np.where(pairs > 0, pairs, np.inf)[y] / np.count_nonzero(pairs)
+        return np.asarray(beaten[self._places[:, y, np.arange(cases)]] @ shares)
+
+    @cached_property
+    def _places(self) -> Ints:
+        """(trials, classes, cases): the row's flat start, plus how many in it are lower."""
+        columns = self.probabilities.transpose(0, 2, 1)
+        rows = columns.reshape(-1, columns.shape[2])
+        places = [i * len(row) + np.searchsorted(np.sort(row), row) for i, row in enumerate(rows)]
+        return np.reshape(places, columns.shape)
