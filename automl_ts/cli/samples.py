@@ -28,7 +28,7 @@ _VARIETIES = {
     "Liberica": (0.97, 1.0, 0.88, 0.97, 1.0, 0.93),
     "Robusta": (0.94, 1.0, 1.15, 0.94, 1.0, 1.0),
 }
-_SPREAD = (0.05, 0.10, 0.08, 0.05, 0.10, 0.04)
+_SPREAD = (0.025, 0.04, 0.05, 0.025, 0.04, 0.02)
 
 _RATE = 10
 # Each activity's strides per second, the force of a stride, and the forward lean.

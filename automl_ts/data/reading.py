@@ -124,9 +124,11 @@ def _read_file(path: Path, options: Options) -> Dataset:
         had_columns = options.learnt and options.learnt.layout not in ("array", "archive")
         if not (options.given or had_columns) and is_ucr(content):
             return read_ucr(content, options)
-    from automl_ts.data.tables import read_file
+    from automl_ts.data.tables import from_content, read_table
 
-    return read_file(content, path, options)
+    table = from_content(content, options.learnt)
+    del content  # It is as large as the array that is about to be built.
+    return read_table(table, options, split_name(path)[0])
 
 
 def _without_columns(dataset: Dataset, options: Options) -> Dataset:

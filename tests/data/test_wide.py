@@ -206,3 +206,28 @@ def test_spectra_in_columns_with_a_row_of_labels(write, labels):
 def test_spectra_in_columns_with_a_label_table(write):
     labels = write("name,kind\nS3,c\nS1,a\nS2,b\nS9,z\n", "key.csv")
     assert read(write(COLUMNS.format("")), labels=labels).labels.tolist() == list("abc")
+
+
+@pytest.mark.parametrize(("sep", "decimal"), [(",", "."), (";", ",")])
+def test_a_sheet_of_many_wavelengths(write, sep, decimal):
+    values = np.random.default_rng(0).random((4, 60))
+    values[3, 7] = np.nan
+    frame = pd.DataFrame(values, columns=range(900, 960)).assign(label=["01", "02"] * 2)
+
+    def saved(gap):
+        return write(frame.to_csv(sep=sep, decimal=decimal, na_rep=gap, index=False) + "\n")
+
+    for gap in ("", "n/a"):
+        data = read(saved(gap))
+        assert_array_equal(data.values[:, 0], values)
+        assert data.labels.tolist() == ["01", "02"] * 2
+    for bad in ("oops", "inf"):
+        with pytest.raises(UserError, match=f"Row 5, column '907': '{bad}'"):
+            read(saved(bad))
+
+
+def test_a_file_that_is_parsed_in_pieces_loses_no_row(write):
+    padding = "x" * 10_000
+    rows = "".join(f"{'ab'[n % 2]},{padding},{n},0.5,0.25\r\n" for n in range(1000))
+    data = read(write(f"label,remark,1,2,3\r\n{rows}"))
+    assert data.values[:, 0, 0].tolist() == list(range(1000))

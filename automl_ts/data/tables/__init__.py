@@ -16,12 +16,7 @@ from automl_ts.data.tables.formats import from_content, from_frame
 from automl_ts.data.tables.layout import read_table
 from automl_ts.data.tables.metadata import add_label_table
 
-__all__ = ["add_label_table", "read_file", "read_folder", "read_frame"]
-
-
-def read_file(content: bytes | str, path: Path, options: Options) -> Dataset:
-    """The cases in a CSV, Excel or Parquet file."""
-    return read_table(from_content(content, options.learnt), options, split_name(path)[0])
+__all__ = ["add_label_table", "from_content", "read_folder", "read_frame", "read_table"]
 
 
 def read_frame(frame: Any, options: Options) -> Dataset:

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import islice
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -35,7 +36,8 @@ def from_text(text: str, learnt: Roles | None) -> Table:
         header = replace(header, names=["", *header.names])
     if len(widths) == 1 and separator != " ":
         offset = ends[header.start - 1] if header.start else 0
-        if table := _regular(text, offset, separator, header, widths.pop()):
+        top = next(filter(None, head[header.start :]))
+        if table := _regular(text, offset, separator, header, top):
             return table
     return _irregular(list(_records(text, separator, [])), header)
 
@@ -90,8 +92,11 @@ def _records(text: str, separator: str, ends: list[int]) -> Iterator[list[str]]:
         ) from error
 
 
-def _regular(text: str, offset: int, separator: str, header: Header, width: int) -> Table | None:
+def _regular(
+    text: str, offset: int, separator: str, header: Header, top: list[str]
+) -> Table | None:
     """Read rows of one width with pyarrow, which is many times faster. None if they are not."""
+    width = len(top)
     if header.names and len(header.names) != width:
         return None
     quoted = text.find('"', offset) >= 0
@@ -100,25 +105,49 @@ def _regular(text: str, offset: int, separator: str, header: Header, width: int)
     if len(text) > MAX_VALUES:
         check_cells(text.count("\n"), width)
     names = [str(place) for place in range(width)]
-    try:
-        table = arrow_csv.read_csv(
-            pa.py_buffer(text.encode()).slice(len(text[:offset].encode())),
-            arrow_csv.ReadOptions(
-                column_names=names, block_size=min(max(1 << 22, 8000 * width), 1 << 28)
-            ),
-            arrow_csv.ParseOptions(
-                delimiter=separator, newlines_in_values=quoted, ignore_empty_lines=False
-            ),
-            arrow_csv.ConvertOptions(
-                check_utf8=False,
-                column_types=dict.fromkeys(names, pa.string()),
-                null_values=[""],
-                strings_can_be_null=True,
-            ),
+    block_size = min(max(1 << 22, 8000 * width), 1 << 28)
+    reading = arrow_csv.ReadOptions(column_names=names, block_size=block_size)
+    parsing = arrow_csv.ParseOptions(
+        delimiter=separator, newlines_in_values=quoted, ignore_empty_lines=False
+    )
+    as_text = dict.fromkeys(names, pa.string())
+    signal = dict.fromkeys(map(str, _surely_signal(header, top)), pa.float64())
+    # Parsing straight to floats saves a pass. If a cell is no number, its text must be reported.
+    for types in [as_text | signal, as_text] if signal else [as_text]:
+        converting = arrow_csv.ConvertOptions(
+            check_utf8=False,
+            column_types=types,
+            decimal_point=header.decimal or ".",
+            null_values=[""],
+            strings_can_be_null=True,
         )
-    except pa.ArrowInvalid:
-        return None
-    return to_table(header, table.columns, np.arange(table.num_rows) + header.start + 1)
+        pieces = _pieces(text, offset, len(text) if quoted else 2 * block_size)
+        try:
+            parts = [arrow_csv.read_csv(piece, reading, parsing, converting) for piece in pieces]
+        except pa.ArrowInvalid:
+            continue
+        table = pa.concat_tables(parts)
+        return to_table(header, table.columns, np.arange(table.num_rows) + header.start + 1)
+    return None
+
+
+def _pieces(text: str, start: int, size: int) -> Iterator[Any]:
+    """Whole lines as UTF-8, some at a time, which spares a second copy of a large file."""
+    while start < len(text):
+        end = text.find("\n", start + size) + 1 or len(text)
+        yield pa.py_buffer(text[start:end].encode())
+        start = end
+
+
+def _surely_signal(header: Header, top: list[str]) -> list[int]:
+    """The places of many columns that are named alike but for a number, as no label is."""
+    forms = [re.sub(r"[\d.,]+", "#", name) for name in header.names or []]
+    form, count = Counter(forms).most_common(1)[0] if forms else ("", 0)
+    places = [place for place, other in enumerate(forms) if other == form]
+    # With spectra in columns, the top row may hold labels such as "01".
+    if count < 50 or any(re.match(r"0\d", top[place]) for place in places):
+        return []
+    return places
 
 
 def _irregular(rows: list[list[str]], header: Header) -> Table:

@@ -63,7 +63,12 @@ def _row(index: int, cells: Sequence[str], decimal: str | None) -> _Row:
             numbers[place] = number
         elif not is_missing(cell):
             words[place] = cell.strip()
-    return _Row(index, [clean(cell) for cell in cells], numbers, words)
+    return _Row(
+        index,
+        [c.strip() if p in numbers else clean(c) for p, c in enumerate(cells)],
+        numbers,
+        words,
+    )
 
 
 def first_rows(rows: Any) -> list[list[str]]:
@@ -191,6 +196,8 @@ def to_table(header: Header, cells: list[Any], rows: Ints) -> Table:
 
 
 def _blank(cells: Any) -> Any:
+    if cells.type != pa.string():
+        return cells.is_null().to_numpy(zero_copy_only=False)
     empty = pc.equal(pc.ascii_trim_whitespace(cells), pa.scalar("", cells.type)).fill_null(True)
     return empty.to_numpy(zero_copy_only=False)
 

@@ -19,6 +19,7 @@ _PATTERNS = {
     for mark, between in _THOUSANDS.items()
 }
 _MATCHERS = {mark: re.compile(pattern).fullmatch for mark, pattern in _PATTERNS.items()}
+_PLAIN = re.compile(r"-?[0-9]+(\.[0-9]+)?")
 _DRESSED = re.compile(
     r"[(<>]?-?\d+([.,]\d+)?[)%-]?|-?\d+[.,]\d+ ?[^\d\s]{1,5}|[+-]?inf", re.IGNORECASE
 )
@@ -36,6 +37,8 @@ def is_missing(cell: str) -> bool:
 def parse(cell: str, decimal: str | None = None) -> float | None:
     """The number in one cell, with the given decimal mark if that fits."""
     cell = cell.strip()
+    if decimal != "," and _PLAIN.fullmatch(cell):
+        return float(cell)
     for mark in ",." if decimal == "," else ".,":
         if _MATCHERS[mark](cell):
             return float(cell.translate(_TO_PLAIN[mark]))
