@@ -1,6 +1,7 @@
 """Runs one arm on one split."""
 
 import time
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,7 @@ from automl_ts.search.folds import pose
 from automl_ts.settings import Settings
 
 
-def run_arm(arm: Arm, parts: Parts, settings: Settings) -> dict[str, Any]:
+def run_arm(arm: Arm, parts: Parts, settings: Settings, out: Path | None = None) -> dict[str, Any]:
     """The measured columns of one row of results."""
     if arm.cognition and parts.cognition is None:
         raise UserError("This arm needs a cognition set, and the data set's split has none.")
@@ -35,7 +36,7 @@ def run_arm(arm: Arm, parts: Parts, settings: Settings) -> dict[str, Any]:
     if arm.recipe:
         model = _fit_recipe(arm.recipe, parts, settings)
     else:
-        result = fit(parts.train, settings, cognition=parts.cognition)
+        result = fit(parts.train, settings, cognition=parts.cognition, out=out)
         model, estimate = result.model, result.estimate
         scores = [t.score for t in result.trials if t.is_selectable and t.score is not None]
         best = min if settings.metric == "log_loss" else max

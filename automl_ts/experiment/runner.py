@@ -79,8 +79,11 @@ class _Runner:
                 place = {
                     name: getattr(self.place, name) for name in ("jobs", "device", "scheduler")
                 }
+                out = self.table.path.with_name(f"{job.setup}-{job.seed}") if arm.report else None
                 try:
-                    columns = run_arm(arm, splits[job.seed], arm.settings(seed=job.seed, **place))
+                    columns = run_arm(
+                        arm, splits[job.seed], arm.settings(seed=job.seed, **place), out
+                    )
                 except Exception as error:
                     self.table.add(job, "failed", error=f"{type(error).__name__}: {error}")
                 else:

@@ -76,16 +76,20 @@ class Arm(SearchTable):
     """A fixed `recipe`, a `baseline`, or else a search.
 
     With `cognition`, the split's cognition set validates it; otherwise those cases join training.
+    With `report`, a search keeps its run folder and makes its report, inside its budget.
     """
 
     recipe: str | None = None
     baseline: Literal["majority"] | None = None
     cognition: bool = False
+    report: bool = False
 
     @model_validator(mode="after")
     def _has_one_form(self) -> Self:
         if self.recipe and self.baseline:
             raise ValueError("give either a recipe or a baseline")
+        if self.report and (self.recipe or self.baseline or self.settings().budget is None):
+            raise ValueError("only a search with a budget can make a report")
         return self
 
     def check(self, catalog: Catalog) -> None:

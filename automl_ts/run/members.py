@@ -17,7 +17,7 @@ from automl_ts.search.clock import Clock
 from automl_ts.search.crew import Crew
 from automl_ts.search.ledger import Ledger
 from automl_ts.search.plan import recipes_in
-from automl_ts.search.refit import refit
+from automl_ts.search.refit import Refitter
 from automl_ts.trial import Trial
 
 _UNVALIDATED_MEMBERS = 5
@@ -26,7 +26,7 @@ _PROBE_CASES = 4
 
 def validated_members(ledger: Ledger, crew: Crew, clock: Clock, deadline: float) -> list[Member]:
     """The selected recipes, refitted. If time runs out, the selection is among those that are."""
-    refit(lambda: [pick.recipe for pick in ledger.picks()], ledger, crew, clock, deadline=deadline)
+    Refitter(ledger, crew, clock).finish(ledger.picked, deadline)
     picks = ledger.picks()
     if not all(pick.recipe in ledger.pipelines for pick in picks):
         fitted = _fitted(ledger)
@@ -60,7 +60,7 @@ def unvalidated_members(
     def wanted() -> list[Recipe]:
         return [r for r in dict.fromkeys(recipes) if r not in ledger.refit_errors][:count]
 
-    refit(wanted, ledger, crew, clock, deadline=deadline)
+    Refitter(ledger, crew, clock).finish(wanted, deadline)
     pipelines = [ledger.pipelines[recipe] for recipe in wanted() if recipe in ledger.pipelines]
     if not pipelines:
         raise _no_model(ledger, clock)

@@ -1,6 +1,6 @@
 """The workers of one run, with what the scheduler knows of each: its warmth, and its speed."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from automl_ts.pipeline.fitter import Fitter
@@ -10,7 +10,7 @@ from automl_ts.recipe import Recipe
 from automl_ts.search.costs import Costs, Warmth
 from automl_ts.search.tasks import Reply
 from automl_ts.workers import Workers
-from automl_ts.workers.dispatcher import Ended
+from automl_ts.workers.dispatcher import Dispatcher, Ended
 
 # Larger matrices gain little, and would make a run a poor neighbour on a laptop.
 _MOST_FEATURE_BYTES = 320 * 2**20
@@ -25,6 +25,7 @@ class Crew:
             declared costs alone, and are the same in every run.
 
     Attributes:
+        dispatcher: runs the trials and the refits, which overlap toward the end of a search.
         feature_bytes: the largest matrix of features that a recipe may make.
     """
 
@@ -32,6 +33,7 @@ class Crew:
         self, workers: Workers, problem: Problem, catalog: Catalog, *, device: str, timed: bool
     ) -> None:
         self.workers, self.timed = workers, timed
+        self.dispatcher: Dispatcher[Any] = Dispatcher(workers)
         self.costs = Costs(problem, catalog, workers.start_up if timed else 0.0)
         self.warmth = [Warmth()] * workers.slots
         self.feature_bytes = min(_MOST_FEATURE_BYTES, workers.memory // 8)
@@ -53,6 +55,10 @@ class Crew:
             self.costs.learn(reply.timings, before, validating=validating)
             self.warmth[ended.slot] = Warmth(before.names | recipe.names, reply.cached, True)
         return reply
+
+    def cancel(self, chosen: Callable[[Any], bool]) -> None:
+        """End the dispatcher's tasks whose tags are chosen."""
+        self.forget(self.dispatcher.cancel_all(chosen))
 
     def forget(self, slots: Sequence[int]) -> None:
         """Note that these workers were killed."""

@@ -58,6 +58,9 @@ class Ledger:
     def picks(self) -> list[Pick]:
         return self.selector().picks() if self.candidates() else []
 
+    def picked(self) -> list[Recipe]:
+        return [pick.recipe for pick in self.picks()]
+
     def struck_out(self) -> dict[str, str]:
         """Components that have only ever failed, and often enough to give up on, with a cause."""
         worked = {name for t in self.trials if t.outcome == "complete" for name in t.recipe.names}
@@ -88,13 +91,14 @@ class Ledger:
         used = {name for recipe in worked for name in recipe.names}
         return {name: reason for name, reason in sorted(reasons.items()) if name not in used}
 
-    def fruitless(self, since: int) -> int:
-        """How many sampled trials in a row, from number `since` on, have gained nothing."""
-        best, count = float("inf"), 0
+    def fruitless(self, since: int) -> list[Trial]:
+        """The sampled trials, from number `since` on, that have followed the last gain."""
+        best = float("inf")
+        trials: list[Trial] = []
         for trial in self.trials:
             loss = trial.rank[0] if trial.is_selectable else float("inf")
-            if loss < (1 - _LEAST_GAIN) * best - 1e-3:
-                best, count = loss, 0
+            if loss < (1 - _LEAST_GAIN) * best - _LEAST_GAIN**2:
+                best, trials = loss, []
             elif trial.source == "search" and trial.number >= since:
-                count += 1
-        return count
+                trials.append(trial)
+        return trials

@@ -9,10 +9,10 @@ from automl_ts.search import tasks
 from automl_ts.search.clock import Clock
 from automl_ts.search.crew import Crew
 from automl_ts.search.ledger import Ledger
-from automl_ts.search.refit import record_refit
+from automl_ts.search.refit import Refitter
 from automl_ts.search.scheduler import Launch, Scheduler
 from automl_ts.trial import Trial
-from automl_ts.workers.dispatcher import Dispatcher, Ended
+from automl_ts.workers.dispatcher import Ended
 
 # The most of the run's time so far that may go to refitting the best trial just in case.
 _SAFETY_SHARE = 0.05
@@ -41,62 +41,64 @@ class Search:
         self._ledger, self._crew, self._clock = ledger, crew, clock
         self._trial_limit, self._on_trial = trial_limit, on_trial
         self._scheduler = Scheduler(ledger, crew, clock, portfolio, finishing)
-        # A task is a trial, or the refit of a recipe.
-        self._dispatcher: Dispatcher[Launch | Recipe] = Dispatcher(crew.workers)
+        self._refitter = Refitter(ledger, crew, clock)
         self._resumed_at = len(ledger.trials)
         self._safety_seconds = 0.0
 
     def run(self) -> str:
-        """Search, and return why it ended."""
-        self._scheduler.update_reserve()
-        with self._dispatcher as dispatcher:
-            while not (reason := self._reason_to_end()):
-                self._fill_slots()
-                if not dispatcher.running:
-                    return self._scheduler.stopped or "it had run the trials asked for"
-                # Without a budget, the order in which trials happen to end must decide nothing.
-                if ended := dispatcher.next_ended(in_order=not self._crew.timed):
-                    self._record(ended)
-            self._wind_down()
+        """Search, and return why it ended. Refits may still be running."""
+        scheduler, dispatcher = self._scheduler, self._crew.dispatcher
+        scheduler.update_reserve()
+        while not (reason := self._reason_to_end()):
+            self._fill_slots()
+            if not self._running() and (scheduler.stopped or not dispatcher.running):
+                return scheduler.stopped or "it had run the trials asked for"
+            # Without a budget, the order in which trials happen to end must decide nothing.
+            if ended := dispatcher.next_ended(in_order=not self._crew.timed):
+                self._record(ended)
+        self._crew.cancel(lambda tag: isinstance(tag, Launch))
         return reason
 
     def _reason_to_end(self) -> str | None:
         if self._clock.interrupted.is_set():
             return "it was interrupted"
         if self._ledger.candidates():
-            return "the budget was spent" if self._scheduler.left() <= 0 else None
+            # A killed worker must start again for the refit, so a late trial gets a moment more.
+            late = self._scheduler.left() < -self._crew.workers.start_up / 2
+            return "the budget was spent" if late else None
         if len(self._ledger.trials) - self._resumed_at >= _MOST_FAILURES_FIRST:
             return "every trial failed"
         return None
 
+    def _running(self) -> int:
+        return sum(isinstance(tag, Launch) for tag in self._crew.dispatcher.running)
+
     def _fill_slots(self) -> None:
-        dispatcher = self._dispatcher
-        for slot in dispatcher.idle:
-            running = sum(isinstance(tag, Launch) for tag in dispatcher.running)
+        for slot in self._crew.dispatcher.idle:
+            running = self._running()
             if self._trial_limit and len(self._ledger.trials) + running >= self._trial_limit:
-                return
-            if not (launch := self._scheduler.next(slot, running)):
-                return
-            threads = self._crew.threads(self._crew.workers.slots)
-            classifier = launch.recipe.classifier.name
-            task = partial(
-                tasks.validate,
-                recipe=launch.recipe,
-                threads=threads,
-                screening=launch.source == "screening",
-                curves=[
-                    trial.curve
-                    for trial in self._ledger.candidates()
-                    if trial.curve and trial.recipe.classifier.name == classifier
-                    if launch.source == "search"
-                ],
-            )
-            dispatcher.start(slot, launch, task, limit=launch.limit, threads=threads)
+                break
+            if launch := self._scheduler.next(slot, running):
+                self._start(slot, launch)
+        if self._scheduler.stopped and self._crew.timed and self._running():
+            self._refitter.fill_slots(self._scheduler.picked, self._clock.left())
+
+    def _start(self, slot: int, launch: Launch) -> None:
+        threads, name = self._crew.threads(self._crew.workers.slots), launch.recipe.classifier.name
+        rivals = [t for t in self._ledger.candidates() if t.recipe.classifier.name == name]
+        task = partial(
+            tasks.validate,
+            recipe=launch.recipe,
+            threads=threads,
+            screening=launch.source == "screening",
+            curves=[t.curve for t in rivals if t.curve and launch.source == "search"],
+        )
+        self._crew.dispatcher.start(slot, launch, task, limit=launch.limit, threads=threads)
 
     def _record(self, ended: Ended[Launch | Recipe]) -> None:
         if isinstance(ended.tag, Recipe):
             self._safety_seconds += ended.seconds
-            record_refit(ended, ended.tag, self._ledger, self._crew)
+            self._refitter.record(ended)
         else:
             trial = self._trial(ended, ended.tag)
             self._ledger.trials.append(trial)
@@ -136,15 +138,4 @@ class Search:
         seconds = self._crew.costs.refitting(trial.recipe, self._crew.warmth[slot])
         allowed = _SAFETY_SHARE * self._clock.now() * self._crew.workers.slots
         if len(candidates) == 1 or self._safety_seconds + seconds <= allowed:
-            task = partial(tasks.refit, recipe=trial.recipe, threads=1)
-            self._dispatcher.start(
-                slot, trial.recipe, task, limit=2 * trial.seconds + 4 * seconds + 5
-            )
-
-    def _wind_down(self) -> None:
-        """End the trials in flight, but let the refit of a first model finish."""
-        dispatcher, ledger = self._dispatcher, self._ledger
-        while not ledger.pipelines and any(isinstance(t, Recipe) for t in dispatcher.running):
-            if ended := dispatcher.next_ended():
-                self._record(ended)
-        self._crew.forget(dispatcher.cancel_all())
+            self._refitter.start(slot, trial.recipe)

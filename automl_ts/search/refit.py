@@ -1,6 +1,7 @@
 """Fits the chosen recipes on all the training cases. One that fails gives way to the next."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -9,72 +10,71 @@ from automl_ts.search import tasks
 from automl_ts.search.clock import Clock
 from automl_ts.search.crew import Crew
 from automl_ts.search.ledger import Ledger
-from automl_ts.workers.dispatcher import Dispatcher, Ended
+from automl_ts.workers.dispatcher import Ended
 
 _PROMPT_SECONDS = 3.0
 
 
-def refit(
-    wanted: Callable[[], Sequence[Recipe]],
-    ledger: Ledger,
-    crew: Crew,
-    clock: Clock,
-    *,
-    deadline: float,
-) -> None:
-    """Fit the `wanted` recipes into the ledger, asking again whenever one has ended.
+@dataclass(frozen=True)
+class Refitter:
+    """Refits recipes into the ledger. Its tasks on the crew's dispatcher are tagged by recipe."""
 
-    At `deadline`, on the run's clock, it stops as soon as there is any pipeline.
-    """
-    with Dispatcher[Recipe](crew.workers) as dispatcher:
-        recipes = wanted()
+    ledger: Ledger
+    crew: Crew
+    clock: Clock
+
+    def finish(self, wanted: Callable[[], Sequence[Recipe]], deadline: float) -> None:
+        """Refit the `wanted` recipes, asking for them again whenever one has ended.
+
+        At `deadline`, on the run's clock, it stops as soon as there is any pipeline.
+        """
+        clock, dispatcher, recipes = self.clock, self.crew.dispatcher, wanted()
         while True:
             if clock.interrupted.is_set():
                 deadline = min(deadline, clock.now() + _PROMPT_SECONDS)
-            left = deadline - clock.now()
-            if left <= 0 and ledger.pipelines:
+            if clock.now() >= deadline and self.ledger.pipelines:
                 break
-            settled = {*ledger.pipelines, *ledger.refit_errors, *dispatcher.running}
-            pending = [recipe for recipe in recipes if recipe not in settled]
-            threads = crew.threads(len(pending) + len(dispatcher.running))
-            for slot in dispatcher.idle:
-                if recipe := _best_for(slot, pending, crew, left if ledger.pipelines else None):
-                    pending.remove(recipe)
-                    seconds = crew.costs.refitting(recipe, crew.warmth[slot])
-                    task = partial(tasks.refit, recipe=recipe, threads=threads)
-                    limit = _limit(recipe, seconds, ledger, clock)
-                    dispatcher.start(slot, recipe, task, limit=limit, threads=threads)
-            if not dispatcher.running:
+            self.fill_slots(recipes, deadline - clock.now())
+            if not dispatcher.running or all(r in self.ledger.pipelines for r in recipes):
                 break
             if ended := dispatcher.next_ended():
-                record_refit(ended, ended.tag, ledger, crew)
+                self.record(ended)
                 recipes = wanted()
-        crew.forget(dispatcher.cancel_all())
+        self.crew.cancel(lambda tag: True)
 
+    def fill_slots(self, recipes: Sequence[Recipe], seconds: float) -> None:
+        """Start those of the recipes that are still to do, and can be done in these seconds."""
+        dispatcher = self.crew.dispatcher
+        settled = {*self.ledger.pipelines, *self.ledger.refit_errors, *dispatcher.running}
+        pending = [recipe for recipe in recipes if recipe not in settled]
+        threads = self.crew.threads(len(pending) + len(dispatcher.running))
+        for slot in dispatcher.idle:
+            if recipe := self._best_for(slot, pending, seconds):
+                pending.remove(recipe)
+                self.start(slot, recipe, threads)
 
-def record_refit(ended: Ended[Any], recipe: Recipe, ledger: Ledger, crew: Crew) -> None:
-    reply = crew.hear(ended, recipe, validating=False)
-    if reply and reply.pipeline:
-        ledger.pipelines[recipe] = reply.pipeline
-    else:
-        ledger.refit_errors[recipe] = str(reply.error if reply else ended.error)
+    def start(self, slot: int, recipe: Recipe, threads: int = 1) -> None:
+        task = partial(tasks.refit, recipe=recipe, threads=threads)
+        limit = self._limit(recipe, self.crew.costs.refitting(recipe, self.crew.warmth[slot]))
+        self.crew.dispatcher.start(slot, recipe, task, limit=limit, threads=threads)
 
+    def record(self, ended: Ended[Any]) -> None:
+        reply = self.crew.hear(ended, ended.tag, validating=False)
+        if reply and reply.pipeline:
+            self.ledger.pipelines[ended.tag] = reply.pipeline
+        else:
+            self.ledger.refit_errors[ended.tag] = str(reply.error if reply else ended.error)
 
-def _best_for(
-    slot: int, pending: Sequence[Recipe], crew: Crew, left: float | None
-) -> Recipe | None:
-    """The first recipe that fits the time `left`, preferring those that are cheapest here."""
-    here = {recipe: crew.costs.refitting(recipe, crew.warmth[slot]) for recipe in pending}
-    feasible = [recipe for recipe in pending if left is None or here[recipe] <= left]
+    def _best_for(self, slot: int, pending: Sequence[Recipe], seconds: float) -> Recipe | None:
+        """The first recipe that fits the time, preferring those that are cheapest in this slot."""
+        costs, warmth = self.crew.costs, self.crew.warmth
+        here = {recipe: costs.refitting(recipe, warmth[slot]) for recipe in pending}
+        feasible = [r for r in pending if here[r] <= seconds or not self.ledger.pipelines]
+        at_home = (r for r in feasible if all(here[r] <= costs.refitting(r, w) for w in warmth))
+        return next(at_home, feasible[0] if feasible else None)
 
-    def is_at_home(recipe: Recipe) -> bool:
-        return here[recipe] <= min(crew.costs.refitting(recipe, w) for w in crew.warmth)
-
-    return next(filter(is_at_home, feasible), feasible[0] if feasible else None)
-
-
-def _limit(recipe: Recipe, seconds: float, ledger: Ledger, clock: Clock) -> float:
-    if clock.budget is None:
-        return 20 * seconds + 300
-    validated = [trial.seconds for trial in ledger.trials if trial.recipe == recipe]
-    return 4 * seconds + 2 + 2 * max(validated, default=max(10.0, clock.share(0.2)))
+    def _limit(self, recipe: Recipe, predicted: float) -> float:
+        if self.clock.budget is None:
+            return 20 * predicted + 300
+        validated = [trial.seconds for trial in self.ledger.trials if trial.recipe == recipe]
+        return 4 * predicted + 4 + 2 * max(validated, default=max(10.0, self.clock.share(0.2)))

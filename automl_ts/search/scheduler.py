@@ -17,9 +17,10 @@ from automl_ts.search.sampler import Sampler
 from automl_ts.search.shrinking import ever_cheaper
 from automl_ts.trial import Source
 
-# The most of the budget that one trial may be planned to take, and the first one.
+# The most of the budget that a trial may be planned to take; less for the first, or a sampled one.
 _TRIAL_SHARE = 0.3
-_FIRST_TRIAL_SHARE = 0.1
+_GAMBLE_SHARE = 0.1
+_PATIENCE_SHARE = 0.15
 _UNTIMED_TRIAL_SECONDS = 30.0
 _MARGIN = 1.2
 _ATTEMPTS = 25
@@ -43,6 +44,7 @@ class Scheduler:
         finishing: the seconds to leave, after the refit, for the estimate and the report.
 
     Attributes:
+        picked: the members, were the search to end now.
         stopped: why there is nothing more to launch, once that is so.
     """
 
@@ -61,6 +63,7 @@ class Scheduler:
         self._resumed_at = self._launched = len(ledger.trials)
         self._waiting = False
         self._reserve = 0.0
+        self.picked: list[Recipe] = []
         self.stopped: str | None = None
 
     def next(self, slot: int, running: int) -> Launch | None:
@@ -83,19 +86,14 @@ class Scheduler:
 
     def update_reserve(self) -> None:
         if self._crew.timed:
-            picked = [pick.recipe for pick in self._ledger.picks()]
-            unfitted = [recipe for recipe in picked if recipe not in self._ledger.pipelines]
+            self.picked = self._ledger.picked()
+            unfitted = [recipe for recipe in self.picked if recipe not in self._ledger.pipelines]
             self._reserve = _MARGIN * self._crew.refitting(unfitted)
 
     def _sampled(self, slot: int, running: int) -> Launch | None:
-        scope, budget = self._ledger.space.scope, self._clock.budget
-        if not scope.sample:
+        if not self._ledger.space.scope.sample:
             self.stopped = "the portfolio was done"
-        elif (
-            scope.stop_early
-            and budget
-            and self._ledger.fruitless(self._resumed_at) >= _patience(budget)
-        ):
+        elif self._has_stalled():
             self.stopped = "the search no longer gained"
         else:
             for attempt in range(_ATTEMPTS):
@@ -108,45 +106,60 @@ class Scheduler:
             self.stopped = "no untried recipe fitted the time left"
         return None
 
+    def _has_stalled(self) -> bool:
+        """A larger budget asks for a longer look, in trials or in time."""
+        budget = self._clock.budget
+        if budget is None or not self._ledger.space.scope.stop_early:
+            return False
+        fruitless = self._ledger.fruitless(self._resumed_at)
+        seconds = sum(trial.seconds for trial in fruitless) / self._crew.workers.slots
+        return len(fruitless) >= 2.5 * math.sqrt(budget) or seconds >= _PATIENCE_SHARE * budget
+
     def _launch(self, proposal: Proposal, slot: int, running: int) -> Launch | None:
-        ledger, costs, screening = self._ledger, self._crew.costs, proposal.source == "screening"
+        ledger, screening = self._ledger, proposal.source == "screening"
         if not ledger.space.allows(proposal.recipe):
             return None
         if proposal.recipe.names & ledger.struck_out().keys():
             return None
-        warmth, first = self._crew.warmth[slot], not ledger.candidates()
-        share = _FIRST_TRIAL_SHARE if first and not running else _TRIAL_SHARE
-        allowance = self._clock.share(share) if self._crew.timed else _UNTIMED_TRIAL_SECONDS
+        # With no model in sight, a trial that is too dear beats none.
+        alone = not (running or ledger.candidates())
+        allowance = self._allowance(proposal.source, alone)
         for recipe in ever_cheaper(proposal.recipe, ledger.space, ledger.problem):
             if (recipe, screening) in self._tried:
                 return None
-            warmed = costs.after(recipe, warmth)
-            seconds = costs.validating(recipe, warmth, screening=screening)
-            working = costs.validating(
-                recipe, replace(warmed, keys=warmth.keys), screening=screening
-            )
-            in_all = _MARGIN * (seconds + (0 if screening else costs.refitting(recipe, warmed)))
-            fits = costs.feature_bytes(recipe) <= self._crew.feature_bytes
-            if fits and working <= allowance and in_all <= self.left():
+            if not (obstacle := self._obstacle(recipe, slot, screening, allowance)):
                 break
-        else:
-            # With no model in sight, a trial that is too dear beats none.
-            if not first or running:
-                need = f"{in_all:.0f} s" if fits else f"{costs.feature_bytes(recipe) / 1e9:.1f} GB"
-                reason = f"did not fit the budget: its cheapest recipe needed about {need}"
-                ledger.passed_over |= dict.fromkeys(recipe.names, reason)
-                return None
+        if obstacle and not alone:
+            ledger.passed_over |= dict.fromkeys(recipe.names, obstacle)
+            return None
         self._tried |= {(recipe, screening), (proposal.recipe, screening)}
         self._launched += 1
-        return Launch(recipe, proposal.source, self._limit(recipe, seconds, first))
+        seconds = self._crew.costs.validating(recipe, self._crew.warmth[slot], screening=screening)
+        return Launch(recipe, proposal.source, self._limit(recipe, seconds))
 
-    def _limit(self, recipe: Recipe, seconds: float, first: bool) -> float:
+    def _allowance(self, source: Source, alone: bool) -> float:
         if not self._crew.timed:
-            return 20 * seconds + 300
-        if first and not self._launched - 1:
-            return max(self._clock.left(), 4 * seconds, _FIRST_MODEL_SECONDS)
+            return _UNTIMED_TRIAL_SECONDS
+        return self._clock.share(_GAMBLE_SHARE if alone or source == "search" else _TRIAL_SHARE)
+
+    def _obstacle(self, recipe: Recipe, slot: int, screening: bool, allowance: float) -> str | None:
+        """Why the recipe cannot be launched in this slot, if it cannot."""
+        costs, warmth = self._crew.costs, self._crew.warmth[slot]
+        if costs.feature_bytes(recipe) > self._crew.feature_bytes:
+            return "needed too much memory"
+        after = costs.after(recipe, warmth)
+        working = costs.validating(recipe, replace(after, keys=warmth.keys), screening=screening)
+        in_all = costs.validating(recipe, warmth, screening=screening)
+        in_all += 0 if screening else costs.refitting(recipe, after)
+        fits = working <= allowance and _MARGIN * in_all <= self.left()
+        return None if fits else "did not fit the budget"
+
+    def _limit(self, recipe: Recipe, predicted: float) -> float:
+        if not self._crew.timed:
+            return 20 * predicted + 300
         declared = all(self._ledger.space.catalog[name].cost for name in recipe.names)
-        return 4 * seconds + 2 + self._clock.share(0.1 if declared else _TRIAL_SHARE)
+        limit = 4 * predicted + 2 + self._clock.share(0.1 if declared else _TRIAL_SHARE)
+        return max(limit, _FIRST_MODEL_SECONDS) if self._launched == 1 else limit
 
     def _is_affordable(self, recipes: Sequence[Recipe]) -> bool:
         problem, costs = self._ledger.problem, self._crew.costs
@@ -154,8 +167,3 @@ class Scheduler:
             return True
         seconds = sum(costs.validating(recipe, Warmth(started=True)) for recipe in recipes)
         return seconds <= self._clock.share(0.5) * self._crew.workers.slots
-
-
-def _patience(budget: float) -> int:
-    """How many sampled trials may gain nothing. A larger budget asks for a longer look."""
-    return math.ceil(2.5 * math.sqrt(budget))

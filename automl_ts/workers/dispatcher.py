@@ -84,9 +84,9 @@ class Dispatcher(Generic[Tag]):
         if not self._running.pop(slot).future.done():
             self.workers.kill(slot)
 
-    def cancel_all(self) -> list[int]:
-        """End every task, and return the slots that had one."""
-        slots = list(self._running)
+    def cancel_all(self, chosen: Callable[[Tag], bool] = lambda tag: True) -> list[int]:
+        """End every task whose tag is chosen, and return their slots."""
+        slots = [slot for slot, running in self._running.items() if chosen(running.tag)]
         for slot in slots:
             self.cancel(slot)
         return slots
