@@ -27,8 +27,9 @@ class ClassScores:
 
 @dataclass(frozen=True)
 class Suspect:
-    """A case whose label the model doubts, with its probabilities for that and its own answer."""
+    """A case whose label the model doubts. Replicates share an id, but not a `number` (from 1)."""
 
+    number: int
     case: str
     label: str
     label_probability: float
@@ -42,6 +43,7 @@ class HeldOut:
 
     classes: list[str]
     ids: list[str]
+    rows: Ints
     y: Ints
     probabilities: Floats
 
@@ -56,6 +58,7 @@ class HeldOut:
         return cls(
             [str(name) for name in result.model.classes.tolist()],
             result.problem.data.ids[rows].tolist(),
+            rows,
             result.problem.y[rows],
             np.average(answers, axis=0, weights=[member.weight for member in members]),
         )
@@ -109,6 +112,13 @@ class HeldOut:
         doubted = np.flatnonzero(best >= _SUSPECT_ODDS * own)
         labels, answers = self.classes, self.predicted
         return [
-            Suspect(self.ids[i], labels[self.y[i]], own[i], labels[answers[i]], best[i])
+            Suspect(
+                self.rows[i] + 1,
+                self.ids[i],
+                labels[self.y[i]],
+                own[i],
+                labels[answers[i]],
+                best[i],
+            )
             for i in doubted[np.argsort((own - best)[doubted], kind="stable")[:most]]
         ]

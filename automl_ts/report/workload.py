@@ -24,6 +24,8 @@ _AMPLE_CASES = 150
 # Small data is gone through again with other donors, since one donor may resemble its case.
 _AMPLE_DRAWS, _MOST_ROUNDS = 500, 8
 _BATCH_CASES, _BATCH_VALUES = 16, 2**19
+# A declared cost covers fitting too, which is nearly all of a ranker's or a classifier's.
+_PREDICTING_SHARE = 0.05
 
 
 @dataclass(frozen=True)
@@ -44,12 +46,9 @@ class Price:
 def price(members: Members, crew: Crew) -> Price:
     """Stages that members have in common count once."""
     costs, shape = crew.costs, crew.costs.problem.shape
-    shared = frozenset(
-        stage.key
-        for recipe in members
-        for stage in stages_of(recipe, costs.catalog, shape)
-        if stage.shared
-    )
+    stages = [(r, stage) for r in members for stage in stages_of(r, costs.catalog, shape)]
+    shared = frozenset(stage.key for _, stage in stages if stage.shared)
+    heads = frozenset(stage.key for r, stage in stages if stage.step in (r.ranker, r.classifier))
 
     def fitting(warmth: Warmth) -> float:
         seconds = 0.0
@@ -61,8 +60,9 @@ def price(members: Members, crew: Crew) -> Price:
     ready = Warmth(frozenset(name for recipe in members for name in recipe.names), started=True)
     fold = fitting(replace(ready, keys=shared))
     first = max(fitting(replace(warmth, keys=warmth.keys & shared)) for warmth in crew.warmth)
-    # A declared cost covers a fit as well, so it bounds that of predicting from above.
-    return Price(first - fold, fold, fitting(ready) / shape.cases)
+    transforming = fitting(replace(ready, keys=heads))
+    classifying = _PREDICTING_SHARE * (fitting(ready) - transforming)
+    return Price(first - fold, fold, (transforming + classifying) / shape.cases)
 
 
 def affordable_members(members: Members, crew: Crew, sites: int, seconds: float) -> Members:

@@ -1,0 +1,164 @@
+"""Check the estimate and the importance against known truths.
+
+random-labels   labels that mean nothing, with and without replicate scans
+calibration     the estimate against test accuracy, on fresh splits of small UCR sets
+planted-band    one band among 250 smooth, correlated wavelengths decides the class
+tecator         fat above 20%, whose absorption band is known
+
+Each run adds a row to a CSV file. Runs that it already holds are not made again.
+"""
+
+import argparse
+import tempfile
+from collections.abc import Callable, Iterator
+from dataclasses import asdict, replace
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+from scipy.ndimage import gaussian_filter1d
+
+from automl_ts.arrays import Floats
+from automl_ts.data import Dataset, as_dataset, read
+from automl_ts.report.estimate import wilson
+from automl_ts.report.result import Result
+from automl_ts.run.launch import fit
+from automl_ts.run.reporting import with_importance
+from automl_ts.settings import Settings
+from automl_ts.splits import subsample
+
+Row: TypeAlias = dict[str, Any]
+Runs: TypeAlias = Iterator[tuple[str, int, Callable[[Settings], Row]]]
+
+SMALL_SETS, MOST_TEST_CASES = 20, 300
+FAT_BAND = (920, 950)
+
+
+def smooth_noise(random: np.random.Generator, cases: int, length: int) -> Floats:
+    """Curves of unit variance in which neighbouring points are strongly correlated."""
+    curves = gaussian_filter1d(random.normal(size=(cases, length)), 5, mode="wrap")
+    return np.asarray(curves / curves.std() + 0.05 * random.normal(size=curves.shape))
+
+
+def estimate_row(result: Result) -> Row:
+    if result.estimate is None:
+        raise SystemExit("Nothing could be validated.")
+    best = max(trial.score or 0 for trial in result.trials if trial.is_selectable)
+    return {"best_validation": best, **asdict(result.estimate)}
+
+
+def random_labels(scans: int, settings: Settings) -> Row:
+    random = np.random.default_rng([settings.seed, scans])
+    samples = 40 if scans == 1 else 20
+    groups = np.repeat(np.arange(samples), scans)
+    X = smooth_noise(random, samples, 50)[groups] + 0.05 * random.normal(size=(len(groups), 50))
+    y = random.permutation(np.arange(samples) % 2)[groups]
+    result = with_importance(fit(as_dataset(X, y, groups if scans > 1 else None), settings))
+    return estimate_row(result) | {"bands": len(result.importance or ())}
+
+
+def resplit(folder: Path, settings: Settings) -> Row:
+    """The official number of training cases, drawn afresh from both parts."""
+    parts = [read(folder / f"{folder.name}_{part}.tsv.gz") for part in ("TRAIN", "TEST")]
+    X = np.concatenate([part.values for part in parts])
+    y = np.concatenate([np.asarray(part.labels) for part in parts])
+    train = subsample(y, len(parts[0]), settings.seed)
+    rest = np.setdiff1d(np.arange(len(y)), train)
+    test = rest[subsample(y[rest], MOST_TEST_CASES, settings.seed)]
+    result = fit(as_dataset(X[train], y[train]), settings)
+    row = estimate_row(result)
+    low, high = wilson(row["value"], len(np.unique(result.problem.groups)))
+    accuracy = result.model.evaluate(as_dataset(X[test], y[test]), jobs=1).accuracy
+    return row | {"test": accuracy, "wilson_width": high - low}
+
+
+def planted_band(settings: Settings) -> Row:
+    """The band is a Gaussian bump, taken to end where it has fallen to half its height."""
+    random = np.random.default_rng(settings.seed)
+    centre, y, axis = int(random.integers(20, 230)), np.arange(160) % 2, np.arange(250)
+    bump = np.exp(-np.log(2) * ((axis - centre) / 6) ** 2)
+    data = as_dataset(smooth_noise(random, len(y), len(axis)) + 1.8 * y[:, None] * bump, y)
+    return top_band(replace(data, axis=1000.0 + axis), (994 + centre, 1006 + centre), settings)
+
+
+def tecator(path: Path, settings: Settings) -> Row:
+    table = pd.read_csv(path)
+    table["fat"] = np.where(table["fat"] > 20, "fatty", "lean")
+    return top_band(read(table, label="fat"), FAT_BAND, settings)
+
+
+def top_band(data: Dataset, truth: tuple[int, int], settings: Settings) -> Row:
+    """As `fit --out` finds it, which may be on a subsample."""
+    with tempfile.TemporaryDirectory() as folder:
+        result = fit(data, settings, out=Path(folder, "run"))
+    bands = result.importance or ()
+    start, end = (bands[0].start, bands[0].end) if bands else (np.nan, np.nan)
+    found = {"bands": len(bands), "start": start, "end": end}
+    return estimate_row(result) | found | {"true_start": truth[0], "true_end": truth[1]}
+
+
+def runs_of(check: str, data: Path) -> Runs:
+    """Each run's name, seed and work."""
+    if check == "random-labels":
+        for seed in range(100):
+            yield "single scans", seed, partial(random_labels, 1)
+            yield "three scans", seed, partial(random_labels, 3)
+    elif check == "calibration":
+        core = pd.read_csv(data / "ucr" / "INDEX.csv").query("suite == 'core'")
+        names = core.assign(size=core.n_train * core.length).nsmallest(SMALL_SETS, "size").name
+        for seed in range(10):
+            yield from ((name, seed, partial(resplit, data / "ucr" / name)) for name in names)
+    elif check == "planted-band":
+        yield from (("planted", seed, planted_band) for seed in range(10))
+    else:
+        path = data / "mcwt" / "tecator.csv"
+        yield from (("tecator", seed, partial(tecator, path)) for seed in range(3))
+
+
+def summary(check: str, rows: pd.DataFrame) -> pd.DataFrame:
+    figures = {"estimate": rows.value, "best validation": rows.best_validation}
+    if check == "random-labels":
+        figures["covers chance"] = rows.chance.between(rows.low, rows.high)
+        figures["claims a band"] = rows.bands > 0
+    elif check == "calibration":
+        figures["test"] = rows.test
+        figures["covers test"] = rows.test.between(rows.low, rows.high)
+        figures["width / Wilson's"] = (rows.high - rows.low) / rows.wilson_width
+    else:
+        figures["top band overlaps"] = (rows.start <= rows.true_end) & (rows.end >= rows.true_start)
+    table = pd.DataFrame(figures).astype(float)
+    means = table.groupby(rows["name"]).mean().assign(runs=rows["name"].value_counts())
+    if check == "calibration":
+        means.loc["all"] = [*table.mean(), len(table)]
+    return means.astype({"runs": int}).round(3)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument(
+        "check", choices=["random-labels", "calibration", "planted-band", "tecator"]
+    )
+    parser.add_argument("--data", type=Path, default=Path(), help="holds ucr/ and mcwt/")
+    parser.add_argument("--trials", type=int, default=8)
+    parser.add_argument("--out", type=Path, default=Path(__file__).parents[1] / "results")
+    options = parser.parse_args()
+    path = options.out / f"{options.check.replace('-', '_')}.csv"
+    options.out.mkdir(parents=True, exist_ok=True)
+    done = set(
+        pd.read_csv(path).set_index(["name", "seed", "trials"]).index if path.exists() else ()
+    )
+    for name, seed, run in runs_of(options.check, options.data):
+        if (name, seed, options.trials) not in done:
+            row = run(Settings(trials=options.trials, seed=seed, jobs=1, in_process=True))
+            table = pd.DataFrame([{"name": name, "seed": seed, "trials": options.trials, **row}])
+            table.round(5).to_csv(path, mode="a", header=not path.exists(), index=False)
+    rows = pd.read_csv(path)
+    print(summary(options.check, rows[rows.trials == options.trials]).to_string())
+
+
+if __name__ == "__main__":
+    main()

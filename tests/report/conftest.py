@@ -1,0 +1,31 @@
+import numpy as np
+import pytest
+
+from automl_ts.data import as_dataset
+from automl_ts.run.launch import fit
+from automl_ts.settings import Scope, Settings
+
+
+@pytest.fixture(scope="session")
+def fit_recipes():
+    def run(data, *recipes, plugins=(), **options):
+        scope = Scope(start=recipes or ("flatten → ridge",), portfolio=False, sample=False)
+        settings = Settings(
+            trials=len(scope.start), scope=scope, jobs=1, in_process=True, **options
+        )
+        return fit(data, settings, plugins=plugins)
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def planted():
+    """Noise in which a bump at positions 38 to 42 of the last channel marks the second class."""
+
+    def make(cases=60, channels=1, labels=("flat", "bump")):
+        X = np.random.default_rng(0).normal(size=(cases, channels, 64))
+        y = np.arange(cases) % 2
+        X[y == 1, -1, 38:43] += [2, 4, 5, 4, 2]
+        return as_dataset(X, np.array(labels)[y])
+
+    return make

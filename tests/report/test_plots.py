@@ -1,0 +1,42 @@
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from automl_ts import AutoClassifier, UserError
+from automl_ts.report import plots
+from automl_ts.run.reporting import with_importance
+
+
+@pytest.fixture(scope="module")
+def result(planted, fit_recipes):
+    data = planted(labels=(r"$\nonsense$", "_hidden"))
+    return with_importance(fit_recipes(data, "dwt(level=1) → flatten → anova(keep=3) → ridge"))
+
+
+@pytest.mark.parametrize(
+    "name", ["curves", "decomposition", "confusion", "calibration", "progress"]
+)
+def test_every_plot_draws_whatever_the_labels(result, name):
+    figure = getattr(plots, name)(result)
+    figure.set_dpi(30)
+    assert figure._repr_png_().startswith(b"\x89PNG")
+
+
+def test_curves_are_the_class_means_with_the_bands_shaded(result):
+    figure, problem = plots.curves(SimpleNamespace(result_=result)), result.problem
+    for code, line in enumerate(figure.axes[0].lines):
+        np.testing.assert_allclose(
+            line.get_ydata(), problem.data.values[problem.y == code, 0].mean(0)
+        )
+    assert [patch.get_x() for patch in figure.axes[0].patches] == [
+        b.start for b in result.importance
+    ]
+    assert len(figure.legends[0].texts) == 2
+
+
+def test_what_cannot_be_plotted_is_refused(planted, fit_recipes):
+    with pytest.raises(UserError, match="No member splits"):
+        plots.decomposition(fit_recipes(planted()))
+    with pytest.raises(UserError, match="fitted"):
+        plots.curves(AutoClassifier())
