@@ -15,7 +15,7 @@ def softmax(scores: Floats, scale: float) -> Floats:
 
 
 def one_hot(y: Ints) -> Floats:
-    return (y[:, None] == np.arange(y.max() + 1)).astype(np.float64)
+    return np.asarray(y[:, None] == np.arange(y.max() + 1), dtype=np.float64)
 
 
 def calibrate(scores: Floats, y: Ints, default: float) -> tuple[float, float]:

@@ -1,5 +1,7 @@
 """Extremely randomised trees (Geurts et al., 2006), set as in QUANT (Dempster et al., 2024)."""
 
+from typing import Literal
+
 import numpy as np
 from sklearn.ensemble import ExtraTreesClassifier
 
@@ -10,7 +12,6 @@ from automl_ts_plugins.classifiers.calibration import calibrate, inner_splits, s
 from automl_ts_plugins.classifiers.solvers.forest import Forest
 
 INNER_FOLDS = 8
-BOOST = 1.25  # the whole forest's votes are steadier than those of the eighth that was judged
 FLOOR = 0.02  # added to each share of the votes, since no vote does not mean impossible
 
 
@@ -68,14 +69,26 @@ class ExtraTrees(FeatureClassifier):
         if len(trees) < self.trees:
             trees += grow(self.trees - len(trees), np.arange(len(y)))
         self.forest_ = vars(Forest.pack(trees))
-        self.scale_ = 1.0
-        if splits:
-            scale, _ = calibrate(np.log(np.vstack(votes) + FLOOR), np.concatenate(truth), 1.0)
-            self.scale_ = max(BOOST * scale, 1.0)
+        self.scale_ = _power(np.vstack(votes), np.concatenate(truth), share) if splits else 1.0
 
     def probabilities(self, X: Floats) -> Floats:
         votes = Forest(**self.forest_).votes(self._rescale(X, "C"))
         return softmax(np.log(votes + FLOOR), self.scale_)
 
-    def _rescale(self, X: Floats, order: str) -> Floats:
-        return np.divide(X, self.unit_, out=np.empty(X.shape, np.float32, order))
+    def _rescale(self, X: Floats, order: Literal["C", "F"]) -> Floats:
+        return np.asarray(np.divide(X, self.unit_, out=np.empty(X.shape, np.float32, order)))
+
+
+def _power(votes: Floats, y: Ints, voters: int) -> float:
+    """The power for a whole forest, from held-out votes by an eighth of it.
+
+    The sampling noise of few voters flattens the fitted power, as noise in a predictor flattens a
+    regression's slope. That noise is binomial, so the flattening can be undone. At least a fifth
+    is assumed, since the voters also saw fewer cases than the forest has.
+    """
+    scores = np.log(votes + FLOOR)
+    scale, _ = calibrate(scores, y, 1.0)
+    variance = votes.var(axis=0).sum()
+    noise = np.sum(votes * (1 - votes), axis=1).mean() / max(voters - 1, 1)
+    steady = 1 - np.clip(noise / max(variance, 1e-12), 0.2, 0.6) * (1 - 1 / INNER_FOLDS)
+    return float(max(scale / steady, 1.0))

@@ -62,7 +62,7 @@ class IcompRfe(Elimination):
             errors = np.maximum(np.mean((1 - margins.clip(-1, 1)) ** 2, axis=0), 1e-6)
         if self.mode == "robust" and X.shape[1] >= len(y):
             # A singular covariance's complexity is mostly chance, and it would drown the fit.
-            return errors
+            return np.asarray(errors)
         if self.covariance == "within":
             members = y == np.arange(y.max() + 1)[:, None]
             X = X - (members @ X / np.bincount(y)[:, None])[y]
@@ -96,7 +96,7 @@ class IcompRfe(Elimination):
 
 def icomp(mean_squared_error: Floats, complexity: Floats, cases: int) -> Floats:
     """ICOMP_PERF: the lack of fit of Gaussian residuals, plus twice the complexity."""
-    return cases * (np.log(2 * np.pi * mean_squared_error) + 1) + 2 * complexity
+    return np.asarray(cases * (np.log(2 * np.pi * mean_squared_error) + 1) + 2 * complexity)
 
 
 def complexity(eigenvalues: Floats, h: int, cases: int) -> Floats:

@@ -1,6 +1,5 @@
 """The rankers."""
 
-from collections.abc import Callable
 from dataclasses import replace
 
 from automl_ts.plugin import Choice, Float, Int, Params, Shape, Spec, hookimpl
@@ -8,12 +7,6 @@ from automl_ts.plugin import Choice, Float, Int, Params, Shape, Spec, hookimpl
 _PACKAGE = "automl_ts_plugins.rankers"
 _MOST_CASES = 500
 _ONE_BY_ONE = 50
-_ELIMINATION = {
-    "keep": Int(1, 100, log=True),
-    "kernel": Choice(["cauchy", "gaussian", "inverse_multiquadric", "linear", "polynomial"]),
-    "C": Float(0.1, 10, log=True),
-}
-_DEFAULTS = {"keep": 10, "kernel": "cauchy", "C": 1.0}
 
 
 def _kept(shape: Shape, params: Params) -> Shape:
@@ -22,19 +15,39 @@ def _kept(shape: Shape, params: Params) -> Shape:
     return replace(shape, channels=1, length=count)
 
 
-def _elimination_cost(machines: int, per_value: float) -> Callable[[Shape, Params], float]:
-    """For a ranker that trains `machines` in a round, and spends `per_value` on wide data."""
+def _elimination(
+    name: str, estimator: str, criterion: str, machines: int, per_value: float
+) -> Spec:
+    """A ranker that trains `machines` in a round, and spends `per_value` on wide data."""
 
     def cost(shape: Shape, params: Params) -> float:
         cases = min(shape.cases, _MOST_CASES)
         rounds = min(shape.width, _ONE_BY_ONE + shape.width.bit_length() * 2)
-        fit = 5e-4 + 2e-8 * cases**2 + 3e-6 * shape.classes**2
+        fit = 8e-4 + 2e-8 * cases**2 + 3e-6 * shape.classes**2
+        if params["kernel"] == "linear":  # libsvm converges slowly where classes overlap
+            fit *= 1 + params["C"]
         if params.get("refit"):
             return rounds * min(shape.width, 1000) / 4 * machines * fit
         updates = 3e-9 * cases**2 * min(shape.width, 100) / 2
         return rounds * (machines * fit + updates) + per_value * cases * shape.width
 
-    return cost
+    return Spec(
+        name,
+        "ranker",
+        f"Recursive elimination by {criterion}",
+        f"{_PACKAGE}.{name}:{estimator}",
+        space={
+            "keep": Int(1, 100, log=True),
+            "kernel": Choice(
+                ["cauchy", "gaussian", "inverse_multiquadric", "linear", "polynomial"]
+            ),
+            "C": Float(0.1, 10, log=True),
+        },
+        params={"keep": 10, "kernel": "cauchy", "C": 1.0},
+        cost=cost,
+        output=_kept,
+        warm_up=0.1,
+    )
 
 
 @hookimpl
@@ -50,37 +63,7 @@ def automl_ts_rankers() -> list[Spec]:
             cost=lambda shape, params: 0.001 + 1e-8 * shape.size,
             output=_kept,
         ),
-        Spec(
-            "icomp_rfe",
-            "ranker",
-            "Recursive elimination by information complexity, under a kernel SVM",
-            f"{_PACKAGE}.icomp_rfe:IcompRfe",
-            space=_ELIMINATION,
-            params=_DEFAULTS,
-            cost=_elimination_cost(5, 3e-7),
-            output=_kept,
-            warm_up=0.1,
-        ),
-        Spec(
-            "svm_rfe",
-            "ranker",
-            "Recursive elimination by a feature's share in an SVM's weights",
-            f"{_PACKAGE}.svm_rfe:SvmRfe",
-            space=_ELIMINATION,
-            params=_DEFAULTS,
-            cost=_elimination_cost(1, 1.5e-7),
-            output=_kept,
-            warm_up=0.1,
-        ),
-        Spec(
-            "gradient_rfe",
-            "ranker",
-            "Recursive elimination by the gradient of an SVM's decision function",
-            f"{_PACKAGE}.gradient_rfe:GradientRfe",
-            space=_ELIMINATION,
-            params=_DEFAULTS,
-            cost=_elimination_cost(1, 1.5e-7),
-            output=_kept,
-            warm_up=0.1,
-        ),
+        _elimination("icomp_rfe", "IcompRfe", "information complexity under an SVM", 5, 5e-7),
+        _elimination("svm_rfe", "SvmRfe", "a feature's share in an SVM's weights", 1, 2e-7),
+        _elimination("gradient_rfe", "GradientRfe", "the gradient of an SVM's decision", 1, 2e-7),
     ]

@@ -57,10 +57,10 @@ class Forest:
     def votes(self, X: Floats) -> Floats:
         """(cases, classes): the mean of the leaves that each case reaches."""
         roots, feature, branches = (
-            np.require(a, np.int32, "CW") for a in (self.roots, self.feature, self.branches)
+            np.require(a, np.int32, ["C", "W"]) for a in (self.roots, self.feature, self.branches)
         )
         X, threshold, leaves = (
-            np.require(a, np.float32, "CW") for a in (X, self.threshold, self.leaves)
+            np.require(a, np.float32, ["C", "W"]) for a in (X, self.threshold, self.leaves)
         )
         splits = np.arange(len(feature))[:, None]
         sound = (

@@ -114,7 +114,7 @@ class DualSystem:
             image = self._apply(guess, alpha)
             step = _dot(guess, residual) / _dot(guess, image)
             dual, residual = step * guess, residual - step * image
-        direction, previous = np.zeros_like(dual), np.ones(Y.shape[1])
+        direction, previous = np.zeros_like(dual), np.ones_like(dual[0])
         for _ in range(MOST_STEPS):
             if np.linalg.norm(residual) <= goal:
                 break
