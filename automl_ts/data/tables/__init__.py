@@ -5,11 +5,9 @@ its cases lie, `wide`, `transposed` or `long` gathers their values, and `metadat
 labels and groups in the columns that are left.
 """
 
-from pathlib import Path
 from typing import Any
 
 from automl_ts.data.dataset import Dataset
-from automl_ts.data.files import split_name
 from automl_ts.data.options import Options
 from automl_ts.data.tables.folder import read_folder
 from automl_ts.data.tables.formats import from_content, from_frame

@@ -58,7 +58,8 @@ def _values(signal: list[Column], cases: int, headed: bool) -> Dataset:
     if numbered is not None and len(numbered.columns) < len(signal):
         numbered = None
     columns = numbered.columns if numbered else signal
-    values = np.empty((cases, len(columns)))
+    # np.empty asks for huge pages, which can take a virtual machine longer than the parsing.
+    values = np.frombuffer(bytearray(8 * cases * len(columns))).reshape(cases, -1)
     for start in range(0, len(columns), _BLOCK):
         block = [column.numbers() for column in columns[start : start + _BLOCK]]
         values[:, start : start + _BLOCK] = np.array(block).T
