@@ -84,6 +84,9 @@ class RunFolder:
                 f"{self.path} holds a run that differs from this one in its "
                 f"{' and '.join(differing)}. Choose another folder, or delete that one."
             )
+        # A run that was killed may have left a draft as large as its model.
+        for draft in self.path.glob(f".[0-9]*.{self.model.name}"):
+            draft.unlink()
         free = shutil.disk_usage(self.path).free
         if free < _LEAST_FREE_BYTES + problem.data.values.nbytes:
             raise UserError(f"The disk of {self.path} is full: it has {free / 1e6:.0f} MB free.")

@@ -11,6 +11,7 @@ from automl_ts.errors import UserError
 from automl_ts.model import load
 from automl_ts.pipeline.prepare import useful_preparations
 from automl_ts.pipeline.problem import Problem
+from automl_ts.plugin.catalog import Catalog
 from automl_ts.plugin.registry import Registry
 from automl_ts.report.result import Result
 from automl_ts.run.folder import RunFolder
@@ -62,7 +63,9 @@ def fit(
         if test is not None and Schema.of(data).conform(test).labels is None:
             raise UserError("The test data has no labels to score against.")
         space = space_for(problem, registry, settings)
-        workers.require(spec for specs in space.choices.values() for spec in specs)
+        # A cluster's workers need not have the plugins that are excluded.
+        specs = [s for s in registry.catalog.values() if s.name not in settings.scope.exclude]
+        workers.require(specs)
         folder = stack.enter_context(RunFolder(out)) if out else None
         if folder:
             problem = folder.claim(problem, settings)
@@ -70,7 +73,7 @@ def fit(
         if folder:
             _resume(folder, ledger, clock, plugins)
         timed = settings.budget is not None
-        crew = Crew(workers, problem, registry.catalog, device=settings.device, timed=timed)
+        crew = Crew(workers, problem, Catalog(specs), device=settings.device, timed=timed)
         run = _Run(settings, registry, ledger, crew, clock, folder)
         run.notify("automl_ts_run_started")
         try:
@@ -139,9 +142,9 @@ class _Run:
             seconds = _UNTIMED_IMPORTANCE_SECONDS
         if unchanged:
             result = replace(result, importance=stored_importance(summary))
-        elif seconds > 0 and not clock.interrupted.is_set():
+        elif seconds > 0 and not self._is_cut_short():
             result = replace(result, importance=measure(result, self._crew, seconds))
-        ended = None if clock.interrupted.is_set() else self._request()
+        ended = None if self._is_cut_short() else self._request()
         folder.update(seconds=clock.now(), finished=ended, stopped=result.stopped)
         return replace(result, seconds=clock.now())
 
@@ -163,6 +166,9 @@ class _Run:
             trial_limit=self._settings.trials,
             on_trial=self._record,
         ).run()
+
+    def _is_cut_short(self) -> bool:
+        return self._clock.interrupted.is_set() or not self._crew.workers.usable
 
     def _is_finished(self, folder: RunFolder) -> bool:
         return bool(folder.state.get("finished") == self._request())

@@ -32,7 +32,7 @@ def validated_members(ledger: Ledger, crew: Crew, clock: Clock, deadline: float)
         fitted = _fitted(ledger)
         picks = ledger.selector(fitted).picks() if fitted else []
     if not picks:
-        raise _no_model(ledger, clock)
+        raise _no_model(ledger, crew, clock)
     return [Member(ledger.pipelines[pick.recipe], pick.weight) for pick in picks]
 
 
@@ -53,7 +53,8 @@ def unvalidated_members(
 ) -> list[Member]:
     """Where nothing can be held out, the portfolio's order decides."""
     space = ledger.space
-    recipes = [*map(space.catalog.recipe, space.scope.start), *recipes_in(space, portfolio)]
+    starts = filter(space.allows, map(space.catalog.recipe, space.scope.start))
+    recipes = [*starts, *recipes_in(space, portfolio)]
     recipes += filter(None, map(space.plainest_with, space.choices["classifier"][:1]))
     count = _UNVALIDATED_MEMBERS if ledger.rule == "ensemble" else 1
 
@@ -63,7 +64,7 @@ def unvalidated_members(
     Refitter(ledger, crew, clock).finish(wanted, deadline)
     pipelines = [ledger.pipelines[recipe] for recipe in wanted() if recipe in ledger.pipelines]
     if not pipelines:
-        raise _no_model(ledger, clock)
+        raise _no_model(ledger, crew, clock)
     return [Member(pipeline, 1 / len(pipelines)) for pipeline in pipelines]
 
 
@@ -91,7 +92,9 @@ def _probe(problem: Problem) -> Floats:
     return probe
 
 
-def _no_model(ledger: Ledger, clock: Clock) -> UserError:
+def _no_model(ledger: Ledger, crew: Crew, clock: Clock) -> UserError:
+    if not crew.workers.usable:
+        return UserError("Every worker was lost. Start some, and the same command resumes.")
     if clock.interrupted.is_set():
         return UserError("The run was interrupted before any trial was complete.")
     errors = [t.error for t in ledger.trials if t.error] + list(ledger.refit_errors.values())

@@ -13,6 +13,7 @@ from automl_ts.settings import Settings
 from automl_ts.trial import Trial
 
 _STRIKES = 3
+_REFIT_STRIKES = 2
 _LEAST_GAIN = 0.02
 
 
@@ -37,18 +38,20 @@ class Ledger:
         self.pipelines: dict[Recipe, Pipeline] = {}
         self.refit_errors: dict[Recipe, str] = {}
         self.passed_over: dict[str, str] = {}
-        self._allowed: dict[Recipe, bool] = {}
+        self._in_scope: dict[Trial, bool] = {}
 
     def candidates(self) -> list[Trial]:
         """The trials that may become members. A resumed run may hold some that are out of scope."""
         for trial in self.trials:
-            if trial.recipe not in self._allowed:
-                self._allowed[trial.recipe] = self.space.allows(trial.recipe)
+            if trial not in self._in_scope:
+                self._in_scope[trial] = self.space.allows(trial.recipe)
+        unfit = self._never_refitted().keys()
         return [
             trial
             for trial in self.trials
             if trial.is_selectable
-            and self._allowed[trial.recipe]
+            and not (unfit and unfit & trial.recipe.names)
+            and self._in_scope[trial]
             and trial.recipe not in self.refit_errors
         ]
 
@@ -74,7 +77,24 @@ class Ledger:
                     # A hang costs far more than an error does.
                     strikes[name] += 2 if trial.outcome == "timed_out" else 1
                     causes[name] = f"never completed: {trial.error}"
-        return {name: causes[name] for name, count in strikes.items() if count >= _STRIKES}
+        struck = {name: causes[name] for name, count in strikes.items() if count >= _STRIKES}
+        return struck | self._never_refitted()
+
+    def suspicion(self, recipe: Recipe) -> int:
+        """How often the recipe's components have been in a refit that failed."""
+        return sum(len(recipe.names & failed.names) for failed in self.refit_errors)
+
+    def _never_refitted(self) -> dict[str, str]:
+        """Components whose refits keep failing while others' succeed, with a cause."""
+        if not self.pipelines:
+            return {}
+        cleared = {name for recipe in self.pipelines for name in recipe.names}
+        causes: dict[str, list[str]] = {}
+        for recipe, error in self.refit_errors.items():
+            suspects = recipe.names - cleared
+            for name in {name for name in suspects if error.startswith(f"{name}:")} or suspects:
+                causes.setdefault(name, []).append(f"could not be refitted: {error}")
+        return {name: found[-1] for name, found in causes.items() if len(found) >= _REFIT_STRIKES}
 
     def skipped(self) -> dict[str, str]:
         """Every component in scope that completed no trial, with the reason."""

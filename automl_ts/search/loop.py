@@ -52,7 +52,8 @@ class Search:
         while not (reason := self._reason_to_end()):
             self._fill_slots()
             if not self._running() and (scheduler.stopped or not dispatcher.running):
-                return scheduler.stopped or "it had run the trials asked for"
+                done = scheduler.stopped or "it had run the trials asked for"
+                return done if self._crew.workers.usable else "every worker was lost"
             # Without a budget, the order in which trials happen to end must decide nothing.
             if ended := dispatcher.next_ended(in_order=not self._crew.timed):
                 self._record(ended)
@@ -99,11 +100,13 @@ class Search:
         if isinstance(ended.tag, Recipe):
             self._safety_seconds += ended.seconds
             self._refitter.record(ended)
+            self._refit_if_no_model(ended.slot)
         else:
             trial = self._trial(ended, ended.tag)
             self._ledger.trials.append(trial)
             self._scheduler.sampler.tell(ended.tag.ticket, trial)
             self._refit_if_best(trial, ended.slot)
+            self._refit_if_no_model(ended.slot)
             self._on_trial(trial)
         self._scheduler.update_reserve()
 
@@ -137,5 +140,15 @@ class Search:
             return
         seconds = self._crew.costs.refitting(trial.recipe, self._crew.warmth[slot])
         allowed = _SAFETY_SHARE * self._clock.now() * self._crew.workers.slots
-        if len(candidates) == 1 or self._safety_seconds + seconds <= allowed:
+        if self._safety_seconds + seconds <= allowed:
             self._refitter.start(slot, trial.recipe)
+
+    def _refit_if_no_model(self, slot: int) -> None:
+        """Refit the best trial, or after a failed refit, the one that is least like it."""
+        ledger, dispatcher = self._ledger, self._crew.dispatcher
+        refitting = len(dispatcher.running) > self._running()
+        if ledger.pipelines or refitting or not self._crew.timed or slot not in dispatcher.idle:
+            return
+        if candidates := ledger.candidates():
+            safest = min(candidates, key=lambda t: (ledger.suspicion(t.recipe), t.rank))
+            self._refitter.start(slot, safest.recipe)

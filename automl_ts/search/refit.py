@@ -62,7 +62,8 @@ class Refitter:
         reply = self.crew.hear(ended, ended.tag, validating=False)
         if reply and reply.pipeline:
             self.ledger.pipelines[ended.tag] = reply.pipeline
-        else:
+        # A cluster's lost worker says nothing of the recipe, which is tried again on another.
+        elif ended.slot in self.crew.workers.usable:
             self.ledger.refit_errors[ended.tag] = str(reply.error if reply else ended.error)
 
     def _best_for(self, slot: int, pending: Sequence[Recipe], seconds: float) -> Recipe | None:
