@@ -1,0 +1,81 @@
+import os
+import pickle
+import subprocess
+import sys
+import threading
+
+import psutil
+import pytest
+
+from automl_ts.errors import UserError
+from automl_ts.workers import LocalWorkers, WorkerLost, resources
+from automl_ts.workers.dispatcher import Dispatcher
+from tests.faults import faulty
+from tests.faults.harness import PATIENCE, has_ended, wait_until
+
+
+@pytest.fixture(scope="module")
+def workers():
+    with LocalWorkers(1) as workers:
+        yield workers
+
+
+def run(workers, task):
+    return workers.submit(0, task).result(PATIENCE)
+
+
+def test_a_worker_keeps_its_copy_of_the_state_until_another_is_shared(workers):
+    workers.share([1, 2, 3])
+    assert [run(workers, list.pop), run(workers, list.pop)] == [3, 2]
+    running = workers.submit(0, list.pop)
+    workers.share(["new"])
+    assert running.result(PATIENCE) == 1
+    assert run(workers, list.pop) == "new"
+
+
+def test_a_task_may_print_read_or_raise_without_harm(workers):
+    assert run(workers, lambda _: (os.write(1, b"noise\n"), sys.stdin.read())) == (6, "")
+    with pytest.raises(ZeroDivisionError):
+        run(workers, lambda _: 1 / 0)
+    with pytest.raises(UserError, match="cannot be sent"):
+        run(workers, lambda _: threading.Lock())
+
+
+def test_a_time_limit_ends_the_task_and_what_it_started(workers):
+    workers.share([1, 2])
+    run(workers, list.pop)
+    helper = psutil.Process(run(workers, lambda _: subprocess.Popen(["sleep", "3600"]).pid))
+    with Dispatcher(workers) as dispatcher:
+        dispatcher.start(0, "tag", faulty.hang, limit=0.2)
+        ended = wait_until(dispatcher.next_ended)
+    assert (ended.tag, ended.outcome, ended.worker_lost) == ("tag", "timed_out", True)
+    wait_until(lambda: has_ended(helper))
+    assert run(workers, list.copy) == [1, 2]
+
+
+def test_a_worker_that_dies_while_sending_its_result_is_lost(workers):
+    def send_half(value, file):
+        file.write(pickle.dumps(value)[:1000])
+        file.flush()
+        os._exit(3)
+
+    run(workers, lambda _: setattr(pickle, "dump", send_half))
+    with pytest.raises(WorkerLost, match="exit status 3"):
+        run(workers, lambda _: bytes(10**6))
+
+
+def test_memory_decides_how_many_workers_there_are(monkeypatch):
+    monkeypatch.setattr(resources, "memory", lambda: 5 * 2**30)
+    before = set(psutil.Process().children())
+    with LocalWorkers(8, data_bytes=2**27) as workers:
+        assert (workers.slots, workers.cores, workers.memory) == (2, 8, 5 * 2**29)
+        assert len(set(psutil.Process().children()) - before) == 2
+        workers.close()
+    assert set(psutil.Process().children()) <= before
+
+
+@pytest.mark.parametrize(("text", "limited"), [("1000000\n", True), ("max\n", False)])
+def test_a_containers_limit_counts(monkeypatch, tmp_path, text, limited):
+    (tmp_path / "memory.max").write_text(text)
+    monkeypatch.setattr(resources, "_CONTAINER_LIMITS", [tmp_path / "memory.max", tmp_path / "no"])
+    assert (resources.memory() == 800_000) == limited
