@@ -9,7 +9,7 @@ import pywt
 
 from automl_ts.arrays import Floats
 from automl_ts.plugin.protocols import Origin
-from automl_ts_plugins.decomposers.checks import check_count
+from automl_ts_plugins.parameters import check_count
 
 DOMAINS = ("coefficients", "signal")
 MODE = "periodization"

@@ -1,15 +1,8 @@
-"""Checks of parameters, and of fitted arrays before a loop without bounds checks reads them."""
-
-from numbers import Integral
+"""Checks of series and of fitted arrays, before a loop without bounds checks reads them."""
 
 import numpy as np
 
 from automl_ts.arrays import Floats, Ints
-
-
-def require_count(name: str, value: int, least: int = 1) -> None:
-    if not isinstance(value, Integral) or value < least:
-        raise ValueError(f"{name} must be a whole number from {least}, not {value!r}.")
 
 
 def require_length(X: Floats, least: int) -> None:

@@ -10,7 +10,6 @@ from automl_ts.plugin.bases import SeriesTransformer
 from automl_ts.plugin.context import FitContext
 from automl_ts_plugins.extractors.channels import draw_subsets, stored_subsets
 from automl_ts_plugins.extractors.checks import (
-    require_count,
     require_length,
     stored_floats,
     stored_indices,
@@ -29,6 +28,7 @@ from automl_ts_plugins.extractors.lanes import (
     mix,
     rows,
 )
+from automl_ts_plugins.parameters import check_count
 
 LETTERS = 8
 WORDS = 2**LETTERS
@@ -141,8 +141,8 @@ class Dictionary(SeriesTransformer):
 
     def learn(self, X: Floats, y: Array | None, context: FitContext) -> None:
         require_length(X, NARROWEST)
-        require_count("dictionaries", self.dictionaries)
-        require_count("window", self.window, least=NARROWEST)
+        check_count("dictionaries", self.dictionaries)
+        check_count("window", self.window, least=NARROWEST)
         rng = np.random.default_rng(self.random_state)
         _, channels, length = X.shape
         count, widest = self.dictionaries, min(self.window, length)

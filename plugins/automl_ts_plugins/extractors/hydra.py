@@ -9,7 +9,7 @@ from automl_ts.arrays import Array, Floats, Ints
 from automl_ts.plugin.bases import SeriesTransformer
 from automl_ts.plugin.context import FitContext
 from automl_ts_plugins.extractors.channels import draw_subsets, stored_subsets
-from automl_ts_plugins.extractors.checks import require_count, stored_floats, stored_indices
+from automl_ts_plugins.extractors.checks import stored_floats, stored_indices
 from automl_ts_plugins.extractors.lanes import (
     LANES,
     ONE,
@@ -25,6 +25,7 @@ from automl_ts_plugins.extractors.lanes import (
     mix,
     rows,
 )
+from automl_ts_plugins.parameters import check_count
 
 RIVALS = 8
 SCALING_CASES = 256  # Enough for a mean and a deviation.
@@ -94,7 +95,7 @@ class Hydra(SeriesTransformer):
         self.n_jobs = n_jobs
 
     def learn(self, X: Floats, y: Array | None, context: FitContext) -> None:
-        require_count("groups", self.groups, least=2)
+        check_count("groups", self.groups, least=2)
         rng = np.random.default_rng(self.random_state)
         cases, channels, length = X.shape
         octaves = max(1, ((length - 1) // (TAPS - 1)).bit_length())

@@ -9,9 +9,10 @@ from scipy.ndimage import uniform_filter1d
 from automl_ts.arrays import Array, Floats
 from automl_ts.plugin.bases import SeriesTransformer
 from automl_ts.plugin.context import FitContext
-from automl_ts_plugins.extractors.checks import require_count, require_length
+from automl_ts_plugins.extractors.checks import require_length
 from automl_ts_plugins.extractors.chunks import in_chunks
 from automl_ts_plugins.extractors.summaries import quantiles, thin
+from automl_ts_plugins.parameters import check_count
 
 
 def views(X: Floats) -> Iterator[Floats]:
@@ -62,7 +63,7 @@ class Quantiles(SeriesTransformer):
     def learn(self, X: Floats, y: Array | None, context: FitContext) -> None:
         require_length(X, 3)
         for name in ("depth", "divisor", "features"):
-            require_count(name, getattr(self, name))
+            check_count(name, getattr(self, name))
 
     def apply(self, X: Floats) -> Floats:
         return in_chunks(self._extract, X, self.n_jobs)

@@ -9,7 +9,7 @@ from automl_ts.arrays import Array, Floats, Ints
 from automl_ts.plugin.bases import SeriesTransformer
 from automl_ts.plugin.context import FitContext
 from automl_ts_plugins.extractors.channels import draw_subsets, stored_subsets, sum_subsets
-from automl_ts_plugins.extractors.checks import require_count, stored_floats, stored_indices
+from automl_ts_plugins.extractors.checks import stored_floats, stored_indices
 from automl_ts_plugins.extractors.lanes import (
     LANES,
     ONE,
@@ -24,6 +24,7 @@ from automl_ts_plugins.extractors.lanes import (
     rows,
 )
 from automl_ts_plugins.extractors.summaries import golden_levels
+from automl_ts_plugins.parameters import check_count
 
 KERNELS = np.array(
     [[2 if tap in high else -1 for tap in range(TAPS)] for high in combinations(range(TAPS), 3)],
@@ -163,7 +164,7 @@ class Rocket(SeriesTransformer):
         self.n_jobs = n_jobs
 
     def learn(self, X: Floats, y: Array | None, context: FitContext) -> None:
-        require_count("features", self.features)
+        check_count("features", self.features)
         if self.poolings not in POOLINGS:
             raise ValueError(f"poolings must be 'ppv' or 'all', not {self.poolings!r}.")
         rng = np.random.default_rng(self.random_state)

@@ -8,9 +8,9 @@ import pywt
 from automl_ts.arrays import Array, Floats
 from automl_ts.plugin.bases import SeriesTransformer
 from automl_ts.plugin.context import FitContext
-from automl_ts_plugins.extractors.checks import require_count
 from automl_ts_plugins.extractors.chunks import in_chunks
 from automl_ts_plugins.extractors.summaries import quantiles, thin
+from automl_ts_plugins.parameters import check_count
 
 QUANTILES = np.array([0, 0.1, 0.25, 0.5, 0.75, 0.9, 1])
 MOST_LEVELS = 10  # The second order costs the square of this.
@@ -75,8 +75,8 @@ class Scattering(SeriesTransformer):
         self.n_jobs = n_jobs
 
     def learn(self, X: Floats, y: Array | None, context: FitContext) -> None:
-        require_count("depth", self.depth)
-        require_count("features", self.features)
+        check_count("depth", self.depth)
+        check_count("features", self.features)
         if not self.wavelets or not set(self.wavelets) <= set(pywt.wavelist(kind="discrete")):
             raise ValueError(f"wavelets must be like ('haar', 'db4'), not {self.wavelets!r}.")
 

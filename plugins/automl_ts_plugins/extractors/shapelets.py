@@ -12,7 +12,6 @@ from automl_ts.plugin.bases import SeriesTransformer
 from automl_ts.plugin.context import FitContext
 from automl_ts_plugins.extractors.channels import draw_subsets, stored_subsets
 from automl_ts_plugins.extractors.checks import (
-    require_count,
     require_length,
     stored_floats,
     stored_indices,
@@ -31,6 +30,7 @@ from automl_ts_plugins.extractors.lanes import (
     rows,
 )
 from automl_ts_plugins.extractors.summaries import quantiles
+from automl_ts_plugins.parameters import check_count
 
 POINTS = 11
 DILATIONS_PER_OCTAVE = 8  # Few enough that many shapelets share each set of windows.
@@ -169,7 +169,7 @@ class Shapelets(SeriesTransformer):
 
     def learn(self, X: Floats, y: Array | None, context: FitContext) -> None:
         require_length(X, POINTS)
-        require_count("count", self.count)
+        check_count("count", self.count)
         if not 0 <= self.normalised <= 1:
             raise ValueError(f"normalised must be a share from 0 to 1, not {self.normalised!r}.")
         cases, channels, length = X.shape

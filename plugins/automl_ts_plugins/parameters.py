@@ -1,4 +1,4 @@
-"""Checks of a decomposer's parameters, whose errors give the name and the value."""
+"""Checks of a component's parameters, whose errors give the name and the value."""
 
 from collections.abc import Collection
 from numbers import Integral
@@ -9,6 +9,6 @@ def check_choice(name: str, value: object, choices: Collection[str]) -> None:
         raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}.")
 
 
-def check_count(name: str, value: int, least: int) -> None:
+def check_count(name: str, value: int, least: int = 1) -> None:
     if not isinstance(value, Integral) or value < least:
         raise ValueError(f"{name} must be a whole number from {least}, not {value!r}.")
