@@ -5,6 +5,7 @@ prepare → branch + branch + ... → ranker? → classifier       branch = deco
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
 from typing import Any, Literal, Self
 
 
@@ -20,12 +21,16 @@ class Step:
         params = {k: tuple(v) if isinstance(v, list) else v for k, v in sorted(self.params.items())}
         object.__setattr__(self, "params", params)
 
-    def __str__(self) -> str:
+    @cached_property
+    def _text(self) -> str:
         arguments = ", ".join(f"{name}={value!r}" for name, value in self.params.items())
         return f"{self.name}({arguments})" if arguments else self.name
 
+    def __str__(self) -> str:
+        return self._text
+
     def __hash__(self) -> int:
-        return hash(str(self))
+        return hash(self._text)
 
     def having(self, **params: Any) -> "Step":
         return Step(self.name, {**self.params, **params})

@@ -133,7 +133,6 @@ def require_labels(dataset: Dataset) -> None:
             "are continuous, and this is a classifier. Bin them into classes, or name another "
             "column with --label."
         )
-    _check_groups(dataset)
 
 
 def _is_continuous(labels: Array, classes: list[Any]) -> bool:
@@ -144,19 +143,3 @@ def _is_continuous(labels: Array, classes: list[Any]) -> bool:
         # One case for each class is real; a hundred integers that hardly repeat are a quantity.
         return len(classes) > max(100, len(labels) / 2)
     return labels.dtype.kind == "f" or len(classes) > min(20, max(2, len(labels) / 2))
-
-
-def _check_groups(dataset: Dataset) -> None:
-    """Refuse groups that leave no class to be validated."""
-    if dataset.groups is None or dataset.labels is None:
-        return
-    pairs = set(zip(dataset.labels.tolist(), dataset.groups.tolist(), strict=True))
-    classes = len(dataset.classes)
-    if len(pairs) == classes < len(dataset):
-        name = f"column {dataset.roles.group!r}" if dataset.roles.group else "the groups"
-        raise UserError(
-            f"Each class lies within one group of {name}, so no model can be validated: "
-            "holding a group out removes its class, and a model may learn the group instead of "
-            "the class. Measure each class in more groups, name another column with --group, "
-            "or pass --group none if the cases are independent."
-        )

@@ -94,6 +94,7 @@ class Fitter:
 
 def _fit(branches: BranchFitter, recipe: Recipe, fold: int | None) -> tuple[Pipeline, Floats]:
     """The pipeline, and its classifier's input for every case of the view."""
+    fold = branches.view.distinct(fold)
     if _trains_jointly(recipe, branches.catalog):
         return _fit_jointly(branches, recipe, fold)
     rows = branches.view.trained(fold)
@@ -167,7 +168,7 @@ def _predict_plainly(branches: BranchFitter, recipe: Recipe, fold: int) -> tuple
 
 
 def _predict_from_gram(branches: BranchFitter, recipe: Recipe, fold: int) -> tuple[Floats, int]:
-    flows = [branches.fit(branch.steps, fold) for branch in recipe.branches]
+    flows = [branches.fit(b.steps, branches.view.distinct(fold)) for b in recipe.branches]
     widths = [flow.output.shape[1] for flow in flows]
     trained, held_out = branches.view.trained(fold), branches.view.held_out(fold)
     rows, y = np.concatenate([trained, held_out]), branches.view.y[trained]

@@ -54,5 +54,9 @@ class View:
         """The training cases of a fold, or with None, of the final fit."""
         return self.fitted if fold is None else self.fitted[self.fold_of[self.fitted] != fold]
 
+    def distinct(self, fold: int | None) -> int | None:
+        """The fold; or None if its fit is the final one, as with a cognition set."""
+        return fold if len(self.trained(fold)) < len(self.fitted) else None
+
     def held_out(self, fold: int) -> Ints:
         return np.flatnonzero(self.fold_of == fold)

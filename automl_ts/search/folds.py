@@ -123,6 +123,7 @@ def _explain_no_folds(data: Dataset, y: Ints, cognition: bool) -> None:
     if data.groups is not None and len(np.unique(data.groups)) < len(y):
         raise UserError(
             "The groups coincide with the classes, so nothing can be validated: a model could "
-            "tell the groups apart without learning the classes. Add more groups per class or, "
-            "if the cases really are independent, pass --group none."
+            "tell the groups apart without learning the classes. Measure each class in more "
+            "groups, name another column with --group or, if the cases really are independent, "
+            "pass --group none."
         )

@@ -9,6 +9,7 @@ from numpy.testing import assert_array_equal
 
 from automl_ts.data import describe, read, require_labels
 from automl_ts.errors import UserError
+from automl_ts.search.folds import pose
 
 SHEET = """\
 sample,replicate,variety,900,902.5,905,907.5
@@ -157,7 +158,7 @@ def test_a_continuous_target_is_read_but_not_fitted(write):
 def test_groups_that_are_the_classes_stop_the_fit_unless_turned_off(write):
     path = write(SHEET.replace("S3", "S1"))
     with pytest.raises(UserError, match="--group none"):
-        require_labels(read(path))
+        pose(read(path))
     assert read(path, group="none").groups is None
 
 
