@@ -75,6 +75,13 @@ def load(path: str | os.PathLike[str], plugins: Iterable[object] = ()) -> Model:
             raise UserError(f"{path} is not a sound model file: {_reason(error)}.") from error
 
 
+def require_storable(pipeline: Pipeline, catalog: Catalog) -> None:
+    """Raise a `UserError` if a third party's stage holds what a model file cannot."""
+    for stage in pipeline.stages():
+        if stage.name in catalog and (plugin := catalog[stage.name].plugin) != BUILT_IN:
+            _record(stage, Encoder(), plugin)
+
+
 def _locate(path: str | os.PathLike[str]) -> Path:
     path = Path(path).expanduser()
     return path / FILE_NAME if path.is_dir() else path

@@ -44,6 +44,8 @@ class Catalog(Mapping[str, Spec]):
         self.check(step)
         estimator_class = self[step.name].load()
         accepted = inspect.signature(estimator_class).parameters
+        if threads == 1 and "n_jobs" in accepted and accepted["n_jobs"].default is None:
+            threads = None  # It means the same, and some estimators warn of any other value.
         offered = {"random_state": seed, "n_jobs": threads}
         offered = {k: v for k, v in offered.items() if k in accepted and v is not None}
         # A copy, since a parameter may be an estimator that is fitted in place.

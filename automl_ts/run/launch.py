@@ -69,7 +69,7 @@ def fit(
         folder = stack.enter_context(RunFolder(out)) if out else None
         if folder:
             problem = folder.claim(problem, settings)
-        ledger = Ledger(problem, space, settings)
+        ledger = Ledger(problem, space, settings, saving=folder is not None)
         if folder:
             _resume(folder, ledger, clock, plugins)
         timed = settings.budget is not None

@@ -21,7 +21,7 @@ from automl_ts.search.refit import Refitter
 from automl_ts.trial import Trial
 
 _UNVALIDATED_MEMBERS = 5
-_PROBE_CASES = 4
+_PROBE_CASES = 8
 
 
 def validated_members(ledger: Ledger, crew: Crew, clock: Clock, deadline: float) -> list[Member]:

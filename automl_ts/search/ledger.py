@@ -21,6 +21,7 @@ class Ledger:
     """A run's trials and refitted pipelines.
 
     Attributes:
+        saving: whether the model will be written to a file.
         trials: in the order in which they ended.
         pipelines: the recipes that have been fitted on all the training cases.
         refit_errors: the recipes that could not be, with the cause.
@@ -28,13 +29,14 @@ class Ledger:
     """
 
     def __init__(
-        self, problem: Problem, space: Space, settings: Settings, trials: Sequence[Trial] = ()
+        self, problem: Problem, space: Space, settings: Settings, *, saving: bool = False
     ) -> None:
         self.problem, self.space = problem, space
         self.scorer = Scorer(settings.metric, problem.y[problem.folds.scored])
         alone: Rule = "cognition" if problem.folds.kind == "cognition" else "best"
         self.rule: Rule = "ensemble" if settings.ensemble else alone
-        self.trials = list(trials)
+        self.saving = saving
+        self.trials: list[Trial] = []
         self.pipelines: dict[Recipe, Pipeline] = {}
         self.refit_errors: dict[Recipe, str] = {}
         self.passed_over: dict[str, str] = {}

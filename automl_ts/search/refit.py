@@ -54,7 +54,7 @@ class Refitter:
                 self.start(slot, recipe, threads)
 
     def start(self, slot: int, recipe: Recipe, threads: int = 1) -> None:
-        task = partial(tasks.refit, recipe=recipe, threads=threads)
+        task = partial(tasks.refit, recipe=recipe, threads=threads, saving=self.ledger.saving)
         limit = self._limit(recipe, self.crew.costs.refitting(recipe, self.crew.warmth[slot]))
         self.crew.dispatcher.start(slot, recipe, task, limit=limit, threads=threads)
 

@@ -6,6 +6,8 @@ from typing import Literal
 
 import numpy as np
 
+from automl_ts.errors import UserError
+from automl_ts.model.file import require_storable
 from automl_ts.pipeline.fitted import Pipeline
 from automl_ts.pipeline.fitter import Fitter, OutOfFold
 from automl_ts.pipeline.timing import StepError, Timing, blaming
@@ -46,14 +48,16 @@ def validate(
     return _with_news(reply, fitter)
 
 
-def refit(fitter: Fitter, *, recipe: Recipe, threads: int) -> Reply:
+def refit(fitter: Fitter, *, recipe: Recipe, threads: int, saving: bool) -> Reply:
     try:
         pipeline = fitter.fit(recipe, threads=threads)
-        # A pipeline that cannot predict must not become a member.
+        # A pipeline that cannot predict, or be saved, must not become a member.
         with blaming(recipe.classifier):
             pipeline.predict_proba(fitter.problem.data.take(np.arange(1)))
+        if saving:
+            require_storable(pipeline, fitter.catalog)
         reply = Reply("complete", pipeline=pipeline)
-    except StepError as error:
+    except (StepError, UserError) as error:
         reply = Reply("failed", str(error))
     return _with_news(reply, fitter)
 

@@ -132,6 +132,19 @@ def test_a_balanced_metric_finds_more_of_a_rare_class():
     assert balanced > plain + 0.03
 
 
+def test_a_component_that_cannot_be_saved_gives_way_to_the_next(tmp_path):
+    class Hoarder(Registry().catalog["ridge"].load()):
+        def fit(self, X, y):
+            self.helper_ = lambda: None
+            return super().fit(X, y)
+
+    plugins = [Spec("hoarder", "classifier", "", Hoarder)]
+    scope = Scope(start=("flatten → hoarder", "flatten → ridge"))
+    result = fit(bump_data(), quick(2, scope), out=tmp_path, plugins=plugins)
+    assert "cannot be saved" in result.refit_errors["flatten → hoarder"]
+    assert set(load(tmp_path).plugins) == {"flatten", "ridge"}
+
+
 def test_observers_hear_the_whole_run():
     heard = []
 
