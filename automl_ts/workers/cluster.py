@@ -107,7 +107,7 @@ class DaskWorkers(Workers):
             present = await self._present()
             for link in self._links:
                 if link.address not in present:
-                    link.lose()
+                    link.lose("it left the cluster")
             taken = {link.address for link in self._links if not link.is_lost} | refused
             free = [address for address in present if address not in taken]
             vacant = [slot for slot, link in enumerate(self._links) if link.is_lost]

@@ -40,6 +40,7 @@ class Host:
     def __init__(self, extensions: dict[str, Any], name: str, memory: int, lease: float) -> None:
         self._extensions, self._name, self._lease = extensions, name, lease
         self._process = WorkerProcess(memory)
+        self._pieces: list[bytes] = []
         self._outcome: Future[bytes] = Future()
         self._expiry = asyncio.get_running_loop().call_later(lease, self._leave)
 
@@ -47,9 +48,14 @@ class Host:
         self._expiry.cancel()
         self._expiry = asyncio.get_running_loop().call_later(self._lease, self._leave)
 
-    async def begin(self, state: bytes | None, task: bytes, threads: int) -> None:
-        if state is not None:
-            self._process.share(state)
+    async def receive(self, piece: bytes) -> None:
+        """Take a piece of the state for the next task, and for those after it."""
+        self._pieces.append(piece)
+
+    async def begin(self, task: bytes, threads: int) -> None:
+        if self._pieces:
+            self._process.share(b"".join(self._pieces))
+            self._pieces = []
         self._outcome = self._process.submit(task, threads)
 
     async def outcome(self) -> bytes | Exception:

@@ -13,6 +13,8 @@ from automl_ts.workers.base import WorkerLost
 LEASE_SECONDS = 30.0
 """How long either end may stay silent before the other gives up on it."""
 _PARTING_SECONDS = 2.0
+# Dask copies a message many times over, and answers nothing else meanwhile.
+_PIECE_BYTES = 2**22
 
 
 class Link:
@@ -32,7 +34,7 @@ class Link:
         self._state: bytes | None = None
         # Each call has its own connection, so a kill could otherwise overtake its task.
         self._turn = asyncio.Lock()
-        self._lost: asyncio.Future[None] = asyncio.get_running_loop().create_future()
+        self._lost: asyncio.Future[str] = asyncio.get_running_loop().create_future()
 
     @property
     def is_lost(self) -> bool:
@@ -54,8 +56,11 @@ class Link:
 
     async def run(self, state: bytes, task: bytes, threads: int) -> bytes:
         async with self._turn:
-            await self._call("begin", None if state is self._state else state, task, threads)
-            self._state = state
+            if state is not self._state:
+                for start in range(0, len(state), _PIECE_BYTES):
+                    await self._call("receive", state[start : start + _PIECE_BYTES])
+                self._state = state
+            await self._call("begin", task, threads)
         outcome: bytes | Exception = await self._call("outcome")
         if isinstance(outcome, Exception):
             raise outcome
@@ -71,10 +76,10 @@ class Link:
             await self._call("leave", timeout=_PARTING_SECONDS)
         self.lose()
 
-    def lose(self) -> None:
+    def lose(self, cause: str = "it was let go") -> None:
         """End every call that is waiting. A host that is still there leaves with its lease."""
         if not self.is_lost:
-            self._lost.set_result(None)
+            self._lost.set_result(cause)
 
     async def _renew(self) -> None:
         with suppress(WorkerLost):
@@ -86,11 +91,13 @@ class Link:
         if not self.is_lost:
             call = asyncio.create_task(self._on_worker(host.call, self._name, method, arguments))
             await asyncio.wait([call, self._lost], timeout=timeout, return_when="FIRST_COMPLETED")
-            if call.done() and not call.cancelled() and not call.exception():
+            if call.cancel() or call.cancelled():
+                self.lose("it did not answer")
+            elif error := call.exception():
+                self.lose(type(error).__name__)
+            else:
                 return call.result()
-            call.cancel()
-            self.lose()
-        raise WorkerLost(f"The Dask worker at {self.address} was lost.")
+        raise WorkerLost(f"The Dask worker at {self.address} was lost ({self._lost.result()}).")
 
     async def _on_worker(self, function: Callable[..., Any], *arguments: object) -> Any:
         replies = self._client.run(function, *arguments, workers=[self.address], asynchronous=True)

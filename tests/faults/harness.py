@@ -9,6 +9,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
+import optuna
 import psutil
 
 from automl_ts import load
@@ -118,7 +119,5 @@ class Run:
 
     def trials(self):
         """When each stored trial ended: a trial that was run again would differ."""
-        import optuna
-
-        study = optuna.load_study(study_name="automl-ts", storage=f"sqlite:///{self.out / 'study.db'}")
+        study = optuna.load_study(study_name=None, storage=f"sqlite:///{self.out / 'study.db'}")
         return [trial.user_attrs["finished_at"] for trial in study.trials]

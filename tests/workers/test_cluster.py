@@ -99,9 +99,9 @@ def test_limits_hold_a_crash_runs_once_and_the_state_stays(dask, tmp_path):
         dispatcher.start(0, "tag", faulty.hang, limit=0.2)
         assert wait_until(dispatcher.next_ended).outcome == "timed_out"
         running = [workers.submit(slot, list.pop) for slot in workers.usable]
-        workers.share(["new"])
+        workers.share([large := np.arange(10**6)])
         assert [future.result(PATIENCE) for future in running] == [3, 3]
-        assert workers.submit(1, list.pop).result(PATIENCE) == "new"
+        np.testing.assert_array_equal(workers.submit(1, list.pop).result(PATIENCE), large)
         workers.submit(0, faulty.hang)
         workers.close()
     assert (tmp_path / "runs").read_text() == "x"
