@@ -120,7 +120,7 @@ def _band_charts(
     name = data.channels[channel]
     coefficients = run_stages(stages, data, {})[:, channel]
     points = min(_MOST_POINTS // 2, _MOST_POINTS_IN_ALL // (_MOST_CLASSES * len(bands)) * 2)
-    half_step = np.ptp(data.axis) / max(1, data.length - 1) / 2
+    half_step = float(np.ptp(data.axis)) / max(1, data.length - 1) / 2
     charts = []
     for band, members in bands.items():
         centres = np.array([(origin.start + origin.stop - 1) / 2 for origin in members.values()])
@@ -162,8 +162,8 @@ def _class_lines(result: Result, x: Floats, series: Floats, y: Ints, points: int
             deviation = np.sqrt(_mean((own - mean) ** 2))
             spread = mean - deviation, mean + deviation
         label = str(result.model.classes[code]) if code in colours else "other classes"
-        style = "solid" if len(x) > 1 else "dots"
-        lines.append(Line(x, mean, colours.get(code, GREY), label, style, spread))
+        colour = colours.get(code, GREY)
+        lines.append(Line(x, mean, colour, label, "solid" if len(x) > 1 else "dots", spread))
     return lines
 
 

@@ -58,7 +58,8 @@ def kept(source: Any) -> list[Coefficient]:
         for origin, rank in _kept_origins(member.pipeline):
             ends = axis.take([origin.start, max(origin.start, origin.stop - 1)], mode="clip")
             channel = names.get(origin.channel, "")
-            found.append(Coefficient(place, channel, origin.band, *sorted(ends.tolist()), rank))
+            start, end = sorted(ends.tolist())
+            found.append(Coefficient(place, channel, origin.band, start, end, rank))
     return found
 
 

@@ -49,7 +49,7 @@ def differences(cases: Dataset, donors: Dataset) -> Floats:
         return donors.values - cases.values
     found = np.full(cases.values.shape, np.nan)
     for case, channel in np.ndindex(found.shape[:2]):
-        length = cases.lengths[case]
+        length = int(cases.lengths[case])
         own, other = (
             _resampled(data.values[case, channel, : data.lengths[case]], length)
             for data in (cases, donors)

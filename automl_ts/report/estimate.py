@@ -15,19 +15,24 @@ from automl_ts.search.selection import Selector
 _Z = 1.959964
 # Large problems get fewer resamples: their scores vary less, and each costs more.
 _MOST_RESAMPLES, _FEWEST_RESAMPLES = 400, 40
-_WORK = 1e8
+_WORK, _RANKING_WORK = 1e8, 15
 _METRIC_NAMES = {"f1_macro": "macro F1", "roc_auc": "ROC AUC"}
 
 
 @dataclass(frozen=True)
 class Estimate:
-    """A metric's expected `value`, its 95% interval, and the best constant guess's score."""
+    """A metric's expected `value`, its 95% interval, and the best constant guess's score.
+
+    Attributes:
+        guessing: what random guesses score, if they beat a constant one, as under macro F1.
+    """
 
     metric: str
     value: float
     low: float
     high: float
     chance: float
+    guessing: float | None = None
 
     @property
     def name(self) -> str:
@@ -40,8 +45,10 @@ class Estimate:
 
     @property
     def beats_chance(self) -> bool:
-        """Whether the whole interval is better than the best constant guess."""
-        return self.high < self.chance if self.metric == "log_loss" else self.low > self.chance
+        """Whether the whole interval is better than any guess."""
+        if self.metric == "log_loss":
+            return self.high < self.chance
+        return self.low > max(self.chance, self.guessing or 0)
 
     def caveat(self) -> str:
         """What the user must hear if the model does not beat chance; otherwise nothing."""
@@ -49,6 +56,8 @@ class Estimate:
             return ""
         if self.covers_chance:
             return "The interval covers chance: this model may be no better than guessing."
+        if self.guessing and self.low > self.chance:
+            return f"Random guesses score {self.guessing:.3f}: this model may be no better."
         return "That is worse than chance: a constant guess would do better than this model."
 
     def verdict(self) -> str:
@@ -78,7 +87,9 @@ def estimate(selector: Selector, groups: Ints, seed: int) -> Estimate:
     value, low, high = np.clip([scores.mean(), *np.quantile(scores, [0.025, 0.975])], 0, top)
     least_low, least_high = _narrowest_interval(value, scorer, groups)
     low, high = min(low, least_low), max(high, least_high)
-    return Estimate(scorer.metric, float(value), float(low), float(high), scorer.chance())
+    # Guessing each class as often as it occurs gives it an F1 equal to its share.
+    guessing = 1 / len(np.unique(scorer.y)) if scorer.metric == "f1_macro" else None
+    return Estimate(scorer.metric, float(value), float(low), float(high), scorer.chance(), guessing)
 
 
 def wilson(share: float, count: float) -> tuple[float, float]:
@@ -102,7 +113,10 @@ def _resamples(groups: Ints, count: int, seed: int) -> Iterator[Floats]:
 
 
 def _resample_count(selector: Selector) -> int:
-    return int(np.clip(_WORK / selector.probabilities.size, _FEWEST_RESAMPLES, _MOST_RESAMPLES))
+    work = selector.probabilities.size * (
+        _RANKING_WORK if selector.scorer.metric == "roc_auc" else 1
+    )
+    return int(np.clip(_WORK / work, _FEWEST_RESAMPLES, _MOST_RESAMPLES))
 
 
 def _narrowest_interval(value: float, scorer: Scorer, groups: Ints) -> tuple[float, float]:

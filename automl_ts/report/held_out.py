@@ -11,7 +11,7 @@ from automl_ts.report.result import Result
 
 # A case is suspect when another class is at least this many times as likely as its own.
 _SUSPECT_ODDS = 2.0
-_MOST_BINS, _LEAST_PER_BIN = 10, 15
+_MOST_BINS, _LEAST_PER_BIN = 10, 30
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Sequence
 from functools import partial
+from typing import TypeAlias
 
 from automl_ts.arrays import Floats
 from automl_ts.report.disturbance import Batch, Site, rises
@@ -15,6 +16,9 @@ from automl_ts.workers.dispatcher import Dispatcher, Ended
 _PATIENCE = {True: (4, 2.0), False: (20, 60.0)}
 # For noticing the deadline, and ending what still runs.
 _CLOSING_SECONDS = 0.15
+
+# A batch, and its predicted seconds.
+_Tag: TypeAlias = tuple[Batch, float]
 
 
 class Survey:
@@ -51,8 +55,7 @@ class Survey:
     ) -> Batch | None:
         """Fill `done`. At a failure, start no more, and return the batch that failed."""
         pending, failed = [batch for batch in queue if batch not in done], None
-        dispatcher: Dispatcher[tuple[Batch, float]]
-        with Dispatcher(self._crew.workers) as dispatcher:
+        with Dispatcher[_Tag](self._crew.workers) as dispatcher:
             while True:
                 for slot in dispatcher.idle:
                     if not failed and (batch := self._next(slot, pending, len(sites), deadline)):
@@ -70,8 +73,7 @@ class Survey:
     def _sound_members(self, batch: Batch, sites: Sequence[Site], deadline: float) -> Members:
         """Those that get through the batch alone."""
         sound = {}
-        dispatcher: Dispatcher[tuple[Batch, float]]
-        with Dispatcher(self._crew.workers) as dispatcher:
+        with Dispatcher[_Tag](self._crew.workers) as dispatcher:
             for recipe, weight in self._members.items():
                 if len(self._members) > 1 and self._left(deadline) > 0:
                     self._start(dispatcher, 0, {recipe: weight}, batch, sites, deadline)
@@ -87,20 +89,20 @@ class Survey:
         others = set().union(*self._folds) - self._folds[slot]
         pace = self._measured / self._predicted
         for batch in sorted(pending, key=lambda batch: batch.fold in others):
-            if pace * self._cost(batch, sites, self._folds[slot]) <= self._left(deadline):
+            if pace * self._cost(batch, sites, self._folds[slot], slot) <= self._left(deadline):
                 return batch
         return None
 
     def _start(
         self,
-        dispatcher: Dispatcher[tuple[Batch, float]],
+        dispatcher: Dispatcher[_Tag],
         slot: int,
         members: Members,
         batch: Batch,
         sites: Sequence[Site],
         deadline: float,
     ) -> None:
-        cost = self._cost(batch, len(sites), self._folds[slot])
+        cost = self._cost(batch, len(sites), self._folds[slot], slot)
         factor, grace = _PATIENCE[self._crew.timed]
         if not self._folds[slot]:
             grace += 2 * self._crew.workers.start_up
@@ -109,7 +111,7 @@ class Survey:
         task = partial(rises, members=members, batch=batch, sites=sites)
         dispatcher.start(slot, (batch, cost), task, limit=limit)
 
-    def _hear(self, ended: Ended[tuple[Batch, float]]) -> None:
+    def _hear(self, ended: Ended[_Tag]) -> None:
         if ended.worker_lost:
             self._crew.forget([ended.slot])
             self._folds[ended.slot].clear()
@@ -131,10 +133,10 @@ class Survey:
         self._planned += spent
         return queue
 
-    def _cost(self, batch: Batch, sites: int, fitted: set[int]) -> float:
+    def _cost(self, batch: Batch, sites: int, fitted: set[int], slot: int = 0) -> float:
         seconds = len(batch.rows) * (sites + 1) * self._price.case
         seconds += 0 if batch.fold in fitted else self._price.fold
-        return seconds + (0 if fitted else self._price.first)
+        return seconds + (0 if fitted else self._price.first[slot])
 
     def _spent(self) -> float:
         return time.monotonic() - self._began if self._crew.timed else self._planned

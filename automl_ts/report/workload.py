@@ -33,12 +33,12 @@ class Price:
     """Predicted seconds on one core.
 
     Attributes:
-        first: for what a worker does once: starting, and the stages that all folds share.
+        first: for what each worker does once: starting, and the stages that all folds share.
         fold: for fitting the members on one fold.
         case: for predicting one case.
     """
 
-    first: float
+    first: tuple[float, ...]
     fold: float
     case: float
 
@@ -59,20 +59,24 @@ def price(members: Members, crew: Crew) -> Price:
 
     ready = Warmth(frozenset(name for recipe in members for name in recipe.names), started=True)
     fold = fitting(replace(ready, keys=shared))
-    first = max(fitting(replace(warmth, keys=warmth.keys & shared)) for warmth in crew.warmth)
+    first = tuple(fitting(replace(w, keys=w.keys & shared)) - fold for w in crew.warmth)
     transforming = fitting(replace(ready, keys=heads))
     classifying = _PREDICTING_SHARE * (fitting(ready) - transforming)
-    return Price(first - fold, fold, (transforming + classifying) / shape.cases)
+    return Price(first, fold, (transforming + classifying) / shape.cases)
 
 
 def affordable_members(members: Members, crew: Crew, sites: int, seconds: float) -> Members:
     """The weightiest members that leave time for ample cases; or else the cheapest, or none."""
 
     def duration(team: Members, cases: int) -> float:
-        folds, cost, slots = crew.costs.problem.folds, price(team, crew), crew.workers.slots
+        folds, cost = crew.costs.problem.folds, price(team, crew)
         cases = min(cases, len(folds.scored))
-        fits = math.ceil(len(folds) * cases / len(folds.scored) / slots)
-        return cost.first + fits * cost.fold + cases * (sites + 1) * cost.case / slots
+        fits, work = len(folds) * cases / len(folds.scored), cases * (sites + 1) * cost.case
+        # It may be quicker not to wait for the workers that are cold.
+        return min(
+            first + math.ceil(fits / workers) * cost.fold + work / workers
+            for workers, first in enumerate(sorted(cost.first), 1)
+        )
 
     team: dict[Recipe, float] = {}
     for recipe in sorted(members, key=lambda recipe: -members[recipe]):

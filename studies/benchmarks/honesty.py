@@ -11,7 +11,7 @@ Each run adds a row to a CSV file. Runs that it already holds are not made again
 import argparse
 import tempfile
 from collections.abc import Callable, Iterator
-from dataclasses import asdict, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -46,7 +46,10 @@ def estimate_row(result: Result) -> Row:
     if result.estimate is None:
         raise SystemExit("Nothing could be validated.")
     best = max(trial.score or 0 for trial in result.trials if trial.is_selectable)
-    return {"best_validation": best, **asdict(result.estimate)}
+    return {"best_validation": best} | {
+        name: getattr(result.estimate, name)
+        for name in ("metric", "value", "low", "high", "chance")
+    }
 
 
 def random_labels(scans: int, settings: Settings) -> Row:

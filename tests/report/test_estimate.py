@@ -102,6 +102,7 @@ def test_one_held_out_case_gives_a_wide_interval():
     [
         (Estimate("accuracy", 0.6, 0.45, 0.7, 0.5), "no better than guessing"),
         (Estimate("accuracy", 0.3, 0.2, 0.4, 0.5), "worse than chance"),
+        (Estimate("f1_macro", 0.5, 0.4, 0.6, 0.33, 0.5), "Random guesses score 0.500"),
         (Estimate("log_loss", 0.9, 0.8, 1.0, 0.69), "worse than chance"),
     ],
 )
