@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-import loky
+import joblib
 import psutil
 
 _CONTAINER_LIMITS = (
@@ -12,7 +12,7 @@ _CONTAINER_LIMITS = (
 
 
 def cores() -> int:
-    return int(loky.cpu_count())
+    return int(joblib.cpu_count())
 
 
 def memory() -> int:
