@@ -11,7 +11,7 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from automl_ts.arrays import Floats, Ints
+from automl_ts.arrays import Floats, Ints, Mask
 from automl_ts.metrics import Scorer
 from automl_ts.recipe import Recipe
 from automl_ts.trial import Trial
@@ -24,6 +24,8 @@ HEAD_START = 4
 """How many of the best trials get a vote outright. Forward selection alone overfits few cases."""
 REACH = 3.0
 """A trial with more than this many times the least loss gets no vote."""
+STANDARD_ERRORS = 2.0
+"""By how many a sampled trial must beat the portfolio. Among dozens of tries, some are lucky."""
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,7 @@ class Selector:
         self.probabilities = np.stack([np.asarray(trial.probabilities) for trial in trials])
         self._case_losses = scorer.case_losses(self.probabilities)
         self._true = self.probabilities[:, np.arange(len(scorer.y)), scorer.y].astype(float)
+        self._sampled = np.array([trial.source == "search" for trial in trials])
         self._products: dict[int, Floats] = {}
 
     def weights(self, counts: Floats | None = None) -> Floats:
@@ -57,7 +60,7 @@ class Selector:
         counts = np.ones(len(self.scorer.y)) if counts is None else counts
         losses = self._losses(counts)
         if self.rule == "ensemble":
-            votes = self._elect(losses, self.scorer.weights(counts))
+            votes = self._elect(losses, counts)
         elif self.rule == "best":
             votes = [int(losses.argmin())]
         else:
@@ -77,14 +80,27 @@ class Selector:
         used = sorted(np.flatnonzero(weights), key=lambda i: (-weights[i], self.trials[i].rank))
         return [Pick(self.trials[i].recipe, float(weights[i])) for i in used]
 
-    def _elect(self, losses: Floats, shares: Floats) -> list[int]:
+    def _elect(self, losses: Floats, counts: Floats) -> list[int]:
         """The trial that gets each vote."""
+        shares = self.scorer.weights(counts)
+        losses = np.where(self._unproven(losses, counts), np.inf, losses)
         ranked = np.argsort(losses, kind="stable")
         contenders = ranked[losses[ranked] <= REACH * losses.min()]
         votes: list[int] = contenders[:HEAD_START].tolist()
         while len(votes) < VOTES:
             votes.append(int(contenders[self._losses_after(votes, contenders, shares).argmin()]))
         return votes
+
+    def _unproven(self, losses: Floats, counts: Floats) -> Mask:
+        """The sampled trials that do not clearly beat the portfolio's best, case by case."""
+        if self._sampled.all():
+            return ~self._sampled
+        shares, drawn = self.scorer.weights(counts), np.where(counts > 0, counts, np.inf)
+        incumbent = np.where(self._sampled, np.inf, losses).argmin()
+        gains = self._case_losses[incumbent] - self._case_losses
+        means = gains @ shares
+        errors = np.sqrt(np.square(gains - means[:, None]) @ (shares**2 / drawn))
+        return np.asarray(self._sampled & (means <= STANDARD_ERRORS * errors))
 
     def _losses_after(self, votes: list[int], contenders: Ints, shares: Floats) -> Floats:
         """Rises with the blend's loss, were one more vote to go to each of the contenders."""

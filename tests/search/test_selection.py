@@ -75,6 +75,32 @@ def test_equally_good_trials_blend_into_a_better_one():
     assert blended < 0.9 * min(trial.loss for trial in chosen.trials)
 
 
+@pytest.mark.parametrize("metric", METRICS)
+def test_lucky_sampled_trials_stay_out_and_a_better_one_gets_in(metric):
+    portfolio, lucky = guesses(1.6, 0), [guesses(1.5, seed) for seed in range(1, 9)]
+    assert selector([portfolio, *lucky], metric).weights()[0] < 0.5
+    assert selector([portfolio, *lucky], metric, sampled=range(1, 9)).weights()[0] == 1
+    better = selector([portfolio, *lucky, guesses(3, 99)], metric, sampled=range(1, 10))
+    assert better.weights()[-1] >= 0.75
+
+
+def test_without_a_portfolio_every_sampled_trial_contends():
+    probabilities = [guesses(1.5, seed) for seed in range(8)]
+    sampled = selector(probabilities, sampled=range(8))
+    np.testing.assert_array_equal(sampled.weights(), selector(probabilities).weights())
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_count_is_worth_that_many_copies_of_the_case(seed):
+    probabilities = np.array([guesses(1.5 + i / 25, 100 * seed + i) for i in range(16)])
+    counts = np.random.default_rng(seed).poisson(1.5, len(Y))
+    counted = selector(probabilities, sampled=range(2, 16)).weights(counts.astype(float))
+    copies = selector(
+        probabilities.repeat(counts, axis=1), y=Y.repeat(counts), sampled=range(2, 16)
+    )
+    np.testing.assert_array_equal(counted, copies.weights())
+
+
 def test_picks_are_the_weightiest_first_and_sum_to_one():
     chosen = selector([guesses(1 + seed / 4, seed) for seed in range(6)])
     picks = chosen.picks()
