@@ -17,6 +17,7 @@ from automl_ts.data import Dataset, as_dataset
 from automl_ts.display import ProgressDisplay
 from automl_ts.experiment.study_file import settings_for
 from automl_ts.plugin.registry import Registry
+from automl_ts.report.page import render_card
 from automl_ts.report.result import Band
 from automl_ts.run.launch import fit, space_for
 from automl_ts.run.reporting import with_importance
@@ -187,8 +188,6 @@ class AutoClassifier(ClassifierMixin, BaseEstimator):
     def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
         if not hasattr(self, "result_"):
             return dict(super()._repr_mimebundle_(**options))
-        from automl_ts.report.page import render_card
-
         return {"text/plain": repr(self), "text/html": render_card(self.result_)}
 
     def __sklearn_tags__(self) -> Any:

@@ -53,7 +53,9 @@ def print_findings(result: Result) -> None:
             for band in result.importance[:_BANDS]
         ]
         print(f"It relies most on {result.problem.data.axis_name}: {'; '.join(bands)}.")
-    elif result.importance is None and result.estimate:
+    elif result.importance is not None:
+        print("No single band of the axis was shown to matter.")
+    elif result.estimate:
         print("Importance did not fit the budget; `automl-ts report` measures it.")
 
 

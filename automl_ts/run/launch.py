@@ -13,6 +13,7 @@ from automl_ts.pipeline.prepare import useful_preparations
 from automl_ts.pipeline.problem import Problem
 from automl_ts.plugin.catalog import Catalog
 from automl_ts.plugin.registry import Registry
+from automl_ts.report.importance import measure
 from automl_ts.report.result import Result
 from automl_ts.run.folder import RunFolder
 from automl_ts.run.members import assemble, estimate_for, unvalidated_members, validated_members
@@ -30,7 +31,7 @@ from automl_ts.workers import Workers, open_workers
 # Of the budget: what is kept for the estimate alone, and for it with importance and the page.
 _ESTIMATE_SHARE = 0.04
 _REPORT_SHARE = 0.15
-_PAGE_SECONDS = 1.5
+_PAGE_SECONDS = 1.0
 _UNTIMED_IMPORTANCE_SECONDS = 10.0
 
 
@@ -83,10 +84,12 @@ def fit(
         if folder:
             result = run.keep(result, folder)
         workers.close()
-        if test is not None:
-            result = replace(result, test=result.model.evaluate(test, jobs=settings.jobs))
-        if folder:
-            write_report(result, folder)
+        try:
+            if test is not None:
+                result = replace(result, test=result.model.evaluate(test, jobs=settings.jobs))
+        finally:
+            if folder:
+                write_report(result, folder)
         return result
 
 
@@ -130,8 +133,6 @@ class _Run:
 
     def keep(self, result: Result, folder: RunFolder) -> Result:
         """Save the model, then measure its importance in the time that is left."""
-        from automl_ts.report.importance import measure
-
         clock = self._clock
         unchanged = self._is_finished(folder) and folder.summary.exists()
         summary = json.loads(folder.summary.read_bytes()) if unchanged else {}

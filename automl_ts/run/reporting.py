@@ -11,6 +11,8 @@ from automl_ts.errors import UserError
 from automl_ts.model import Scores, load
 from automl_ts.plugin.registry import Registry
 from automl_ts.report.estimate import Estimate
+from automl_ts.report.importance import measure
+from automl_ts.report.page import render
 from automl_ts.report.result import Band, Result
 from automl_ts.run.folder import RunFolder
 from automl_ts.search.crew import Crew
@@ -33,8 +35,6 @@ def report(path: Path, plugins: Iterable[object] = ()) -> Result:
 
 def with_importance(result: Result, plugins: Iterable[object] = ()) -> Result:
     """The result with its importance measured on every held-out case, however long that takes."""
-    from automl_ts.report.importance import measure
-
     problem, settings = result.problem, result.settings
     with open_workers(settings, problem.data.values.nbytes) as workers:
         crew = Crew(
@@ -44,9 +44,6 @@ def with_importance(result: Result, plugins: Iterable[object] = ()) -> Result:
 
 
 def write_report(result: Result, folder: RunFolder) -> None:
-    # Imported late, since matplotlib is slow to load and a run without a folder has no page.
-    from automl_ts.report.page import render
-
     folder.write(result)
     write_text(folder.page, render(result))
 
