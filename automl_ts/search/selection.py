@@ -66,7 +66,8 @@ class Selector:
         else:
             sign = -1 if self.scorer.higher_is_better else 1
             scores = [sign * round(self.scorer.score(p, counts), 12) for p in self.probabilities]
-            votes = [int(np.lexsort((losses, [t.variables or 0 for t in self.trials], scores))[0])]
+            variables = [trial.variables or 0 for trial in self.trials]
+            votes = [int(np.lexsort(np.array([losses, variables, scores]))[0])]
         return np.bincount(votes, minlength=len(self.trials)) / len(votes)
 
     def blend(self, weights: Floats) -> Floats:
@@ -124,7 +125,7 @@ class Selector:
         """`Scorer.loss` of every trial at once."""
         losses: Floats = self._case_losses @ self.scorer.weights(counts)
         if self.scorer.metric == "roc_auc":
-            return np.maximum(1 - self._areas(counts), 0) + 1e-6 * losses
+            losses = np.maximum(1 - self._areas(counts), 0) + 1e-6 * losses
         return losses
 
     def _areas(self, counts: Floats) -> Floats:

@@ -15,15 +15,18 @@ def automl_ts_portfolio() -> list[str]:
         "dictionary → ridge",
         f"{_SHAPELETS} → ridge",
         "rocket(poolings=all) + (difference → rocket(poolings=all)) → ridge",
-        # Weaker on average, but cheap, and right where the others are wrong.
-        "chemometric → flatten → pls_da",
-        "quantiles → ridge",
-        "spectrum → rocket → ridge",
-        f"scattering + {_SHAPELETS} → ridge",
+        # The best single recipes. Most of their branches are in a worker's cache by now.
         f"rocket + scattering + quantiles + hydra + {_SHAPELETS} + dictionary → ridge",
-        "difference → shapelets(count=3000) → ridge",
+        f"scattering + {_SHAPELETS} → ridge",
+        # Weaker on average, but each wins on some data.
+        "chemometric → flatten → pls_da",
+        "chemometric → rocket → ridge",
+        "spectrum → rocket → ridge",
+        "quantiles → ridge",
         "flatten → ridge(kernel=cauchy)",
         "flatten → pls_da",
+        "chemometric → flatten → svm(C=30)",
+        "difference → shapelets(count=3000) → ridge",
         "quantiles → extra_trees(trees=96, features=0.02)",
         # The MCWT paper's method, and a small, short form of the AMSW paper's.
         "prepare(normalise=none) → mcwt → flatten → icomp_rfe → svm",
