@@ -60,10 +60,13 @@ def _compose(space: Space, ask: Ask) -> Recipe:
         name = ask(prefix + kind, Choice([NONE, *names] if optional else names))
         if name == NONE:
             return None
-        params = space.fixed(name)
+        params, defaults = space.fixed(name), space.catalog[name].params
         for param, dimension in space.dimensions(name).items():
-            if dimension.applies({**space.catalog[name].params, **params}):
+            if dimension.applies({**defaults, **params}):
                 params[param] = ask(f"{prefix}{name}.{param}", dimension)
+                # Left out, a default cannot make a tried recipe look like a new one.
+                if param in defaults and params[param] == defaults[param]:
+                    del params[param]
         return Step(name, params)
 
     def decomposers(prefix: str = "") -> tuple[Step, ...]:

@@ -12,7 +12,9 @@ from automl_ts.search.crew import Crew
 from automl_ts.search.ledger import Ledger
 from automl_ts.workers.dispatcher import Ended
 
-_PROMPT_SECONDS = 3.0
+_PROMPT_SECONDS = 2.0
+# How long a refit that was expected to be in time may run past the deadline.
+_LATE_SECONDS = 1.0
 
 
 @dataclass(frozen=True)
@@ -32,7 +34,7 @@ class Refitter:
         while True:
             if clock.interrupted.is_set():
                 deadline = min(deadline, clock.now() + _PROMPT_SECONDS)
-            if clock.now() >= deadline and self.ledger.pipelines:
+            if clock.now() >= deadline + _LATE_SECONDS and self.ledger.pipelines:
                 break
             self.fill_slots(recipes, deadline - clock.now())
             if not dispatcher.running or all(r in self.ledger.pipelines for r in recipes):

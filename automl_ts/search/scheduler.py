@@ -23,6 +23,7 @@ _GAMBLE_SHARE = 0.1
 _PATIENCE_SHARE = 0.15
 _UNTIMED_TRIAL_SECONDS = 30.0
 _MARGIN = 1.2
+_REFIT_MARGIN = 1.5
 _ATTEMPTS = 25
 _FIRST_MODEL_SECONDS = 30.0
 
@@ -88,7 +89,7 @@ class Scheduler:
         if self._crew.timed:
             self.picked = self._ledger.picked()
             unfitted = [recipe for recipe in self.picked if recipe not in self._ledger.pipelines]
-            self._reserve = _MARGIN * self._crew.refitting(unfitted)
+            self._reserve = _REFIT_MARGIN * self._crew.refitting(unfitted)
 
     def _sampled(self, slot: int, running: int) -> Launch | None:
         if not self._ledger.space.scope.sample:
