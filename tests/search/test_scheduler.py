@@ -18,8 +18,9 @@ class Laborious(Registry().catalog["flatten"].load()):
         self.work = work
 
 
-def run(spec, data=None, **scope):
-    scope = Scope(only=("flatten", spec.name, "identity", "ridge"), sample=False, **scope)
+def run(spec, data=None):
+    rankers = tuple(ranker.name for ranker in Registry().catalog.of_kind("ranker"))
+    scope = Scope(("flatten", spec.name, "identity", "pls_da"), exclude=rankers, sample=False)
     settings = Settings(budget=1000, scope=scope, in_process=True)
     return fit(data or bump_data(), settings, plugins=[spec])
 
