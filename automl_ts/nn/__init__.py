@@ -3,7 +3,7 @@
 from automl_ts.nn.classifier import NetworkClassifier, encode
 from automl_ts.nn.hardware import Hardware, seeded
 from automl_ts.nn.inference import Weights, infer, restored, weights_of
-from automl_ts.nn.schedule import Schedule, require_count
+from automl_ts.nn.schedule import Schedule
 from automl_ts.nn.training import Stepper, train
 
 __all__ = [
@@ -14,7 +14,6 @@ __all__ = [
     "Weights",
     "encode",
     "infer",
-    "require_count",
     "restored",
     "seeded",
     "train",

@@ -33,9 +33,9 @@ class Schedule:
     def __post_init__(self) -> None:
         if self.name not in RATES:
             raise unknown("schedule", str(self.name), RATES)
-        require_count("epochs", self.epochs)
+        _require_count("epochs", self.epochs)
         if self.batch_size is not None:
-            require_count("batch_size", self.batch_size)
+            _require_count("batch_size", self.batch_size)
         if self.learning_rate is not None and not 0 < self.learning_rate < math.inf:
             raise UserError(f"learning_rate must be above 0, not {self.learning_rate!r}.")
 
@@ -53,7 +53,7 @@ class Schedule:
         return [peak * _one_cycle(share) for share in done]
 
 
-def require_count(name: str, value: object) -> None:
+def _require_count(name: str, value: object) -> None:
     """Refuse a parameter that is not a whole number from 1."""
     if not isinstance(value, Integral) or int(value) < 1:
         raise UserError(f"{name} must be a whole number from 1, not {value!r}.")

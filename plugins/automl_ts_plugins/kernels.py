@@ -11,6 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from automl_ts.arrays import Floats
+from automl_ts_plugins.parameters import check_choice
 
 BLOCK = 1 << 22  # values in a temporary array
 
@@ -67,8 +68,7 @@ KERNELS = {
 
 
 def kernel_named(name: str) -> Kernel:
-    if name not in KERNELS:
-        raise ValueError(f"kernel must be one of {', '.join(KERNELS)}, not {name!r}.")
+    check_choice("kernel", name, KERNELS)
     return KERNELS[name]
 
 

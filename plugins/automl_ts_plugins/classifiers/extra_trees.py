@@ -10,6 +10,7 @@ from automl_ts.plugin.bases import FeatureClassifier
 from automl_ts.plugin.context import FitContext
 from automl_ts_plugins.classifiers.calibration import calibrate, inner_splits, softmax
 from automl_ts_plugins.classifiers.solvers.forest import Forest
+from automl_ts_plugins.parameters import check_count
 
 INNER_FOLDS = 8
 FLOOR = 0.02  # added to each share of the votes, since no vote does not mean impossible
@@ -39,8 +40,7 @@ class ExtraTrees(FeatureClassifier):
         self.n_jobs = n_jobs
 
     def learn(self, X: Floats, y: Ints, context: FitContext) -> None:
-        if self.trees < 1:
-            raise ValueError(f"trees must be 1 or more, not {self.trees!r}.")
+        check_count("trees", self.trees)
         # scikit-learn takes a range below 1e-7 for a constant, whatever the features' scale.
         self.unit_ = float(max(X.max(), -X.min())) / 1024 or 1.0
         columns = self._rescale(X, "F")

@@ -7,6 +7,7 @@ from automl_ts.plugin.bases import FeatureClassifier
 from automl_ts.plugin.context import FitContext
 from automl_ts_plugins.classifiers.calibration import choose, inner_splits, one_hot, softmax
 from automl_ts_plugins.classifiers.solvers.leave_out import UNTUNED_SCALE
+from automl_ts_plugins.parameters import check_count
 
 INNER_FOLDS = 5
 MOST_COMPONENTS = 25  # beyond one for each class
@@ -28,8 +29,8 @@ class PartialLeastSquares(FeatureClassifier):
         self.random_state = random_state
 
     def learn(self, X: Floats, y: Ints, context: FitContext) -> None:
-        if self.components is not None and self.components < 1:
-            raise ValueError(f"components must be 1 or more, or None, not {self.components!r}.")
+        if self.components is not None:
+            check_count("components", self.components)
         Y = one_hot(y)
         count = min(self.components or MOST_COMPONENTS + Y.shape[1], *X.shape)
         self.scale_ = UNTUNED_SCALE

@@ -11,11 +11,12 @@ from typing import Any
 from torch import nn
 
 from automl_ts.arrays import Array, Floats
-from automl_ts.nn import Schedule, encode, infer, require_count, restored, train, weights_of
+from automl_ts.nn import Schedule, encode, infer, restored, train, weights_of
 from automl_ts.plugin.bases import SeriesTransformer
 from automl_ts.plugin.context import FitContext
 from automl_ts.plugin.protocols import Origin
 from automl_ts_plugins.decomposers.lifting_layers import Filters, LiftingNetwork, Selector, Split
+from automl_ts_plugins.parameters import check_choice, check_count
 
 
 class Lifting(SeriesTransformer):
@@ -106,18 +107,16 @@ class Lifting(SeriesTransformer):
         ]
 
     def _check_params(self) -> None:
-        require_count("ratio", self.ratio)
-        require_count("channels", self.channels)
+        check_count("ratio", self.ratio)
+        check_count("channels", self.channels)
         sizes = self.kernel_sizes
         if not (isinstance(sizes, Sequence) and sizes and all(map(_is_odd_count, sizes))):
             raise ValueError(f"kernel_sizes must be odd numbers, as in (5, 3, 1), not {sizes!r}.")
         for name, weight in ("lambda1", self.lambda1), ("lambda2", self.lambda2):
             if not 0 <= weight < math.inf:
                 raise ValueError(f"{name} must be 0 or more, not {weight!r}.")
-        if self.split not in ("fixed", "adaptive"):
-            raise ValueError(f"split must be 'fixed' or 'adaptive', not {self.split!r}.")
-        if self.selection not in ("soft", "hard"):
-            raise ValueError(f"selection must be 'soft' or 'hard', not {self.selection!r}.")
+        check_choice("split", self.split, ("fixed", "adaptive"))
+        check_choice("selection", self.selection, ("soft", "hard"))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

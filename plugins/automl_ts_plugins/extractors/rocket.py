@@ -24,7 +24,7 @@ from automl_ts_plugins.extractors.lanes import (
     rows,
 )
 from automl_ts_plugins.extractors.summaries import golden_levels
-from automl_ts_plugins.parameters import check_count
+from automl_ts_plugins.parameters import check_choice, check_count
 
 KERNELS = np.array(
     [[2 if tap in high else -1 for tap in range(TAPS)] for high in combinations(range(TAPS), 3)],
@@ -165,8 +165,7 @@ class Rocket(SeriesTransformer):
 
     def learn(self, X: Floats, y: Array | None, context: FitContext) -> None:
         check_count("features", self.features)
-        if self.poolings not in POOLINGS:
-            raise ValueError(f"poolings must be 'ppv' or 'all', not {self.poolings!r}.")
+        check_choice("poolings", self.poolings, POOLINGS)
         rng = np.random.default_rng(self.random_state)
         cases, channels, length = X.shape
         kernels = len(KERNELS)

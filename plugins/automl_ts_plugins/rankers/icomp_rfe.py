@@ -8,6 +8,7 @@ from automl_ts.arrays import Floats, Ints
 from automl_ts.plugin.context import FitContext
 from automl_ts_plugins.classifiers.calibration import inner_splits
 from automl_ts_plugins.classifiers.solvers.pairwise import train
+from automl_ts_plugins.parameters import check_choice
 from automl_ts_plugins.rankers.elimination import ONE_BY_ONE, Elimination, Splits
 from automl_ts_plugins.rankers.subset import Subset, contests
 
@@ -42,10 +43,8 @@ class IcompRfe(Elimination):
         self.refit = refit
 
     def order(self, X: Floats, y: Ints, context: FitContext) -> Ints:
-        if self.mode not in ("robust", "paper"):
-            raise ValueError(f"mode must be robust or paper, not {self.mode!r}.")
-        if self.covariance not in ("within", "total"):
-            raise ValueError(f"covariance must be within or total, not {self.covariance!r}.")
+        check_choice("mode", self.mode, ("robust", "paper"))
+        check_choice("covariance", self.covariance, ("within", "total"))
         return super().order(X, y, context)
 
     def splits(self, y: Ints, context: FitContext) -> Splits:
