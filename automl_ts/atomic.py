@@ -11,6 +11,9 @@ from automl_ts.errors import UserError
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """A draft to write, which takes the place of `path` only if the block succeeds."""
+    path = path.resolve()
+    if path.exists() and not path.is_file():
+        raise UserError(f"Cannot write {path}: it is not a regular file.")
     draft = path.with_name(f".{os.getpid()}.{path.name}")
     try:
         yield draft

@@ -127,6 +127,7 @@ class AutoClassifier(ClassifierMixin, BaseEstimator):
             in_process=self.in_process,
         )
         clock = Clock(settings.budget)
+        vars(self).pop("n_features_in_", None)
         if _is_plain(X):
             X, y = validate_data(self, X, y, allow_nd=True, ensure_all_finite="allow-nan")
             check_classification_targets(y)
@@ -148,7 +149,7 @@ class AutoClassifier(ClassifierMixin, BaseEstimator):
     def predict_proba(self, X: Any) -> Floats:
         """(cases, classes), in the order of `classes_`."""
         check_is_fitted(self)
-        if _is_plain(X) and hasattr(self, "n_features_in_"):
+        if _is_plain(X) and hasattr(self, "n_features_in_") and not self.model_.schema.any_length:
             X = validate_data(self, X, allow_nd=True, ensure_all_finite="allow-nan", reset=False)
         return self.model_.predict_proba(X, jobs=self._jobs)
 
@@ -161,6 +162,9 @@ class AutoClassifier(ClassifierMixin, BaseEstimator):
         if y is None:
             check_is_fitted(self)
             return self.model_.evaluate(X, jobs=self._jobs).accuracy
+        if hasattr(X, "columns"):
+            # The rows of a long table are not cases, so its labels are matched by id.
+            y = as_dataset(X, y).labels
         return float(super().score(X, y, sample_weight))
 
     @property
@@ -198,8 +202,8 @@ class AutoClassifier(ClassifierMixin, BaseEstimator):
 
 
 def _is_plain(X: Any) -> bool:
-    """Whether scikit-learn's checks suit X: it has neither names nor cases of unequal length."""
-    if isinstance(X, Dataset | str | PathLike) or hasattr(X, "columns"):
+    """Whether scikit-learn's checks suit X: it has no names, mask or unequal lengths."""
+    if isinstance(X, Dataset | str | PathLike | np.ma.MaskedArray) or hasattr(X, "columns"):
         return False
     if isinstance(X, list | tuple):
         return all(np.ndim(case) == 0 for case in X) and len(X) > 0

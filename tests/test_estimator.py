@@ -77,6 +77,22 @@ def test_columns_are_matched_by_name():
     )
 
 
+def test_a_long_tables_labels_are_matched_by_id_when_scoring():
+    X, y = bumps(strength=9)
+    ids = np.repeat([f"r{number}" for number in range(30)], 32)
+    frame = pd.DataFrame({"recording": ids, "time": np.tile(np.arange(32), 30), "x": X.ravel()})
+    labels = pd.Series(y, index=ids[::32])
+    assert quick().fit(frame, labels).score(frame, labels.iloc[::-1]) == 1
+
+
+def test_masked_values_are_gaps():
+    X, y = bumps()
+    X[::3, 0, 4] = np.nan
+    masked = np.ma.masked_equal(np.nan_to_num(X, nan=1e20), 1e20)
+    expected = quick().fit(X, y).predict_proba(X)
+    np.testing.assert_array_equal(quick().fit(masked, y).predict_proba(masked), expected)
+
+
 def test_a_continuous_target_is_refused():
     with pytest.raises(ValueError, match="continuous"):
         quick().fit(bumps()[0], np.linspace(0, 1, 30))

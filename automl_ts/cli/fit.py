@@ -4,14 +4,11 @@ import signal
 import sys
 import time
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from automl_ts.cli import columns, options
-
-if TYPE_CHECKING:
-    from automl_ts.data import Dataset
 
 
 def fit(
@@ -62,7 +59,7 @@ def fit(
     json: options.Json = False,
 ) -> None:
     """Find the best model that the budget allows, and say how good it is."""
-    from automl_ts.data import Schema, describe, read, require_labels
+    from automl_ts.data import Dataset, describe, read, read_further, require_labels
     from automl_ts.experiment.study_file import settings_for
     from automl_ts.search.clock import Clock
     from automl_ts.workers import open_workers
@@ -102,15 +99,16 @@ def fit(
         from automl_ts.display import ProgressDisplay
         from automl_ts.run import launch
 
-        def read_alike(path: Path) -> "Dataset":
-            return Schema.of(data).read(path, labels=labels)
-
-        validation = None if cognition is None else _share_or_path(cognition)
+        validation: Dataset | Path | float | None = (
+            None if cognition is None else _share_or_path(cognition)
+        )
+        if isinstance(validation, Path):
+            validation = read_further(data, validation, labels)
         result = launch.fit(
             data,
             settings,
-            cognition=read_alike(validation) if isinstance(validation, Path) else validation,
-            test=read_alike(test) if test else None,
+            cognition=validation,
+            test=read_further(data, test, labels) if test else None,
             out=out,
             plugins=[ProgressDisplay()],
             clock=clock,

@@ -4,12 +4,13 @@ Only tables need pandas and pyarrow, so the `tables` package is imported when on
 """
 
 from automl_ts.data.combine import concatenate
+from automl_ts.data.csv_output import write_csv
 from automl_ts.data.dataset import Dataset, Roles
 from automl_ts.data.description import Description, describe
 from automl_ts.data.labels import require_labels
 from automl_ts.data.reading import as_dataset, read
-from automl_ts.data.schema import Schema
-from automl_ts.data.storage import load_dataset, save_dataset, write_csv
+from automl_ts.data.schema import Schema, read_further
+from automl_ts.data.storage import load_dataset, save_dataset
 
 __all__ = [
     "Dataset",
@@ -21,6 +22,7 @@ __all__ = [
     "describe",
     "load_dataset",
     "read",
+    "read_further",
     "require_labels",
     "save_dataset",
     "write_csv",

@@ -214,6 +214,19 @@ class Schema(BaseModel):
         ]
 
 
+def read_further(training: Dataset, path: Any, labels: Any = None) -> Dataset:
+    """Test or cognition cases, read as `training` was, whose label table is `labels`.
+
+    The table labels them only if they have no labels of their own and share no id with training.
+    Cases that are merely numbered would otherwise be given the training cases' labels.
+    """
+    schema = Schema.of(training)
+    data = schema.read(path)
+    if data.labels is None and labels is not None and not np.isin(data.ids, training.ids).any():
+        return schema.read(path, labels=labels)
+    return data
+
+
 def _is_recording(roles: Roles) -> bool:
     return roles.step is not None
 

@@ -11,7 +11,7 @@ from filelock import FileLock, Timeout
 
 from automl_ts.errors import UserError, unknown
 from automl_ts.experiment.arms import run_arm
-from automl_ts.experiment.splitting import Parts, missing_files, parts_by_seed
+from automl_ts.experiment.splitting import Parts, fingerprint, missing_files, parts_by_seed
 from automl_ts.experiment.study_file import Arm, Study, read_study
 from automl_ts.experiment.table import Job, Table, digest
 from automl_ts.plugin.registry import Registry
@@ -94,7 +94,8 @@ class _Runner:
 
             def collect() -> None:
                 if ended := dispatcher.next_ended():
-                    self.table.add(ended.tag, ended.outcome, error=ended.error, **ended.value or {})
+                    status = "failed" if ended.error else "complete"
+                    self.table.add(ended.tag, status, error=ended.error, **ended.value or {})
 
             workers.require(Registry().catalog.values())
             for splits, some in self._with_data(jobs):
@@ -105,14 +106,15 @@ class _Runner:
                     arm = self.study.arms[job.arm]
                     settings = arm.settings(seed=job.seed, jobs=1, device=self.place.device)
                     task = partial(_run_here, arm=arm, settings=replace(settings, in_process=True))
-                    dispatcher.start(dispatcher.idle[0], job, task)
+                    dispatcher.start(dispatcher.idle[0], job, task, limit=arm.time_limit)
             while dispatcher.running:
                 collect()
 
     def _jobs(self) -> Iterable[Job]:
         for dataset, table in self.study.datasets.items():
+            contents = fingerprint(table, self.data)
             for name, arm in self.study.arms.items():
-                setup = digest([dataset, table, name, arm])
+                setup = digest([dataset, table, contents, name, arm])
                 yield from (Job(dataset, name, seed, setup) for seed in self.study.seeds)
 
     def _with_data(self, jobs: Sequence[Job]) -> Iterable[tuple[dict[int, Parts], list[Job]]]:

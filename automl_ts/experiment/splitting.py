@@ -1,12 +1,13 @@
 """Reads a study's data set, and splits it the same way for every arm."""
 
+import hashlib
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
 from automl_ts.arrays import Ints
-from automl_ts.data import Dataset, Schema, concatenate, read
+from automl_ts.data import Dataset, concatenate, read, read_further
 from automl_ts.errors import UserError
 from automl_ts.experiment.study_file import DataTable, Split
 from automl_ts.search.folds import bound_together
@@ -21,8 +22,17 @@ class Parts:
 
 
 def missing_files(table: DataTable, folder: Path) -> list[str]:
-    names = filter(None, (table.file, table.train, table.test, table.labels))
-    return [name for name in names if not (folder / name).exists()]
+    return [name for name in table.paths() if not (folder / name).exists()]
+
+
+def fingerprint(table: DataTable, folder: Path) -> str:
+    """Changes with the contents of the data set's files."""
+    digest = hashlib.sha256()
+    for source in (folder / name for name in table.paths()):
+        for path in filter(Path.is_file, [source, *sorted(source.rglob("*"))]):
+            with path.open("rb") as file:
+                digest.update(hashlib.file_digest(file, "sha256").digest())
+    return digest.hexdigest()
 
 
 def parts_by_seed(table: DataTable, folder: Path, seeds: list[int]) -> dict[int, Parts]:
@@ -30,7 +40,7 @@ def parts_by_seed(table: DataTable, folder: Path, seeds: list[int]) -> dict[int,
     labels = folder / table.labels if table.labels else None
     data = read(folder / str(table.file or table.train), labels=labels, **options)
     if table.test:
-        test = Schema.of(data).read(folder / table.test, labels=labels)
+        test = read_further(data, folder / table.test, labels)
         if table.split is None:
             return dict.fromkeys(seeds, Parts(_classes(data, table), _classes(test, table)))
         data = concatenate(data, test)
@@ -61,12 +71,15 @@ def _classes(data: Dataset, table: DataTable) -> Dataset:
 def _split(data: Dataset, split: Split, seed: int) -> Parts:
     y, groups, rest = np.asarray(data.labels), bound_together(data), np.arange(len(data))
 
+    def count(size: float | None) -> float:
+        return (size or 0) * (len(data) if (size or 0) < 1 else 1)
+
+    if sum(map(count, (split.test, split.cognition, split.train))) > len(data) + 0.5:
+        raise UserError(f"The split asks for more than the {len(data)} cases that there are.")
+
     def take(size: float) -> Ints:
         nonlocal rest
-        cases = size * len(data) if size < 1 else size
-        if round(cases) > len(rest):
-            raise UserError(f"The split asks for more than the {len(data)} cases that there are.")
-        if round(cases) == len(rest):
+        if round(cases := count(size)) >= len(rest):
             taken, rest = rest, rest[:0]
         else:
             left, held = hold_out(y[rest], groups[rest], cases / len(rest), seed)

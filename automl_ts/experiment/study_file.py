@@ -77,12 +77,14 @@ class Arm(SearchTable):
 
     With `cognition`, the split's cognition set validates it; otherwise those cases join training.
     With `report`, a search keeps its run folder and makes its report, inside its budget.
+    A run without a budget is taken to hang, and is ended, after `time_limit` seconds.
     """
 
     recipe: str | None = None
     baseline: Literal["majority"] | None = None
     cognition: bool = False
     report: bool = False
+    time_limit: PositiveFloat = 6 * 3600
 
     @model_validator(mode="after")
     def _has_one_form(self) -> Self:
@@ -131,6 +133,9 @@ class DataTable(_Table):
             raise ValueError("give either file and split, or train and test")
         return self
 
+    def paths(self) -> list[str]:
+        return list(filter(None, (self.file, self.train, self.test, self.labels)))
+
 
 class Study(_Table):
     seeds: list[NonNegativeInt] = Field(default=[0], min_length=1)
@@ -140,7 +145,7 @@ class Study(_Table):
 
 
 def read_study(source: str | PathLike[str]) -> Study:
-    """The study in a TOML file, or with "papers", the one that ships with the built-ins."""
+    """The study in a TOML file, or with "papers", the one that ships in this package."""
     path = Path(source)
     shipped = files("automl_ts.experiment") / f"{source}.toml"
     try:

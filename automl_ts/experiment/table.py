@@ -26,7 +26,7 @@ COLUMNS = [
 
 @dataclass(frozen=True)
 class Job:
-    """One run of a study. `setup` is a digest of what its data set and arm say."""
+    """One run of a study. `setup` is a digest of its data set and arm."""
 
     dataset: str
     arm: str
@@ -58,7 +58,7 @@ class Table:
         if any(row["setup"] != job.setup for row in namesakes):
             raise UserError(
                 f"{self.path} has results of the arm {job.arm!r} on {job.dataset!r} with other "
-                "settings. Rename the arm, or choose another folder."
+                "settings or data. Rename the arm, or choose another folder."
             )
         return not any(_is_of(row, job) for row in complete)
 

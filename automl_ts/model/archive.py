@@ -1,12 +1,9 @@
 """The container: an uncompressed zip with checksums, whose contents never outgrow the file."""
 
-import errno
 import hashlib
 import io
 import json
 import math
-import os
-import uuid
 import zipfile
 from collections.abc import Mapping
 from pathlib import Path
@@ -15,6 +12,7 @@ from typing import IO
 import numpy as np
 
 from automl_ts.arrays import Array
+from automl_ts.atomic import replacing
 
 CHECKSUMS = "checksums.json"
 NPY_MAGIC = b"\x93NUMPY"
@@ -30,20 +28,9 @@ class Damaged(ValueError):
 
 def write_archive(path: Path, entries: Mapping[str, bytes | Array]) -> None:
     """Replace `path` in one step, once all of the entries are on the disk."""
-    path = path.resolve()
-    if path.exists() and not path.is_file():
-        raise OSError(errno.EINVAL, "It is not a regular file")
-    partial = path.with_name(f".{uuid.uuid4().hex}.partial")
-    try:
-        with partial.open("xb") as file:
-            with zipfile.ZipFile(file, "w") as archive:
-                sums = {name: _write(archive, name, value) for name, value in entries.items()}
-                _write(archive, CHECKSUMS, json.dumps(sums, indent=0).encode())
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+    with replacing(path) as draft, zipfile.ZipFile(draft, "w") as archive:
+        sums = {name: _write(archive, name, value) for name, value in entries.items()}
+        _write(archive, CHECKSUMS, json.dumps(sums, indent=0).encode())
 
 
 def _write(archive: zipfile.ZipFile, name: str, value: bytes | Array) -> str:

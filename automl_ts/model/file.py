@@ -48,10 +48,7 @@ def save(model: Model, path: str | os.PathLike[str]) -> None:
             "The model has too many separate values to be saved. "
             "Its components must keep their fitted state in a few large arrays."
         )
-    try:
-        write_archive(_locate(path), {MANIFEST: manifest, **encoder.entries})
-    except OSError as error:
-        raise UserError(f"Cannot write the model to {path}: {error.strerror}.") from error
+    write_archive(_locate(path), {MANIFEST: manifest, **encoder.entries})
 
 
 def load(path: str | os.PathLike[str], plugins: Iterable[object] = ()) -> Model:
@@ -158,7 +155,7 @@ def _read(archive: Archive, registry: Registry) -> Model:
     if isinstance(found.get("format"), int) and found["format"] > FORMAT:
         raise UserError(
             f"It has format {found['format']}, and this version reads up to format {FORMAT}. "
-            f"Upgrade: pip install --upgrade {BUILT_IN}"
+            f"Upgrade {BUILT_IN} to open it."
         )
     manifest = Manifest.model_validate_json(archive.read(MANIFEST))
     _require_components(manifest.components, registry)

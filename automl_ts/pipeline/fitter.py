@@ -13,7 +13,7 @@ from automl_ts.pipeline.cache import Cache
 from automl_ts.pipeline.fitted import Pipeline, Stage, classify, over_all_classes
 from automl_ts.pipeline.problem import Problem
 from automl_ts.pipeline.scaling import branch_weights, join
-from automl_ts.pipeline.timing import Stopwatch, blaming
+from automl_ts.pipeline.timing import Stopwatch
 from automl_ts.pipeline.view import View
 from automl_ts.plugin.catalog import Catalog
 from automl_ts.plugin.context import FitContext
@@ -163,7 +163,7 @@ def _fit_ranker(
 def _predict_plainly(branches: BranchFitter, recipe: Recipe, fold: int) -> tuple[Floats, int]:
     pipeline, inputs = _fit(branches, recipe, fold)
     held_out = inputs[branches.view.held_out(fold)]
-    with blaming(recipe.classifier):
+    with branches.stopwatch.continuing():
         return classify(pipeline.classifier.estimator, held_out, pipeline.tilt), pipeline.variables
 
 

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from automl_ts.plugin import Shape
 from automl_ts.plugin.context import Pruned
@@ -44,6 +44,14 @@ class Stopwatch:
         with blaming(step):
             yield
         self._timings.append(Timing(step, shape, time.perf_counter() - start, from_gram))
+
+    @contextmanager
+    def continuing(self) -> Iterator[None]:
+        """Count this toward the last step, as a classifier's cost includes its predictions."""
+        last, start = self._timings.pop(), time.perf_counter()
+        with blaming(last.step):
+            yield
+        self._timings.append(replace(last, seconds=last.seconds + time.perf_counter() - start))
 
     def drain(self) -> tuple[Timing, ...]:
         """The timings since the last call."""

@@ -93,8 +93,7 @@ class RunFolder:
         self.update(format=FORMAT, identity=identity)
         if (self.path / "folds.npz").exists():
             return replace(problem, folds=self._stored_problem(problem.data).folds)
-        with replacing(self.path / "data.npz") as draft:
-            save_dataset(problem.data, draft)
+        save_dataset(problem.data, self.path / "data.npz")
         arrays: dict[str, Any] = {"of_case": problem.folds.of_case, "kind": problem.folds.kind}
         with replacing(self.path / "folds.npz") as draft:
             np.savez(draft, y=problem.y, groups=problem.groups, tilt=problem.tilt, **arrays)

@@ -32,6 +32,8 @@ from automl_ts.workers import Workers, open_workers
 _ESTIMATE_SHARE = 0.04
 _REPORT_SHARE = 0.15
 _PAGE_SECONDS = 1.0
+# With less of its budget left, a run could only replace its model with a hasty one.
+_LEAST_LEFT = 0.3
 _UNTIMED_IMPORTANCE_SECONDS = 10.0
 
 
@@ -62,7 +64,10 @@ def fit(
         registry = Registry(plugins)
         problem = pose(data, metric=settings.metric, seed=settings.seed, cognition=cognition)
         if test is not None and Schema.of(data).conform(test).labels is None:
-            raise UserError("The test data has no labels to score against.")
+            raise UserError(
+                "The test data has no labels of its own, and no label table gives them under ids "
+                "that training lacks. Fit without it, then use: automl-ts evaluate --labels"
+            )
         space = space_for(problem, registry, settings)
         # A cluster's workers need not have the plugins that are excluded.
         specs = [s for s in registry.catalog.values() if s.name not in settings.scope.exclude]
@@ -198,9 +203,15 @@ def space_for(problem: Problem, registry: Registry, settings: Settings) -> Space
 
 def _resume(folder: RunFolder, ledger: Ledger, clock: Clock, plugins: list[object]) -> None:
     ledger.trials += folder.trials(ledger.space)
+    ledger.resumed_at = len(ledger.trials)
     ages = [folder.state.get("seconds", 0.0), *(trial.finished_at for trial in ledger.trials)]
     clock.spent = max(ages)
     if folder.model.exists():
+        if ledger.trials and not ledger.candidates() and clock.left() < clock.share(_LEAST_LEFT):
+            raise UserError(
+                f"None of the trials in {folder.path} suits these options, and it has spent "
+                f"{clock.spent:.0f} s of its budget. Give a larger --budget, or another folder."
+            )
         # One whose plugin has gone, or has changed, is simply fitted again.
         with suppress(UserError):
             members = load(folder.model, plugins).members

@@ -23,6 +23,7 @@ class Ledger:
     Attributes:
         saving: whether the model will be written to a file.
         trials: in the order in which they ended.
+        resumed_at: how many are from earlier commands. Their faults may since have been mended.
         pipelines: the recipes that have been fitted on all the training cases.
         refit_errors: the recipes that could not be, with the cause.
         passed_over: why a recipe with this component was not launched.
@@ -37,6 +38,7 @@ class Ledger:
         self.rule: Rule = "ensemble" if settings.ensemble else alone
         self.saving = saving
         self.trials: list[Trial] = []
+        self.resumed_at = 0
         self.pipelines: dict[Recipe, Pipeline] = {}
         self.refit_errors: dict[Recipe, str] = {}
         self.passed_over: dict[str, str] = {}
@@ -71,7 +73,7 @@ class Ledger:
         worked = {name for t in self.trials if t.outcome == "complete" for name in t.recipe.names}
         strikes: Counter[str] = Counter()
         causes = {}
-        for trial in self.trials:
+        for trial in self.trials[self.resumed_at :]:
             if trial.outcome in ("failed", "timed_out"):
                 suspects = trial.recipe.names - worked
                 blamed = {name for name in suspects if str(trial.error).startswith(f"{name}:")}
@@ -113,14 +115,14 @@ class Ledger:
         used = {name for recipe in worked for name in recipe.names}
         return {name: reason for name, reason in sorted(reasons.items()) if name not in used}
 
-    def fruitless(self, since: int) -> list[Trial]:
-        """The sampled trials, from number `since` on, that have followed the last gain."""
+    def fruitless(self) -> list[Trial]:
+        """This command's sampled trials that have followed the last gain."""
         best = float("inf")
         trials: list[Trial] = []
         for trial in self.trials:
             loss = trial.rank[0] if trial.is_selectable else float("inf")
             if loss < (1 - _LEAST_GAIN) * best - _LEAST_GAIN**2:
                 best, trials = loss, []
-            elif trial.source == "search" and trial.number >= since:
+            elif trial.source == "search" and trial.number >= self.resumed_at:
                 trials.append(trial)
         return trials

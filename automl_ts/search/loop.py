@@ -42,7 +42,6 @@ class Search:
         self._trial_limit, self._on_trial = trial_limit, on_trial
         self._scheduler = Scheduler(ledger, crew, clock, portfolio, finishing)
         self._refitter = Refitter(ledger, crew, clock)
-        self._resumed_at = len(ledger.trials)
         self._safety_seconds = 0.0
 
     def run(self) -> str:
@@ -67,7 +66,7 @@ class Search:
             # A killed worker must start again for the refit, so a late trial gets a moment more.
             late = self._scheduler.left() < -self._crew.workers.start_up / 2
             return "the budget was spent" if late else None
-        if len(self._ledger.trials) - self._resumed_at >= _MOST_FAILURES_FIRST:
+        if len(self._ledger.trials) - self._ledger.resumed_at >= _MOST_FAILURES_FIRST:
             return "every trial failed"
         return None
 

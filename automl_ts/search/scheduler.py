@@ -60,8 +60,12 @@ class Scheduler:
         self._ledger, self._crew, self._clock, self._finishing = ledger, crew, clock, finishing
         self.sampler = Sampler(ledger.space, ledger.problem.seed, ledger.trials)
         self._plan = iter(Plan(ledger.space, portfolio, ledger.trials, self._is_affordable))
-        self._tried = {(trial.recipe, trial.source == "screening") for trial in ledger.trials}
-        self._resumed_at = self._launched = len(ledger.trials)
+        self._tried = {
+            (t.recipe, t.source == "screening")
+            for t in ledger.trials
+            if t.outcome in ("complete", "pruned")
+        }
+        self._launched = len(ledger.trials)
         self._waiting = False
         self._reserve = 0.0
         self.picked: list[Recipe] = []
@@ -112,7 +116,7 @@ class Scheduler:
         budget = self._clock.budget
         if budget is None or not self._ledger.space.scope.stop_early:
             return False
-        fruitless = self._ledger.fruitless(self._resumed_at)
+        fruitless = self._ledger.fruitless()
         seconds = sum(trial.seconds for trial in fruitless) / self._crew.workers.slots
         return len(fruitless) >= 2.5 * math.sqrt(budget) or seconds >= _PATIENCE_SHARE * budget
 

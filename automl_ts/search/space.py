@@ -4,7 +4,7 @@ from dataclasses import asdict, replace
 from typing import Any
 
 from automl_ts.errors import UserError
-from automl_ts.plugin import KINDS, Choice, Dimension, Int, Kind, Shape, Spec
+from automl_ts.plugin import KINDS, Choice, Dimension, Float, Int, Kind, Shape, Spec
 from automl_ts.plugin.catalog import Catalog
 from automl_ts.plugin.notation import prepare_from
 from automl_ts.recipe import Branch, Prepare, Recipe, Step
@@ -50,6 +50,8 @@ class Space:
     def allows(self, recipe: Recipe) -> bool:
         """Whether the recipe's components are known, in scope, and given series long enough."""
         if not all(self._in_scope(name) for name in recipe.names):
+            return False
+        if not self._obeys_params(recipe):
             return False
         if "decomposer" in self.mandatory and not all(b.decomposers for b in recipe.branches):
             return False
@@ -107,6 +109,14 @@ class Space:
             return name in self.scope.only
         return not (spec.is_network and self.mandatory & {"extractor", "ranker"})
 
+    def _obeys_params(self, recipe: Recipe) -> bool:
+        params, prepare = self.catalog.params, recipe.prepare
+        steps = (step for step in recipe.steps() if step.name in self.scope.params)
+        return all(params(step) == params(self._within_ranges(step)) for step in steps) and all(
+            any(getattr(prepare, param) == getattr(other, param) for other in self.preparations)
+            for param in self.scope.params.get("prepare", {}).keys() - {"cases"}
+        )
+
     def _choices(self, kind: Kind) -> list[Spec]:
         specs = [spec for spec in self.catalog.of_kind(kind) if self._in_scope(spec.name)]
         for spec in specs:
@@ -148,6 +158,13 @@ class Space:
             if not self.choices[kind] and (kind in self.mandatory or kind == "classifier"):
                 reasons = "".join(f" {name} {why}." for name, why in self.skipped.items())
                 raise UserError(f"No {kind} is left that can be used on this data.{reasons}")
+        for spec in (spec for specs in self.choices.values() for spec in specs):
+            for param, dimension in self.dimensions(spec.name).items():
+                if self.scope.sampler == "grid" and isinstance(dimension, Float):
+                    raise UserError(
+                        f"A grid cannot go through the real numbers of {spec.name}.{param}. "
+                        "Give it choices or a fixed value, or set tune = false."
+                    )
         if self.mandatory & {"extractor", "ranker"} and not self._head():
             raise UserError(
                 "A network takes series, so it cannot follow the extractor or ranker that "

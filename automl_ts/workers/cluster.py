@@ -135,7 +135,7 @@ def _client_of(scheduler: Any, stack: ExitStack) -> Any:
     try:
         from distributed import Client
     except ImportError:
-        raise UserError("A cluster needs Dask: pip install 'automl-ts[dask]'") from None
+        raise UserError("A cluster needs Dask: pip install distributed") from None
     if isinstance(scheduler, Client):
         if scheduler.status != "running" or scheduler.asynchronous:
             raise UserError("The Dask client must be open, and not asynchronous.")

@@ -16,7 +16,10 @@ def cores() -> int:
 
 
 def memory() -> int:
-    """The bytes that workers may use in all, leaving a fifth for this process and others."""
+    """The bytes that workers may use in all, leaving a fifth for this process and others.
+
+    What is free just now does not count, since a run must be repeatable.
+    """
     texts = [path.read_text().strip() for path in _CONTAINER_LIMITS if path.exists()]
     limits = [int(text) for text in texts if text.isdigit()]
-    return int(0.8 * min([psutil.virtual_memory().available, *limits]))
+    return int(0.8 * min([psutil.virtual_memory().total, *limits]))

@@ -32,7 +32,13 @@ from automl_ts.splits import subsample
 Row: TypeAlias = dict[str, Any]
 Runs: TypeAlias = Iterator[tuple[str, int, Callable[[Settings], Row]]]
 
-SMALL_SETS, MOST_TEST_CASES = 20, 300
+SMALL_SETS = [
+    *("ArrowHead", "BME", "Beef", "BeetleFly", "Coffee", "GunPoint", "GunPointAgeSpan", "Meat"),
+    *("ItalyPowerDemand", "ShapeletSim", "SmoothSubspace", "SonyAIBORobotSurface1", "Symbols"),
+    *("SonyAIBORobotSurface2", "SyntheticControl", "ToeSegmentation1", "ToeSegmentation2"),
+    *("TwoLeadECG", "UMD", "Wine"),
+]
+MOST_TEST_CASES = 300
 FAT_BAND = (920, 950)
 
 
@@ -109,10 +115,8 @@ def runs_of(check: str, data: Path) -> Runs:
             yield "single scans", seed, partial(random_labels, 1)
             yield "three scans", seed, partial(random_labels, 3)
     elif check == "calibration":
-        core = pd.read_csv(data / "ucr" / "INDEX.csv").query("suite == 'core'")
-        names = core.assign(size=core.n_train * core.length).nsmallest(SMALL_SETS, "size").name
         for seed in range(10):
-            yield from ((name, seed, partial(resplit, data / "ucr" / name)) for name in names)
+            yield from ((name, seed, partial(resplit, data / "ucr" / name)) for name in SMALL_SETS)
     elif check == "planted-band":
         yield from (("planted", seed, planted_band) for seed in range(10))
     else:

@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 
 from automl_ts.arrays import Floats, Ints
+from automl_ts.atomic import replacing
 from automl_ts.metrics import Scorer
 from automl_ts.recipe import Recipe
 from automl_ts.trial import Source, Trial
@@ -64,8 +65,7 @@ class Evidence:
 
     def save(self, path: Path) -> None:
         records = self.records.values()
-        unfinished = path.with_suffix(".part")
-        with unfinished.open("wb") as file:
+        with replacing(path) as draft, draft.open("wb") as file:
             np.savez(
                 file,
                 y=self.y,
@@ -74,7 +74,6 @@ class Evidence:
                 out_of_fold=np.array([record.out_of_fold for record in records], np.float32),
                 test=np.array([record.test for record in records], np.float32),
             )
-        unfinished.replace(path)
 
     @classmethod
     def load(cls, path: Path) -> Self:

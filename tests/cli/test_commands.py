@@ -7,11 +7,12 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from automl_ts.cli import main
 from automl_ts.cli.samples import write_samples
-from tests.curves import write_bumps
+from tests.curves import bumps, write_bumps
 
 DOCS = Path(__file__).parents[2] / "docs"
 
@@ -70,6 +71,20 @@ def test_a_mistake_is_one_message_and_status_2(run, tmp_path, line, message):
     assert (status, out) == (2, "")
     assert message in err
     assert not (tmp_path / "run").exists()
+
+
+def test_training_labels_are_never_given_to_test_cases(run, tmp_path):
+    for name, array in zip(("X", "y", "new"), (*bumps(), bumps(seed=1)[0]), strict=True):
+        np.save(tmp_path / f"{name}.npy", array)
+    status, _, err = run("fit X.npy --labels y.npy --test new.npy --out run")
+    assert status == 2
+    assert "no labels of its own" in err
+
+
+def test_the_papers_study_starts_with_the_papers_method(run, tmp_path):
+    write_bumps(tmp_path / "train.csv")
+    summary = json.loads(run("fit train.csv --out run --study papers --trials 1 --json")[1])
+    assert summary["members"][0]["recipe"].endswith("msvet → flatten → icomp_rfe → svm")
 
 
 @pytest.mark.parametrize("arguments", [["--help"], ["plugins"]])

@@ -230,7 +230,7 @@ def test_a_full_disk_leaves_the_old_file(model, path, monkeypatch):
 
 
 def test_paths_that_cannot_be_used(model, tmp_path):
-    with pytest.raises(UserError, match=r"Cannot write the model to .*absent"):
+    with pytest.raises(UserError, match=r"Cannot write .*absent"):
         model.save(tmp_path / "absent" / "model.amts")
     with pytest.raises(UserError, match=r"Cannot read the model .*model\.amts"):
         load(tmp_path)

@@ -80,6 +80,23 @@ def test_another_run_is_refused_and_changes_nothing(tmp_path, data, options, dif
     assert (tmp_path / "model.amts").read_bytes() == before
 
 
+def test_a_component_that_was_mended_is_tried_again(tmp_path):
+    scope = Scope(only=("mine", "ridge", "identity"), sample=False)
+    broken, mended = (Spec("mine", "extractor", "", t) for t in ("nowhere:Nothing", EXTRA.target))
+    with pytest.raises(UserError, match="nowhere"):
+        fit(bump_data(), quick(20, scope), out=tmp_path, plugins=[broken])
+    result = fit(bump_data(), quick(20, scope), out=tmp_path, plugins=[mended])
+    assert "mine" in result.model.plugins
+
+
+def test_a_spent_run_does_not_swap_its_model_for_a_hasty_one(tmp_path):
+    fit(bump_data(), quick(1), out=tmp_path)
+    settings = Settings(budget=1e-3, scope=Scope(only=("pls_da",)), in_process=True)
+    with pytest.raises(UserError, match="Give a larger --budget"):
+        fit(bump_data(), settings, out=tmp_path)
+    assert "pls_da" not in load(tmp_path).plugins
+
+
 def test_a_folder_with_other_files_is_refused(tmp_path):
     (tmp_path / "summary.json").write_text("mine")
     with pytest.raises(UserError, match="holds other files"):

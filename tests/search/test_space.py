@@ -56,6 +56,15 @@ def test_fixed_values_and_ranges_bind_the_portfolio_and_the_sampler():
         assert 5 <= recipe.classifier.params["C"] <= 6
 
 
+def test_a_recipe_that_breaks_the_scopes_values_is_not_allowed():
+    narrowed = space(params={"svm": {"kernel": "linear"}, "prepare": {"normalise": "none"}})
+    texts = [
+        f"prepare(normalise={n}) → flatten → svm(kernel={k})"
+        for n, k in [("none", "linear"), ("none", "cauchy"), ("cases", "linear")]
+    ]
+    assert [narrowed.allows(REGISTRY.catalog.recipe(t)) for t in texts] == [True, False, False]
+
+
 def test_components_that_need_longer_series_are_skipped_with_the_reason():
     short = space(length=4)
     assert "needs 11 points" in short.skipped["shapelets"]
@@ -73,6 +82,7 @@ def test_a_third_partys_component_follows_the_cheap_part():
         ({"only": ("rocket", "fcn")}, "A network takes series"),
         ({"params": {"svm": {"kernal": Choice(["linear"])}}}, "Did you mean 'kernel'"),
         ({"params": {"prepare": {"normalise": "always"}}}, "always"),
+        ({"sampler": "grid"}, "A grid cannot go through the real numbers"),
         ({"only": ("svm",), "exclude": ("svm",)}, "both required and excluded"),
     ],
 )
