@@ -36,7 +36,9 @@ class View:
         """With `screening`, the held-out cases are a subsample too."""
         fitted, scored = problem.folds.fitted, problem.folds.scored
         if prepare.cases:
-            fitted = fitted[subsample(problem.y[fitted], prepare.cases, problem.seed)]
+            # Drawn by class alone, the subsample could be just the held-out cases.
+            strata = problem.y * (len(problem.folds) + 1) + problem.folds.of_case
+            fitted = fitted[subsample(strata[fitted], prepare.cases, problem.seed)]
             if screening:
                 scored = scored[subsample(problem.y[scored], prepare.cases, problem.seed)]
         rows = np.union1d(fitted, scored)

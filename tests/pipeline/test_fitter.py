@@ -106,6 +106,11 @@ def test_nothing_is_fitted_on_cognition_rows():
     assert [cases for cases, _, _ in Spy.fits] == [24, 24]
 
 
+def test_a_subsample_trains_on_its_share_of_the_cases_beside_a_holdout():
+    validate(pose(bump_data(cases=2500)), "prepare(cases=400) → supervised → flatten → ridge")
+    assert [cases for cases, _, _ in Spy.fits] == [320]
+
+
 def test_one_ranking_serves_every_keep():
     fitter = Fitter(pose(bump_data()), CATALOG)
     recipes = [CATALOG.recipe(f"flatten → counting(keep={keep}) → ridge") for keep in (2, 7)]

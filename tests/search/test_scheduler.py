@@ -45,7 +45,7 @@ def test_large_data_is_screened_and_screening_is_never_selected():
     spec = Spec("dear", "extractor", "", FLATTEN, cost=lambda shape, _: shape.cases, shareable=True)
     result = run(spec, bump_data(cases=2100, length=8))
     screened = [trial for trial in result.trials if trial.source == "screening"]
-    assert screened
+    assert {trial.outcome for trial in screened} == {"complete"}
     assert all(trial.probabilities is None for trial in screened)
     assert not {t.recipe for t in screened} & {m.pipeline.recipe for m in result.model.members}
 
