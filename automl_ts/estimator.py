@@ -127,7 +127,7 @@ class AutoClassifier(ClassifierMixin, BaseEstimator):
             in_process=self.in_process,
         )
         clock = Clock(settings.budget)
-        vars(self).pop("n_features_in_", None)
+        self.__dict__.pop("n_features_in_", None)
         if _is_plain(X):
             X, y = validate_data(self, X, y, allow_nd=True, ensure_all_finite="allow-nan")
             check_classification_targets(y)
