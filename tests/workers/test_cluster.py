@@ -211,7 +211,7 @@ def test_a_scheduler_that_is_not_there_is_a_clear_error(monkeypatch):
             DaskWorkers(f"tcp://127.0.0.1:{unanswered.getsockname()[1]}")
 
 
-def test_without_dask_the_error_names_the_extra(monkeypatch):
+def test_without_dask_the_error_says_what_to_install(monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
-    with pytest.raises(UserError, match=r"automl-ts\[dask\]"):
+    with pytest.raises(UserError, match="pip install distributed"):
         DaskWorkers(object())
