@@ -56,7 +56,7 @@ class ProgressDisplay:
         )
         row = Table.grid(padding=(0, 2))
         bar = ProgressBar(total=1, completed=min(done, 1), width=30)
-        row.add_row(bar, _limit(progress, seconds), f"{count} trials")
+        row.add_row(bar, _limit(progress, seconds), f"trials: {count}")
         best = progress.best
         line = f"Best so far, with loss {best.loss:.4f}: {best.recipe}" if best else "Starting"
         return Group(row, Text(line, style="dim", no_wrap=True, overflow="ellipsis"))

@@ -5,7 +5,8 @@ import sys
 
 import typer
 
-from automl_ts.cli import compare, demo, fit, inspect, plugins, predict, report, study
+from automl_ts.cli import compare, demo, fit, inspect, predict, report, study
+from automl_ts.cli.plugins import app as plugins_app
 from automl_ts.errors import UserError
 
 app = typer.Typer(
@@ -25,7 +26,7 @@ for command in (
     compare.compare,
 ):
     app.command()(command)
-app.add_typer(plugins.app, name="plugins")
+app.add_typer(plugins_app, name="plugins")
 
 
 def main() -> None:

@@ -34,6 +34,7 @@ def accuracy_against_time(bar: float) -> Figure:
         axes.plot(seconds, accuracy, "o", color="tab:blue" if arm in OURS else "0.45")
         axes.annotate(arm, (seconds, accuracy), (0, -14), textcoords="offset points", ha="center")
     axes.set(xscale="log", xlabel="Mean seconds to fit, on two cores", ylabel="Mean test accuracy")
+    axes.xaxis.set_major_formatter("{x:g}")
     axes.margins(0.2)
     axes.spines[["top", "right"]].set_visible(False)
     return figure
