@@ -35,7 +35,10 @@ def _from_workbook(raw: bytes, learnt: Roles | None) -> Table:
         if raw.startswith(ZIP):
             _check_sheet_sizes(raw)
         workbook = CalamineWorkbook.from_filelike(io.BytesIO(raw))
-        sheets = [workbook.get_sheet_by_name(name) for name in workbook.sheet_names]
+        sheets = [
+            workbook.get_sheet_by_name(name, load_merged_cells=False)
+            for name in workbook.sheet_names
+        ]
         sheets = [sheet for sheet in sheets if sheet.height]
     except (
         CalamineError,
