@@ -12,6 +12,11 @@ _BALANCE = {"balanced_accuracy": 1.0, "f1_macro": 0.5}
 _SMALLEST_PROBABILITY = 1e-15
 
 
+def roc_loss(area: Floats | float, brier: Floats | float) -> Floats:
+    """Many trials rank a small set perfectly; a trace of Brier score orders those."""
+    return np.asarray(np.maximum(1 - area, 0) + 1e-6 * brier)
+
+
 def tilt_for(metric: str, y: Ints) -> Floats:
     """A factor for each class's probability, so that the largest one serves the metric."""
     tilt: Floats = np.bincount(y).astype(float) ** -_BALANCE.get(metric, 0.0)
@@ -50,8 +55,7 @@ class Scorer:
         """What selection minimises: the Brier score, unless the metric is smooth itself."""
         brier_or_log = np.average(self.case_losses(probabilities), weights=self.weights(counts))
         if self.metric == "roc_auc":
-            # Many trials rank a small set perfectly; a trace of Brier score orders those.
-            return 1 - self.score(probabilities, counts) + 1e-6 * float(brier_or_log)
+            return float(roc_loss(self.score(probabilities, counts), brier_or_log))
         return float(brier_or_log)
 
     def case_losses(self, probabilities: Floats) -> Floats:

@@ -42,8 +42,7 @@ class Crew:
 
     def threads(self, tasks: int) -> int:
         """The threads for each of this many tasks that run side by side."""
-        side_by_side = min(tasks, self.workers.slots) if self.timed else self.workers.slots
-        return max(1, self.workers.cores // max(1, side_by_side))
+        return self.workers.threads(tasks if self.timed else self.workers.slots)
 
     def hear(self, ended: Ended[Any], recipe: Recipe, *, validating: bool) -> Reply | None:
         """Learn from a task's end, and return the worker's reply if it gave one."""
@@ -56,9 +55,11 @@ class Crew:
             self.warmth[ended.slot] = Warmth(before.names | recipe.names, reply.cached, True)
         return reply
 
-    def cancel(self, chosen: Callable[[Any], bool]) -> None:
+    def stop(self, chosen: Callable[[Any], bool] = lambda tag: True) -> list[Ended[Any]]:
         """End the dispatcher's tasks whose tags are chosen."""
-        self.forget(self.dispatcher.cancel_all(chosen))
+        stopped = self.dispatcher.stop(chosen)
+        self.forget([ended.slot for ended in stopped if ended.worker_lost])
+        return stopped
 
     def forget(self, slots: Sequence[int]) -> None:
         """Note that these workers were killed."""

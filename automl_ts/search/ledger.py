@@ -1,12 +1,12 @@
 """What a search has found so far."""
 
-from collections import Counter
 from collections.abc import Sequence
 
 from automl_ts.metrics import Scorer
 from automl_ts.pipeline.fitted import Pipeline
 from automl_ts.pipeline.problem import Problem
 from automl_ts.recipe import Recipe
+from automl_ts.search.blame import Culprits, Fault
 from automl_ts.search.selection import Pick, Rule, Selector
 from automl_ts.search.space import Space
 from automl_ts.settings import Settings
@@ -49,12 +49,13 @@ class Ledger:
         for trial in self.trials:
             if trial not in self._in_scope:
                 self._in_scope[trial] = self.space.allows(trial.recipe)
-        unfit = self._never_refitted().keys()
+        # Until there is a model, any trial may be the one that gives it.
+        unfit = self._unfit() if self.pipelines else Culprits()
         return [
             trial
             for trial in self.trials
             if trial.is_selectable
-            and not (unfit and unfit & trial.recipe.names)
+            and not unfit.are_in(trial.recipe)
             and self._in_scope[trial]
             and trial.recipe not in self.refit_errors
         ]
@@ -68,37 +69,20 @@ class Ledger:
     def picked(self) -> list[Recipe]:
         return [pick.recipe for pick in self.picks()]
 
-    def struck_out(self) -> dict[str, str]:
-        """Components that have only ever failed, and often enough to give up on, with a cause."""
-        worked = {name for t in self.trials if t.outcome == "complete" for name in t.recipe.names}
-        strikes: Counter[str] = Counter()
-        causes = {}
-        for trial in self.trials[self.resumed_at :]:
-            if trial.outcome in ("failed", "timed_out"):
-                suspects = trial.recipe.names - worked
-                blamed = {name for name in suspects if str(trial.error).startswith(f"{name}:")}
-                for name in blamed or suspects:
-                    # A hang costs far more than an error does.
-                    strikes[name] += 2 if trial.outcome == "timed_out" else 1
-                    causes[name] = f"never completed: {trial.error}"
-        struck = {name: causes[name] for name, count in strikes.items() if count >= _STRIKES}
-        return struck | self._never_refitted()
+    def is_struck_out(self, recipe: Recipe) -> bool:
+        """Whether it has components that keep failing in trials, or in refits."""
+        # A hang costs far more than an error does.
+        faults = [
+            Fault(trial.recipe, str(trial.error), 2 if trial.outcome == "timed_out" else 1)
+            for trial in self.trials[self.resumed_at :]
+            if trial.outcome in ("failed", "timed_out")
+        ]
+        worked = (trial.recipe for trial in self.trials if trial.outcome == "complete")
+        return Culprits.of(faults, worked, _STRIKES).are_in(recipe) or self._unfit().are_in(recipe)
 
     def suspicion(self, recipe: Recipe) -> int:
         """How often the recipe's components have been in a refit that failed."""
         return sum(len(recipe.names & failed.names) for failed in self.refit_errors)
-
-    def _never_refitted(self) -> dict[str, str]:
-        """Components whose refits keep failing while others' succeed, with a cause."""
-        if not self.pipelines:
-            return {}
-        cleared = {name for recipe in self.pipelines for name in recipe.names}
-        causes: dict[str, list[str]] = {}
-        for recipe, error in self.refit_errors.items():
-            suspects = recipe.names - cleared
-            for name in {name for name in suspects if error.startswith(f"{name}:")} or suspects:
-                causes.setdefault(name, []).append(f"could not be refitted: {error}")
-        return {name: found[-1] for name, found in causes.items() if len(found) >= _REFIT_STRIKES}
 
     def skipped(self) -> dict[str, str]:
         """Every component in scope that completed no trial, with the reason."""
@@ -126,3 +110,7 @@ class Ledger:
             elif trial.source == "search" and trial.number >= self.resumed_at:
                 trials.append(trial)
         return trials
+
+    def _unfit(self) -> Culprits:
+        faults = (Fault(recipe, error) for recipe, error in self.refit_errors.items())
+        return Culprits.of(faults, self.pipelines, _REFIT_STRIKES)

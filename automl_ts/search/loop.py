@@ -49,14 +49,18 @@ class Search:
         scheduler, dispatcher = self._scheduler, self._crew.dispatcher
         scheduler.update_reserve()
         while not (reason := self._reason_to_end()):
-            self._fill_slots()
+            if not self._is_hopeless():
+                self._fill_slots()
             if not self._running() and (scheduler.stopped or not dispatcher.running):
                 done = scheduler.stopped or "it had run the trials asked for"
                 return done if self._crew.workers.usable else "every worker was lost"
             # Without a budget, the order in which trials happen to end must decide nothing.
             if ended := dispatcher.next_ended(in_order=not self._crew.timed):
                 self._record(ended)
-        self._crew.cancel(lambda tag: isinstance(tag, Launch))
+        for ended in self._crew.stop(lambda tag: isinstance(tag, Launch)):
+            # An interruption is no fault of the recipe's.
+            if not self._clock.interrupted.is_set():
+                self._record(ended)
         return reason
 
     def _reason_to_end(self) -> str | None:
@@ -66,9 +70,12 @@ class Search:
             # A killed worker must start again for the refit, so a late trial gets a moment more.
             late = self._scheduler.left() < -self._crew.workers.start_up / 2
             return "the budget was spent" if late else None
-        if len(self._ledger.trials) - self._ledger.resumed_at >= _MOST_FAILURES_FIRST:
-            return "every trial failed"
-        return None
+        return "every trial failed" if self._is_hopeless() and not self._running() else None
+
+    def _is_hopeless(self) -> bool:
+        """Whether to launch no more. A trial that is still running may yet give a model."""
+        tried = len(self._ledger.trials) - self._ledger.resumed_at
+        return tried >= _MOST_FAILURES_FIRST and not self._ledger.candidates()
 
     def _running(self) -> int:
         return sum(isinstance(tag, Launch) for tag in self._crew.dispatcher.running)

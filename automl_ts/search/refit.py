@@ -42,7 +42,10 @@ class Refitter:
             if ended := dispatcher.next_ended():
                 self.record(ended)
                 recipes = wanted()
-        self.crew.cancel(lambda tag: True)
+        for ended in self.crew.stop():
+            # An interruption is no fault of the recipe's.
+            if ended.tag in recipes and not clock.interrupted.is_set():
+                self.record(ended)
 
     def fill_slots(self, recipes: Sequence[Recipe], seconds: float) -> None:
         """Start those of the recipes that are still to do, and can be done in these seconds."""

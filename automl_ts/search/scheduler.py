@@ -122,9 +122,7 @@ class Scheduler:
 
     def _launch(self, proposal: Proposal, slot: int, running: int) -> Launch | None:
         ledger, screening = self._ledger, proposal.source == "screening"
-        if not ledger.space.allows(proposal.recipe):
-            return None
-        if proposal.recipe.names & ledger.struck_out().keys():
+        if not ledger.space.allows(proposal.recipe) or ledger.is_struck_out(proposal.recipe):
             return None
         # With no model in sight, a trial that is too dear beats none.
         alone = not (running or ledger.candidates())

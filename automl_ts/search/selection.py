@@ -12,7 +12,7 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from automl_ts.arrays import Floats, Ints, Mask
-from automl_ts.metrics import Scorer
+from automl_ts.metrics import Scorer, roc_loss
 from automl_ts.recipe import Recipe
 from automl_ts.trial import Trial
 
@@ -124,9 +124,7 @@ class Selector:
     def _losses(self, counts: Floats) -> Floats:
         """`Scorer.loss` of every trial at once."""
         losses: Floats = self._case_losses @ self.scorer.weights(counts)
-        if self.scorer.metric == "roc_auc":
-            losses = np.maximum(1 - self._areas(counts), 0) + 1e-6 * losses
-        return losses
+        return roc_loss(self._areas(counts), losses) if self.scorer.metric == "roc_auc" else losses
 
     def _areas(self, counts: Floats) -> Floats:
         """Every trial's area under the ROC curve, from ranks that no resampling changes."""

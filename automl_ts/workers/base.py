@@ -34,6 +34,10 @@ class Workers(ABC):
         """The slots that have a worker. Only a cluster can lose one for good."""
         return list(range(self.slots))
 
+    def threads(self, tasks: int) -> int:
+        """The threads for each of this many tasks that run side by side."""
+        return self.cores // max(1, min(tasks, self.slots))
+
     @abstractmethod
     def share(self, state: object) -> None:
         """Set what later tasks are called with. Each worker is sent it once, and keeps a copy."""

@@ -49,6 +49,10 @@ class DaskWorkers(Workers):
     def usable(self) -> list[int]:
         return [slot for slot, link in enumerate(self._links) if not link.is_lost]
 
+    def threads(self, tasks: int) -> int:
+        """Every worker has cores of its own."""
+        return self.cores
+
     def require(self, specs: Iterable[Spec]) -> None:
         self._specs = {spec.name: spec for spec in specs}
         self._start(_all(map(self._check, self._links))).result()

@@ -70,32 +70,29 @@ class Dispatcher(Generic[Tag]):
         watched = list(self._running.items())[: 1 if in_order else None]
         wait([running.future for _, running in watched], _POLL_SECONDS, FIRST_COMPLETED)
         for slot, running in watched:
-            seconds = time.monotonic() - running.started
-            if running.future.done():
-                del self._running[slot]
-                return _ended(running, slot, seconds)
-            if seconds > running.limit:
-                self.cancel(slot)
-                error = f"It was stopped after {seconds:.1f} s."
-                return Ended(running.tag, slot, seconds, "timed_out", None, error, True)
+            if running.future.done() or time.monotonic() - running.started > running.limit:
+                return self._end(slot)
         return None
 
-    def cancel(self, slot: int) -> None:
-        if not self._running.pop(slot).future.done():
-            self.workers.kill(slot)
-
-    def cancel_all(self, chosen: Callable[[Tag], bool] = lambda tag: True) -> list[int]:
-        """End every task whose tag is chosen, and return their slots."""
+    def stop(self, chosen: Callable[[Tag], bool] = lambda tag: True) -> list[Ended[Tag]]:
+        """End every task whose tag is chosen. Those that are not done have timed out."""
         slots = [slot for slot, running in self._running.items() if chosen(running.tag)]
-        for slot in slots:
-            self.cancel(slot)
-        return slots
+        return [self._end(slot) for slot in slots]
+
+    def _end(self, slot: int) -> Ended[Tag]:
+        running = self._running.pop(slot)
+        seconds = time.monotonic() - running.started
+        if running.future.done():
+            return _ended(running, slot, seconds)
+        self.workers.kill(slot)
+        error = f"It was stopped after {seconds:.1f} s."
+        return Ended(running.tag, slot, seconds, "timed_out", None, error, worker_lost=True)
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self.cancel_all()
+        self.stop()
 
 
 def _ended(running: _Running[Tag], slot: int, seconds: float) -> Ended[Tag]:

@@ -13,7 +13,7 @@ from automl_ts.plugin.bases import FeatureClassifier
 
 CASES = 40
 FAULTS = ("hangs", "segfaults", "hoards", "raises", "gives_nan")
-HOARD_BYTES = 600 * 10**6
+HOARD_BYTES = int(os.environ.get("HOARD_BYTES", 600 * 10**6))
 
 
 def hang(*_):
@@ -40,18 +40,26 @@ def sign_and_hang(flag):
 
 
 class Faulty(FeatureClassifier):
-    """The nearest class mean. With `flag`, it signs that file and hangs, unless the file exists."""
+    """The nearest class mean.
 
-    def __init__(self, fault=None, in_refit=False, confidence=0.99, flag=None):
+    With `flag`, it signs that file and hangs, unless the file exists. With `after`, it waits for
+    that file.
+    """
+
+    def __init__(self, fault=None, in_refit=False, confidence=0.99, flag=None, after=None):
         self.fault = fault
         self.in_refit = in_refit
         self.confidence = confidence
         self.flag = flag
+        self.after = after
 
     def learn(self, X, y, context):
-        fault = self.fault if len(X) == CASES or not self.in_refit else None
-        if self.flag and not Path(self.flag).exists():
+        is_due = len(X) == CASES or not self.in_refit
+        fault = self.fault if is_due else None
+        if is_due and self.flag and not Path(self.flag).exists():
             sign_and_hang(self.flag)
+        while self.after and not Path(self.after).exists():
+            time.sleep(0.02)
         if fault == "raises":
             raise RuntimeError("out of order")
         if action := {"hangs": hang, "segfaults": segfault, "hoards": hoard}.get(fault):
@@ -82,7 +90,7 @@ def _spec(name, fault=None, *, space=None, **params):
 def automl_ts_classifiers():
     return [
         _spec("sound", space={"confidence": Float(0.6, 0.8)}, confidence=0.7),
-        _spec("waits", flag=None),
+        _spec("waits", flag=None, after=None, in_refit=False),
         *(_spec(fault, fault) for fault in FAULTS),
         *(_spec(f"{fault}_in_refit", fault, in_refit=True) for fault in FAULTS),
     ]

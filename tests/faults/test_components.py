@@ -1,11 +1,16 @@
+import threading
+
 import pytest
 
 from automl_ts.data import as_dataset
+from automl_ts.plugin import hookimpl
 from automl_ts.run.launch import fit
+from automl_ts.search import loop
+from automl_ts.search.clock import Clock
 from automl_ts.settings import Scope, Settings
 from automl_ts.workers import local, resources
 from tests.faults import faulty
-from tests.faults.harness import Run, cases
+from tests.faults.harness import Run, cases, wait_until
 
 CAUSES = {
     "hangs": "It was stopped after",
@@ -22,11 +27,12 @@ def two_small_workers(monkeypatch):
     monkeypatch.setattr(local, "_LIBRARY_BYTES", 10**8)
 
 
-def fit_in_turn(classifiers):
+def fit_in_turn(classifiers, *, jobs=2, clock=None, observers=()):
+    clock = clock or Clock(90)
     start = tuple(f"flatten → {text}" for text in classifiers)
     scope = Scope(start=start, portfolio=False, sample=False)
-    settings = Settings(budget=90, scope=scope, jobs=2)
-    result = fit(as_dataset(*cases()), settings, plugins=[faulty])
+    settings = Settings(budget=clock.budget, scope=scope, jobs=jobs)
+    result = fit(as_dataset(*cases()), settings, plugins=[faulty, *observers], clock=clock)
     X, y = cases(seed=1)
     assert (result.model.predict(X) == y).mean() > 0.9
     return result
@@ -49,10 +55,41 @@ def test_each_fault_costs_only_its_trial_or_its_refit():
 
 def test_a_component_that_never_refits_is_given_up_on():
     rivals = [f"raises_in_refit(confidence=0.9{digit})" for digit in range(9, 0, -1)]
-    result = fit_in_turn([rivals[0], "sound", *rivals[1:]])
+    result = fit_in_turn([*rivals, "sound"], jobs=1)
 
     assert [str(member.pipeline.recipe) for member in result.model.members] == ["flatten → sound"]
-    assert 0 < len(result.refit_errors) < len(rivals)
+    assert len(result.refit_errors) == 2
+
+
+def test_a_slow_trial_is_awaited_though_all_the_others_fail(monkeypatch, tmp_path):
+    class Opener:
+        @hookimpl
+        def automl_ts_trial_finished(self, trial):
+            if trial.number == 1:
+                (tmp_path / "gate").touch()
+
+    monkeypatch.setattr(loop, "_MOST_FAILURES_FIRST", 2)
+    slow = f"waits(after={str(tmp_path / 'gate')!r})"
+    result = fit_in_turn([slow, "raises", "gives_nan"], clock=Clock(3600), observers=[Opener()])
+
+    assert [trial.outcome for trial in result.trials] == ["failed", "failed", "complete"]
+
+
+@pytest.mark.parametrize("in_refit", [False, True])
+def test_a_hang_that_the_end_of_the_budget_stops_is_listed(tmp_path, in_refit):
+    clock, flag = Clock(3600), tmp_path / "flag"
+
+    def spend_the_budget():
+        wait_until(flag.exists)
+        clock.started -= clock.budget
+
+    threading.Thread(target=spend_the_budget, daemon=True).start()
+    waits = f"waits(flag={str(flag)!r}, in_refit={in_refit})"
+    (failure,) = fit_in_turn(["sound", waits], jobs=1, clock=clock).failures()
+
+    assert "waits" in failure["recipe"]
+    assert "It was stopped after" in failure["error"]
+    assert failure["error"].startswith("In the refit") == in_refit
 
 
 def test_when_every_trial_fails_the_error_comes_early_with_the_cause(tmp_path):

@@ -93,6 +93,7 @@ def test_limits_hold_a_crash_runs_once_and_the_state_stays(dask, tmp_path):
 
     with DaskWorkers(dask.client) as workers, Dispatcher(workers) as dispatcher:
         workers.share([1, 2, 3])
+        assert [workers.threads(tasks) for tasks in (1, 2)] == [1, 1]
         assert [workers.submit(0, list.pop).result(PATIENCE) for _ in "ab"] == [3, 2]
         with pytest.raises(WorkerLost, match="SIGSEGV"):
             workers.submit(1, count_and_crash).result(PATIENCE)

@@ -69,6 +69,7 @@ def test_memory_decides_how_many_workers_there_are(monkeypatch):
     before = set(psutil.Process().children())
     with LocalWorkers(8, data_bytes=2**27) as workers:
         assert (workers.slots, workers.cores, workers.memory) == (2, 8, 5 * 2**29)
+        assert [workers.threads(tasks) for tasks in (0, 1, 2, 3)] == [8, 8, 4, 4]
         assert len(set(psutil.Process().children()) - before) == 2
         workers.close()
     assert set(psutil.Process().children()) <= before
