@@ -26,7 +26,7 @@ from automl_ts.report.estimate import wilson
 from automl_ts.report.result import Result
 from automl_ts.run.launch import fit
 from automl_ts.run.reporting import with_importance
-from automl_ts.settings import Settings
+from automl_ts.settings import Scope, Settings
 from automl_ts.splits import subsample
 
 Row: TypeAlias = dict[str, Any]
@@ -38,6 +38,11 @@ SMALL_SETS = [
     *("SonyAIBORobotSurface2", "SyntheticControl", "ToeSegmentation1", "ToeSegmentation2"),
     *("TwoLeadECG", "UMD", "Wine"),
 ]
+# One trial of these costs as much as dozens of others, and it is their number that flatters.
+SLOW = (
+    *("lifting", "fcn", "resnet", "inception"),
+    *("icomp_rfe", "svm_rfe", "gradient_rfe", "extra_trees"),
+)
 MOST_TEST_CASES = 300
 FAT_BAND = (920, 950)
 
@@ -52,7 +57,8 @@ def estimate_row(result: Result) -> Row:
     if result.estimate is None:
         raise SystemExit("Nothing could be validated.")
     best = max(trial.score or 0 for trial in result.trials if trial.is_selectable)
-    return {"best_validation": best} | {
+    sampled = sum(trial.source == "search" for trial in result.trials)
+    return {"sampled": sampled, "best_validation": best} | {
         name: getattr(result.estimate, name)
         for name in ("metric", "value", "low", "high", "chance")
     }
@@ -125,7 +131,8 @@ def runs_of(check: str, data: Path) -> Runs:
 
 
 def summary(check: str, rows: pd.DataFrame) -> pd.DataFrame:
-    figures = {"estimate": rows.value, "best validation": rows.best_validation}
+    figures = {"sampled trials": rows.sampled, "estimate": rows.value}
+    figures["best validation"] = rows.best_validation
     if check == "random-labels":
         figures["covers chance"] = rows.chance.between(rows.low, rows.high)
         figures["claims a band"] = rows.bands > 0
@@ -150,7 +157,7 @@ def main() -> None:
         "check", choices=["random-labels", "calibration", "planted-band", "tecator"]
     )
     parser.add_argument("--data", type=Path, default=Path(), help="holds ucr/ and mcwt/")
-    parser.add_argument("--trials", type=int, default=8)
+    parser.add_argument("--trials", type=int, default=30)
     parser.add_argument("--out", type=Path, default=Path(__file__).parents[1] / "results")
     options = parser.parse_args()
     path = options.out / f"{options.check.replace('-', '_')}.csv"
@@ -158,9 +165,10 @@ def main() -> None:
     done = set(
         pd.read_csv(path).set_index(["name", "seed", "trials"]).index if path.exists() else ()
     )
+    settings = Settings(trials=options.trials, scope=Scope(exclude=SLOW), jobs=1, in_process=True)
     for name, seed, run in runs_of(options.check, options.data):
         if (name, seed, options.trials) not in done:
-            row = run(Settings(trials=options.trials, seed=seed, jobs=1, in_process=True))
+            row = run(replace(settings, seed=seed))
             table = pd.DataFrame([{"name": name, "seed": seed, "trials": options.trials, **row}])
             table.round(5).to_csv(path, mode="a", header=not path.exists(), index=False)
     rows = pd.read_csv(path)

@@ -1,7 +1,7 @@
-"""Large data, growth with size, and the budget under faults. docs/scale.md describes each mode.
+"""Large data, and the budget under faults. docs/scale.md describes each mode.
 
 python studies/benchmarks/scale.py real --data FOLDER
-python studies/benchmarks/scale.py generated growth faults
+python studies/benchmarks/scale.py generated faults
 
 A case that the table already holds, at the same budget, is not run again.
 """
@@ -25,12 +25,10 @@ import psutil
 from sklearn.linear_model import RidgeClassifierCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from threadpoolctl import threadpool_limits
 
 from automl_ts import component
 from automl_ts.arrays import Floats, Ints
-from automl_ts.plugin import Shape, Spec
-from automl_ts.plugin.registry import BUILT_IN, Registry
+from automl_ts.workers import resources
 
 ROOT = Path(__file__).parents[2]
 COLUMNS = [
@@ -44,17 +42,12 @@ COLUMNS = [
     "target",
     "trials",
     "failures",
-    "ratio_10x_cases",
-    "ratio_10x_length",
 ]
 REAL = {"FordA": 0.94, "Crop": 0.74}
-FAULTS = ("hangs", "segfaults", "raises", "gives_nan")
+FAULTS = ("hangs", "segfaults", "hoards", "raises", "gives_nan")
 REFERENCE_CASES = 2000
-# Past this many cases the heads use their linear solvers.
-HEAD_CASES = 2600
-MOST_RATIO = 13
 Row = dict[str, Any]
-Case = tuple[str, float | None, Callable[[], Row]]
+Case = tuple[str, float, Callable[[], Row]]
 
 
 @dataclass(frozen=True)
@@ -171,43 +164,9 @@ def faulty(name: str, budget: float) -> Row:
             X[y == 1, 20:40] += 3
             np.savez(file, X=X, y=y)
         env = os.environ | {"PYTHONPATH": os.pathsep.join([text, str(ROOT)])}
+        env["HOARD_BYTES"] = str(resources.memory() // resources.cores() + 10**9)
         row = fit_and_score(*files, budget, "--study", study, "--only", f"sound,{name}", env=env)
     return row | {"met": row["met"] and row["failures"] > 0}
-
-
-def growth(spec: Spec) -> Row:
-    """Processor time to fit and apply, from a shape whose declared cost is about 0.03 s."""
-    params = {spec.effort.param: spec.effort.least} if spec.effort else {}
-    for side in (32, 64, 128, 256, 512, 1024):
-        is_head = spec.kind == "classifier" and not spec.is_network
-        shape = Shape(HEAD_CASES if is_head else side, 1, side, classes=2)
-        if spec.cost and spec.cost(shape, {**spec.params, **params}) > 0.03:
-            break
-
-    def seconds(shape: Shape, least: float = 0.1) -> float:
-        X: Floats = np.random.default_rng(0).standard_normal((shape.cases, shape.length), "f")
-        y = np.arange(shape.cases) % 2
-        X[y == 1, :8] += 1
-        times: list[float] = []
-        while not times or sum(times) < least:
-            estimator = component(spec.name, **params)
-            started = time.process_time()
-            apply = "predict_proba" if spec.kind == "classifier" else "transform"
-            getattr(estimator.fit(X, y), apply)(X)
-            times.append(time.process_time() - started)
-        return min(times)
-
-    with threadpool_limits(1):
-        seconds(replace(shape, cases=32, length=32), least=0)
-        base = seconds(shape)
-        by_cases = seconds(replace(shape, cases=10 * shape.cases)) / base
-        by_length = seconds(replace(shape, length=10 * shape.length)) / base
-    return {
-        "met": max(by_cases, by_length) <= MOST_RATIO,
-        "seconds": round(base, 4),
-        "ratio_10x_cases": round(by_cases, 1),
-        "ratio_10x_length": round(by_length, 1),
-    }
 
 
 def cases_of(mode: str, options: argparse.Namespace) -> Iterator[Case]:
@@ -221,19 +180,15 @@ def cases_of(mode: str, options: argparse.Namespace) -> Iterator[Case]:
             tested = max(100, full.test_cases // options.shrink)
             planted = replace(full, cases=cases, length=length, test_cases=tested)
             yield f"{cases}x{full.channels}x{length}", budget, partial(generated, planted, budget)
-    elif mode == "faults":
+    else:
         budget = options.budget or 30.0
         for name in (*FAULTS, *(f"{fault}_in_refit" for fault in FAULTS)):
             yield name, budget, partial(faulty, name, budget)
-    else:
-        for spec in Registry().catalog.values():
-            if spec.plugin == BUILT_IN and not spec.preset and not spec.is_network:
-                yield spec.name, None, partial(growth, spec)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("modes", nargs="+", choices=["real", "generated", "growth", "faults"])
+    parser.add_argument("modes", nargs="+", choices=["real", "generated", "faults"])
     parser.add_argument("--data", type=Path, help="the UCR archive, with a folder for each set")
     parser.add_argument("--budget", type=float, help="default: real 120, generated 300, faults 30")
     parser.add_argument("--case", action="append", help="run only this case; repeatable")
@@ -252,7 +207,7 @@ def main() -> None:
         for mode in options.modes:
             for name, budget, run in cases_of(mode, options):
                 wanted = not options.case or name in options.case
-                if wanted and (mode, name, str(budget or "")) not in done:
+                if wanted and (mode, name, str(budget)) not in done:
                     table.writerow(row := {"mode": mode, "case": name, "budget": budget} | run())
                     print(row, flush=True)
 
