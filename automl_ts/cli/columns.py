@@ -1,9 +1,16 @@
 """The column options, for every command that reads a user's file."""
 
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from functools import wraps
+from inspect import Parameter, Signature, signature
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+
+if TYPE_CHECKING:
+    from automl_ts.data import Dataset
 
 
 def _option(flag: str, metavar: str, text: str) -> Any:
@@ -12,17 +19,43 @@ def _option(flag: str, metavar: str, text: str) -> Any:
     )
 
 
-Label = Annotated[str | None, _option("--label", "COLUMN", "The column of classes.")]
-Id = Annotated[str | None, _option("--id", "COLUMN", "The column that names each case.")]
-Time = Annotated[
-    str | None, _option("--time", "COLUMN", "The column of times or wavelengths, if in rows.")
-]
-Group = Annotated[
-    str | None,
-    _option("--group", "COLUMN", "Cases that share its value stay in one fold; or 'none'."),
-]
-Channels = Annotated[
-    str | None, _option("--channels", "A,B", "The columns of the signal; A..Z is a range.")
-]
-Ignore = Annotated[str | None, _option("--ignore", "A,B", "Columns to leave out.")]
 Labels = Annotated[Path | None, _option("--labels", "FILE", "A table of ids and their labels.")]
+
+
+@dataclass(frozen=True)
+class Columns:
+    """The options of `automl_ts.read`."""
+
+    label: Annotated[str | None, _option("--label", "COLUMN", "The column of classes.")] = None
+    id: Annotated[str | None, _option("--id", "COLUMN", "The column that names each case.")] = None
+    time: Annotated[
+        str | None, _option("--time", "COLUMN", "The column of times or wavelengths, if in rows.")
+    ] = None
+    group: Annotated[
+        str | None,
+        _option("--group", "COLUMN", "Cases that share its value stay in one fold; or 'none'."),
+    ] = None
+    channels: Annotated[
+        str | None, _option("--channels", "A,B", "The columns of the signal; A..Z is a range.")
+    ] = None
+    ignore: Annotated[str | None, _option("--ignore", "A,B", "Columns to leave out.")] = None
+    labels: Labels = None
+
+    def read(self, path: Path) -> "Dataset":
+        from automl_ts.data import read
+
+        return read(path, **asdict(self))
+
+
+def with_columns(command: Callable[..., None]) -> Callable[..., None]:
+    """Spell out a command's `columns` as one option each, since Typer has no groups of options."""
+    own = [p for p in signature(command).parameters.values() if p.name != "columns"]
+    added = [p.replace(kind=Parameter.KEYWORD_ONLY) for p in signature(Columns).parameters.values()]
+
+    @wraps(command)
+    def spelt_out(*arguments: Any, **options: Any) -> None:
+        given = {p.name: options.pop(p.name, None) for p in added}
+        command(*arguments, columns=Columns(**given), **options)
+
+    spelt_out.__signature__ = Signature([*own, *added])  # type: ignore[attr-defined]
+    return spelt_out

@@ -1,4 +1,4 @@
-"""The `compare` command."""
+"""automl-ts compare"""
 
 from __future__ import annotations
 
@@ -7,6 +7,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
+
+from automl_ts.cli import options
 
 if TYPE_CHECKING:
     from automl_ts.experiment.comparison import Comparison
@@ -35,7 +37,7 @@ def compare(
     ] = None,
     alpha: Annotated[float, typer.Option(help="The level of significance.")] = 0.05,
     out: Annotated[Path, typer.Option(metavar="FOLDER", help="Where the diagrams go.")] = OUT,
-    as_json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False,
+    as_json: options.Json = False,
 ) -> None:
     """Rank methods over data sets, test their differences, and draw the diagrams."""
     from automl_ts.experiment import comparison, diagrams

@@ -8,21 +8,17 @@ from typing import Annotated
 
 import typer
 
-from automl_ts.cli import columns, options
+from automl_ts.cli import options
+from automl_ts.cli.columns import Columns, with_columns
 
 
+@with_columns
 def fit(
     train: Annotated[Path, typer.Argument(help="The labelled cases: a file or a folder.")],
     out: Annotated[
         Path, typer.Option(metavar="RUN", help="The run's folder; resumed if it exists.")
     ],
-    label: columns.Label = None,
-    id: columns.Id = None,
-    time: columns.Time = None,
-    group: columns.Group = None,
-    channels: columns.Channels = None,
-    ignore: columns.Ignore = None,
-    labels: columns.Labels = None,
+    columns: Columns,
     test: Annotated[Path | None, typer.Option(help="Labelled cases to score the model on.")] = None,
     cognition: Annotated[
         str | None,
@@ -59,7 +55,7 @@ def fit(
     json: options.Json = False,
 ) -> None:
     """Find the best model that the budget allows, and say how good it is."""
-    from automl_ts.data import Dataset, describe, read, read_further, require_labels
+    from automl_ts.data import Dataset, describe, read_further, require_labels
     from automl_ts.experiment.study_file import settings_for
     from automl_ts.search.clock import Clock
     from automl_ts.workers import open_workers
@@ -78,16 +74,7 @@ def fit(
         scheduler=scheduler,
     )
     clock = Clock(settings.budget, started=_process_start())
-    data = read(
-        train,
-        label=label,
-        id=id,
-        time=time,
-        group=group,
-        channels=channels,
-        ignore=ignore,
-        labels=labels,
-    )
+    data = columns.read(train)
     require_labels(data)
     print(describe(data).short(), file=sys.stderr)
     # The workers start first, so that their imports overlap ours.
@@ -103,12 +90,12 @@ def fit(
             None if cognition is None else _share_or_path(cognition)
         )
         if isinstance(validation, Path):
-            validation = read_further(data, validation, labels)
+            validation = read_further(data, validation, columns.labels)
         result = launch.fit(
             data,
             settings,
             cognition=validation,
-            test=read_further(data, test, labels) if test else None,
+            test=read_further(data, test, columns.labels) if test else None,
             out=out,
             plugins=[ProgressDisplay()],
             clock=clock,

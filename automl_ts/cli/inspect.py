@@ -1,4 +1,4 @@
-"""`automl-ts inspect`."""
+"""automl-ts inspect"""
 
 import json
 from pathlib import Path
@@ -6,34 +6,21 @@ from typing import Annotated
 
 import typer
 
-from automl_ts.cli.columns import Channels, Group, Id, Ignore, Label, Labels, Time
+from automl_ts.cli import options
+from automl_ts.cli.columns import Columns, with_columns
 from automl_ts.errors import UserError
 
 
+@with_columns
 def inspect(
     file: Annotated[Path, typer.Argument(help="A data file, or a folder of recordings.")],
-    label: Label = None,
-    id: Id = None,
-    time: Time = None,
-    group: Group = None,
-    channels: Channels = None,
-    ignore: Ignore = None,
-    labels: Labels = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print the facts as JSON.")] = False,
+    columns: Columns,
+    as_json: options.Json = False,
 ) -> None:
     """Show how a file is understood: its layout, columns, classes, groups and gaps."""
-    from automl_ts.data import describe, read, require_labels
+    from automl_ts.data import describe, require_labels
 
-    dataset = read(
-        file,
-        label=label,
-        id=id,
-        time=time,
-        group=group,
-        channels=channels,
-        ignore=ignore,
-        labels=labels,
-    )
+    dataset = columns.read(file)
     description = describe(dataset)
     typer.echo(json.dumps(description.to_json(), indent=2) if as_json else description.full())
     try:

@@ -1,4 +1,4 @@
-"""`automl-ts plugins`: list, write and check components."""
+"""automl-ts plugins: list, write and check components"""
 
 import json
 from pathlib import Path
@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from automl_ts.cli import options
 from automl_ts.plugin import KINDS
 from automl_ts.plugin.registry import Registry
 
@@ -13,10 +14,7 @@ app = typer.Typer(help="List the installed components, write a new one, or check
 
 
 @app.callback(invoke_without_command=True)
-def plugins(
-    context: typer.Context,
-    as_json: Annotated[bool, typer.Option("--json", help="Print the list as JSON.")] = False,
-) -> None:
+def plugins(context: typer.Context, as_json: options.Json = False) -> None:
     if context.invoked_subcommand:
         return
     catalog = Registry().catalog
