@@ -11,7 +11,6 @@ from automl_ts.arrays import Floats
 from automl_ts.data.wording import counted, listed
 from automl_ts.errors import UserError, unknown
 from automl_ts.experiment import ranks, scores
-from automl_ts.experiment.sheets import Sheet
 
 
 @dataclass(frozen=True)
@@ -52,8 +51,10 @@ def read_results(
     """A data set counts only if every method has a result on it. The others are named."""
     if metric not in scores.SHARES + scores.COSTS:
         raise unknown("metric", metric, scores.SHARES + scores.COSTS)
-    sheets = [Sheet.read(path / "results.csv" if path.is_dir() else path) for path in paths]
-    runs, notes = _runs(sheets, metric)
+    files = [path / "results.csv" if path.is_dir() else path for path in paths]
+    tables = [scores.read_scores(file, metric) for file in files]
+    runs = _runs([score for table in tables for score in table.scores])
+    notes = [note for table in tables for note in table.notes]
     runs, renamed = _told_apart(runs)
     chosen = _chosen(runs["method"].unique().tolist(), methods, renamed)
     runs = _without_repeats(runs[runs["method"].isin(chosen)])
@@ -73,7 +74,9 @@ def read_results(
     _check_comparable(means, notes)
     gaps = means.isna().drop(index=complete.index)
     left_out = {name: row.index[row].tolist() for name, row in gaps.iterrows()}
-    counts = _classes(sheets, classes)
+    known = [table.classes for table in tables]
+    known += [scores.read_class_counts(classes)] if classes else []
+    counts = {name.lower(): count for some in known for name, count in some.items()}
     return Results(
         metric=metric,
         datasets=complete.index.tolist(),
@@ -86,26 +89,12 @@ def read_results(
     )
 
 
-def _runs(sheets: list[Sheet], metric: str) -> tuple[pd.DataFrame, list[str]]:
-    found: list[scores.Score] = []
-    notes = []
-    for sheet in sheets:
-        if scores.is_tidy(sheet):
-            found += scores.tidy_scores(sheet, metric)
-            continue
-        if metric != "accuracy" and metric not in sheet.path.name.lower():
-            raise UserError(
-                f"{sheet.path} does not say what it measures, so it is read as accuracy. "
-                f"If it holds {metric}, put that in the file's name."
-            )
-        found += scores.wide_scores(sheet, metric)
-        if footers := scores.footers(sheet):
-            notes.append(f"Skipped as summary rows of {sheet.path}: {listed(footers.values())}.")
+def _runs(found: list[scores.Score]) -> pd.DataFrame:
     if not found:
         raise UserError("There are no results to compare.")
-    runs = pd.DataFrame(map(vars, found)).astype({"value": float})
+    runs = pd.DataFrame(map(vars, found))
     runs["dataset"] = runs.groupby(runs["dataset"].str.lower())["dataset"].transform("first")
-    return runs, notes
+    return runs
 
 
 def _told_apart(runs: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, list[str]]]:
@@ -173,11 +162,3 @@ def _gaps(left_out: Mapping[str, list[str]]) -> list[str]:
         f"{listed(datasets)}."
         for methods, datasets in by_methods.items()
     ]
-
-
-def _classes(sheets: list[Sheet], path: Path | None) -> dict[str, int]:
-    if path:
-        sheets = [*sheets, Sheet.read(path)]
-        if not scores.class_counts(sheets[-1]):
-            raise UserError(f"{path} has no column 'classes' with each data set's number of them.")
-    return {name.lower(): n for sheet in sheets for name, n in scores.class_counts(sheet).items()}

@@ -209,6 +209,16 @@ def test_spectra_in_columns_with_a_label_table(write):
     assert read(write(COLUMNS.format("")), labels=labels).labels.tolist() == list("abc")
 
 
+def test_a_label_table_that_pandas_wrote_from_a_series(write):
+    labels = write(pd.Series({"S1": "a", "S2": "b", "S3": "c"}, name="kind").to_csv(), "key.csv")
+    assert read(write(COLUMNS.format("")), labels=labels).labels.tolist() == list("abc")
+
+
+def test_a_label_table_whose_first_row_is_all_numbers(write):
+    labels = write("name,kind\n7,1\nS1,a\nS2,b\nS3,c\n", "key.csv")
+    assert read(write(COLUMNS.format("")), labels=labels).labels.tolist() == list("abc")
+
+
 @pytest.mark.parametrize(("sep", "decimal"), [(",", "."), (";", ",")])
 def test_a_sheet_of_many_wavelengths(write, sep, decimal):
     values = np.random.default_rng(0).random((4, 60))

@@ -9,7 +9,7 @@ from automl_ts.experiment.comparison import compare
 WIDE = "dataset,A,B,C\nx,0.9,0.8,0.7\ny,0.6,0.6,0.5\nz,0.5,0.7,0.9\n"
 HEADER = "study,dataset,arm,seed,status,accuracy,log_loss,classes,error\n"
 TIDY = f"""{HEADER}s,x,ours,0,complete,0.9,0.2,2,
-s,x,ours,1,complete,1.0,0.4,2,
+s,x,ours,1,Complete.,1.0,0.4,2,
 s,y,ours,0,complete,0.6666666666666666,0.5,3,
 s,y,ours,1,failed,,,,"Out of memory; see
 the log"
@@ -22,7 +22,7 @@ s,y,plain,0,complete,0.9,0.6,3,
 @pytest.fixture
 def table(tmp_path):
     def write(text, name="table.csv"):
-        (tmp_path / name).write_bytes(text.encode())
+        (tmp_path / name).write_bytes(text if isinstance(text, bytes) else text.encode())
         return tmp_path / name
 
     return write
@@ -45,9 +45,12 @@ def test_a_small_table_by_hand(table):
     [
         "dataset;A;B;C\r\nx;0,9;0,8;0,7\r\n;;;\r\ny;0,6;0,6;0,5\r\nz;0,5;0,7;0,9\r\n",
         "\ufeff\nTable 2\n\nData set\tA\tB\tC\nx\t90\t80\t70\ny\t60\t60\t50\nz\t50\t70\t90\n",
-        ',A,B,C,\nx, 90%,"80,0 %",0.7,\ny,60%,0.6,0.5,\nz,50%,70%,0.9,\nAvg. rank,1.8,1.8,2.3,\n',
+        ",A,B,C,\nx, 90%,80.0 %,0.7,\ny,60%,0.6,0.5,\nz,50%,70%,0.9,\nAvg. rank,1.8,1.8,2.3,\n",
         ",name,Length,A,B,C\n0,x,500,.9,.8,.7\n1,y,24,.6,.6,.5\n2,z,96,.5,.7,.9\n",
         "dataset,seed,A,B,C\nx,0,1,.8,.7\nx,1,.8,.8,.7\ny,0,.6,.6,.5\nz,0,.5,.7,.9\n",
+        f"Résumé\nAuthor;Zoë\n\n{WIDE.replace(',', ';').replace('.', ',')}".encode("cp1252"),
+        WIDE.replace(",", "\t").encode("utf-16"),
+        "dataset,A,B,C,Remarks\nx,0.9,0.8,0.7,checked\ny,0.6,0.6,0.5,\nz,0.5,0.7,0.9,\n",
         WIDE + "x,0.9,0.8,0.7\n",
     ],
 )
@@ -56,6 +59,21 @@ def test_other_ways_of_saving_give_the_same_result(table, text):
 
     assert (found.datasets, found.methods) == (clean.datasets, clean.methods)
     assert found.values == pytest.approx(clean.values)
+
+
+def test_thousands_are_not_read_as_decimals(table):
+    def variables(text):
+        return compare(table(text, "variables.csv"), metric="variables").results.values.tolist()
+
+    assert variables('dataset,A,B\nx,"9,996",12.5\n') == [[9996, 12.5]]
+    with pytest.raises(UserError, match="decimals or thousands"):
+        variables('dataset,A,B\nx,"9,996",12\n')
+
+
+def test_results_are_never_taken_for_a_header_nor_names_for_results(table):
+    found = compare(table("dataset,10,60\nx,90%,80%\ny,0.6,0.6\nz,0.5,0.7\n")).results
+
+    assert (found.datasets, found.methods) == (["x", "y", "z"], ["10", "60"])
 
 
 def test_a_workbook(tmp_path):
@@ -105,7 +123,7 @@ def test_one_arm_of_two_studies_is_not_pooled(table):
 
 
 def test_a_method_without_results_does_not_empty_the_comparison(table):
-    results = compare(table("dataset,A,B,C\nx,0.9,n/a,0.7\n")).results
+    results = compare(table("dataset,A,B,C\nx,0.9,–,0.7\n")).results
 
     assert results.methods == ["A", "C"]
     assert results.notes == ["Left out, with no result at all: 'B'."]
@@ -121,22 +139,23 @@ def test_of_many_methods_the_first_meets_the_rest_strongest_first(table):
 @pytest.mark.parametrize(
     ("text", "options", "message"),
     [
-        ("", {}, "needs a header"),
-        ("dataset,A,B\n", {}, "needs a header"),
+        ("", {}, "It is empty"),
+        ("dataset,A,B\n", {}, "no rows of data"),
         ("dataset,A\nx,0.5\n", {}, "only A has"),
         ("dataset,A,B\nx,0.5,\ny,,0.5\n", {}, "No data set has a result from every method"),
-        ("dataset,A,B\nx,0,5,0,6\n", {}, "row 2, has more cells"),
+        ("dataset,A,B\nx,0,5,0,6\n", {}, "Row 2 has 5 cells"),
+        ("dataset,A,B\nx,0.5,0.6,0.7\n", {}, "should name the data sets"),
         ("dataset,A,\nx,0.5,0.6\n", {}, "no method's name"),
         ("dataset,A,A\nx,0.5,0.6\n", {}, "two different results of A on x"),
-        (WIDE.replace("0.8", "O.8"), {}, "row 2, column 'B': 'O.8' is not a number"),
-        (WIDE.replace("0.8", "inf"), {}, "is not a number"),
-        (WIDE.replace("0.8", "8"), {}, "row 2, column 'B': '8' is out of range"),
-        (WIDE.replace("y", ""), {}, "row 3, column 'dataset'"),
+        (WIDE.replace("0.8", "O.8"), {}, "Row 2, column 'B': 'O.8' is not a finite number"),
+        (WIDE.replace("0.8", "inf"), {}, "is not a finite number"),
+        (WIDE.replace("0.8", "8"), {}, "Row 2, column 'B': '8' is out of range"),
+        (WIDE.replace("y", ""), {}, "Row 3, column 'dataset'"),
         (WIDE, {"methods": ["A", "D"]}, "no method 'D'"),
         (WIDE, {"metric": "log_loss"}, "read as accuracy"),
         (WIDE, {"metric": "acuracy"}, "Did you mean 'accuracy'"),
         (WIDE, {"alpha": 5}, "alpha"),
-        (WIDE, {"classes": "absent.csv"}, "Cannot read absent.csv"),
+        (WIDE, {"classes": "absent.csv"}, "absent.csv: It cannot be read"),
         (TIDY, {"metric": "fit_seconds"}, "no column 'fit_seconds'"),
     ],
 )

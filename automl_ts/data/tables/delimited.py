@@ -12,9 +12,8 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
-from automl_ts.data.dataset import Roles
 from automl_ts.data.limits import MAX_VALUES, check_cells
-from automl_ts.data.tables.header import Header, find_header, first_rows, from_rows, to_table
+from automl_ts.data.tables.header import Header, HeaderFinder, first_rows, from_rows, to_table
 from automl_ts.data.tables.numerals import parse
 from automl_ts.data.tables.table import Table
 from automl_ts.data.wording import counted
@@ -23,12 +22,12 @@ from automl_ts.errors import UserError
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 
 
-def from_text(text: str, learnt: Roles | None) -> Table:
+def from_text(text: str, header_of: HeaderFinder) -> Table:
     """The table in a text file, whatever its separator and whatever stands above it."""
     separator = _separator(text)
     ends: list[int] = []
     head = first_rows(_records(text, separator, ends))
-    header = find_header(head, learnt)
+    header = header_of(head)
     if header.decimal is None and separator == ";":
         header = replace(header, decimal=_semicolon_decimal(head[header.start :]))
     widths = {len(row) for row in head[header.start :] if row}

@@ -5,6 +5,7 @@ import re
 import zipfile
 import zlib
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,21 +15,30 @@ from automl_ts.data.dataset import Roles
 from automl_ts.data.files import PARQUET, ZIP
 from automl_ts.data.limits import check_bytes, check_cells
 from automl_ts.data.tables.delimited import from_text
-from automl_ts.data.tables.header import find_header, first_rows, from_rows
+from automl_ts.data.tables.header import HeaderFinder, find_header, first_rows, from_rows
 from automl_ts.data.tables.table import Column, Origin, Table, cell_text, clean
 from automl_ts.errors import UserError
 
 
-def from_content(content: bytes | str, learnt: Roles | None = None) -> Table:
-    """The table in what a file holds."""
+def from_content(
+    content: bytes | str, learnt: Roles | None = None, *, one_header: bool = False
+) -> Table:
+    """The table in what a file holds.
+
+    Args:
+        content: text, or the bytes of a workbook or of Parquet.
+        learnt: the training data's roles, whose names mark the header.
+        one_header: whether the table is known to have one row of names, and no units below it.
+    """
+    header_of = partial(find_header, learnt=learnt, one_header=one_header)
     if isinstance(content, str):
-        return from_text(content, learnt)
-    return (
-        _from_parquet(content) if content.startswith(PARQUET) else _from_workbook(content, learnt)
-    )
+        return from_text(content, header_of)
+    if content.startswith(PARQUET):
+        return _from_parquet(content)
+    return _from_workbook(content, header_of)
 
 
-def _from_workbook(raw: bytes, learnt: Roles | None) -> Table:
+def _from_workbook(raw: bytes, header_of: HeaderFinder) -> Table:
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
@@ -55,7 +65,7 @@ def _from_workbook(raw: bytes, learnt: Roles | None) -> Table:
         raise UserError("It is empty.")
     sheet = max(sheets, key=lambda sheet: sheet.height * sheet.width)
     rows = [[cell_text(cell) for cell in row] for row in sheet.to_python(skip_empty_area=False)]
-    header = find_header(first_rows(rows), learnt)
+    header = header_of(first_rows(rows))
     if len(sheets) > 1:
         note = f"Read {sheet.name!r}, the largest of {len(sheets)} sheets."
         header = replace(header, notes=(note, *header.notes))

@@ -1,9 +1,9 @@
 """Where a sheet's column names are, among titles, units and data."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import zip_longest
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -38,6 +38,9 @@ class Header:
     subheads: tuple[tuple[int, list[str]], ...] = ()
     decimal: str | None = None
     notes: tuple[str, ...] = ()
+
+
+HeaderFinder: TypeAlias = Callable[[Sequence[Sequence[str]]], Header]
 
 
 @dataclass(frozen=True)
@@ -82,7 +85,7 @@ def first_rows(rows: Any) -> list[list[str]]:
     return head
 
 
-def find_header(head: Sequence[Sequence[str]], learnt: Roles | None) -> Header:
+def find_header(head: Sequence[Sequence[str]], learnt: Roles | None, one_header: bool) -> Header:
     """Tell the names from the titles above them and the units below."""
     decimal = decimal_mark(cell for row in head[len(head) // 2 :] for cell in row[:200])
     rows = [row for index, cells in enumerate(head) if (row := _row(index, cells, decimal)).filled]
@@ -96,15 +99,12 @@ def find_header(head: Sequence[Sequence[str]], learnt: Roles | None) -> Header:
         votes[list(row.words)] -= 1
     numeric = set(np.flatnonzero(votes > 0).tolist())
 
-    # Titles and export details fill few cells, or at least fewer than the names below them.
-    top = next(
-        place for place, row in enumerate(rows) if 2 * row.filled > widest or _is_short_case(row)
-    )
+    top = next(place for place, row in enumerate(rows) if _is_of_table(row, widest))
     while top + 1 < len(rows) and _gives_way(rows[top], rows[top + 1], numeric):
         top += 1
     first, below = rows[top], rows[top + 1 :]
     notes = [f"Skipped {counted(top, 'row')} above the table."] if top else []
-    if not _names_columns(first, below, numeric, learnt):
+    if not (one_header or _names_columns(first, below, numeric, learnt)):
         return Header(None, first.index, (), decimal, tuple(notes))
 
     names = list(first.cells)
@@ -113,7 +113,7 @@ def find_header(head: Sequence[Sequence[str]], learnt: Roles | None) -> Header:
         upper = rows[top - 1].words
         names = [name or upper.get(place, "") for place, name in enumerate(names)]
     subheads = []
-    while len(below) > 1 and _is_subhead(below[0], below[1:], numeric):
+    while not one_header and len(below) > 1 and _is_subhead(below[0], below[1:], numeric):
         subheads.append((below[0].index + 1, below[0].cells))
         below = below[1:]
     start = subheads[-1][0] if subheads else first.index + 1
@@ -122,14 +122,19 @@ def find_header(head: Sequence[Sequence[str]], learnt: Roles | None) -> Header:
     return Header(names, start, tuple(subheads), decimal, tuple(notes))
 
 
-def _is_short_case(row: _Row) -> bool:
-    return len(row.numbers) > max(2, len(row.words))
+def _is_of_table(row: _Row, widest: int) -> bool:
+    """Titles and export details fill few cells. So may a short case, or a name over a Series."""
+    short_case = len(row.numbers) > max(2, len(row.words))
+    over_series = widest == 2 and not row.cells[0] and len(row.cells) == 2
+    return 2 * row.filled > widest or short_case or over_series
 
 
 def _gives_way(row: _Row, following: _Row, numeric: set[int]) -> bool:
     """Whether the next row is the better header: it names more columns, and is not data."""
     named = len(numeric & following.words.keys())
-    wordy = 2 * named > len(numeric) if numeric else max(following.words) >= len(row.cells)
+    wordy = (
+        2 * named > len(numeric) if numeric else max(following.words, default=0) >= len(row.cells)
+    )
     return wordy and len(set(following.words.values())) > len(set(row.cells) - {""})
 
 

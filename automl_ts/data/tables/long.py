@@ -14,13 +14,10 @@ from automl_ts.data.tables.per_case import is_constant, per_case, varies
 from automl_ts.data.tables.table import Column, Table
 from automl_ts.data.tables.times import times
 from automl_ts.data.tables.vocabulary import (
-    GROUP,
-    ID,
-    LABEL,
-    REPLICATE,
     ROW_NUMBER,
     SPECTRAL,
     TIME,
+    is_metadata,
     says,
     spectral_name,
 )
@@ -111,7 +108,7 @@ def _signal(table: Table, free: Table, cases: Ints, options: Options) -> dict[Co
         return {column: column.numbers() for column in table.select(options.channels)}
     signal = {}
     for column in free.columns:
-        naming = column.is_discrete and says(column.name, LABEL, GROUP, ID, REPLICATE, ROW_NUMBER)
+        naming = column.is_discrete and is_metadata(column.name)
         if not column.is_numeric or naming or says(column.name, TIME):
             continue
         if column.is_discrete and is_constant(column, cases):

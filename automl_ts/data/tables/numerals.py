@@ -7,7 +7,10 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-MISSING = ("", "nan", "-nan", "na", "n/a", "#n/a", "<na>", "null", "none", "?", "-", "--", ".")
+MISSING = (
+    *("", "nan", "-nan", "na", "n/a", "#n/a", "<na>", "null", "none"),
+    *("?", "-", "--", "–", "—", "."),
+)
 
 _EXPONENT = r"(?:[eE][+-]?[0-9]+)?"
 _SPACES = " \u00a0\u202f'"
