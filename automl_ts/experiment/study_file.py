@@ -131,6 +131,8 @@ class DataTable(_Table):
         has_file = self.file and self.split and not (self.train or self.test)
         if not (has_file or (self.train and self.test and not self.file)):
             raise ValueError("give either file and split, or train and test")
+        if self.threshold is not None and self.classes:
+            raise ValueError("give either a threshold or classes")
         return self
 
     def paths(self) -> list[str]:

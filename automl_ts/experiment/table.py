@@ -46,7 +46,10 @@ class Table:
         self._versions = " ".join(f"{name}={version}" for name, version in versions().items())
         self._rows: list[Mapping[str, Any]] = []
         if path.exists():
-            reader = csv.DictReader(io.StringIO(path.read_text(encoding="utf-8-sig")))
+            try:
+                reader = csv.DictReader(io.StringIO(path.read_text(encoding="utf-8-sig")))
+            except UnicodeDecodeError:
+                raise UserError(f"{path} is not UTF-8. Save it again as CSV UTF-8.") from None
             if reader.fieldnames != COLUMNS:
                 raise UserError(f"{path} is not a study's table. Choose another folder.")
             self._rows = list(reader)

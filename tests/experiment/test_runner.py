@@ -57,6 +57,9 @@ def test_a_study_records_every_run_and_resumes(tmp_path):
     source.write_text(STUDY.replace("flatten -> ridge", "flatten -> svm"))
     with pytest.raises(UserError, match="with other settings"):
         run_study(source, tmp_path, tmp_path / "out")
+    path.write_bytes(path.read_text(encoding="utf-8").encode("utf-16"))
+    with pytest.raises(UserError, match="not UTF-8"):
+        run_study(source, tmp_path, tmp_path / "out")
 
 
 def test_a_threshold_makes_classes_and_duplicates_stay_together(tmp_path):

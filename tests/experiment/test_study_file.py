@@ -47,6 +47,10 @@ def test_arms_are_expanded_and_laid_over_the_search(tmp_path):
         ("[arms.a]\nsampler = 'tp'", r"arms\.a\.sampler: .*'tpe'"),
         ("[search.params.svm]\nC = { low = 3, high = 1 }", r"search\.params\.svm\.C: low"),
         ("[datasets.d]\nfile = 'x.csv'", r"datasets\.d: give either file and split"),
+        (
+            "[datasets.d]\ntrain = 'a'\ntest = 'b'\nthreshold = 1\nclasses = [1, 2]",
+            "either a threshold or classes",
+        ),
         ("[arms.a]\neach.k = [1, 2]", "Two arms have one name"),
         ("seeds = [", "not valid TOML"),
     ],
