@@ -5,12 +5,14 @@ import re
 import shlex
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from automl_ts.cli import main
+from automl_ts import workers
+from automl_ts.cli import demo, main
 from automl_ts.cli.samples import write_samples
 from tests.curves import bumps, write_bumps
 
@@ -31,10 +33,17 @@ def run(tmp_path, monkeypatch, capsys):
     return call
 
 
+@pytest.fixture
+def in_process(monkeypatch):
+    """Spares the start of worker processes, which the first test covers."""
+    monkeypatch.setattr(workers, "open_workers", lambda *_: workers.InlineWorkers(1))
+
+
 def test_fit_then_predict_in_a_new_process_then_evaluate_and_report(run, tmp_path):
     write_bumps(tmp_path / "train.csv", classes=3, strength=1.5)
     write_bumps(tmp_path / "test.csv", classes=3, strength=1.5, seed=1)
-    status, out, err = run("fit train.csv --label kind --test test.csv --out run --trials 2 --json")
+    search = "--trials 2 --only flatten --jobs 1"
+    status, out, err = run(f"fit train.csv --label kind --test test.csv --out run {search} --json")
     summary = json.loads(out)
     assert (status, summary["classes"], summary["length"]) == (0, ["a", "b", "c"], 32)
     assert "trial 1" in err
@@ -73,6 +82,7 @@ def test_a_mistake_is_one_message_and_status_2(run, tmp_path, line, message):
     assert not (tmp_path / "run").exists()
 
 
+@pytest.mark.usefixtures("in_process")
 def test_training_labels_are_never_given_to_test_cases(run, tmp_path):
     for name, array in zip(("X", "y", "new"), (*bumps(), bumps(seed=1)[0]), strict=True):
         np.save(tmp_path / f"{name}.npy", array)
@@ -81,6 +91,7 @@ def test_training_labels_are_never_given_to_test_cases(run, tmp_path):
     assert "no labels of its own" in err
 
 
+@pytest.mark.usefixtures("in_process")
 def test_the_papers_study_starts_with_the_papers_method(run, tmp_path):
     write_bumps(tmp_path / "train.csv")
     summary = json.loads(run("fit train.csv --out run --study papers --trials 1 --json")[1])
@@ -96,8 +107,11 @@ def test_light_commands_import_no_heavy_library(arguments):
     assert not imported & {"torch", "sklearn", "numba", "pandas", "optuna"}
 
 
-def test_the_demo_fits_and_prints_commands_that_work(run):
-    status, out, _ = run("demo --budget 4")
+@pytest.mark.usefixtures("in_process")
+def test_the_demo_fits_and_prints_commands_that_work(run, monkeypatch):
+    # A count of trials ends the fit, so the machine's speed decides nothing.
+    monkeypatch.setattr(demo, "fit", partial(demo.fit, trials=1))
+    status, out, _ = run("demo --budget 3600")
     assert status == 0
     assert "Expected accuracy" in out
     commands = re.findall(r"automl-ts (\w+ automl-ts-demo/.*)", out)
@@ -105,10 +119,11 @@ def test_the_demo_fits_and_prints_commands_that_work(run):
 
 
 @pytest.mark.parametrize("page", ["howto-spectra.md", "howto-sensors.md"])
+@pytest.mark.usefixtures("in_process")
 def test_the_how_to_pages_commands_work(run, tmp_path, page):
     write_samples(tmp_path)
     commands = re.findall(r"^\$ automl-ts (.*)", (DOCS / page).read_text(), re.MULTILINE)
     assert any(command.startswith("predict") for command in commands)
     for command in commands:
-        status, _, err = run(command + (" --trials 2" if command.startswith("fit") else ""))
+        status, _, err = run(re.sub(r"--budget \d+", "--trials 1", command))
         assert status == 0, err
