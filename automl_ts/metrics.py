@@ -55,7 +55,7 @@ class Scorer:
         """What selection minimises: the Brier score, unless the metric is smooth itself."""
         brier_or_log = np.average(self.case_losses(probabilities), weights=self.weights(counts))
         if self.metric == "roc_auc":
-            return float(roc_loss(self.score(probabilities, counts), brier_or_log))
+            return float(roc_loss(self.score(probabilities, counts), float(brier_or_log)))
         return float(brier_or_log)
 
     def case_losses(self, probabilities: Floats) -> Floats:
