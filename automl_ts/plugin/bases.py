@@ -90,6 +90,11 @@ class Ranker(SelectorMixin, BaseEstimator):
         self.ranking_ = np.argsort(self.order(features, codes, context or FitContext())) + 1
         return self
 
+    def transform(self, X: ArrayLike) -> Array:
+        # The mixin's `X[:, mask]` walks down one column after another, and misses the cache.
+        support = self.get_support()
+        return np.compress(support, validate_data(self, X, reset=False), axis=1)
+
     def _get_support_mask(self) -> Mask:
         check_is_fitted(self)
         if isinstance(self.keep, Integral) and self.keep >= 1:

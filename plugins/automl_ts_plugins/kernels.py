@@ -5,15 +5,14 @@ It is taken between centred cases and divided by `width` times the features' tot
 kernel depends on the features' origin or overall scale.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from automl_ts.arrays import Floats
-from automl_ts_plugins.parameters import check_choice
-
-BLOCK = 1 << 22  # values in a temporary array
+from automl_ts_plugins.chunks import chunks, product_chunks
+from automl_ts_plugins.parameters import check_choice, check_positive
 
 
 @dataclass(frozen=True)
@@ -30,6 +29,7 @@ class Kernel:
 
     def from_gram(self, gram: Floats, trained: int, width: float) -> Floats:
         """Every case against the first `trained`, from the Gram matrix of uncentred features."""
+        check_positive("width", width)
         to_mean = gram[:, :trained].mean(axis=1)
         offset = to_mean - to_mean[:trained].mean() / 2
         inner = gram[:, :trained] - offset[:, None] - offset[:trained]
@@ -46,7 +46,7 @@ class Kernel:
         # Double precision halves the speed, so only small products get it.
         dtype = np.float64 if X.size * len(Z) < 1e10 else X.dtype
         centre = mean.astype(dtype)
-        for columns in blocks(X.shape[1], max(len(X), len(Z))):
+        for columns in product_chunks(X.shape[1], max(len(X), len(Z))):
             a = X[:, columns] - centre[columns]
             b = a if Z is X else Z[:, columns] - centre[columns]
             inner += a @ b.T
@@ -74,15 +74,8 @@ def kernel_named(name: str) -> Kernel:
 
 def centre_and_unit(X: Floats, width: float = 1.0) -> tuple[Floats, float]:
     """The features' mean, and the divisor of t: `width` times their total variance."""
-    if not width > 0:
-        raise ValueError(f"width must be above 0, not {width!r}.")
+    check_positive("width", width)
     mean = X.mean(axis=0, dtype=np.float64)
-    centred = (X[rows] - mean for rows in blocks(*X.shape))
-    variance = sum(float(np.vdot(block, block)) for block in centred) / len(X)
+    centred = (X[rows] - mean for rows in chunks(*X.shape))
+    variance = sum(float(np.vdot(chunk, chunk)) for chunk in centred) / len(X)
     return mean, width * (variance if variance > 1e-28 * (mean @ mean) else 1.0)
-
-
-def blocks(count: int, size: int) -> Iterator[slice]:
-    """Slices of `count` items, of `size` values each, that keep temporary arrays small."""
-    step = max(1, BLOCK // max(1, size))
-    return (slice(start, start + step) for start in range(0, count, step))

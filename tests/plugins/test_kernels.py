@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 from sklearn.metrics import pairwise
 
-from automl_ts_plugins import kernels
 from automl_ts_plugins.kernels import KERNELS, centre_and_unit, kernel_named
 
 X = np.random.default_rng(0).normal(3, 2, size=(12, 5))
@@ -24,7 +23,8 @@ def textbook(name, a):
 
 @pytest.mark.parametrize("name", KERNELS)
 def test_features_and_gram_give_the_textbook_kernel(name, monkeypatch):
-    monkeypatch.setattr(kernels, "BLOCK", 30)
+    monkeypatch.setattr("automl_ts_plugins.chunks.PRODUCT_VALUES", 30)
+    monkeypatch.setattr("automl_ts_plugins.chunks.CHUNK_VALUES", 30)
     kernel, expected = KERNELS[name], textbook(name, 2 * TRAINED.var(axis=0).sum())
     assert kernel.between(X, TRAINED, *centre_and_unit(TRAINED, 2)) == pytest.approx(expected)
     assert kernel.from_gram(X @ X.T, 8, 2) == pytest.approx(expected)

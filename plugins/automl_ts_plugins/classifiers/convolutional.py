@@ -4,13 +4,12 @@ Their layers work on (cases, channels, 1, time), stored with the channels last. 
 of the fast convolution kernels, and torch offers it for 2-D layers only.
 """
 
-import math
-
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import conv2d, pad
 
 from automl_ts.nn import NetworkClassifier
+from automl_ts_plugins.parameters import check_positive
 
 
 class ConvolutionalClassifier(NetworkClassifier):
@@ -30,8 +29,7 @@ class ConvolutionalClassifier(NetworkClassifier):
         self.width = width
 
     def filters(self, published: int) -> int:
-        if not 0 < self.width < math.inf:
-            raise ValueError(f"width must be above 0, not {self.width!r}.")
+        check_positive("width", self.width)
         return max(1, round(published * self.width))
 
 

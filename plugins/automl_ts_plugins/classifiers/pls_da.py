@@ -6,11 +6,13 @@ from automl_ts.arrays import Floats, Ints
 from automl_ts.plugin.bases import FeatureClassifier
 from automl_ts.plugin.context import FitContext
 from automl_ts_plugins.classifiers.calibration import choose, inner_splits, one_hot, softmax
-from automl_ts_plugins.classifiers.solvers.leave_out import UNTUNED_SCALE
+from automl_ts_plugins.classifiers.solvers.leave_out import UNTUNED_SCALE, spectrum
+from automl_ts_plugins.kernels import KERNELS
 from automl_ts_plugins.parameters import check_count
 
 INNER_FOLDS = 5
 MOST_COMPONENTS = 25  # beyond one for each class
+FEW_CASES = 500  # up to here, their Gram matrix costs less than the inner splits' passes over X
 
 
 class PartialLeastSquares(FeatureClassifier):
@@ -35,7 +37,8 @@ class PartialLeastSquares(FeatureClassifier):
         count = min(self.components or MOST_COMPONENTS + Y.shape[1], *X.shape)
         self.scale_ = UNTUNED_SCALE
         if splits := inner_splits(y, context, INNER_FOLDS, self.random_state):
-            paths = np.hstack([_path(X, Y, rows, held, count) for rows, held in splits])
+            Z = _principal_scores(X) if len(X) <= min(FEW_CASES, X.shape[1] // 2) else X
+            paths = np.hstack([_path(Z, Y, rows, held, count) for rows, held in splits])
             judged = np.concatenate([held for _, held in splits])
             skipped = 0 if self.components is None else count - 1
             best, self.scale_ = choose(paths[skipped:], y[judged], UNTUNED_SCALE)
@@ -76,6 +79,12 @@ def regress(X: Floats, Y: Floats, rows: Ints, count: int) -> tuple[Floats, Float
         loadings[index] = cross @ rotation / energy
         cross -= energy * np.outer(loadings[index], patterns[index])
     return mean, rotations, loadings
+
+
+def _principal_scores(X: Floats) -> Floats:
+    """X centred and rotated into fewer columns than cases, which changes no prediction."""
+    values, vectors = spectrum(KERNELS["linear"].between(X, X, X.mean(axis=0, dtype=np.float64), 1))
+    return np.asarray(vectors * np.sqrt(values))
 
 
 def _path(X: Floats, Y: Floats, rows: Ints, held: Ints, count: int) -> Floats:

@@ -5,12 +5,14 @@ import numpy as np
 from automl_ts.arrays import Floats, Ints
 from automl_ts.plugin.bases import FeatureClassifier
 from automl_ts.plugin.context import FitContext
+from automl_ts_plugins.chunks import product_chunks
 from automl_ts_plugins.classifiers.calibration import softmax
-from automl_ts_plugins.classifiers.solvers.landmarks import EXACT_CASES, embed
+from automl_ts_plugins.classifiers.solvers.landmarks import embed
 from automl_ts_plugins.classifiers.solvers.leave_out import Ridge, solve_dual, solve_primal
 from automl_ts_plugins.classifiers.solvers.narrow_ridge import solve_narrow
 from automl_ts_plugins.classifiers.solvers.wide_ridge import solve_wide
-from automl_ts_plugins.kernels import blocks, centre_and_unit, kernel_named
+from automl_ts_plugins.kernels import centre_and_unit, kernel_named
+from automl_ts_plugins.limits import EXACT_CASES
 
 
 class RidgeClassifier(FeatureClassifier):
@@ -41,7 +43,8 @@ class RidgeClassifier(FeatureClassifier):
         self.alpha_, self.scale_ = ridge.alpha, ridge.scale
 
     def probabilities(self, X: Floats) -> Floats:
-        scores = [self._design(X[rows]) @ self.coef_ for rows in blocks(len(X), len(self.coef_))]
+        parts = product_chunks(len(X), len(self.coef_))
+        scores = [self._design(X[rows]) @ self.coef_ for rows in parts]
         return softmax(np.vstack(scores) + self.intercept_, self.scale_)
 
     def predict_proba_from_gram(
@@ -71,7 +74,8 @@ class RidgeClassifier(FeatureClassifier):
             ridge = solve_dual(
                 kernel_named("linear").between(X, X, self.mean_, self.unit_), y, groups
             )
-            parts = [(X[:, c] - self.mean_[c]).T @ ridge.coef for c in blocks(features, cases)]
+            columns = product_chunks(features, cases)
+            parts = [(X[:, c] - self.mean_[c]).T @ ridge.coef for c in columns]
             coef, alpha = np.vstack(parts) / self.unit_, ridge.alpha
         return Ridge(coef.astype(X.dtype), np.bincount(y) / cases, alpha, ridge.scale)
 

@@ -5,11 +5,14 @@ import numpy as np
 from automl_ts.arrays import Floats, Ints
 from automl_ts.plugin.bases import FeatureClassifier
 from automl_ts.plugin.context import FitContext
+from automl_ts_plugins.chunks import product_chunks
 from automl_ts_plugins.classifiers.calibration import calibrate, inner_splits, softmax
-from automl_ts_plugins.classifiers.solvers.landmarks import EXACT_CASES, embed
+from automl_ts_plugins.classifiers.solvers.landmarks import embed
 from automl_ts_plugins.classifiers.solvers.large_svm import solve_hinge
 from automl_ts_plugins.classifiers.solvers.pairwise import Machines, train
-from automl_ts_plugins.kernels import blocks, centre_and_unit, kernel_named
+from automl_ts_plugins.kernels import centre_and_unit, kernel_named
+from automl_ts_plugins.limits import EXACT_CASES
+from automl_ts_plugins.parameters import check_positive
 
 INNER_FOLDS = 3
 UNTUNED_SCALE = 2.0
@@ -40,8 +43,7 @@ class SupportVectorMachine(FeatureClassifier):
 
     def learn(self, X: Floats, y: Ints, context: FitContext) -> None:
         kernel = kernel_named(self.kernel)
-        if not self.C > 0:
-            raise ValueError(f"C must be above 0, not {self.C!r}.")
+        check_positive("C", self.C)
         self.mean_, self.unit_ = centre_and_unit(X, self.width)
         self.support_classes_: Ints | None = None
         if len(X) <= EXACT_CASES:
@@ -59,12 +61,13 @@ class SupportVectorMachine(FeatureClassifier):
 
     def probabilities(self, X: Floats) -> Floats:
         size = len(self.support_) + self.intercept_.size
-        scores = [self._scores(X[rows]) for rows in blocks(len(X), size)]
+        scores = [self._scores(X[rows]) for rows in product_chunks(len(X), size)]
         return softmax(np.vstack(scores), self.scale_)
 
     def predict_proba_from_gram(
         self, gram: Floats, y: Ints, held_out: int, context: FitContext
     ) -> Floats:
+        check_positive("C", self.C)
         trained = len(gram) - held_out
         matrix = kernel_named(self.kernel).from_gram(gram, trained, self.width)
         machines, scale = self._solve(

@@ -5,6 +5,8 @@ Martens (1985), the envelope after Zhao et al. (2007), and the filter after Savi
 (1964).
 """
 
+from functools import lru_cache
+
 import numpy as np
 from scipy.signal import savgol_filter
 
@@ -12,6 +14,7 @@ from automl_ts.arrays import Array, Floats
 from automl_ts.plugin.bases import SeriesTransformer
 from automl_ts.plugin.context import FitContext
 from automl_ts.plugin.protocols import Origin
+from automl_ts_plugins.chunks import chunks, in_chunks
 from automl_ts_plugins.parameters import check_choice, check_count
 
 BASELINES = {"linear": (1, 0), "quadratic": (2, 0), "envelope": (4, 30)}
@@ -20,10 +23,15 @@ LEAST_CORRELATION = 0.1
 ROUNDING = float(np.finfo(np.float32).eps)
 
 
+@lru_cache(maxsize=1)
+def _orthonormal_polynomials(length: int, degree: int) -> Floats:
+    powers = np.vander(np.linspace(-1, 1, length), min(degree + 1, length - 1), increasing=True)
+    return np.asarray(np.linalg.qr(powers).Q)
+
+
 def polynomial_baseline(X: Floats, degree: int, refits: int) -> Floats:
     length = X.shape[-1]
-    powers = np.vander(np.linspace(-1, 1, length), min(degree + 1, length - 1), increasing=True)
-    basis = np.linalg.qr(powers).Q
+    basis = _orthonormal_polynomials(length, degree)
     rows = clipped = X.reshape(-1, length)
     fit = rows @ basis @ basis.T
     for _ in range(refits):
@@ -81,18 +89,13 @@ class Chemometric(SeriesTransformer):
             raise ValueError(f"window must be odd, not {self.window}.")
         if self._window() <= self.derivative:
             raise ValueError(f"{X.shape[2]} points are too few for derivative={self.derivative}.")
-        self.reference_ = self._levelled(X).mean(axis=0) if self.scatter == "msc" else None
+        self.reference_: Floats | None = None
+        if self.scatter == "msc":
+            sums = (self._levelled(X[rows]).sum(axis=0) for rows in chunks(len(X), X[0].size))
+            self.reference_ = sum(sums, np.zeros(self.shape_)) / len(X)
 
     def apply(self, X: Floats) -> Floats:
-        series = self._levelled(X)
-        if self.scatter != "none":
-            series = snv(series, flat=ROUNDING * np.abs(X).max(axis=2, keepdims=True))
-        if self.reference_ is not None:
-            series = msc(series, self.reference_)
-        if (window := self._window()) > 1:
-            degree = min(max(2, self.derivative), window - 1)
-            series = savgol_filter(series, window, degree, deriv=self.derivative)
-        return series.astype(np.float32)
+        return in_chunks(self._treated, X)
 
     def origins(self) -> list[Origin]:
         length, window = self.shape_[1], self._window()
@@ -103,6 +106,17 @@ class Chemometric(SeriesTransformer):
     def _window(self) -> int:
         length: int = self.shape_[1]
         return min(self.window, length - 1 + length % 2)
+
+    def _treated(self, X: Floats) -> Floats:
+        series = self._levelled(X)
+        if self.scatter != "none":
+            series = snv(series, flat=ROUNDING * np.abs(X).max(axis=2, keepdims=True))
+        if self.reference_ is not None:
+            series = msc(series, self.reference_)
+        if (window := self._window()) > 1:
+            degree = min(max(2, self.derivative), window - 1)
+            series = savgol_filter(series, window, degree, deriv=self.derivative)
+        return series
 
     def _levelled(self, X: Floats) -> Floats:
         series = X.astype(np.float64)

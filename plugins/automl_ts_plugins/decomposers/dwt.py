@@ -1,11 +1,10 @@
 """The discrete wavelet transform, as coefficients or as a smoothed curve."""
 
-import numpy as np
-
 from automl_ts.arrays import Array, Floats
 from automl_ts.plugin.bases import SeriesTransformer
 from automl_ts.plugin.context import FitContext
 from automl_ts.plugin.protocols import Origin
+from automl_ts_plugins.chunks import in_chunks
 from automl_ts_plugins.decomposers.basis import DOMAINS, Basis
 from automl_ts_plugins.parameters import check_choice, check_count
 
@@ -45,11 +44,16 @@ class DWT(SeriesTransformer):
 
     def apply(self, X: Floats) -> Floats:
         basis = self._basis()
-        coefficients = basis.analyse(X)
-        if self.domain == "coefficients":
-            return np.ascontiguousarray(coefficients[..., : self._kept(basis)])
-        coefficients[..., self._kept(basis) :] = 0
-        return np.ascontiguousarray(basis.synthesise(coefficients))
+        kept = self._kept(basis)
+
+        def decompose(chunk: Floats) -> Floats:
+            coefficients = basis.analyse(chunk)
+            if self.domain == "coefficients":
+                return coefficients[..., :kept]
+            coefficients[..., kept:] = 0
+            return basis.synthesise(coefficients)
+
+        return in_chunks(decompose, X)
 
     def origins(self) -> list[Origin]:
         basis = self._basis()

@@ -5,7 +5,7 @@ docs/mcwt.md says which formulas are the paper's and which are our reading. Thro
 the coefficients as (cases, channels, positions), and channels are treated one by one.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from automl_ts.arrays import Array, Floats, Mask
 from automl_ts.plugin.bases import SeriesTransformer
 from automl_ts.plugin.context import FitContext
 from automl_ts.plugin.protocols import Origin
+from automl_ts_plugins.chunks import chunks, in_chunks
 from automl_ts_plugins.decomposers.basis import DOMAINS, Basis
 from automl_ts_plugins.parameters import check_choice
 
@@ -21,21 +22,24 @@ RULES = (*VISU_RULES, "verti", "vet", "msvet")
 ROUNDING = float(np.finfo(np.float32).eps)
 
 
-def rounding_error(D: Floats, axis: int | tuple[int, ...]) -> Floats:
+def rounding_error(D: Floats) -> Floats:
     """The least threshold. Without it, noiseless curves would keep their rounding errors."""
-    return np.asarray(ROUNDING * np.abs(D).max(axis=axis, keepdims=True))
+    return np.asarray(ROUNDING * np.abs(D).max(axis=2, keepdims=True))
 
 
-def noise(D: Floats, axis: int | tuple[int, ...]) -> Floats:
-    """The noise's standard deviation, from the median of the finest details."""
-    finest = D[..., D.shape[-1] // 2 :]
-    return np.asarray(np.median(np.abs(finest), axis=axis, keepdims=True) / 0.6745)
+def finest_magnitudes(D: Floats) -> Floats:
+    return np.abs(D[..., D.shape[-1] // 2 :])
+
+
+def noise(magnitudes: Floats) -> Floats:
+    """The noise's standard deviation, from the finest details' magnitudes along the last axis."""
+    return np.asarray(np.median(magnitudes, axis=-1, keepdims=True) / 0.6745)
 
 
 def universal_threshold(D: Floats) -> Floats:
     """VisuShrink's s * sqrt(2 ln N), for each case and channel."""
-    threshold = noise(D, axis=2) * np.sqrt(2 * np.log(D.shape[-1]))
-    return np.asarray(np.maximum(threshold, rounding_error(D, axis=2)))
+    threshold = noise(finest_magnitudes(D)) * np.sqrt(2 * np.log(D.shape[-1]))
+    return np.asarray(np.maximum(threshold, rounding_error(D)))
 
 
 def energy_threshold(energy: Floats, blocks: Iterable[slice], xi: float) -> Floats:
@@ -100,26 +104,30 @@ class MCWT(SeriesTransformer):
         if not self.xi >= 0:
             raise ValueError(f"xi must be 0 or more, not {self.xi!r}.")
         basis = self._basis()
-        D = basis.analyse(X.astype(np.float64))
         self.mask_: Mask
         self.threshold_: Floats | None = None
         if self.rule in VISU_RULES:
-            self.mask_ = VISU_RULES[self.rule](np.abs(D) > universal_threshold(D), axis=0)
+            combine = VISU_RULES[self.rule]
+            stands_out = (np.abs(D) > universal_threshold(D) for D in _analysed(X, basis))
+            self.mask_ = combine([combine(chunk, axis=0) for chunk in stands_out], axis=0)
         else:
-            energy = np.square(D).mean(axis=0)
-            self.threshold_ = self._shared_threshold(D, energy, basis)
+            energy, self.threshold_ = self._energy_and_threshold(X, basis)
             self.mask_ = np.sqrt(energy) > self.threshold_
         self.mask_[:, : self._exempt(basis)] = True
 
     def apply(self, X: Floats) -> Floats:
         basis = self._basis()
-        D = basis.analyse(X.astype(np.float64))
-        if self.shrinkage == "soft":
-            exempt = self._exempt(basis)
-            threshold = universal_threshold(D) if self.threshold_ is None else self.threshold_
-            D[..., exempt:] = soft(D, threshold)[..., exempt:]
-        D = np.where(self.mask_, D, 0)
-        return (basis.synthesise(D) if self.domain == "signal" else D).astype(np.float32)
+        exempt = self._exempt(basis)
+
+        def decompose(chunk: Floats) -> Floats:
+            D = basis.analyse(chunk.astype(np.float64))
+            if self.shrinkage == "soft":
+                threshold = universal_threshold(D) if self.threshold_ is None else self.threshold_
+                D[..., exempt:] = soft(D, threshold)[..., exempt:]
+            D = np.where(self.mask_, D, 0)
+            return basis.synthesise(D) if self.domain == "signal" else D
+
+        return in_chunks(decompose, X)
 
     def origins(self) -> list[Origin]:
         if self.domain == "signal":
@@ -141,10 +149,24 @@ class MCWT(SeriesTransformer):
         """How many leading positions always stay whole: the noise rules spare the coarse band."""
         return 0 if self.rule in ("vet", "msvet") else basis.size >> basis.level
 
-    def _shared_threshold(self, D: Floats, energy: Floats, basis: Basis) -> Floats:
+    def _energy_and_threshold(self, X: Floats, basis: Basis) -> tuple[Floats, Floats]:
+        """Each position's mean square over the cases, and the root of what it has to exceed."""
+        energy, least = np.zeros((X.shape[1], basis.size)), np.zeros((X.shape[1], 1))
+        finest = []
+        for D in _analysed(X, basis):
+            energy += np.square(D).sum(axis=0)
+            least = np.maximum(least, rounding_error(D).max(axis=0))
+            if self.rule == "verti":
+                finest.append(finest_magnitudes(D).swapaxes(0, 1).reshape(len(energy), -1))
+        energy /= len(X)
         if self.rule == "verti":
-            threshold = np.broadcast_to(noise(D, axis=(0, 2))[0], energy.shape)
+            threshold = np.broadcast_to(noise(np.hstack(finest)), energy.shape)
         else:
             blocks = [slice(0, basis.size)] if self.rule == "vet" else basis.bands.values()
             threshold = np.sqrt(energy_threshold(energy, blocks, self.xi))
-        return np.asarray(np.maximum(threshold, rounding_error(D, axis=(0, 2))[0]))
+        return energy, np.maximum(threshold, least)
+
+
+def _analysed(X: Floats, basis: Basis) -> Iterator[Floats]:
+    """D, for one chunk of cases after another."""
+    return (basis.analyse(X[rows].astype(np.float64)) for rows in chunks(len(X), X[0].size))

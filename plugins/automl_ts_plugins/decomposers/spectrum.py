@@ -8,6 +8,7 @@ from automl_ts.arrays import Array, Floats
 from automl_ts.plugin.bases import SeriesTransformer
 from automl_ts.plugin.context import FitContext
 from automl_ts.plugin.protocols import Origin
+from automl_ts_plugins.chunks import in_chunks
 from automl_ts_plugins.parameters import check_choice
 
 SCALES: dict[str, Callable[[Floats], Floats]] = {
@@ -31,7 +32,8 @@ class Spectrum(SeriesTransformer):
         check_choice("scale", self.scale, SCALES)
 
     def apply(self, X: Floats) -> Floats:
-        return SCALES[self.scale](np.abs(np.fft.rfft(X, norm="ortho")))
+        scale = SCALES[self.scale]
+        return in_chunks(lambda chunk: scale(np.abs(np.fft.rfft(chunk, norm="ortho"))), X)
 
     def origins(self) -> list[Origin]:
         """A frequency belongs to the whole series, so only its band tells it apart."""

@@ -25,10 +25,20 @@ from automl_ts_plugins.extractors.lanes import (
     mix,
     rows,
 )
+from automl_ts_plugins.limits import HYDRA_OCTAVES, HYDRA_SCALING_CASES
 from automl_ts_plugins.parameters import check_count
 
 RIVALS = 8
-SCALING_CASES = 256  # Enough for a mean and a deviation.
+
+
+def plan_dilations(length: int, per_octave: int) -> Ints:
+    """Each group's dilation: every power of two at which a kernel fits, about equally often.
+
+    Past `HYDRA_OCTAVES` of them the groups grow no more, so that the time is linear in the length.
+    """
+    octaves = max(1, ((length - 1) // (TAPS - 1)).bit_length())
+    groups = per_octave * min(octaves, HYDRA_OCTAVES)
+    return np.asarray(2 ** (np.arange(groups) * octaves // groups))
 
 
 @inner
@@ -78,7 +88,8 @@ class Hydra(SeriesTransformer):
     """How often, and by how much, each random kernel beats the rivals in its group.
 
     Args:
-        groups: groups of eight kernels for each dilation; half of them see the difference.
+        groups: groups of eight kernels for each dilation, or fewer past 4,096 points. Half of them
+            see the difference.
 
     Attributes:
         dilations_: one per group of a view; the views are the series and its difference.
@@ -98,14 +109,13 @@ class Hydra(SeriesTransformer):
         check_count("groups", self.groups, least=2)
         rng = np.random.default_rng(self.random_state)
         cases, channels, length = X.shape
-        octaves = max(1, ((length - 1) // (TAPS - 1)).bit_length())
-        self.dilations_ = np.repeat(2 ** np.arange(octaves), self.groups // 2)
+        self.dilations_ = plan_dilations(length, self.groups // 2)
         self.subsets_ = draw_subsets(rng, 2 * len(self.dilations_), channels)
         weights = rng.standard_normal((2, len(self.dilations_), RIVALS, TAPS), np.float32)
         weights -= weights.mean(axis=-1, keepdims=True)
         self.weights_ = weights / np.abs(weights).sum(axis=-1, keepdims=True)
 
-        roots = self._roots(X[rng.permutation(cases)[:SCALING_CASES]])
+        roots = self._roots(X[rng.permutation(cases)[:HYDRA_SCALING_CASES]])
         self.mean_ = roots.mean(axis=0)
         # Neither a rare feature nor one that happens to be constant here may be blown up.
         rarity = (roots == 0).mean(axis=0, dtype=np.float32) ** 4

@@ -14,7 +14,7 @@ import numpy as np
 from numba import njit, uintp
 
 from automl_ts.arrays import Floats, Ints
-from automl_ts_plugins.extractors.chunks import in_chunks
+from automl_ts_plugins.chunks import in_chunks
 
 LANES = 16
 TAPS = 9

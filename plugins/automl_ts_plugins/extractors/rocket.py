@@ -24,6 +24,7 @@ from automl_ts_plugins.extractors.lanes import (
     rows,
 )
 from automl_ts_plugins.extractors.summaries import golden_levels
+from automl_ts_plugins.limits import ROCKET_DILATIONS
 from automl_ts_plugins.parameters import check_choice, check_count
 
 KERNELS = np.array(
@@ -31,13 +32,12 @@ KERNELS = np.array(
     np.float32,
 )
 POOLINGS = {"ppv": 1, "all": 4}
-MOST_DILATIONS = 32
 BIAS_POINTS = 2048  # Enough of a long output to place its quantiles.
 
 
 def plan_dilations(length: int, biases: int) -> tuple[Ints, Ints]:
     """Dilations evenly spaced in the exponent, and each one's share of a kernel's `biases`."""
-    slots = min(biases, MOST_DILATIONS)
+    slots = min(biases, ROCKET_DILATIONS)
     widest = max(1, (length - 1) / (TAPS - 1))
     dilations, repeats = np.unique(np.geomspace(1, widest, slots).astype(int), return_counts=True)
     counts = repeats * biases // slots

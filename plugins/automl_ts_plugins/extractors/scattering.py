@@ -8,12 +8,12 @@ import pywt
 from automl_ts.arrays import Array, Floats
 from automl_ts.plugin.bases import SeriesTransformer
 from automl_ts.plugin.context import FitContext
-from automl_ts_plugins.extractors.chunks import in_chunks
+from automl_ts_plugins.chunks import in_chunks
 from automl_ts_plugins.extractors.summaries import quantiles, thin
+from automl_ts_plugins.limits import SCATTERING_LEVELS
 from automl_ts_plugins.parameters import check_count
 
 QUANTILES = np.array([0, 0.1, 0.25, 0.5, 0.75, 0.9, 1])
-MOST_LEVELS = 10  # The second order costs the square of this.
 
 
 def bands(X: Floats, wavelet: str, levels: int) -> Iterator[Floats]:
@@ -45,7 +45,7 @@ def describe(values: Floats) -> Floats:
 def scatter(X: Floats, wavelet: str, depth: int) -> Iterator[Floats]:
     """Describe each band in parts, and its envelope's bands of the same and coarser levels."""
     length = X.shape[-1]
-    levels = min(max(1, length.bit_length() - 3), MOST_LEVELS)
+    levels = min(max(1, length.bit_length() - 3), SCATTERING_LEVELS)
     for level, band in enumerate(bands(X, wavelet, levels)):
         for halvings in range(min(depth, length.bit_length())):
             yield from map(describe, np.array_split(band, 2**halvings, axis=-1))

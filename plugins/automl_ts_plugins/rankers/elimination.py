@@ -8,10 +8,10 @@ from automl_ts.arrays import Floats, Ints
 from automl_ts.plugin.bases import Ranker
 from automl_ts.plugin.context import FitContext
 from automl_ts_plugins.kernels import kernel_named
+from automl_ts_plugins.limits import ONE_BY_ONE, RANKED_CASES
+from automl_ts_plugins.parameters import check_positive
 from automl_ts_plugins.rankers.subset import Subset
 
-MOST_CASES = 500
-ONE_BY_ONE = 50
 HALVED_ABOVE = 1000
 
 Splits = list[tuple[Ints, Ints]]
@@ -44,6 +44,7 @@ class Elimination(Ranker):
 
     def order(self, X: Floats, y: Ints, context: FitContext) -> Ints:
         kernel = kernel_named(self.kernel)
+        check_positive("C", self.C)
         if not y.any():
             raise ValueError("A ranker needs two classes or more, but y has one class.")
         rows = _balanced_sample(y, self.random_state)
@@ -74,8 +75,8 @@ def _survivors(count: int) -> int:
 
 
 def _balanced_sample(y: Ints, seed: int) -> Ints:
-    """Sorted rows: all of them, or `MOST_CASES` taken from the classes in turn."""
+    """Sorted rows: all of them, or `RANKED_CASES` taken from the classes in turn."""
     shuffled = np.random.default_rng(seed).permutation(len(y))
     by_class = shuffled[np.argsort(y[shuffled], stable=True)]
     turn = np.arange(len(y)) - np.searchsorted(y[by_class], y[by_class])
-    return np.sort(by_class[np.argsort(turn, stable=True)[: max(MOST_CASES, y.max() + 1)]])
+    return np.sort(by_class[np.argsort(turn, stable=True)[: max(RANKED_CASES, y.max() + 1)]])

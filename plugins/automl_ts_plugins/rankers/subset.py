@@ -7,8 +7,9 @@ from functools import cached_property
 import numpy as np
 
 from automl_ts.arrays import Floats, Ints
+from automl_ts_plugins.chunks import chunks, product_chunks
 from automl_ts_plugins.classifiers.solvers.pairwise import Machines
-from automl_ts_plugins.kernels import KERNELS, Kernel, blocks
+from automl_ts_plugins.kernels import KERNELS, Kernel
 
 EXACT_VALUES = 1 << 24  # cases² × features
 RIVALS = 3
@@ -45,7 +46,7 @@ class Subset:
             return
         pull = weights * self.kernel.slope(self.argument)[:, None]
         total, flat = pull.sum(axis=2, keepdims=True), pull.reshape(-1, len(X))
-        for columns in blocks(X.shape[1], len(flat)):
+        for columns in product_chunks(X.shape[1], len(flat)):
             x = X[:, columns]
             shape = (len(X), -1, x.shape[1])
             cross = x[:, None] * (flat @ x).reshape(shape)
@@ -58,7 +59,7 @@ class Subset:
         argument = self.argument.astype(np.float32)[:, None]
         columns = np.ascontiguousarray(X.T)
         losses = np.empty((*weights.shape[:2], X.shape[1]))
-        for rows in blocks(len(X), 64 * X.size):  # small enough to stay in the processor's cache
+        for rows in chunks(len(X), 2 * X.size):
             own = X[rows, :, None]
             terms = (own - columns) ** 2 if self.kernel.radial else own * columns
             change = self.kernel.value(argument[rows]) - self.kernel.value(argument[rows] - terms)

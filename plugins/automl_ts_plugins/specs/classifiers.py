@@ -1,22 +1,21 @@
 """The classifiers of features."""
 
 from automl_ts.plugin import Choice, Effort, Float, Params, Shape, Spec, hookimpl
+from automl_ts_plugins.limits import EXACT_CASES, LANDMARKS
 
 _PACKAGE = "automl_ts_plugins.classifiers"
-KERNELS = ("cauchy", "gaussian", "inverse_multiquadric", "linear", "polynomial", "sigmoid")
-_EXACT_CASES = 2500
-_LANDMARKS = 2000
+_KERNELS = ("cauchy", "gaussian", "inverse_multiquadric", "linear", "polynomial", "sigmoid")
 
 
 def _landmarks_cost(shape: Shape) -> float:
-    return 1.5 + shape.cases * _LANDMARKS * (6e-11 * shape.width + 2e-7)
+    return 1.5 + shape.cases * LANDMARKS * (6e-11 * shape.width + 2e-7)
 
 
 def _ridge_cost(shape: Shape, params: Params) -> float:
     linear = params["kernel"] == "linear"
-    if shape.cases > _EXACT_CASES and not linear:
+    if shape.cases > EXACT_CASES and not linear:
         return 1.5 + _landmarks_cost(shape)
-    if shape.cases > _EXACT_CASES and shape.width > _EXACT_CASES:
+    if shape.cases > EXACT_CASES and shape.width > EXACT_CASES:
         return 1 + shape.size * (5e-8 + 1.5e-9 * shape.classes)
     side = min(shape.cases, shape.width) if linear else shape.cases
     products = shape.size * (1e-8 + side * (2e-11 if linear else 6e-11))
@@ -24,7 +23,7 @@ def _ridge_cost(shape: Shape, params: Params) -> float:
 
 
 def _svm_cost(shape: Shape, params: Params) -> float:
-    if shape.cases > _EXACT_CASES:
+    if shape.cases > EXACT_CASES:
         return _landmarks_cost(shape) + shape.cases * (1e-4 + 5e-6 * shape.classes)
     products = shape.size * (1e-8 + 5e-11 * shape.cases)
     return 0.005 + products + 1e-7 * shape.cases**2 + 2e-5 * shape.classes**2
@@ -63,10 +62,10 @@ def automl_ts_classifiers() -> list[Spec]:
             "Support vector machine with six kernels",
             f"{_PACKAGE}.svm:SupportVectorMachine",
             space={
-                "kernel": Choice(KERNELS),
+                "kernel": Choice(_KERNELS),
                 "C": Float(0.3, 300, log=True),
                 "width": Float(
-                    0.1, 10, log=True, when={"kernel": [k for k in KERNELS if k != "linear"]}
+                    0.1, 10, log=True, when={"kernel": [k for k in _KERNELS if k != "linear"]}
                 ),
             },
             params={"kernel": "cauchy", "C": 1.0, "width": 1.0},

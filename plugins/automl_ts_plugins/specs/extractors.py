@@ -4,6 +4,13 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from automl_ts.plugin import Choice, Effort, Float, Int, Params, Shape, Spec, hookimpl
+from automl_ts_plugins.limits import (
+    HYDRA_OCTAVES,
+    HYDRA_SCALING_CASES,
+    ROCKET_DILATIONS,
+    SCATTERING_LEVELS,
+    SUBSET_CHANNELS,
+)
 
 _PACKAGE = "automl_ts_plugins.extractors"
 _WRITE = 4e-9  # Per feature and case. On short series this is most of the cost.
@@ -19,7 +26,7 @@ def _points(shape: Shape) -> float:
 
 
 def _scattering_levels(shape: Shape) -> int:
-    return min(max(1, shape.length.bit_length() - 3), 10)
+    return min(max(1, shape.length.bit_length() - 3), SCATTERING_LEVELS)
 
 
 def _scattering_features(shape: Shape, params: Params) -> int:
@@ -57,24 +64,24 @@ def _rocket_features(shape: Shape, params: Params) -> int:
 
 def _rocket_cost(shape: Shape, params: Params) -> float:
     features = _rocket_features(shape, params)
-    dilations = min(32, features // 84)
+    dilations = min(ROCKET_DILATIONS, features // 84)
     per_point = 1.3e-8 * dilations + 2.4e-11 * features
     return 0.008 + per_point * _points(shape) + _WRITE * features * shape.cases
 
 
 def _hydra_features(shape: Shape, params: Params) -> int:
     octaves = max(1, ((shape.length - 1) // 8).bit_length())
-    return int(32 * (params["groups"] // 2) * octaves)
+    return int(32 * (params["groups"] // 2) * min(octaves, HYDRA_OCTAVES))
 
 
 def _hydra_cost(shape: Shape, params: Params) -> float:
-    scaling = replace(shape, cases=min(shape.cases, 256))
+    scaling = replace(shape, cases=min(shape.cases, HYDRA_SCALING_CASES))
     per_feature = 1.4e-10 * (_points(shape) + _points(scaling)) + _WRITE * shape.cases
     return 0.005 + _hydra_features(shape, params) * per_feature
 
 
 def _shapelets_cost(shape: Shape, params: Params) -> float:
-    matching = min(shape.channels, 9) ** 0.4 * (6e-6 + 2.8e-10 * _points(shape))
+    matching = min(shape.channels, SUBSET_CHANNELS) ** 0.4 * (6e-6 + 2.8e-10 * _points(shape))
     return float(params["count"] * (matching + 3 * _WRITE * shape.cases))
 
 

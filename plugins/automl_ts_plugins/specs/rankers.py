@@ -3,10 +3,9 @@
 from dataclasses import replace
 
 from automl_ts.plugin import Choice, Float, Int, Params, Shape, Spec, hookimpl
+from automl_ts_plugins.limits import ONE_BY_ONE, RANKED_CASES
 
 _PACKAGE = "automl_ts_plugins.rankers"
-_MOST_CASES = 500
-_ONE_BY_ONE = 50
 
 
 def _kept(shape: Shape, params: Params) -> Shape:
@@ -21,8 +20,8 @@ def _elimination(
     """A ranker that trains `machines` in a round, and spends `per_value` on wide data."""
 
     def cost(shape: Shape, params: Params) -> float:
-        cases = min(shape.cases, _MOST_CASES)
-        rounds = min(shape.width, _ONE_BY_ONE + shape.width.bit_length() * 2)
+        cases = min(shape.cases, RANKED_CASES)
+        rounds = min(shape.width, ONE_BY_ONE + shape.width.bit_length() * 2)
         fit = 8e-4 + 2e-8 * cases**2 + 3e-6 * shape.classes**2
         if params["kernel"] == "linear":  # libsvm converges slowly where classes overlap
             fit *= 1 + params["C"]

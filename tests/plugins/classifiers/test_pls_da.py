@@ -3,6 +3,7 @@ import pytest
 from sklearn.cross_decomposition import PLSRegression
 from sklearn.datasets import make_blobs
 
+from automl_ts_plugins.classifiers import pls_da
 from automl_ts_plugins.classifiers.pls_da import PartialLeastSquares
 
 
@@ -29,3 +30,12 @@ def test_takes_enough_components_to_see_past_interference():
 def test_stops_at_the_rank():
     X, y = make_blobs(30, n_features=2, random_state=0)
     assert PartialLeastSquares(5).fit(np.tile(X, 4), y).components_ == 2
+
+
+def test_tuning_on_principal_scores_changes_nothing(monkeypatch):
+    X, y = make_blobs(30, n_features=80, cluster_std=20, random_state=0)
+    rotated = PartialLeastSquares().fit(X, y)
+    monkeypatch.setattr(pls_da, "FEW_CASES", 0)
+    plain = PartialLeastSquares().fit(X, y)
+    assert rotated.components_ == plain.components_
+    assert rotated.scale_ == pytest.approx(plain.scale_)

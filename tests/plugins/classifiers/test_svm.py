@@ -3,6 +3,7 @@ import pytest
 from sklearn.datasets import make_blobs
 from sklearn.svm import SVC, LinearSVC
 
+from automl_ts.plugin.context import FitContext
 from automl_ts_plugins.classifiers.solvers.large_svm import solve_hinge
 from automl_ts_plugins.classifiers.solvers.pairwise import train
 from automl_ts_plugins.classifiers.svm import SupportVectorMachine
@@ -34,6 +35,10 @@ def test_large_solver_equals_liblinear():
     assert X @ coef + intercept == pytest.approx(peer.decision_function(X), abs=0.1)
 
 
-def test_a_bad_price_is_named():
-    with pytest.raises(ValueError, match="C must be above 0"):
-        SupportVectorMachine(C=0).fit(np.eye(2), [0, 1])
+@pytest.mark.parametrize("name", ["C", "width"])
+def test_a_bad_parameter_is_named_with_or_without_the_shortcut(name):
+    head, y = SupportVectorMachine(**{name: 0}), np.array([0, 1])
+    with pytest.raises(ValueError, match=f"{name} must be above 0"):
+        head.fit(np.eye(2), y)
+    with pytest.raises(ValueError, match=f"{name} must be above 0"):
+        head.predict_proba_from_gram(np.eye(3), y, 1, FitContext())

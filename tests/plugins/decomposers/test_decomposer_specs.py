@@ -40,6 +40,20 @@ def test_output_is_finite_declared_located_and_free_of_its_batch(name, length):
     np.testing.assert_array_equal(X, before)
 
 
+@pytest.mark.parametrize(
+    ("name", "params"),
+    [("chemometric", {"scatter": "msc", "baseline": "linear"}), ("dwt", {}), ("spectrum", {})]
+    + [("mcwt", {"rule": rule, "shrinkage": "soft"}) for rule in RULES],
+)
+def test_chunks_change_neither_the_fit_nor_the_output(name, params, monkeypatch):
+    X = np.random.default_rng(0).normal(size=(7, 2, 40)).cumsum(axis=2)
+    X[:, 1, 20] += 30
+    decomposer = SPECS[name].load()(**params)
+    whole = decomposer.fit_transform(X)
+    monkeypatch.setattr("automl_ts_plugins.chunks.CHUNK_VALUES", 2 * X[0].size)
+    np.testing.assert_allclose(decomposer.fit_transform(X), whole, atol=1e-5)
+
+
 @pytest.mark.parametrize("wavelet", ["haar", "db7", "sym5", "coif2", "dmey"])
 def test_declared_length_knows_every_family(wavelet):
     spec = SPECS["dwt"]

@@ -56,7 +56,7 @@ def test_a_case_depends_on_neither_its_batch_nor_the_threads(name, monkeypatch):
     extractor = build(name).fit(X, y)
     features = extractor.transform(X)
     np.testing.assert_array_equal(extractor.transform(X[21:22]), features[21:22])
-    monkeypatch.setattr("automl_ts_plugins.extractors.chunks.CHUNK_VALUES", 1000)
+    monkeypatch.setattr("automl_ts_plugins.chunks.CHUNK_VALUES", 1000)
     extractor.n_jobs = 3
     np.testing.assert_array_equal(extractor.transform(X[::-1]), features[::-1])
     np.testing.assert_array_equal(X, before)

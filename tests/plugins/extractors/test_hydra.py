@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from automl_ts_plugins.extractors.hydra import Hydra
+from automl_ts_plugins.extractors.hydra import Hydra, plan_dilations
 
 
 def tallies(hydra, case):
@@ -33,3 +33,10 @@ def test_kernels_are_centred_with_unit_absolute_sum_at_every_octave():
     assert hydra.dilations_.tolist() == [1, 2, 4, 8]
     np.testing.assert_allclose(hydra.weights_.sum(axis=-1), 0, atol=1e-6)
     np.testing.assert_allclose(np.abs(hydra.weights_).sum(axis=-1), 1, atol=1e-6)
+
+
+def test_long_series_share_a_fixed_number_of_groups_among_all_their_octaves():
+    assert plan_dilations(4096, 32).tolist() == np.repeat(2 ** np.arange(9), 32).tolist()
+    dilations, groups = np.unique(plan_dilations(50_000, 32), return_counts=True)
+    assert dilations.tolist() == [2**octave for octave in range(13)]
+    assert (groups.sum(), set(groups)) == (9 * 32, {22, 23})

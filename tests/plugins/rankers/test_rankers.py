@@ -45,7 +45,7 @@ def test_finds_xor(spec):
 
 @eliminating
 def test_a_subsample_keeps_the_rare_class(spec, monkeypatch):
-    monkeypatch.setattr(elimination, "MOST_CASES", 60)
+    monkeypatch.setattr(elimination, "RANKED_CASES", 60)
     X = np.random.default_rng(0).normal(size=(5000, 6))
     y = np.arange(5000) % 250 == 0
     X[y, 4] += 3
@@ -69,8 +69,10 @@ def test_one_case_per_class_gives_the_declared_shape(spec, keep):
     assert spec.load()(keep=keep).fit_transform(X, y).shape == (3, declared.width)
 
 
-def test_anova_follows_the_f_statistic():
-    X, y = planted(50, 30, 3, 1)
+@pytest.mark.parametrize("chunk", [10**6, 500])
+def test_anova_follows_the_f_statistic(chunk, monkeypatch):
+    monkeypatch.setattr("automl_ts_plugins.chunks.CHUNK_VALUES", chunk)
+    X, y = planted(150, 30, 3, 1)
     assert np.array_equal(np.argsort(Anova().fit(X, y).ranking_), np.argsort(-f_classif(X, y)[0]))
 
 

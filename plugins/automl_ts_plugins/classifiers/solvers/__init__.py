@@ -1,1 +1,1 @@
-"""The numerical work behind `ridge` and `svm`, on small data and on large."""
+"""The numerical work behind the classifiers of features, on small data and on large."""

@@ -3,10 +3,9 @@
 import numpy as np
 
 from automl_ts.arrays import Floats
-from automl_ts_plugins.kernels import Kernel, blocks
-
-EXACT_CASES = 2500  # up to here, the matrix of all cases against each other pays
-LANDMARKS = 2000
+from automl_ts_plugins.chunks import product_chunks
+from automl_ts_plugins.kernels import Kernel
+from automl_ts_plugins.limits import LANDMARKS
 
 
 def embed(
@@ -19,6 +18,6 @@ def embed(
     kept = values > 1e-8 * np.abs(values).max()
     basis = vectors[:, kept] / np.sqrt(values[kept])
     features = np.empty((len(X), basis.shape[1]), dtype=np.float32)
-    for rows in blocks(len(X), len(landmarks)):
+    for rows in product_chunks(len(X), len(landmarks)):
         features[rows] = kernel.between(X[rows], landmarks, mean, unit) @ basis
     return features, landmarks, basis

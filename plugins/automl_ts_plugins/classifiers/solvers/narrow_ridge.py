@@ -3,6 +3,7 @@
 import numpy as np
 
 from automl_ts.arrays import Floats, Ints
+from automl_ts_plugins.chunks import product_chunks
 from automl_ts_plugins.classifiers.calibration import choose, holdout, one_hot
 from automl_ts_plugins.classifiers.solvers.leave_out import (
     ALPHAS,
@@ -11,11 +12,10 @@ from automl_ts_plugins.classifiers.solvers.leave_out import (
     Ridge,
     spectrum,
 )
-from automl_ts_plugins.kernels import blocks
 
 
 def solve_narrow(X: Floats, y: Ints, groups: Ints | None, seed: int) -> Ridge:
-    """From the features' scatter matrix, which is summed block by block."""
+    """From the features' scatter matrix, which is summed chunk by chunk."""
     Y = one_hot(y)
     mean, prior = X.mean(axis=0, dtype=np.float64), Y.mean(axis=0)
     trained, judged = holdout(y, groups, seed)
@@ -39,8 +39,8 @@ def solve_narrow(X: Floats, y: Ints, groups: Ints | None, seed: int) -> Ridge:
 def _moments(X: Floats, Y: Floats, mean: Floats, rows: Ints) -> tuple[Floats, Floats]:
     """X'X and X'Y over `rows`, about `mean`."""
     scatter, cross = np.zeros((len(mean), len(mean))), np.zeros((len(mean), Y.shape[1]))
-    for block in blocks(len(rows), len(mean)):
-        centred = X[rows[block]] - mean
+    for part in product_chunks(len(rows), len(mean)):
+        centred = X[rows[part]] - mean
         scatter += centred.T @ centred
-        cross += centred.T @ Y[rows[block]]
+        cross += centred.T @ Y[rows[part]]
     return scatter, cross

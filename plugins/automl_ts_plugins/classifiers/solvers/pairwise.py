@@ -37,8 +37,6 @@ class Machines:
 
 def train(kernel: Floats, y: Ints, C: float, rows: Ints | None = None) -> Machines:
     """Fit on `rows`, which must hold every class. The other cases get multipliers of zero."""
-    if not C > 0:
-        raise ValueError(f"C must be above 0, not {C!r}.")
     rows = np.arange(len(y)) if rows is None else rows
     with config_context(assume_finite=True, skip_parameter_validation=True):
         svc = SVC(kernel="precomputed", C=C, random_state=0).fit(kernel[rows][:, rows], y[rows])

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from automl_ts.arrays import Floats, Ints, Mask
+from automl_ts_plugins.chunks import product_chunks
 from automl_ts_plugins.classifiers.calibration import GAIN, calibrate, holdout, one_hot
 from automl_ts_plugins.classifiers.solvers.leave_out import (
     UNTUNED_SCALE,
@@ -15,7 +16,6 @@ from automl_ts_plugins.classifiers.solvers.leave_out import (
     spectrum,
     tune,
 )
-from automl_ts_plugins.kernels import blocks
 
 SAMPLE = 1000
 RANK = 800
@@ -79,7 +79,7 @@ def _sketch(X: Floats, y: Ints, groups: Ints | None, seed: int) -> tuple[Floats,
 def _project(X: Floats, mean: Floats, directions: Floats) -> tuple[Floats, Floats]:
     """The centred cases along `directions`, and the squared length that those miss."""
     Z, lengths = np.empty((len(X), directions.shape[1]), X.dtype), np.empty(len(X))
-    for rows in blocks(*X.shape):
+    for rows in product_chunks(*X.shape):
         centred = X[rows] - mean.astype(X.dtype)
         Z[rows], lengths[rows] = centred @ directions, np.einsum("ij,ij->i", centred, centred)
     return Z, np.maximum(lengths - np.einsum("ij,ij->i", Z, Z), 0)

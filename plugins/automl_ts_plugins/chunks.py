@@ -1,0 +1,39 @@
+"""Large arrays a part at a time, so that temporary arrays do not grow with the data."""
+
+import os
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+
+from automl_ts.arrays import Floats
+
+CHUNK_VALUES = 2**17  # Large enough to hide numpy's overhead, small enough to stay in cache.
+PRODUCT_VALUES = 2**22  # Matrix products mind the cache themselves, and are faster on more.
+
+
+def chunks(count: int, size: int, most: int | None = None) -> Iterator[slice]:
+    """Slices of `count` items of `size` values each, with `most` values or one item in a slice."""
+    step = max(1, (most or CHUNK_VALUES) // max(1, size))
+    return (slice(start, start + step) for start in range(0, count, step))
+
+
+def product_chunks(count: int, size: int) -> Iterator[slice]:
+    """Larger `chunks`, for the operands of a matrix product."""
+    return chunks(count, size, PRODUCT_VALUES)
+
+
+def in_chunks(
+    compute: Callable[[Floats], Floats], X: Floats, n_jobs: int = 1, cases: int | None = None
+) -> Floats:
+    """`compute(X)` in float32, `cases` at a time on `n_jobs` threads; -1 means every core."""
+    parts = list(chunks(len(X), 1, cases) if cases else chunks(len(X), X[0].size))
+    threads = min(len(parts), n_jobs if n_jobs > 0 else os.cpu_count() or 1)
+    output = np.empty(0, np.float32)
+    with ThreadPoolExecutor(threads) as pool:
+        each = pool.map if threads > 1 else map
+        for rows, chunk in zip(parts, each(compute, (X[rows] for rows in parts)), strict=True):
+            if rows.start == 0:
+                output = np.empty((len(X), *chunk.shape[1:]), np.float32)
+            output[rows] = chunk
+    return output
