@@ -46,14 +46,14 @@ class Survey:
         while self._members and (failed := self._work(queue, sites, done, deadline)):
             sound = self._sound_members(failed, sites, deadline)
             if sound == self._members:
-                queue.remove(failed)
+                queue.remove(failed.tag[0])
             self._members = sound
         return [(batch, done[batch]) for batch in queue if batch in done]
 
     def _work(
         self, queue: list[Batch], sites: Sequence[Site], done: dict[Batch, Floats], deadline: float
-    ) -> Batch | None:
-        """Fill `done`. At a failure, start no more, and return the batch that failed."""
+    ) -> Ended[_Tag] | None:
+        """Fill `done`. At a failure, start no more, and return it."""
         pending, failed = [batch for batch in queue if batch not in done], None
         with Dispatcher[_Tag](self._crew.workers) as dispatcher:
             while True:
@@ -68,15 +68,20 @@ class Survey:
                     if ended.outcome == "complete":
                         done[ended.tag[0]] = ended.value
                     elif self._left(deadline) > 0:
-                        failed = ended.tag[0]
+                        failed = ended
 
-    def _sound_members(self, batch: Batch, sites: Sequence[Site], deadline: float) -> Members:
-        """Those that get through the batch alone."""
-        sound = {}
+    def _sound_members(
+        self, failed: Ended[_Tag], sites: Sequence[Site], deadline: float
+    ) -> Members:
+        """Those that get through the failed batch alone."""
+        # A lone member has had its try, unless its worker left the cluster.
+        if len(self._members) == 1 and failed.slot in self._crew.workers.usable:
+            return {}
+        batch, sound = failed.tag[0], {}
         with Dispatcher[_Tag](self._crew.workers) as dispatcher:
             for recipe, weight in self._members.items():
-                if len(self._members) > 1 and self._left(deadline) > 0:
-                    self._start(dispatcher, 0, {recipe: weight}, batch, sites, deadline)
+                if (idle := dispatcher.idle) and self._left(deadline) > 0:
+                    self._start(dispatcher, idle[0], {recipe: weight}, batch, sites, deadline)
                     while not (ended := dispatcher.next_ended()):
                         pass
                     self._hear(ended)

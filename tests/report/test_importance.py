@@ -1,6 +1,7 @@
 import math
 from concurrent.futures import Future
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -16,6 +17,8 @@ from automl_ts.report.workload import batches
 from automl_ts.run.reporting import with_importance
 from automl_ts.search.crew import Crew
 from automl_ts.search.folds import pose
+from automl_ts.workers import dispatcher
+from automl_ts.workers.base import WorkerLost
 from automl_ts.workers.inline import InlineWorkers
 
 
@@ -48,6 +51,29 @@ def pair(planted, fit_recipes):
     ]
     members = tuple(replace(one.model.members[0], weight=0.5) for one in alone)
     return replace(alone[0], model=replace(alone[0].model, members=members))
+
+
+@pytest.fixture(scope="module")
+def sound_bands(pair):
+    """What the pair's second member gives alone."""
+    sound = replace(pair, model=replace(pair.model, members=pair.model.members[1:]))
+    bands = measure(sound, crew_for(sound))
+    assert bands
+    return bands
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    """Time passes only while a dispatcher waits for tasks that have not ended."""
+    clock = SimpleNamespace(now=0.0, monotonic=lambda: clock.now)
+
+    def wait(futures, seconds, _):
+        clock.now += 0 if any(future.done() for future in futures) else seconds
+
+    monkeypatch.setattr(dispatcher, "wait", wait)
+    for module in (dispatcher, survey):
+        monkeypatch.setattr(module, "time", clock)
+    return clock
 
 
 def test_the_paired_test_is_students_on_the_groups_means():
@@ -113,10 +139,9 @@ def test_an_untimed_limit_subsamples_by_declared_costs_and_repeats(pair):
     assert limited < (len(calls) - 2 * limited) / 2
 
 
-def test_a_member_that_fails_is_left_out(pair):
-    sound = replace(pair, model=replace(pair.model, members=pair.model.members[1:]))
+def test_a_member_that_fails_is_left_out(pair, sound_bands):
     broken = [extractor(lambda: 1 / 0)]
-    assert measure(pair, crew_for(pair, broken)) == measure(sound, crew_for(sound)) != ()
+    assert measure(pair, crew_for(pair, broken)) == sound_bands
     lone = replace(pair, model=replace(pair.model, members=pair.model.members[:1]))
     assert measure(lone, crew_for(lone, broken)) is None
 
@@ -134,16 +159,45 @@ class Hanging(InlineWorkers):
         self.kills += 1
 
 
-def test_a_member_that_hangs_is_stopped_and_left_out(pair, monkeypatch):
-    monkeypatch.setitem(survey._PATIENCE, False, (0, 0.05))
-    sound, workers = replace(pair.model, members=pair.model.members[1:]), Hanging(1)
+def test_a_member_that_hangs_is_stopped_and_left_out(pair, sound_bands, clock):
+    workers = Hanging(1)
     found = measure(pair, crew_for(pair, [extractor(lambda: 1 / 0)], workers=workers))
-    assert found == measure(replace(pair, model=sound), crew_for(pair)) != ()
+    assert found == sound_bands
     assert workers.kills == 2
 
 
-def test_a_hang_ends_at_the_time_limit(pair, monkeypatch):
+def test_a_hang_ends_at_the_time_limit(pair, clock, monkeypatch):
     monkeypatch.setitem(survey._PATIENCE, True, (0, math.inf))
     workers = Hanging(1)
     assert measure(pair, crew_for(pair, [extractor(lambda: 1 / 0)], True, workers), 1.5) is None
     assert workers.kills == 1
+    assert 1.2 < clock.now <= 1.5
+
+
+class Leaving(InlineWorkers):
+    """Two workers, of which the first leaves the cluster during its first task."""
+
+    def __init__(self):
+        super().__init__(1)
+        self.slots, self.present = 2, [0, 1]
+
+    @property
+    def usable(self):
+        return self.present
+
+    def submit(self, slot, task, threads=1):
+        if slot:
+            return super().submit(slot, task, threads)
+        self.present, future = [1], Future()
+        future.set_exception(WorkerLost("It left the cluster."))
+        return future
+
+
+@pytest.mark.parametrize("members", [1, 2])
+def test_a_worker_that_leaves_costs_no_member(pair, members):
+    calls = []
+    result = replace(pair, model=replace(pair.model, members=pair.model.members[:members]))
+    crew = crew_for(result, [extractor(lambda: calls.append(1))], workers=Leaving())
+    top = measure(result, crew)[0]
+    assert top.start <= 40 <= top.end
+    assert len(calls) > 10
