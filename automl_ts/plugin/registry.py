@@ -73,7 +73,7 @@ class Registry:
     def _add_extra(self, plugin: object) -> None:
         try:
             specs = [plugin] if isinstance(plugin, Spec) else self._register(plugin, UNPACKAGED)
-        except (pluggy.PluginValidationError, TypeError) as error:
+        except (pluggy.PluginValidationError, TypeError, ValueError) as error:
             raise UserError(f"The plugin {plugin!r} cannot be used: {error}") from error
         for spec in specs:
             self._add_spec(spec, UNPACKAGED)

@@ -1,3 +1,4 @@
+from importlib import import_module
 from types import SimpleNamespace
 
 import pytest
@@ -67,6 +68,12 @@ def test_a_skipped_plugin_observes_nothing(install):
 def test_a_faulty_extra_plugin_raises(plugin, reason):
     with pytest.raises(UserError, match=reason):
         Registry([plugin])
+
+
+def test_an_installed_plugin_cannot_be_passed_again(install):
+    install("acme", GOOD.format(name="novel"))
+    with pytest.raises(UserError, match="already registered"):
+        Registry([import_module("acme")])
 
 
 def test_an_observer_that_raises_is_dropped_and_the_others_go_on(caplog):
