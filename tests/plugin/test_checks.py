@@ -142,4 +142,8 @@ def test_a_failure_says_what_is_wrong_and_how_to_mend_it():
 def test_every_built_in_passes(spec):
     if spec.effort and spec.effort.param == "epochs":
         spec = replace(spec, effort=Effort("epochs", 1))
+    if spec.is_network:
+        # Widths differ only in their number of filters, so the full one is tried just once.
+        space = {**spec.space, "width": Choice([0.25, 1.0])}
+        spec = replace(spec, params={**spec.params, "width": 0.125}, space=space)
     assert_conforms(spec)

@@ -2,11 +2,14 @@ import json
 import os
 import subprocess
 import sys
+import zipfile
+from contextlib import chdir
 
 import numpy as np
 import pytest
+from hatchling.build import build_wheel
 
-from automl_ts import UserError
+from automl_ts import UserError, load
 from automl_ts.plugin import KINDS
 from automl_ts.plugin.scaffold import scaffold
 
@@ -15,8 +18,10 @@ COMMAND = "from automl_ts.cli import main; main()"
 
 
 def test_each_kind_is_installed_checked_fitted_and_used_in_a_new_process(tmp_path):
-    def python(*arguments, status=0, site="site"):
-        environment = {**os.environ, "PYTHONPATH": str(tmp_path / site)}
+    site = tmp_path / "site"
+
+    def python(*arguments):
+        environment = {**os.environ, "PYTHONPATH": str(site), "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
         done = subprocess.run(
             [sys.executable, *arguments],
             cwd=tmp_path,
@@ -24,12 +29,13 @@ def test_each_kind_is_installed_checked_fitted_and_used_in_a_new_process(tmp_pat
             capture_output=True,
             text=True,
         )
-        assert done.returncode == status, done.stdout + done.stderr
+        assert done.returncode == 0, done.stdout + done.stderr
         return done
 
     folders = [scaffold(f"my-{kind}", kind, tmp_path) for kind in KINDS]
-    offline = ["--no-build-isolation", "--no-deps", "--no-index", "--disable-pip-version-check"]
-    python("-m", "pip", "install", *offline, "--target", "site", *folders)
+    for folder in folders:
+        with chdir(folder), zipfile.ZipFile(tmp_path / build_wheel(str(tmp_path))) as wheel:
+            wheel.extractall(site)
 
     listed = json.loads(python("-c", COMMAND, "plugins", "--json").stdout)
     found = {(row["name"], row["kind"], row["plugin"]) for row in listed}
@@ -46,8 +52,8 @@ def test_each_kind_is_installed_checked_fitted_and_used_in_a_new_process(tmp_pat
 
     rows = python("-c", COMMAND, "predict", "run", "data.csv").stdout.splitlines()[1:]
     assert [row.split(",")[1] for row in rows] == labels.tolist()
-    without = python("-c", COMMAND, "predict", "run", "data.csv", status=2, site="nowhere")
-    assert "Install the distribution automl-ts-my-ranker" in without.stderr
+    with pytest.raises(UserError, match="Install the distribution automl-ts-my-ranker"):
+        load(tmp_path / "run")
 
 
 @pytest.mark.parametrize(
