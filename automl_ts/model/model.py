@@ -12,6 +12,7 @@ from automl_ts.data import Dataset, Schema
 from automl_ts.errors import UserError
 from automl_ts.metrics import Scorer
 from automl_ts.pipeline.fitted import Memo, Pipeline
+from automl_ts.recipe import Recipe
 from automl_ts.workers import resources
 
 logger = logging.getLogger(__name__)
@@ -63,6 +64,11 @@ class Model:
     schema: Schema
     plugins: dict[str, str]
     probe: Floats
+
+    @property
+    def weights(self) -> dict[Recipe, float]:
+        """Each member's recipe, with its share of the model."""
+        return {member.pipeline.recipe: member.weight for member in self.members}
 
     def read(self, source: Any) -> Dataset:
         """New data, read and checked as the training data was."""

@@ -27,6 +27,14 @@ class Locatable(Protocol):
 
 
 @runtime_checkable
+class Selective(Protocol):
+    """A decomposer that drops some of its coefficients. The report shows the others."""
+
+    def kept(self) -> Sequence[Origin]:
+        """The origins of those that it keeps, each with its channel."""
+
+
+@runtime_checkable
 class Traceable(Protocol):
     """An extractor that memorises cases, but knows which. One fit then serves every fold."""
 

@@ -14,7 +14,7 @@ from automl_ts.plugin.protocols import Locatable, Origin
 from automl_ts.report.chart import GREY, PALETTE, Chart, Line, Shade
 from automl_ts.report.coefficients import Coefficient, decomposers_of, trace
 from automl_ts.report.held_out import HeldOut
-from automl_ts.report.result import Result
+from automl_ts.report.result import Band, Result
 from automl_ts.splits import subsample
 
 logger = logging.getLogger(__name__)
@@ -24,6 +24,8 @@ _MOST_POINTS, _MOST_POINTS_IN_ALL = 500, 60_000
 _CURVE_VALUES, _DECOMPOSED_VALUES = 2_000_000, 100_000
 # Ribbons hide one another when there are more classes than this.
 _MOST_RIBBONS = 4
+_WHOLE_AXIS_STRENGTH = 0.25
+_LOSS_NAMES = {"log_loss": "log loss", "roc_auc": "1 − ROC AUC"}
 
 
 def leading_channels(result: Result) -> list[int]:
@@ -42,15 +44,12 @@ def class_curves(result: Result) -> list[Chart]:
     channels = leading_channels(result)[:_MOST_CHANNELS]
     classes = min(len(result.model.classes), _MOST_CLASSES)
     points = min(_MOST_POINTS, _MOST_POINTS_IN_ALL // (classes * len(channels)))
-    bands = [b for b in result.importance or () if b.end - b.start < np.ptp(data.axis)]
     charts = []
     for channel in channels:
         name = data.channels[channel]
-        shades = [
-            Shade(b.start, b.end, b.value / bands[0].value) for b in bands if b.channel == name
-        ]
+        shades = _band_shades(result.importance or (), name, float(np.ptp(data.axis)))
         lines = _class_lines(result, data.axis, data.values[:, channel], y, points)
-        charts.append(Chart(name, data.axis_name, lines, tuple(shades)))
+        charts.append(Chart(name, data.axis_name, lines, shades))
     if len(data.channels) > 1:
         return charts
     (chart,) = charts
@@ -86,21 +85,35 @@ def calibration(held_out: HeldOut) -> Chart:
         Line(confidence, right, PALETTE[0]),
         Line(confidence, right, PALETTE[0], "this model", "dots"),
     ]
-    return Chart("Share of answers that were right", "probability given to the answer", lines)
+    return Chart("Calibration: share that was right", "probability given to the answer", lines)
 
 
 def progress(result: Result) -> Chart | None:
     """None if no trial was complete."""
-    complete = sorted((t.finished_at, t.rank[0]) for t in result.trials if t.is_selectable)
+    complete = sorted((t for t in result.trials if t.is_selectable), key=lambda t: t.finished_at)
     if not complete:
         return None
-    seconds, losses = np.array(complete).T
+    seconds, losses = np.array([(trial.finished_at, trial.rank[0]) for trial in complete]).T
+    weights = result.model.weights
+    chosen = np.array([trial.recipe in weights for trial in complete])
     best = np.minimum.accumulate(losses)
     lines = [
-        Line(seconds, losses, GREY, "a trial", "dots"),
-        Line(np.repeat(seconds, 2)[1:], np.repeat(best, 2)[:-1], PALETTE[0], "best so far"),
+        Line(seconds, losses, GREY, "other trials", "dots"),
+        Line(np.repeat(seconds, 2)[1:], np.repeat(best, 2)[:-1], PALETTE[0], "least so far"),
+        Line(seconds[chosen], losses[chosen], PALETTE[1], "members", "dots"),
     ]
-    return Chart("Validation loss", "seconds", lines)
+    name = _LOSS_NAMES.get(result.settings.metric, "Brier score")
+    return Chart(f"Validation loss ({name})", "seconds", lines)
+
+
+def _band_shades(bands: Sequence[Band], channel: str, extent: float) -> tuple[Shade, ...]:
+    """A whole channel's rise dwarfs any band's, so it is tinted and not compared with them."""
+    local = [band for band in bands if band.end - band.start < extent]
+    return tuple(
+        Shade(b.start, b.end, b.value / local[0].value if b in local else _WHOLE_AXIS_STRENGTH)
+        for b in bands
+        if b.channel == channel
+    )
 
 
 def _band_charts(
@@ -129,7 +142,8 @@ def _band_charts(
         lines = _class_lines(result, x, coefficients[:, np.array([*members])[order]], y, points)
         ranges = [(c.start, c.end) for c in kept if (c.channel, c.band) == (name, band)]
         title = f"{name}: {band}" if len(data.channels) > 1 else band
-        charts.append(Chart(title, data.axis_name, lines, _merged(ranges, half_step)))
+        ends = (data.axis[0], data.axis[-1])
+        charts.append(Chart(title, data.axis_name, lines, _merged(ranges, half_step), ends))
     return charts
 
 

@@ -2,22 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol, runtime_checkable
+from typing import Any
 
 import numpy as np
 
 from automl_ts.errors import UserError
 from automl_ts.model import Model
 from automl_ts.pipeline.fitted import Pipeline, Stage
-from automl_ts.plugin.protocols import Locatable, Origin
-
-
-@runtime_checkable
-class Selective(Protocol):
-    """A decomposer that drops some of its coefficients."""
-
-    def kept(self) -> Sequence[Origin]:
-        """The origins of those that it keeps, each with its channel."""
+from automl_ts.plugin.protocols import Locatable, Origin, Selective
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,8 @@ import numpy as np
 
 from automl_ts.data import Description
 from automl_ts.data.wording import counted, listed
+from automl_ts.model import Scores
+from automl_ts.report.estimate import Estimate, wilson
 from automl_ts.report.result import Result
 
 _FEW = 30
@@ -21,16 +23,25 @@ def _about_estimate(result: Result) -> Iterator[str]:
     estimate, problem = result.estimate, result.problem
     if estimate is None:
         return
-    tested = getattr(result.test, estimate.metric, None)
-    if tested is not None and not estimate.low <= tested <= estimate.high:
-        yield (
-            f"The test {estimate.name}, {tested:.3f}, lies outside the interval. A small test set "
-            "can do that by chance; otherwise its cases differ from the training cases."
-        )
+    if result.test:
+        yield from _about_test(result.test, estimate)
     scored = problem.folds.scored
     if (count := len(np.unique(problem.groups[scored]))) < _FEW:
         unit = "group" if count < len(scored) else "case"
         yield f"The estimate rests on only {counted(count, unit)}. More would narrow its interval."
+
+
+def _about_test(test: Scores, estimate: Estimate) -> Iterator[str]:
+    tested = getattr(test, estimate.metric, None)
+    if tested is None:
+        return
+    # The test score is uncertain too: 30 right of 30 agrees with an interval that ends at 0.99.
+    low, high = (tested, tested) if estimate.metric == "log_loss" else wilson(tested, test.cases)
+    if high < estimate.low or low > estimate.high:
+        yield (
+            f"The test {estimate.name}, {tested:.3f}, lies outside the interval. Unless that is "
+            "by chance, the test cases differ from the training cases."
+        )
 
 
 def _about_classes(result: Result, facts: Description) -> Iterator[str]:

@@ -51,16 +51,16 @@ class HeldOut:
     def of(cls, result: Result) -> Self | None:
         """None if the members were not validated."""
         trials = {trial.recipe: trial for trial in result.trials if trial.is_selectable}
-        members, rows = result.model.members, result.problem.folds.scored
-        if not all(member.pipeline.recipe in trials for member in members):
+        weights, rows = result.model.weights, result.problem.folds.scored
+        if not weights.keys() <= trials.keys():
             return None
-        answers = [np.asarray(trials[m.pipeline.recipe].probabilities) for m in members]
+        answers = [np.asarray(trials[recipe].probabilities) for recipe in weights]
         return cls(
             [str(name) for name in result.model.classes.tolist()],
             result.problem.data.ids[rows].tolist(),
             rows,
             result.problem.y[rows],
-            np.average(answers, axis=0, weights=[member.weight for member in members]),
+            np.average(answers, axis=0, weights=list(weights.values())),
         )
 
     @cached_property

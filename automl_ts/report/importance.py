@@ -36,8 +36,7 @@ def measure(result: Result, crew: Crew, seconds: float | None = None) -> tuple[B
     searched = channels if seconds is None else min(channels, _LEADING_CHANNELS)
     swaps = [Site(channel) for channel in range(channels)] if channels > 1 else []
     sites, seconds = len(swaps) + searched * len(spans), math.inf if seconds is None else seconds
-    weights = {member.pipeline.recipe: member.weight for member in result.model.members}
-    members = affordable_members(weights, crew, sites, seconds)
+    members = affordable_members(result.model.weights, crew, sites, seconds)
     if not members:
         return None
     survey = Survey(members, crew, seconds)

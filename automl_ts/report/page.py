@@ -11,7 +11,7 @@ from automl_ts.data import describe
 from automl_ts.data.wording import counted
 from automl_ts.plugin.registry import Registry
 from automl_ts.report import charts, recap
-from automl_ts.report.chart import HIGHLIGHT, Chart
+from automl_ts.report.chart import HIGHLIGHT, Chart, shortened
 from automl_ts.report.coefficients import Coefficient, kept
 from automl_ts.report.concerns import concerns
 from automl_ts.report.held_out import HeldOut
@@ -81,8 +81,11 @@ def _templates() -> jinja2.Environment:
     environment.filters |= {
         "counted": counted,
         "score": "{:.3f}".format,
-        "place": "{:.6g}".format,
+        "place": lambda value: f"{value:.6g}" if abs(value) < 1e5 else f"{value:.0f}",
         "percent": "{:.0%}".format,
+        # Members' weights are eighths, which would not add up if they were rounded.
+        "weight": lambda share: f"{100 * share:.3g}%",
+        "shortened": shortened,
         "width": "{:.2%}".format,
     }
     return environment

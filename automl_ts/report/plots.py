@@ -5,19 +5,23 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.patches import Patch
 
 from automl_ts.errors import UserError
 from automl_ts.report import charts
-from automl_ts.report.chart import HIGHLIGHT, Chart
+from automl_ts.report.chart import GREY, HIGHLIGHT, Chart, shortened
 from automl_ts.report.coefficients import kept
 from automl_ts.report.held_out import HeldOut
 from automl_ts.report.result import result_of
 
 _NUMBERED_CLASSES, _NAMED_CLASSES = 16, 64
+_LONGEST_NAME, _LETTERS_PER_INCH = 30, 11
 _STYLES: dict[str, dict[str, Any]] = {
     "solid": {"linewidth": 1.4},
+    "faint": {"linewidth": 0.6, "alpha": 0.6},
     "dashed": {"linewidth": 1.0, "linestyle": "--"},
     "dots": {"linestyle": "", "marker": "o", "markersize": 4},
 }
@@ -34,16 +38,20 @@ class _Figure(Figure):
 
 def curves(source: Any) -> Figure:
     """Each class's mean curve, with the important bands shaded."""
-    return _figure(charts.class_curves(result_of(source)))
+    return _figure(charts.class_curves(result_of(source)), shaded="important band")
 
 
 def decomposition(source: Any, member: int | None = None) -> Figure:
-    """A member's wavelet bands, with its kept coefficients shaded; by default, the first one."""
+    """A member's wavelet bands, with its kept coefficients shaded.
+
+    Args:
+        member: its place in `model.members`, from 0. By default, the first that has bands.
+    """
     result, coefficients = result_of(source), kept(source)
     for place in range(len(result.model.members)):
         own = [coefficient for coefficient in coefficients if coefficient.member == place]
         if member in (None, place) and (bands := charts.decomposition(result, place, own)):
-            return _figure(bands)
+            return _figure(bands, shaded="kept")
     subject = "No member splits" if member is None else f"There is no member {member} that splits"
     raise UserError(f"{subject} the series into bands. Fit with only='dwt' to get one.")
 
@@ -51,12 +59,14 @@ def decomposition(source: Any, member: int | None = None) -> Figure:
 def confusion(source: Any) -> Figure:
     """The held-out cases by true and predicted class, coloured by their share of the true class."""
     held_out = _held_out(source)
-    counts, names = held_out.confusion, [_plain(name) for name in held_out.classes]
+    counts = held_out.confusion
+    names = [_plain(shortened(name, _LONGEST_NAME)) for name in held_out.classes]
     shares = counts / counts.sum(axis=1, keepdims=True).clip(1)
-    side = min(11, 4 + 0.14 * len(names))
+    side = min(11, 4 + 0.14 * len(names) + max(map(len, names)) / 15)
     figure = _Figure(figsize=(side + 1, side), layout="constrained")
     axes = figure.add_subplot(xlabel="predicted class", ylabel="true class")
-    figure.colorbar(axes.imshow(shares, cmap="Blues", vmin=0, vmax=1), shrink=0.7)
+    image = axes.imshow(shares, cmap="Blues", vmin=0, vmax=1)
+    figure.colorbar(image, shrink=0.7, label="share of the true class")
     if len(names) <= _NAMED_CLASSES:
         axes.set_xticks(range(len(names)), names, rotation=90, fontsize=8)
         axes.set_yticks(range(len(names)), names, fontsize=8)
@@ -86,15 +96,22 @@ def _held_out(source: Any) -> HeldOut:
     raise UserError("No case could be held out, so there is nothing to plot.")
 
 
-def _figure(panels: Sequence[Chart], size: tuple[float, float] | None = None) -> Figure:
+def _figure(
+    panels: Sequence[Chart], size: tuple[float, float] | None = None, *, shaded: str = ""
+) -> Figure:
     columns = 1 if len(panels) <= 3 else 2
     rows = math.ceil(len(panels) / columns)
     figure = _Figure(figsize=size or (10, 0.8 + 2.2 * rows), layout="constrained")
     for place, chart in enumerate(panels, 1):
         _draw(chart, figure.add_subplot(rows, columns, place))
     drawn = dict(zip(panels[0].lines, figure.axes[0].lines, strict=True))
-    legend = {_plain(label): drawn[line] for label, line in panels[0].legend.items()}
-    figure.legend(legend.values(), legend, loc="outside lower center", ncols=5, frameon=False)
+    legend: dict[str, Artist] = {label: drawn[line] for label, line in panels[0].legend.items()}
+    if any(chart.shades for chart in panels):
+        legend[shaded] = Patch(color=HIGHLIGHT, alpha=0.36, linewidth=0)
+    names = [_plain(shortened(label, _LONGEST_NAME)) for label in legend]
+    # A legend's sample of its line takes the room of about six letters.
+    across = int(figure.get_figwidth() * _LETTERS_PER_INCH / (max(map(len, names)) + 6))
+    figure.legend(legend.values(), names, loc="outside lower center", ncols=across, frameon=False)
     return figure
 
 
@@ -104,7 +121,9 @@ def _draw(chart: Chart, axes: Axes) -> None:
     for line in chart.lines:
         if line.spread:
             axes.fill_between(line.x, *line.spread, color=line.colour, alpha=0.1, linewidth=0)
-        axes.plot(line.x, line.y, color=line.colour, **_STYLES[line.style])
+        style = "faint" if (line.colour, line.style) == (GREY, "solid") else line.style
+        axes.plot(line.x, line.y, color=line.colour, **_STYLES[style])
+    axes.update_datalim([(x, 0) for x in chart.reach], updatey=False)
     axes.set_title(_plain(chart.title), loc="left", fontsize=11)
     axes.set_xlabel(_plain(chart.x_label))
     axes.spines[["top", "right"]].set_visible(False)

@@ -20,11 +20,12 @@ _PREPARATIONS = {
 
 @dataclass(frozen=True)
 class Standing:
-    """A component's `best` trial, of the complete `trials` that it was in."""
+    """A component's `best` of its complete `trials`, and the `weight` of the members it is in."""
 
     name: str
     trials: int
     best: Trial
+    weight: float
 
 
 def standings(result: Result) -> list[Standing]:
@@ -34,7 +35,11 @@ def standings(result: Result) -> list[Standing]:
     for trial in ranked:
         for name in dict.fromkeys(step.name for step in trial.recipe.steps()):
             trials.setdefault(name, []).append(trial)
-    return [Standing(name, len(own), own[0]) for name, own in trials.items()]
+    weights = result.model.weights.items()
+    return [
+        Standing(name, len(own), own[0], sum(w for recipe, w in weights if name in recipe.names))
+        for name, own in trials.items()
+    ]
 
 
 def in_words(pipeline: Pipeline, catalog: Mapping[str, Spec]) -> list[tuple[str, str]]:
@@ -49,8 +54,10 @@ def command(result: Result) -> str | None:
     settings, roles, scope = result.settings, result.problem.data.roles, result.settings.scope
     if scope != Scope(scope.only, scope.exclude) or result.problem.folds.kind == "cognition":
         return None
+    keys = {"id": roles.id, "time": roles.time} if roles.layout == "long" else {}
     options = {
         "label": roles.label,
+        **keys,
         "group": roles.group,
         "budget": settings.budget and f"{settings.budget:g}",
         "trials": settings.trials,

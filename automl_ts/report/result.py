@@ -60,7 +60,7 @@ class Result:
 
     def leaderboard(self) -> list[dict[str, Any]]:
         """A row per trial, the best first. `weight` is its share of the model."""
-        weights = {member.pipeline.recipe: member.weight for member in self.model.members}
+        weights = self.model.weights
         return [
             {
                 "trial": trial.number,

@@ -15,6 +15,7 @@ from automl_ts.report.chart import Chart, Line
 
 _LEFT, _RIGHT, _TOP, _BOTTOM = 52, 14, 6, 38
 _PIXELS_PER_X_TICK, _PIXELS_PER_Y_TICK = 75, 38
+_PIXELS_PER_DIGIT = 7.5
 
 
 @dataclass(frozen=True)
@@ -40,12 +41,17 @@ class Scale:
         return np.asarray(np.round(self.first + shares.clip(0, 1) * (self.last - self.first), 1))
 
     def ticks(self, spacing: float) -> list[tuple[float, str]]:
-        """Round values about `spacing` pixels apart, as (pixel, label)."""
+        """Two or more round values about `spacing` pixels apart, as (pixel, label)."""
         rough = (self.high - self.low) * spacing / abs(self.last - self.first)
         steps = np.array([1, 2, 5, 10]) * 10.0 ** math.floor(math.log10(rough))
-        step = steps[np.argmin(np.abs(np.log(steps / rough)))]
-        counts = range(math.ceil(self.low / step), math.floor(self.high / step) + 1)
-        return [(float(self(count * step)), f"{count * step:.10g}") for count in counts]
+        for step in steps[np.argsort(np.abs(np.log(steps / rough)))]:
+            counts = range(math.ceil(self.low / step), math.floor(self.high / step) + 1)
+            if len(counts) > 1:
+                break
+        return [(float(self(count * step)), f"{count * step:.13g}") for count in counts]
+
+    def label_width(self, spacing: float) -> float:
+        return _PIXELS_PER_DIGIT * max((len(label) for _, label in self.ticks(spacing)), default=0)
 
 
 @dataclass(frozen=True)
@@ -60,14 +66,14 @@ class Frame:
         xs = [line.x for line in chart.lines] + [np.array([s.start, s.end]) for s in chart.shades]
         ys = [values for line in chart.lines for values in (line.y, *(line.spread or ()))]
         margin = 0.03 * any(line.style == "dots" for line in chart.lines)
-        return cls(
-            Scale.around(np.concatenate(xs), margin, _LEFT, width - _RIGHT),
-            Scale.around(np.concatenate(ys), 0.06, height - _BOTTOM, _TOP),
-        )
+        y = Scale.around(np.concatenate(ys), 0.06, height - _BOTTOM, _TOP)
+        left = max(_LEFT, round(y.label_width(_PIXELS_PER_Y_TICK)) + 7)
+        return cls(Scale.around(np.hstack([*xs, chart.reach]), margin, left, width - _RIGHT), y)
 
     @property
     def x_ticks(self) -> list[tuple[float, str]]:
-        return self.x.ticks(_PIXELS_PER_X_TICK)
+        # A round step can be as little as 0.63 of the spacing that is asked for.
+        return self.x.ticks(max(_PIXELS_PER_X_TICK, 1.7 * self.x.label_width(_PIXELS_PER_X_TICK)))
 
     @property
     def y_ticks(self) -> list[tuple[float, str]]:

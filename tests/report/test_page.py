@@ -6,10 +6,13 @@ from html.parser import HTMLParser
 import numpy as np
 import pytest
 
-from automl_ts.data import Roles, as_dataset
+from automl_ts.data import Roles, as_dataset, describe, read
 from automl_ts.model import Scores
+from automl_ts.recipe import Step
 from automl_ts.report import recap
+from automl_ts.report.concerns import concerns
 from automl_ts.report.page import render, render_card
+from automl_ts.report.result import Band
 from automl_ts.run.reporting import with_importance
 from automl_ts.settings import Scope, Settings
 
@@ -50,7 +53,8 @@ def test_the_page_leads_with_the_estimate_and_loads_nothing(result):
 
 
 def test_a_band_is_shaded_where_the_axis_says(result):
-    html, top = render(result), result.importance[0]
+    # The first chart alone: the last one has ticks at the same height, for the trials' seconds.
+    html, top = render(result).partition("</svg>")[0], result.importance[0]
     ticks = {int(t): float(x) for x, t in re.findall(r'<text x="([\d.]+)" y="209">(\d+)<', html)}
     left, right = re.match(r"M([\d.]+),\d+H([\d.]+)", Page(html).of_class("shade")[0]["d"]).groups()
     expected = np.interp([top.start, top.end], list(ticks), list(ticks.values()))
@@ -78,7 +82,7 @@ def test_failures_and_skipped_components_have_their_causes(result):
 
 
 def test_a_run_without_trials_or_an_estimate_has_a_page(fit_recipes):
-    result = fit_recipes(as_dataset(np.eye(3, 8), ["a", "b", "c"]))
+    result = fit_recipes(as_dataset(np.eye(3, 8), ["a", "b", "c"]), ensemble=False)
     assert not result.trials
     assert "There is no estimate" in Page(render(result)).text
     assert "no estimate" in Page(render_card(result)).text
@@ -97,6 +101,48 @@ def test_concerns_about_the_data_are_named(planted, fit_recipes):
         assert words in text
 
 
+@pytest.mark.parametrize(("right", "cases", "named"), [(1.0, 30, False), (1.0, 3000, True)])
+def test_a_test_score_is_a_concern_only_beyond_its_own_uncertainty(result, right, cases, named):
+    estimate = replace(result.estimate, low=0.9, high=0.98)
+    result = replace(result, estimate=estimate, test=Scores(right, right, 0.1, cases))
+    assert bool(concerns(result, describe(result.problem.data))) == named
+
+
+def test_a_model_at_chance_accuses_no_case(planted, fit_recipes):
+    data = planted()
+    data.labels[7] = "flat"
+    result = fit_recipes(data)
+    assert "Looks like" in Page(render(result)).text
+    guessing = replace(result, estimate=replace(result.estimate, low=0.4))
+    assert "Looks like" not in Page(render(guessing)).text
+
+
+def test_a_best_trial_that_is_no_member_is_explained(result):
+    (member,) = result.trials
+    recipe = replace(member.recipe, classifier=Step("svm"))
+    lucky = replace(member, number=1, recipe=recipe, source="search", loss=member.loss / 2)
+    assert "is not a member" not in Page(render(result)).text
+    result = replace(result, trials=(member, lucky))
+    assert "least loss is not a member. A sampled trial" in Page(render(result)).text
+    weights = {standing.name: standing.weight for standing in recap.standings(result)}
+    assert weights == {"dwt": 1, "flatten": 1, "anova": 1, "svm": 0, "ridge": 1}
+
+
+def test_long_names_stay_apart_in_the_confusion_matrix(planted, fit_recipes):
+    labels = [f"{'a very long name ' * 3}{end}" for end in ("north", "south")]
+    html = render(fit_recipes(planted(labels=labels)))
+    matrix = Page(re.search('<table class="confusion.*?</table>', html, re.DOTALL)[0]).text
+    assert re.fullmatch(r"1 2 a very.*….*north 1 30 a very.*….*south 2 30", matrix)
+
+
+def test_a_channel_that_matters_as_a_whole_is_shaded(planted, fit_recipes):
+    result = fit_recipes(planted(channels=2))
+    band = Band(result.problem.data.channels[1], *result.problem.data.axis[[0, -1]], 0.5, 0.5)
+    page = Page(render(replace(result, importance=(band,))))
+    assert len(page.of_class("shade")) == 1
+    assert "all of it" in page.text
+
+
 def test_many_classes_and_channels_make_a_bounded_page(fit_recipes):
     X = np.random.default_rng(0).normal(size=(120, 14, 200))
     html = render(fit_recipes(as_dataset(X, np.arange(120) % 60)))
@@ -110,6 +156,11 @@ def test_the_cards_styles_are_scoped(result):
     assert all(rule.startswith(".automl-ts-card") for rule in rules)
 
 
+def test_a_notebook_typesets_none_of_the_card(result):
+    _, outermost = Page(render_card(result)).tags[0]
+    assert {"tex2jax_ignore", "mathjax_ignore"} <= set(outermost["class"].split())
+
+
 def test_the_command_states_the_settings(result):
     settings = Settings(budget=30, scope=Scope(only=("dwt", "svm")), ensemble=False)
     data = replace(result.problem.data, roles=Roles(label="it's; $x"))
@@ -118,3 +169,12 @@ def test_the_command_states_the_settings(result):
         *("--label", "it's; $x", "--budget", "30", "--metric", "accuracy"),
         *("--only", "dwt,svm", "--seed", "0", "--no-ensemble"),
     ]
+
+
+def test_the_command_names_the_keys_of_a_long_table(result, tmp_path):
+    rows = [f"{case},{tick},{case % 2},{case * tick}" for case in range(4) for tick in range(5)]
+    (tmp_path / "long.csv").write_text("\n".join(["who,tick,kind,x", *rows]))
+    data = read(tmp_path / "long.csv", label="kind", id="who", time="tick")
+    result = replace(result, settings=Settings(), problem=replace(result.problem, data=data))
+    command = recap.command(result)
+    assert "--label kind --id who --time tick" in command

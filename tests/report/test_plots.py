@@ -32,7 +32,8 @@ def test_curves_are_the_class_means_with_the_bands_shaded(result):
     assert [patch.get_x() for patch in figure.axes[0].patches] == [
         b.start for b in result.importance
     ]
-    assert len(figure.legends[0].texts) == 2
+    names = [text.get_text() for text in figure.legends[0].texts]
+    assert names == [r"\$\nonsense\$", "_hidden", "important band"]
 
 
 def test_what_cannot_be_plotted_is_refused(planted, fit_recipes):
