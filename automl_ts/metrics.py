@@ -90,12 +90,19 @@ class Scorer:
 
 def _roc_auc(probabilities: Floats, y: Ints, counts: Floats) -> float:
     """The mean, over the classes present, of the area for that class against the rest."""
-    areas = []
-    for label in np.unique(y[counts > 0]):
-        level = np.unique(probabilities[:, label], return_inverse=True)[1]
-        inside = np.bincount(level, counts * (y == label))
-        outside = np.bincount(level, counts * (y != label))
-        if outside.any():
-            beaten = np.cumsum(outside) - outside / 2
-            areas.append(inside @ beaten / (inside.sum() * outside.sum()))
-    return float(np.mean(areas)) if areas else 0.5
+    rows = np.flatnonzero(counts)
+    columns = np.ascontiguousarray(probabilities[rows].T)
+    order = columns.argsort(axis=1)
+    weights = counts[rows][order]
+    inside = weights * (y[rows][order] == np.arange(len(columns))[:, None])
+    outside = weights - inside
+    others = outside.sum(axis=1)
+    pairs = inside.sum(axis=1) * others
+    if not pairs.any():
+        return 0.5
+    # Equal probabilities share a level. The levels count on through all of the classes.
+    levels = np.cumsum(np.diff(np.take_along_axis(columns, order, axis=1), prepend=-np.inf) > 0)
+    tied = np.bincount(levels, outside.ravel())
+    beaten = (tied.cumsum() - tied / 2)[levels].reshape(columns.shape)
+    won = (inside * (beaten - (others.cumsum() - others)[:, None])).sum(axis=1)
+    return float(np.mean(won[pairs > 0] / pairs[pairs > 0]))

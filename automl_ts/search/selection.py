@@ -4,7 +4,7 @@ The ensemble is forward selection with replacement, started from the best few tr
 al., 2004). docs/portfolio.md compares it with other rules.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, TypeAlias
@@ -126,22 +126,8 @@ class Selector:
         losses: Floats = self._case_losses @ self.scorer.weights(counts)
         return roc_loss(self._areas(counts), losses) if self.scorer.metric == "roc_auc" else losses
 
-    def _areas(self, counts: Floats) -> Floats:
-        """Every trial's area under the ROC curve, from ranks that no resampling changes."""
-        y, (trials, classes, cases) = self.scorer.y, self._places.shape
-        others = counts * (y != np.arange(classes)[:, None])
-        tied = np.bincount(self._places.ravel(), np.tile(others.ravel(), trials), self._places.size)
-        beaten = tied.reshape(self._places.shape).cumsum(axis=2).ravel() - tied / 2
-        pairs = np.bincount(y, counts, classes) * others.sum(axis=1)
-        if not pairs.any():
-            return np.full(trials, 0.5)
-        shares = counts / np.where(pairs > 0, pairs, np.inf)[y] / np.count_nonzero(pairs)
-        return np.asarray(beaten[self._places[:, y, np.arange(cases)]] @ shares)
-
     @cached_property
-    def _places(self) -> Ints:
-        """(trials, classes, cases): the row's flat start, plus how many in it are lower."""
-        columns = self.probabilities.transpose(0, 2, 1)
-        rows = columns.reshape(-1, columns.shape[2])
-        places = [i * len(row) + np.searchsorted(np.sort(row), row) for i, row in enumerate(rows)]
-        return np.reshape(places, columns.shape)
+    def _areas(self) -> Callable[[Floats], Floats]:
+        from automl_ts.search.areas import Areas  # Other metrics need not wait for SciPy.
+
+        return Areas(self.probabilities, self.scorer.y)
