@@ -74,10 +74,13 @@ def _leaderboard(result: Result) -> Table:
     rows = [r for r in result.leaderboard() if r["loss"] is not None and r["source"] != "screening"]
     for place, row in enumerate(rows):
         if place < _ROWS or row["weight"]:
-            weight = f"{row['weight']:.0%}" if row["weight"] else ""
+            weight = f"{row['weight']:.1%}" if row["weight"] else ""
             numbers = f"{row['loss']:.4f}", f"{row['score']:.3f}", f"{row['seconds']:.1f}"
             table.add_row(weight, *numbers, row["recipe"], style=None if row["weight"] else "dim")
+    is_passed_over = rows and rows[0]["source"] == "search" and not rows[0]["weight"]
+    if is_passed_over and result.settings.ensemble:
+        table.caption = "A sampled trial gets weight only if its lead is too clear to be luck."
     if not rows:
         for member in result.model.members:
-            table.add_row(f"{member.weight:.0%}", "", "", "", str(member.pipeline.recipe))
+            table.add_row(f"{member.weight:.1%}", "", "", "", str(member.pipeline.recipe))
     return table
