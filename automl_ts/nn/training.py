@@ -26,9 +26,10 @@ class Stepper:
     It calls Adam as a function: torch's optimiser classes import the compiler, which takes seconds.
     """
 
-    def __init__(self, module: nn.Module, hardware: Hardware) -> None:
+    def __init__(self, module: nn.Module, hardware: Hardware, chunk: int | None = None) -> None:
         self.module = module
         self.hardware = hardware
+        self.chunk = chunk if hardware.device.type == "cpu" else None
         # Once glibc has freed a block this large, it keeps each step's memory for the next one.
         torch.empty(30 * 2**20, dtype=torch.uint8)
         self.penalties: list[Callable[[], Tensor]] = [
@@ -48,8 +49,7 @@ class Stepper:
 
     def step(self, series: Tensor, labels: Tensor, rate: float) -> Tensor:
         """Learn from one batch, and return its loss without waiting for the device."""
-        loss = self.loss(series, labels)
-        loss.backward()
+        loss = self._backward(series, labels)
         gradients = {weight: weight.grad for weight in self.moments if weight.grad is not None}
         means, squares, steps = map(
             list, zip(*map(self.moments.__getitem__, gradients), strict=True)
@@ -62,7 +62,7 @@ class Stepper:
             )  # fmt: skip
         for weight in gradients:
             weight.grad = None
-        return loss.detach()
+        return loss
 
     def epoch(self, series: Tensor, labels: Tensor, rates: Sequence[float]) -> float:
         """One shuffled pass, with a batch for each rate. Returns the mean loss."""
@@ -72,6 +72,19 @@ class Stepper:
             for rows, rate in zip(batches, rates, strict=True)
         ]
         return float(torch.stack(losses).mean())
+
+    def _backward(self, series: Tensor, labels: Tensor) -> Tensor:
+        """Add the gradient of the batch's loss to the weights', and return that loss."""
+        if self.chunk is None or len(series) <= self.chunk:
+            loss = self.loss(series, labels)
+            loss.backward()
+            return loss.detach()
+        total = series.new_zeros(())
+        for cases, truth in zip(series.split(self.chunk), labels.split(self.chunk), strict=True):
+            share = self.loss(cases, truth) * (len(cases) / len(series))
+            share.backward()
+            total += share.detach()
+        return total
 
 
 def train(
@@ -83,19 +96,21 @@ def train(
     random_state: int | None,
     *,
     finish: bool = False,
+    chunk: int | None = None,
 ) -> nn.Sequential:
     """Build layers from series to logits, train them, and return them on the CPU.
 
     `X` is float32 (cases, channels, time), and `y` counts the classes from 0. With `finish`, the
-    last linear layer is then solved for, as in `finish_head`.
+    last linear layer is then solved for, as in `finish_head`. With `chunk`, a CPU sums a batch's
+    gradient over that many cases at a time, which is right only if no layer mixes cases.
     """
     hardware = Hardware.named(context.device)
     with seeded(random_state, hardware.device), threads(context.threads), torch.enable_grad():
         module = build().to(hardware.device).train()
         series = torch.from_numpy(X).to(hardware.device)
         labels = torch.tensor(y, dtype=torch.int64, device=hardware.device)
-        _descend(Stepper(module, hardware), series, labels, schedule, context)
-        _settle(module, series)
+        _descend(Stepper(module, hardware, chunk), series, labels, schedule, context)
+        _settle(module, series, chunk)
         if finish:
             finish_head(module, series, y)
     return module.cpu()
@@ -128,7 +143,7 @@ def _descend(
                 f"The loss diverged (to {loss:g}) even at a learning rate of {max(rates):g}."
             )
         module.load_state_dict(sound)
-        stepper, best, start = Stepper(module, stepper.hardware), sound, sound
+        stepper, best, start = Stepper(module, stepper.hardware, stepper.chunk), sound, sound
     if schedule.name == "paper":
         module.load_state_dict(best)
 
@@ -138,7 +153,7 @@ def _snapshot(module: nn.Module) -> dict[str, Tensor]:
 
 
 @torch.no_grad()
-def _settle(module: nn.Module, series: Tensor) -> None:
+def _settle(module: nn.Module, series: Tensor, chunk: int | None) -> None:
     """Measure BatchNorm's statistics anew, for the final weights, and check the output.
 
     The running averages lag behind the weights, which ruins a briefly trained network.
@@ -150,7 +165,7 @@ def _settle(module: nn.Module, series: Tensor) -> None:
             layer.momentum = None
             layer.train()
     rows = torch.randperm(len(series))[:1024].to(series.device)
-    size = max(4, min(64, 2**16 // series[0].numel()))
+    size = chunk or max(4, min(64, 2**16 // series[0].numel()))
     outputs = [module(series[batch]) for batch in rows.tensor_split(math.ceil(len(rows) / size))]
     module.eval()
     if not torch.cat(outputs).isfinite().all():

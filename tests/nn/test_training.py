@@ -1,3 +1,5 @@
+from copy import deepcopy
+
 import numpy as np
 import pytest
 import torch
@@ -43,6 +45,16 @@ def test_steps_follow_the_formulas_of_adam():
         expected -= 0.1 * mean / (1 - 0.9**t) / ((square / (1 - 0.999**t)).sqrt() + 1e-8)
         stepper.step(series, labels, 0.1)
     torch.testing.assert_close(weight.detach(), expected)
+
+
+def test_a_batch_in_unequal_chunks_has_the_same_loss_and_step():
+    series, labels = torch.from_numpy(X).double(), torch.from_numpy(Y)
+    whole = Stepper(linear().double(), Hardware())
+    chunked = Stepper(deepcopy(whole.module), Hardware(), chunk=10)
+    for _ in range(3):
+        expected = whole.step(series, labels, 0.1)
+        torch.testing.assert_close(chunked.step(series, labels, 0.1).float(), expected)
+    torch.testing.assert_close(chunked.module.state_dict(), whole.module.state_dict())
 
 
 def test_batch_norm_has_the_statistics_of_the_data_after_one_epoch():

@@ -18,6 +18,8 @@ from automl_ts.plugin.protocols import Origin
 from automl_ts_plugins.decomposers.lifting_layers import Filters, LiftingNetwork, Selector, Split
 from automl_ts_plugins.parameters import check_choice, check_count
 
+STEP_VALUES = 2**21  # With more candidates' values at once, each step has to get fresh memory.
+
 
 class Lifting(SeriesTransformer):
     """Gives each channel's coarse half, then its detail half. Expects values of about unit size.
@@ -84,6 +86,7 @@ class Lifting(SeriesTransformer):
         return restored(lambda: self.build_module(*self.shape_), self.weights_)
 
     def learn(self, X: Floats, y: Array | None, context: FitContext) -> None:
+        self._check_params()
         classes, codes = encode(y, X)
         _, channels, length = X.shape
 
@@ -93,7 +96,9 @@ class Lifting(SeriesTransformer):
 
         schedule = Schedule(self.schedule, self.epochs, self.batch_size, self.learning_rate)
         context = replace(context, threads=max(context.threads, self.n_jobs))
-        self.adopt_module(train(build, X, codes, schedule, context, self.random_state)[0])
+        chunk = max(1, STEP_VALUES // (X[0].size * len(self.kernel_sizes) * self.channels))
+        lifting, *_ = train(build, X, codes, schedule, context, self.random_state, chunk=chunk)
+        self.adopt_module(lifting)
 
     def apply(self, X: Floats) -> Floats:
         return infer(self.fitted_module(), X, self.n_jobs)
