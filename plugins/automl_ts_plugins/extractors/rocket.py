@@ -32,6 +32,7 @@ KERNELS = np.array(
     np.float32,
 )
 POOLINGS = {"ppv": 1, "all": 4}
+STRETCH = 256  # Points convolved at a time, so that they stay in cache on long series.
 BIAS_POINTS = 2048  # Enough of a long output to place its quantiles.
 
 
@@ -63,20 +64,18 @@ def draw_biases(series: Floats, dilation: int, levels: Floats) -> Floats:
 
 @inner
 def _pool_share(output: Floats, points: int, bias: np.float32, pooled: Floats) -> None:
-    """The share of outputs above the bias."""
+    """Add to the count of outputs above the bias."""
     for start in range(0, points, STEPS):
         for lane in range(LANES):
             count = ZERO
             for step in range(STEPS):
                 count += ONE if output[uintp((start + step) * LANES + lane)] > bias else ZERO
             pooled[lane] += count
-    for lane in range(LANES):
-        pooled[lane] /= np.float32(points)
 
 
 @inner
-def _pool_all(output: Floats, points: int, bias: np.float32, pooled: Floats) -> None:
-    """Of outputs above the bias: their share, mean excess, mean position and longest run."""
+def _pool_all(output: Floats, first: int, points: int, bias: np.float32, pooled: Floats) -> None:
+    """Add to the count, excess, position, longest run and current run of outputs above the bias."""
     for start in range(0, points, STEPS):
         for lane in range(LANES):
             count = excess = position = ZERO
@@ -91,17 +90,23 @@ def _pool_all(output: Floats, points: int, bias: np.float32, pooled: Floats) -> 
                 longest = run if run > longest else longest
             pooled[lane] += count
             pooled[LANES + lane] += excess
-            pooled[2 * LANES + lane] += position + count * np.float32(start)
+            pooled[2 * LANES + lane] += position + count * np.float32(first + start)
             pooled[3 * LANES + lane], pooled[4 * LANES + lane] = longest, run
+
+
+@inner
+def _finish(pooled: Floats, points: int, poolings: int) -> None:
+    """Turn the count into a share, and the excess and the position into means."""
+    if poolings > 1:
+        for lane in range(LANES):
+            count = pooled[lane]
+            pooled[LANES + lane] = pooled[LANES + lane] / count if count else ZERO
+            pooled[2 * LANES + lane] = pooled[2 * LANES + lane] / count if count else -ONE
     for lane in range(LANES):
-        count = pooled[lane]
-        pooled[lane] = count / np.float32(points)
-        pooled[LANES + lane] = pooled[LANES + lane] / count if count else ZERO
-        pooled[2 * LANES + lane] = pooled[2 * LANES + lane] / count if count else -ONE
-        pooled[4 * LANES + lane] = ZERO  # The running length borrowed the next feature's row.
+        pooled[lane] /= np.float32(points)
 
 
-@compiled("void(f4[:,::1], i8[::1], i8[::1], i8[:,::1], f4[::1], i8, f4[::1], f4[::1], f4[::1])")
+@compiled("void(f4[:,::1], i8[::1], i8[::1], i8[:,::1], f4[::1], i8, f4[::1], f4[::1], f4[:,::1])")
 def _transform(
     block: Floats,
     dilations: Ints,
@@ -111,30 +116,33 @@ def _transform(
     poolings: int,
     padded: Floats,
     output: Floats,
-    features: Floats,
+    pooled: Floats,
 ) -> None:
     length = block.shape[1] // LANES
     margin = (len(padded) // LANES - length) // 2
-    feature = 0
+    done = 0
     for level in range(len(dilations)):
         reach = TAPS // 2 * dilations[level]
         for kernel in range(len(KERNELS)):
-            if len(block) > 1 or feature == 0:
+            if len(block) > 1 or done == 0:
                 mix(block, subsets[level * len(KERNELS) + kernel], padded, margin)
             # Alternate kernels ignore the padding, if the series is long enough to allow it.
             trim = reach if (level + kernel) % 2 and length > 2 * reach else 0
             points = length - 2 * trim
-            start = margin - reach + trim
-            convolve(padded, start, points, KERNELS[kernel], dilations[level], output)
-            for i in range(STEPS * LANES):
-                output[uintp(points * LANES + i)] = -np.inf
-            for _ in range(counts[level]):
-                pooled = features[feature * poolings * LANES :]
-                if poolings == 1:
-                    _pool_share(output, points, biases[feature], pooled)
-                else:
-                    _pool_all(output, points, biases[feature], pooled)
-                feature += 1
+            for first in range(0, points, STRETCH):
+                start, size = margin - reach + trim + first, min(STRETCH, points - first)
+                convolve(padded, start, size, KERNELS[kernel], dilations[level], output)
+                for i in range(STEPS * LANES):
+                    output[uintp(size * LANES + i)] = -np.inf
+                for bias in range(done, done + counts[level]):
+                    sums = pooled[bias]
+                    if poolings == 1:
+                        _pool_share(output, size, biases[bias], sums)
+                    else:
+                        _pool_all(output, first, size, biases[bias], sums)
+                    if first + size == points:
+                        _finish(sums, points, poolings)
+            done += counts[level]
 
 
 class Rocket(SeriesTransformer):
@@ -188,11 +196,10 @@ class Rocket(SeriesTransformer):
         biases = stored_floats(self.biases_, (len(KERNELS) * int(counts.sum()),))
 
         def extract(block: Floats) -> Floats:
-            padded, output = rows(length + (TAPS - 1) * dilations.max()), rows(length + STEPS)
-            features = rows(len(biases) * poolings + 1)
-            _transform(
-                block, dilations, counts, subsets, biases, poolings, padded, output, features
-            )
-            return features[:-LANES]
+            padded, output = rows(length + (TAPS - 1) * dilations.max()), rows(STRETCH + STEPS)
+            # The longest run needs a row for the current one.
+            pooled = rows(len(biases) * (poolings + (poolings > 1))).reshape(len(biases), -1)
+            _transform(block, dilations, counts, subsets, biases, poolings, padded, output, pooled)
+            return pooled[:, : poolings * LANES]
 
         return in_blocks(extract, X, self.n_jobs)

@@ -3,7 +3,7 @@ from itertools import groupby
 import numpy as np
 import pytest
 
-from automl_ts_plugins.extractors.rocket import KERNELS, Rocket, plan_dilations
+from automl_ts_plugins.extractors.rocket import KERNELS, STRETCH, Rocket, plan_dilations
 
 
 def outputs(rocket, case):
@@ -30,7 +30,7 @@ def pool(output, bias):
 
 
 @pytest.mark.parametrize(("poolings", "width"), [("ppv", 1), ("all", 4)])
-@pytest.mark.parametrize(("channels", "length"), [(1, 43), (4, 30), (1, 5)])
+@pytest.mark.parametrize(("channels", "length"), [(1, 43), (4, 30), (1, 5), (1, STRETCH + 45)])
 def test_features_match_brute_force(poolings, width, channels, length):
     X = np.random.default_rng(0).standard_normal((4, channels, length), np.float32)
     rocket = Rocket(5 * 84 * width, poolings, random_state=0).fit(X[:3])
