@@ -3,9 +3,9 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from numbers import Integral
 
-from automl_ts.errors import UserError, unknown
+from automl_ts.errors import unknown
+from automl_ts.plugin.parameters import check_count, check_positive
 
 RATES = {"one_cycle": 5e-3, "paper": 1e-3}
 WARM_UP = 0.2
@@ -33,11 +33,11 @@ class Schedule:
     def __post_init__(self) -> None:
         if self.name not in RATES:
             raise unknown("schedule", str(self.name), RATES)
-        _require_count("epochs", self.epochs)
+        check_count("epochs", self.epochs)
         if self.batch_size is not None:
-            _require_count("batch_size", self.batch_size)
-        if self.learning_rate is not None and not 0 < self.learning_rate < math.inf:
-            raise UserError(f"learning_rate must be above 0, not {self.learning_rate!r}.")
+            check_count("batch_size", self.batch_size)
+        if self.learning_rate is not None:
+            check_positive("learning_rate", self.learning_rate)
 
     def batches(self, cases: int) -> int:
         """How many near-equal batches make an epoch. None has one case, which breaks BatchNorm."""
@@ -51,12 +51,6 @@ class Schedule:
             return [max(peak * 0.5 ** _plateaus(losses), min(peak, LOWEST_RATE))] * steps
         done = [(len(losses) + (step + 0.5) / steps) / self.epochs for step in range(steps)]
         return [peak * _one_cycle(share) for share in done]
-
-
-def _require_count(name: str, value: object) -> None:
-    """Refuse a parameter that is not a whole number from 1."""
-    if not isinstance(value, Integral) or int(value) < 1:
-        raise UserError(f"{name} must be a whole number from 1, not {value!r}.")
 
 
 def _one_cycle(done: float) -> float:

@@ -11,8 +11,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from automl_ts.arrays import Floats
+from automl_ts.plugin.parameters import check_choice, check_positive
 from automl_ts_plugins.chunks import chunks, product_chunks
-from automl_ts_plugins.parameters import check_choice, check_positive
 
 
 @dataclass(frozen=True)

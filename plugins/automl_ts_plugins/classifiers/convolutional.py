@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn.functional import conv2d, pad
 
 from automl_ts.nn import NetworkClassifier
-from automl_ts_plugins.parameters import check_positive
+from automl_ts.plugin.parameters import check_positive
 
 
 class ConvolutionalClassifier(NetworkClassifier):

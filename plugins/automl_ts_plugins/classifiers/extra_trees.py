@@ -8,9 +8,9 @@ from sklearn.ensemble import ExtraTreesClassifier
 from automl_ts.arrays import Floats, Ints
 from automl_ts.plugin.bases import FeatureClassifier
 from automl_ts.plugin.context import FitContext
+from automl_ts.plugin.parameters import check_count
 from automl_ts_plugins.classifiers.calibration import calibrate, inner_splits, softmax
 from automl_ts_plugins.classifiers.solvers.forest import Forest
-from automl_ts_plugins.parameters import check_count
 
 INNER_FOLDS = 8
 FLOOR = 0.02  # added to each share of the votes, since no vote does not mean impossible

@@ -5,10 +5,10 @@ import numpy as np
 from automl_ts.arrays import Floats, Ints
 from automl_ts.plugin.bases import FeatureClassifier
 from automl_ts.plugin.context import FitContext
+from automl_ts.plugin.parameters import check_count
 from automl_ts_plugins.classifiers.calibration import choose, inner_splits, one_hot, softmax
 from automl_ts_plugins.classifiers.solvers.leave_out import UNTUNED_SCALE, spectrum
 from automl_ts_plugins.kernels import KERNELS
-from automl_ts_plugins.parameters import check_count
 
 INNER_FOLDS = 5
 MOST_COMPONENTS = 25  # beyond one for each class

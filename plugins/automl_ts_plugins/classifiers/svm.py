@@ -5,6 +5,7 @@ import numpy as np
 from automl_ts.arrays import Floats, Ints
 from automl_ts.plugin.bases import FeatureClassifier
 from automl_ts.plugin.context import FitContext
+from automl_ts.plugin.parameters import check_positive
 from automl_ts_plugins.chunks import product_chunks
 from automl_ts_plugins.classifiers.calibration import calibrate, inner_splits, softmax
 from automl_ts_plugins.classifiers.solvers.landmarks import embed
@@ -12,7 +13,6 @@ from automl_ts_plugins.classifiers.solvers.large_svm import solve_hinge
 from automl_ts_plugins.classifiers.solvers.pairwise import Machines, train
 from automl_ts_plugins.kernels import centre_and_unit, kernel_named
 from automl_ts_plugins.limits import EXACT_CASES
-from automl_ts_plugins.parameters import check_positive
 
 INNER_FOLDS = 3
 UNTUNED_SCALE = 2.0

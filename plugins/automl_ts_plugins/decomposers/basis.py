@@ -8,8 +8,8 @@ import numpy as np
 import pywt
 
 from automl_ts.arrays import Floats
+from automl_ts.plugin.parameters import check_count
 from automl_ts.plugin.protocols import Origin
-from automl_ts_plugins.parameters import check_count
 
 DOMAINS = ("coefficients", "signal")
 MODE = "periodization"

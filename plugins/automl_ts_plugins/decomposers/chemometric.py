@@ -13,9 +13,9 @@ from scipy.signal import savgol_filter
 from automl_ts.arrays import Array, Floats
 from automl_ts.plugin.bases import SeriesTransformer
 from automl_ts.plugin.context import FitContext
+from automl_ts.plugin.parameters import check_choice, check_count
 from automl_ts.plugin.protocols import Origin
 from automl_ts_plugins.chunks import chunks, in_chunks
-from automl_ts_plugins.parameters import check_choice, check_count
 
 BASELINES = {"linear": (1, 0), "quadratic": (2, 0), "envelope": (4, 30)}
 """The degree of each baseline, and how many times it is fitted again with the peaks cut off."""

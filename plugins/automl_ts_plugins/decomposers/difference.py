@@ -5,8 +5,8 @@ import numpy as np
 from automl_ts.arrays import Array, Floats
 from automl_ts.plugin.bases import SeriesTransformer
 from automl_ts.plugin.context import FitContext
+from automl_ts.plugin.parameters import check_count
 from automl_ts.plugin.protocols import Origin
-from automl_ts_plugins.parameters import check_count
 
 
 class Difference(SeriesTransformer):

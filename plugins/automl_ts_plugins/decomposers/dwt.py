@@ -3,10 +3,10 @@
 from automl_ts.arrays import Array, Floats
 from automl_ts.plugin.bases import SeriesTransformer
 from automl_ts.plugin.context import FitContext
+from automl_ts.plugin.parameters import check_choice, check_count
 from automl_ts.plugin.protocols import Origin
 from automl_ts_plugins.chunks import in_chunks
 from automl_ts_plugins.decomposers.basis import DOMAINS, Basis
-from automl_ts_plugins.parameters import check_choice, check_count
 
 
 class DWT(SeriesTransformer):

@@ -14,9 +14,9 @@ from automl_ts.arrays import Array, Floats
 from automl_ts.nn import Schedule, encode, infer, restored, train, weights_of
 from automl_ts.plugin.bases import SeriesTransformer
 from automl_ts.plugin.context import FitContext
+from automl_ts.plugin.parameters import check_choice, check_count
 from automl_ts.plugin.protocols import Origin
 from automl_ts_plugins.decomposers.lifting_layers import Filters, LiftingNetwork, Selector, Split
-from automl_ts_plugins.parameters import check_choice, check_count
 
 STEP_VALUES = 2**21  # With more candidates' values at once, each step has to get fresh memory.
 

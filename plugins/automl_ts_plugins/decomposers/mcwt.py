@@ -12,10 +12,10 @@ import numpy as np
 from automl_ts.arrays import Array, Floats, Mask
 from automl_ts.plugin.bases import SeriesTransformer
 from automl_ts.plugin.context import FitContext
+from automl_ts.plugin.parameters import check_choice
 from automl_ts.plugin.protocols import Origin
 from automl_ts_plugins.chunks import chunks, in_chunks
 from automl_ts_plugins.decomposers.basis import DOMAINS, Basis
-from automl_ts_plugins.parameters import check_choice
 
 VISU_RULES = {"visu_union": np.any, "visu_intersection": np.all}
 RULES = (*VISU_RULES, "verti", "vet", "msvet")

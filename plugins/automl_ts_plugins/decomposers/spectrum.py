@@ -7,9 +7,9 @@ import numpy as np
 from automl_ts.arrays import Array, Floats
 from automl_ts.plugin.bases import SeriesTransformer
 from automl_ts.plugin.context import FitContext
+from automl_ts.plugin.parameters import check_choice
 from automl_ts.plugin.protocols import Origin
 from automl_ts_plugins.chunks import in_chunks
-from automl_ts_plugins.parameters import check_choice
 
 SCALES: dict[str, Callable[[Floats], Floats]] = {
     "linear": np.asarray,

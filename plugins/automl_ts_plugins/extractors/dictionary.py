@@ -8,6 +8,7 @@ from numba import uintp
 from automl_ts.arrays import Array, Floats, Ints
 from automl_ts.plugin.bases import SeriesTransformer
 from automl_ts.plugin.context import FitContext
+from automl_ts.plugin.parameters import check_count
 from automl_ts_plugins.extractors.channels import draw_subsets, stored_subsets
 from automl_ts_plugins.extractors.checks import (
     require_length,
@@ -28,7 +29,6 @@ from automl_ts_plugins.extractors.lanes import (
     mix,
     rows,
 )
-from automl_ts_plugins.parameters import check_count
 
 LETTERS = 8
 WORDS = 2**LETTERS

@@ -8,6 +8,7 @@ from numba import uintp
 from automl_ts.arrays import Array, Floats, Ints
 from automl_ts.plugin.bases import SeriesTransformer
 from automl_ts.plugin.context import FitContext
+from automl_ts.plugin.parameters import check_count
 from automl_ts_plugins.extractors.channels import draw_subsets, stored_subsets
 from automl_ts_plugins.extractors.checks import stored_floats, stored_indices
 from automl_ts_plugins.extractors.lanes import (
@@ -26,7 +27,6 @@ from automl_ts_plugins.extractors.lanes import (
     rows,
 )
 from automl_ts_plugins.limits import HYDRA_OCTAVES, HYDRA_SCALING_CASES
-from automl_ts_plugins.parameters import check_count
 
 RIVALS = 8
 

@@ -9,10 +9,10 @@ from scipy.ndimage import uniform_filter1d
 from automl_ts.arrays import Array, Floats
 from automl_ts.plugin.bases import SeriesTransformer
 from automl_ts.plugin.context import FitContext
+from automl_ts.plugin.parameters import check_count
 from automl_ts_plugins.chunks import in_chunks
 from automl_ts_plugins.extractors.checks import require_length
 from automl_ts_plugins.extractors.summaries import quantiles, thin
-from automl_ts_plugins.parameters import check_count
 
 
 def views(X: Floats) -> Iterator[Floats]:

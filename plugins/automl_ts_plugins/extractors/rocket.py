@@ -8,6 +8,7 @@ from numba import uintp
 from automl_ts.arrays import Array, Floats, Ints
 from automl_ts.plugin.bases import SeriesTransformer
 from automl_ts.plugin.context import FitContext
+from automl_ts.plugin.parameters import check_choice, check_count
 from automl_ts_plugins.extractors.channels import draw_subsets, stored_subsets, sum_subsets
 from automl_ts_plugins.extractors.checks import stored_floats, stored_indices
 from automl_ts_plugins.extractors.lanes import (
@@ -25,7 +26,6 @@ from automl_ts_plugins.extractors.lanes import (
 )
 from automl_ts_plugins.extractors.summaries import golden_levels
 from automl_ts_plugins.limits import ROCKET_DILATIONS
-from automl_ts_plugins.parameters import check_choice, check_count
 
 KERNELS = np.array(
     [[2 if tap in high else -1 for tap in range(TAPS)] for high in combinations(range(TAPS), 3)],

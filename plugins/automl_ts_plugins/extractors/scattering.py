@@ -8,10 +8,10 @@ import pywt
 from automl_ts.arrays import Array, Floats
 from automl_ts.plugin.bases import SeriesTransformer
 from automl_ts.plugin.context import FitContext
+from automl_ts.plugin.parameters import check_count
 from automl_ts_plugins.chunks import in_chunks
 from automl_ts_plugins.extractors.summaries import quantiles, thin
 from automl_ts_plugins.limits import SCATTERING_LEVELS
-from automl_ts_plugins.parameters import check_count
 
 QUANTILES = np.array([0, 0.1, 0.25, 0.5, 0.75, 0.9, 1])
 

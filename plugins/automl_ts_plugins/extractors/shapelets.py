@@ -10,6 +10,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from automl_ts.arrays import Array, Floats, Ints, Mask
 from automl_ts.plugin.bases import SeriesTransformer
 from automl_ts.plugin.context import FitContext
+from automl_ts.plugin.parameters import check_count
 from automl_ts_plugins.extractors.channels import draw_subsets, stored_subsets
 from automl_ts_plugins.extractors.checks import (
     require_length,
@@ -30,7 +31,6 @@ from automl_ts_plugins.extractors.lanes import (
     rows,
 )
 from automl_ts_plugins.extractors.summaries import quantiles
-from automl_ts_plugins.parameters import check_count
 
 POINTS = 11
 DILATIONS_PER_OCTAVE = 8  # Few enough that many shapelets share each set of windows.

@@ -6,10 +6,10 @@ import numpy as np
 
 from automl_ts.arrays import Floats, Ints
 from automl_ts.plugin.context import FitContext
+from automl_ts.plugin.parameters import check_choice
 from automl_ts_plugins.classifiers.calibration import inner_splits
 from automl_ts_plugins.classifiers.solvers.pairwise import train
 from automl_ts_plugins.limits import ONE_BY_ONE
-from automl_ts_plugins.parameters import check_choice
 from automl_ts_plugins.rankers.elimination import Elimination, Splits
 from automl_ts_plugins.rankers.subset import Subset, contests
 
