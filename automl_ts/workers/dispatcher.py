@@ -85,7 +85,8 @@ class Dispatcher(Generic[Tag]):
         if running.future.done():
             return _ended(running, slot, seconds)
         self.workers.kill(slot)
-        error = f"It was stopped after {seconds:.1f} s."
+        why = "at its time limit" if seconds > running.limit else "as the run had to end"
+        error = f"It was stopped after {seconds:.1f} s, {why}."
         return Ended(running.tag, slot, seconds, "timed_out", None, error, worker_lost=True)
 
     def __enter__(self) -> Self:
