@@ -214,5 +214,5 @@ def _resume(folder: RunFolder, ledger: Ledger, clock: Clock, plugins: list[objec
             )
         # One whose plugin has gone, or has changed, is simply fitted again.
         with suppress(UserError):
-            members = load(folder.model, plugins).members
-            ledger.pipelines |= {member.pipeline.recipe: member.pipeline for member in members}
+            pipelines = (member.pipeline for member in load(folder.model, plugins).members)
+            ledger.pipelines |= {p.recipe: p for p in pipelines if ledger.space.allows(p.recipe)}

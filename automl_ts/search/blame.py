@@ -16,9 +16,12 @@ class Fault:
     strikes: int = 1
 
     def suspects(self, cleared: set[str]) -> set[str]:
-        """The component that the error names. A crash or a hang names none, so all are suspect."""
+        """The component that the error names, or after a crash or a hang, all that are not cleared.
+
+        Until some are, that would ban sound ones, and perhaps the only way to a model.
+        """
         suspects = self.recipe.names - cleared
-        return suspects & {self.error.partition(":")[0]} or suspects
+        return suspects & {self.error.partition(":")[0]} or (suspects if cleared else set())
 
 
 @dataclass(frozen=True)

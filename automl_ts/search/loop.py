@@ -16,7 +16,9 @@ from automl_ts.workers.dispatcher import Ended
 
 # The most of the run's time so far that may go to refitting the best trial just in case.
 _SAFETY_SHARE = 0.05
+# With no model yet: the failures after which to give up, and the hangs once the budget is spent.
 _MOST_FAILURES_FIRST = 8
+_MOST_LATE_HANGS = 2
 
 
 class Search:
@@ -74,8 +76,12 @@ class Search:
 
     def _is_hopeless(self) -> bool:
         """Whether to launch no more. A trial that is still running may yet give a model."""
-        tried = len(self._ledger.trials) - self._ledger.resumed_at
-        return tried >= _MOST_FAILURES_FIRST and not self._ledger.candidates()
+        if self._ledger.candidates():
+            return False
+        trials = self._ledger.trials[self._ledger.resumed_at :]
+        failures = [t.outcome for t in trials if t.source != "screening" or t.error]
+        keeps_hanging = self._clock.left() <= 0 and failures.count("timed_out") >= _MOST_LATE_HANGS
+        return keeps_hanging or len(failures) >= _MOST_FAILURES_FIRST
 
     def _running(self) -> int:
         return sum(isinstance(tag, Launch) for tag in self._crew.dispatcher.running)

@@ -13,6 +13,7 @@ import time
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
+from statistics import fmean
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -31,7 +32,7 @@ OTHER = 64
 LEAST_SECONDS = 0.05
 MOST_VALUES = 64 * FIRST * OTHER  # 49 MB
 REPEATS = 3
-PATIENCE = 5.0  # Seconds spent on the larger size, after which it is not repeated.
+PATIENCE = 8.0  # Seconds spent on the larger size, after which it is not repeated.
 LEFT_OUT = ("resnet", "inception")  # Slow to measure, and trained by the same loop as fcn.
 
 
@@ -79,15 +80,17 @@ def growth(run_at: Callable[[int], Run]) -> tuple[int, float, float]:
         if min(small).seconds >= LEAST_SECONDS or size * OTHER >= MOST_VALUES:
             break
         size *= 2
-    large: list[Run] = []
-    # The sizes take turns, so that a busy spell of the machine falls on both.
-    while len(large) < REPEATS and sum(run.seconds for run in large) < PATIENCE:
+    large: list[float] = []
+    base: list[float] = []
+    # The sizes take turns of equal work, so that the machine's busy spells fall on both alike.
+    while len(large) < REPEATS and sum(large) < PATIENCE:
         # A virtual machine may hand idle memory back to its host, and then takes 40 times as long
         # over the first write. This undoes that. The run still pays for its own page faults.
         np.ones(10 * small[0].output_bytes, np.uint8)
-        large.append(run_at(10 * size))
-        small.append(run_at(size))
-    return size, min(small).seconds, min(large).seconds / min(small).seconds
+        large.append(run_at(10 * size).seconds)
+        turns = min(10, round(large[-1] / min(small).seconds) + 1)
+        base.append(fmean(run_at(size).seconds for _ in range(turns)))
+    return size, min(base), min(large) / min(base)
 
 
 def measure(spec: Spec) -> dict[str, object]:

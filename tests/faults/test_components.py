@@ -3,14 +3,17 @@ import threading
 import pytest
 
 from automl_ts.data import as_dataset
+from automl_ts.errors import UserError
 from automl_ts.plugin import hookimpl
 from automl_ts.run.launch import fit
 from automl_ts.search import loop
 from automl_ts.search.clock import Clock
+from automl_ts.search.refit import Refitter
+from automl_ts.search.scheduler import Scheduler
 from automl_ts.settings import Scope, Settings
-from automl_ts.workers import local, resources
+from automl_ts.workers import resources
 from tests.faults import faulty
-from tests.faults.harness import Run, cases, wait_until
+from tests.faults.harness import PATIENCE, Run, cases, wait_until
 
 CAUSES = {
     "hangs": "It was stopped after",
@@ -21,14 +24,8 @@ CAUSES = {
 }
 
 
-@pytest.fixture(autouse=True)
-def two_small_workers(monkeypatch):
-    monkeypatch.setattr(resources, "memory", lambda: 10**9)
-    monkeypatch.setattr(local, "_LIBRARY_BYTES", 10**8)
-
-
-def fit_in_turn(classifiers, *, jobs=2, clock=None, observers=()):
-    clock = clock or Clock(90)
+def fit_in_turn(classifiers, *, jobs=1, clock=None, observers=()):
+    clock = clock or Clock(3600)
     start = tuple(f"flatten → {text}" for text in classifiers)
     scope = Scope(start=start, portfolio=False, sample=False)
     settings = Settings(budget=clock.budget, scope=scope, jobs=jobs)
@@ -38,10 +35,22 @@ def fit_in_turn(classifiers, *, jobs=2, clock=None, observers=()):
     return result
 
 
-def test_each_fault_costs_only_its_trial_or_its_refit():
+@pytest.fixture
+def impatient_with_hangs(monkeypatch):
+    """Short limits for what hangs, and none that a busy machine could reach for the rest."""
+    for owner, name in ((Scheduler, "hangs"), (Refitter, "hangs_in_refit")):
+
+        def limit(self, recipe, predicted, name=name):
+            return 0.5 if name in recipe.names else PATIENCE
+
+        monkeypatch.setattr(owner, "_limit", limit)
+
+
+@pytest.mark.usefixtures("impatient_with_hangs")
+def test_each_fault_costs_only_its_trial_or_its_refit(monkeypatch):
+    monkeypatch.setattr(resources, "memory", lambda: 5 * 10**8)
     in_refit = [f"{fault}_in_refit" for fault in faulty.FAULTS]
-    # The refit's faults score best, so each must be tried before the sound one can be chosen.
-    result = fit_in_turn(["sound", *in_refit, *faulty.FAULTS])
+    result = fit_in_turn([*in_refit, "sound", *faulty.FAULTS])
 
     summary = result.summary()
     assert [member["recipe"] for member in summary["members"]] == ["flatten → sound"]
@@ -53,9 +62,15 @@ def test_each_fault_costs_only_its_trial_or_its_refit():
         assert cause in listed[f"flatten → {fault}_in_refit"]
 
 
+@pytest.mark.usefixtures("impatient_with_hangs")
+def test_past_the_budget_two_hangs_end_a_run_that_has_no_model():
+    with pytest.raises(UserError, match="It was stopped after"):
+        fit_in_turn(["hangs", "hangs(confidence=0.9)", "sound"], clock=Clock(1e-3))
+
+
 def test_a_component_that_never_refits_is_given_up_on():
     rivals = [f"raises_in_refit(confidence=0.9{digit})" for digit in range(9, 0, -1)]
-    result = fit_in_turn([*rivals, "sound"], jobs=1)
+    result = fit_in_turn([*rivals, "sound"])
 
     assert [str(member.pipeline.recipe) for member in result.model.members] == ["flatten → sound"]
     assert len(result.refit_errors) == 2
@@ -70,7 +85,7 @@ def test_a_slow_trial_is_awaited_though_all_the_others_fail(monkeypatch, tmp_pat
 
     monkeypatch.setattr(loop, "_MOST_FAILURES_FIRST", 2)
     slow = f"waits(after={str(tmp_path / 'gate')!r})"
-    result = fit_in_turn([slow, "raises", "gives_nan"], clock=Clock(3600), observers=[Opener()])
+    result = fit_in_turn([slow, "raises", "gives_nan"], jobs=2, observers=[Opener()])
 
     assert [trial.outcome for trial in result.trials] == ["failed", "failed", "complete"]
 
@@ -85,7 +100,7 @@ def test_a_hang_that_the_end_of_the_budget_stops_is_listed(tmp_path, in_refit):
 
     threading.Thread(target=spend_the_budget, daemon=True).start()
     waits = f"waits(flag={str(flag)!r}, in_refit={in_refit})"
-    (failure,) = fit_in_turn(["sound", waits], jobs=1, clock=clock).failures()
+    (failure,) = fit_in_turn(["sound", waits], clock=clock).failures()
 
     assert "waits" in failure["recipe"]
     assert "It was stopped after" in failure["error"]

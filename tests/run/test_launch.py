@@ -10,6 +10,7 @@ from automl_ts.data import as_dataset
 from automl_ts.plugin import Int, Spec, hookimpl
 from automl_ts.plugin.registry import Registry
 from automl_ts.run.launch import fit
+from automl_ts.search.costs import Costs
 from automl_ts.settings import Scope, Settings
 from tests.curves import bump_data, bumps
 
@@ -95,6 +96,14 @@ def test_a_spent_run_does_not_swap_its_model_for_a_hasty_one(tmp_path):
     with pytest.raises(UserError, match="Give a larger --budget"):
         fit(bump_data(), settings, out=tmp_path)
     assert "pls_da" not in load(tmp_path).plugins
+
+
+def test_a_member_that_is_now_out_of_scope_does_not_count_as_a_model(tmp_path, monkeypatch):
+    fit(bump_data(), quick(1), out=tmp_path)
+    # Such a refit is started only for want of any model.
+    monkeypatch.setattr(Costs, "refitting", lambda *_: 1e6)
+    settings = Settings(budget=3600, trials=2, scope=Scope(only=("pls_da",)), in_process=True)
+    assert "pls_da" in fit(bump_data(), settings, out=tmp_path).model.plugins
 
 
 def test_a_folder_with_other_files_is_refused(tmp_path):

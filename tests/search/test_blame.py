@@ -13,9 +13,10 @@ RECIPES = ["flatten → svm", "rocket → svm", "flatten → ridge"]
         (["flatten → svm"], "svm: oops", [], []),
         (["flatten → svm"] * 2, "svm: oops", [], ["flatten → svm", "rocket → svm"]),
         (["flatten → svm"] * 2, "svm: oops", ["hydra → svm", "flatten → ridge"], []),
-        (["flatten → svm"] * 2, "It crashed.", [], ["flatten → svm"]),
+        (["flatten → svm"] * 2, "It crashed.", [], []),
+        (["flatten → svm"] * 2, "It crashed.", ["hydra → ridge"], ["flatten → svm"]),
         (["flatten → svm"] * 2, "It crashed.", ["flatten → ridge"], RECIPES[:2]),
-        (["flatten → svm", "hydra → svm"], "It crashed.", [], RECIPES[:2]),
+        (["flatten → svm", "hydra → svm"], "It crashed.", ["rocket → ridge"], RECIPES[:2]),
     ],
 )
 def test_only_what_the_failures_single_out_is_given_up(failed, error, worked, given_up):

@@ -2,10 +2,14 @@ from dataclasses import replace
 
 import pytest
 
+from automl_ts.pipeline.fitter import Fitter
+from automl_ts.pipeline.timing import StepError
 from automl_ts.plugin import Effort, Int, Spec
 from automl_ts.plugin.context import Pruned
 from automl_ts.plugin.registry import Registry
 from automl_ts.run.launch import fit
+from automl_ts.search import loop
+from automl_ts.search.costs import Costs
 from automl_ts.search.pruning import Referee
 from automl_ts.settings import Scope, Settings
 from tests.curves import bump_data
@@ -30,7 +34,8 @@ def laborious(least):
     return Spec("dear", "extractor", "", Laborious, cost=lambda _, p: 10 * p["work"], **options)
 
 
-def test_effort_is_lowered_to_fit_and_written_into_the_recipe():
+def test_effort_is_lowered_to_fit_and_written_into_the_recipe(monkeypatch):
+    monkeypatch.setattr(Costs, "learn", lambda *_, **__: None)
     trials = [trial for trial in run(laborious(least=1)).trials if "dear" in trial.recipe.names]
     assert 1 < trials[0].recipe.branches[0].extractor.params["work"] < 100
 
@@ -48,6 +53,22 @@ def test_large_data_is_screened_and_screening_is_never_selected():
     assert {trial.outcome for trial in screened} == {"complete"}
     assert all(trial.probabilities is None for trial in screened)
     assert not {t.recipe for t in screened} & {m.pipeline.recipe for m in result.model.members}
+
+
+def test_screenings_that_succeed_do_not_count_toward_giving_up(monkeypatch):
+    validate, errors = Fitter.validate, [StepError("No memory.")] * 2
+
+    def fail_at_first(*arguments, **options):
+        if errors:
+            raise errors.pop()
+        return validate(*arguments, **options)
+
+    monkeypatch.setattr(Fitter, "validate", fail_at_first)
+    monkeypatch.setattr(loop, "_MOST_FAILURES_FIRST", 3)
+    spec = Spec("dear", "extractor", "", FLATTEN, cost=lambda shape, _: shape.cases, shareable=True)
+    result = run(spec, bump_data(cases=2100, length=8))
+    outcomes = [(trial.source, trial.outcome) for trial in result.trials]
+    assert outcomes[:3] == [("portfolio", "failed")] * 2 + [("screening", "complete")]
 
 
 def test_a_grid_is_tried_once_and_the_search_ends():

@@ -82,7 +82,7 @@ def shared_cluster(tmp_path_factory):
 def dask(shared_cluster):
     shared_cluster.replenish()
     yield shared_cluster
-    assert shared_cluster.is_clean()
+    wait_until(shared_cluster.is_clean)
 
 
 def test_limits_hold_a_crash_runs_once_and_the_state_stays(dask, tmp_path):
@@ -168,15 +168,22 @@ def test_a_study_runs_on_the_cluster(dask, tmp_path):
 def test_a_client_that_dies_leaves_nothing_running(dask, tmp_path):
     script = f"""
 import time
-from automl_ts.workers import cluster, link
+from automl_ts.workers import cluster
 from tests.faults import faulty
-link.LEASE_SECONDS = 4
 workers = cluster.DaskWorkers({dask.address!r}, 1)
 workers.share({str(tmp_path / "flag")!r})
 workers.submit(0, faulty.sign_and_hang).result()
 """
     with started([sys.executable, "-c", script], env=with_the_plugin(tmp_path)):
         process = signer_of(tmp_path / "flag")
+
+    async def shorten_the_lease(dask_worker):
+        for name, extension in list(dask_worker.extensions.items()):
+            if name.startswith("automl-ts"):
+                extension._lease = 0.2
+                await extension.renew()
+
+    dask.client.run(shorten_the_lease)
     wait_until(lambda: has_ended(process) and dask.is_clean())
 
 
