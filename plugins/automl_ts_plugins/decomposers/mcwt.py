@@ -124,7 +124,7 @@ class MCWT(SeriesTransformer):
             if self.shrinkage == "soft":
                 threshold = universal_threshold(D) if self.threshold_ is None else self.threshold_
                 D[..., exempt:] = soft(D, threshold)[..., exempt:]
-            D = np.where(self.mask_, D, 0)
+            D *= self.mask_
             return basis.synthesise(D) if self.domain == "signal" else D
 
         return in_chunks(decompose, X)
