@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
+from automl_ts.checks import CHECKS
 from automl_ts.plugin import KINDS, Dimension, Spec, hooks, protocols
-from automl_ts.plugin.checks import CHECKS
 from automl_ts.plugin.context import FitContext
 from automl_ts.plugin.registry import BUILT_IN, Registry
 

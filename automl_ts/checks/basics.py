@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from automl_ts.arrays import Array, Floats, Ints
-from automl_ts.plugin.checks.subject import CLASSES, Fault, Subject, check, require_same
+from automl_ts.checks.subject import CLASSES, Fault, Subject, check, require_same
 
 
 @check(

@@ -5,9 +5,9 @@ from fractions import Fraction
 import numpy as np
 import pytest
 
+from automl_ts.checks import CHECKS, check_component
 from automl_ts.plugin import Choice, Effort, Float, Int, Spec
 from automl_ts.plugin.bases import FeatureClassifier, SeriesTransformer
-from automl_ts.plugin.checks import CHECKS, check_component
 from automl_ts.plugin.protocols import Origin
 from automl_ts.plugin.registry import BUILT_IN, Registry
 from automl_ts.testing import assert_conforms

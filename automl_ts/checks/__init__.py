@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from automl_ts.checks import abilities, basics
+from automl_ts.checks.subject import Check, Fault, Subject
 from automl_ts.errors import unknown
 from automl_ts.plugin import Choice, Dimension, Int, Params, Spec
 from automl_ts.plugin.catalog import Catalog
-from automl_ts.plugin.checks import abilities, basics
-from automl_ts.plugin.checks.subject import Check, Fault, Subject
 from automl_ts.recipe import Step
 
 __all__ = ["CHECKS", "Failure", "check_component", "select"]

@@ -9,13 +9,7 @@ import cloudpickle
 import numpy as np
 
 from automl_ts.arrays import Mask
-from automl_ts.model.archive import Archive, Damaged, write_archive
-from automl_ts.model.manifest import MANIFEST, StageRecord
-from automl_ts.model.state import record_stage, restore_stage
-from automl_ts.model.values import Decoder, Encoder
-from automl_ts.pipeline.branches import call_fit
-from automl_ts.plugin import Shape
-from automl_ts.plugin.checks.subject import (
+from automl_ts.checks.subject import (
     CASES,
     CLASSES,
     Fault,
@@ -24,6 +18,12 @@ from automl_ts.plugin.checks.subject import (
     context_for,
     require_same,
 )
+from automl_ts.model.archive import Archive, Damaged, write_archive
+from automl_ts.model.manifest import MANIFEST, StageRecord
+from automl_ts.model.state import record_stage, restore_stage
+from automl_ts.model.values import Decoder, Encoder
+from automl_ts.pipeline.branches import call_fit
+from automl_ts.plugin import Shape
 from automl_ts.plugin.protocols import GramClassifier, Locatable, Traceable
 from automl_ts.plugin.registry import BUILT_IN
 
