@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from automl_ts.arrays import Floats, Ints, Mask
+from automl_ts.arrays import Floats, Ints
 from automl_ts.plugin.context import FitContext
+from automl_ts.splits.inner import complete_splits
 
-ENOUGH_HELD_OUT = 2000
 GAIN = 0.998  # a neighbouring setting must bring the Brier score down to this share
 
 
@@ -67,26 +67,4 @@ def choose(path: Floats, y: Ints, default: float) -> tuple[int, float]:
 
 def inner_splits(y: Ints, context: FitContext, count: int, seed: int) -> list[tuple[Ints, Ints]]:
     """The context's splits that train on every class, until enough cases have been held out."""
-    chosen, held_out = [], 0
-    for trained, held in context.splits(y, count, seed):
-        if held_out < ENOUGH_HELD_OUT and np.bincount(y[trained], minlength=y.max() + 1).all():
-            chosen.append((trained, _thin(held)))
-            held_out += len(held)
-    return chosen
-
-
-def holdout(y: Ints, groups: Ints | None, seed: int) -> tuple[Mask, Ints]:
-    """One quick split of large data: (which cases to train on, the rows to judge by).
-
-    Whole groups are held out. A case is not judged if its class went with them.
-    """
-    group_of = np.arange(len(y)) if groups is None else np.unique(groups, return_inverse=True)[1]
-    turn = np.random.default_rng(seed).permutation(group_of.max() + 1)[group_of]
-    last = np.sort(turn)[min(ENOUGH_HELD_OUT, len(y) // 5)]
-    trained = turn > min(last, turn.max() - 1)
-    return trained, _thin(np.flatnonzero(~trained & np.isin(y, y[trained])))
-
-
-def _thin(rows: Ints) -> Ints:
-    """Evenly spaced rows, where there are over twice as many as are needed."""
-    return rows[:: max(1, len(rows) // ENOUGH_HELD_OUT)]
+    return complete_splits(context.splits(y, count, seed), y)

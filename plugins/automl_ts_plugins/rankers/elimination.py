@@ -8,6 +8,7 @@ from automl_ts.arrays import Floats, Ints
 from automl_ts.plugin.bases import Ranker
 from automl_ts.plugin.context import FitContext
 from automl_ts.plugin.parameters import check_positive
+from automl_ts.splits.inner import balanced_sample
 from automl_ts_plugins.kernels import kernel_named
 from automl_ts_plugins.limits import ONE_BY_ONE, RANKED_CASES
 from automl_ts_plugins.rankers.subset import Subset
@@ -47,7 +48,7 @@ class Elimination(Ranker):
         check_positive("C", self.C)
         if not y.any():
             raise ValueError("A ranker needs two classes or more, but y has one class.")
-        rows = _balanced_sample(y, self.random_state)
+        rows = balanced_sample(y, RANKED_CASES, self.random_state)
         X, y = X[rows].astype(np.float64, copy=False), y[rows]
         if context.groups is not None:
             context = replace(context, groups=context.groups[rows])
@@ -72,11 +73,3 @@ def _survivors(count: int) -> int:
     if count > HALVED_ABOVE:
         return count // 2
     return max(ONE_BY_ONE, int(0.85 * count)) if count > ONE_BY_ONE else count - 1
-
-
-def _balanced_sample(y: Ints, seed: int) -> Ints:
-    """Sorted rows: all of them, or `RANKED_CASES` taken from the classes in turn."""
-    shuffled = np.random.default_rng(seed).permutation(len(y))
-    by_class = shuffled[np.argsort(y[shuffled], stable=True)]
-    turn = np.arange(len(y)) - np.searchsorted(y[by_class], y[by_class])
-    return np.sort(by_class[np.argsort(turn, stable=True)[: max(RANKED_CASES, y.max() + 1)]])

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from automl_ts_plugins.classifiers.calibration import calibrate, holdout, softmax
+from automl_ts_plugins.classifiers.calibration import calibrate, softmax
 
 
 @pytest.mark.parametrize("truth", [0.3, 2, 10])
@@ -23,10 +23,3 @@ def test_wrong_scores_give_even_odds_but_keep_their_order():
     scores = np.eye(2)
     scale, _ = calibrate(scores, np.array([1, 0]), 1)
     assert 0.5 < softmax(scores, scale)[0, 0] < 0.51
-
-
-def test_holdout_keeps_groups_whole():
-    groups = np.arange(300) % 30
-    trained, judged = holdout(groups % 3, groups, 0)
-    assert 50 <= len(judged) <= 80
-    assert not set(groups[trained]) & set(groups[judged])

@@ -4,7 +4,8 @@ import numpy as np
 from scipy.optimize import minimize
 
 from automl_ts.arrays import Floats, Ints, Mask
-from automl_ts_plugins.classifiers.calibration import calibrate, holdout
+from automl_ts.splits.inner import quick_holdout
+from automl_ts_plugins.classifiers.calibration import calibrate
 
 MOST_STEPS = 100
 
@@ -39,7 +40,7 @@ def solve_hinge(
         options = {"maxiter": MOST_STEPS, "ftol": 1e-4}
         return np.asarray(minimize(loss, point, (rows,), "L-BFGS-B", True, options=options).x)
 
-    trained, judged = holdout(y, groups, seed)
+    trained, judged = quick_holdout(y, groups, seed)
     point = descend(np.zeros(len(stretch) * signs.shape[1]), trained)
     coef, intercept = unpack(point)
     scale, _ = calibrate((X @ coef + intercept)[judged], y[judged], untuned_scale)

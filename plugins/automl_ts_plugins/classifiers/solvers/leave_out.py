@@ -9,7 +9,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from automl_ts.arrays import Floats, Ints, Mask
+from automl_ts.arrays import Floats, Ints
+from automl_ts.splits.inner import group_numbers, has_class_elsewhere
 from automl_ts_plugins.classifiers.calibration import choose, one_hot
 
 ALPHAS = np.logspace(-5, 2, 15)  # in units of the Gram matrix's mean diagonal
@@ -62,8 +63,8 @@ def solve_primal(X: Floats, y: Ints, groups: Ints | None) -> Ridge:
 def tune(Z: Floats, values: Floats, y: Ints, groups: Ints | None) -> tuple[float, float]:
     """The alpha that does best on left-out groups, and the softmax scale there."""
     unit = float(values.sum()) / len(y) or 1.0
-    group_of = np.arange(len(y)) if groups is None else np.unique(groups, return_inverse=True)[1]
-    judged = _has_class_elsewhere(y, group_of)
+    group_of = group_numbers(groups, len(y))
+    judged = has_class_elsewhere(y, group_of)
     if not judged.any():
         return UNTUNED_ALPHA * unit, UNTUNED_SCALE
     Y = one_hot(y)
@@ -93,9 +94,3 @@ def left_out_residuals(
             hat = 1 / cases + (scores * inverse) @ scores.mT
             residual[rows] = np.linalg.solve(np.eye(size) - hat, residual[rows])
     return residuals
-
-
-def _has_class_elsewhere(y: Ints, group_of: Ints) -> Mask:
-    """The cases whose class occurs in another group. Left out, the rest could only be wrong."""
-    pairs = np.unique(group_of * (y.max() + 1) + y)
-    return np.asarray(np.bincount(pairs % (y.max() + 1))[y] > 1)

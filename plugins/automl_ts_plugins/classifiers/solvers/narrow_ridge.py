@@ -3,8 +3,9 @@
 import numpy as np
 
 from automl_ts.arrays import Floats, Ints
+from automl_ts.splits.inner import quick_holdout
 from automl_ts_plugins.chunks import product_chunks
-from automl_ts_plugins.classifiers.calibration import choose, holdout, one_hot
+from automl_ts_plugins.classifiers.calibration import choose, one_hot
 from automl_ts_plugins.classifiers.solvers.leave_out import (
     ALPHAS,
     UNTUNED_ALPHA,
@@ -18,7 +19,7 @@ def solve_narrow(X: Floats, y: Ints, groups: Ints | None, seed: int) -> Ridge:
     """From the features' scatter matrix, which is summed chunk by chunk."""
     Y = one_hot(y)
     mean, prior = X.mean(axis=0, dtype=np.float64), Y.mean(axis=0)
-    trained, judged = holdout(y, groups, seed)
+    trained, judged = quick_holdout(y, groups, seed)
     scatter, cross = _moments(X, Y - prior, mean, np.flatnonzero(trained))
     held_scatter, held_cross = _moments(X, Y - prior, mean, np.flatnonzero(~trained))
     unit = float(scatter.trace() + held_scatter.trace()) / len(X) or 1.0

@@ -8,8 +8,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from automl_ts.arrays import Floats, Ints, Mask
+from automl_ts.splits.inner import quick_holdout
 from automl_ts_plugins.chunks import product_chunks
-from automl_ts_plugins.classifiers.calibration import GAIN, calibrate, holdout, one_hot
+from automl_ts_plugins.classifiers.calibration import GAIN, calibrate, one_hot
 from automl_ts_plugins.classifiers.solvers.leave_out import (
     UNTUNED_SCALE,
     Ridge,
@@ -38,7 +39,7 @@ def solve_wide(X: Floats, y: Ints, groups: Ints | None, seed: int) -> Ridge:
     directions, first, least = _sketch(X, y, groups, seed)
     mean = X.mean(axis=0, dtype=np.float64)
     whole = DualSystem(X, *_project(X, mean, directions), np.ones(len(X), dtype=bool))
-    trained, judged = holdout(y, groups, seed)
+    trained, judged = quick_holdout(y, groups, seed)
     system = replace(whole, rows=trained)
 
     def attempt(alpha: float, guess: Floats) -> Attempt:
