@@ -21,12 +21,15 @@ class FitContext:
         threads: the cores that this fit may use.
         device: "auto", "cpu", or a torch device such as "cuda:1".
         listener: receives what `report` is given.
+        task: "classification", where `y` counts the classes from 0, or "regression", where it
+            holds standardised numbers.
     """
 
     groups: Ints | None = None
     threads: int = 1
     device: str = "auto"
     listener: Callable[[float, float], None] | None = None
+    task: str = "classification"
 
     def splits(self, y: Array, count: int = 5, seed: int = 0) -> list[tuple[Ints, Ints]]:
         """Stratified, grouped (training, held-out) rows; none if nothing can be held out."""
