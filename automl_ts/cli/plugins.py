@@ -1,13 +1,14 @@
 """automl-ts plugins: list, write and check components"""
 
 import json
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from automl_ts.cli import options
-from automl_ts.plugin import KINDS
+from automl_ts.plugin import KINDS, Reader, Spec
 from automl_ts.plugin.registry import Registry
 
 app = typer.Typer(help="List the installed components, write a new one, or check them.")
@@ -17,18 +18,27 @@ app = typer.Typer(help="List the installed components, write a new one, or check
 def plugins(context: typer.Context, as_json: options.Json = False) -> None:
     if context.invoked_subcommand:
         return
-    catalog = Registry().catalog
+    registry = Registry()
+    catalog = registry.catalog
     if as_json:
+        for line in registry.switched_off.values():
+            typer.echo(line, err=True)
         fields = ("name", "kind", "plugin", "description")
         specs = [spec for kind in KINDS for spec in catalog.of_kind(kind)]
         typer.echo(json.dumps([{f: getattr(s, f) for f in fields} for s in specs], indent=2))
         return
-    names = max(map(len, catalog), default=0)
-    sources = max((len(spec.plugin) for spec in catalog.values()), default=0)
-    for kind in KINDS:
-        typer.secho(f"{kind.capitalize()}s", bold=True)
-        for spec in catalog.of_kind(kind):
+    sections: dict[str, Sequence[Spec | Reader]]
+    sections = {f"{kind.capitalize()}s": catalog.of_kind(kind) for kind in KINDS}
+    sections["File formats"] = registry.readers
+    listed = [spec for section in sections.values() for spec in section]
+    names = max((len(spec.name) for spec in listed), default=0)
+    sources = max((len(spec.plugin) for spec in listed), default=0)
+    for title, section in sections.items():
+        typer.secho(title, bold=True)
+        for spec in section:
             typer.echo(f"  {spec.name:{names}}  {spec.plugin:{sources}}  {spec.description}")
+    for line in registry.switched_off.values():
+        typer.echo(line)
 
 
 @app.command()
@@ -55,6 +65,8 @@ def check(
 
     registry = Registry()
     skipped = [problem for problem in registry.problems if not name or name in problem.split()]
+    if not name:
+        skipped = [problem for problem in skipped if problem not in registry.switched_off.values()]
     if name and (name in registry.catalog or not skipped):
         specs = select(registry.catalog, name)
     else:

@@ -1,10 +1,11 @@
-"""What a plugin needs to declare its components. Importing this loads no numerical library.
+"""What a plugin needs to declare its components and file formats. It loads no numerical library.
 
 The components themselves may use `automl_ts.plugin.bases`, `.context` and `.protocols`.
 """
 
 from automl_ts.plugin.dimensions import Choice, Dimension, Float, Int
 from automl_ts.plugin.hooks import hookimpl
+from automl_ts.plugin.readers import Measurement, Reader, Request
 from automl_ts.plugin.spec import KINDS, Effort, Kind, Params, Shape, Spec
 
 __all__ = [
@@ -15,7 +16,10 @@ __all__ = [
     "Float",
     "Int",
     "Kind",
+    "Measurement",
     "Params",
+    "Reader",
+    "Request",
     "Shape",
     "Spec",
     "hookimpl",

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import pluggy
 
 if TYPE_CHECKING:
+    from automl_ts.plugin.readers import Reader
     from automl_ts.plugin.spec import Spec
     from automl_ts.trial import Progress, Trial
 
@@ -34,6 +35,16 @@ def automl_ts_rankers() -> Iterable[Spec] | None:
 @hookspec
 def automl_ts_classifiers() -> Iterable[Spec] | None:
     """Specs of components that turn features or series into probabilities."""
+
+
+@hookspec
+def automl_ts_regressors() -> Iterable[Spec] | None:
+    """Specs of components that turn features or series into a number."""
+
+
+@hookspec
+def automl_ts_readers() -> Iterable[Reader] | None:
+    """File formats, each as a `Reader`."""
 
 
 @hookspec

@@ -1,23 +1,29 @@
-"""Finds plugins and collects what they offer. One that is broken is named and skipped."""
+"""Collects what the plugins offer. One that is broken is named and skipped."""
 
 import logging
 from collections.abc import Iterable
 from dataclasses import replace
-from importlib.metadata import entry_points
-from typing import Any
-
-import pluggy
+from functools import partial
+from importlib.metadata import EntryPoint
+from types import SimpleNamespace
+from typing import Any, TypeVar
 
 from automl_ts.errors import UserError
-from automl_ts.plugin import hooks
 from automl_ts.plugin.catalog import Catalog
-from automl_ts.plugin.spec import KINDS, Spec
+from automl_ts.plugin.hooks import hookimpl
+from automl_ts.plugin.installed import BUILT_IN, SWITCH, installed_plugins, switched_off
+from automl_ts.plugin.manager import Accept, Manager, Plugin
+from automl_ts.plugin.readers import Reader
+from automl_ts.plugin.spec import KINDS, Kind, Spec
 from automl_ts.recipe import Recipe, Step
+
+__all__ = ["BUILT_IN", "UNPACKAGED", "Registry", "component"]
 
 logger = logging.getLogger(__name__)
 
-BUILT_IN = "automl-ts"
 UNPACKAGED = "(unpackaged)"
+_PORTFOLIO, _READERS = "automl_ts_portfolio", "automl_ts_readers"
+_Named = TypeVar("_Named", Spec, Reader)
 
 
 class Registry:
@@ -29,97 +35,118 @@ class Registry:
 
     Attributes:
         catalog: every component.
-        portfolio: the recipes to try first; the built-in ones lead.
-        problems: one line for each plugin or component that was skipped.
+        portfolio: the recipes to try first. The built-in ones lead, unless a hook is `tryfirst`.
+        readers: the file formats, in the order in which they may claim a file.
+        problems: one line for each plugin or component that was skipped or switched off.
+        switched_off: the distributions that the user has switched off, each with its line.
     """
 
     def __init__(self, plugins: Iterable[object] = ()) -> None:
-        self._manager = pluggy.PluginManager(hooks.GROUP)
-        self._manager.add_hookspecs(hooks)
-        self._specs: dict[str, Spec] = {}
-        self._recipes: list[tuple[str, str]] = []
-        self.problems: list[str] = []
-        self._add_installed()
-        for plugin in plugins:
-            self._add_extra(plugin)
-        self.catalog = Catalog(self._specs.values())
-        self.portfolio = self._read_portfolio()
+        installed = installed_plugins()
+        self.switched_off = {
+            name: f"The plugin {name} is switched off by {SWITCH}."
+            for name in switched_off(list(installed))
+        }
+        self.problems = list(self.switched_off.values())
+        self._precedence = [*installed, UNPACKAGED]
+        self._offered: list[Spec] = []
+        self._authors: dict[str, str] = {}
+        loaded = [
+            plugin
+            for distribution, entries in installed.items()
+            for entry in entries
+            if distribution not in self.switched_off and (plugin := self._load(entry, distribution))
+        ]
+        offers = self._collect([*loaded, *(_extra(p, n) for n, p in enumerate(plugins, 1))])
+        self.catalog = Catalog(self._unique([s for kind in KINDS for s in offers[_hook(kind)]]))
+        self.portfolio = self._recipes(offers[_PORTFOLIO])
+        self.readers = self._unique(offers[_READERS])
 
     def notify(self, hook: str, **arguments: object) -> None:
         """Call an observer hook. An observer that raises is dropped, and the run goes on."""
-        for observer in getattr(self._manager.hook, hook).get_hookimpls():
-            try:
-                observer.function(*(arguments[name] for name in observer.argnames))
-            except Exception as error:
-                logger.warning("The observer %s is dropped: %r", observer.plugin_name, error)
-                self._manager.unregister(observer.plugin)
+        self._manager.call(hook, **arguments)
+        for observer, error in self._manager.drop_faulty().items():
+            logger.warning("The observer %s is dropped: %r", observer.name, error)
 
-    def _add_installed(self) -> None:
-        found = [(e.dist.name if e.dist else e.name, e) for e in entry_points(group=hooks.GROUP)]
-        # The built-ins go first, so that a clash never changes what their names mean.
-        for source, entry in sorted(found, key=lambda pair: (pair[0] != BUILT_IN, pair[0])):
-            try:
-                specs = self._register(entry.load(), source, f"{source}:{entry.name}")
-            except (Exception, SystemExit) as error:
-                reason = f"{type(error).__name__}: {error}"
-                self._skip(f"The plugin {source} ({entry.value}) is skipped. {reason}")
-                continue
-            for spec in specs:
-                try:
-                    self._add_spec(spec, source)
-                except UserError as clash:
-                    self._skip(f"{clash} It is skipped.")
-
-    def _add_extra(self, plugin: object) -> None:
+    def _load(self, entry: EntryPoint, distribution: str) -> Plugin | None:
+        name = f"{distribution} ({entry.value})"
         try:
-            specs = [plugin] if isinstance(plugin, Spec) else self._register(plugin, UNPACKAGED)
-        except (pluggy.PluginValidationError, TypeError, ValueError) as error:
-            raise UserError(f"The plugin {plugin!r} cannot be used: {error}") from error
-        for spec in specs:
-            self._add_spec(spec, UNPACKAGED)
+            return Plugin(entry.load(), name, distribution)
+        except (Exception, SystemExit) as error:
+            self._skip_plugin(name, error)
+            return None
 
-    def _register(self, plugin: object, source: str, name: str | None = None) -> list[Spec]:
-        """Register all of a plugin's hooks or none, and return its specs."""
-        try:
-            self._manager.register(plugin, name)
-            self._manager.check_pending()
-            if not self._manager.get_hookcallers(plugin):
-                raise TypeError("it is not a Spec, and has no function marked with @hookimpl.")
-            specs = []
-            for kind in KINDS:
-                for spec in self._results(plugin, f"automl_ts_{kind}s"):
-                    if not isinstance(spec, Spec) or spec.kind != kind:
-                        raise TypeError(f"automl_ts_{kind}s gave {spec!r}, not a {kind}'s Spec.")
-                    specs.append(spec)
-            self._recipes += [(source, t) for t in self._results(plugin, "automl_ts_portfolio")]
-        except BaseException:
-            if self._manager.is_registered(plugin):
-                self._manager.unregister(plugin)
-            raise
-        return specs
+    def _collect(self, plugins: list[Plugin]) -> dict[str, list[Any]]:
+        """What each hook gives. A plugin with any fault gives nothing, so then all start again."""
+        checks: dict[str, Accept] = {_hook(k): partial(self._accept_spec, k) for k in KINDS}
+        checks |= {_PORTFOLIO: self._accept_recipe, _READERS: _accept_reader}
+        self._manager = Manager(plugins, checks)
+        while True:
+            self._offered.clear()
+            offers = {hook: self._manager.call(hook) for hook in checks}
+            if not (faults := self._manager.drop_faulty()):
+                return offers
+            for plugin, error in faults.items():
+                if plugin.distribution == UNPACKAGED:
+                    raise UserError(f"The plugin {plugin.name} cannot be used: {error}") from error
+                self._skip_plugin(plugin.name, error)
 
-    def _results(self, plugin: object, hook: str) -> list[Any]:
-        implementations = getattr(self._manager.hook, hook).get_hookimpls()
-        results: list[Any] = [i.function() for i in implementations if i.plugin is plugin]
-        return [item for result in results for item in result or ()]
+    def _accept_spec(self, kind: Kind, spec: object, plugin: Plugin) -> Spec:
+        if not isinstance(spec, Spec) or spec.kind != kind:
+            raise TypeError(f"{_hook(kind)} gave {spec!r}, not a {kind}'s Spec.")
+        self._offered.append(replace(spec, plugin=plugin.distribution))
+        return self._offered[-1]
 
-    def _add_spec(self, spec: Spec, source: str) -> None:
-        if owner := self._specs.get(spec.name):
-            raise UserError(f"The name {spec.name!r} from {source} is taken by {owner.plugin}.")
-        self._specs[spec.name] = replace(spec, plugin=source)
+    def _accept_recipe(self, recipe: object, plugin: Plugin) -> str:
+        self._authors.setdefault(str(recipe), plugin.distribution)
+        return str(recipe)
 
-    def _read_portfolio(self) -> list[Recipe]:
+    def _unique(self, offers: list[_Named]) -> list[_Named]:
+        """One for each name. The order of calls settles no clash, so built-ins keep their names."""
+        owners: dict[str, _Named] = {}
+        for offer in sorted(offers, key=lambda offer: self._precedence.index(offer.plugin)):
+            if (owner := owners.setdefault(offer.name, offer)) is not offer:
+                clash = f"The name {offer.name!r} from {offer.plugin} is taken by {owner.plugin}."
+                if offer.plugin == UNPACKAGED:
+                    raise UserError(clash)
+                self._skip(f"{clash} It is skipped.")
+        return [offer for offer in offers if owners[offer.name] is offer]
+
+    def _recipes(self, texts: list[str]) -> list[Recipe]:
+        # A component that a wrapper filtered out takes its recipes with it, and that is no fault.
+        known = Catalog([*self._offered, *self.catalog.values()])
         recipes = []
-        for source, text in self._recipes:
+        for text in texts:
             try:
-                recipes.append(self.catalog.recipe(str(text)))
+                recipes.append(known.recipe(text))
             except UserError as error:
-                self._skip(f"A portfolio recipe from {source} is skipped. {error}")
-        return recipes
+                self._skip(f"A portfolio recipe from {self._authors[text]} is skipped. {error}")
+        return [recipe for recipe in recipes if all(n in self.catalog for n in recipe.names)]
+
+    def _skip_plugin(self, name: str, error: BaseException) -> None:
+        self._skip(f"The plugin {name} is skipped. {type(error).__name__}: {error}")
 
     def _skip(self, problem: str) -> None:
         self.problems.append(problem)
         logger.warning("%s", problem)
+
+
+def _hook(kind: Kind) -> str:
+    return f"automl_ts_{kind}s"
+
+
+def _accept_reader(reader: object, plugin: Plugin) -> Reader:
+    if not isinstance(reader, Reader):
+        raise TypeError(f"{_READERS} gave {reader!r}, not a Reader.")
+    return replace(reader, plugin=plugin.distribution)
+
+
+def _extra(given: object, number: int) -> Plugin:
+    """A plugin that the caller passed. A bare spec gets a hook, so that wrappers see it too."""
+    if isinstance(given, Spec):
+        hooks = SimpleNamespace(**{_hook(given.kind): hookimpl(lambda: [given])})
+        return Plugin(hooks, f"{number} ({given.name})", UNPACKAGED)
+    return Plugin(given, f"{number} ({given!r})", UNPACKAGED)
 
 
 def component(name: str, **params: Any) -> Any:

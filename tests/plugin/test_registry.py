@@ -89,6 +89,122 @@ def test_an_observer_that_raises_is_dropped_and_the_others_go_on(caplog):
     assert caplog.text.count("ZeroDivisionError") == 1
 
 
+def plugin(hook, function, **options):
+    return SimpleNamespace(**{f"automl_ts_{hook}": hookimpl(**options)(function)})
+
+
+def recipes(registry):
+    return list(map(str, registry.portfolio))
+
+
+def test_the_built_ins_lead_unless_a_hook_says_otherwise(install):
+    built_in = recipes(Registry())
+    offer = "@hookimpl({})\ndef automl_ts_portfolio(): return ['{} -> flatten -> ridge']"
+    install("acme", offer.format("trylast=True", "dwt"))
+    install("beta", offer.format("", "spectrum"))
+    install("gamma", offer.format("", "mcwt"))
+    install("zenith", offer.format("tryfirst=True", "difference"))
+    first, *rest = recipes(Registry([plugin("portfolio", lambda: ["db4 -> flatten -> ridge"])]))
+    assert first == "difference → flatten → ridge"
+    assert rest[:-4] == built_in
+    assert [recipe.split()[0] for recipe in rest[-4:]] == ["spectrum", "mcwt", "db4", "dwt"]
+
+
+def test_tryfirst_does_not_win_a_name(install):
+    install("acme", GOOD.format(name="flatten").replace("@hookimpl", "@hookimpl(tryfirst=True)"))
+    assert Registry().catalog["flatten"].plugin == "automl-ts"
+
+
+def test_a_wrapper_filters_specs_and_their_recipes_go_too():
+    def without_shapelets():
+        return [[s for s in specs if s.name not in ("shapelets", "mine")] for specs in (yield)]
+
+    before = Registry()
+    mine = Spec("mine", "extractor", "", object)
+    after = Registry([mine, plugin("extractors", without_shapelets, wrapper=True)])
+    assert before.catalog.keys() ^ after.catalog.keys() == {"shapelets"}
+    assert recipes(after) == [recipe for recipe in recipes(before) if "shapelets" not in recipe]
+    assert len(after.portfolio) < len(before.portfolio)
+    assert after.problems == []
+
+
+def test_wrappers_of_both_styles_reorder_recipes():
+    def backwards():
+        return [offer[::-1] for offer in (yield)]
+
+    def backwards_in_the_old_style():
+        outcome = yield
+        outcome.force_result([offer[::-1] for offer in outcome.get_result()])
+
+    new = plugin("portfolio", backwards, wrapper=True)
+    old = plugin("portfolio", backwards_in_the_old_style, hookwrapper=True)
+    assert recipes(Registry([new])) == recipes(Registry([old])) == recipes(Registry())[::-1]
+
+
+def test_what_a_wrapper_adds_is_its_own(install):
+    added = "[*(yield), [Spec('novel', 'extractor', '', object)]]"
+    install("acme", f"@hookimpl(wrapper=True)\ndef automl_ts_extractors(): return {added}")
+    catalog = Registry().catalog
+    assert (catalog["novel"].plugin, catalog["flatten"].plugin) == ("acme", "automl-ts")
+
+
+@pytest.mark.parametrize(
+    "body", ["1 / 0; yield", "(yield).clear(); 1 / 0", "yield; yield", "yield"]
+)
+def test_a_faulty_wrapper_is_skipped_and_changes_nothing(install, body):
+    before = list(Registry().catalog)
+    install("acme", f"@hookimpl(wrapper=True)\ndef automl_ts_extractors(): {body}")
+    registry = Registry()
+    assert list(registry.catalog) == before
+    (problem,) = registry.problems
+    assert "acme" in problem
+
+
+def test_observers_are_ordered_and_wrapped_and_outlive_a_faulty_wrapper(caplog):
+    heard = []
+
+    def around():
+        heard.append("before")
+        yield
+        heard.append("after")
+
+    def faulty():
+        yield 1 / 0
+
+    observers = [
+        plugin("run_started", lambda: heard.append("last"), trylast=True),
+        plugin("run_started", lambda: heard.append("plain")),
+        plugin("run_started", lambda: heard.append("first"), tryfirst=True),
+        plugin("run_started", around, wrapper=True),
+        plugin("run_started", faulty, wrapper=True),
+    ]
+    registry = Registry(observers)
+    for _ in range(2):
+        registry.notify("automl_ts_run_started", progress=None)
+    assert heard == ["before", "first", "plain", "last", "after"] * 2
+    assert caplog.text.count("ZeroDivisionError") == 1
+
+
+def test_a_plugin_that_is_switched_off_is_not_imported(install, monkeypatch, caplog):
+    install("acme_tools", "raise AssertionError")
+    install("zenith", GOOD.format(name="novel"))
+    monkeypatch.setenv("AUTOML_TS_DISABLE_PLUGINS", "Acme.Tools, zenit")
+    registry = Registry()
+    assert registry.problems == [
+        "The plugin acme_tools is switched off by AUTOML_TS_DISABLE_PLUGINS."
+    ]
+    assert "novel" in registry.catalog
+    assert caplog.messages == [
+        "AUTOML_TS_DISABLE_PLUGINS names zenit, which is not an installed plugin."
+    ]
+
+
+def test_the_built_ins_cannot_be_switched_off(monkeypatch):
+    monkeypatch.setenv("AUTOML_TS_DISABLE_PLUGINS", "automl_ts")
+    with pytest.raises(UserError, match="--exclude"):
+        Registry()
+
+
 def test_component_builds_an_estimator_or_gives_a_hint():
     assert component("msvet", wavelet="haar").get_params()["rule"] == "msvet"
     with pytest.raises(UserError, match="Did you mean 'rocket'"):
