@@ -5,12 +5,9 @@ from dataclasses import asdict, dataclass
 from functools import wraps
 from inspect import Parameter, Signature, signature
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
-
-if TYPE_CHECKING:
-    from automl_ts.data import Dataset
 
 
 def _option(flag: str, metavar: str, text: str) -> Any:
@@ -40,8 +37,12 @@ class Columns:
     ] = None
     ignore: Annotated[str | None, _option("--ignore", "A,B", "Columns to leave out.")] = None
     labels: Labels = None
+    layout: Annotated[
+        str | None, _option("--layout", "NAME", "wide, transposed, long or stream.")
+    ] = None
+    task: Annotated[str | None, _option("--task", "NAME", "classification or regression.")] = None
 
-    def read(self, path: Path) -> "Dataset":
+    def read(self, path: Path) -> Any:
         from automl_ts.data import read
 
         return read(path, **asdict(self))

@@ -5,18 +5,21 @@ Only tables need pandas and pyarrow, so the `tables` package is imported when on
 
 from automl_ts.data.combine import concatenate
 from automl_ts.data.csv_output import write_csv
-from automl_ts.data.dataset import Dataset, Roles
+from automl_ts.data.dataset import Dataset
 from automl_ts.data.description import Description, describe
-from automl_ts.data.labels import require_labels
 from automl_ts.data.reading import as_dataset, read
+from automl_ts.data.roles import Roles
 from automl_ts.data.schema import Schema, read_further
 from automl_ts.data.storage import load_dataset, save_dataset
+from automl_ts.data.stream import Stream
+from automl_ts.data.targets import require_labels
 
 __all__ = [
     "Dataset",
     "Description",
     "Roles",
     "Schema",
+    "Stream",
     "as_dataset",
     "concatenate",
     "describe",

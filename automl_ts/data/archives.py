@@ -127,7 +127,8 @@ def read_ts(text: str, options: Options) -> Dataset:
             cases.append([_numbers(part.split(","), number) for part in line.split(":")])
     if says("@timestamps") and cases:
         return _labelled(from_timed_cases(cases, options.step), labels)
-    return _labelled(from_cases(cases, "archive"), labels)
+    dataset = _labelled(from_cases(cases, "archive"), labels)
+    return replace(dataset, task="regression") if says("@targetlabel") else dataset
 
 
 def _pairs(text: str, line: int) -> tuple[Floats, Floats]:

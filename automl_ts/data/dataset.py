@@ -1,38 +1,13 @@
 """Cases, as every reader gives them."""
 
-from dataclasses import dataclass, replace
-from typing import Literal, Self, TypeAlias
+import re
+from dataclasses import dataclass, field, replace
+from typing import Self
 
 import numpy as np
 
 from automl_ts.arrays import Array, Floats, Ints
-
-Layout: TypeAlias = Literal["array", "archive", "wide", "transposed", "long", "folder"]
-
-
-@dataclass(frozen=True)
-class Roles:
-    """How a source was understood, which is how new files will be read.
-
-    Attributes:
-        layout: where the cases lie in the source.
-        label: the column of classes.
-        id: the column that names cases.
-        time: the column that orders a case's rows.
-        group: the column whose values keep cases together.
-        signal: the columns that hold values: positions if wide, channels if long.
-        ignored: the columns that play no part.
-        step: the spacing of the grid that timestamps were put on.
-    """
-
-    layout: Layout = "array"
-    label: str | None = None
-    id: str | None = None
-    time: str | None = None
-    group: str | None = None
-    signal: tuple[str, ...] = ()
-    ignored: tuple[str, ...] = ()
-    step: float | None = None
+from automl_ts.data.roles import Roles, TaskName
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +17,7 @@ class Dataset:
     Attributes:
         values: (cases, channels, time). NaN marks a gap, and fills each case past its length.
         lengths: the number of positions in each case.
-        labels: each case's class exactly as given, or None.
+        labels: each case's class exactly as given, or for regression its value; or None.
         ids: each case's name, as text.
         groups: cases that share a value stay in one fold. None makes each case its own group.
         channels: the channels' names.
@@ -50,6 +25,8 @@ class Dataset:
         axis_name: what the axis measures, such as "wavelength" or "position".
         notes: what was inferred or repaired in reading, in sentences for the user.
         roles: how the source was understood.
+        task: what the labels ask for.
+        axis_unit: the axis's unit, if the source gives it.
     """
 
     values: Floats
@@ -61,7 +38,9 @@ class Dataset:
     axis: Floats
     axis_name: str = "position"
     notes: tuple[str, ...] = ()
-    roles: Roles = Roles()
+    roles: Roles = field(default_factory=Roles)
+    task: TaskName = "classification"
+    axis_unit: str = ""
 
     def __len__(self) -> int:
         return len(self.values)
@@ -73,8 +52,22 @@ class Dataset:
 
     @property
     def classes(self) -> Array:
-        """The distinct labels, sorted."""
-        return np.empty(0) if self.labels is None else np.unique(self.labels)
+        """The distinct labels, sorted. Regression has none."""
+        if self.labels is None or self.task == "regression":
+            return np.empty(0)
+        return np.unique(self.labels)
+
+    @property
+    def acquisition(self) -> Ints:
+        """The cases in the order in which they were probably measured.
+
+        That is the file's order, except in long tables and folders. There it is the natural order
+        of the ids, so that shuffling rows changes nothing.
+        """
+        if self.roles.layout not in ("long", "folder"):
+            return np.arange(len(self))
+        ids = self.ids.tolist()
+        return np.array(sorted(range(len(ids)), key=lambda case: natural_order(ids[case])))
 
     def take(self, rows: Ints | slice) -> Self:
         """The cases at `rows`."""
@@ -90,3 +83,13 @@ class Dataset:
     def noting(self, *notes: str) -> Self:
         """The same cases, with more to tell the user."""
         return replace(self, notes=(*self.notes, *notes))
+
+
+def natural_order(name: str) -> tuple[list[str | tuple[int, str]], str]:
+    """A key that sorts "scan 2" before "scan 10", alike on every platform."""
+    parts = re.split(r"([0-9]+)", name.casefold())
+    # Numbers are compared by their length and digits, since int() refuses very long ones.
+    return [
+        (len(part.lstrip("0")), part.lstrip("0")) if place % 2 else part
+        for place, part in enumerate(parts)
+    ], name

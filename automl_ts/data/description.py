@@ -5,7 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from automl_ts.data.dataset import Dataset, Roles
+from automl_ts.arrays import Floats
+from automl_ts.data.dataset import Dataset
+from automl_ts.data.roles import Roles, TaskName
+from automl_ts.data.stream import Stream
 from automl_ts.data.wording import counted, listed
 
 _LAYOUTS = {
@@ -15,6 +18,7 @@ _LAYOUTS = {
     "transposed": "transposed, a case in each column",
     "long": "long, a row for each point of a case",
     "folder": "a folder, a case in each file",
+    "stream": "a stream, with a target in each row",
 }
 
 
@@ -23,9 +27,12 @@ class Description:
     """The facts that `inspect` shows.
 
     Attributes:
-        length: the length of the longest case.
+        cases: the number of cases, or of a stream's recordings.
+        length: the length of the longest.
         shortest: the length of the shortest.
-        class_sizes: the number of cases in each of `classes`.
+        class_sizes: the number of cases in each of `classes`, or of a stream's rows.
+        target_range: the lowest and highest target of a regression, or None.
+        unlabelled_rows: how many of a stream's rows have no target.
         groups: the number of groups, or None if each case is its own.
         gaps: the number of missing values within the cases' lengths.
         value_range: the lowest and highest value, or None if there is none.
@@ -36,12 +43,16 @@ class Description:
     length: int
     shortest: int
     channel_names: tuple[str, ...]
+    task: TaskName
+    target_range: tuple[float, float] | None
+    unlabelled_rows: int
     classes: tuple[Any, ...]
     class_sizes: tuple[int, ...]
     groups: int | None
     gaps: int
     cases_with_gaps: int
     axis_name: str
+    axis_unit: str
     axis_range: tuple[float, float]
     value_range: tuple[float, float] | None
     roles: Roles
@@ -55,7 +66,9 @@ class Description:
     def short(self) -> str:
         """A few lines: the shape, the roles, and what was inferred or repaired."""
         classes = counted(len(self.classes), "class") if self.classes else "no labels"
-        shape = f"{counted(self.cases, 'case')} × {counted(self.channels, 'channel')}"
+        if self.target_range:
+            classes = "regression on {:g} to {:g}".format(*self.target_range)
+        shape = f"{counted(self.cases, self._unit)} × {counted(self.channels, 'channel')}"
         lines = [f"{shape} × {self._points()}, {classes}"]
         if columns := self._columns():
             lines.append("; ".join(f"{role}: {names}" for role, names in columns))
@@ -69,29 +82,39 @@ class Description:
             f"{name} ({size})" for name, size in zip(self.classes, self.class_sizes, strict=True)
         ]
         more = f" and {len(sizes) - 40:,} more" if len(sizes) > 40 else ""
+        first, last = self.axis_range
         rows = [
             ("layout", _LAYOUTS[self.roles.layout]),
-            ("cases", f"{self.cases:,}"),
+            (f"{self._unit}s", f"{self.cases:,}"),
             ("channels", f"{self.channels:,}"),
             ("length", self._points()),
-            ("axis", "{}, {:g} to {:g}".format(self.axis_name, *self.axis_range)),
+            ("axis", f"{self.axis_name}, {first:g} to {last:g} {self.axis_unit}"),
             ("values", "{:g} to {:g}".format(*self.value_range) if self.value_range else "none"),
             ("gaps", self._gaps() if self.gaps else "none"),
-            ("classes", ", ".join(sizes[:40]) + more or "none"),
+            ("task", self.task),
+            ("target", "{:g} to {:g}".format(*self.target_range))
+            if self.target_range
+            else ("classes", ", ".join(sizes[:40]) + more or "none"),
             ("groups", f"{self.groups:,}" if self.groups else "none"),
         ]
+        if self.unlabelled_rows:
+            rows.insert(-1, ("no label", counted(self.unlabelled_rows, "row")))
         blocks = [
-            [f"{name.capitalize():<10}{text}" for name, text in block]
+            [f"{name.capitalize():<10} {text}".rstrip() for name, text in block]
             for block in (rows, self._columns(most=40))
         ]
         return "\n\n".join("\n".join(block) for block in (*blocks, self.notes) if block)
+
+    @property
+    def _unit(self) -> str:
+        return "recording" if self.roles.layout == "stream" else "case"
 
     def _points(self) -> str:
         longest = counted(self.length, "point")
         return longest if self.shortest == self.length else f"{self.shortest:,} to {longest}"
 
     def _gaps(self) -> str:
-        return f"{counted(self.gaps, 'value')} in {counted(self.cases_with_gaps, 'case')}"
+        return f"{counted(self.gaps, 'value')} in {counted(self.cases_with_gaps, self._unit)}"
 
     def _columns(self, most: int = 8) -> list[tuple[str, str]]:
         roles = self.roles
@@ -111,27 +134,46 @@ def _with_lists(fields: list[tuple[str, Any]]) -> dict[str, Any]:
     return {name: list(value) if isinstance(value, tuple) else value for name, value in fields}
 
 
-def describe(dataset: Dataset) -> Description:
-    """Count what a Dataset holds."""
-    labels = np.empty(0) if dataset.labels is None else dataset.labels
-    classes, sizes = np.unique(labels, return_counts=True)
-    channels = len(dataset.channels)
-    gaps = dataset.lengths * channels - (~np.isnan(dataset.values)).sum(axis=(1, 2))
-    low, high = (float(end.reduce(dataset.values, axis=None)) for end in (np.fmin, np.fmax))
+def describe(data: Dataset | Stream) -> Description:
+    """Count what a Dataset or a Stream holds."""
+    if isinstance(data, Stream):
+        lengths, targets = np.diff(data.starts), data.targets
+        gaps = np.add.reduceat(np.isnan(data.values).sum(axis=1), data.starts[:-1])
+        axis_name = {"row": "row", "number": data.roles.time}.get(data.time_form) or "seconds"
+        origin = data.times.min() if data.time_form == "date" else 0.0
+        axis, unit = np.array([data.times.min(), data.times.max()]) - origin, ""
+        if targets is not None:
+            targets = targets[~np.isnan(targets) if data.task == "regression" else targets >= 0]
+        unlabelled = 0 if targets is None else len(data) - len(targets)
+    else:
+        lengths, targets, unlabelled = data.lengths, data.labels, 0
+        gaps = lengths * len(data.channels) - (~np.isnan(data.values)).sum(axis=(1, 2))
+        axis, axis_name, unit = data.axis, data.axis_name, data.axis_unit
+    numeric = data.task == "regression"
+    sizes = [] if targets is None or numeric else np.unique(targets, return_counts=True)[1].tolist()
     return Description(
-        cases=len(dataset),
-        channels=channels,
-        length=dataset.length,
-        shortest=int(dataset.lengths.min()),
-        channel_names=dataset.channels,
-        classes=tuple(classes.tolist()),
-        class_sizes=tuple(sizes.tolist()),
-        groups=None if dataset.groups is None else len(np.unique(dataset.groups)),
+        cases=len(lengths),
+        channels=len(data.channels),
+        length=int(lengths.max()),
+        shortest=int(lengths.min()),
+        channel_names=data.channels,
+        task=data.task,
+        target_range=_range(targets) if numeric and targets is not None else None,
+        unlabelled_rows=unlabelled,
+        classes=tuple(data.classes.tolist()),
+        class_sizes=tuple(sizes),
+        groups=None if data.groups is None else len(np.unique(data.groups)),
         gaps=int(gaps.sum()),
         cases_with_gaps=int(np.count_nonzero(gaps)),
-        axis_name=dataset.axis_name,
-        axis_range=(float(dataset.axis[0]), float(dataset.axis[-1])),
-        value_range=None if np.isnan(low) else (low, high),
-        roles=dataset.roles,
-        notes=dataset.notes,
+        axis_name=axis_name,
+        axis_unit=unit,
+        axis_range=(float(axis[0]), float(axis[-1])),
+        value_range=_range(data.values),
+        roles=data.roles,
+        notes=data.notes,
     )
+
+
+def _range(values: Floats) -> tuple[float, float] | None:
+    low, high = (float(end.reduce(values, axis=None)) for end in (np.fmin, np.fmax))
+    return None if np.isnan(low) else (low, high)

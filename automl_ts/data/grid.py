@@ -12,8 +12,9 @@ import numpy as np
 
 from automl_ts.arrays import Array, Floats, Ints
 from automl_ts.data.axis import nearest_places, span
-from automl_ts.data.dataset import Dataset, Roles
+from automl_ts.data.dataset import Dataset
 from automl_ts.data.limits import check_shape
+from automl_ts.data.roles import Roles
 from automl_ts.data.series import from_array
 from automl_ts.data.wording import counted
 from automl_ts.errors import UserError

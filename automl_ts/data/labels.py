@@ -11,15 +11,18 @@ import numpy as np
 
 from automl_ts.arrays import Array
 from automl_ts.data.dataset import Dataset
-from automl_ts.data.wording import counted, listed
+from automl_ts.data.wording import counted
 from automl_ts.errors import UserError
 
 # A spelling is a slip when another one, which differs only in case, is this much more common.
 _SLIP_RATIO = 3
 
 
-def one_for_each_case(values: Any, cases: int, name: str) -> Array:
-    """Labels or groups from Python, as an array that keeps their type and value."""
+def one_for_each_case(values: Any, cases: int, name: str, *, gaps: bool = False) -> Array:
+    """Labels or groups from Python, as an array that keeps their type and value.
+
+    With `gaps`, a missing number becomes NaN.
+    """
     array = np.asarray(values)
     if array.ndim == 2 and array.shape[1] == 1:
         array = array[:, 0]
@@ -27,6 +30,8 @@ def one_for_each_case(values: Any, cases: int, name: str) -> Array:
         raise UserError(f"There are {counted(cases, 'case')}, but {name} has shape {array.shape}.")
     # numpy would turn the 1 of [1, "a"] into text.
     items = values if isinstance(values, list | tuple) and np.ndim(values) == 1 else array.tolist()
+    if gaps and not any(isinstance(item, str) for item in items):
+        return np.array([math.nan if _is_missing(item) else item for item in items])
     for number, item in enumerate(items, 1):
         if _is_missing(item):
             raise UserError(f"Case {number} has {item!r} in {name}. Fill it in, or drop the case.")
@@ -109,37 +114,3 @@ def spell_as(labels: Array, classes: Iterable[Any]) -> Array:
         if None in matched:
             return labels
     return np.array(matched)[codes]
-
-
-def require_labels(dataset: Dataset) -> None:
-    """Refuse data that a classifier cannot learn from."""
-    if dataset.labels is None:
-        roles = dataset.roles
-        others = [*roles.ignored, *([roles.group] if roles.group not in (None, roles.id) else [])]
-        hint = f" (the candidates are {listed(others, 12)})" if others else ""
-        raise UserError(
-            f"The data has no class labels. Name their column with --label{hint}, or "
-            "give a table of ids and labels with --labels. From Python, pass y."
-        )
-    classes = dataset.classes.tolist()
-    source = f"column {dataset.roles.label!r}" if dataset.roles.label else "the labels"
-    if len(classes) < 2:
-        raise UserError(
-            f"There is only one class in {source}, {classes[0]!r}. A classifier needs two or more."
-        )
-    if _is_continuous(dataset.labels, classes):
-        raise UserError(
-            f"Unknown label type: the {len(classes):,} values of {source} ({listed(classes, 3)}) "
-            "are continuous, and this is a classifier. Bin them into classes, or name another "
-            "column with --label."
-        )
-
-
-def _is_continuous(labels: Array, classes: list[Any]) -> bool:
-    numbers = [as_number(str(label).replace(",", ".")) for label in classes]
-    if None in numbers:
-        return False
-    if all(number is not None and number.is_integer() for number in numbers):
-        # One case for each class is real; a hundred integers that hardly repeat are a quantity.
-        return len(classes) > max(100, len(labels) / 2)
-    return labels.dtype.kind == "f" or len(classes) > min(20, max(2, len(labels) / 2))

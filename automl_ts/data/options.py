@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from automl_ts.arrays import Floats
-from automl_ts.data.dataset import Roles
+from automl_ts.data.roles import Roles, TaskName
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +24,8 @@ class Options:
     channels: str | Sequence[str] | None = None
     ignore: str | Sequence[str] | None = None
     labels: Any = None
+    layout: str | None = None
+    task: TaskName | None = None
     learnt: Roles | None = None
     axis: Floats | None = None
 

@@ -8,14 +8,20 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from automl_ts.arrays import Array
 from automl_ts.data.archives import is_ucr, read_arff, read_ts, read_ucr
 from automl_ts.data.dataset import Dataset
 from automl_ts.data.files import contents, split_name
+from automl_ts.data.groups import with_bound_ids
 from automl_ts.data.labels import one_for_each_case, unify_spellings
 from automl_ts.data.numpy_files import is_numpy, read_numpy, read_numpy_labels
 from automl_ts.data.options import Options
+from automl_ts.data.roles import TaskName
 from automl_ts.data.series import from_python, settle_lengths
+from automl_ts.data.stream import Stream
+from automl_ts.data.targets import implied_task, other_reading, with_targets_only, with_task
 from automl_ts.errors import UserError
 
 
@@ -29,7 +35,9 @@ def read(
     channels: str | Sequence[str] | None = None,
     ignore: str | Sequence[str] | None = None,
     labels: Any = None,
-) -> Dataset:
+    layout: str | None = None,
+    task: TaskName | None = None,
+) -> Any:
     """Read a file, a folder of recordings or a DataFrame. Roles left out are inferred.
 
     Args:
@@ -42,24 +50,41 @@ def read(
         ignore: columns to leave out, in the same form.
         labels: a separate table of ids and labels, as a path or a DataFrame.
     """
-    options = Options(label, id, time, group, channels, ignore, labels)
-    dataset = settle_lengths(read_source(source, options))
+    options = Options(label, id, time, group, channels, ignore, labels, layout, task)
+    dataset: Any = read_source(source, options)
+    if isinstance(dataset, Stream):
+        return dataset
+    dataset = replace(dataset, roles=replace(dataset.roles, ungrouped=options.ungrouped))
+    dataset = with_bound_ids(settle_lengths(dataset))
+    if task is None and dataset.task == "regression":
+        task = "regression"
+    elif task is None and dataset.labels is not None and dataset.roles.layout != "archive":
+        task = implied_task(dataset.classes.tolist(), len(dataset))
+    dataset = with_targets_only(with_task(dataset, task))
+    if options.task is None:
+        dataset = dataset.noting(*other_reading(dataset.classes))
     given_in_python = is_frame(source if labels is None else labels)
     return dataset if given_in_python else unify_spellings(dataset)
 
 
-def as_dataset(X: Any, y: Any = None, groups: Any = None) -> Dataset:
+def as_dataset(X: Any, y: Any = None, groups: Any = None, task: TaskName | None = None) -> Dataset:
     """A Dataset from a 2-D or 3-D array, a list of unequal arrays, a DataFrame or a Dataset."""
     dataset = X if isinstance(X, Dataset) else settle_lengths(from_object(X, Options()))
     by_id = is_frame(X) and dataset.roles.layout != "wide"
     if y is not None:
-        dataset = replace(dataset, labels=_for_cases(y, dataset, "y", by_id))
+        dataset = replace(
+            dataset, labels=_for_cases(y, dataset, "y", by_id, task != "classification")
+        )
     if groups is not None:
-        dataset = replace(dataset, groups=_for_cases(groups, dataset, "groups", by_id))
-    return dataset
+        dataset = replace(dataset, groups=_for_cases(groups, dataset, "groups", by_id, False))
+    if isinstance(X, Dataset) and y is None and groups is None and task in (None, X.task):
+        return X
+    if y is not None:
+        dataset = replace(dataset, task="classification")
+    return with_targets_only(with_task(with_bound_ids(dataset), task))
 
 
-def _for_cases(values: Any, dataset: Dataset, name: str, by_id: bool) -> Array:
+def _for_cases(values: Any, dataset: Dataset, name: str, by_id: bool, gaps: bool) -> Array:
     """Where rows are not cases, position would attach labels to the wrong ones."""
     if by_id:
         keyed = (
@@ -71,7 +96,12 @@ def _for_cases(values: Any, dataset: Dataset, name: str, by_id: bool) -> Array:
                 "must be a dict or a Series keyed by case id. Or use read(X, label=...)."
             )
         values = [keyed[key] for key in dataset.ids.tolist()]
-    return one_for_each_case(values, len(dataset), name)
+    return one_for_each_case(
+        values,
+        len(dataset),
+        name,
+        gaps=gaps and name == "y" and np.asarray(values).dtype.kind == "f",
+    )
 
 
 def is_frame(source: Any) -> bool:

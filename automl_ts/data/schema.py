@@ -8,12 +8,15 @@ from pydantic import BaseModel, ConfigDict, model_validator
 
 from automl_ts.arrays import Floats
 from automl_ts.data.axis import match_coordinates, span
-from automl_ts.data.dataset import Dataset, Roles
+from automl_ts.data.dataset import Dataset
 from automl_ts.data.grid import with_step
 from automl_ts.data.labels import spell_as
 from automl_ts.data.options import Options
 from automl_ts.data.reading import from_object, in_source, read_source
+from automl_ts.data.roles import Roles, TaskName
 from automl_ts.data.series import numbered_channels, without_padding
+from automl_ts.data.stream import Stream
+from automl_ts.data.targets import with_task
 from automl_ts.data.wording import counted, listed
 from automl_ts.errors import UserError
 
@@ -53,6 +56,8 @@ class Schema(BaseModel):
         roles: how the training source was understood.
         classes: the labels, whose spelling a new file's labels are given.
         envelopes: the extremes of each channel.
+        task: what the labels ask for.
+        axis_unit: the axis's unit, if the source gave it.
     """
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
@@ -65,6 +70,8 @@ class Schema(BaseModel):
     roles: Roles
     classes: tuple[bool | int | float | str, ...]
     envelopes: tuple[Envelope, ...]
+    task: TaskName = "classification"
+    axis_unit: str = ""
 
     @model_validator(mode="after")
     def _check_sizes(self) -> Self:
@@ -92,6 +99,8 @@ class Schema(BaseModel):
                 (classes if classes.dtype.kind in "biuf" else classes.astype(str)).tolist()
             ),
             envelopes=tuple(map(_envelope, lows.T, highs.T)),
+            task=dataset.task,
+            axis_unit=dataset.axis_unit,
         )
 
     def read(self, path: Any, *, labels: Any = None) -> Dataset:
@@ -102,9 +111,22 @@ class Schema(BaseModel):
         except UserError as error:
             raise in_source(path, error) from error
 
+    def read_stream(self, source: Any) -> Stream:
+        """A new log, from a path, a DataFrame or (rows, channels). It need not have labels."""
+        if isinstance(source, Stream):
+            return source
+        roles = self.roles
+        if isinstance(source, np.ndarray):
+            import pandas as pd
+
+            source, roles = pd.DataFrame(source, columns=roles.signal), replace(roles, time=None)
+        stream: Any = read_source(source, Options(layout="stream", task=self.task, learnt=roles))
+        return stream  # type: ignore[no-any-return]
+
     def conform(self, X: Any) -> Dataset:
         """New cases with the training data's channels and axis, or an error that compares them."""
         dataset = X if isinstance(X, Dataset) else from_object(X, self._options())
+        dataset = with_task(dataset, self.task)
         if dataset.labels is not None and dataset.labels.dtype.kind == "U":
             dataset = replace(dataset, labels=spell_as(dataset.labels, self.classes))
         dataset = self._match_axis(self._match_channels(dataset))
@@ -116,7 +138,7 @@ class Schema(BaseModel):
 
     def _options(self, labels: Any = None) -> Options:
         axis = None if self.any_length else np.array(self.axis)
-        return Options(labels=labels, learnt=self.roles, axis=axis)
+        return Options(labels=labels, task=self.task, learnt=self.roles, axis=axis)
 
     def _match_channels(self, dataset: Dataset) -> Dataset:
         if _are_named(self.channels) and _are_named(dataset.channels):

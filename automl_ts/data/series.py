@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from automl_ts.arrays import Array, Floats, Ints
-from automl_ts.data.dataset import Dataset, Layout, Roles
+from automl_ts.data.dataset import Dataset
 from automl_ts.data.limits import check_shape
+from automl_ts.data.roles import Layout, Roles
 from automl_ts.errors import UserError
 
 _SHAPES = "Give (cases, time), (cases, channels, time), or a list with one array for each case."

@@ -10,7 +10,8 @@ import numpy as np
 from pydantic import TypeAdapter
 
 from automl_ts.atomic import replacing
-from automl_ts.data.dataset import Dataset, Roles
+from automl_ts.data.dataset import Dataset
+from automl_ts.data.roles import Roles
 from automl_ts.errors import UserError
 
 _ARRAYS = ("values", "lengths", "labels", "ids", "groups", "axis")
@@ -22,6 +23,8 @@ def save_dataset(dataset: Dataset, path: str | os.PathLike[str]) -> None:
     about = {
         "channels": dataset.channels,
         "axis_name": dataset.axis_name,
+        "axis_unit": dataset.axis_unit,
+        "task": dataset.task,
         "notes": dataset.notes,
         "roles": asdict(dataset.roles),
     }
@@ -43,6 +46,8 @@ def load_dataset(path: str | os.PathLike[str]) -> Dataset:
                 channels=tuple(about["channels"]),
                 axis=stored["axis"],
                 axis_name=about["axis_name"],
+                axis_unit=about.get("axis_unit", ""),
+                task=about.get("task", "classification"),
                 notes=tuple(about["notes"]),
                 roles=TypeAdapter(Roles).validate_python(about["roles"]),
             )

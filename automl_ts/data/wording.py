@@ -14,3 +14,7 @@ def counted(count: int, noun: str) -> str:
     """Such as "1 case" or "3 classes"."""
     ending = "" if count == 1 else "es" if noun.endswith("s") else "s"
     return f"{count:,} {noun}{ending}"
+
+
+class Loss(str):
+    """A note that something was dropped, merged or changed. Python's users get it as a warning."""

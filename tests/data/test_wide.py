@@ -148,11 +148,9 @@ def test_two_possible_labels_are_named_and_not_guessed(write):
         read(path, label="raost")
 
 
-def test_a_continuous_target_is_read_but_not_fitted(write):
+def test_a_continuous_target_is_regression(write):
     data = read(write("fat,1,2,3\n22.5,1,5,2\n8.1,2,1,2\n40.2,3,1,4\n"), label="fat")
-    assert data.labels.tolist() == ["22.5", "8.1", "40.2"]
-    with pytest.raises(UserError, match="this is a classifier"):
-        require_labels(data)
+    assert (data.task, data.labels.tolist()) == ("regression", [22.5, 8.1, 40.2])
 
 
 def test_groups_that_are_the_classes_stop_the_fit_unless_turned_off(write):

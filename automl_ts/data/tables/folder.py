@@ -57,6 +57,8 @@ def read_folder(folder: Path, options: Options) -> Dataset:
         parents = pa.array([name.partition("/")[0] for name in names]).take(owners)
         table = replace(table, columns=[*table.columns, Column("folder", parents, origin)])
     dataset = read_long(table, [key], time, options)
+    if dataset.roles.layout == "stream":
+        return dataset
     return replace(dataset, roles=replace(dataset.roles, layout="folder"))
 
 

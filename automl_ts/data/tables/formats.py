@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from automl_ts.data.dataset import Roles
 from automl_ts.data.files import PARQUET, ZIP
 from automl_ts.data.limits import check_bytes, check_cells
+from automl_ts.data.roles import Roles
 from automl_ts.data.tables.delimited import from_text
 from automl_ts.data.tables.header import HeaderFinder, find_header, first_rows, from_rows
 from automl_ts.data.tables.table import Column, Origin, Table, cell_text, clean

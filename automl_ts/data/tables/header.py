@@ -11,8 +11,8 @@ import pyarrow.compute as pc
 
 from automl_ts.arrays import Ints
 from automl_ts.data.axis import looks_like_axis, runs_one_way
-from automl_ts.data.dataset import Roles
 from automl_ts.data.limits import check_cells
+from automl_ts.data.roles import Roles
 from automl_ts.data.tables.numerals import decimal_mark, is_missing, parse
 from automl_ts.data.tables.table import Column, Origin, Table, cell_text, clean
 from automl_ts.data.tables.vocabulary import SPECTRAL, is_metadata, says

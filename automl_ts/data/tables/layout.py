@@ -6,8 +6,9 @@ import numpy as np
 import pyarrow as pa
 
 from automl_ts.data.axis import runs_one_way
-from automl_ts.data.dataset import Dataset, Roles
+from automl_ts.data.dataset import Dataset
 from automl_ts.data.options import Options
+from automl_ts.data.roles import Roles
 from automl_ts.data.tables.keys import case_key, combined, time_column
 from automl_ts.data.tables.long import read_long
 from automl_ts.data.tables.numbered import Numbered, find_numbered
@@ -39,7 +40,11 @@ def read_table(table: Table, options: Options, name: str) -> Dataset:
 
 def _cases(table: Table, options: Options, name: str) -> Dataset:
     learnt = options.learnt
-    if learnt and learnt.layout in ("long", "folder") and any(map(table.find, learnt.signal)):
+    if (
+        learnt
+        and learnt.layout in ("long", "folder", "stream")
+        and any(map(table.find, learnt.signal))
+    ):
         return _recordings(table, learnt, options, name)
     if learnt and learnt.layout == "wide" and any(map(table.find, learnt.signal)):
         return read_wide(table, options)
@@ -50,6 +55,9 @@ def _cases(table: Table, options: Options, name: str) -> Dataset:
     time = time or _restarting(others, numbered, options)
     key = table.select(options.id) or case_key(others, time, options)
     rows = len(table) / (combined(key).max() + 1) if key else 1.0
+    if options.layout == "stream":
+        key = key or [Column("file", pa.repeat(name, len(table)), table.columns[0].origin)]
+        return read_long(table, key, time, options)
     if time is None:
         if axis := _unnamed_axis(table, numbered, options):
             return read_transposed(table, axis, options)

@@ -1,22 +1,27 @@
 """The long layout: a row for each point, with an id, a time and a column for each channel."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from automl_ts.arrays import Array, Floats, Ints
-from automl_ts.data.dataset import Dataset, Roles
+from automl_ts.data.dataset import Dataset
 from automl_ts.data.grid import in_order, on_grid, on_shared_axis
 from automl_ts.data.options import Options
+from automl_ts.data.roles import Roles
 from automl_ts.data.tables.keys import case_names, check_repeats, combined
 from automl_ts.data.tables.metadata import annotate, reserved
 from automl_ts.data.tables.per_case import is_constant, per_case, varies
+from automl_ts.data.tables.stream import read_stream
 from automl_ts.data.tables.table import Column, Table
 from automl_ts.data.tables.times import times
 from automl_ts.data.tables.vocabulary import (
+    LABEL,
     ROW_NUMBER,
     SPECTRAL,
     TIME,
+    best,
     is_metadata,
     says,
     spectral_name,
@@ -33,6 +38,13 @@ def read_long(table: Table, key: list[Column], time: Column | None, options: Opt
     ids = case_names(key, cases)
     free = table.without([*key, time, *reserved(table, options)])
     signal = _signal(table, free, cases, options)
+    label = table.find(options.label or (options.learnt.label if options.learnt else None)) or next(
+        iter(best(table.columns, LABEL)), None
+    )
+    changes = label and not options.learnt and not is_constant(label, cases)
+    if options.layout == "stream" or (changes and len(cases) > 100 * len(ids)):
+        stream: Any = read_stream(table, key, time, label, signal, options)
+        return stream  # type: ignore[no-any-return]
     if time is None:
         order = np.argsort(cases, kind="stable")
         when: Floats = np.empty(len(cases))
@@ -92,7 +104,7 @@ def _is_spectral(time: Column, when: Floats, options: Options) -> bool:
 
 def _learnt_channels(options: Options) -> tuple[str, ...]:
     learnt = options.learnt
-    return learnt.signal if learnt and learnt.layout in ("long", "folder") else ()
+    return learnt.signal if learnt and learnt.layout in ("long", "folder", "stream") else ()
 
 
 def _signal(table: Table, free: Table, cases: Ints, options: Options) -> dict[Column, Floats]:

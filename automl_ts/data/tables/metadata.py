@@ -21,6 +21,7 @@ from automl_ts.data.tables.vocabulary import (
     ranked,
     says,
 )
+from automl_ts.data.targets import implied_task
 from automl_ts.data.wording import counted
 from automl_ts.errors import UserError
 
@@ -69,6 +70,8 @@ def annotate(
     labels = dataset.labels
     if label is not None and options.learnt and label.first_blank() is not None:
         dataset, label = dataset.noting(f"Left out the labels: {label.name!r} has blanks."), None
+    elif label is not None and (options.task or _task(label)) == "regression":
+        labels, dataset = label.numbers(), replace(dataset, task="regression")
     elif label is not None:
         label.require_filled("label")
         labels = label.labels()
@@ -91,6 +94,10 @@ def annotate(
         ignored=(*unused, *varying),
     )
     return replace(dataset, roles=roles)
+
+
+def _task(label: Column) -> str:
+    return implied_task([text for text in label.encoded[1] if text], len(label.cells))
 
 
 def _ignored(options: Options) -> set[str]:

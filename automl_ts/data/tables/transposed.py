@@ -5,8 +5,9 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
-from automl_ts.data.dataset import Dataset, Roles
+from automl_ts.data.dataset import Dataset
 from automl_ts.data.options import Options
+from automl_ts.data.roles import Roles
 from automl_ts.data.series import without_padding
 from automl_ts.data.tables.long import gridded
 from automl_ts.data.tables.metadata import annotate

@@ -5,9 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from automl_ts.data.dataset import Dataset, Roles
+from automl_ts.data.dataset import Dataset
 from automl_ts.data.limits import check_shape
 from automl_ts.data.options import Options
+from automl_ts.data.roles import Roles
 from automl_ts.data.series import from_array
 from automl_ts.data.tables.metadata import annotate, reserved
 from automl_ts.data.tables.numbered import find_numbered

@@ -1,0 +1,79 @@
+"""Cases that must stay in one fold."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from automl_ts.arrays import Array, Ints
+from automl_ts.data.dataset import Dataset
+from automl_ts.data.wording import Loss, counted
+
+
+def group_key(name: str) -> str:
+    """What is left of an id or a group's name without its letter case and spaces."""
+    return "".join(name.split()).casefold()
+
+
+def one_spelling(names: Array) -> Array:
+    """Names, each in the commonest of the spellings that share its `group_key`."""
+    if names.dtype.kind != "U":
+        return names
+    distinct, codes, counts = np.unique(names, return_inverse=True, return_counts=True)
+    keys = [group_key(name) for name in distinct.tolist()]
+    usual: dict[str, int] = {}
+    for place in np.argsort(-counts, kind="stable").tolist():
+        usual.setdefault(keys[place], place)
+    spelt: Array = distinct[[usual[key] for key in keys]][codes]
+    return spelt
+
+
+def linked(columns: Sequence[Array]) -> Array:
+    """Groups in which cases that share a value in any column are together.
+
+    Each is named as its first case is in the first column.
+    """
+    names = one_spelling(columns[0])
+    if len(columns) == 1:
+        return names
+    parent = list(range(len(names)))
+
+    def root(case: int) -> int:
+        while parent[case] != case:
+            parent[case] = parent[parent[case]]
+            case = parent[case]
+        return case
+
+    for column in columns:
+        for case, first in enumerate(_first_alike(one_spelling(column)).tolist()):
+            earlier, later = sorted((root(case), root(first)))
+            parent[later] = earlier
+    joined: Array = names[[root(case) for case in range(len(names))]]
+    return joined
+
+
+def _first_alike(names: Array) -> Ints:
+    _, first, codes = np.unique(names, return_index=True, return_inverse=True)
+    return first[codes]
+
+
+def with_bound_ids(dataset: Dataset) -> Dataset:
+    """Put cases with one id in one group, and spell each group's name in one way."""
+    if dataset.roles.ungrouped:
+        return replace(dataset, groups=None)
+    if dataset.groups is not None:
+        spelt = one_spelling(dataset.groups)
+        if (changed := spelt != dataset.groups).any():
+            old, new = str(dataset.groups[changed][0]), str(spelt[changed][0])
+            note = f"Merged groups that differ only in case or spaces, such as {old!r} and {new!r}."
+            dataset = replace(dataset, groups=spelt).noting(Loss(note))
+    if not 1 < len(set(map(group_key, dataset.ids.tolist()))) < len(dataset):
+        return dataset
+    groups = linked([dataset.ids] if dataset.groups is None else [dataset.groups, dataset.ids])
+    count = len(np.unique(groups))
+    if dataset.groups is not None and count in (1, len(np.unique(dataset.groups))):
+        return dataset
+    return replace(dataset, groups=groups).noting(
+        f"Cases with the same id stay in one fold ({counted(count, 'group')}). "
+        "--group none turns that off."
+    )

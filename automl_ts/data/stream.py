@@ -1,0 +1,65 @@
+"""Continuous logs, which have a target for each row and are not yet cut into cases."""
+
+from dataclasses import dataclass, replace
+from typing import Literal, Self, TypeAlias
+
+import numpy as np
+
+from automl_ts.arrays import Array, Floats, Ints
+from automl_ts.data.roles import Roles, TaskName
+
+TimeForm: TypeAlias = Literal["row", "number", "date", "clock"]
+
+
+@dataclass(frozen=True, eq=False)
+class Stream:
+    """One or more recordings, end to end. Their rows are as in the file, on no grid.
+
+    Attributes:
+        values: (rows, channels). NaN marks a gap.
+        times: each row's time, which may repeat, jump or step back.
+        time_form: what `times` are: row numbers from 0 within each recording, the file's own
+            numbers, seconds since 1970 for dates, or seconds since the first midnight for a clock.
+        starts: the first row of each recording, and then the number of rows.
+        ids: each recording's name, as text.
+        groups: recordings that share a value stay in one fold. None if there are no groups.
+        targets: each row's index in `classes`, or -1 where it is unlabelled. For regression,
+            its value or NaN. None if no row is labelled.
+        classes: the distinct labels, sorted. Empty for regression.
+        channels: the channels' names.
+        task: what the targets ask for.
+        notes: what was inferred or repaired in reading, in sentences for the user.
+        roles: how the source was understood. Its `step` is the usual spacing of `times`.
+    """
+
+    values: Floats
+    times: Floats
+    time_form: TimeForm
+    starts: Ints
+    ids: Array
+    groups: Array | None
+    targets: Array | None
+    classes: Array
+    channels: tuple[str, ...]
+    roles: Roles
+    task: TaskName = "classification"
+    notes: tuple[str, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def stamps(self, times: Floats) -> Array:
+        """Times in the file's form: numbers, or the text of dates and clock times."""
+        if self.time_form in ("row", "number"):
+            return times.astype(np.int64) if np.all(times == np.rint(times)) else times
+        moments = np.rint(np.asarray(times) * 1e6).astype("datetime64[us]")
+        texts = [text.rstrip("0").rstrip(".") for text in np.datetime_as_string(moments).tolist()]
+        if self.time_form == "date":
+            return np.array([text.replace("T", " ") for text in texts])
+        # Hours count on past midnight, so that a later time never looks earlier.
+        hours = (np.asarray(times) + 5e-7) // 3600
+        return np.array([f"{h:02.0f}{text[13:]}" for h, text in zip(hours, texts, strict=True)])
+
+    def noting(self, *notes: str) -> Self:
+        """The same rows, with more to tell the user."""
+        return replace(self, notes=(*self.notes, *notes))

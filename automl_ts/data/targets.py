@@ -1,0 +1,110 @@
+"""Whether a target is a class or a quantity, and whether it can be learnt."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from automl_ts.arrays import Array, Floats
+from automl_ts.data.dataset import Dataset
+from automl_ts.data.labels import as_number
+from automl_ts.data.roles import TaskName
+from automl_ts.data.stream import Stream
+from automl_ts.data.wording import Loss, counted, listed
+from automl_ts.errors import UserError
+
+# With more distinct values than this, numbers that hardly repeat are a quantity.
+_FEW_WHOLE = 20
+_FEW_FRACTIONS = 5
+
+
+def implied_task(distinct: Sequence[Any], count: int) -> TaskName:
+    """The task that a target asks for, going by its distinct values among `count`."""
+    numbers = [number for value in distinct if (number := _quantity(value)) is not None]
+    # A few words among many numbers, such as "n.d.", are mistakes in a quantity.
+    if len(numbers) < 0.9 * len(distinct):
+        return "classification"
+    if all(number.is_integer() for number in numbers):
+        continuous = len(numbers) > max(_FEW_WHOLE, min(count / 2, 1000))
+    else:
+        continuous = len(numbers) > min(_FEW_FRACTIONS, max(2, count / 2))
+    return "regression" if continuous else "classification"
+
+
+def _quantity(value: Any) -> float | None:
+    return as_number(str(value).replace(",", "."))
+
+
+def other_reading(classes: Array) -> list[str]:
+    """A note, if classes that were inferred could as well be a quantity."""
+    if len(classes) < 3 or any(_quantity(name) is None for name in classes.tolist()):
+        return []
+    return [
+        f"The target's {len(classes):,} numbers are read as classes. "
+        "If they are a quantity, pass --task regression."
+    ]
+
+
+def with_task(dataset: Dataset, task: TaskName | None) -> Dataset:
+    """The cases with labels that suit a task, which is inferred if it is None."""
+    labels = dataset.labels
+    if labels is None:
+        return replace(dataset, task=task or dataset.task)
+    if task is None and labels.dtype.kind == "f":
+        task = "classification" if np.all(labels == np.rint(labels)) else "regression"
+    if task == "regression":
+        return replace(dataset, labels=_quantities(labels), task=task)
+    return replace(dataset, task=task or dataset.task)
+
+
+def _quantities(labels: Array) -> Floats:
+    try:
+        return (
+            np.where(labels == "", "nan", labels) if labels.dtype.kind == "U" else labels
+        ).astype(np.float64)
+    except ValueError as error:
+        raise UserError(f"Regression needs numbers as its target: {error}.") from None
+
+
+def with_targets_only(dataset: Dataset) -> Dataset:
+    """Leave out the cases whose numeric target is blank."""
+    if dataset.labels is None or dataset.task != "regression":
+        return dataset
+    blank = np.isnan(dataset.labels)
+    if blank.all():
+        return replace(dataset, labels=None)
+    if not blank.any():
+        return dataset
+    cases = counted(int(blank.sum()), "case")
+    note = Loss(f"Left out {cases} with a blank target: {listed(dataset.ids[blank])}.")
+    return dataset.take(np.flatnonzero(~blank)).noting(note)
+
+
+def require_labels(data: Dataset | Stream) -> None:
+    """Refuse data that a model cannot learn from."""
+    roles = data.roles
+    targets = data.targets if isinstance(data, Stream) else data.labels
+    if targets is None:
+        others = [*roles.ignored, *([roles.group] if roles.group not in (None, roles.id) else [])]
+        hint = f" (the candidates are {listed(others, 12)})" if others else ""
+        raise UserError(
+            f"The data has no class labels. Name their column with --label{hint}, or "
+            "give a table of ids and labels with --labels. From Python, pass y."
+        )
+    source = f"column {roles.label!r}" if roles.label else "the labels"
+    if data.task == "regression":
+        if np.nanmin(targets) == np.nanmax(targets):
+            raise UserError(f"Every value of {source} is {np.nanmin(targets):g}: nothing varies.")
+    elif len(data.classes) < 2:
+        raise UserError(
+            f"There is only one class in {source}, {data.classes.tolist()[0]!r}. "
+            "A classifier needs two or more."
+        )
+    if isinstance(data, Stream):
+        raise UserError("This is a stream, with a label in each row, which cannot be fitted yet.")
+    if data.task == "regression":
+        raise UserError(
+            f"Unknown label type: the values of {source} are continuous, and regression cannot be "
+            "fitted yet. If they are classes, pass --task classification."
+        )
