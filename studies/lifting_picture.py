@@ -12,14 +12,14 @@ from matplotlib.figure import Figure
 
 from automl_ts import read
 from automl_ts.arrays import Array, Floats
-from automl_ts_plugins.classifiers.fcn import FCN
 from automl_ts_plugins.decomposers.lifting import Lifting
+from automl_ts_plugins.heads.fcn import FCNClassifier
 
 
 def learned(X: Floats, y: Array, lambda1: float, epochs: int) -> list[Floats]:
     """The coarse and detail halves of a lifting block that was trained before a narrow FCN."""
     lifting = Lifting(lambda1=lambda1)
-    FCN(width=0.25, epochs=epochs, random_state=0).fit_jointly(lifting, X, y)
+    FCNClassifier(width=0.25, epochs=epochs, random_state=0).fit_jointly(lifting, X, y)
     return np.split(lifting.transform(X), 2, axis=-1)
 
 

@@ -11,6 +11,7 @@ from automl_ts.checks.subject import Check, Fault, Subject
 from automl_ts.errors import unknown
 from automl_ts.plugin import Choice, Dimension, Int, Params, Spec
 from automl_ts.plugin.catalog import Catalog
+from automl_ts.plugin.spec import TASKS
 from automl_ts.recipe import Step
 
 __all__ = ["CHECKS", "Failure", "check_component", "select"]
@@ -59,14 +60,23 @@ def select(catalog: Catalog, name: str) -> list[Spec]:
 def check_component(spec: Spec) -> list[Failure]:
     """The checks that fail, each at most once."""
     failures: dict[Check, Failure] = {}
-    for place, params in enumerate(_samples(spec)):
-        subject = Subject(spec, Step(spec.name, params), is_default=place == 0)
+    for subject in _subjects(spec):
         for check in CHECKS:
             if check not in failures and (problem := _problem(check, subject)):
+                if subject.task == "regression" and not spec.is_head:
+                    problem += " The target was a number."
                 failures[check] = Failure(check.name, subject.step, problem, check.remedy)
             if check in failures and check in _PRECONDITIONS:
                 break
     return list(failures.values())
+
+
+def _subjects(spec: Spec) -> Iterator[Subject]:
+    """Each sample of the parameters, in each task whose targets the component sees."""
+    tasks = [task for task in TASKS if spec.serves(task)]
+    for task in tasks if spec.sees_labels else tasks[:1]:
+        for place, params in enumerate(_samples(spec)):
+            yield Subject(spec, Step(spec.name, params), place == 0, task)
 
 
 def _problem(check: Check, subject: Subject) -> str | None:

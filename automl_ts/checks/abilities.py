@@ -11,11 +11,9 @@ import numpy as np
 from automl_ts.arrays import Mask
 from automl_ts.checks.subject import (
     CASES,
-    CLASSES,
     Fault,
     Subject,
     check,
-    context_for,
     require_same,
 )
 from automl_ts.model.archive import Archive, Damaged, write_archive
@@ -24,7 +22,7 @@ from automl_ts.model.state import record_stage, restore_stage
 from automl_ts.model.values import Decoder, Encoder
 from automl_ts.pipeline.branches import call_fit
 from automl_ts.plugin import Shape
-from automl_ts.plugin.protocols import GramClassifier, Locatable, Traceable
+from automl_ts.plugin.protocols import GramClassifier, GramRegressor, Locatable, Traceable
 from automl_ts.plugin.registry import BUILT_IN
 
 
@@ -35,7 +33,7 @@ from automl_ts.plugin.registry import BUILT_IN
 def declarations(subject: Subject) -> None:
     """`cost` gives seconds, and `output` gives the true size within a factor of 2."""
     spec, X = subject.spec, subject.X
-    shape = Shape(len(X), X.shape[1] if X.ndim == 3 else 1, X.shape[-1], CLASSES)
+    shape = Shape(len(X), X.shape[1] if X.ndim == 3 else 1, X.shape[-1], subject.classes)
     params = {**spec.params, **subject.step.params}
     if spec.cost and not 0 <= (seconds := spec.cost(shape, params)) < math.inf:
         raise Fault(f"Its cost is {seconds} seconds.")
@@ -48,19 +46,19 @@ def declarations(subject: Subject) -> None:
 @check("Remove shareable=True from the spec, so that it is fitted inside each fold.")
 def shareable(subject: Subject) -> None:
     """A `shareable` component gives the same output with labels as without."""
-    if not subject.sees_labels:
+    if not subject.spec.sees_labels:
         estimator = subject.build()
-        call_fit(estimator.fit, subject.X.copy(), subject.y.copy(), context_for(subject.y))
+        call_fit(estimator.fit, subject.X.copy(), subject.y.copy(), subject.context(subject.y))
         require_same(subject.output, subject.apply(estimator, subject.new), "when fit sees labels")
 
 
-@check("Make predict_proba_from_gram compute what fit and predict_proba do, or remove it.")
+@check("Make the method that takes a Gram matrix compute what a plain fit does, or remove it.")
 def gram_shortcut(subject: Subject) -> None:
-    """A `GramClassifier`'s shortcut equals the plain prediction of held-out cases."""
-    if isinstance(subject.fitted, GramClassifier):
+    """The shortcut of a `GramClassifier` or `GramRegressor` equals the plain prediction."""
+    if isinstance(subject.fitted, GramClassifier | GramRegressor):
         X = np.concatenate([subject.X, subject.new]).astype(np.float64)
-        shortcut = subject.build().predict_proba_from_gram(
-            X @ X.T, subject.y.copy(), len(subject.new), context_for(subject.y)
+        shortcut = getattr(subject.build(), f"{subject.method}_from_gram")(
+            X @ X.T, subject.y.copy(), len(subject.new), subject.context(subject.y)
         )
         require_same(subject.output, np.asarray(shortcut), "by way of the Gram matrix", 5e-3)
 
@@ -79,7 +77,7 @@ def traceable(subject: Subject) -> None:
         raise Fault(f"features_without gave {kept.dtype} {kept.shape}, not a bool per feature.")
     X, y = subject.X.copy(), subject.y.copy()
     X[held_out] = 3 * subject.cases(y[held_out], seed=2) + 1
-    y[held_out] = (y[held_out] + 1) % CLASSES
+    y[held_out] = y[held_out + 1]
     others = {"values": subject.fit(X, subject.y), "labels": subject.fit(subject.X, y)}
     for what, other in others.items():
         output = subject.apply(other, subject.new)

@@ -5,8 +5,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from automl_ts.arrays import Array, Floats, Ints
+from automl_ts.arrays import Array, Floats
 from automl_ts.checks.subject import CLASSES, Fault, Subject, check, require_same
+
+_DIMENSIONS = {"decomposer": 3, "regressor": 1}
 
 
 @check(
@@ -26,8 +28,9 @@ def construction(subject: Subject) -> None:
 
 
 @check(
-    "A decomposer gives (cases, channels, time), an extractor or ranker (cases, features), and a "
-    "classifier (cases, classes) in the order of classes_. A shareable one is fitted with y=None."
+    "A decomposer gives (cases, channels, time), an extractor or ranker (cases, features), a "
+    "classifier (cases, classes) in the order of classes_, and a regressor (cases,). A shareable "
+    "one is fitted with y=None."
 )
 def shapes(subject: Subject) -> None:
     """It fits, and gives one row per case in the shape of its kind. Probabilities sum to 1."""
@@ -40,7 +43,7 @@ def shapes(subject: Subject) -> None:
 
 def _require_shape(subject: Subject, output: Array, X: Floats) -> None:
     kind = subject.spec.kind
-    wrong = output.ndim != (3 if kind == "decomposer" else 2) or len(output) != len(X)
+    wrong = output.ndim != _DIMENSIONS.get(kind, 2) or len(output) != len(X)
     if wrong or not output.size or (kind == "classifier" and output.shape[1] != CLASSES):
         raise Fault(f"It turned the shape {X.shape} into {output.shape}.")
     if kind == "ranker" and output.shape[1] > X.shape[1]:
@@ -65,7 +68,7 @@ def _require_finite(output: Array) -> None:
     "raise the spec's min_length."
 )
 def awkward_data(subject: Subject) -> None:
-    """It copes with constant values, one channel or feature, short series and lone classes."""
+    """It copes with constant values, one channel or feature, short series and few cases."""
     if not subject.is_default:
         return
     for description, X, y in _awkward(subject):
@@ -79,15 +82,19 @@ def awkward_data(subject: Subject) -> None:
             raise Fault(f"With {description}: {type(error).__name__}: {error}") from error
 
 
-def _awkward(subject: Subject) -> Iterator[tuple[str, Floats, Ints]]:
+def _awkward(subject: Subject) -> Iterator[tuple[str, Floats, Array]]:
     X, y = subject.X, subject.y
     flat = X.copy()
     flat[0], flat[:, -1] = 1, 0
     column = "channel" if subject.takes_series else "feature"
     yield f"a constant case and a constant {column}", flat, y
     yield f"one {column}", X[:, :1], y
-    lone = np.flatnonzero((y != 0) | (np.arange(len(y)) == 0))
-    yield "a class of one case", X[lone], y[lone]
+    if subject.task == "classification":
+        lone = np.flatnonzero((y != 0) | (np.arange(len(y)) == 0))
+        yield "a class of one case", X[lone], y[lone]
+    else:
+        yield "a constant target", X, np.zeros_like(y)
+        yield "two cases", X[:2], y[:2]
     if subject.takes_series:
         length = max(4, subject.spec.min_length)
         yield f"series of {length} points", X[:, :, :length], y

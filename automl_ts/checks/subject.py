@@ -7,15 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from automl_ts.arrays import Array, Floats, Ints
+from automl_ts.arrays import Array, Floats
 from automl_ts.pipeline.branches import call_fit
 from automl_ts.plugin import Spec
 from automl_ts.plugin.catalog import Catalog
 from automl_ts.plugin.context import FitContext
+from automl_ts.plugin.spec import TaskName
 from automl_ts.recipe import Step
 
 CASES, NEW_CASES, CLASSES = 18, 6, 3
 _CHANNELS, _LENGTH, _FEATURES = 2, 37, 12
+_METHODS = {"classifier": "predict_proba", "regressor": "predict"}
 
 
 class Fault(Exception):
@@ -44,22 +46,23 @@ class Subject:
     spec: Spec
     step: Step
     is_default: bool
+    task: TaskName = "classification"
 
     @property
     def takes_series(self) -> bool:
         return self.spec.kind in ("decomposer", "extractor") or self.spec.is_network
 
     @property
-    def sees_labels(self) -> bool:
-        return not (self.spec.shareable and self.spec.kind in ("decomposer", "extractor"))
+    def method(self) -> str:
+        return _METHODS.get(self.spec.kind, "transform")
 
     @property
-    def method(self) -> str:
-        return "predict_proba" if self.spec.kind == "classifier" else "transform"
+    def classes(self) -> int:
+        return CLASSES if self.task == "classification" else 1
 
     @cached_property
-    def y(self) -> Ints:
-        return np.arange(CASES) % CLASSES
+    def y(self) -> Array:
+        return self.targets(CASES)
 
     @cached_property
     def X(self) -> Floats:
@@ -68,10 +71,10 @@ class Subject:
     @cached_property
     def new(self) -> Floats:
         """Cases that no fit sees."""
-        return self.cases(np.arange(NEW_CASES) % CLASSES, seed=1)
+        return self.cases(self.targets(NEW_CASES), seed=1)
 
     @cached_property
-    def lent(self) -> tuple[Floats, Ints]:
+    def lent(self) -> tuple[Floats, Array]:
         """The copies of `X` and `y` that `fitted` was given."""
         return self.X.copy(), self.y.copy()
 
@@ -83,8 +86,18 @@ class Subject:
     def output(self) -> Array:
         return self.apply(self.fitted, self.new)
 
-    def cases(self, y: Ints, seed: int) -> Floats:
-        """Noisy waves whose frequency gives their class away, but not beyond doubt."""
+    def targets(self, count: int) -> Array:
+        """Classes in turn, or numbers near them, all different and about standardised."""
+        classes = np.arange(count) % CLASSES
+        return (
+            classes if self.task == "classification" else classes + np.linspace(-1.2, -0.8, count)
+        )
+
+    def context(self, y: Array) -> FitContext:
+        return FitContext(groups=np.arange(len(y)), device="cpu", task=self.task)
+
+    def cases(self, y: Array, seed: int) -> Floats:
+        """Noisy waves whose frequency gives their target away, but not beyond doubt."""
         length = max(_LENGTH, self.spec.min_length)
         shape = (_CHANNELS, length) if self.takes_series else (_FEATURES,)
         waves = np.sin(np.outer(y + 1, np.linspace(0, 9, np.prod(shape))))
@@ -94,21 +107,17 @@ class Subject:
     def build(self) -> Any:
         return Catalog([self.spec]).build(self.step, seed=0, threads=1)
 
-    def fit(self, X: Floats, y: Ints) -> Any:
+    def fit(self, X: Floats, y: Array) -> Any:
         """A new estimator, fitted as the engine would, on copies of the data."""
         return self._fit(X.copy(), y.copy())
 
-    def _fit(self, X: Floats, y: Ints) -> Any:
+    def _fit(self, X: Floats, y: Array) -> Any:
         estimator = self.build()
-        call_fit(estimator.fit, X, y if self.sees_labels else None, context_for(y))
+        call_fit(estimator.fit, X, y if self.spec.sees_labels else None, self.context(y))
         return estimator
 
     def apply(self, estimator: Any, X: Floats) -> Array:
         return np.array(getattr(estimator, self.method)(X.copy()), dtype=np.float64)
-
-
-def context_for(y: Ints) -> FitContext:
-    return FitContext(groups=np.arange(len(y)), device="cpu")
 
 
 def require_same(first: Array, second: Array, when: str, tolerance: float = 1e-4) -> None:

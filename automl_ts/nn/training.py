@@ -5,12 +5,12 @@ from collections.abc import Callable, Sequence
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import cross_entropy
 from torch.optim.adam import adam
 
-from automl_ts.arrays import Floats, Ints
+from automl_ts.arrays import Array, Floats
 from automl_ts.nn.hardware import Hardware, seeded, threads
 from automl_ts.nn.head import finish_head
+from automl_ts.nn.objectives import CROSS_ENTROPY, Objective
 from automl_ts.nn.schedule import Schedule
 from automl_ts.plugin.context import FitContext
 
@@ -21,12 +21,19 @@ NORMS = (nn.BatchNorm1d, nn.BatchNorm2d, nn.BatchNorm3d)
 
 
 class Stepper:
-    """Fused Adam steps on cross-entropy plus the `penalty()` of every layer that has one.
+    """Fused Adam steps on the objective plus the `penalty()` of every layer that has one.
 
     It calls Adam as a function: torch's optimiser classes import the compiler, which takes seconds.
     """
 
-    def __init__(self, module: nn.Module, hardware: Hardware, chunk: int | None = None) -> None:
+    def __init__(
+        self,
+        module: nn.Module,
+        hardware: Hardware,
+        chunk: int | None = None,
+        objective: Objective = CROSS_ENTROPY,
+    ) -> None:
+        self.objective = objective
         self.module = module
         self.hardware = hardware
         self.chunk = chunk if hardware.device.type == "cpu" else None
@@ -44,8 +51,9 @@ class Stepper:
 
     def loss(self, series: Tensor, labels: Tensor) -> Tensor:
         with self.hardware.autocast():
-            logits = self.module(series)
-        return sum((penalty() for penalty in self.penalties), cross_entropy(logits.float(), labels))
+            outputs = self.module(series)
+        misfit = self.objective.loss(outputs.float(), labels)
+        return sum((penalty() for penalty in self.penalties), misfit)
 
     def step(self, series: Tensor, labels: Tensor, rate: float) -> Tensor:
         """Learn from one batch, and return its loss without waiting for the device."""
@@ -90,29 +98,31 @@ class Stepper:
 def train(
     build: Callable[[], nn.Sequential],
     X: Floats,
-    y: Ints,
+    y: Array,
     schedule: Schedule,
     context: FitContext,
     random_state: int | None,
     *,
+    objective: Objective = CROSS_ENTROPY,
     finish: bool = False,
     chunk: int | None = None,
 ) -> nn.Sequential:
-    """Build layers from series to logits, train them, and return them on the CPU.
+    """Build layers from series to outputs, train them, and return them on the CPU.
 
-    `X` is float32 (cases, channels, time), and `y` counts the classes from 0. With `finish`, the
-    last linear layer is then solved for, as in `finish_head`. With `chunk`, a CPU sums a batch's
-    gradient over that many cases at a time, which is right only if no layer mixes cases.
+    `X` is float32 (cases, channels, time), and `y` comes from `encode` or `standardise`. With
+    `finish`, the last linear layer is then solved for, as in `finish_head`. With `chunk`, a CPU
+    sums a batch's gradient over that many cases at a time, which is right only if no layer mixes
+    cases.
     """
     hardware = Hardware.named(context.device)
     with seeded(random_state, hardware.device), threads(context.threads), torch.enable_grad():
         module = build().to(hardware.device).train()
         series = torch.from_numpy(X).to(hardware.device)
-        labels = torch.tensor(y, dtype=torch.int64, device=hardware.device)
-        _descend(Stepper(module, hardware, chunk), series, labels, schedule, context)
+        labels = torch.tensor(y, device=hardware.device)
+        _descend(Stepper(module, hardware, chunk, objective), series, labels, schedule, context)
         _settle(module, series, chunk)
         if finish:
-            finish_head(module, series, y)
+            finish_head(module, series, y, objective.solver)
     return module.cpu()
 
 
@@ -143,7 +153,8 @@ def _descend(
                 f"The loss diverged (to {loss:g}) even at a learning rate of {max(rates):g}."
             )
         module.load_state_dict(sound)
-        stepper, best, start = Stepper(module, stepper.hardware, stepper.chunk), sound, sound
+        stepper = Stepper(module, stepper.hardware, stepper.chunk, stepper.objective)
+        best = start = sound
     if schedule.name == "paper":
         module.load_state_dict(best)
 

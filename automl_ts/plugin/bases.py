@@ -1,11 +1,12 @@
 """Optional base classes, which spare a component its input checks."""
 
+from dataclasses import replace
 from numbers import Integral
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, TransformerMixin
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import check_array
 from sklearn.utils.multiclass import check_classification_targets
@@ -32,6 +33,12 @@ def as_series(X: ArrayLike, shape: tuple[int, ...] | None = None) -> Floats:
     return series
 
 
+def _implied_by(y: Array | None) -> FitContext:
+    """The context of a fit outside the engine. As in scikit-learn, fractions are no classes."""
+    has_fractions = y is not None and y.dtype.kind == "f" and np.any(y % 1)
+    return FitContext(task="regression" if has_fractions else "classification")
+
+
 class SeriesTransformer(TransformerMixin, BaseEstimator):
     """A decomposer or an extractor. Write `apply`, and `learn` if there is anything to fit.
 
@@ -54,7 +61,8 @@ class SeriesTransformer(TransformerMixin, BaseEstimator):
     ) -> Self:
         series = as_series(X)
         self.shape_ = series.shape[1:]
-        self.learn(series, None if y is None else np.asarray(y), context or FitContext())
+        target = None if y is None else np.asarray(y)
+        self.learn(series, target, context or _implied_by(target))
         return self
 
     def transform(self, X: ArrayLike) -> Floats:
@@ -79,15 +87,22 @@ class Ranker(SelectorMixin, BaseEstimator):
     def __init__(self, keep: float = 10) -> None:
         self.keep = keep
 
-    def order(self, X: Floats, y: Ints, context: FitContext) -> Ints:
-        """All column numbers, best first. `y` counts the classes from 0."""
+    def order(self, X: Floats, y: Array, context: FitContext) -> Ints:
+        """All column numbers, best first.
+
+        `y` counts the classes from 0, or holds floats if `context.task` is "regression".
+        """
         raise NotImplementedError
 
     def fit(self, X: ArrayLike, y: ArrayLike, context: FitContext | None = None) -> Self:
-        features, labels = validate_data(self, X, y, dtype=[np.float64, np.float32])
-        check_classification_targets(labels)
-        codes = np.unique(labels, return_inverse=True)[1]
-        self.ranking_ = np.argsort(self.order(features, codes, context or FitContext())) + 1
+        features, target = validate_data(self, X, y, dtype=[np.float64, np.float32])
+        context = context or _implied_by(target)
+        if context.task == "regression":
+            target = target.astype(np.float64)
+        else:
+            check_classification_targets(target)
+            target = np.unique(target, return_inverse=True)[1]
+        self.ranking_ = np.argsort(self.order(features, target, context)) + 1
         return self
 
     def transform(self, X: ArrayLike) -> Array:
@@ -140,3 +155,28 @@ class FeatureClassifier(ClassifierMixin, BaseEstimator):
     def predict(self, X: ArrayLike) -> Array:
         best = self.predict_proba(X).argmax(axis=1)
         return np.asarray(self.classes_[best])
+
+
+class FeatureRegressor(RegressorMixin, BaseEstimator):
+    """A regressor of features. Write `learn` and `predictions`.
+
+    In a recipe, the features and the targets arrive standardised.
+    """
+
+    def learn(self, X: Floats, y: Floats, context: FitContext) -> None:
+        """Set the fitted attributes."""
+        raise NotImplementedError
+
+    def predictions(self, X: Floats) -> Floats:
+        """A number for each case."""
+        raise NotImplementedError
+
+    def fit(self, X: ArrayLike, y: ArrayLike, context: FitContext | None = None) -> Self:
+        features, target = validate_data(self, X, y, dtype=[np.float64, np.float32], y_numeric=True)
+        context = replace(context or FitContext(), task="regression")
+        self.learn(features, target.astype(np.float64), context)
+        return self
+
+    def predict(self, X: ArrayLike) -> Floats:
+        check_is_fitted(self)
+        return self.predictions(validate_data(self, X, dtype=[np.float64, np.float32], reset=False))

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol, runtime_checkable
 
-from automl_ts.arrays import Floats, Ints, Mask
+from automl_ts.arrays import Array, Floats, Ints, Mask
 from automl_ts.plugin.context import FitContext
 
 
@@ -59,6 +59,19 @@ class GramClassifier(Protocol):
 
 
 @runtime_checkable
+class GramRegressor(Protocol):
+    """A regressor that sees features only through their inner products."""
+
+    def predict_from_gram(
+        self, gram: Floats, y: Floats, held_out: int, context: FitContext
+    ) -> Floats:
+        """What `fit` on all but the last `held_out` cases, then `predict` on those, gives.
+
+        `gram` is `X @ X.T` for all of the cases, and `y` has the training cases' targets.
+        """
+
+
+@runtime_checkable
 class JointDecomposer(Protocol):
     """A decomposer that can be trained as the first layers of a network."""
 
@@ -70,10 +83,13 @@ class JointDecomposer(Protocol):
 
 
 @runtime_checkable
-class JointClassifier(Protocol):
-    """A network that can train the decomposer in front of it."""
+class JointNetwork(Protocol):
+    """A classifier or regressor that can train the decomposer in front of it."""
 
     def fit_jointly(
-        self, decomposer: JointDecomposer, X: Floats, y: Ints, context: FitContext
+        self, decomposer: JointDecomposer, X: Floats, y: Array, context: FitContext
     ) -> None:
-        """Fit both, so that `self.predict_proba(decomposer.transform(X))` predicts."""
+        """Fit both, so that it predicts from `decomposer.transform(X)`."""
+
+
+JointClassifier = JointNetwork

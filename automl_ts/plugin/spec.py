@@ -2,21 +2,28 @@
 
 import json
 import keyword
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from pkgutil import resolve_name
 from typing import Any, Literal, TypeAlias, get_args
 
 from automl_ts.plugin.dimensions import Choice, Dimension
 
-Kind: TypeAlias = Literal["decomposer", "extractor", "ranker", "classifier"]
+Kind: TypeAlias = Literal["decomposer", "extractor", "ranker", "classifier", "regressor"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
+TaskName: TypeAlias = Literal["classification", "regression"]
+TASKS: tuple[TaskName, ...] = get_args(TaskName)
+HEADS: Mapping[TaskName, Kind] = {"classification": "classifier", "regression": "regressor"}
+"""The kind of component that ends a recipe."""
 Params: TypeAlias = Mapping[str, Any]
 
 
 @dataclass(frozen=True)
 class Shape:
-    """The size of a step's input. Features are one channel, as long as their number."""
+    """The size of a step's input. Features are one channel, as long as their number.
+
+    A numeric target counts as one class.
+    """
 
     cases: int
     channels: int
@@ -52,7 +59,9 @@ class Spec:
         target: the scikit-learn estimator, as "module:Class" or as the class itself.
         space: the parameters to search.
         params: constructor arguments for wherever a recipe gives none.
-        takes: for a classifier, whether it is fed "features" or "series".
+        takes: for a classifier or regressor, whether it is fed "features" or "series".
+        tasks: for a decomposer, extractor or ranker, which of "classification" and "regression"
+            it serves. By default that is both if it is `shareable`, and else classification.
         min_length: the shortest series that it accepts.
         cost: rough seconds on one core to fit on a shape and then transform or predict it.
             Both this and `output` receive `params`, overlaid with the recipe's.
@@ -72,6 +81,7 @@ class Spec:
     space: Mapping[str, Dimension] = field(default_factory=dict)
     params: Params = field(default_factory=dict)
     takes: Literal["features", "series"] = "features"
+    tasks: Sequence[TaskName] | None = None
     min_length: int = 1
     cost: Callable[[Shape, Params], float] | None = None
     output: Callable[[Shape, Params], Shape] | None = None
@@ -86,9 +96,25 @@ class Spec:
             raise ValueError(f"The spec of {self.name!r} is wrong: {problem}.")
 
     @property
+    def is_head(self) -> bool:
+        """Whether this is a classifier or a regressor."""
+        return self.kind in HEADS.values()
+
+    @property
+    def sees_labels(self) -> bool:
+        return not (self.shareable and self.kind in ("decomposer", "extractor"))
+
+    @property
     def is_network(self) -> bool:
-        """Whether this is a classifier of series, whose recipe has no extractor or ranker."""
-        return self.kind == "classifier" and self.takes == "series"
+        """Whether this is a head of series, whose recipe has no extractor or ranker."""
+        return self.is_head and self.takes == "series"
+
+    def serves(self, task: TaskName) -> bool:
+        if self.is_head:
+            return self.kind == HEADS[task]
+        if self.tasks is None:
+            return task == "classification" or not self.sees_labels
+        return task in self.tasks
 
     def load(self) -> Any:
         """Import the estimator's class."""
@@ -105,6 +131,10 @@ class Spec:
             return f"its target is {self.target!r}, not of the form 'module:Class'"
         if self.takes not in ("features", "series"):
             return f"it takes {self.takes!r}, not 'features' or 'series'"
+        if self.tasks is not None and self.is_head:
+            return f"a {self.kind}'s task follows from its kind, so it takes no tasks"
+        if self.tasks is not None and not (self.tasks and set(self.tasks) <= set(TASKS)):
+            return f"its tasks are {self.tasks!r}, not a list from {', '.join(TASKS)}"
         if self.effort and self.effort.param not in self.params:
             return f"params must hold the default of its effort, {self.effort.param!r}"
         for name, dimension in self.space.items():

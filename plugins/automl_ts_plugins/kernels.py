@@ -17,11 +17,16 @@ from automl_ts_plugins.chunks import chunks, product_chunks
 
 @dataclass(frozen=True)
 class Kernel:
-    """A kernel's `value` at t, and the `slope` of that value."""
+    """A kernel's `value` at t, and the `slope` of that value.
+
+    `trend` times the linear kernel is added. Far from the training cases a radial kernel fades to
+    a constant, and the trend is then what carries a prediction on.
+    """
 
     radial: bool
     value: Callable[[Floats], Floats]
     slope: Callable[[Floats], Floats]
+    trend: float = 0.0
 
     def argument(self, inner: Floats, left: Floats, right: Floats) -> Floats:
         """t before its division, from inner products and each side's squared norms."""
@@ -37,7 +42,7 @@ class Kernel:
         variance = norms[:trained].mean()
         if variance <= 1e-14 * gram.diagonal()[:trained].mean():  # only rounding is left
             return self.value(np.zeros_like(inner))
-        return self.value(self.argument(inner, norms, norms[:trained]) / (width * variance))
+        return self._matrix(inner, norms, norms[:trained], width * variance)
 
     def between(self, X: Floats, Z: Floats, mean: Floats, unit: float) -> Floats:
         """Every case of X against every case of Z, where `unit` divides t."""
@@ -52,7 +57,11 @@ class Kernel:
             inner += a @ b.T
             left += np.einsum("ij,ij->i", a, a)
             right += np.einsum("ij,ij->i", b, b)
-        return self.value(self.argument(inner, left, right) / unit)
+        return self._matrix(inner, left, right, unit)
+
+    def _matrix(self, inner: Floats, left: Floats, right: Floats, unit: float) -> Floats:
+        matrix = self.value(self.argument(inner, left, right) / unit)
+        return matrix + self.trend / unit * inner if self.trend else matrix
 
 
 KERNELS = {

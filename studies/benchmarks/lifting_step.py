@@ -19,9 +19,9 @@ from torch import Tensor, nn
 from torch.nn.functional import cross_entropy, huber_loss
 
 from automl_ts.nn import Hardware, Stepper
-from automl_ts_plugins.classifiers.fcn import FCN
 from automl_ts_plugins.decomposers.lifting import Lifting
 from automl_ts_plugins.decomposers.lifting_layers import LiftingNetwork
+from automl_ts_plugins.heads.fcn import FCNClassifier
 
 CLASSES = 10
 RATE = 1e-4
@@ -82,7 +82,10 @@ def contenders(hardware: Hardware, batch: int, length: int) -> dict[str, Callabl
     """Functions that each take one step, the plain one first."""
     series = torch.randn(batch, 1, length, device=hardware.device)
     labels = torch.randint(CLASSES, (batch,), device=hardware.device)
-    lifting, fcn = Lifting().build_module(1, length), FCN().build_module(1, length, CLASSES)
+    lifting, fcn = (
+        Lifting().build_module(1, length),
+        FCNClassifier().build_module(1, length, CLASSES),
+    )
     plain = plain_copy(lifting, fcn).to(hardware.device)
     tuned = nn.Sequential(lifting, fcn).to(hardware.device)
     optimiser = torch.optim.Adam(plain.parameters(), RATE)

@@ -7,7 +7,7 @@ import pytest
 
 from automl_ts.checks import CHECKS, check_component
 from automl_ts.plugin import Choice, Effort, Float, Int, Spec
-from automl_ts.plugin.bases import FeatureClassifier, SeriesTransformer
+from automl_ts.plugin.bases import FeatureClassifier, FeatureRegressor, SeriesTransformer
 from automl_ts.plugin.protocols import Origin
 from automl_ts.plugin.registry import BUILT_IN, Registry
 from automl_ts.testing import assert_conforms
@@ -59,6 +59,14 @@ class Scores(Linear):
         return X @ self.coef_
 
 
+class Column(FeatureRegressor):
+    def learn(self, X, y, context):
+        self.coef_ = X.T @ y[:, None]
+
+    def predictions(self, X):
+        return X @ self.coef_
+
+
 FAULTY = [
     ("construction", Spec("faulty", "extractor", "", "no_such_module:Class")),
     ("construction", Spec("faulty", "classifier", "", "sklearn.linear_model:RidgeClassifier")),
@@ -97,6 +105,8 @@ FAULTY = [
         "traceable",
         faulty(learn=learning(lambda X, y: y[0]), methods={"features_without": never_drops}),
     ),
+    ("shapes", faulty(learn=learning(lambda X, y: np.bincount(y)[0]), tasks=["regression"])),
+    ("shapes", Spec("faulty", "regressor", "", Column)),
     ("origins", faulty(methods={"origins": lambda self: [Origin(0, 1)]})),
     ("pickling", faulty(params={}, cost=lambda shape, params, lock=threading.Lock(): 1.0)),  # noqa: B008
     ("model_file", faulty(learn=learning(lambda X, y: 0, share_=Fraction(1, 3)))),

@@ -13,7 +13,7 @@ from automl_ts import UserError, load
 from automl_ts.plugin import KINDS
 from automl_ts.plugin.scaffold import scaffold
 
-NAMES = [f"my_{kind}" for kind in KINDS]
+NAMES = [f"my_{kind}" for kind in KINDS if kind != "regressor"]
 COMMAND = "from automl_ts.cli import main; main()"
 
 
@@ -21,7 +21,8 @@ def test_each_kind_is_installed_checked_fitted_and_used_in_a_new_process(tmp_pat
     site = tmp_path / "site"
 
     def python(*arguments):
-        environment = {**os.environ, "PYTHONPATH": str(site), "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+        path = os.pathsep.join(filter(None, [str(site), os.environ.get("PYTHONPATH")]))
+        environment = {**os.environ, "PYTHONPATH": path, "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
         done = subprocess.run(
             [sys.executable, *arguments],
             cwd=tmp_path,
@@ -40,7 +41,7 @@ def test_each_kind_is_installed_checked_fitted_and_used_in_a_new_process(tmp_pat
     listed = json.loads(python("-c", COMMAND, "plugins", "--json").stdout)
     found = {(row["name"], row["kind"], row["plugin"]) for row in listed}
     assert {(f"my_{kind}", kind, f"automl-ts-my-{kind}") for kind in KINDS} <= found
-    assert "8 passed" in python("-m", "pytest", "-q", *folders).stdout
+    assert "10 passed" in python("-m", "pytest", "-q", *folders).stdout
 
     labels = np.array(["low", "high"] * 10)
     X = np.random.default_rng(0).normal(size=(20, 16)) + 5 * (labels == "high")[:, None]

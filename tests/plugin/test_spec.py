@@ -13,6 +13,8 @@ from automl_ts.plugin import Choice, Effort, Float, Int, Spec
         ({"kind": "head"}, "not one of decomposer"),
         ({"target": "module.Class"}, "module:Class"),
         ({"takes": "images"}, "'features' or 'series'"),
+        ({"tasks": "regression"}, "not a list from classification"),
+        ({"kind": "regressor", "tasks": ["regression"]}, "follows from its kind"),
         ({"effort": Effort("trees", 5)}, "default of its effort"),
         ({"space": {"size": (1, 5)}}, "not a Float, Int or Choice"),
         ({"space": {"size": Choice([len])}}, "plain data"),
@@ -41,3 +43,19 @@ def test_a_dimension_applies_only_when_its_condition_holds():
     width = Float(1, 2, when={"kernel": ["gaussian"]})
     assert width.applies({"kernel": "gaussian"})
     assert not width.applies({"kernel": "linear"})
+
+
+@pytest.mark.parametrize(
+    ("kind", "fields", "served"),
+    [
+        ("extractor", {"shareable": True}, (True, True)),
+        ("extractor", {}, (True, False)),
+        ("ranker", {"shareable": True}, (True, False)),
+        ("ranker", {"tasks": ["regression"]}, (False, True)),
+        ("classifier", {}, (True, False)),
+        ("regressor", {}, (False, True)),
+    ],
+)
+def test_what_sees_labels_serves_regression_only_if_it_says_so(kind, fields, served):
+    spec = Spec("mine", kind, "", "m:C", **fields)
+    assert (spec.serves("classification"), spec.serves("regression")) == served

@@ -11,7 +11,17 @@ from typing import Any
 from torch import nn
 
 from automl_ts.arrays import Array, Floats
-from automl_ts.nn import Schedule, encode, infer, restored, train, weights_of
+from automl_ts.nn import (
+    CROSS_ENTROPY,
+    SQUARED_ERROR,
+    Schedule,
+    encode,
+    infer,
+    restored,
+    standardise,
+    train,
+    weights_of,
+)
 from automl_ts.plugin.bases import SeriesTransformer
 from automl_ts.plugin.context import FitContext
 from automl_ts.plugin.parameters import check_choice, check_count
@@ -87,17 +97,30 @@ class Lifting(SeriesTransformer):
 
     def learn(self, X: Floats, y: Array | None, context: FitContext) -> None:
         self._check_params()
-        classes, codes = encode(y, X)
+        if context.task == "regression":
+            objective, outputs, targets = SQUARED_ERROR, 1, standardise(y, X)[2]
+        else:
+            classes, targets = encode(y, X)
+            objective, outputs = CROSS_ENTROPY, len(classes)
         _, channels, length = X.shape
 
         def build() -> nn.Sequential:
-            head = nn.Linear(channels * (length + length % 2), len(classes))
+            head = nn.Linear(channels * (length + length % 2), outputs)
             return nn.Sequential(self.build_module(channels, length), nn.Flatten(), head)
 
         schedule = Schedule(self.schedule, self.epochs, self.batch_size, self.learning_rate)
         context = replace(context, threads=max(context.threads, self.n_jobs))
         chunk = max(1, STEP_VALUES // (X[0].size * len(self.kernel_sizes) * self.channels))
-        lifting, *_ = train(build, X, codes, schedule, context, self.random_state, chunk=chunk)
+        lifting, *_ = train(
+            build,
+            X,
+            targets,
+            schedule,
+            context,
+            self.random_state,
+            objective=objective,
+            chunk=chunk,
+        )
         self.adopt_module(lifting)
 
     def apply(self, X: Floats) -> Floats:

@@ -142,7 +142,8 @@ class Shapelets(SeriesTransformer):
     """How well, where and how often a series matches windows cut from the training cases.
 
     Each shapelet gives three features: its least Manhattan distance, the position of that, and the
-    number of distances under a threshold, which is tuned on another case of the same class.
+    number of distances under a threshold, which is tuned on another case of the same class,
+    or on any other if the target is a number.
 
     Args:
         count: how many shapelets.
@@ -183,7 +184,8 @@ class Shapelets(SeriesTransformer):
         self.dilations_, self.normalise_ = dilations[order], normalise[order]
         self.subsets_ = draw_subsets(rng, self.count, channels)
         self.sources_ = rng.integers(cases, size=self.count)
-        self.partners_ = draw_partners(rng, self.sources_, np.zeros(cases) if y is None else y)
+        classes = np.zeros(cases) if y is None or context.task == "regression" else y
+        self.partners_ = draw_partners(rng, self.sources_, classes)
         self.values_ = np.zeros((*self.subsets_.shape, POINTS), np.float32)
         self.thresholds_ = np.zeros(self.count, np.float32)
         for family in _families(self.dilations_, self.normalise_):

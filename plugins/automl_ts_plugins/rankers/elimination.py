@@ -4,11 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from automl_ts.arrays import Floats, Ints
+from automl_ts.arrays import Array, Floats, Ints
 from automl_ts.plugin.bases import Ranker
 from automl_ts.plugin.context import FitContext
 from automl_ts.plugin.parameters import check_positive
 from automl_ts.splits.inner import balanced_sample
+from automl_ts_plugins.heads.targets import Targets, targets_for
 from automl_ts_plugins.kernels import kernel_named
 from automl_ts_plugins.limits import ONE_BY_ONE, RANKED_CASES
 from automl_ts_plugins.rankers.subset import Subset
@@ -39,20 +40,22 @@ class Elimination(Ranker):
         """One number per feature of the subset. The lowest goes first."""
         raise NotImplementedError
 
-    def splits(self, y: Ints, context: FitContext) -> Splits:
+    def splits(self, targets: Targets, context: FitContext) -> Splits:
         """The (training, judged) rows that every round's `worth` receives."""
-        return [(np.arange(len(y)), np.arange(len(y)))]
+        rows = np.arange(len(targets.y))
+        return [(rows, rows)]
 
-    def order(self, X: Floats, y: Ints, context: FitContext) -> Ints:
+    def order(self, X: Floats, y: Array, context: FitContext) -> Ints:
         kernel = kernel_named(self.kernel)
         check_positive("C", self.C)
-        if not y.any():
+        if context.task == "classification" and not y.any():
             raise ValueError("A ranker needs two classes or more, but y has one class.")
-        rows = balanced_sample(y, RANKED_CASES, self.random_state)
-        X, y = X[rows].astype(np.float64, copy=False), y[rows]
+        targets = targets_for(y, context)
+        rows = balanced_sample(targets.classes, RANKED_CASES, self.random_state)
+        X, targets = X[rows].astype(np.float64, copy=False), targets.take(rows)
         if context.groups is not None:
             context = replace(context, groups=context.groups[rows])
-        splits = self.splits(y, context)
+        splits = self.splits(targets, context)
         varies = np.ptp(X, axis=0) > 0
         X -= X.mean(axis=0)
         X /= np.where(varies, X.std(axis=0), 1)
@@ -61,7 +64,7 @@ class Elimination(Ranker):
             # A linear machine has no width to follow the features, so it keeps the textbook's C.
             unit = 1 if self.kernel == "linear" else len(active)
             best = np.argsort(
-                -self.worth(Subset(X[:, active], y, kernel, unit), splits), stable=True
+                -self.worth(Subset(X[:, active], targets, kernel, unit), splits), stable=True
             )
             left = _survivors(len(active))
             dropped.append(active[best[left:]])

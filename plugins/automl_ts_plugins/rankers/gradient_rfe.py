@@ -3,9 +3,8 @@
 import numpy as np
 
 from automl_ts.arrays import Floats
-from automl_ts_plugins.classifiers.solvers.pairwise import train
 from automl_ts_plugins.rankers.elimination import Elimination, Splits
-from automl_ts_plugins.rankers.subset import Subset, contests
+from automl_ts_plugins.rankers.subset import Subset
 
 
 class GradientRfe(Elimination):
@@ -15,13 +14,11 @@ class GradientRfe(Elimination):
     """
 
     def worth(self, subset: Subset, splits: Splits) -> Floats:
-        X, y = subset.X, subset.y
-        machines = train(subset.matrix, y, self.C)
-        rivals, _, weights = contests(machines, subset.matrix, np.arange(len(y)))
+        X, machine = subset.X, subset.targets.machine(subset.matrix, self.C)
+        supports, _, weights = machine.margins(subset.matrix, np.arange(len(X)))
         slope = subset.kernel.slope(subset.argument)
         total, count = np.zeros(X.shape[1]), 0
-        for rival, weight in zip(rivals.T, weights.swapaxes(0, 1), strict=True):
-            support = machines.duals[np.arange(len(y)), rival] > 0
+        for support, weight in zip(supports.T, weights.swapaxes(0, 1), strict=True):
             pull = (weight * slope)[support]
             gradients = pull @ X
             if subset.kernel.radial:

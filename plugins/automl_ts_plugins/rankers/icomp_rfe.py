@@ -4,14 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from automl_ts.arrays import Floats, Ints
+from automl_ts.arrays import Array, Floats, Ints
 from automl_ts.plugin.context import FitContext
 from automl_ts.plugin.parameters import check_choice
-from automl_ts_plugins.classifiers.calibration import inner_splits
-from automl_ts_plugins.classifiers.solvers.pairwise import train
+from automl_ts_plugins.heads.targets import Numbers, Targets, inner_splits
 from automl_ts_plugins.limits import ONE_BY_ONE
 from automl_ts_plugins.rankers.elimination import Elimination, Splits
-from automl_ts_plugins.rankers.subset import Subset, contests
+from automl_ts_plugins.rankers.subset import Subset
 
 INNER_FOLDS = 5
 
@@ -22,7 +21,8 @@ class IcompRfe(Elimination):
     Args:
         mode: where the residuals come from. "robust" takes held-out decision values, clipped to
             ±1, and counts complexity only once the features are fewer than the cases.
-            "paper" takes the labels predicted for the training cases.
+            "paper" takes the labels predicted for the training cases. For a number, the
+            residuals are those of the held-out or the training cases, as they are.
         covariance: whose complexity counts, "within" classes or "total".
         refit: train the machines again for each candidate, instead of holding their multipliers
             fixed. This is far slower.
@@ -43,20 +43,22 @@ class IcompRfe(Elimination):
         self.covariance = covariance
         self.refit = refit
 
-    def order(self, X: Floats, y: Ints, context: FitContext) -> Ints:
+    def order(self, X: Floats, y: Array, context: FitContext) -> Ints:
         check_choice("mode", self.mode, ("robust", "paper"))
         check_choice("covariance", self.covariance, ("within", "total"))
         return super().order(X, y, context)
 
-    def splits(self, y: Ints, context: FitContext) -> Splits:
+    def splits(self, targets: Targets, context: FitContext) -> Splits:
         robust = self.mode == "robust"
-        held_out = inner_splits(y, context, INNER_FOLDS, self.random_state) if robust else []
-        return held_out or super().splits(y, context)
+        held_out = inner_splits(targets, context, INNER_FOLDS, self.random_state) if robust else []
+        return held_out or super().splits(targets, context)
 
     def worth(self, subset: Subset, splits: Splits) -> Floats:
-        X, y = subset.X, subset.y
+        X, y = subset.X, subset.targets.classes
         margins = (self._refitted if self.refit else self._updated)(subset, splits)
-        if self.mode == "paper":
+        if isinstance(subset.targets, Numbers):
+            errors = np.maximum(np.mean(margins**2, axis=0) / (subset.targets.y.var() or 1), 1e-6)
+        elif self.mode == "paper":
             errors = np.maximum(4 * np.mean(margins <= 0, axis=0), 2 / len(y))  # half a mistake
         else:
             errors = np.maximum(np.mean((1 - margins.clip(-1, 1)) ** 2, axis=0), 1e-6)
@@ -84,10 +86,10 @@ class IcompRfe(Elimination):
     def _contests(self, subset: Subset, splits: Splits) -> tuple[Floats, Floats]:
         """Each case's margins and their weights, from the split that judges it; zero if none."""
         parts = [
-            contests(train(subset.matrix, subset.y, self.C, rows), subset.matrix, held)
+            subset.targets.machine(subset.matrix, self.C, rows).margins(subset.matrix, held)
             for rows, held in splits
         ]
-        weights = np.zeros((len(subset.y), *parts[0][2].shape[1:]))
+        weights = np.zeros((len(subset.X), *parts[0][2].shape[1:]))
         margins = np.zeros(weights.shape[:2])
         for (_, held), (_, margin, weight) in zip(splits, parts, strict=True):
             margins[held], weights[held] = margin, weight

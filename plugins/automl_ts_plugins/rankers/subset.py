@@ -6,13 +6,12 @@ from functools import cached_property
 
 import numpy as np
 
-from automl_ts.arrays import Floats, Ints
+from automl_ts.arrays import Floats
 from automl_ts_plugins.chunks import chunks, product_chunks
-from automl_ts_plugins.classifiers.solvers.pairwise import Machines
+from automl_ts_plugins.heads.targets import Targets
 from automl_ts_plugins.kernels import KERNELS, Kernel
 
 EXACT_VALUES = 1 << 24  # cases² × features
-RIVALS = 3
 
 
 @dataclass(frozen=True)
@@ -20,7 +19,7 @@ class Subset:
     """Standardised features under a kernel, whose argument t is divided by `unit`."""
 
     X: Floats
-    y: Ints
+    targets: Targets
     kernel: Kernel
     unit: float
 
@@ -65,20 +64,3 @@ class Subset:
             change = self.kernel.value(argument[rows]) - self.kernel.value(argument[rows] - terms)
             losses[rows] = weights[rows] @ change.mT
         return losses
-
-
-def contests(machines: Machines, matrix: Floats, rows: Ints) -> tuple[Ints, Floats, Floats]:
-    """For each of `rows`, its class's contests with the classes that come nearest to beating it.
-
-    Returns:
-        The rival classes and the case's margins over them, both (rows, rivals), and the weight of
-        each kernel value in each margin, (rows, rivals, cases).
-    """
-    y, each = machines.y, np.arange(len(rows))
-    own = y[rows]
-    margins = machines.decisions(matrix[rows])[each, own]
-    margins[each, own] = np.inf
-    rivals = np.argsort(margins, axis=1)[:, : min(RIVALS, margins.shape[1] - 1)]
-    ours = (y == own[:, None, None]) * machines.duals.T[rivals]
-    theirs = (y == rivals[:, :, None]) * machines.duals.T[own, None]
-    return rivals, margins[each[:, None], rivals], ours - theirs

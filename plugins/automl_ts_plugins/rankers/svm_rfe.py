@@ -3,7 +3,6 @@
 import numpy as np
 
 from automl_ts.arrays import Floats
-from automl_ts_plugins.classifiers.solvers.pairwise import train
 from automl_ts_plugins.rankers.elimination import Elimination, Splits
 from automl_ts_plugins.rankers.subset import Subset
 
@@ -15,8 +14,6 @@ class SvmRfe(Elimination):
     """
 
     def worth(self, subset: Subset, splits: Splits) -> Floats:
-        y = subset.y
-        duals = train(subset.matrix, y, self.C).duals
-        products = np.where(y[:, None] == y, duals @ duals.T, -duals[:, y] * duals[:, y].T)
+        products = subset.targets.machine(subset.matrix, self.C).products()
         losses = subset.losses(products[:, None])
         return np.concatenate([block.sum(axis=(0, 1)) / 2 for block in losses])

@@ -1,10 +1,12 @@
-"""The classifiers of features."""
+"""The classifiers and regressors of features."""
 
 from automl_ts.plugin import Choice, Effort, Float, Params, Shape, Spec, hookimpl
 from automl_ts_plugins.limits import EXACT_CASES, LANDMARKS
 
-_PACKAGE = "automl_ts_plugins.classifiers"
+_PACKAGE = "automl_ts_plugins.heads"
 _KERNELS = ("cauchy", "gaussian", "inverse_multiquadric", "linear", "polynomial", "sigmoid")
+_SVM_WIDTH = Float(0.1, 10, log=True, when={"kernel": [k for k in _KERNELS if k != "linear"]})
+_RADIAL = {"kernel": ["cauchy", "gaussian"]}
 
 
 def _landmarks_cost(shape: Shape) -> float:
@@ -36,7 +38,7 @@ def _extra_trees_cost(shape: Shape, params: Params) -> float:
     return float(params["trees"] * per_tree)
 
 
-def _pls_da_cost(shape: Shape, params: Params) -> float:
+def _pls_cost(shape: Shape, params: Params) -> float:
     components = min(params["components"] or 25 + shape.classes, shape.cases, shape.width)
     return float(0.003 + components * (3e-4 + (2e-9 + 5e-11 * shape.classes) * shape.size))
 
@@ -51,7 +53,7 @@ def automl_ts_classifiers() -> list[Spec]:
             f"{_PACKAGE}.ridge:RidgeClassifier",
             space={
                 "kernel": Choice(["linear", "cauchy", "gaussian"]),
-                "width": Float(0.1, 10, log=True, when={"kernel": ["cauchy", "gaussian"]}),
+                "width": Float(0.1, 10, log=True, when=_RADIAL),
             },
             params={"kernel": "linear", "width": 1.0},
             cost=_ridge_cost,
@@ -64,9 +66,7 @@ def automl_ts_classifiers() -> list[Spec]:
             space={
                 "kernel": Choice(_KERNELS),
                 "C": Float(0.3, 300, log=True),
-                "width": Float(
-                    0.1, 10, log=True, when={"kernel": [k for k in _KERNELS if k != "linear"]}
-                ),
+                "width": _SVM_WIDTH,
             },
             params={"kernel": "cauchy", "C": 1.0, "width": 1.0},
             cost=_svm_cost,
@@ -76,7 +76,7 @@ def automl_ts_classifiers() -> list[Spec]:
             "extra_trees",
             "classifier",
             "Extremely randomised trees, with sharpened probabilities",
-            f"{_PACKAGE}.extra_trees:ExtraTrees",
+            f"{_PACKAGE}.extra_trees:TreesClassifier",
             space={"features": Float(0.02, 0.3, log=True)},
             params={"trees": 200, "features": 0.1},
             cost=_extra_trees_cost,
@@ -87,8 +87,61 @@ def automl_ts_classifiers() -> list[Spec]:
             "pls_da",
             "classifier",
             "Partial least squares discriminant analysis, the standard for spectra",
-            f"{_PACKAGE}.pls_da:PartialLeastSquares",
+            f"{_PACKAGE}.pls:PlsClassifier",
             params={"components": None},
-            cost=_pls_da_cost,
+            cost=_pls_cost,
+        ),
+    ]
+
+
+@hookimpl
+def automl_ts_regressors() -> list[Spec]:
+    return [
+        Spec(
+            "ridge_regressor",
+            "regressor",
+            "Linear ridge, or kernel ridge with a linear trend, that tunes its own penalty",
+            f"{_PACKAGE}.ridge:RidgeRegressor",
+            space={
+                "kernel": Choice(["linear", "cauchy", "gaussian"]),
+                "width": Float(0.3, 30, log=True, when=_RADIAL),
+                "trend": Float(1, 300, log=True, when=_RADIAL),
+            },
+            params={"kernel": "linear", "width": 1.0, "trend": 30.0},
+            cost=_ridge_cost,
+        ),
+        Spec(
+            "pls",
+            "regressor",
+            "Partial least squares regression, the standard for calibration",
+            f"{_PACKAGE}.pls:PlsRegressor",
+            params={"components": None},
+            cost=_pls_cost,
+        ),
+        Spec(
+            "svr",
+            "regressor",
+            "Support vector regression with six kernels",
+            f"{_PACKAGE}.svm:SupportVectorRegressor",
+            space={
+                "kernel": Choice(_KERNELS),
+                "C": Float(0.3, 300, log=True),
+                "width": _SVM_WIDTH,
+                "epsilon": Float(0.01, 0.3, log=True),
+            },
+            params={"kernel": "cauchy", "C": 10.0, "width": 1.0, "epsilon": 0.1},
+            cost=_svm_cost,
+            warm_up=0.1,
+        ),
+        Spec(
+            "extra_trees_regressor",
+            "regressor",
+            "Extremely randomised trees",
+            f"{_PACKAGE}.extra_trees:TreesRegressor",
+            space={"features": Float(0.02, 0.3, log=True)},
+            params={"trees": 200, "features": 0.1},
+            cost=_extra_trees_cost,
+            warm_up=0.8,
+            effort=Effort("trees", 48),
         ),
     ]

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from automl_ts.plugin import Choice, Int, Params, Shape, Spec, hookimpl
+from automl_ts.plugin.spec import TASKS
 
 PACKAGE = "automl_ts_plugins.decomposers"
 WAVELETS = Choice(["db4", "haar", "db2", "sym8"])
@@ -133,6 +134,7 @@ MCWT = Spec(
         "domain": DOMAINS,
     },
     params=DWT.params,
+    tasks=TASKS,
     min_length=2,
     cost=_per_value(90),
     output=_wavelet_output,

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from automl_ts.plugin import Choice, Effort, Float, Int, Params, Shape, Spec, hookimpl
+from automl_ts.plugin.spec import TASKS
 from automl_ts_plugins.limits import (
     HYDRA_OCTAVES,
     HYDRA_SCALING_CASES,
@@ -23,6 +24,11 @@ def _features(count: Callable[[Shape, Params], int]) -> Callable[[Shape, Params]
 def _points(shape: Shape) -> float:
     """Points visited, sixteen cases at a time, and counted dearer as they outgrow the cache."""
     return -(-shape.cases // 16) * 16 * shape.length * (1 + shape.length / 50_000)
+
+
+def _region_features(shape: Shape, params: Params) -> int:
+    share: float = min(params["width"], 1 - params["start"])
+    return shape.channels * max(1, round(share * shape.length))
 
 
 def _scattering_levels(shape: Shape) -> int:
@@ -103,6 +109,23 @@ def automl_ts_extractors() -> list[Spec]:
             shareable=True,
         ),
         Spec(
+            "region",
+            "extractor",
+            "The values in one spectral region: as they are, Pareto-scaled or autoscaled",
+            f"{_PACKAGE}.region:Region",
+            space={
+                "start": Float(0, 0.8),
+                "width": Float(0.1, 1),
+                "scaling": Choice(["none", "pareto", "auto"]),
+            },
+            params={"start": 0.0, "width": 1.0, "scaling": "none"},
+            tasks=["regression"],
+            preset=True,
+            cost=lambda shape, _: 6e-9 * shape.size,
+            output=_features(_region_features),
+            shareable=True,
+        ),
+        Spec(
             "scattering",
             "extractor",
             "Quantiles of undecimated wavelet bands, and of their envelopes' bands",
@@ -159,6 +182,7 @@ def automl_ts_extractors() -> list[Spec]:
             f"{_PACKAGE}.shapelets:Shapelets",
             space={"normalised": Float(0, 1)},
             params={"count": 10_000, "normalised": 0.8},
+            tasks=TASKS,
             min_length=11,
             cost=_shapelets_cost,
             output=_features(lambda _, params: 3 * params["count"]),

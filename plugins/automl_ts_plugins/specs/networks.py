@@ -3,7 +3,8 @@
 import math
 from dataclasses import dataclass, replace
 
-from automl_ts.plugin import Choice, Effort, Float, Params, Shape, Spec, hookimpl
+from automl_ts.plugin import Choice, Effort, Float, Kind, Params, Shape, Spec, hookimpl
+from automl_ts.plugin.spec import TASKS
 
 IMPORT_SECONDS = 1.8
 COMPILE_SECONDS = 1.5
@@ -45,12 +46,23 @@ def _lifting_output(shape: Shape, params: Params) -> Shape:
     return replace(shape, length=shape.length + shape.length % 2)
 
 
-def _network(name: str, class_name: str, description: str, cost: _NetworkCost) -> Spec:
+_NETWORKS = {
+    "FCN": ("A fully convolutional network", _NetworkCost(1.3e-3, 3.5e-6, 3e-6)),
+    "ResNet": ("A residual network", _NetworkCost(3.5e-3, 8e-6, 4e-6)),
+    "Inception": (
+        "One InceptionTime network, with kernels of three lengths",
+        _NetworkCost(6e-3, 1.4e-5, 2e-6),
+    ),
+}
+
+
+def _network(architecture: str, kind: Kind, suffix: str = "") -> Spec:
+    description, cost = _NETWORKS[architecture]
     return Spec(
-        name,
-        "classifier",
+        architecture.lower() + suffix,
+        kind,
         description,
-        f"automl_ts_plugins.classifiers.{name}:{class_name}",
+        f"automl_ts_plugins.heads.{architecture.lower()}:{architecture}{kind.title()}",
         space={
             "width": Choice([0.125, 0.25, 0.5, 1.0]),
             "learning_rate": Float(2e-3, 2e-2, log=True),
@@ -69,7 +81,7 @@ def automl_ts_decomposers() -> list[Spec]:
         Spec(
             "lifting",
             "decomposer",
-            "A wavelet learned from the labels by multi-scale lifting",
+            "A wavelet learned from the targets by multi-scale lifting",
             "automl_ts_plugins.decomposers.lifting:Lifting",
             space={
                 "lambda1": Float(1e-3, 1.0, log=True),
@@ -80,6 +92,7 @@ def automl_ts_decomposers() -> list[Spec]:
                 "split": Choice(["fixed", "adaptive"]),
             },
             params={"kernel_sizes": (5, 3, 1), "channels": 32, "epochs": 50},
+            tasks=TASKS,
             cost=_lifting_cost,
             output=_lifting_output,
             warm_up=IMPORT_SECONDS + COMPILE_SECONDS,
@@ -90,13 +103,9 @@ def automl_ts_decomposers() -> list[Spec]:
 
 @hookimpl
 def automl_ts_classifiers() -> list[Spec]:
-    return [
-        _network("fcn", "FCN", "A fully convolutional network", _NetworkCost(1.3e-3, 3.5e-6, 3e-6)),
-        _network("resnet", "ResNet", "A residual network", _NetworkCost(3.5e-3, 8e-6, 4e-6)),
-        _network(
-            "inception",
-            "Inception",
-            "One InceptionTime network, with kernels of three lengths",
-            _NetworkCost(6e-3, 1.4e-5, 2e-6),
-        ),
-    ]
+    return [_network(architecture, "classifier") for architecture in _NETWORKS]
+
+
+@hookimpl
+def automl_ts_regressors() -> list[Spec]:
+    return [_network(architecture, "regressor", "_regressor") for architecture in _NETWORKS]

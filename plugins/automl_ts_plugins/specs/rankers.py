@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from automl_ts.plugin import Choice, Float, Int, Params, Shape, Spec, hookimpl
+from automl_ts.plugin.spec import TASKS
 from automl_ts_plugins.limits import ONE_BY_ONE, RANKED_CASES
 
 _PACKAGE = "automl_ts_plugins.rankers"
@@ -43,6 +44,7 @@ def _elimination(
             "C": Float(0.1, 10, log=True),
         },
         params={"keep": 10, "kernel": "cauchy", "C": 1.0},
+        tasks=TASKS,
         cost=cost,
         output=_kept,
         warm_up=0.1,
@@ -55,10 +57,11 @@ def automl_ts_rankers() -> list[Spec]:
         Spec(
             "anova",
             "ranker",
-            "Keeps the features whose class means differ most",
+            "Keeps the features whose variance the target explains best",
             f"{_PACKAGE}.anova:Anova",
             space={"keep": Float(0.01, 0.7, log=True)},
             params={"keep": 0.2},
+            tasks=TASKS,
             cost=lambda shape, params: 0.001 + 1e-8 * shape.size,
             output=_kept,
         ),

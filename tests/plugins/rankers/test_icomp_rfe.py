@@ -4,6 +4,7 @@ from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import SVC
 
 from automl_ts.plugin.context import FitContext
+from automl_ts_plugins.heads.targets import Classes
 from automl_ts_plugins.kernels import KERNELS
 from automl_ts_plugins.rankers.icomp_rfe import (
     IcompRfe,
@@ -56,7 +57,7 @@ def test_a_round_equals_brute_force(mode, covariance, refit):
     X = correlated(50, 5)
     y = (X[:, 0] + X[:, 1] * X[:, 2] > 0).astype(int)
     ranker = IcompRfe(kernel="gaussian", mode=mode, covariance=covariance, refit=refit)
-    splits = ranker.splits(y, FitContext())
+    splits = ranker.splits(Classes(y), FitContext())
     assert len(splits) == (5 if mode == "robust" else 1)
     expected = []
     for j in range(5):
@@ -70,7 +71,7 @@ def test_a_round_equals_brute_force(mode, covariance, refit):
             rest -= np.array([rest[y == 0].mean(axis=0), rest[y == 1].mean(axis=0)])[y]
         fit = 50 * np.log(2 * np.pi) + 50 * np.log(np.mean((2 * y - 1 - fitted) ** 2)) + 50
         expected.append(fit + 2 * literal_complexity(rest))
-    worth = ranker.worth(Subset(X, y, KERNELS["gaussian"], 5), splits)
+    worth = ranker.worth(Subset(X, Classes(y), KERNELS["gaussian"], 5), splits)
     assert worth == pytest.approx(expected, abs=0.02)
 
 

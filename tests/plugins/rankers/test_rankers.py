@@ -1,11 +1,12 @@
 import numpy as np
 import pytest
-from sklearn.feature_selection import RFE, f_classif
+from sklearn.feature_selection import RFE, f_classif, f_regression
 from sklearn.preprocessing import scale
-from sklearn.svm import SVC
+from sklearn.svm import SVC, SVR
 
 from automl_ts.plugin import Shape
 from automl_ts.plugin.context import FitContext
+from automl_ts_plugins.heads.targets import Classes
 from automl_ts_plugins.kernels import KERNELS
 from automl_ts_plugins.rankers import elimination, subset
 from automl_ts_plugins.rankers.anova import Anova
@@ -89,8 +90,11 @@ def test_losses_equal_recomputing_the_kernel(kernel, exact_values, error, monkey
     monkeypatch.setattr(subset, "EXACT_VALUES", exact_values)
     X, y = planted(10, 300, 2, 0)
     weights = np.random.default_rng(1).normal(size=(10, 2, 10))
-    whole = Subset(X, y, kernel, 300)
-    changes = [whole.matrix - Subset(np.delete(X, j, 1), y, kernel, 300).matrix for j in range(300)]
+    whole = Subset(X, Classes(y), kernel, 300)
+    changes = [
+        whole.matrix - Subset(np.delete(X, j, 1), Classes(y), kernel, 300).matrix
+        for j in range(300)
+    ]
     expected = np.einsum("amb,jab->amj", weights, changes)
     losses = np.concatenate(list(whole.losses(weights)), axis=2)
     assert np.linalg.norm(losses - expected) < error * np.linalg.norm(expected)
@@ -102,5 +106,22 @@ def test_gradient_worth_equals_finite_differences():
     at, f = svc.support_vectors_, svc.decision_function
     gradients = np.column_stack([f(at + step) - f(at - step) for step in 1e-5 * np.eye(5)])
     angles = np.arccos(np.abs(gradients) / np.linalg.norm(gradients, axis=1, keepdims=True))
-    worth = GradientRfe().worth(Subset(X, y, KERNELS["gaussian"], 5), [])
+    worth = GradientRfe().worth(Subset(X, Classes(y), KERNELS["gaussian"], 5), [])
     assert worth == pytest.approx(1 - 2 / np.pi * angles.mean(axis=0), abs=1e-3)
+
+
+@pytest.mark.parametrize("spec", automl_ts_rankers(), ids=lambda spec: spec.name)
+def test_the_features_behind_a_number_come_first(spec):
+    X = np.random.default_rng(0).normal(size=(80, 12))
+    ranker = spec.load()(keep=2).fit(X, 1e4 * (X[:, 3] - X[:, 7]))
+    assert ranker.get_support(indices=True).tolist() == [3, 7]
+
+
+def test_for_a_number_anova_and_linear_elimination_follow_scikit_learn():
+    rng = np.random.default_rng(0)
+    X = scale(rng.normal(size=(60, 8)))
+    y = scale(X @ rng.normal(size=8) + rng.normal(size=60))
+    by_f = np.argsort(np.argsort(-f_regression(X, y)[0])) + 1
+    assert Anova().fit(X, y).ranking_.tolist() == by_f.tolist()
+    peer = RFE(SVR(kernel="linear"), n_features_to_select=1).fit(X, y)
+    assert SvmRfe(kernel="linear").fit(X, y).ranking_.tolist() == peer.ranking_.tolist()

@@ -1,1 +1,0 @@
-"""Features or series to probabilities."""

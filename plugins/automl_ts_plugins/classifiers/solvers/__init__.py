@@ -1,1 +1,0 @@
-"""The numerical work behind the classifiers of features, on small data and on large."""

@@ -1,0 +1,64 @@
+"""A spectral region as features, scaled in one of the ways that chemometricians use."""
+
+import math
+
+import numpy as np
+
+from automl_ts.arrays import Array, Floats
+from automl_ts.plugin.bases import SeriesTransformer
+from automl_ts.plugin.context import FitContext
+from automl_ts.plugin.parameters import check_choice, check_positive
+from automl_ts.plugin.protocols import Origin
+
+POWERS = {"none": 0.0, "pareto": 0.5, "auto": 1.0}
+LEAST_SPREAD = 1e-3  # of the mean: a point that barely moved in training must not dominate later
+
+
+class Region(SeriesTransformer):
+    """The values in one stretch of every channel.
+
+    Unlike `flatten`, it can leave strong bands strong, and it clips nothing, so that a linear
+    head stays linear beyond the training range.
+
+    Attributes:
+        start: where the stretch begins, as a share of the axis.
+        width: its length, as a share of the axis. It ends with the axis at the latest.
+        scaling: divide each point by its spread over the training cases ("auto"), by the root of
+            that ("pareto"), or by nothing ("none").
+
+    Example:
+        >>> Region(start=0.5, width=0.25).fit_transform([[0, 1, 2, 3, 4, 5, 6, 7]])
+        array([[4., 5.]], dtype=float32)
+    """
+
+    scaled = True
+
+    def __init__(self, start: float = 0.0, width: float = 1.0, scaling: str = "none") -> None:
+        self.start = start
+        self.width = width
+        self.scaling = scaling
+
+    def learn(self, X: Floats, y: Array | None, context: FitContext) -> None:
+        check_choice("scaling", self.scaling, POWERS)
+        check_positive("width", self.width)
+        if not 0 <= self.start < 1:
+            raise ValueError(f"start must be a share from 0 to below 1, not {self.start!r}.")
+        spread = self._values(X).std(axis=0, dtype=np.float64)
+        spread = np.maximum(spread, LEAST_SPREAD * spread.mean() or 1.0)
+        self.factor_ = (spread ** -POWERS[self.scaling]).astype(np.float32)
+
+    def apply(self, X: Floats) -> Floats:
+        return np.asarray(self._values(X) * self.factor_)
+
+    def origins(self) -> list[Origin]:
+        channels = range(self.shape_[0])
+        return [Origin(t, t + 1, channel=c) for c in channels for t in self._positions()]
+
+    def _positions(self) -> range:
+        length = self.shape_[1]
+        first = math.floor(self.start * length)
+        return range(first, min(first + math.ceil(self.width * length), length))
+
+    def _values(self, X: Floats) -> Floats:
+        positions = self._positions()
+        return X[:, :, positions.start : positions.stop].reshape(len(X), -1)

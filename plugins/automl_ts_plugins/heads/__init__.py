@@ -1,0 +1,1 @@
+"""The classifiers and regressors. A file holds both forms of one method."""

@@ -1,0 +1,127 @@
+"""Extremely randomised trees (Geurts et al., 2006), set as in QUANT (Dempster et al., 2024)."""
+
+from typing import Any, Literal
+
+import numpy as np
+from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor
+
+from automl_ts.arrays import Floats, Ints
+from automl_ts.plugin.bases import FeatureClassifier, FeatureRegressor
+from automl_ts.plugin.context import FitContext
+from automl_ts.plugin.parameters import check_count
+from automl_ts_plugins.heads.calibration import calibrate, softmax
+from automl_ts_plugins.heads.solvers.forest import Forest
+from automl_ts_plugins.heads.targets import Classes, inner_splits
+
+INNER_FOLDS = 8
+FLOOR = 0.02  # added to each share of the votes, since no vote does not mean impossible
+
+
+class _ExtraTrees:
+    """What the classifier and the regressor share.
+
+    Args:
+        trees: how many to grow.
+        features: the share of the features that each split tries.
+
+    Attributes:
+        forest_: the arrays of a `Forest`.
+    """
+
+    forest_: dict[str, Any]
+
+    def __init__(
+        self, trees: int = 200, features: float = 0.1, random_state: int = 0, n_jobs: int = 1
+    ) -> None:
+        self.trees = trees
+        self.features = features
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def _columns(self, X: Floats) -> Floats:
+        """The training cases, as the trees are grown on them."""
+        check_count("trees", self.trees)
+        # scikit-learn takes a range below 1e-7 for a constant, whatever the features' scale.
+        self.unit_ = float(max(X.max(), -X.min())) / 1024 or 1.0
+        return self._rescale(X, "F")
+
+    def _settings(self, cases: int, seeds: np.random.Generator) -> dict[str, Any]:
+        return {
+            "max_features": float(self.features),
+            # Bounds the trees' size, so that time and the model file stay linear or better.
+            "min_samples_split": max(2, cases // 4000),
+            "random_state": int(seeds.integers(2**31)),
+            "n_jobs": self.n_jobs,
+        }
+
+    def _votes(self, X: Floats) -> Floats:
+        return Forest(**self.forest_).votes(self._rescale(X, "C"))
+
+    def _rescale(self, X: Floats, order: Literal["C", "F"]) -> Floats:
+        return np.asarray(np.divide(X, self.unit_, out=np.empty(X.shape, np.float32, order)))
+
+
+class TreesClassifier(_ExtraTrees, FeatureClassifier):
+    """A forest whose shares of the vote are raised to a power, to cure their underconfidence.
+
+    Each inner fold is hidden from an eighth of the trees. Their votes on it choose the power, so
+    no tree is grown for that purpose alone.
+
+    Attributes:
+        scale_: the power.
+    """
+
+    def learn(self, X: Floats, y: Ints, context: FitContext) -> None:
+        columns, seeds = self._columns(X), np.random.default_rng(self.random_state)
+
+        def grow(count: int, rows: Ints) -> list[object]:
+            settings = self._settings(len(X), seeds)
+            forest = ExtraTreesClassifier(count, criterion="entropy", **settings)
+            forest.fit(columns, y, sample_weight=np.bincount(rows, minlength=len(y)))
+            return [estimator.tree_ for estimator in forest.estimators_]
+
+        share = self.trees // INNER_FOLDS
+        splits = inner_splits(Classes(y), context, INNER_FOLDS, self.random_state) if share else []
+        trees, votes, truth = [], [], []
+        for rows, held in splits:
+            trees += grow(share, rows)
+            votes.append(Forest.pack(trees[-share:]).votes(self._rescale(X[held], "C")))
+            truth.append(y[held])
+        if len(trees) < self.trees:
+            trees += grow(self.trees - len(trees), np.arange(len(y)))
+        self.forest_ = vars(Forest.pack(trees))
+        self.scale_ = _power(np.vstack(votes), np.concatenate(truth), share) if splits else 1.0
+
+    def probabilities(self, X: Floats) -> Floats:
+        return softmax(np.log(self._votes(X) + FLOOR), self.scale_)
+
+
+class TreesRegressor(_ExtraTrees, FeatureRegressor):
+    """The mean of trees that split on variance. It never predicts beyond the training targets."""
+
+    def learn(self, X: Floats, y: Floats, context: FitContext) -> None:
+        columns, seeds = self._columns(X), np.random.default_rng(self.random_state)
+        self.mean_, self.spread_ = float(y.mean()), float(y.std()) or 1.0
+        # Rounded, since the last bits of a target would otherwise break ties between splits.
+        standard = np.round((y - self.mean_) / self.spread_ * 2**20) / 2**20
+        forest = ExtraTreesRegressor(self.trees, **self._settings(len(X), seeds))
+        trees = [estimator.tree_ for estimator in forest.fit(columns, standard).estimators_]
+        self.forest_ = vars(Forest.pack(trees))
+
+    def predictions(self, X: Floats) -> Floats:
+        return self._votes(X)[:, 0] * self.spread_ + self.mean_
+
+
+def _power(votes: Floats, y: Ints, voters: int) -> float:
+    """The power for a whole forest, from held-out votes by an eighth of it.
+
+    The sampling noise of few voters flattens the fitted power, as noise in a predictor flattens a
+    regression's slope. That noise is binomial, so the flattening can be undone. At least a fifth
+    is assumed, since the voters also saw fewer cases than the forest has.
+    """
+    scores = np.log(votes + FLOOR)
+    scale, _ = calibrate(scores, y, 1.0)
+    variance = votes.var(axis=0).sum()
+    noise = np.sum(votes * (1 - votes), axis=1).mean() / max(voters - 1, 1)
+    steady = 1 - np.clip(noise / max(variance, 1e-12), 0.2, 0.6) * (1 - 1 / INNER_FOLDS)
+    return float(max(scale / steady, 1.0))

@@ -1,0 +1,156 @@
+"""Linear and kernel ridge regression, which tunes its own penalty."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from automl_ts.arrays import Floats, Ints
+from automl_ts.plugin.bases import FeatureClassifier, FeatureRegressor
+from automl_ts.plugin.context import FitContext
+from automl_ts_plugins.chunks import product_chunks
+from automl_ts_plugins.heads.calibration import softmax
+from automl_ts_plugins.heads.solvers.landmarks import embed
+from automl_ts_plugins.heads.solvers.leave_out import Ridge, solve_dual, solve_primal
+from automl_ts_plugins.heads.solvers.narrow_ridge import solve_narrow
+from automl_ts_plugins.heads.solvers.wide_ridge import solve_wide
+from automl_ts_plugins.heads.targets import Classes, Numbers, Targets
+from automl_ts_plugins.kernels import Kernel, centre_and_unit, kernel_named
+from automl_ts_plugins.limits import EXACT_CASES
+
+
+class _Ridge:
+    """What the classifier and the regressor share. The penalty is chosen on left-out groups.
+
+    Attributes:
+        support_: the cases that a kernel compares with; None for the linear kernel.
+        coef_: (features, or cases of `support_`; classes, or 1).
+        alpha_: the penalty, relative to the total variance for the linear kernel.
+    """
+
+    kernel: str
+    width: float
+    random_state: int
+
+    def _kernel(self) -> Kernel:
+        return kernel_named(self.kernel)
+
+    def _learn(self, X: Floats, targets: Targets, groups: Ints | None) -> Ridge:
+        self.mean_, self.unit_ = centre_and_unit(X, self.width)
+        self.support_: Floats | None = None
+        solve = self._solve_linear if self.kernel == "linear" else self._solve_kernel
+        ridge = solve(X, targets, groups)
+        self.coef_, self.intercept_, self.alpha_ = ridge.coef, ridge.intercept, ridge.alpha
+        return ridge
+
+    def _scores(self, X: Floats) -> Floats:
+        parts = product_chunks(len(X), len(self.coef_))
+        return np.vstack([self._design(X[rows]) @ self.coef_ for rows in parts]) + self.intercept_
+
+    def _scores_from_gram(
+        self, gram: Floats, targets: Targets, groups: Ints | None
+    ) -> tuple[Floats, float]:
+        """The scores of the cases beyond the targets, and their scale."""
+        trained = len(targets.y)
+        kernel = self._kernel().from_gram(gram, trained, self.width)
+        ridge = solve_dual(kernel[:trained], targets, groups)
+        return kernel[trained:] @ ridge.coef + ridge.intercept, ridge.scale
+
+    def _design(self, X: Floats) -> Floats:
+        if self.support_ is None:
+            return X - self.mean_
+        return self._kernel().between(X, self.support_, self.mean_, self.unit_)
+
+    def _solve_linear(self, X: Floats, targets: Targets, groups: Ints | None) -> Ridge:
+        """A solution for centred features."""
+        cases, features = X.shape
+        if cases > EXACT_CASES:
+            solve = solve_narrow if features <= EXACT_CASES else solve_wide
+            ridge = solve(X, targets, groups, self.random_state)
+            coef, alpha = ridge.coef, ridge.alpha / self.unit_
+        elif features < cases:
+            ridge = solve_primal(X, targets, groups)
+            coef, alpha = ridge.coef, ridge.alpha / self.unit_
+        else:
+            ridge = solve_dual(
+                self._kernel().between(X, X, self.mean_, self.unit_), targets, groups
+            )
+            columns = product_chunks(features, cases)
+            parts = [(X[:, c] - self.mean_[c]).T @ ridge.coef for c in columns]
+            coef, alpha = np.vstack(parts) / self.unit_, ridge.alpha
+        return Ridge(coef, targets.columns.mean(axis=0), alpha, ridge.scale)
+
+    def _solve_kernel(self, X: Floats, targets: Targets, groups: Ints | None) -> Ridge:
+        kernel = self._kernel()
+        if len(X) <= EXACT_CASES:
+            self.support_ = X.copy()
+            return solve_dual(kernel.between(X, X, self.mean_, self.unit_), targets, groups)
+        features, self.support_, basis = embed(X, kernel, self.mean_, self.unit_, self.random_state)
+        ridge = solve_narrow(features, targets, groups, self.random_state)
+        return replace(ridge, coef=basis @ ridge.coef)
+
+
+class RidgeClassifier(_Ridge, FeatureClassifier):
+    """Ridge on class indicators.
+
+    Args:
+        kernel: "linear", "cauchy" or "gaussian".
+        width: the kernel's width, relative to the features' total variance.
+
+    Attributes:
+        scale_: what multiplies the class scores in the softmax; chosen with the penalty.
+    """
+
+    def __init__(self, kernel: str = "linear", width: float = 1.0, random_state: int = 0) -> None:
+        self.kernel = kernel
+        self.width = width
+        self.random_state = random_state
+
+    def learn(self, X: Floats, y: Ints, context: FitContext) -> None:
+        self.scale_ = self._learn(X, Classes(y), context.groups).scale
+        if self.support_ is None:
+            self.coef_ = self.coef_.astype(X.dtype)  # Features times classes can fill a model file.
+
+    def probabilities(self, X: Floats) -> Floats:
+        return softmax(self._scores(X), self.scale_)
+
+    def predict_proba_from_gram(
+        self, gram: Floats, y: Ints, held_out: int, context: FitContext
+    ) -> Floats:
+        classes = Classes(np.unique(y, return_inverse=True)[1])
+        return softmax(*self._scores_from_gram(gram, classes, context.groups))
+
+
+class RidgeRegressor(_Ridge, FeatureRegressor):
+    """Ridge on a number.
+
+    Args:
+        kernel: "linear", "cauchy" or "gaussian".
+        width: the kernel's width, relative to the features' total variance.
+        trend: the weight of a linear kernel that is added to the other two. Without it, a case
+            beyond the training range is drawn back to the mean.
+    """
+
+    def __init__(
+        self, kernel: str = "linear", width: float = 1.0, trend: float = 30.0, random_state: int = 0
+    ) -> None:
+        self.kernel = kernel
+        self.width = width
+        self.trend = trend
+        self.random_state = random_state
+
+    def learn(self, X: Floats, y: Floats, context: FitContext) -> None:
+        self._learn(X, Numbers(y), context.groups)
+
+    def predictions(self, X: Floats) -> Floats:
+        return self._scores(X)[:, 0]
+
+    def predict_from_gram(
+        self, gram: Floats, y: Floats, held_out: int, context: FitContext
+    ) -> Floats:
+        return self._scores_from_gram(gram, Numbers(y), context.groups)[0][:, 0]
+
+    def _kernel(self) -> Kernel:
+        if not 0 <= self.trend < np.inf:
+            raise ValueError(f"trend must be 0 or more, not {self.trend!r}.")
+        kernel = super()._kernel()
+        return replace(kernel, trend=self.trend) if kernel.radial else kernel

@@ -1,0 +1,108 @@
+"""What a head is fitted to. The solvers see classes and numbers alike, as columns to predict."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import ClassVar, Self, TypeAlias
+
+import numpy as np
+
+from automl_ts.arrays import Array, Floats, Ints, Mask
+from automl_ts.plugin.context import FitContext
+from automl_ts.splits.inner import complete_splits
+from automl_ts.splits.ranges import range_strata
+from automl_ts_plugins.heads.calibration import calibrate, choose
+from automl_ts_plugins.heads.solvers.pairwise import Machines, train
+from automl_ts_plugins.heads.solvers.tube import EPSILON, Tube, train_tube
+
+
+@dataclass(frozen=True)
+class Classes:
+    """Labels that count from 0. Their scores need a scale, for the softmax.
+
+    Attributes:
+        alphas: the penalties worth trying, in units of the Gram matrix's mean diagonal.
+    """
+
+    y: Ints
+    alphas: ClassVar[Floats] = np.logspace(-5, 2, 15)
+
+    @property
+    def classes(self) -> Ints:
+        return self.y
+
+    @cached_property
+    def columns(self) -> Floats:
+        """(cases, classes) indicators."""
+        return np.asarray(self.y[:, None] == np.arange(self.y.max() + 1), dtype=np.float64)
+
+    def take(self, rows: Ints) -> Self:
+        return type(self)(self.y[rows])
+
+    def judge(self, scores: Floats, rows: Ints | Mask, default: float) -> tuple[float, float]:
+        """(the scale, the summed loss) of held-out scores for these rows."""
+        return calibrate(scores, self.y[rows], default)
+
+    def choose(
+        self, path: Floats, rows: Ints | Mask, default: float, deviances: Floats | None = None
+    ) -> tuple[int, float]:
+        """The best of held-out scores, (settings, rows, columns), and its scale."""
+        return choose(path, self.y[rows], default)
+
+    def machine(self, kernel: Floats, C: float, rows: Ints | None = None) -> Machines:
+        """The support vector machine for a kernel matrix, trained on `rows`."""
+        return train(kernel, self.y, C, rows)
+
+
+@dataclass(frozen=True)
+class Numbers:
+    """A number per case, with the methods of `Classes`. A prediction keeps the default scale."""
+
+    y: Floats
+    # Spectra have so little noise that their faintest directions still carry signal.
+    alphas: ClassVar[Floats] = np.logspace(-9, 2, 23)
+
+    @property
+    def classes(self) -> Ints:
+        return np.zeros(len(self.y), dtype=int)
+
+    @property
+    def columns(self) -> Floats:
+        return self.y[:, None]
+
+    def take(self, rows: Ints) -> Self:
+        return type(self)(self.y[rows])
+
+    def judge(self, scores: Floats, rows: Ints | Mask, default: float) -> tuple[float, float]:
+        return default, float(np.sum((scores - self.columns[rows]) ** 2))
+
+    def choose(
+        self, path: Floats, rows: Ints | Mask, default: float, deviances: Floats | None = None
+    ) -> tuple[int, float]:
+        """The least squared error or, given the settings' `deviances`, the likeliest near it.
+
+        The likelihood is the steadier guide, but takes replicates for independent cases. So it
+        chooses only among the errors within one standard error of the least.
+        """
+        errors = np.sum((path - self.columns[rows]) ** 2, axis=(1, 2))
+        if deviances is None:
+            return int(errors.argmin()), default
+        is_near = errors <= errors.min() * (1 + np.sqrt(2 / path.shape[1]))
+        return int(np.where(is_near, deviances, np.inf).argmin()), default
+
+    def machine(self, kernel: Floats, C: float, rows: Ints | None = None) -> Tube:
+        return train_tube(kernel, self.y, C, EPSILON, rows)
+
+
+Targets: TypeAlias = Classes | Numbers
+
+
+def targets_for(y: Array, context: FitContext) -> Targets:
+    return Numbers(y) if context.task == "regression" else Classes(y)
+
+
+def inner_splits(
+    targets: Targets, context: FitContext, count: int, seed: int
+) -> list[tuple[Ints, Ints]]:
+    """The context's splits that train on every class, until enough cases have been held out."""
+    strata = range_strata(targets.y, context.groups) if isinstance(targets, Numbers) else targets.y
+    return complete_splits(context.splits(strata, count, seed), targets.classes)
