@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from automl_ts.checks import CHECKS
-from automl_ts.plugin import KINDS, Dimension, Spec, hooks, protocols
+from automl_ts.plugin import KINDS, Dimension, Measurement, Reader, Request, Spec, hooks, protocols
 from automl_ts.plugin.context import FitContext
 from automl_ts.plugin.registry import BUILT_IN, Registry
 
@@ -73,6 +73,9 @@ def sections() -> Iterator[str]:
     found = [function for name, function in vars(hooks).items() if name.startswith("automl_ts_")]
     yield table(["Hook", "Purpose"], ([call(function), prose(function)] for function in found))
     yield from ("## Spec", "The first four fields are required.", fields(Spec))
+    for documented in (Reader, Request, Measurement):
+        summary = prose(documented).partition(" Attributes:")[0]
+        yield from (f"## {documented.__name__}", summary, fields(documented))
     yield from ("## FitContext", "Given to a `fit` that has a `context` parameter.")
     yield fields(FitContext)
     methods = (FitContext.splits, FitContext.report)
@@ -86,10 +89,12 @@ def sections() -> Iterator[str]:
     yield "## Checks"
     rows = ([f"`{check.name}`", check.promise, check.remedy] for check in CHECKS)
     yield table(["Check", "What holds", "If it fails"], rows)
-    catalog = Registry().catalog
+    registry = Registry()
+    formats = ([r.name, r.description] for r in registry.readers if r.plugin == BUILT_IN)
+    yield from ("## File formats", table(["Format", "Holds"], formats))
     for kind in KINDS:
         yield f"## {kind.capitalize()}s"
-        for spec in catalog.of_kind(kind):
+        for spec in registry.catalog.of_kind(kind):
             if spec.plugin == BUILT_IN:
                 yield from component(spec)
 

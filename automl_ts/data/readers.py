@@ -33,7 +33,13 @@ class Formats:
         return next(by_content, None) or next(by_name, None)
 
     def read(
-        self, path: Path, *, sheet: str | None = None, channels: Sequence[str] = ()
+        self,
+        path: Path,
+        *,
+        sheet: str | None = None,
+        channels: Sequence[str] = (),
+        layout: str | None = None,
+        in_folder: bool = False,
     ) -> Measurement | None:
         """What a file holds, or None if no reader claims it.
 
@@ -46,8 +52,16 @@ class Formats:
             raise UserError("It is empty.")
         check_bytes(size)
         read = _load(reader)
+        request = Request(
+            check_shape,
+            check_bytes,
+            sheet=sheet,
+            channels=tuple(channels),
+            layout=layout,
+            in_folder=in_folder,
+        )
         try:
-            measurement = _checked(read(path, Request(check_shape, sheet, tuple(channels))))
+            measurement = _checked(read(path, request))
         except UserError:
             raise
         except Exception as error:  # Each library has its own ways to fail on a damaged file.
@@ -56,7 +70,7 @@ class Formats:
                 f"({type(error).__name__}: {error})."
             ) from error
         if sheet is not None and measurement.sheet is None:
-            raise UserError(f"{reader.name} files have no sheets, so --sheet does not apply.")
+            raise UserError(f"This {reader.name} file has no sheets, so --sheet does not apply.")
         return measurement
 
 

@@ -66,13 +66,20 @@ class Request:
     Attributes:
         check_shape: takes the numbers of cases, channels and points, and raises a `UserError`
             if they are over the limits. Call it before the memory is spent.
+        check_bytes: the same for a size in bytes, as of something about to be decompressed.
         sheet: the block or variable that the user chose with `--sheet`, or None.
         channels: the channels that the user named. A reader may leave out the others.
+        layout: what the user gave as `--layout`, for a format that holds bare matrices.
+        in_folder: whether the file is one of a folder, and so is likely to be one case.
     """
 
     check_shape: Callable[[int, int, int], None]
+    check_bytes: Callable[[int], None]
+    _: KW_ONLY
     sheet: str | None = None
     channels: tuple[str, ...] = ()
+    layout: str | None = None
+    in_folder: bool = False
 
 
 @dataclass(frozen=True, eq=False)

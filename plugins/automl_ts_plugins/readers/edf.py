@@ -1,0 +1,70 @@
+"""EDF, EDF+ and their 24-bit form BDF: one recording of named signals."""
+
+import warnings
+from collections import Counter
+from pathlib import Path
+
+import edfio
+import numpy as np
+
+from automl_ts.errors import UserError
+from automl_ts.plugin import Measurement, Request
+
+_RECORDS = slice(236, 244)
+_STILL_RECORDING = -1
+
+
+def read(path: Path, request: Request) -> Measurement:
+    recording = _open(path, request)
+    if recording.reserved[3:5] == "+D" and not recording.is_continuous:
+        raise UserError("Discontinuous EDF+D is not supported. Save each stretch as its own file.")
+    signals: dict[str, edfio.EdfSignal | edfio.BdfSignal]
+    signals = dict(zip(_distinct(recording.labels), recording.signals, strict=True))
+    if not signals:
+        raise UserError("This EDF file holds only annotations, and no signal.")
+    signals = {name: signals[name] for name in request.channels if name in signals} or signals
+    by_rate: dict[float, list[str]] = {}
+    for name, signal in signals.items():
+        by_rate.setdefault(signal.sampling_frequency, []).append(name)
+    if len(by_rate) > 1:
+        choices = (f'--channels "{",".join(names)}" ({r:g} Hz)' for r, names in by_rate.items())
+        raise UserError(f"Its signals differ in sampling rate. Give {' or '.join(choices)}.")
+    first = next(iter(signals.values()))
+    points = first.samples_per_data_record * recording.num_data_records
+    request.check_shape(1, len(signals), points)
+    values = np.empty((1, len(signals), points))
+    for row, signal in zip(values[0], signals.values(), strict=True):
+        row[:] = signal.data
+    return Measurement(
+        values,
+        step=1 / first.sampling_frequency,
+        channels=tuple(signals),
+        notes=("Any EDF+ annotations are left out.",) if recording.reserved[3:4] == "+" else (),
+    )
+
+
+def _open(path: Path, request: Request) -> edfio.Edf | edfio.Bdf:
+    with path.open("rb") as file:
+        header = file.read(256)
+    with warnings.catch_warnings(action="ignore"):  # Of a wrong length, which is checked below.
+        if header.startswith(b"0"):
+            recording: edfio.Edf | edfio.Bdf = edfio.read_edf(path, header_encoding="latin-1")
+        elif header.startswith(b"\xffBIOSEMI"):
+            request.check_bytes(path.stat().st_size * 8 // 3)  # It is decoded as it is opened.
+            recording = edfio.read_bdf(path, header_encoding="latin-1")
+        else:
+            raise UserError("It is not European Data Format. EyeLink and ESRF are not supported.")
+    if (declared := int(header[_RECORDS])) not in (recording.num_data_records, _STILL_RECORDING):
+        raise EOFError(f"it declares {declared} records, and has {recording.num_data_records}")
+    return recording
+
+
+def _distinct(labels: tuple[str, ...]) -> list[str]:
+    """Names that --channels can tell apart: without commas, and numbered where they repeat."""
+    seen: Counter[str] = Counter()
+    names = []
+    for label in labels:
+        name = label.replace(",", " ").strip() or "signal"
+        seen[name] += 1
+        names.append(name if seen[name] == 1 else f"{name} {seen[name]}")
+    return names
