@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from automl_ts.arrays import Array, Ints
 from automl_ts.splits import split
+from automl_ts.splits.ranges import range_strata
 
 
 class Pruned(Exception):
@@ -32,8 +33,12 @@ class FitContext:
     task: str = "classification"
 
     def splits(self, y: Array, count: int = 5, seed: int = 0) -> list[tuple[Ints, Ints]]:
-        """Stratified, grouped (training, held-out) rows; none if nothing can be held out."""
-        return split(y, self.groups, count, seed)
+        """Stratified, grouped (training, held-out) rows; none if nothing can be held out.
+
+        For a number, every fold covers its range.
+        """
+        strata = range_strata(y, self.groups) if self.task == "regression" else y
+        return split(strata, self.groups, count, seed)
 
     def report(self, done: float, loss: float) -> None:
         """Say what share of the fit is `done`, and its loss so far. May raise `Pruned`."""

@@ -97,14 +97,32 @@ class TreesClassifier(_ExtraTrees, FeatureClassifier):
 
 
 class TreesRegressor(_ExtraTrees, FeatureRegressor):
-    """The mean of trees that split on variance. It never predicts beyond the training targets."""
+    """The mean of trees that split on variance. It never predicts beyond the training targets.
+
+    Args:
+        leaf: the fewest cases in a leaf. More average out a noisy target.
+    """
+
+    def __init__(
+        self,
+        trees: int = 200,
+        features: float = 0.1,
+        leaf: int = 5,
+        random_state: int = 0,
+        n_jobs: int = 1,
+    ) -> None:
+        super().__init__(trees, features, random_state, n_jobs)
+        self.leaf = leaf
 
     def learn(self, X: Floats, y: Floats, context: FitContext) -> None:
         columns, seeds = self._columns(X), np.random.default_rng(self.random_state)
+        check_count("leaf", self.leaf)
         self.mean_, self.spread_ = float(y.mean()), float(y.std()) or 1.0
         # Rounded, since the last bits of a target would otherwise break ties between splits.
         standard = np.round((y - self.mean_) / self.spread_ * 2**20) / 2**20
-        forest = ExtraTreesRegressor(self.trees, **self._settings(len(X), seeds))
+        forest = ExtraTreesRegressor(
+            self.trees, min_samples_leaf=self.leaf, **self._settings(len(X), seeds)
+        )
         trees = [estimator.tree_ for estimator in forest.fit(columns, standard).estimators_]
         self.forest_ = vars(Forest.pack(trees))
 

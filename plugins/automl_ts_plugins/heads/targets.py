@@ -9,7 +9,6 @@ import numpy as np
 from automl_ts.arrays import Array, Floats, Ints, Mask
 from automl_ts.plugin.context import FitContext
 from automl_ts.splits.inner import complete_splits
-from automl_ts.splits.ranges import range_strata
 from automl_ts_plugins.heads.calibration import calibrate, choose
 from automl_ts_plugins.heads.solvers.pairwise import Machines, train
 from automl_ts_plugins.heads.solvers.tube import EPSILON, Tube, train_tube
@@ -104,5 +103,4 @@ def inner_splits(
     targets: Targets, context: FitContext, count: int, seed: int
 ) -> list[tuple[Ints, Ints]]:
     """The context's splits that train on every class, until enough cases have been held out."""
-    strata = range_strata(targets.y, context.groups) if isinstance(targets, Numbers) else targets.y
-    return complete_splits(context.splits(strata, count, seed), targets.classes)
+    return complete_splits(context.splits(targets.y, count, seed), targets.classes)

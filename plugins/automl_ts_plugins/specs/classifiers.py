@@ -1,6 +1,6 @@
 """The classifiers and regressors of features."""
 
-from automl_ts.plugin import Choice, Effort, Float, Params, Shape, Spec, hookimpl
+from automl_ts.plugin import Choice, Effort, Float, Int, Params, Shape, Spec, hookimpl
 from automl_ts_plugins.limits import EXACT_CASES, LANDMARKS
 
 _PACKAGE = "automl_ts_plugins.heads"
@@ -138,8 +138,8 @@ def automl_ts_regressors() -> list[Spec]:
             "regressor",
             "Extremely randomised trees",
             f"{_PACKAGE}.extra_trees:TreesRegressor",
-            space={"features": Float(0.02, 0.3, log=True)},
-            params={"trees": 200, "features": 0.1},
+            space={"features": Float(0.02, 0.3, log=True), "leaf": Int(1, 10, log=True)},
+            params={"trees": 200, "features": 0.1, "leaf": 5},
             cost=_extra_trees_cost,
             warm_up=0.8,
             effort=Effort("trees", 48),
