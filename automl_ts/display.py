@@ -1,5 +1,6 @@
 """Shows a run's progress on stderr, through the same observer hooks that any plugin can use."""
 
+import sys
 import time
 
 from rich.console import Console, Group, RenderableType
@@ -9,6 +10,7 @@ from rich.table import Table
 from rich.text import Text
 
 from automl_ts.plugin import hookimpl
+from automl_ts.terminal import printable, raw
 from automl_ts.trial import Progress, Trial
 
 
@@ -16,7 +18,7 @@ class ProgressDisplay:
     """A live bar on a terminal, and a plain line per trial elsewhere."""
 
     def __init__(self) -> None:
-        self._console = Console(stderr=True, highlight=False, markup=False, emoji=False)
+        self._console = Console(file=raw(sys.stderr), highlight=False, markup=False, emoji=False)
         self._live: Live | None = None
 
     @hookimpl
@@ -36,7 +38,7 @@ class ProgressDisplay:
             best = " (best so far)" if trial is progress.best else ""
             line = f"{_limit(progress, progress.seconds)}  trial {trial.number}  {result}{best}"
             self._console.print(
-                f"{line}  {trial.recipe}  {trial.error or ''}".rstrip(), soft_wrap=True
+                printable(f"{line}  {trial.recipe}  {trial.error or ''}".rstrip()), soft_wrap=True
             )
 
     @hookimpl

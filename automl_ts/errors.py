@@ -1,4 +1,4 @@
-"""The error that a user can mend."""
+"""The errors that a user can mend."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -6,6 +6,17 @@ from difflib import get_close_matches
 
 class UserError(ValueError):
     """A mistake in a file, an option or a call. The CLI prints it and exits with status 2."""
+
+
+class ComponentError(UserError):
+    """A fault of the component that `culprit` names."""
+
+    def __init__(self, culprit: str, message: str) -> None:
+        super().__init__(culprit, message)
+        self.culprit = culprit
+
+    def __str__(self) -> str:
+        return str(self.args[1])
 
 
 def unknown(what: str, name: str, known: Iterable[str]) -> UserError:

@@ -13,16 +13,17 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from automl_ts.arrays import Array, Floats
+from automl_ts.clock import Clock
 from automl_ts.data import Dataset, as_dataset
 from automl_ts.display import ProgressDisplay
-from automl_ts.experiment.study_file import settings_for
+from automl_ts.evaluation.result import Band
 from automl_ts.plugin.registry import Registry
 from automl_ts.report.page import render_card
-from automl_ts.report.result import Band
-from automl_ts.run.launch import fit, space_for
+from automl_ts.run.launch import fit
 from automl_ts.run.reporting import with_importance
-from automl_ts.search.clock import Clock
 from automl_ts.search.journal import study_of
+from automl_ts.search.space import Space
+from automl_ts.settings import settings_for
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -126,7 +127,7 @@ class AutoClassifier(ClassifierMixin, BaseEstimator):
             scheduler=self.scheduler,
             in_process=self.in_process,
         )
-        clock = Clock(settings.budget)
+        clock = Clock()
         self.__dict__.pop("n_features_in_", None)
         if _is_plain(X):
             X, y = validate_data(self, X, y, allow_nd=True, ensure_all_finite="allow-nan")
@@ -142,7 +143,7 @@ class AutoClassifier(ClassifierMixin, BaseEstimator):
             )
         self.model_, self.estimate_ = self.result_.model, self.result_.estimate
         self.classes_ = self.model_.classes
-        space = space_for(self.result_.problem, Registry(self.plugins), settings)
+        space = Space(Registry(self.plugins).catalog, settings.scope, self.result_.problem)
         self.study_ = study_of(self.result_.trials, space)
         return self
 
@@ -161,7 +162,7 @@ class AutoClassifier(ClassifierMixin, BaseEstimator):
         """The accuracy. A `Dataset` brings its own labels."""
         if y is None:
             check_is_fitted(self)
-            return self.model_.evaluate(X, jobs=self._jobs).accuracy
+            return float(self.model_.evaluate(X, jobs=self._jobs).to_json()["accuracy"])
         if hasattr(X, "columns"):
             # The rows of a long table are not cases, so its labels are matched by id.
             y = as_dataset(X, y).labels

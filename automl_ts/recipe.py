@@ -1,6 +1,6 @@
-"""A recipe is plain data: component names and their parameters.
+"""A recipe is plain data: component names and their parameters. Its head makes the prediction.
 
-prepare → branch + branch + ... → ranker? → classifier       branch = decomposer... → extractor
+prepare → branch + branch + ... → ranker? → head        branch = decomposer... → extractor
 """
 
 from collections.abc import Callable, Iterator, Mapping
@@ -79,7 +79,7 @@ class Recipe:
     """
 
     branches: tuple[Branch, ...]
-    classifier: Step
+    head: Step
     ranker: Step | None = None
     prepare: Prepare = field(default_factory=Prepare)
 
@@ -88,7 +88,7 @@ class Recipe:
             yield from branch.steps
         if self.ranker:
             yield self.ranker
-        yield self.classifier
+        yield self.head
 
     @property
     def names(self) -> set[str]:
@@ -101,7 +101,7 @@ class Recipe:
             for b in self.branches
         )
         ranker = self.ranker and change(self.ranker)
-        return replace(self, branches=branches, ranker=ranker, classifier=change(self.classifier))
+        return replace(self, branches=branches, ranker=ranker, head=change(self.head))
 
     def __str__(self) -> str:
         joined = len(self.branches) > 1
@@ -109,7 +109,7 @@ class Recipe:
             self.prepare if self.prepare != Prepare() else None,
             " + ".join(f"({b})" if joined and b.decomposers else str(b) for b in self.branches),
             self.ranker,
-            self.classifier,
+            self.head,
         ]
         return " → ".join(str(part) for part in parts if part)
 
@@ -126,4 +126,5 @@ class Recipe:
             for branch in data["branches"]
         )
         ranker = data["ranker"] and Step(**data["ranker"])
-        return cls(branches, Step(**data["classifier"]), ranker, Prepare(**data["prepare"]))
+        head = data.get("head") or data["classifier"]  # Its name in format 1.
+        return cls(branches, Step(**head), ranker, Prepare(**data["prepare"]))

@@ -7,7 +7,7 @@ from typing import Literal, TypeAlias
 from automl_ts.arrays import Floats
 from automl_ts.recipe import Recipe
 
-Outcome: TypeAlias = Literal["complete", "failed", "timed_out", "pruned"]
+Outcome: TypeAlias = Literal["complete", "failed", "timed_out", "pruned", "outdated"]
 Source: TypeAlias = Literal["portfolio", "search", "screening"]
 
 
@@ -17,15 +17,18 @@ class Trial:
 
     Attributes:
         number: its place in the Optuna study.
+        outcome: a stored trial becomes "outdated" when the code of a component changes.
         source: who proposed it. A "screening" trial saw a subsample, and is never selected.
         seconds: how long it ran.
         finished_at: the run's age when it ended.
         loss: what trials are compared by; smaller is better. None unless it is complete.
         score: the run's metric on the held-out cases. The best of these is optimistic.
-        variables: how many values per case its classifier received.
-        probabilities: (held-out cases, classes).
+        variables: how many values per case its head received.
+        outputs: (held-out cases, width), such as each class's probability.
         curve: the loss that a component reported in the first fold, by tenths of its fit.
         error: why it did not complete.
+        culprit: the component that raised the error, if one did.
+        code: a digest of each of its components' code.
     """
 
     number: int
@@ -37,9 +40,11 @@ class Trial:
     loss: float | None = None
     score: float | None = None
     variables: int | None = None
-    probabilities: Floats | None = field(default=None, repr=False)
+    outputs: Floats | None = field(default=None, repr=False)
     curve: Mapping[int, float] = field(default_factory=dict, repr=False)
     error: str | None = None
+    culprit: str | None = None
+    code: Mapping[str, str] = field(default_factory=dict, repr=False)
 
     @property
     def is_selectable(self) -> bool:

@@ -20,10 +20,10 @@ from automl_ts.model.archive import Archive, Damaged, write_archive
 from automl_ts.model.manifest import MANIFEST, StageRecord
 from automl_ts.model.state import record_stage, restore_stage
 from automl_ts.model.values import Decoder, Encoder
-from automl_ts.pipeline.branches import call_fit
 from automl_ts.plugin import Shape
 from automl_ts.plugin.protocols import GramClassifier, GramRegressor, Locatable, Traceable
 from automl_ts.plugin.registry import BUILT_IN
+from automl_ts.training.branches import call_fit
 
 
 @check(

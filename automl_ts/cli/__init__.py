@@ -1,38 +1,16 @@
-"""The command line. Commands import what they need when they run, so that `--help` is quick."""
+"""The command line."""
 
-import logging
-import sys
-
-import typer
-
-from automl_ts.cli import compare, demo, fit, inspect, predict, report, study
-from automl_ts.cli.plugins import app as plugins_app
-from automl_ts.errors import UserError
-
-app = typer.Typer(
-    help="Turn a file of labelled time series or spectra into a classifier.",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-)
-for command in (
-    demo.demo,
-    inspect.inspect,
-    fit.fit,
-    predict.predict,
-    predict.evaluate,
-    report.report,
-    study.study,
-    compare.compare,
-):
-    app.command()(command)
-app.add_typer(plugins_app, name="plugins")
+import signal
+import time
 
 
 def main() -> None:
-    logging.basicConfig(format="Warning: %(message)s")
-    try:
-        app()
-    except UserError as error:
-        print(f"Error: {error}", file=sys.stderr)
-        sys.exit(2)
+    # Until this point the process has done little but compute, so this is when it began.
+    started = time.monotonic() - time.process_time()
+    # An import that KeyboardInterrupt cuts short can end in any traceback. Dying at once is safe,
+    # since files are replaced whole; `fit` takes the signal over once it has something to save.
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+    from automl_ts.cli.app import run
+
+    run(started)

@@ -16,6 +16,7 @@ _FOLDER = "automl-ts-demo"
 
 
 def demo(
+    context: typer.Context,
     out: Annotated[Path | None, typer.Option(help="A new folder.", show_default=_FOLDER)] = None,
     budget: Annotated[float, typer.Option(help="Seconds for the fit.")] = 15,
 ) -> None:
@@ -31,7 +32,7 @@ def demo(
         write_samples(folder)
     except OSError as error:
         raise UserError(f"Cannot write to {folder}: {error.strerror}.") from error
-    fit(folder / "spectra.csv", out=folder / "run", label="variety", budget=budget)
+    fit(context, folder / "spectra.csv", out=folder / "run", label="variety", budget=budget)
     # The command may not be on the PATH, when its environment was never activated.
     program = "automl-ts" if shutil.which("automl-ts") else shlex.quote(sys.argv[0])
     here = shlex.quote(str(folder))

@@ -2,7 +2,6 @@
 
 import signal
 import sys
-import time
 from pathlib import Path
 from typing import Annotated
 
@@ -14,6 +13,7 @@ from automl_ts.cli.columns import Columns, with_columns
 
 @with_columns
 def fit(
+    context: typer.Context,
     train: Annotated[Path, typer.Argument(help="The labelled cases: a file or a folder.")],
     out: Annotated[
         Path, typer.Option(metavar="RUN", help="The run's folder; resumed if it exists.")
@@ -55,9 +55,9 @@ def fit(
     json: options.Json = False,
 ) -> None:
     """Find the best model that the budget allows, and say how good it is."""
+    from automl_ts.clock import Clock
     from automl_ts.data import Dataset, describe, read_further, require_labels
-    from automl_ts.experiment.study_file import settings_for
-    from automl_ts.search.clock import Clock
+    from automl_ts.settings import settings_for
     from automl_ts.workers import open_workers
 
     settings = settings_for(
@@ -73,7 +73,7 @@ def fit(
         device=device,
         scheduler=scheduler,
     )
-    clock = Clock(settings.budget, started=_process_start())
+    clock = Clock(started=context.obj) if context.obj else Clock()
     data = columns.read(train)
     require_labels(data)
     print(describe(data).short(), file=sys.stderr)
@@ -101,7 +101,7 @@ def fit(
             clock=clock,
             workers=workers,
         )
-    print_result(result, out, as_json=json)
+    print_result(result, out, clock, as_json=json)
 
 
 def _share_or_path(text: str) -> float | Path:
@@ -109,8 +109,3 @@ def _share_or_path(text: str) -> float | Path:
         return float(text)
     except ValueError:
         return Path(text)
-
-
-def _process_start() -> float:
-    """When this process began, by `time.monotonic`: Python's own start-up counts too."""
-    return time.monotonic() - time.process_time()

@@ -1,5 +1,6 @@
 """automl-ts predict, and automl-ts evaluate"""
 
+import csv
 import io
 import sys
 from json import dumps
@@ -10,6 +11,9 @@ import typer
 
 from automl_ts.cli import columns, options
 from automl_ts.errors import UserError
+from automl_ts.terminal import raw
+
+_OUR_COLUMNS = ["id", "prediction"]
 
 ModelPath = Annotated[Path, typer.Argument(help="A model file, or the run folder that holds one.")]
 
@@ -26,23 +30,30 @@ def predict(
     from automl_ts.data import write_csv
     from automl_ts.model import load
 
-    if out and out.exists() and any(p.exists() and out.samefile(p) for p in (file, model)):
-        raise UserError(f"{out} is one of the inputs. Choose another name for the predictions.")
-    fitted = load(model)
-    data = fitted.read(file)
-    probabilities = fitted.predict_proba(data)
-    classes = fitted.classes.tolist()
-    rows = (
-        [name, classes[row.argmax()], *(float(f"{p:.8g}") for p in row)]
-        for name, row in zip(data.ids.tolist(), probabilities, strict=True)
-    )
-    table = io.StringIO()
-    write_csv(table, ["id", "prediction", *(f"p_{name}" for name in classes)], rows)
+    if out and out.is_file():
+        _require_replaceable(out, file)
+    predictions, table = load(model).predict_table(file), io.StringIO()
+    write_csv(table, predictions, zip(*predictions.values(), strict=True))
     if out:
         write_text(out, table.getvalue())
-        print(f"Wrote {len(data)} predictions to {out}.", file=sys.stderr)
+        print(f"Wrote {len(predictions['id'])} predictions to {out}.", file=sys.stderr)
     else:
-        sys.stdout.write(table.getvalue())
+        # Another program gets the labels exactly; only a terminal would obey their escape codes.
+        (sys.stdout if raw(sys.stdout).isatty() else raw(sys.stdout)).write(table.getvalue())
+
+
+def _require_replaceable(out: Path, source: Path) -> None:
+    """Only earlier predictions, with no column added since, may be written over."""
+    if source.exists() and any(source.samefile(path) for path in (out, *out.resolve().parents)):
+        raise UserError(f"{out} is one of the inputs. Choose another name for the predictions.")
+    try:
+        with out.open(encoding="utf-8-sig", newline="") as existing:
+            header = next(csv.reader(existing), _OUR_COLUMNS)
+    except (OSError, ValueError, csv.Error):
+        header = []
+    known = all(name in _OUR_COLUMNS or name.startswith("p_") for name in header)
+    if not (known and "prediction" in header):
+        raise UserError(f"{out} exists, and predict did not write it. Choose another name.")
 
 
 def evaluate(
@@ -52,9 +63,8 @@ def evaluate(
     json: options.Json = False,
 ) -> None:
     """Score a model on labelled cases."""
-    from automl_ts.cli.printing import describe_scores
     from automl_ts.model import load
 
     fitted = load(model)
     scores = fitted.evaluate(fitted.schema.read(file, labels=labels))
-    print(dumps(scores.to_json(), indent=2) if json else describe_scores(scores).capitalize())
+    print(dumps(scores.to_json(), indent=2) if json else str(scores).capitalize())

@@ -8,23 +8,30 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from automl_ts.model import Scores
-from automl_ts.report.result import Result
+from automl_ts.clock import Clock
+from automl_ts.evaluation.concerns import about_search
+from automl_ts.evaluation.result import Result
+from automl_ts.evaluation.summary import summary
+from automl_ts.terminal import raw
 
 _ROWS = 10
 _BANDS = 3
 _FAILURES = 5
 
 
-def print_result(result: Result, folder: Path, *, as_json: bool) -> None:
+def print_result(result: Result, folder: Path, clock: Clock, *, as_json: bool) -> None:
     if as_json:
-        print(json.dumps(result.summary(), indent=2, ensure_ascii=False))
+        print(json.dumps(summary(result), indent=2, ensure_ascii=False))
         return
-    width = None if sys.stdout.isatty() else 120
-    Console(markup=False, emoji=False, highlight=False, width=width).print(_leaderboard(result))
-    print(
-        f"{len(result.trials)} trials in {result.seconds:.0f} s; it ended because {result.stopped}."
-    )
+    for concern in about_search(result):
+        print(concern)
+    width = None if raw(sys.stdout).isatty() else 120
+    console = Console(file=raw(sys.stdout), markup=False, emoji=False, highlight=False, width=width)
+    console.print(_leaderboard(result))
+    took = f"{clock.now():.0f} s"
+    if clock.spent:
+        took += f", of which this command took {clock.now() - clock.spent:.0f} s"
+    print(f"{len(result.trials)} trials in {took}; it ended because {result.stopped}.")
     for failure in result.failures()[:_FAILURES]:
         print(f"Failed: {failure['recipe']}. {failure['error']}")
     by_reason: dict[str, list[str]] = {}
@@ -45,7 +52,7 @@ def print_findings(result: Result) -> None:
         if unscored := result.unscored_classes():
             print(f"Predicted, but too rare to be scored: {', '.join(unscored)}.")
     if result.test:
-        print(f"Test: {describe_scores(result.test)}")
+        print(f"Test: {result.test}")
     if result.importance:
         several = len(result.problem.data.channels) > 1
         bands = [
@@ -57,13 +64,6 @@ def print_findings(result: Result) -> None:
         print("No single band of the axis was shown to matter.")
     elif result.estimate:
         print("Importance did not fit the budget; `automl-ts report` measures it.")
-
-
-def describe_scores(scores: Scores) -> str:
-    return (
-        f"accuracy {scores.accuracy:.4f}, balanced accuracy {scores.balanced_accuracy:.4f}, "
-        f"log loss {scores.log_loss:.4f}, on {scores.cases} cases."
-    )
 
 
 def _leaderboard(result: Result) -> Table:

@@ -10,17 +10,19 @@ from automl_ts.data import concatenate
 from automl_ts.errors import UserError
 from automl_ts.experiment.splitting import Parts
 from automl_ts.experiment.study_file import Arm
-from automl_ts.model import Member, Model, Scores
-from automl_ts.pipeline.fitter import Fitter
+from automl_ts.model import Model
+from automl_ts.plugin.provenance import provenance_of
 from automl_ts.plugin.registry import Registry
 from automl_ts.run.launch import fit
-from automl_ts.run.members import assemble
-from automl_ts.search.folds import pose
+from automl_ts.search.members import assemble
 from automl_ts.settings import Settings
+from automl_ts.tasks import Scores
+from automl_ts.training.fitter import Fitter
+from automl_ts.training.problem import Problem, task_for
 
 
 def run_arm(arm: Arm, parts: Parts, settings: Settings, out: Path | None = None) -> dict[str, Any]:
-    """The measured columns of one row of results."""
+    """The measured columns of one row of results, and under "components", those that ran."""
     if arm.cognition and parts.cognition is None:
         raise UserError("This arm needs a cognition set, and the data set's split has none.")
     if parts.cognition is not None and not arm.cognition:
@@ -35,12 +37,14 @@ def run_arm(arm: Arm, parts: Parts, settings: Settings, out: Path | None = None)
     started = time.perf_counter()
     if arm.recipe:
         model = _fit_recipe(arm.recipe, parts, settings)
+        tried = [*model.weights]
     else:
         result = fit(parts.train, settings, cognition=parts.cognition, out=out)
         model, estimate = result.model, result.estimate
         scores = [t.score for t in result.trials if t.is_selectable and t.score is not None]
-        best = min if settings.metric == "log_loss" else max
-        row |= {"trials": len(result.trials), "validation": best(scores, default=None)}
+        best = max(scores, key=result.problem.metric.merit, default=None)
+        tried = [*model.weights, *(trial.recipe for trial in result.trials)]
+        row |= {"trials": len(result.trials), "validation": best}
         if estimate:
             row |= {
                 "estimate": estimate.value,
@@ -53,23 +57,25 @@ def run_arm(arm: Arm, parts: Parts, settings: Settings, out: Path | None = None)
         "fit_seconds": round(fitted - started, 3),
         "predict_seconds": round(time.perf_counter() - fitted, 3),
         "variables": sum(member.pipeline.variables for member in model.members),
+        "components": {name for recipe in tried for name in recipe.names},
         "recipe": " | ".join(str(member.pipeline.recipe) for member in model.members),
     }
 
 
 def _fit_recipe(text: str, parts: Parts, settings: Settings) -> Model:
     catalog = Registry().catalog
-    problem = pose(parts.train, metric=settings.metric, seed=settings.seed)
+    problem = Problem.of(parts.train, metric=settings.metric, seed=settings.seed)
     fitter = Fitter(problem, catalog, device=settings.device)
     pipeline = fitter.fit(catalog.recipe(text), threads=settings.jobs or 1)
-    return assemble([Member(pipeline, 1.0)], problem, catalog)
+    return assemble(
+        {pipeline: 1.0}, problem, provenance_of(catalog[n] for n in pipeline.recipe.names)
+    )
 
 
 def _majority(parts: Parts) -> Scores:
-    trained = len(parts.train)
-    y = np.unique(np.asarray(concatenate(parts.train, parts.test).labels), return_inverse=True)[1]
-    shares = np.bincount(y[:trained], minlength=y.max() + 1) / trained
-    return Scores.of(np.tile(shares, (len(parts.test), 1)), y[trained:])
+    task = task_for(parts.train)
+    guess = task.baseline(task.encode(np.asarray(parts.train.labels)))
+    return task.scores(np.tile(guess, (len(parts.test), 1)), np.asarray(parts.test.labels))
 
 
 def _columns(scores: Scores) -> dict[str, float]:

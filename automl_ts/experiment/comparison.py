@@ -17,7 +17,7 @@ FEW_METHODS = 6
 
 
 @dataclass(frozen=True)
-class Standing:
+class MethodStanding:
     """One method, over all data sets.
 
     Attributes:
@@ -60,7 +60,7 @@ class Comparison:
 
     results: Results
     alpha: float
-    standings: list[Standing]
+    standings: list[MethodStanding]
     pairs: list[Pair]
     friedman: float
     friedman_p: float
@@ -122,13 +122,13 @@ def compare(
     )
 
 
-def _standings(results: Results) -> list[Standing]:
+def _standings(results: Results) -> list[MethodStanding]:
     margins = results.margins
     places = ranks.average_ranks(margins)
     counts = [results.classes.get(name) for name in results.datasets]
     countable = results.metric == "accuracy" and None not in counts
     return [
-        Standing(
+        MethodStanding(
             method=method,
             mean=float(values.mean()),
             wins=int(np.sum(margins[:, m].min(axis=1) == 0)),

@@ -15,6 +15,7 @@ from automl_ts.experiment.ranks import cliques
 from automl_ts.experiment.results import Results
 
 INK, GREY, FAINT, BLUE, ORANGE = "#1f2933", "#7b8794", "#cbd2d9", "#1f6fb2", "#d9730d"
+_MARK = "Drawn by automl-ts compare"
 MOST_PANELS = 16
 LONGEST_NAME = 40
 ROW, BAR = 0.25, 0.09
@@ -46,8 +47,12 @@ def draw(comparison: Comparison, folder: Path) -> list[Path]:
     try:
         folder.mkdir(parents=True, exist_ok=True)
         for path in paths:
+            if path.exists() and _MARK.encode() not in path.read_bytes():
+                raise UserError(f"{path} is not marked as our diagram. Move it, or change --out.")
+        for path in paths:
             box = "tight" if path.stem == "critical_difference" else None
-            figures[path.stem].savefig(path, dpi=150, bbox_inches=box, metadata={"Date": None})
+            about = {"Date": None, "Description": _MARK}
+            figures[path.stem].savefig(path, dpi=150, bbox_inches=box, metadata=about)
     except OSError as error:
         raise UserError(f"Cannot write the diagrams to {folder}: {error.strerror}.") from None
     return paths

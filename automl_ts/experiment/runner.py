@@ -1,7 +1,7 @@
 """Runs a study: every arm on every data set and seed, into one table that can be resumed."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from functools import partial
 from os import PathLike
 from pathlib import Path
@@ -9,15 +9,17 @@ from typing import Any, TypeVar
 
 from filelock import FileLock, Timeout
 
+from automl_ts.clock import Clock
 from automl_ts.errors import UserError, unknown
 from automl_ts.experiment.arms import run_arm
 from automl_ts.experiment.splitting import Parts, fingerprint, missing_files, parts_by_seed
 from automl_ts.experiment.study_file import Arm, Study, read_study
-from automl_ts.experiment.table import Job, Table, digest
+from automl_ts.experiment.table import ArmRun, ResultsTable, digest
+from automl_ts.plugin.provenance import provenance_of
 from automl_ts.plugin.registry import Registry
 from automl_ts.settings import Settings
 from automl_ts.workers import open_workers
-from automl_ts.workers.dispatcher import Dispatcher
+from automl_ts.workers.runner import Ended, Job, JobRunner
 
 T = TypeVar("T")
 
@@ -52,7 +54,8 @@ def run_study(
     try:
         Path(out).mkdir(parents=True, exist_ok=True)
         with FileLock(Path(out) / ".lock", timeout=0):
-            table = Table(Path(out) / "results.csv", Path(source).stem, on_row)
+            components = provenance_of(Registry().catalog.values())
+            table = ResultsTable(Path(out) / "results.csv", Path(source).stem, components, on_row)
             _Runner(study, Path(data), table, place).run()
     except Timeout:
         raise UserError(f"Another study is using {out}. Choose another folder.") from None
@@ -65,62 +68,65 @@ def run_study(
 class _Runner:
     study: Study
     data: Path
-    table: Table
+    table: ResultsTable
     place: Settings
 
     def run(self) -> None:
-        jobs = list(filter(self.table.lacks, self._jobs()))
-        budgeted = [job for job in jobs if _is_budgeted(self.study.arms[job.arm])]
-        if side_by_side := [job for job in jobs if job not in budgeted]:
+        runs = list(self._runs())
+        self.table.forget_outdated(runs)
+        runs = list(filter(self.table.lacks, runs))
+        budgeted = [run for run in runs if _is_budgeted(self.study.arms[run.arm])]
+        if side_by_side := [run for run in runs if run not in budgeted]:
             self._run_side_by_side(side_by_side)
         for splits, some in self._with_data(budgeted):
-            for job in some:
-                arm = self.study.arms[job.arm]
+            for run in some:
+                arm = self.study.arms[run.arm]
                 place = {
                     name: getattr(self.place, name) for name in ("jobs", "device", "scheduler")
                 }
-                out = self.table.path.with_name(f"{job.setup}-{job.seed}") if arm.report else None
+                out = self.table.path.with_name(f"{run.setup}-{run.seed}") if arm.report else None
                 try:
                     columns = run_arm(
-                        arm, splits[job.seed], arm.settings(seed=job.seed, **place), out
+                        arm, splits[run.seed], arm.settings(seed=run.seed, **place), out
                     )
                 except Exception as error:
-                    self.table.add(job, "failed", error=f"{type(error).__name__}: {error}")
+                    self.table.add(run, "failed", error=f"{type(error).__name__}: {error}")
                 else:
-                    self.table.add(job, "complete", **columns)
+                    self.table.add(run, "complete", **columns)
 
-    def _run_side_by_side(self, jobs: Sequence[Job]) -> None:
-        with open_workers(self.place) as workers, Dispatcher[Job](workers) as dispatcher:
+    def _run_side_by_side(self, runs: Sequence[ArmRun]) -> None:
+        with open_workers(self.place) as workers:
 
-            def collect() -> None:
-                if ended := dispatcher.next_ended():
-                    status = "failed" if ended.error else "complete"
-                    self.table.add(ended.tag, status, error=ended.error, **ended.value or {})
+            def jobs() -> Iterator[Job]:
+                for splits, some in self._with_data(runs):
+                    workers.share(splits)
+                    yield from map(self._job, some)
 
             workers.require(Registry().catalog.values())
-            for splits, some in self._with_data(jobs):
-                workers.share(splits)
-                for job in some:
-                    while not dispatcher.idle:
-                        collect()
-                    arm = self.study.arms[job.arm]
-                    settings = arm.settings(seed=job.seed, jobs=1, device=self.place.device)
-                    task = partial(_run_here, arm=arm, settings=replace(settings, in_process=True))
-                    dispatcher.start(dispatcher.idle[0], job, task, limit=arm.time_limit)
-            while dispatcher.running:
-                collect()
+            runner, queue = JobRunner(workers, Clock()), jobs()
+            runner.run(lambda slot: next(queue, None))
+            runner.require_workers()
 
-    def _jobs(self) -> Iterable[Job]:
+    def _job(self, run: ArmRun) -> Job:
+        def record(ended: Ended) -> None:
+            status = "failed" if ended.error else "complete"
+            self.table.add(run, status, error=ended.error, **ended.value or {})
+
+        arm = self.study.arms[run.arm]
+        settings = arm.settings(seed=run.seed, jobs=1, device=self.place.device, in_process=True)
+        return Job(run, partial(_run_here, arm=arm, settings=settings), record, arm.time_limit)
+
+    def _runs(self) -> Iterable[ArmRun]:
         for dataset, table in self.study.datasets.items():
             contents = fingerprint(table, self.data)
             for name, arm in self.study.arms.items():
                 setup = digest([dataset, table, contents, name, arm])
-                yield from (Job(dataset, name, seed, setup) for seed in self.study.seeds)
+                yield from (ArmRun(dataset, name, seed, setup) for seed in self.study.seeds)
 
-    def _with_data(self, jobs: Sequence[Job]) -> Iterable[tuple[dict[int, Parts], list[Job]]]:
-        """Each data set's splits and jobs. One that cannot be read is recorded and passed over."""
+    def _with_data(self, runs: Sequence[ArmRun]) -> Iterable[tuple[dict[int, Parts], list[ArmRun]]]:
+        """Each data set's splits and runs. One that cannot be read is recorded and passed over."""
         for dataset, table in self.study.datasets.items():
-            if not (some := [job for job in jobs if job.dataset == dataset]):
+            if not (some := [run for run in runs if run.dataset == dataset]):
                 continue
             missing = missing_files(table, self.data)
             try:
@@ -128,8 +134,8 @@ class _Runner:
                     raise UserError(f"The data folder has no {missing[0]}.")
                 splits = parts_by_seed(table, self.data, self.study.seeds)
             except UserError as error:
-                for job in some:
-                    self.table.add(job, "missing" if missing else "failed", error=str(error))
+                for run in some:
+                    self.table.add(run, "missing" if missing else "failed", error=str(error))
             else:
                 yield splits, some
 

@@ -9,9 +9,9 @@ import numpy as np
 from automl_ts.arrays import Ints
 from automl_ts.data import Dataset, concatenate, read, read_further
 from automl_ts.errors import UserError
-from automl_ts.experiment.study_file import DataTable, Split
-from automl_ts.search.folds import bound_together
-from automl_ts.splits import hold_out
+from automl_ts.experiment.study_file import DataTable, SplitSizes
+from automl_ts.splits import bound_together, hold_out
+from automl_ts.training.problem import task_for
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +59,7 @@ def _classes(data: Dataset, table: DataTable) -> Dataset:
         except ValueError as error:
             raise UserError(f"A threshold needs a numeric label: {error}") from error
         names = f"above {table.threshold:g}", f"up to {table.threshold:g}"
-        return replace(data, labels=np.where(above, *names))
+        return replace(data, labels=np.where(above, *names), task="classification")
     if table.classes:
         wanted, labels = list(map(str, table.classes)), data.labels.astype(str)
         if absent := set(wanted) - set(labels.tolist()):
@@ -68,8 +68,10 @@ def _classes(data: Dataset, table: DataTable) -> Dataset:
     return data
 
 
-def _split(data: Dataset, split: Split, seed: int) -> Parts:
-    y, groups, rest = np.asarray(data.labels), bound_together(data), np.arange(len(data))
+def _split(data: Dataset, split: SplitSizes, seed: int) -> Parts:
+    task, labels = task_for(data), np.asarray(data.labels)
+    strata, groups = task.strata(task.encode(labels)), bound_together(data.values, data.groups)
+    rest = np.arange(len(data))
 
     def count(size: float | None) -> float:
         return (size or 0) * (len(data) if (size or 0) < 1 else 1)
@@ -82,7 +84,7 @@ def _split(data: Dataset, split: Split, seed: int) -> Parts:
         if round(cases := count(size)) >= len(rest):
             taken, rest = rest, rest[:0]
         else:
-            left, held = hold_out(y[rest], groups[rest], cases / len(rest), seed)
+            left, held = hold_out(strata[rest], groups[rest], cases / len(rest), seed)
             taken, rest = rest[held], rest[left]
         return taken
 

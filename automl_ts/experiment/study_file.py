@@ -1,75 +1,15 @@
 """Reads and validates a study file. docs/studies.md describes the format."""
 
 import itertools
-import tomllib
-from collections.abc import Iterator, Mapping, Sequence
-from importlib.resources import files
+from collections.abc import Iterator, Mapping
 from os import PathLike
-from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Any, Literal, Self
 
-from pydantic import (
-    AfterValidator,
-    BaseModel,
-    ConfigDict,
-    Field,
-    NonNegativeInt,
-    PositiveFloat,
-    PositiveInt,
-    ValidationError,
-    model_validator,
-)
+from pydantic import Field, NonNegativeInt, PositiveFloat, model_validator
 
-from automl_ts.errors import UserError, unknown
+from automl_ts.errors import UserError
 from automl_ts.plugin.catalog import Catalog
-from automl_ts.settings import METRICS, SAMPLERS, Scope, Settings, value_from_json
-
-
-def _one_of(what: str, known: Sequence[str]) -> AfterValidator:
-    def check(name: str) -> str:
-        if name not in known:
-            raise unknown(what, name, known)
-        return name
-
-    return AfterValidator(check)
-
-
-class _Table(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, strict=True)
-
-
-class SearchTable(_Table):
-    """How to search. `fit --study` reads this part, and every arm starts from it."""
-
-    budget: PositiveFloat | None = None
-    trials: PositiveInt | None = None
-    metric: Annotated[str, _one_of("metric", METRICS)] = "accuracy"
-    ensemble: bool = True
-    only: list[str] = []
-    exclude: list[str] = []
-    params: dict[str, dict[str, Annotated[Any, AfterValidator(value_from_json)]]] = {}
-    start: list[str] = []
-    portfolio: bool = True
-    sampler: Annotated[str, _one_of("sampler", SAMPLERS)] = "tpe"
-    stop_early: bool = True
-    sample: bool = True
-    tune: bool = True
-
-    def settings(self, **others: Any) -> Settings:
-        scope = Scope(
-            only=tuple(self.only),
-            exclude=tuple(self.exclude),
-            params=self.params,
-            start=tuple(self.start),
-            portfolio=self.portfolio,
-            sampler=self.sampler,
-            stop_early=self.stop_early,
-            sample=self.sample,
-            tune=self.tune,
-        )
-        return Settings(
-            self.budget, self.trials, self.metric, scope=scope, ensemble=self.ensemble, **others
-        )
+from automl_ts.settings.search_table import SearchTable, StudyFile, TomlTable, parse, read_toml
 
 
 class Arm(SearchTable):
@@ -101,7 +41,7 @@ class Arm(SearchTable):
             catalog.check(step)
 
 
-class Split(_Table):
+class SplitSizes(TomlTable):
     """The sizes of a random split, as counts of cases or as shares. Training may be the rest."""
 
     test: PositiveFloat
@@ -109,13 +49,13 @@ class Split(_Table):
     train: PositiveFloat | None = None
 
 
-class DataTable(_Table):
+class DataTable(TomlTable):
     """A data set: one `file` to split, or `train` and `test` files, which a `split` would pool."""
 
     file: str | None = None
     train: str | None = None
     test: str | None = None
-    split: Split | None = None
+    split: SplitSizes | None = None
     threshold: float | None = None
     classes: list[str | int] | None = Field(default=None, min_length=2)
     label: str | None = None
@@ -139,42 +79,15 @@ class DataTable(_Table):
         return list(filter(None, (self.file, self.train, self.test, self.labels)))
 
 
-class Study(_Table):
+class Study(StudyFile):
     seeds: list[NonNegativeInt] = Field(default=[0], min_length=1)
-    search: SearchTable = SearchTable()
-    datasets: dict[str, DataTable] = {}
-    arms: dict[str, Arm] = {}
+    datasets: dict[str, DataTable] = Field(default_factory=dict)
+    arms: dict[str, Arm] = Field(default_factory=dict)
 
 
 def read_study(source: str | PathLike[str]) -> Study:
-    """The study in a TOML file, or with "papers", the one that ships in this package."""
-    path = Path(source)
-    shipped = files("automl_ts.experiment") / f"{source}.toml"
-    try:
-        found = shipped if path.stem == str(source) and shipped.is_file() else path
-        document = tomllib.loads(found.read_text(encoding="utf-8-sig"))
-    except OSError as error:
-        raise UserError(f"Cannot read the study file {path}: {error.strerror}.") from error
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
-        raise UserError(f"{path} is not valid TOML in UTF-8: {error}") from error
-    try:
-        return Study.model_validate(_spelt_out(document))
-    except ValidationError as error:
-        lines = [f"\n  {'.'.join(map(str, e['loc']))}: {_reason(e)}" for e in error.errors()]
-        raise UserError(f"{path} has mistakes:{''.join(lines[:8])}") from None
-
-
-def settings_for(study: str | PathLike[str] | None, **options: Any) -> Settings:
-    """The settings of a study file's search part, overlaid with the options that are not None."""
-    search = read_study(study).search if study else SearchTable()
-    given = {name: value for name, value in options.items() if value is not None}
-    for name in given.keys() & {"only", "exclude"}:
-        names = given[name].split(",") if isinstance(given[name], str) else given[name]
-        given[name] = [stripped for name in names if (stripped := name.strip())]
-    searched = {name: given.pop(name) for name in given.keys() & SearchTable.model_fields.keys()}
-    if "trials" in searched:
-        searched.setdefault("budget", None)
-    return search.model_copy(update=searched).settings(**given)
+    keys = (key for table in (Arm, DataTable, SplitSizes) for key in table.model_fields)
+    return parse(Study, _spelt_out(read_toml(source)), source, keys)
 
 
 def _spelt_out(document: dict[str, Any]) -> dict[str, Any]:
@@ -220,10 +133,3 @@ def _overlaid(base: Any, over: Any, depth: int = 3) -> Any:
     if not (depth and isinstance(base, dict) and isinstance(over, dict)):
         return over
     return base | {key: _overlaid(base.get(key), item, depth - 1) for key, item in over.items()}
-
-
-def _reason(error: Mapping[str, Any]) -> str:
-    if error["type"] == "extra_forbidden":
-        known = {key for table in (Study, Arm, DataTable, Split) for key in table.model_fields}
-        return str(unknown("key", str(error["loc"][-1]), known - {error["loc"][-1]}))
-    return str(error["msg"]).removeprefix("Value error, ")

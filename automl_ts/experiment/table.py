@@ -4,7 +4,9 @@ import csv
 import hashlib
 import io
 import json
-from collections.abc import Callable, Mapping, Sequence
+import logging
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -13,19 +15,23 @@ from pydantic import BaseModel
 
 from automl_ts.atomic import write_text
 from automl_ts.data import write_csv
+from automl_ts.data.wording import counted, listed
 from automl_ts.errors import UserError
-from automl_ts.report.result import versions
+from automl_ts.evaluation.result import versions
+from automl_ts.plugin.provenance import Provenance, changed_components
+
+logger = logging.getLogger(__name__)
 
 COLUMNS = [
     *("study", "dataset", "arm", "seed", "status", "accuracy", "balanced_accuracy", "log_loss"),
     *("classes", "train_cases", "test_cases", "variables", "estimate", "estimate_low"),
     *("estimate_high", "validation", "trials", "fit_seconds", "predict_seconds", "recipe"),
-    *("error", "setup", "versions"),
+    *("error", "setup", "versions", "code"),
 ]
 
 
 @dataclass(frozen=True)
-class Job:
+class ArmRun:
     """One run of a study. `setup` is a digest of its data set and arm."""
 
     dataset: str
@@ -40,44 +46,79 @@ def digest(parts: Sequence[str | BaseModel]) -> str:
     return "x" + hashlib.sha256(json.dumps(plain, default=repr).encode()).hexdigest()[:11]
 
 
-class Table:
-    def __init__(self, path: Path, study: str, on_row: Callable[[Mapping[str, Any]], None]) -> None:
-        self.path, self._study, self._on_row = path, study, on_row
-        self._versions = " ".join(f"{name}={version}" for name, version in versions().items())
+class ResultsTable:
+    def __init__(
+        self,
+        path: Path,
+        study: str,
+        components: Mapping[str, Provenance],
+        on_row: Callable[[Mapping[str, Any]], None],
+    ) -> None:
+        self.path, self._study, self._components, self._on_row = path, study, components, on_row
+        installed = versions(components.values())
+        self._versions = " ".join(f"{name}={version}" for name, version in installed.items())
         self._rows: list[Mapping[str, Any]] = []
         if path.exists():
             try:
                 reader = csv.DictReader(io.StringIO(path.read_text(encoding="utf-8-sig")))
             except UnicodeDecodeError:
                 raise UserError(f"{path} is not UTF-8. Save it again as CSV UTF-8.") from None
-            if reader.fieldnames != COLUMNS:
+            if reader.fieldnames not in (COLUMNS, COLUMNS[: COLUMNS.index("code")]):
                 raise UserError(f"{path} is not a study's table. Choose another folder.")
             self._rows = list(reader)
 
-    def lacks(self, job: Job) -> bool:
-        """Whether the job has yet to complete. Results of another setup are never mixed in."""
+    def lacks(self, run: ArmRun) -> bool:
+        """Whether the run has yet to complete. Results of another setup are never mixed in."""
         complete = [row for row in self._rows if row["status"] == "complete"]
-        namesakes = [r for r in complete if (r["dataset"], r["arm"]) == (job.dataset, job.arm)]
-        if any(row["setup"] != job.setup for row in namesakes):
+        namesakes = [r for r in complete if (r["dataset"], r["arm"]) == (run.dataset, run.arm)]
+        if any(row["setup"] != run.setup for row in namesakes):
             raise UserError(
-                f"{self.path} has results of the arm {job.arm!r} on {job.dataset!r} with other "
+                f"{self.path} has results of the arm {run.arm!r} on {run.dataset!r} with other "
                 "settings or data. Rename the arm, or choose another folder."
             )
-        return not any(_is_of(row, job) for row in complete)
+        return not any(_is_of(row, run) for row in complete)
 
-    def add(self, job: Job, status: str, **columns: Any) -> None:
+    def add(self, run: ArmRun, status: str, components: Iterable[str] = (), **columns: Any) -> None:
         row = {"study": self._study, "status": status, "versions": self._versions}
-        row |= asdict(job) | columns
-        self._rows = [old for old in self._rows if not _is_of(old, job)] + [row]
+        code = " ".join(f"{name}={self._components[name].code}" for name in sorted(components))
+        row |= asdict(run) | columns | {"code": code}
+        self._rows = [old for old in self._rows if not _is_of(old, run)] + [row]
+        self._write()
+        self._on_row(row)
+
+    def forget_outdated(self, runs: Sequence[ArmRun]) -> None:
+        """Drop the rows of these runs whose components have changed their code since."""
+        stale = [
+            (row, names)
+            for row in self._rows
+            if (names := self._changed_in(row)) and any(_is_of(row, run) for run in runs)
+        ]
+        if stale:
+            self._rows = [row for row in self._rows if all(row is not old for old, _ in stale)]
+            self._write()
+            logger.warning(
+                "The code of %s has changed, or was not recorded. The study redoes %s, and keeps "
+                "the other %d.",
+                listed(sorted({name for _, names in stale for name in names})),
+                counted(len(stale), "run"),
+                len(self._rows),
+            )
+
+    def _changed_in(self, row: Mapping[str, Any]) -> set[str]:
+        # A row that recorded no code still names its members' components.
+        codes: dict[str, str | None] = dict.fromkeys(re.findall(r"\w+", row["recipe"] or ""))
+        codes = dict(re.findall(r"(\w+)=(\w+)", row.get("code") or "")) or codes
+        return changed_components(codes, self._components)
+
+    def _write(self) -> None:
         text = io.StringIO()
         write_csv(text, COLUMNS, ([_cell(r.get(name)) for name in COLUMNS] for r in self._rows))
         write_text(self.path, text.getvalue())
-        self._on_row(row)
 
 
-def _is_of(row: Mapping[str, Any], job: Job) -> bool:
-    named_alike = (row["dataset"], row["arm"]) == (job.dataset, job.arm)
-    return int(row["seed"]) == job.seed and (named_alike or row["setup"] == job.setup)
+def _is_of(row: Mapping[str, Any], run: ArmRun) -> bool:
+    named_alike = (row["dataset"], row["arm"]) == (run.dataset, run.arm)
+    return int(row["seed"]) == run.seed and (named_alike or row["setup"] == run.setup)
 
 
 def _cell(value: Any) -> Any:

@@ -6,14 +6,17 @@ import json
 import math
 import zipfile
 from collections.abc import Mapping
+from os import PathLike
 from pathlib import Path
 from typing import IO
 
 import numpy as np
+from pydantic import ValidationError
 
 from automl_ts.arrays import Array
 from automl_ts.atomic import replacing
 
+FILE_NAME = "model.amts"
 CHECKSUMS = "checksums.json"
 NPY_MAGIC = b"\x93NUMPY"
 MOST_ENTRIES = 200_000
@@ -24,6 +27,22 @@ ARRAY_KINDS = "biufcSUMm"
 
 class Damaged(ValueError):
     """The file is not as it was written. The message says how."""
+
+
+def locate(path: str | PathLike[str]) -> Path:
+    """A model file, from its own path or its folder's."""
+    path = Path(path).expanduser()
+    return path / FILE_NAME if path.is_dir() else path
+
+
+def reason_of(error: Exception) -> str:
+    """What went wrong with a file, as a clause."""
+    if isinstance(error, ValidationError):
+        first = error.errors()[0]
+        return f"{'.'.join(map(str, ('manifest', *first['loc'])))}: {first['msg']}"
+    if isinstance(error, zipfile.BadZipFile):
+        return f"it is cut short, corrupted, or another kind of file ({error})"
+    return str(error) if isinstance(error, Damaged) else f"{type(error).__name__}: {error}"
 
 
 def write_archive(path: Path, entries: Mapping[str, bytes | Array]) -> None:

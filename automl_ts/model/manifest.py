@@ -1,31 +1,23 @@
 """What manifest.json holds. A `Value` is in the notation of `automl_ts.model.values`."""
 
 import math
-from typing import Any, Literal, Self, TypeAlias
+from typing import Any, Final, Literal, Self, TypeAlias
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from automl_ts.data import Schema
+from automl_ts.model.pipeline import ENGINE_STAGES
+from automl_ts.plugin.provenance import Provenance
+from automl_ts.tasks import Decision
 
-FORMAT = 1
+FORMAT: Final = 2
 MANIFEST = "manifest.json"
-ENGINE_STAGES = ("prepare", "scale", "columns")
 
 Value: TypeAlias = Any
 
 
 class _Record(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
-
-
-class Source(_Record):
-    """The distribution that provided a component. An unpackaged one has no version."""
-
-    plugin: str
-    version: str | None
-
-    def __str__(self) -> str:
-        return f"{self.plugin} {self.version}" if self.version else self.plugin.strip("()")
 
 
 class StageRecord(_Record):
@@ -45,31 +37,38 @@ class StageRecord(_Record):
 
 
 class MemberRecord(_Record):
-    """A `Member`, with its stages as keys. `answers` are its probabilities for the probe."""
+    """A `Member`, with its stages as keys. `answers` are its outputs for the probe."""
 
     recipe: Value
     weight: float = Field(ge=0)
     branches: list[list[str]] = Field(min_length=1)
     ranker: str | None
-    classifier: str
-    tilt: list[float]
+    head: str
+    decision: Decision
     variables: int
     answers: list[list[float]]
 
     @property
     def keys(self) -> list[str]:
         in_branches = [key for branch in self.branches for key in branch]
-        return [*in_branches, *filter(None, [self.ranker]), self.classifier]
+        return [*in_branches, *filter(None, [self.ranker]), self.head]
 
 
 class Manifest(_Record):
-    """A `Model`. `stages` holds each stage once, however many members share it."""
+    """A `Model`.
 
-    format: Literal[1]
+    Attributes:
+        target: what the task learnt from the labels, such as the classes.
+        stages: each one once, however many members share it.
+    """
+
+    format: Literal[2]
     written_by: str
     data_schema: Schema = Field(alias="schema")
-    classes: Value
-    components: dict[str, Source]
+    task: str
+    target: dict[str, Value]
+    decision: Decision
+    components: dict[str, Provenance]
     members: list[MemberRecord] = Field(min_length=1)
     stages: dict[str, StageRecord]
     probe: Value
@@ -83,7 +82,4 @@ class Manifest(_Record):
             raise ValueError("the stages' components are not those that are listed")
         if not math.isclose(sum(member.weight for member in self.members), 1, abs_tol=1e-4):
             raise ValueError("the members' weights do not sum to 1")
-        classes = len(self.data_schema.classes)
-        if any(len(row) != classes for m in self.members for row in (m.tilt, *m.answers)):
-            raise ValueError("a member does not have one probability for each class")
         return self

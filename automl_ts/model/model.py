@@ -1,138 +1,79 @@
-"""A weighted ensemble of pipelines, which takes raw data."""
+"""The model as its users meet it: raw data in, answers out."""
 
 import logging
-from dataclasses import asdict, dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass
 from os import PathLike
-from typing import Any, Self
+from typing import Any
 
-import numpy as np
-
-from automl_ts.arrays import Array, Floats, Ints
-from automl_ts.data import Dataset, Schema
+from automl_ts.arrays import Array, Floats
+from automl_ts.data import Dataset
 from automl_ts.errors import UserError
-from automl_ts.metrics import Scorer
-from automl_ts.pipeline.fitted import Memo, Pipeline
-from automl_ts.recipe import Recipe
-from automl_ts.workers import resources
+from automl_ts.model.ensemble import Ensemble
+from automl_ts.model.reading import read_model
+from automl_ts.model.writing import write_model
+from automl_ts.plugin.registry import Registry
+from automl_ts.tasks import Scores
 
 logger = logging.getLogger(__name__)
 
-# Per batch of cases: the values held in all its series and features.
-_BATCH_VALUES = 2**25
-
 
 @dataclass(frozen=True, eq=False)
-class Member:
-    pipeline: Pipeline
-    weight: float
-
-
-@dataclass(frozen=True)
-class Scores:
-    """How well a model did on labelled cases."""
-
-    accuracy: float
-    balanced_accuracy: float
-    log_loss: float
-    cases: int
-
-    @classmethod
-    def of(cls, probabilities: Floats, y: Ints) -> Self:
-        metrics = ("accuracy", "balanced_accuracy", "log_loss")
-        accuracy, balanced, log_loss = (Scorer(name, y).score(probabilities) for name in metrics)
-        return cls(accuracy, balanced, log_loss, len(y))
-
-    def to_json(self) -> dict[str, float]:
-        return asdict(self)
-
-
-@dataclass(frozen=True, eq=False)
-class Model:
+class Model(Ensemble):
     """What `fit` makes and `load` gives back.
 
-    Its methods take a path, a `Dataset`, or anything that `AutoClassifier.fit` takes.
-
-    Attributes:
-        classes: the labels, exactly as they were given, in the order of the probabilities.
-        schema: what new data is checked against.
-        plugins: for each component in use, the distribution that provides it.
-        probe: a few made-up cases. The model file stores each member's answers for them.
+    Its methods take a path, a `Dataset`, or anything that `AutoClassifier.fit` takes. Cases unlike
+    the training data are named in a logged warning.
     """
 
-    classes: Array
-    members: tuple[Member, ...]
-    schema: Schema
-    plugins: dict[str, str]
-    probe: Floats
+    @property
+    def classes(self) -> Array:
+        """The labels, exactly as they were given, in the order of the probabilities."""
+        return self.task.classes
 
     @property
-    def weights(self) -> dict[Recipe, float]:
-        """Each member's recipe, with its share of the model."""
-        return {member.pipeline.recipe: member.weight for member in self.members}
+    def plugins(self) -> dict[str, str]:
+        """For each component in use, the distribution that provides it."""
+        return {name: source.plugin for name, source in self.components.items()}
 
     def read(self, source: Any) -> Dataset:
         """New data, read and checked as the training data was."""
         is_path = isinstance(source, str | PathLike)
         return self.schema.read(source) if is_path else self.schema.conform(source)
 
-    def predict_proba(self, source: Any, *, jobs: int | None = None) -> Floats:
-        """(cases, classes). Cases unlike the training data are named in a logged warning."""
-        data = self.read(source)
-        for sentence in self.schema.unusual(data):
-            logger.warning("%s", sentence)
-        for member in self.members:
-            member.pipeline.use_threads(jobs or resources.cores())
-        probabilities = np.zeros((len(data), len(self.classes)))
-        size = self._batch_size(data)
-        for start in range(0, len(data), size):
-            rows = slice(start, start + size)
-            batch: Dataset = data.take(rows)
-            memo: Memo = {}
-            for member in self.members:
-                probabilities[rows] += member.weight * member.pipeline.predict_proba(batch, memo)
-        return probabilities
-
     def predict(self, source: Any, *, jobs: int | None = None) -> Array:
-        return np.asarray(self.classes[self.predict_proba(source, jobs=jobs).argmax(axis=1)])
+        return self.task.predictions(self._checked_outputs(self.read(source), jobs))
+
+    def predict_proba(self, source: Any, *, jobs: int | None = None) -> Floats:
+        """(cases, classes)."""
+        return self._checked_outputs(self.read(source), jobs)
+
+    def predict_table(self, source: Any, *, jobs: int | None = None) -> dict[str, list[Any]]:
+        """The columns that the command `predict` writes."""
+        data = self.read(source)
+        return {"id": data.ids.tolist(), **self.task.columns(self._checked_outputs(data, jobs))}
 
     def evaluate(self, source: Any, *, jobs: int | None = None) -> Scores:
-        """Scores on labelled data. A case of a class that the model never saw counts as wrong."""
+        """Scores on labelled data."""
         data = self.read(source)
         if data.labels is None:
             raise UserError("This data has no labels to score against. Use predict for it.")
-        y = self._codes(data.labels)
-        probabilities = self.predict_proba(data, jobs=jobs)
-        unseen = max(0, int(y.max()) + 1 - len(self.classes))
-        probabilities = np.pad(probabilities, ((0, 0), (0, unseen)))
-        return Scores.of(probabilities, y)
+        return self.task.scores(self._checked_outputs(data, jobs), data.labels)
 
     def save(self, path: str | PathLike[str]) -> None:
-        """Write the model file. An earlier file at `path` survives if that fails."""
-        from automl_ts.model.file import save
+        """Write the model to a file, or into a folder. An earlier file survives if that fails."""
+        write_model(self, path)
 
-        save(self, path)
+    def _checked_outputs(self, data: Dataset, jobs: int | None) -> Floats:
+        for sentence in self.schema.unusual(data):
+            logger.warning("%s", sentence)
+        return self.outputs(data, jobs)
 
-    def _codes(self, labels: Array) -> Array:
-        # A file's labels are text, even if the model was fitted on numbers in Python.
-        codes = {
-            key: code
-            for code, label in enumerate(self.classes.tolist())
-            for key in (label, str(label))
-        }
-        given = [label if label in codes else str(label) for label in labels.tolist()]
-        strangers = sorted(set(given) - codes.keys())
-        if len(strangers) == len(set(given)):
-            raise UserError(
-                f"None of these labels ({', '.join(strangers[:5])}) is one of the model's classes "
-                f"({', '.join(map(str, self.classes[:5]))})."
-            )
-        if strangers:
-            logger.warning("The model never saw these classes: %s.", ", ".join(strangers))
-        codes |= {label: len(self.classes) + i for i, label in enumerate(strangers)}
-        return np.array([codes[label] for label in given])
 
-    def _batch_size(self, data: Dataset) -> int:
-        stages = {s.key: s for member in self.members for s in member.pipeline.stages()}.values()
-        features = sum(len(s.estimator.mean_) for s in stages if s.name == "scale")
-        series = len(data.channels) * max(data.length, self.schema.length) * len(stages)
-        return max(1, min(4096, _BATCH_VALUES // (2 * features + series)))
+def load(path: str | PathLike[str], plugins: Iterable[object] = ()) -> Model:
+    """Read a model file, or the one in a run's folder. No code in it is run.
+
+    Args:
+        plugins: the unpackaged specs or hook objects that the model was fitted with.
+    """
+    return Model(**vars(read_model(path, Registry(plugins))))

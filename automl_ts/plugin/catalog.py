@@ -63,7 +63,7 @@ class Catalog(Mapping[str, Spec]):
     def recipe(self, text: str) -> Recipe:
         """Read a recipe from its notation, and check that its parts fit together."""
         recipe = parse_recipe(text, lambda name: self.find(name).kind)
-        name = recipe.classifier.name
+        name = recipe.head.name
         extractors = [branch.extractor for branch in recipe.branches]
         if not self[name].is_network:
             if not all(extractors):

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import get_args, get_type_hints
 
 from automl_ts.errors import UserError, unknown
-from automl_ts.plugin.spec import Kind, Params
+from automl_ts.plugin.spec import HEADS, Kind, Params
 from automl_ts.recipe import Branch, Prepare, Recipe, Step
 
 
@@ -37,9 +37,9 @@ def prepare_from(params: Params) -> Prepare:
 
 def _recipe(tree: ast.expr, kind_of: Callable[[str], Kind]) -> Recipe:
     *nodes, last = _operands(tree, ast.RShift)
-    classifier = _step(last)
-    if kind_of(classifier.name) != "classifier":
-        raise ValueError(f"it ends in {classifier.name}, which is not a classifier.")
+    head = _step(last)
+    if kind_of(head.name) not in HEADS.values():
+        raise ValueError(f"it ends in {head.name}, which is not a classifier or a regressor.")
     prepare, ranker = Prepare(), None
     if nodes and not isinstance(nodes[0], ast.BinOp) and _step(nodes[0]).name == "prepare":
         prepare = prepare_from(_step(nodes.pop(0)).params)
@@ -50,7 +50,7 @@ def _recipe(tree: ast.expr, kind_of: Callable[[str], Kind]) -> Recipe:
     else:
         chains = [nodes]
     branches = tuple(_branch([_step(node) for node in chain], kind_of) for chain in chains)
-    return Recipe(branches, classifier, ranker, prepare)
+    return Recipe(branches, head, ranker, prepare)
 
 
 def _branch(steps: list[Step], kind_of: Callable[[str], Kind]) -> Branch:

@@ -1,4 +1,4 @@
-"""What a run tells its user: the estimate, the importance, and the page.
+"""Presents a run's result. It measures nothing itself.
 
 `automl_ts.report.plots` has the page's plots as matplotlib figures.
 """

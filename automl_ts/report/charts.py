@@ -9,12 +9,12 @@ import numpy as np
 
 from automl_ts.arrays import Floats, Ints
 from automl_ts.data import Dataset
-from automl_ts.pipeline.fitted import Stage, run_stages
+from automl_ts.evaluation.held_out import HeldOut
+from automl_ts.evaluation.result import Band, Result
+from automl_ts.model.pipeline import FittedBranch
 from automl_ts.plugin.protocols import Locatable, Origin
 from automl_ts.report.chart import GREY, PALETTE, Chart, Line, Shade
-from automl_ts.report.coefficients import Coefficient, decomposers_of, trace
-from automl_ts.report.held_out import HeldOut
-from automl_ts.report.result import Band, Result
+from automl_ts.report.coefficients import Coefficient, trace
 from automl_ts.splits import subsample
 
 logger = logging.getLogger(__name__)
@@ -25,7 +25,6 @@ _CURVE_VALUES, _DECOMPOSED_VALUES = 2_000_000, 100_000
 # Ribbons hide one another when there are more classes than this.
 _MOST_RIBBONS = 4
 _WHOLE_AXIS_STRENGTH = 0.25
-_LOSS_NAMES = {"log_loss": "log loss", "roc_auc": "1 − ROC AUC"}
 
 
 def leading_channels(result: Result) -> list[int]:
@@ -63,14 +62,13 @@ def class_curves(result: Result) -> list[Chart]:
 
 def decomposition(result: Result, member: int, kept: Sequence[Coefficient]) -> list[Chart]:
     """Each band that a member splits the leading channel into, with what it keeps shaded."""
-    pipeline = result.model.members[member].pipeline
-    for stages, decomposers in zip(pipeline.branches, decomposers_of(pipeline), strict=True):
-        for count in range(len(decomposers), 0, -1):
+    for branch in result.model.members[member].pipeline.branches:
+        for decomposer in reversed(branch.decomposers):
             try:
-                charts = _band_charts(result, stages[: count + 1], kept)
+                charts = _band_charts(result, branch.up_to(decomposer), kept)
             except Exception as error:
                 # A plugin's fault must not cost the user the whole report.
-                logger.warning("The bands of %s cannot be drawn: %r", stages[count].name, error)
+                logger.warning("The bands of %s cannot be drawn: %r", decomposer.name, error)
                 return []
             if charts:
                 return charts
@@ -102,8 +100,7 @@ def progress(result: Result) -> Chart | None:
         Line(np.repeat(seconds, 2)[1:], np.repeat(best, 2)[:-1], PALETTE[0], "least so far"),
         Line(seconds[chosen], losses[chosen], PALETTE[1], "members", "dots"),
     ]
-    name = _LOSS_NAMES.get(result.settings.metric, "Brier score")
-    return Chart(f"Validation loss ({name})", "seconds", lines)
+    return Chart(f"Validation loss ({result.problem.metric.losses.label})", "seconds", lines)
 
 
 def _band_shades(bands: Sequence[Band], channel: str, extent: float) -> tuple[Shade, ...]:
@@ -116,12 +113,11 @@ def _band_shades(bands: Sequence[Band], channel: str, extent: float) -> tuple[Sh
     )
 
 
-def _band_charts(
-    result: Result, stages: Sequence[Stage], kept: Sequence[Coefficient]
-) -> list[Chart]:
-    """None are drawn unless the last of the stages, which begin with "prepare", gives bands."""
-    last = stages[-1].estimator
-    origins = trace(last.origins(), stages[1:-1]) if isinstance(last, Locatable) else None
+def _band_charts(result: Result, branch: FittedBranch, kept: Sequence[Coefficient]) -> list[Chart]:
+    """None are drawn unless the branch's last decomposer gives bands."""
+    *earlier, last = branch.decomposers
+    is_locatable = isinstance(last.estimator, Locatable)
+    origins = trace(last.estimator.origins(), earlier) if is_locatable else None
     bands: dict[str, dict[int, Origin]] = defaultdict(dict)
     for position, origin in enumerate(origins or ()):
         bands[origin.band][position] = origin
@@ -131,7 +127,7 @@ def _band_charts(
     favoured = [data.channels.index(c.channel) for c in kept[:1] if c.rank and c.channel]
     channel = (favoured or leading_channels(result))[0]
     name = data.channels[channel]
-    coefficients = run_stages(stages, data, {})[:, channel]
+    coefficients = branch.transform(data, {})[:, channel]
     points = min(_MOST_POINTS // 2, _MOST_POINTS_IN_ALL // (_MOST_CLASSES * len(bands)) * 2)
     half_step = float(np.ptp(data.axis)) / max(1, data.length - 1) / 2
     charts = []

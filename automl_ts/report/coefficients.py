@@ -8,13 +8,13 @@ import numpy as np
 
 from automl_ts.errors import UserError
 from automl_ts.model import Model
-from automl_ts.pipeline.fitted import Pipeline, Stage
+from automl_ts.model.pipeline import Pipeline, Stage
 from automl_ts.plugin.protocols import Locatable, Origin, Selective
 
 
 @dataclass(frozen=True)
 class Coefficient:
-    """A value that a member's classifier receives, and what it describes.
+    """A value that a member's head receives, and what it describes.
 
     Attributes:
         member: the member's place in `model.members`.
@@ -80,33 +80,26 @@ def _through(origin: Origin, earlier: Sequence[Origin]) -> Origin:
     )
 
 
-def decomposers_of(pipeline: Pipeline) -> Iterator[tuple[Stage, ...]]:
-    """Each branch's fitted decomposers."""
-    for branch, stages in zip(pipeline.recipe.branches, pipeline.branches, strict=True):
-        yield stages[1 : 1 + len(branch.decomposers)]
-
-
 def _kept_origins(pipeline: Pipeline) -> Sequence[tuple[Origin, int | None]]:
     ranker = pipeline.ranker and pipeline.ranker.estimator
     if hasattr(ranker, "get_support") and (ranked := list(_ranked(pipeline, ranker))):
         return sorted(ranked, key=lambda pair: pair[1] or 0)
     return [
         (origin, None)
-        for stages in decomposers_of(pipeline)
-        for place, stage in enumerate(stages)
+        for branch in pipeline.branches
+        for place, stage in enumerate(branch.decomposers)
         if isinstance(stage.estimator, Selective)
-        for origin in trace(stage.estimator.kept(), stages[:place]) or ()
+        for origin in trace(stage.estimator.kept(), branch.decomposers[:place]) or ()
     ]
 
 
 def _ranked(pipeline: Pipeline, ranker: Any) -> Iterator[tuple[Origin, int | None]]:
     support, ranking, first = ranker.get_support(), getattr(ranker, "ranking_", None), 0
-    for decomposers, stages in zip(decomposers_of(pipeline), pipeline.branches, strict=True):
-        extractor, scaler = (stage.estimator for stage in stages[-2:])
-        columns = np.flatnonzero(support[first : first + len(scaler.mean_)])
-        if isinstance(extractor, Locatable):
-            features = extractor.origins()
-            origins = trace([features[column] for column in columns], decomposers)
+    for branch in pipeline.branches:
+        columns = np.flatnonzero(support[first : first + branch.features])
+        if isinstance(branch.extractor, Locatable):
+            features = branch.extractor.origins()
+            origins = trace([features[column] for column in columns], branch.decomposers)
             for column, origin in zip(columns, origins or (), strict=False):
                 yield origin, None if ranking is None else int(ranking[first + column])
-        first += len(scaler.mean_)
+        first += branch.features

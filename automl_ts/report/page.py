@@ -9,13 +9,13 @@ import jinja2
 
 from automl_ts.data import describe
 from automl_ts.data.wording import counted
+from automl_ts.evaluation.concerns import concerns
+from automl_ts.evaluation.held_out import HeldOut
+from automl_ts.evaluation.result import Result
 from automl_ts.plugin.registry import Registry
-from automl_ts.report import charts, recap
+from automl_ts.report import charts, descriptions
 from automl_ts.report.chart import HIGHLIGHT, Chart, shortened
 from automl_ts.report.coefficients import Coefficient, kept
-from automl_ts.report.concerns import concerns
-from automl_ts.report.held_out import HeldOut
-from automl_ts.report.result import Result, versions
 from automl_ts.report.svg import Frame
 
 _MOST_DECOMPOSITIONS = 2
@@ -33,15 +33,14 @@ def render(result: Result) -> str:
         curves=charts.class_curves(result),
         held_out=held_out,
         calibration=held_out and charts.calibration(held_out),
-        words=[recap.in_words(member.pipeline, catalog) for member in result.model.members],
+        words=[descriptions.in_words(member.pipeline, catalog) for member in result.model.members],
         insides=_insides(result),
-        standings=recap.standings(result),
+        records=descriptions.component_records(result),
         progress=charts.progress(result),
         outcomes=Counter(trial.outcome for trial in result.trials),
         skipped=skipped,
-        command=recap.command(result),
+        command=descriptions.command(result),
         scope=json.dumps(result.settings.to_json()["scope"], ensure_ascii=False, default=str),
-        versions=versions(),
     )
 
 
@@ -64,7 +63,7 @@ def _insides(result: Result) -> list[tuple[int, list[Chart], list[Coefficient]]]
 
 def _render(template: str, result: Result, **values: Any) -> str:
     facts = describe(result.problem.data)
-    shared = {"result": result, "facts": facts, "concerns": concerns(result, facts)}
+    shared = {"result": result, "facts": facts, "concerns": concerns(result)}
     return _templates().get_template(template).render(shared | values)
 
 

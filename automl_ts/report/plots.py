@@ -11,11 +11,11 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from automl_ts.errors import UserError
+from automl_ts.evaluation.held_out import HeldOut
+from automl_ts.evaluation.result import result_of
 from automl_ts.report import charts
 from automl_ts.report.chart import GREY, HIGHLIGHT, Chart, shortened
 from automl_ts.report.coefficients import kept
-from automl_ts.report.held_out import HeldOut
-from automl_ts.report.result import result_of
 
 _NUMBERED_CLASSES, _NAMED_CLASSES = 16, 64
 _LONGEST_NAME, _LETTERS_PER_INCH = 30, 11

@@ -32,14 +32,15 @@ class Database:
             self._study.add_trial(trial)
 
     def restate(self, trials: Sequence[FrozenTrial]) -> None:
-        """Store the same trials in the terms of today's space.
+        """Store the same trials in today's states, and in the terms of today's space.
 
         Optuna refuses to let a parameter's choices change within a study, as they do when a
         plugin is added or removed.
         """
         stored = self.trials()
         if any(
-            new.distributions != old.distributions for new, old in zip(trials, stored, strict=True)
+            (new.distributions, new.state) != (old.distributions, old.state)
+            for new, old in zip(trials, stored, strict=True)
         ):
             for new, old in zip(trials, stored, strict=True):
                 new.datetime_start, new.datetime_complete = (

@@ -3,7 +3,8 @@
 import io
 import json
 import shutil
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
@@ -11,20 +12,25 @@ from typing import Any, Self
 import numpy as np
 from filelock import FileLock, Timeout
 
-from automl_ts.arrays import Array
 from automl_ts.atomic import replacing, write_text
-from automl_ts.data import Dataset, load_dataset, save_dataset, write_csv
+from automl_ts.data import load_dataset, save_dataset, write_csv
 from automl_ts.errors import UserError
-from automl_ts.pipeline.problem import Folds, Problem
-from automl_ts.report.result import Result
+from automl_ts.evaluation.estimate import Estimate
+from automl_ts.evaluation.result import Band, Result
+from automl_ts.evaluation.summary import summary
+from automl_ts.model import Model
 from automl_ts.run.database import Database
-from automl_ts.search.journal import freeze, thaw
+from automl_ts.run.splits_file import StoredSplits
+from automl_ts.search.journal import from_optuna, to_optuna
 from automl_ts.search.space import Space
 from automl_ts.settings import Settings
+from automl_ts.training.problem import Problem
 from automl_ts.trial import Trial
 
-FORMAT = 1
+FORMAT = 2
 _LEAST_FREE_BYTES = 2**24
+_FIT_AGAIN = "The fit command that made the run writes it again."
+_START_AGAIN = "Restore it from a copy, or fit into another folder."
 
 
 class RunFolder:
@@ -40,6 +46,7 @@ class RunFolder:
         self.page = path / "report.html"
         self.summary = path / "summary.json"
         self._state = path / "run.json"
+        self._splits = path / "folds.npz"
         self._lock = FileLock(path / ".lock", timeout=0)
         self._database: Database | None = None
         self.state: dict[str, Any] = {}
@@ -69,13 +76,13 @@ class RunFolder:
             self._database.close()
         self._lock.release()
 
-    def claim(self, problem: Problem, settings: Settings) -> Problem:
+    def claim(self, problem: Problem) -> Problem:
         """Begin this run here, or make sure that it is the one here. Returns it, with its folds."""
         identity = {
             "data": problem.fingerprint(),
-            "validation": "cognition" if problem.folds.kind == "cognition" else "folds",
-            "metric": settings.metric,
-            "seed": settings.seed,
+            "validation": "cognition" if problem.splits.is_cognition else "folds",
+            "metric": problem.metric.name,
+            "seed": problem.seed,
         }
         if differing := [
             k for k, v in self.state.get("identity", identity).items() if identity[k] != v
@@ -91,31 +98,60 @@ class RunFolder:
         if free < _LEAST_FREE_BYTES + problem.data.values.nbytes:
             raise UserError(f"The disk of {self.path} is full: it has {free / 1e6:.0f} MB free.")
         self.update(format=FORMAT, identity=identity)
-        if (self.path / "folds.npz").exists():
-            return replace(problem, folds=self._stored_problem(problem.data).folds)
+        if self._splits.exists() or self.database.trials():
+            return self._stored_splits().applied_to(problem)
         save_dataset(problem.data, self.path / "data.npz")
-        arrays: dict[str, Any] = {"of_case": problem.folds.of_case, "kind": problem.folds.kind}
-        with replacing(self.path / "folds.npz") as draft:
-            np.savez(draft, y=problem.y, groups=problem.groups, tilt=problem.tilt, **arrays)
+        StoredSplits(problem.groups, problem.splits).write(self._splits)
         return problem
 
-    def problem(self) -> Problem:
-        return self._stored_problem(load_dataset(self.path / "data.npz"))
-
-    def trials(self, space: Space | None = None) -> list[Trial]:
-        """The trials so far. With `space`, the study is made ready to take more from it."""
-        trials = [thaw(t, self._probabilities(t.number, t.value)) for t in self.database.trials()]
-        if space:
-            self.database.restate([freeze(trial, space) for trial in trials])
+    def trials(self) -> list[Trial]:
+        """The trials so far, outdated ones included."""
+        undo = self._stored_splits().undo
+        trials = [from_optuna(frozen) for frozen in self.database.trials()]
+        for place, trial in enumerate(trials):
+            if trial.is_selectable:
+                with _reading(path := self._outputs_path(trial.number), _START_AGAIN):
+                    outputs = np.load(path)
+                trials[place] = replace(trial, outputs=outputs if trial.code else undo(outputs))
         return trials
 
+    def restate(self, trials: Sequence[Trial], space: Space) -> None:
+        """Store these same trials as they now stand, so that the study can take more."""
+        self.database.restate([to_optuna(trial, space) for trial in trials])
+
     def add(self, trial: Trial, space: Space) -> None:
-        """The probabilities go first, so that Optuna never knows a trial that lacks them."""
-        if trial.probabilities is not None:
-            with replacing(self._probabilities_path(trial.number)) as draft:
+        """The outputs go first, so that Optuna never knows a trial that lacks them."""
+        if trial.outputs is not None:
+            with replacing(self._outputs_path(trial.number)) as draft:
                 draft.parent.mkdir(exist_ok=True)
-                np.save(draft, trial.probabilities)
-        self.database.add(freeze(trial, space))
+                np.save(draft, trial.outputs)
+        self.database.add(to_optuna(trial, space))
+
+    def result(self, model: Model) -> Result:
+        """The finished run whose model this is."""
+        data, stored, task = load_dataset(self.path / "data.npz"), self._stored_splits(), model.task
+        trials = tuple(trial for trial in self.trials() if trial.outcome != "outdated")
+        with _reading(self.summary, _FIT_AGAIN):
+            found = json.loads(self.summary.read_bytes())
+            settings = replace(Settings.from_json(found["settings"]), device="auto")
+            y, metric = task.encode(np.asarray(data.labels)), task.metric(settings.metric)
+            plain = ("skipped", "refit_errors", "stopped", "seconds", "versions")
+            return Result(
+                problem=Problem(data, task, metric, y, stored.groups, stored.splits, settings.seed),
+                settings=settings,
+                model=model,
+                trials=trials,
+                unreached=found.get("unreached", ()),
+                estimate=found["estimate"] and Estimate(**found["estimate"]),
+                importance=self.importance(),
+                test=task.scores_type(**found["test"]) if "test" in found else None,
+                **{name: found[name] for name in plain},
+            )
+
+    def importance(self) -> tuple[Band, ...] | None:
+        with _reading(self.summary, _FIT_AGAIN):
+            bands = json.loads(self.summary.read_bytes())["importance"]
+            return None if bands is None else tuple(Band(**band) for band in bands)
 
     def write(self, result: Result) -> None:
         """Write the summary and the leaderboard."""
@@ -126,7 +162,7 @@ class RunFolder:
         table = io.StringIO()
         write_csv(table, header, ([("" if v is None else v) for v in r.values()] for r in rows))
         write_text(self.path / "leaderboard.csv", table.getvalue())
-        write_text(self.summary, json.dumps(result.summary(), indent=2, ensure_ascii=False) + "\n")
+        write_text(self.summary, json.dumps(summary(result), indent=2, ensure_ascii=False) + "\n")
 
     def update(self, **state: Any) -> None:
         self.state |= state
@@ -141,28 +177,27 @@ class RunFolder:
     def _read_state(self) -> dict[str, Any]:
         if not self._state.exists():
             return {}
-        try:
+        with _reading(self._state, "If it is not a run's, choose a new folder."):
             state: dict[str, Any] = json.loads(self._state.read_bytes())
-            newer = state["format"] > FORMAT
-        except (ValueError, KeyError, TypeError) as error:
-            raise UserError(f"{self._state} is damaged, or is not a run's: {error}") from error
-        if newer:
-            raise UserError(f"{self.path} was written by a newer automl-ts. Upgrade to open it.")
-        return state
+            if state["format"] > FORMAT:
+                raise UserError(f"{self.path} is from a newer automl-ts. Upgrade to open it.")
+            return state | {"identity": dict(state["identity"])}
 
-    def _stored_problem(self, data: Dataset) -> Problem:
-        with np.load(self.path / "folds.npz") as stored:
-            folds = Folds(stored["of_case"], stored["kind"].item())
-            seed = self.state["identity"]["seed"]
-            return Problem(data, stored["y"], stored["groups"], folds, stored["tilt"], seed)
+    def _stored_splits(self) -> StoredSplits:
+        with _reading(self._splits, _START_AGAIN):
+            return StoredSplits.read(self._splits)
 
-    def _probabilities_path(self, number: int) -> Path:
+    def _outputs_path(self, number: int) -> Path:
         return self.path / "trials" / f"{number:05}.npy"
 
-    def _probabilities(self, number: int, loss: float | None) -> Array | None:
-        if loss is None:
-            return None
-        try:
-            return np.asarray(np.load(self._probabilities_path(number)))
-        except (OSError, ValueError, EOFError) as error:
-            raise UserError(f"The run in {self.path} is damaged: {error}") from error
+
+@contextmanager
+def _reading(path: Path, remedy: str) -> Iterator[None]:
+    """Turn whatever a damaged file raises into a message that names it."""
+    try:
+        yield
+    except UserError:
+        raise
+    except Exception as error:
+        cause = f"{type(error).__name__}: {error}"
+        raise UserError(f"{path} is damaged or missing ({cause}). {remedy}") from error

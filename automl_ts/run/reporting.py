@@ -1,22 +1,23 @@
 """Writes a run's report, and completes it later with importance measured in full."""
 
-import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from automl_ts.atomic import write_text
+from automl_ts.clock import Clock
+from automl_ts.data.wording import listed
 from automl_ts.errors import UserError
-from automl_ts.model import Scores, load
+from automl_ts.evaluation.importance.bands import measure
+from automl_ts.evaluation.result import Result
+from automl_ts.model import Model, load
+from automl_ts.plugin.catalog import Catalog
+from automl_ts.plugin.provenance import changed_components, provenance_of
 from automl_ts.plugin.registry import Registry
-from automl_ts.report.estimate import Estimate
-from automl_ts.report.importance import measure
 from automl_ts.report.page import render
-from automl_ts.report.result import Band, Result
 from automl_ts.run.folder import RunFolder
-from automl_ts.search.crew import Crew
-from automl_ts.settings import Settings
+from automl_ts.search.budget import Untimed
+from automl_ts.search.pool import WorkerPool
 from automl_ts.workers import open_workers
 
 
@@ -28,43 +29,36 @@ def report(path: Path, plugins: Iterable[object] = ()) -> Result:
             f"{path} holds no finished run. Make one with: automl-ts fit FILE --out RUN"
         )
     with folder:
-        result = with_importance(_stored_result(folder, plugins), plugins)
-        write_report(result, folder)
-    return result
+        model = load(folder.model, plugins)
+        _require_same_plugins(model, Registry(plugins).catalog)
+        return write_report(with_importance(folder.result(model), plugins), folder)
 
 
 def with_importance(result: Result, plugins: Iterable[object] = ()) -> Result:
     """The result with its importance measured on every held-out case, however long that takes."""
-    problem, settings = result.problem, result.settings
+    problem, settings, catalog = result.problem, result.settings, Registry(plugins).catalog
     with open_workers(settings, problem.data.values.nbytes) as workers:
-        crew = Crew(
-            workers, problem, Registry(plugins).catalog, device=settings.device, timed=False
+        pool = WorkerPool(workers, problem, catalog, Untimed(Clock()), settings.device)
+        return replace(result, importance=measure(result, pool))
+
+
+def write_report(result: Result, folder: RunFolder, clock: Clock | None = None) -> Result:
+    """With a `clock`, the run's seconds count the writing of the page."""
+    began = clock.now() if clock else 0.0
+    try:
+        write_text(folder.page, render(result))
+    finally:
+        result = replace(result, seconds=result.seconds + (clock.now() - began if clock else 0.0))
+        folder.write(result)
+    return result
+
+
+def _require_same_plugins(model: Model, catalog: Catalog) -> None:
+    """Importance refits the members, so with other code it would describe another model."""
+    now = provenance_of(catalog[name] for name in model.components)
+    then = {name: source.code for name, source in model.components.items() if source.code}
+    if changed := sorted(n for n in changed_components(then, now) if now[n].is_third_party):
+        raise UserError(
+            f"The code of {listed(changed)} has changed since this run. Run its fit command again, "
+            "which redoes those trials and writes the report."
         )
-        return replace(result, importance=measure(result, crew))
-
-
-def write_report(result: Result, folder: RunFolder) -> None:
-    folder.write(result)
-    write_text(folder.page, render(result))
-
-
-def stored_importance(summary: Mapping[str, Any]) -> tuple[Band, ...] | None:
-    bands = summary["importance"]
-    return None if bands is None else tuple(Band(**band) for band in bands)
-
-
-def _stored_result(folder: RunFolder, plugins: list[object]) -> Result:
-    summary = json.loads(folder.summary.read_bytes())
-    return Result(
-        problem=folder.problem(),
-        settings=replace(Settings.from_json(summary["settings"]), device="auto"),
-        model=load(folder.model, plugins),
-        trials=tuple(folder.trials()),
-        skipped=summary["skipped"],
-        refit_errors=summary["refit_errors"],
-        stopped=summary["stopped"],
-        seconds=summary["seconds"],
-        estimate=summary["estimate"] and Estimate(**summary["estimate"]),
-        importance=stored_importance(summary),
-        test=Scores(**summary["test"]) if "test" in summary else None,
-    )

@@ -74,21 +74,21 @@ def _compose(space: Space, ask: Ask) -> Recipe:
         return (chosen,) if chosen else ()
 
     prepare = ask("prepare", Choice(space.preparations))
-    classifier = step("classifier")
-    assert classifier is not None
-    if space.catalog[classifier.name].is_network:
-        return Recipe((Branch(decomposers()),), classifier, prepare=prepare)
+    head = step(space.head)
+    assert head is not None
+    if space.catalog[head.name].is_network:
+        return Recipe((Branch(decomposers()),), head, prepare=prepare)
     branches = [Branch(decomposers(), step("extractor"))]
     if len(space.choices["extractor"]) > 1 and ask("branches", Choice([1, 2])) == 2:
         branches.append(Branch(decomposers("second."), step("extractor", "second.")))
     ranker = step("ranker", optional="ranker" not in space.mandatory)
-    return Recipe(tuple(dict.fromkeys(branches)), classifier, ranker, prepare)
+    return Recipe(tuple(dict.fromkeys(branches)), head, ranker, prepare)
 
 
 def _values(space: Space, recipe: Recipe) -> dict[str, Any]:
     """What `_compose` would have to be told to give this recipe's first two branches."""
     places: dict[tuple[str, Kind], Step | None] = {
-        ("", "classifier"): recipe.classifier,
+        ("", space.head): recipe.head,
         ("", "ranker"): recipe.ranker,
     }
     for prefix, branch in zip(("", "second."), recipe.branches, strict=False):

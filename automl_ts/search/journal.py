@@ -1,7 +1,7 @@
 """Keeps a run's trials as an Optuna study.
 
 A failure is stored as PRUNED, with its true outcome in an attribute: TPE ignores FAIL, and would
-keep returning to a family that always fails.
+keep returning to a family that always fails. Only an outdated trial is FAIL.
 """
 
 from collections.abc import Iterable
@@ -10,7 +10,6 @@ from datetime import datetime, timedelta
 import optuna
 from optuna.trial import FrozenTrial, TrialState
 
-from automl_ts.arrays import Floats
 from automl_ts.recipe import Recipe
 from automl_ts.search.encoding import encode
 from automl_ts.search.space import Space
@@ -32,31 +31,38 @@ def new_study(storage: optuna.storages.BaseStorage | None = None) -> optuna.Stud
 def study_of(trials: Iterable[Trial], space: Space) -> optuna.Study:
     """A study in memory that holds these trials."""
     study = new_study()
-    study.add_trials(freeze(trial, space) for trial in trials)
+    study.add_trials(to_optuna(trial, space) for trial in trials)
     return study
 
 
-def freeze(trial: Trial, space: Space) -> FrozenTrial:
+def to_optuna(trial: Trial, space: Space) -> FrozenTrial:
     params, distributions = encode(space, trial.recipe)
+    state = TrialState.COMPLETE if trial.is_selectable else TrialState.PRUNED
     frozen = optuna.trial.create_trial(
-        state=TrialState.COMPLETE if trial.is_selectable else TrialState.PRUNED,
+        state=TrialState.FAIL if trial.outcome == "outdated" else state,
         value=trial.loss if trial.is_selectable else None,
         params=params,
         distributions=distributions,
         user_attrs={name: getattr(trial, name) for name in _ATTRIBUTES}
         | {"recipe": str(trial.recipe), "steps": trial.recipe.to_json()}
-        | {"curve": sorted(trial.curve.items())},
+        | {
+            "curve": sorted(trial.curve.items()),
+            "culprit": trial.culprit,
+            "code": dict(trial.code),
+        },
     )
     frozen.datetime_start = datetime.now() - timedelta(seconds=trial.seconds)
     return frozen
 
 
-def thaw(frozen: FrozenTrial, probabilities: Floats | None) -> Trial:
+def from_optuna(frozen: FrozenTrial) -> Trial:
+    """The trial without its outputs, which the study does not hold."""
     attributes = frozen.user_attrs
     return Trial(
         number=frozen.number,
         recipe=Recipe.from_json(attributes["steps"]),
-        probabilities=probabilities,
         curve=dict(attributes["curve"]),
+        culprit=attributes.get("culprit"),
+        code=attributes.get("code", {}),
         **{name: attributes[name] for name in _ATTRIBUTES},
     )

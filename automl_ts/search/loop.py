@@ -1,166 +1,167 @@
 """The search itself: keeps the workers busy with trials until it is time to finish."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
+from automl_ts.plugin.provenance import Provenance
 from automl_ts.recipe import Recipe
-from automl_ts.search import tasks
-from automl_ts.search.clock import Clock
-from automl_ts.search.crew import Crew
-from automl_ts.search.ledger import Ledger
+from automl_ts.search import jobs
 from automl_ts.search.refit import Refitter
 from automl_ts.search.scheduler import Launch, Scheduler
 from automl_ts.trial import Trial
-from automl_ts.workers.dispatcher import Ended
+from automl_ts.workers.runner import Ended, Job
 
-# The most of the run's time so far that may go to refitting the best trial just in case.
-_SAFETY_SHARE = 0.05
+_REFIT_MARGIN = 1.5
 # With no model yet: the failures after which to give up, and the hangs once the budget is spent.
 _MOST_FAILURES_FIRST = 8
 _MOST_LATE_HANGS = 2
 
 
 class Search:
-    """Runs trials into a ledger.
+    """Runs trials into the refitter's history. Against a clock, it also keeps a model at hand.
 
     Args:
-        trial_limit: the most trials that the ledger should hold.
+        components: the provenance of each, which its trials record.
+        trial_limit: the most trials that the history should hold.
         on_trial: called with each trial as it ends.
     """
 
     def __init__(
         self,
-        ledger: Ledger,
-        crew: Crew,
-        clock: Clock,
+        refitter: Refitter,
         *,
         portfolio: Sequence[Recipe],
-        finishing: float,
+        components: Mapping[str, Provenance],
         trial_limit: int | None,
         on_trial: Callable[[Trial], None],
     ) -> None:
-        self._ledger, self._crew, self._clock = ledger, crew, clock
-        self._trial_limit, self._on_trial = trial_limit, on_trial
-        self._scheduler = Scheduler(ledger, crew, clock, portfolio, finishing)
-        self._refitter = Refitter(ledger, crew, clock)
-        self._safety_seconds = 0.0
+        self._refitter, self._history, self._pool = refitter, refitter.history, refitter.pool
+        self._components, self._trial_limit, self._on_trial = components, trial_limit, on_trial
+        self._scheduler = Scheduler(self._history, self._pool, portfolio)
+        self._refits_early = not self._pool.budget.is_repeatable
+        self._reserve = 0.0
+        refitter.after_each = self._after_refit
+        self._update_reserve()
 
     def run(self) -> str:
         """Search, and return why it ended. Refits may still be running."""
-        scheduler, dispatcher = self._scheduler, self._crew.dispatcher
-        scheduler.update_reserve()
-        while not (reason := self._reason_to_end()):
-            if not self._is_hopeless():
-                self._fill_slots()
-            if not self._running() and (scheduler.stopped or not dispatcher.running):
-                done = scheduler.stopped or "it had run the trials asked for"
-                return done if self._crew.workers.usable else "every worker was lost"
-            # Without a budget, the order in which trials happen to end must decide nothing.
-            if ended := dispatcher.next_ended(in_order=not self._crew.timed):
-                self._record(ended)
-        for ended in self._crew.stop(lambda tag: isinstance(tag, Launch)):
-            # An interruption is no fault of the recipe's.
-            if not self._clock.interrupted.is_set():
-                self._record(ended)
-        return reason
+        pool = self._pool
+        pool.run(self._next_job, self._reason_to_end, in_order=pool.budget.is_repeatable)
+        reason = self._reason_to_end() or self._scheduler.stopped
+        self._refits_early = False
+        pool.stop(lambda tag: isinstance(tag, Launch))
+        if not pool.workers.usable:
+            return "every worker was lost"
+        return reason or "it had run the trials asked for"
+
+    def _left(self) -> float:
+        """The seconds until the search must end for the members to be refitted in time."""
+        return self._pool.budget.search_left() - self._reserve
+
+    def _running(self) -> int:
+        return sum(isinstance(tag, Launch) for tag in self._pool.running)
 
     def _reason_to_end(self) -> str | None:
-        if self._clock.interrupted.is_set():
+        if self._pool.is_interrupted:
             return "it was interrupted"
-        if self._ledger.candidates():
-            # A killed worker must start again for the refit, so a late trial gets a moment more.
-            late = self._scheduler.left() < -self._crew.workers.start_up / 2
-            return "the budget was spent" if late else None
-        return "every trial failed" if self._is_hopeless() and not self._running() else None
+        # A killed worker must start again for the refit, so a late trial gets a moment more.
+        if self._left() < -self._pool.workers.start_up / 2 and self._history.candidates():
+            return "the budget was spent"
+        if self._running():
+            return None
+        return "every trial failed" if self._is_hopeless() else self._scheduler.stopped
 
     def _is_hopeless(self) -> bool:
         """Whether to launch no more. A trial that is still running may yet give a model."""
-        if self._ledger.candidates():
+        if self._history.candidates():
             return False
-        trials = self._ledger.trials[self._ledger.resumed_at :]
-        failures = [t.outcome for t in trials if t.source != "screening" or t.error]
-        keeps_hanging = self._clock.left() <= 0 and failures.count("timed_out") >= _MOST_LATE_HANGS
-        return keeps_hanging or len(failures) >= _MOST_FAILURES_FIRST
+        failures = [t.outcome for t in self._history.recent if t.source != "screening" or t.error]
+        hangs = failures.count("timed_out") if self._pool.budget.left() <= 0 else 0
+        return hangs >= _MOST_LATE_HANGS or len(failures) >= _MOST_FAILURES_FIRST
 
-    def _running(self) -> int:
-        return sum(isinstance(tag, Launch) for tag in self._crew.dispatcher.running)
+    def _next_job(self, slot: int) -> Job | None:
+        running = self._running()
+        is_full = self._trial_limit and len(self._history.trials) + running >= self._trial_limit
+        if not (is_full or self._is_hopeless()) and (
+            launch := self._scheduler.next(slot, running, self._left())
+        ):
+            return self._trial_job(launch)
+        if self._refits_early and self._scheduler.stopped and running:
+            return self._refitter.next_job(slot, self._pool.budget.left())
+        return None
 
-    def _fill_slots(self) -> None:
-        for slot in self._crew.dispatcher.idle:
-            running = self._running()
-            if self._trial_limit and len(self._ledger.trials) + running >= self._trial_limit:
-                break
-            if launch := self._scheduler.next(slot, running):
-                self._start(slot, launch)
-        if self._scheduler.stopped and self._crew.timed and self._running():
-            self._refitter.fill_slots(self._scheduler.picked, self._clock.left())
-
-    def _start(self, slot: int, launch: Launch) -> None:
-        threads, name = self._crew.threads(self._crew.workers.slots), launch.recipe.classifier.name
-        rivals = [t for t in self._ledger.candidates() if t.recipe.classifier.name == name]
-        task = partial(
-            tasks.validate,
+    def _trial_job(self, launch: Launch) -> Job:
+        threads, name = self._pool.threads(self._pool.workers.slots), launch.recipe.head.name
+        rivals = [t for t in self._history.candidates() if t.recipe.head.name == name]
+        call = partial(
+            jobs.validate,
             recipe=launch.recipe,
             threads=threads,
             screening=launch.source == "screening",
             curves=[t.curve for t in rivals if t.curve and launch.source == "search"],
         )
-        self._crew.dispatcher.start(slot, launch, task, limit=launch.limit, threads=threads)
+        return Job(launch, call, partial(self._record, launch), launch.limit, threads)
 
-    def _record(self, ended: Ended[Launch | Recipe]) -> None:
-        if isinstance(ended.tag, Recipe):
-            self._safety_seconds += ended.seconds
-            self._refitter.record(ended)
-            self._refit_if_no_model(ended.slot)
-        else:
-            trial = self._trial(ended, ended.tag)
-            self._ledger.trials.append(trial)
-            self._scheduler.sampler.tell(ended.tag.ticket, trial)
-            self._refit_if_best(trial, ended.slot)
-            self._refit_if_no_model(ended.slot)
-            self._on_trial(trial)
-        self._scheduler.update_reserve()
+    def _record(self, launch: Launch, ended: Ended) -> None:
+        if ended.was_stopped and self._pool.is_interrupted:
+            return  # That is no fault of the recipe's.
+        trial = self._trial(launch, ended)
+        self._history.add_trial(trial)
+        self._scheduler.sampler.tell(launch.ticket, trial)
+        self._keep_a_model(ended.slot, trial)
+        self._on_trial(trial)
+        self._update_reserve()
 
-    def _trial(self, ended: Ended[Launch | Recipe], launch: Launch) -> Trial:
-        reply = self._crew.hear(ended, launch.recipe, validating=True)
+    def _trial(self, launch: Launch, ended: Ended) -> Trial:
+        reply = self._pool.reply_to(ended, launch.recipe)
         trial = Trial(
-            number=len(self._ledger.trials),
+            number=self._history.next_number,
             recipe=launch.recipe,
             source=launch.source,
-            outcome=reply.outcome if reply else ended.outcome,
+            outcome=reply.outcome,
             seconds=ended.seconds,
-            finished_at=self._clock.now(),
-            curve=reply.curve if reply else {},
-            error=reply.error if reply else ended.error,
+            finished_at=self._pool.budget.clock.now(),
+            curve=reply.curve,
+            error=reply.error,
+            culprit=reply.culprit,
+            code={name: str(self._components[name].code) for name in sorted(launch.recipe.names)},
         )
-        if not (reply and (result := reply.out_of_fold)):
+        if not (result := reply.value):
             return trial
-        scorer = replace(self._ledger.scorer, y=self._ledger.problem.y[result.rows])
+        scorer = self._history.problem.scorer(result.rows)
         return replace(
             trial,
-            loss=scorer.loss(result.probabilities),
-            score=scorer.score(result.probabilities),
+            loss=scorer.loss(result.outputs),
+            score=scorer.score(result.outputs),
             variables=result.variables,
-            probabilities=result.probabilities if trial.is_selectable else None,
+            outputs=result.outputs if trial.is_selectable else None,
         )
 
-    def _refit_if_best(self, trial: Trial, slot: int) -> None:
-        """Keep a good model at hand, for an interruption or a refit that runs out of time."""
-        candidates = self._ledger.candidates()
-        if not self._crew.timed or min(candidates, key=lambda t: t.rank, default=None) is not trial:
+    def _keep_a_model(self, slot: int, newest: Trial | None = None) -> None:
+        """Refit a good trial now, in case of an interruption or of a refit that is too slow."""
+        history, pool, candidates = self._history, self._pool, self._history.candidates()
+        if not (self._refits_early and candidates and slot in pool.idle):
             return
-        seconds = self._crew.costs.refitting(trial.recipe, self._crew.warmth[slot])
-        allowed = _SAFETY_SHARE * self._clock.now() * self._crew.workers.slots
-        if self._safety_seconds + seconds <= allowed:
-            self._refitter.start(slot, trial.recipe)
+        recipe = None
+        if newest is min(candidates, key=lambda trial: trial.rank):
+            seconds = self._refitter.seconds + pool.costs.refitting(
+                newest.recipe, pool.states[slot]
+            )
+            if seconds <= pool.budget.safety_seconds() * pool.workers.slots:
+                recipe = newest.recipe
+        if not (recipe or history.pipelines or len(pool.running) > self._running()):
+            # After a failed refit, this is the trial that is least like it.
+            recipe = min(candidates, key=lambda t: (history.suspicion(t.recipe), t.rank)).recipe
+        if recipe:
+            pool.start(slot, self._refitter.job(slot, recipe))
 
-    def _refit_if_no_model(self, slot: int) -> None:
-        """Refit the best trial, or after a failed refit, the one that is least like it."""
-        ledger, dispatcher = self._ledger, self._crew.dispatcher
-        refitting = len(dispatcher.running) > self._running()
-        if ledger.pipelines or refitting or not self._crew.timed or slot not in dispatcher.idle:
-            return
-        if candidates := ledger.candidates():
-            safest = min(candidates, key=lambda t: (ledger.suspicion(t.recipe), t.rank))
-            self._refitter.start(slot, safest.recipe)
+    def _after_refit(self, slot: int) -> None:
+        self._keep_a_model(slot)
+        self._update_reserve()
+
+    def _update_reserve(self) -> None:
+        if self._refits_early:
+            self._refitter.wanted = picked = self._history.picked()
+            unfitted = [recipe for recipe in picked if recipe not in self._history.pipelines]
+            self._reserve = _REFIT_MARGIN * self._pool.refitting(unfitted)

@@ -6,11 +6,14 @@ from dataclasses import dataclass, replace
 from automl_ts.plugin import Spec
 from automl_ts.plugin.registry import BUILT_IN
 from automl_ts.recipe import Prepare, Recipe
+from automl_ts.search.history import History
 from automl_ts.search.space import Space
 from automl_ts.trial import Source, Trial
 
 CHEAP_PART = 4
 """How many of the portfolio's recipes run before third parties' components get their turn."""
+STRONG_PART = 5
+"""How many of the portfolio's first recipes are each strong alone."""
 SCREENING_CASES = 600
 _SECOND_LOOKS = 3
 
@@ -27,25 +30,25 @@ WAIT = None
 
 @dataclass(frozen=True)
 class Plan:
-    """Yields proposals lazily, so that each can depend on the `trials` that have ended by then.
+    """Yields proposals lazily, so that each can depend on the trials that have ended by then.
 
     Attributes:
         portfolio: the plugins' recipes, in order.
         is_affordable: whether some recipes can all be validated on the whole data in good time.
     """
 
-    space: Space
+    history: History
     portfolio: Sequence[Recipe]
-    trials: Sequence[Trial]
     is_affordable: Callable[[Sequence[Recipe]], bool]
 
     def __iter__(self) -> Iterator[Proposal | None]:
-        space, scope = self.space, self.space.scope
+        space, scope = self.history.space, self.history.space.scope
+        yield from (Proposal(trial.recipe, trial.source) for trial in self.history.redo)
         yield from (Proposal(space.catalog.recipe(text)) for text in scope.start)
         if not scope.portfolio:
             return
         # The plainest recipe compiles nothing, so that a model exists almost at once.
-        if plainest := space.plainest_with(space.choices["classifier"][0]):
+        if plainest := space.plainest():
             yield Proposal(plainest)
         recipes = recipes_in(space, self.portfolio)
         if recipes and len(space.preparations) > 1:
@@ -56,10 +59,10 @@ class Plan:
             yield from (Proposal(self._prepared(recipe)) for recipe in recipes[:1])
             yield from (Proposal(self._screened(recipe), "screening") for recipe in recipes)
             yield WAIT
-            ranks = {t.recipe: t.rank for t in self.trials if t.source == "screening"}
+            ranks = {t.recipe: t.rank for t in self.history.trials if t.source == "screening"}
             recipes.sort(key=lambda recipe: ranks.get(self._screened(recipe), (float("inf"), 0)))
         yield from (Proposal(self._prepared(recipe)) for recipe in recipes)
-        best = sorted((t for t in self.trials if t.is_selectable), key=lambda t: t.rank)
+        best = sorted((t for t in self.history.trials if t.is_selectable), key=lambda t: t.rank)
         for trial in best[:_SECOND_LOOKS]:
             for prepare in space.preparations:
                 prepare = replace(prepare, cases=trial.recipe.prepare.cases)
@@ -71,7 +74,7 @@ class Plan:
             return recipe
         # Only trials that differ in nothing else say which preparation is better.
         rivals: dict[Recipe, list[Trial]] = {}
-        for trial in self.trials:
+        for trial in self.history.trials:
             if trial.is_selectable:
                 rivals.setdefault(replace(trial.recipe, prepare=Prepare()), []).append(trial)
         compared = [trial for trials in rivals.values() if len(trials) > 1 for trial in trials]
@@ -98,3 +101,11 @@ def recipes_in(space: Space, portfolio: Sequence[Recipe]) -> list[Recipe]:
     recipes[CHEAP_PART:CHEAP_PART] = introductions(newcomers, recipes[:CHEAP_PART])
     named = [spec for spec in specs if spec.name in space.scope.only]
     return list(dict.fromkeys(recipes + introductions(named, recipes)))
+
+
+def unreached(history: History, portfolio: Sequence[Recipe]) -> list[Recipe]:
+    """The portfolio's strong recipes that have had no trial in any form, if that is most."""
+    strong = recipes_in(history.space, portfolio)[:STRONG_PART]
+    tried = [t.recipe.names for t in history.trials if t.is_selectable or t.outcome == "failed"]
+    missing = [recipe for recipe in strong if recipe.names not in tried]
+    return missing if history.space.scope.portfolio and 2 * len(missing) > len(strong) else []

@@ -1,14 +1,16 @@
-"""Ends a fit whose reported loss lags behind the earlier fits of the same classifier."""
+"""Ends a fit whose reported loss lags behind the earlier fits of the same head."""
 
 import math
 from collections.abc import Mapping, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeAlias
 
 from automl_ts.plugin.context import Pruned
 
 if TYPE_CHECKING:
     import optuna
+
+Curve: TypeAlias = Mapping[int, float]
 
 _STEPS = 10
 _FIRST_JUDGED_STEP = 4
@@ -16,7 +18,7 @@ _LEAST_CURVES = 4
 _SPARED_PERCENT = 75.0
 
 
-class Referee:
+class Pruner:
     """Runs Optuna's percentile pruner in the worker, on the curves that it was sent.
 
     No message passes while a trial runs, so pruning works alike on a cluster, and is repeatable.
@@ -25,7 +27,7 @@ class Referee:
         curve: the loss heard at each tenth of the fit.
     """
 
-    def __init__(self, earlier: Sequence[Mapping[int, float]]) -> None:
+    def __init__(self, earlier: Sequence[Curve]) -> None:
         self._earlier = earlier
         self.curve: dict[int, float] = {}
 

@@ -3,84 +3,91 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 from automl_ts.recipe import Recipe
-from automl_ts.search import tasks
-from automl_ts.search.clock import Clock
-from automl_ts.search.crew import Crew
-from automl_ts.search.ledger import Ledger
-from automl_ts.workers.dispatcher import Ended
+from automl_ts.search import jobs
+from automl_ts.search.failures import Failure
+from automl_ts.search.history import History
+from automl_ts.search.pool import WorkerPool
+from automl_ts.workers.runner import Ended, Job
 
+# What refits get after an interruption.
 _PROMPT_SECONDS = 2.0
 # How long a refit that was expected to be in time may run past the deadline.
 _LATE_SECONDS = 1.0
 
 
-@dataclass(frozen=True)
+@dataclass
 class Refitter:
-    """Refits recipes into the ledger. Its tasks on the crew's dispatcher are tagged by recipe."""
+    """Refits recipes into the history. Its jobs are tagged by recipe.
 
-    ledger: Ledger
-    crew: Crew
-    clock: Clock
+    Attributes:
+        saving: whether the model will be written to a file.
+        wanted: the recipes that would be the members now.
+        seconds: what refits have taken so far.
+        after_each: is called with the slot of each refit that has ended.
+    """
 
-    def finish(self, wanted: Callable[[], Sequence[Recipe]], deadline: float) -> None:
-        """Refit the `wanted` recipes, asking for them again whenever one has ended.
+    history: History
+    pool: WorkerPool
+    saving: bool
+    wanted: Sequence[Recipe] = ()
+    seconds: float = 0.0
+    after_each: Callable[[int], None] = lambda slot: None
 
-        At `deadline`, on the run's clock, it stops as soon as there is any pipeline.
+    def finish(self, choose: Callable[[], Sequence[Recipe]]) -> None:
+        """Refit what `choose` gives, and ask it again whenever a refit has ended.
+
+        Past the deadline this stops as soon as there is any pipeline, but never before.
         """
-        clock, dispatcher, recipes = self.clock, self.crew.dispatcher, wanted()
-        while True:
-            if clock.interrupted.is_set():
+        history, pool, clock = self.history, self.pool, self.pool.budget.clock
+        deadline, self.wanted = pool.budget.refit_deadline(), choose()
+
+        def choose_again(slot: int) -> None:
+            self.wanted = choose()
+
+        def is_over() -> bool:
+            nonlocal deadline
+            if pool.is_interrupted:
                 deadline = min(deadline, clock.now() + _PROMPT_SECONDS)
-            if clock.now() >= deadline + _LATE_SECONDS and self.ledger.pipelines:
-                break
-            self.fill_slots(recipes, deadline - clock.now())
-            if not dispatcher.running or all(r in self.ledger.pipelines for r in recipes):
-                break
-            if ended := dispatcher.next_ended():
-                self.record(ended)
-                recipes = wanted()
-        for ended in self.crew.stop():
-            # An interruption is no fault of the recipe's.
-            if ended.tag in recipes and not clock.interrupted.is_set():
-                self.record(ended)
+            is_late = bool(history.pipelines) and clock.now() >= deadline + _LATE_SECONDS
+            return is_late or all(recipe in history.pipelines for recipe in self.wanted)
 
-    def fill_slots(self, recipes: Sequence[Recipe], seconds: float) -> None:
-        """Start those of the recipes that are still to do, and can be done in these seconds."""
-        dispatcher = self.crew.dispatcher
-        settled = {*self.ledger.pipelines, *self.ledger.refit_errors, *dispatcher.running}
-        pending = [recipe for recipe in recipes if recipe not in settled]
-        threads = self.crew.threads(len(pending) + len(dispatcher.running))
-        for slot in dispatcher.idle:
-            if recipe := self._best_for(slot, pending, seconds):
-                pending.remove(recipe)
-                self.start(slot, recipe, threads)
+        self.after_each = choose_again
+        pool.run(lambda slot: self.next_job(slot, deadline - clock.now()), is_over)
+        pool.stop()
 
-    def start(self, slot: int, recipe: Recipe, threads: int = 1) -> None:
-        task = partial(tasks.refit, recipe=recipe, threads=threads, saving=self.ledger.saving)
-        limit = self._limit(recipe, self.crew.costs.refitting(recipe, self.crew.warmth[slot]))
-        self.crew.dispatcher.start(slot, recipe, task, limit=limit, threads=threads)
+    def next_job(self, slot: int, seconds: float) -> Job | None:
+        """For the first wanted recipe that fits these seconds; at best, one that is cached here."""
+        history, pool = self.history, self.pool
+        settled = {*history.pipelines, *history.refit_errors, *pool.running}
+        pending = [recipe for recipe in self.wanted if recipe not in settled]
+        costs = {r: [pool.costs.refitting(r, state) for state in pool.states] for r in pending}
+        feasible = [r for r in pending if costs[r][slot] <= seconds or not history.pipelines]
+        if not feasible:
+            return None
+        recipe = next((r for r in feasible if costs[r][slot] == min(costs[r])), feasible[0])
+        return self.job(slot, recipe, pool.threads(len(pending) + len(pool.running)))
 
-    def record(self, ended: Ended[Any]) -> None:
-        reply = self.crew.hear(ended, ended.tag, validating=False)
-        if reply and reply.pipeline:
-            self.ledger.pipelines[ended.tag] = reply.pipeline
-        # A cluster's lost worker says nothing of the recipe, which is tried again on another.
-        elif ended.slot in self.crew.workers.usable:
-            self.ledger.refit_errors[ended.tag] = str(reply.error if reply else ended.error)
+    def job(self, slot: int, recipe: Recipe, threads: int = 1) -> Job:
+        validated = [trial.seconds for trial in self.history.trials if trial.recipe == recipe]
+        predicted = self.pool.costs.refitting(recipe, self.pool.states[slot])
+        predicted += max(validated, default=0.0) / 2
+        return Job(
+            recipe,
+            partial(jobs.refit, recipe=recipe, threads=threads, saving=self.saving),
+            partial(self._record, recipe),
+            self.pool.budget.hang_limit(predicted, first=not validated),
+            threads,
+        )
 
-    def _best_for(self, slot: int, pending: Sequence[Recipe], seconds: float) -> Recipe | None:
-        """The first recipe that fits the time, preferring those that are cheapest in this slot."""
-        costs, warmth = self.crew.costs, self.crew.warmth
-        here = {recipe: costs.refitting(recipe, warmth[slot]) for recipe in pending}
-        feasible = [r for r in pending if here[r] <= seconds or not self.ledger.pipelines]
-        at_home = (r for r in feasible if all(here[r] <= costs.refitting(r, w) for w in warmth))
-        return next(at_home, feasible[0] if feasible else None)
-
-    def _limit(self, recipe: Recipe, predicted: float) -> float:
-        if self.clock.budget is None:
-            return 20 * predicted + 300
-        validated = [trial.seconds for trial in self.ledger.trials if trial.recipe == recipe]
-        return 4 * predicted + 4 + 2 * max(validated, default=max(10.0, self.clock.share(0.2)))
+    def _record(self, recipe: Recipe, ended: Ended) -> None:
+        self.seconds += ended.seconds
+        reply = self.pool.reply_to(ended, recipe)
+        is_spared = ended.was_stopped and (self.pool.is_interrupted or recipe not in self.wanted)
+        if reply.value:
+            self.history.add_pipeline(reply.value)
+        elif not (ended.slot_lost or is_spared):
+            self.history.add_refit_failure(Failure(recipe, str(reply.error), reply.culprit))
+        if not ended.was_stopped:
+            self.after_each(ended.slot)

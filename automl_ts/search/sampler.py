@@ -13,7 +13,7 @@ from optuna.trial import TrialState
 
 from automl_ts.recipe import Recipe
 from automl_ts.search.encoding import draw
-from automl_ts.search.journal import freeze, study_of
+from automl_ts.search.journal import study_of, to_optuna
 from automl_ts.search.space import Space
 from automl_ts.trial import Trial
 
@@ -45,7 +45,7 @@ class Sampler:
         """Record a trial. With None, the ticket's recipe was not worth running."""
         if ticket is None:
             assert trial is not None
-            self._study.add_trial(freeze(trial, self._space))
+            self._study.add_trial(to_optuna(trial, self._space))
             return
         loss = trial.loss if trial else None
         try:

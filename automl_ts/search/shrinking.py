@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from automl_ts.pipeline.fitter import GRAM_CASES
-from automl_ts.pipeline.problem import Problem
 from automl_ts.recipe import Recipe, Step
 from automl_ts.search.space import Space
+from automl_ts.training.graph import GRAM_CASES
+from automl_ts.training.problem import Problem
 
 _RATIO = 0.7
 _EFFORT_STEPS_FIRST = 4
@@ -20,7 +20,7 @@ def ever_cheaper(recipe: Recipe, space: Space, problem: Problem) -> Iterator[Rec
     yield recipe
     for _ in range(_EFFORT_STEPS_FIRST):
         yield (recipe := _with_less_effort(recipe, space))
-    cases = recipe.prepare.cases or len(problem.folds.fitted)
+    cases = recipe.prepare.cases or len(problem.splits.fitted)
     while cases > GRAM_CASES / 2 and len(problem.y) > GRAM_CASES:
         cases = int(round(_RATIO * cases, -2))
         yield (recipe := replace(recipe, prepare=replace(recipe.prepare, cases=cases)))
@@ -29,13 +29,13 @@ def ever_cheaper(recipe: Recipe, space: Space, problem: Problem) -> Iterator[Rec
 
 
 def _with_less_effort(recipe: Recipe, space: Space) -> Recipe:
-    network = space.catalog[recipe.classifier.name]
+    network = space.catalog[recipe.head.name]
 
     def lowered(step: Step) -> Step:
         effort = space.catalog[step.name].effort
         if effort is None or effort.param in space.scope.params.get(step.name, {}):
             return step
-        if network.is_network and network.effort and step is not recipe.classifier:
+        if network.is_network and network.effort and step is not recipe.head:
             return step
         amount = space.catalog.params(step)[effort.param]
         if amount <= effort.least:

@@ -4,36 +4,39 @@ from dataclasses import asdict, replace
 from typing import Any
 
 from automl_ts.errors import UserError
-from automl_ts.plugin import KINDS, Choice, Dimension, Float, Int, Kind, Shape, Spec
+from automl_ts.model.prepare import useful_preparations
+from automl_ts.plugin import KINDS, Choice, Dimension, Float, Int, Kind, Spec
 from automl_ts.plugin.catalog import Catalog
 from automl_ts.plugin.notation import prepare_from
+from automl_ts.plugin.spec import HEADS
 from automl_ts.recipe import Branch, Prepare, Recipe, Step
-from automl_ts.search.costs import stages_of
 from automl_ts.settings import Scope
+from automl_ts.training.graph import StageGraph
+from automl_ts.training.problem import Problem
 
 
 class Space:
     """Says which recipes are in scope, and brings others into it.
 
     Attributes:
+        head: the kind of component that ends a recipe.
         choices: for each kind, the specs that may be drawn, in the order of their registration,
             which puts the plainest first.
-        mandatory: the kinds that every recipe must have, wherever its classifier allows.
+        mandatory: the kinds that every recipe must have, wherever its head allows.
         preparations: the ways to prepare the data that are worth comparing.
         skipped: components that cannot take this data, with the reason.
     """
 
-    def __init__(
-        self, catalog: Catalog, scope: Scope, shape: Shape, preparations: list[Prepare]
-    ) -> None:
+    def __init__(self, catalog: Catalog, scope: Scope, problem: Problem) -> None:
         scope.check(catalog)
-        self.catalog, self.scope, self.shape = catalog, scope, shape
+        self.catalog, self.scope, self.shape = catalog, scope, problem.shape
+        self.head, self._task = HEADS[problem.task.name], problem.task.name
         self.mandatory = {catalog[name].kind for name in scope.only}
         self.skipped: dict[str, str] = {}
         self.choices: dict[Kind, list[Spec]] = {}
         for kind in KINDS:
             self.choices[kind] = self._choices(kind)
-        self.preparations = self._narrowed(preparations)
+        self.preparations = self._narrowed(useful_preparations(problem.data))
         self._check()
 
     def dimensions(self, name: str) -> dict[str, Dimension]:
@@ -57,8 +60,8 @@ class Space:
             return False
         if "ranker" in self.mandatory and recipe.branches[0].extractor and not recipe.ranker:
             return False
-        stages = stages_of(recipe, self.catalog, self.shape)
-        return all(s.shape.length >= self.catalog[s.step.name].min_length for s in stages)
+        graph = StageGraph.of(recipe, self.catalog, self.shape)
+        return all(node.shape.length >= node.spec.min_length for node in graph)
 
     def adapted(self, recipe: Recipe) -> Recipe | None:
         """The nearest recipe that is in scope, if there is one."""
@@ -68,7 +71,7 @@ class Space:
                 self._in_scope(step.name) for step in branch.decomposers
             )
             if "decomposer" in self.mandatory and not wanted:
-                branch = replace(branch, decomposers=(self._plainest("decomposer"),))
+                branch = replace(branch, decomposers=(self._plainest_step("decomposer"),))
             if all(self._in_scope(step.name) for step in branch.steps) and branch not in branches:
                 branches.append(branch)
         if not branches:
@@ -78,33 +81,39 @@ class Space:
             if "ranker" in self.mandatory and not (
                 recipe.ranker and self._in_scope(recipe.ranker.name)
             ):
-                recipe = replace(recipe, ranker=self._plainest("ranker"))
-            if "classifier" in self.mandatory and not self._in_scope(recipe.classifier.name):
-                recipe = replace(recipe, classifier=self._head() or recipe.classifier)
+                recipe = replace(recipe, ranker=self._plainest_step("ranker"))
+            if self.head in self.mandatory and not self._in_scope(recipe.head.name):
+                recipe = replace(recipe, head=self._feature_head() or recipe.head)
         recipe = recipe.map_steps(self._within_ranges)
         if "prepare" in self.scope.params:
             recipe = replace(recipe, prepare=self.preparations[0])
         return recipe if self.allows(recipe) else None
 
+    def plainest(self) -> Recipe | None:
+        """The simplest recipe in scope."""
+        return self.plainest_with(self.choices[self.head][0])
+
     def plainest_with(self, spec: Spec) -> Recipe | None:
         """The simplest recipe in scope that uses this component."""
-        steps = {kind: self._plainest(kind) for kind in self.mandatory}
+        steps = {kind: self._plainest_step(kind) for kind in self.mandatory}
         steps[spec.kind] = Step(spec.name)
-        classifier = steps["classifier"] if spec.kind == "classifier" else self._head()
-        if classifier is None:
-            classifier = self._plainest("classifier")
+        head = steps[self.head] if spec.kind == self.head else self._feature_head()
+        if head is None:
+            head = self._plainest_step(self.head)
         decomposers = (steps["decomposer"],) if "decomposer" in steps else ()
-        if self.catalog[classifier.name].is_network:
-            recipe = Recipe((Branch(decomposers),), classifier)
+        if self.catalog[head.name].is_network:
+            recipe = Recipe((Branch(decomposers),), head)
         else:
-            branch = Branch(decomposers, steps.get("extractor") or self._plainest("extractor"))
-            recipe = Recipe((branch,), classifier, steps.get("ranker"))
+            branch = Branch(decomposers, steps.get("extractor") or self._plainest_step("extractor"))
+            recipe = Recipe((branch,), head, steps.get("ranker"))
         return self.adapted(recipe) if spec.name in recipe.names else None
 
     def _in_scope(self, name: str) -> bool:
         if name not in self.catalog or name in self.scope.exclude or name in self.skipped:
             return False
         spec = self.catalog[name]
+        if not spec.serves(self._task):
+            return False
         if spec.kind in self.mandatory:
             return name in self.scope.only
         return not (spec.is_network and self.mandatory & {"extractor", "ranker"})
@@ -123,18 +132,18 @@ class Space:
             if spec.min_length > self.shape.length:
                 reason = f"needs {spec.min_length} points, and the data has {self.shape.length}"
                 self.skipped[spec.name] = reason
-        if kind == "classifier" and not self.choices["extractor"]:
+        if kind == self.head and not self.choices["extractor"]:
             specs = [spec for spec in specs if spec.is_network]
         usable = [s for s in specs if s.name not in self.skipped]
         drawn = [s for s in usable if not s.preset or s.name in self.scope.only]
         return sorted(drawn, key=lambda spec: spec.is_network)
 
-    def _plainest(self, kind: Kind) -> Step:
+    def _plainest_step(self, kind: Kind) -> Step:
         return Step(self.choices[kind][0].name)
 
-    def _head(self) -> Step | None:
-        """The plainest classifier of features."""
-        first = self.choices["classifier"][0]
+    def _feature_head(self) -> Step | None:
+        """The plainest head that takes features."""
+        first = self.choices[self.head][0]
         return None if first.is_network else Step(first.name)
 
     def _within_ranges(self, step: Step) -> Step:
@@ -155,7 +164,7 @@ class Space:
 
     def _check(self) -> None:
         for kind in KINDS:
-            if not self.choices[kind] and (kind in self.mandatory or kind == "classifier"):
+            if not self.choices[kind] and (kind in self.mandatory or kind == self.head):
                 reasons = "".join(f" {name} {why}." for name, why in self.skipped.items())
                 raise UserError(f"No {kind} is left that can be used on this data.{reasons}")
         for spec in (spec for specs in self.choices.values() for spec in specs):
@@ -165,10 +174,10 @@ class Space:
                         f"A grid cannot go through the real numbers of {spec.name}.{param}. "
                         "Give it choices or a fixed value, or set tune = false."
                     )
-        if self.mandatory & {"extractor", "ranker"} and not self._head():
+        if self.mandatory & {"extractor", "ranker"} and not self._feature_head():
             raise UserError(
                 "A network takes series, so it cannot follow the extractor or ranker that "
-                "--only names. Name a classifier of features as well."
+                f"--only names. Name a {self.head} of features as well."
             )
 
 

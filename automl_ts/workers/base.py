@@ -1,17 +1,23 @@
 """The interface that every kind of worker has."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
-from concurrent.futures import Future
+from concurrent.futures import FIRST_COMPLETED, Future, wait
 from typing import Any, Self, TypeVar
 
 from automl_ts.plugin import Spec
 
 T = TypeVar("T")
+POLL_SECONDS = 0.05
 
 
 class WorkerLost(Exception):
     """A worker ended in the middle of a task. The message says how."""
+
+
+class TimedOut(WorkerLost):
+    """A worker was ended because its task had used up its time limit."""
 
 
 class Workers(ABC):
@@ -43,8 +49,13 @@ class Workers(ABC):
         """Set what later tasks are called with. Each worker is sent it once, and keeps a copy."""
 
     @abstractmethod
-    def submit(self, slot: int, task: Callable[[Any], T], threads: int = 1) -> Future[T]:
-        """Run `task(state)`, with `threads` for its libraries. It may end in `WorkerLost`."""
+    def submit(
+        self, slot: int, task: Callable[[Any], T], threads: int = 1, limit: float = math.inf
+    ) -> Future[T]:
+        """Run `task(state)`, with `threads` for its libraries. It may end in `WorkerLost`.
+
+        `limit` is in seconds of work: time that the task spends waiting for a core is not counted.
+        """
 
     @abstractmethod
     def kill(self, slot: int) -> None:
@@ -53,6 +64,10 @@ class Workers(ABC):
     @abstractmethod
     def close(self) -> None:
         """End every task and worker. Calling it again does nothing."""
+
+    def wait(self, futures: Iterable[Future[Any]]) -> None:
+        """Return when one of them is done, or after a moment."""
+        wait(futures, POLL_SECONDS, FIRST_COMPLETED)
 
     def require(self, specs: Iterable[Spec]) -> None:  # noqa: B027
         """Raise a `UserError` if some worker lacks the plugin of one of these components."""

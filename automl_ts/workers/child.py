@@ -16,7 +16,7 @@ from typing import Any, BinaryIO
 import psutil
 from threadpoolctl import threadpool_limits
 
-from automl_ts.workers.parcels import pack_outcome
+from automl_ts.workers.serialization import pack_outcome
 
 _PR_SET_PDEATHSIG = 1
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import math
 from collections.abc import Callable, Coroutine, Iterable
 from concurrent.futures import Future
 from contextlib import ExitStack, suppress
@@ -13,7 +14,7 @@ from automl_ts.plugin import Spec
 from automl_ts.workers import host
 from automl_ts.workers.base import T, WorkerLost, Workers
 from automl_ts.workers.link import LEASE_SECONDS, Link
-from automl_ts.workers.parcels import pack, unpacked
+from automl_ts.workers.serialization import pack, unpacked
 
 logger = logging.getLogger(__name__)
 
@@ -60,8 +61,11 @@ class DaskWorkers(Workers):
     def share(self, state: object) -> None:
         self._state = pack(state)
 
-    def submit(self, slot: int, task: Callable[[Any], T], threads: int = 1) -> Future[T]:
-        return unpacked(self._start(self._links[slot].run(self._state, pack(task), threads)))
+    def submit(
+        self, slot: int, task: Callable[[Any], T], threads: int = 1, limit: float = math.inf
+    ) -> Future[T]:
+        link = self._links[slot]
+        return unpacked(self._start(link.run(self._state, pack(task), threads, limit)))
 
     def kill(self, slot: int) -> None:
         self._start(self._links[slot].kill())
@@ -95,7 +99,7 @@ class DaskWorkers(Workers):
         specs = {name: pack(spec) for name, spec in self._specs.items()}
         task = pack(partial(host.lacking, specs=specs))
         with suppress(WorkerLost):
-            outcome = unpacked(self._start(link.run(pack(None), task, 1)))
+            outcome = unpacked(self._start(link.run(pack(None), task, 1, math.inf)))
             if names := await asyncio.wrap_future(outcome):
                 plugins = ", ".join(sorted({self._specs[name].plugin for name in names}))
                 raise UserError(

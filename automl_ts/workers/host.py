@@ -13,7 +13,7 @@ from importlib.metadata import version
 from importlib.util import find_spec
 from typing import Any
 
-from automl_ts.workers import resources
+from automl_ts import resources
 from automl_ts.workers.process import WorkerProcess
 
 
@@ -52,11 +52,11 @@ class Host:
         """Take a piece of the state for the next task, and for those after it."""
         self._pieces.append(piece)
 
-    async def begin(self, task: bytes, threads: int) -> None:
+    async def begin(self, task: bytes, threads: int, limit: float) -> None:
         if self._pieces:
             self._process.share(b"".join(self._pieces))
             self._pieces = []
-        self._outcome = self._process.submit(task, threads)
+        self._outcome = self._process.submit(task, threads, limit)
 
     async def outcome(self) -> bytes | Exception:
         try:

@@ -1,10 +1,11 @@
 """Runs tasks in this process, for debugging and quick tests. No limit can be enforced."""
 
+import math
 from collections.abc import Callable
 from concurrent.futures import Future
 from typing import Any
 
-from automl_ts.workers import resources
+from automl_ts import resources
 from automl_ts.workers.base import T, Workers
 
 
@@ -18,7 +19,9 @@ class InlineWorkers(Workers):
     def share(self, state: object) -> None:
         self._state = state
 
-    def submit(self, slot: int, task: Callable[[Any], T], threads: int = 1) -> Future[T]:
+    def submit(
+        self, slot: int, task: Callable[[Any], T], threads: int = 1, limit: float = math.inf
+    ) -> Future[T]:
         future: Future[T] = Future()
         try:
             future.set_result(task(self._state))

@@ -54,13 +54,13 @@ class Link:
             await self.close()
             raise UserError(f"The Dask worker at {self.address} has {build}, not {host.build()}.")
 
-    async def run(self, state: bytes, task: bytes, threads: int) -> bytes:
+    async def run(self, state: bytes, task: bytes, threads: int, limit: float) -> bytes:
         async with self._turn:
             if state is not self._state:
                 for start in range(0, len(state), _PIECE_BYTES):
                     await self._call("receive", state[start : start + _PIECE_BYTES])
                 self._state = state
-            await self._call("begin", task, threads)
+            await self._call("begin", task, threads, limit)
         outcome: bytes | Exception = await self._call("outcome")
         if isinstance(outcome, Exception):
             raise outcome

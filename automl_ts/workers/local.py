@@ -1,13 +1,14 @@
 """Runs tasks in processes on this machine."""
 
+import math
 from collections.abc import Callable
 from concurrent.futures import Future
 from typing import Any
 
-from automl_ts.workers import resources
+from automl_ts import resources
 from automl_ts.workers.base import T, Workers
-from automl_ts.workers.parcels import pack, unpacked
 from automl_ts.workers.process import WorkerProcess
+from automl_ts.workers.serialization import pack, unpacked
 
 _LIBRARY_BYTES = 2**30
 _COPIES_OF_THE_DATA = 6
@@ -34,8 +35,10 @@ class LocalWorkers(Workers):
         for process in self._processes:
             process.share(packed)
 
-    def submit(self, slot: int, task: Callable[[Any], T], threads: int = 1) -> Future[T]:
-        return unpacked(self._processes[slot].submit(pack(task), threads))
+    def submit(
+        self, slot: int, task: Callable[[Any], T], threads: int = 1, limit: float = math.inf
+    ) -> Future[T]:
+        return unpacked(self._processes[slot].submit(pack(task), threads, limit))
 
     def kill(self, slot: int) -> None:
         self._processes[slot].kill()

@@ -10,16 +10,17 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 from concurrent.futures import Future, wait
 from contextlib import suppress
 
 import psutil
 
-from automl_ts.workers.base import WorkerLost
-from automl_ts.workers.parcels import pack
+from automl_ts.workers.base import POLL_SECONDS, TimedOut, WorkerLost
+from automl_ts.workers.meter import WorkMeter
+from automl_ts.workers.serialization import pack
 
 _THREAD_VARIABLES = ("OMP", "OPENBLAS", "MKL", "NUMBA")
-_POLL_SECONDS = 0.05
 
 
 class WorkerProcess:
@@ -36,17 +37,17 @@ class WorkerProcess:
     def share(self, state: bytes) -> None:
         self._state, self._child.has_state = state, False
 
-    def submit(self, task: bytes, threads: int) -> Future[bytes]:
+    def submit(self, task: bytes, threads: int, limit: float) -> Future[bytes]:
         """The task's packed outcome, or `WorkerLost`."""
         if not self._child.is_alive():
             self._child.end()
             self._child = _Child(self._memory)
         state = None if self._child.has_state else self._state
         self._child.has_state = True
-        return self._child.ask((state, task, threads))
+        return self._child.ask((state, task, threads), limit)
 
     def kill(self) -> None:
-        self._child.end("It was stopped.")
+        self._child.end(WorkerLost("It was stopped."))
 
 
 class _Child:
@@ -63,20 +64,20 @@ class _Child:
         )
         self._memory = memory
         self._ending = threading.Lock()
-        self._cause: str | None = None
+        self._cause: WorkerLost | None = None
         self.has_state = False
 
     def is_alive(self) -> bool:
         with self._ending:
             return self._process.poll() is None
 
-    def ask(self, request: object) -> Future[bytes]:
+    def ask(self, request: object, limit: float) -> Future[bytes]:
         outcome: Future[bytes] = Future()
         threading.Thread(target=self._exchange, args=(request, outcome), daemon=True).start()
-        threading.Thread(target=self._watch, args=(outcome,), daemon=True).start()
+        threading.Thread(target=self._watch, args=(outcome, limit), daemon=True).start()
         return outcome
 
-    def end(self, cause: str | None = None) -> str:
+    def end(self, cause: WorkerLost | None = None) -> WorkerLost:
         """Kill it with its descendants, and return the first cause that was known."""
         with self._ending:
             if self._cause is None:
@@ -88,7 +89,7 @@ class _Child:
                 # Leaving the block closes the pipes and waits.
                 with suppress(OSError), self._process:
                     pass
-                self._cause = cause or _how_it_died(self._process.wait())
+                self._cause = cause or WorkerLost(_how_it_died(self._process.wait()))
             return self._cause
 
     def _exchange(self, request: object, outcome: Future[bytes]) -> None:
@@ -103,18 +104,25 @@ class _Child:
             # One that is exiting closes its pipes first, and should keep its own status.
             with suppress(subprocess.TimeoutExpired):
                 self._process.wait(1)
-            outcome.set_exception(WorkerLost(self.end()))
+            outcome.set_exception(self.end())
         else:
             outcome.set_result(packed)
 
-    def _watch(self, outcome: Future[bytes]) -> None:
+    def _watch(self, outcome: Future[bytes], limit: float) -> None:
         # An address-space limit would be simpler, but torch cannot be imported under one.
         with suppress(psutil.Error):
-            while not wait([outcome], _POLL_SECONDS).done:
+            process, began = psutil.Process(self._process.pid), time.monotonic()
+            meter = WorkMeter(began, sum(process.cpu_times()[:2]))
+            while not wait([outcome], POLL_SECONDS).done:
+                now = time.monotonic()
                 if not self.is_alive():
                     self.end()
-                elif psutil.Process(self._process.pid).memory_info().rss > self._memory:
-                    self.end(f"It outgrew its {self._memory / 1e9:.1f} GB of memory.")
+                elif process.memory_info().rss > self._memory:
+                    self.end(WorkerLost(f"It outgrew its {self._memory / 1e9:.1f} GB of memory."))
+                elif meter.read(now, sum(process.cpu_times()[:2])) > limit:
+                    self.end(
+                        TimedOut(f"It was stopped after {now - began:.1f} s, at its time limit.")
+                    )
 
 
 def _how_it_died(status: int) -> str:

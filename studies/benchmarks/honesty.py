@@ -22,12 +22,12 @@ from scipy.ndimage import gaussian_filter1d
 
 from automl_ts.arrays import Floats
 from automl_ts.data import Dataset, as_dataset, read
-from automl_ts.report.estimate import wilson
-from automl_ts.report.result import Result
+from automl_ts.evaluation.result import Result
 from automl_ts.run.launch import fit
 from automl_ts.run.reporting import with_importance
 from automl_ts.settings import Scope, Settings
 from automl_ts.splits import subsample
+from automl_ts.tasks.classification_metrics import wilson
 
 Row: TypeAlias = dict[str, Any]
 Runs: TypeAlias = Iterator[tuple[str, int, Callable[[Settings], Row]]]
@@ -85,7 +85,7 @@ def resplit(folder: Path, settings: Settings) -> Row:
     result = fit(as_dataset(X[train], y[train]), settings)
     row = estimate_row(result)
     low, high = wilson(row["value"], len(np.unique(result.problem.groups)))
-    accuracy = result.model.evaluate(as_dataset(X[test], y[test]), jobs=1).accuracy
+    accuracy = result.model.evaluate(as_dataset(X[test], y[test]), jobs=1).to_json()["accuracy"]
     return row | {"test": accuracy, "wilson_width": high - low}
 
 

@@ -17,7 +17,7 @@ from threadpoolctl import threadpool_limits
 from automl_ts import AutoClassifier
 from automl_ts.experiment.splitting import Parts, parts_by_seed
 from automl_ts.experiment.study_file import read_study
-from automl_ts.experiment.table import Job, Table
+from automl_ts.experiment.table import ArmRun, ResultsTable
 
 STUDIES = Path(__file__).parents[1]
 PEERS = {"aeon MiniRocket": MiniRocketClassifier, "aeon MR-Hydra": MultiRocketHydraClassifier}
@@ -28,9 +28,9 @@ def timed(call: Callable[..., Any], *arguments: Any, **options: Any) -> tuple[An
     return call(*arguments, **options), time.perf_counter() - start
 
 
-def fit_peers(name: str, parts: Parts, table: Table) -> None:
+def fit_peers(name: str, parts: Parts, table: ResultsTable) -> None:
     for arm, peer in PEERS.items():
-        if table.lacks(job := Job(name, arm, 0, f"{arm} on {name}")):
+        if table.lacks(job := ArmRun(name, arm, 0, f"{arm} on {name}")):
             classifier = peer(n_jobs=-1, random_state=0)
             _, fitting = timed(classifier.fit, parts.train.values, parts.train.labels)
             predicted, predicting = timed(classifier.predict, parts.test.values)
@@ -61,7 +61,9 @@ def main() -> None:
     noise = np.random.default_rng(0).normal(size=(10, 1, 50))
     for peer in PEERS.values():
         peer(n_jobs=-1).fit(noise, np.arange(10) % 2).predict(noise)
-    table = Table(options.out, "peers", lambda row: print(row["dataset"], row["arm"], flush=True))
+    table = ResultsTable(
+        options.out, "peers", {}, lambda row: print(row["dataset"], row["arm"], flush=True)
+    )
     for name, dataset in read_study(options.study).datasets.items():
         if name in options.sets or not options.sets:
             parts = parts_by_seed(dataset, options.data, [0])[0]

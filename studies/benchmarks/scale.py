@@ -26,9 +26,8 @@ from sklearn.linear_model import RidgeClassifierCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from automl_ts import component
+from automl_ts import component, resources
 from automl_ts.arrays import Floats, Ints
-from automl_ts.workers import resources
 
 ROOT = Path(__file__).parents[2]
 COLUMNS = [

@@ -9,8 +9,8 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from automl_ts.metrics import Scorer
 from automl_ts.plugin.registry import Registry
+from automl_ts.tasks import Scorer
 from studies.portfolio.evidence import Evidence, Record
 from studies.portfolio.ordering import Table, played
 from studies.portfolio.rules import RULES, Rule, default, trusting
@@ -23,12 +23,12 @@ Sets: TypeAlias = Mapping[Path, Evidence]
 
 def judged(records: Sequence[Record], evidence: Evidence, rule: Rule) -> Row:
     """How the rule's choice among these records does on the test cases."""
-    scorer = Scorer("accuracy", evidence.y)
+    scorer = Scorer.of_classes("accuracy", evidence.y)
     weights = rule([record.trial(i, scorer) for i, record in enumerate(records)], scorer)
     blend = np.average([record.test for record in records], axis=0, weights=weights)
     return {
-        "accuracy": Scorer("accuracy", evidence.y_test).score(blend),
-        "log loss": Scorer("log_loss", evidence.y_test).score(blend),
+        "accuracy": Scorer.of_classes("accuracy", evidence.y_test).score(blend),
+        "log loss": Scorer.of_classes("log_loss", evidence.y_test).score(blend),
         "members": np.count_nonzero(weights),
     }
 

@@ -9,8 +9,8 @@ import numpy as np
 
 from automl_ts.arrays import Floats, Ints
 from automl_ts.atomic import replacing
-from automl_ts.metrics import Scorer
 from automl_ts.recipe import Recipe
+from automl_ts.tasks import Scorer
 from automl_ts.trial import Source, Trial
 
 
@@ -47,7 +47,7 @@ class Record:
             seconds=self.cost.validating,
             finished_at=0.0,
             loss=scorer.loss(self.out_of_fold),
-            probabilities=self.out_of_fold,
+            outputs=self.out_of_fold,
         )
 
 

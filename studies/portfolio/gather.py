@@ -18,22 +18,16 @@ from threadpoolctl import threadpool_limits
 from automl_ts import read
 from automl_ts.data import Dataset
 from automl_ts.experiment.study_file import read_study
-from automl_ts.metrics import Scorer
-from automl_ts.pipeline.branches import BranchFitter
-from automl_ts.pipeline.fitted import Memo
-from automl_ts.pipeline.fitter import Fitter
-from automl_ts.pipeline.prepare import useful_preparations
-from automl_ts.pipeline.problem import Problem
-from automl_ts.pipeline.view import View
+from automl_ts.model.pipeline import Memo
 from automl_ts.plugin.catalog import Catalog
-from automl_ts.plugin.context import FitContext
 from automl_ts.plugin.registry import Registry
 from automl_ts.recipe import Branch, Prepare, Recipe
-from automl_ts.search.costs import Costs, Warmth
-from automl_ts.search.folds import pose
+from automl_ts.search.costs import Costs, WorkerState
 from automl_ts.search.sampler import Sampler
 from automl_ts.search.space import Space
 from automl_ts.settings import Scope
+from automl_ts.training.fitter import Fitter
+from automl_ts.training.problem import Problem
 from automl_ts.trial import Source
 from studies.portfolio.evidence import Cost, Evidence, Record
 
@@ -59,8 +53,8 @@ class Gatherer:
     ) -> None:
         self._problem, self._test, self._catalog = problem, test, catalog
         self._path, self._limit = path, limit
-        self._scorer = Scorer("accuracy", problem.y[problem.folds.scored])
-        self._space = Space(catalog, Scope(), problem.shape, useful_preparations(problem.data))
+        self._scorer = problem.scorer()
+        self._space = Space(catalog, Scope(), problem)
         self._fitter = Fitter(problem, catalog, cache_bytes=2**32)
         self._memo: Memo = {}
         self._branch_seconds: dict[str, float] = {}
@@ -94,34 +88,32 @@ class Gatherer:
         fitter, first = Fitter(self._problem, self._catalog), Registry().portfolio[0]
 
         def loss(prepare: Prepare) -> float:
-            return self._scorer.loss(fitter.validate(replace(first, prepare=prepare)).probabilities)
+            return self._scorer.loss(fitter.validate(replace(first, prepare=prepare)).outputs)
 
         return min(self._space.preparations, key=loss)
 
     def _is_wanted(self, recipe: Recipe) -> bool:
         if recipe in self._evidence.records or not self._space.allows(recipe):
             return False
-        warm = Warmth(frozenset(recipe.names))
+        warm = WorkerState(frozenset(recipe.names))
         return Costs(self._problem, self._catalog).validating(recipe, warm) <= self._limit
 
     def _record(self, recipe: Recipe, source: Source = "portfolio") -> Record:
-        branches = dict(self._time(recipe.prepare, b) for b in recipe.branches if b.extractor)
+        branches = dict(self._time(recipe, b) for b in recipe.branches if b.extractor)
         held_out, validating = timed(partial(self._fitter.validate, recipe))
         pipeline, refitting = timed(partial(self._fitter.fit, recipe))
-        test = pipeline.predict_proba(self._test, self._memo)
+        test = pipeline.outputs(self._test, self._problem.task, self._memo)
         cost = Cost(branches, validating, refitting)
-        return Record(recipe, source, cost, held_out.probabilities, test)
+        return Record(recipe, source, cost, held_out.outputs, test)
 
-    def _time(self, prepare: Prepare, branch: Branch) -> tuple[str, float]:
+    def _time(self, recipe: Recipe, branch: Branch) -> tuple[str, float]:
         """The branch's name, and the seconds that it took to enter the cache for every fold."""
-        key, problem, fitter = f"{prepare} → {branch}", self._problem, self._fitter
+        key, problem, fitter = f"{recipe.prepare} → {branch}", self._problem, self._fitter
         if key not in self._branch_seconds:
-            view, context = View.of(problem, prepare), FitContext()
-            branches = BranchFitter(
-                problem, prepare, view, self._catalog, fitter.cache, fitter.stopwatch, context
-            )
-            folds = (None, *range(len(problem.folds)))
-            fits = (partial(branches.fit, branch.steps, fold) for fold in folds)
+            branches, graph = fitter.compile(replace(recipe, branches=(branch,)))
+            (nodes,) = graph.branches
+            folds = (None, *range(len(problem.splits)))
+            fits = (partial(branches.fit, nodes, fold) for fold in folds)
             self._branch_seconds[key] = sum(timed(fit)[1] for fit in fits)
         return key, self._branch_seconds[key]
 
@@ -151,7 +143,7 @@ def main() -> None:
         for name, table in read_study(study).datasets.items():
             print(name, flush=True)
             train, test = (read(arguments.data / str(file)) for file in (table.train, table.test))
-            problem, path = pose(train, seed=arguments.seed), folder / f"{name}.npz"
+            problem, path = Problem.of(train, seed=arguments.seed), folder / f"{name}.npz"
             gatherer = Gatherer(problem, test, registry.catalog, path, arguments.limit)
             with threadpool_limits(1):
                 gatherer.add_candidates([*registry.portfolio, *candidates])

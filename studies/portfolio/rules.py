@@ -8,8 +8,8 @@ from typing import TypeAlias
 import numpy as np
 
 from automl_ts.arrays import Floats
-from automl_ts.metrics import Scorer
 from automl_ts.search.selection import VOTES, Selector
+from automl_ts.tasks import Scorer
 from automl_ts.trial import Trial
 
 Rule: TypeAlias = Callable[[Sequence[Trial], Scorer], Floats]
@@ -39,11 +39,11 @@ def loss_weighted(trials: Sequence[Trial], scorer: Scorer) -> Floats:
 
 
 def greedy(trials: Sequence[Trial], scorer: Scorer) -> Floats:
-    probabilities = np.stack([np.asarray(trial.probabilities) for trial in trials])
+    probabilities = np.stack([np.asarray(trial.outputs) for trial in trials])
     votes: list[int] = []
     for count in range(1, VOTES + 1):
         blends = (probabilities[votes].sum(axis=0) + probabilities) / count
-        votes.append(int(np.argmin(scorer.case_losses(blends) @ scorer.weights())))
+        votes.append(int(np.argmin(scorer.losses(blends).by_case @ scorer.shares())))
     return np.bincount(votes, minlength=len(trials)) / VOTES
 
 

@@ -3,6 +3,7 @@ import io
 import json
 import re
 import shlex
+import signal
 import subprocess
 import sys
 from functools import partial
@@ -23,6 +24,7 @@ DOCS = Path(__file__).parents[2] / "docs"
 def run(tmp_path, monkeypatch, capsys):
     """Runs a command line in this process, in an empty folder. Returns status, stdout, stderr."""
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(signal, "getsignal", lambda number: None)  # Ctrl-C stays pytest's.
 
     def call(line):
         monkeypatch.setattr(sys, "argv", ["automl-ts", *shlex.split(line)])
@@ -127,3 +129,43 @@ def test_the_how_to_pages_commands_work(run, tmp_path, page):
     for command in commands:
         status, _, err = run(re.sub(r"--budget \d+", "--trials 1", command))
         assert status == 0, err
+
+
+@pytest.mark.usefixtures("in_process")
+def test_predictions_replace_only_earlier_predictions(run, tmp_path):
+    write_bumps(tmp_path / "cases.csv")
+    assert run("fit cases.csv --out run --trials 1")[0] == 0
+    (tmp_path / "folder").mkdir()
+    (tmp_path / "folder/first.csv").write_text("id,prediction\n")
+    (tmp_path / "notes.csv").write_text("id,prediction,p_a,p_b,my remark\n")
+    files = {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()}
+    for name in ("cases.csv", "run/model.amts", "run/leaderboard.csv", "run/data.npz", "notes.csv"):
+        assert run(f"predict run cases.csv --out {name}")[0] == 2
+    assert "one of the inputs" in run("predict run folder --out folder/first.csv")[2]
+    assert all(path.read_bytes() == content for path, content in files.items())
+    assert [run("predict run cases.csv --out run/new.csv")[0] for _ in range(2)] == [0, 0]
+
+
+@pytest.mark.usefixtures("in_process")
+def test_escape_codes_in_labels_do_not_reach_the_terminal(run, tmp_path):
+    lines = write_bumps(tmp_path / "plain.csv").read_text().splitlines()
+    lines[1] = "\x1b[2J\x07rare" + lines[1][1:]
+    (tmp_path / "cases.csv").write_text("\n".join(lines), encoding="utf-8")
+    fit = "fit cases.csv --out run --trials 1"
+    for line in ("inspect cases.csv", fit, f"{fit} --json", "report run"):
+        printed = "".join(run(line)[1:])
+        assert "\\u0007" in printed
+        assert not {"\x1b", "\x07"} & set(printed)
+    assert "\x1b[2J\x07rare" in json.loads(run(f"{fit} --json")[1])["classes"]
+    assert "p_\x1b[2J\x07rare" in run("predict run cases.csv")[1]
+
+
+def test_ctrl_c_while_libraries_load_ends_quietly():
+    program = (
+        "import signal, sys; from automl_ts.cli import main; "
+        "signal.signal(signal.SIGINT, signal.default_int_handler); "
+        "sys.addaudithook(lambda event, about: event == 'import' and about[0] == 'typer' "
+        "and signal.raise_signal(signal.SIGINT)); main()"
+    )
+    ended = subprocess.run([sys.executable, "-c", program, "plugins"], capture_output=True)
+    assert (ended.returncode, ended.stderr) == (-signal.SIGINT, b"")

@@ -9,7 +9,7 @@ from numpy.testing import assert_array_equal
 
 from automl_ts.data import describe, read, require_labels
 from automl_ts.errors import UserError
-from automl_ts.search.folds import pose
+from automl_ts.training.problem import Problem
 
 SHEET = """\
 sample,replicate,variety,900,902.5,905,907.5
@@ -156,7 +156,7 @@ def test_a_continuous_target_is_regression(write):
 def test_groups_that_are_the_classes_stop_the_fit_unless_turned_off(write):
     path = write(SHEET.replace("S3", "S1"))
     with pytest.raises(UserError, match="--group none"):
-        pose(read(path))
+        Problem.of(read(path))
     assert read(path, group="none").groups is None
 
 

@@ -6,7 +6,7 @@ import pytest
 from automl_ts import UserError
 from automl_ts.experiment.runner import run_study
 from automl_ts.experiment.splitting import parts_by_seed
-from automl_ts.experiment.study_file import DataTable, Split
+from automl_ts.experiment.study_file import DataTable, SplitSizes
 from tests.curves import write_bumps
 
 STUDY = """
@@ -66,7 +66,7 @@ def test_a_threshold_makes_classes_and_duplicates_stay_together(tmp_path):
     curves = np.random.default_rng(0).normal(size=(20, 8)).round(3)
     lines = [f"{i + 0.5}," + ",".join(map(str, curve)) for i, curve in enumerate(curves)]
     (tmp_path / "d.csv").write_text("\n".join(["fat,1,2,3,4,5,6,7,8", *lines, *lines[::2]]))
-    table = DataTable(file="d.csv", label="fat", threshold=8.0, split=Split(test=0.4))
+    table = DataTable(file="d.csv", label="fat", threshold=8.0, split=SplitSizes(test=0.4))
     for parts in parts_by_seed(table, tmp_path, [0, 1, 2]).values():
         assert parts.train.classes.tolist() == ["above 8", "up to 8"]
         assert not {c.tobytes() for c in parts.train.values} & {

@@ -3,10 +3,10 @@ from pathlib import Path
 import pytest
 
 from automl_ts import UserError
-from automl_ts.experiment.study_file import read_study, settings_for
+from automl_ts.experiment.study_file import read_study
 from automl_ts.plugin import Choice, Float, Int
 from automl_ts.plugin.registry import Registry
-from automl_ts.settings import Settings
+from automl_ts.settings import Settings, settings_for
 
 STUDIES = sorted((Path(__file__).parents[2] / "studies").glob("*.toml"))
 
@@ -44,7 +44,7 @@ def test_arms_are_expanded_and_laid_over_the_search(tmp_path):
     ("text", "message"),
     [
         ("[search]\nbudgit = 3", r"search\.budgit: .*Did you mean 'budget'"),
-        ("[arms.a]\nsampler = 'tp'", r"arms\.a\.sampler: .*'tpe'"),
+        ("[arms.a]\nsampler = 'tp'", r"arms\.a: .*sampler.*'tpe'"),
         ("[search.params.svm]\nC = { low = 3, high = 1 }", r"search\.params\.svm\.C: low"),
         ("[datasets.d]\nfile = 'x.csv'", r"datasets\.d: give either file and split"),
         (

@@ -1,17 +1,19 @@
 import threading
+from dataclasses import replace
 
 import pytest
 
+from automl_ts import resources
+from automl_ts.clock import Clock
 from automl_ts.data import as_dataset
 from automl_ts.errors import UserError
+from automl_ts.evaluation.summary import summary as summary_of
 from automl_ts.plugin import hookimpl
+from automl_ts.recipe import Recipe
 from automl_ts.run.launch import fit
 from automl_ts.search import loop
-from automl_ts.search.clock import Clock
-from automl_ts.search.refit import Refitter
-from automl_ts.search.scheduler import Scheduler
+from automl_ts.search.pool import WorkerPool
 from automl_ts.settings import Scope, Settings
-from automl_ts.workers import resources
 from tests.faults import faulty
 from tests.faults.harness import PATIENCE, Run, cases, wait_until
 
@@ -24,11 +26,10 @@ CAUSES = {
 }
 
 
-def fit_in_turn(classifiers, *, jobs=1, clock=None, observers=()):
-    clock = clock or Clock(3600)
+def fit_in_turn(classifiers, *, jobs=1, budget=3600, clock=None, observers=()):
     start = tuple(f"flatten → {text}" for text in classifiers)
     scope = Scope(start=start, portfolio=False, sample=False)
-    settings = Settings(budget=clock.budget, scope=scope, jobs=jobs)
+    settings = Settings(budget=budget, scope=scope, jobs=jobs)
     result = fit(as_dataset(*cases()), settings, plugins=[faulty, *observers], clock=clock)
     X, y = cases(seed=1)
     assert (result.model.predict(X) == y).mean() > 0.9
@@ -38,12 +39,15 @@ def fit_in_turn(classifiers, *, jobs=1, clock=None, observers=()):
 @pytest.fixture
 def impatient_with_hangs(monkeypatch):
     """Short limits for what hangs, and none that a busy machine could reach for the rest."""
-    for owner, name in ((Scheduler, "hangs"), (Refitter, "hangs_in_refit")):
+    start = WorkerPool.start
 
-        def limit(self, recipe, predicted, name=name):
-            return 0.5 if name in recipe.names else PATIENCE
+    def start_with_our_limit(pool, slot, job):
+        is_refit = isinstance(job.tag, Recipe)
+        names = job.tag.names if is_refit else job.tag.recipe.names
+        hangs = ("hangs_in_refit" if is_refit else "hangs") in names
+        start(pool, slot, replace(job, limit=0.5 if hangs else PATIENCE))
 
-        monkeypatch.setattr(owner, "_limit", limit)
+    monkeypatch.setattr(WorkerPool, "start", start_with_our_limit)
 
 
 @pytest.mark.usefixtures("impatient_with_hangs")
@@ -52,7 +56,7 @@ def test_each_fault_costs_only_its_trial_or_its_refit(monkeypatch):
     in_refit = [f"{fault}_in_refit" for fault in faulty.FAULTS]
     result = fit_in_turn([*in_refit, "sound", *faulty.FAULTS])
 
-    summary = result.summary()
+    summary = summary_of(result)
     assert [member["recipe"] for member in summary["members"]] == ["flatten → sound"]
     assert summary["trials"] == {"complete": 6, "failed": 4, "timed_out": 1, "pruned": 0}
     listed = {failure["recipe"]: failure["error"] for failure in summary["failures"]}
@@ -65,7 +69,7 @@ def test_each_fault_costs_only_its_trial_or_its_refit(monkeypatch):
 @pytest.mark.usefixtures("impatient_with_hangs")
 def test_past_the_budget_two_hangs_end_a_run_that_has_no_model():
     with pytest.raises(UserError, match="It was stopped after"):
-        fit_in_turn(["hangs", "hangs(confidence=0.9)", "sound"], clock=Clock(1e-3))
+        fit_in_turn(["hangs", "hangs(confidence=0.9)", "sound"], budget=1e-3)
 
 
 def test_a_component_that_never_refits_is_given_up_on():
@@ -92,11 +96,11 @@ def test_a_slow_trial_is_awaited_though_all_the_others_fail(monkeypatch, tmp_pat
 
 @pytest.mark.parametrize("in_refit", [False, True])
 def test_a_hang_that_the_end_of_the_budget_stops_is_listed(tmp_path, in_refit):
-    clock, flag = Clock(3600), tmp_path / "flag"
+    clock, flag = Clock(), tmp_path / "flag"
 
     def spend_the_budget():
         wait_until(flag.exists)
-        clock.started -= clock.budget
+        clock.started -= 3600
 
     threading.Thread(target=spend_the_budget, daemon=True).start()
     waits = f"waits(flag={str(flag)!r}, in_refit={in_refit})"

@@ -2,15 +2,17 @@
 
 import json
 import zipfile
+from dataclasses import replace
 
 import numpy as np
 
-from automl_ts.data import Schema, as_dataset
-from automl_ts.model import Member, Model
+from automl_ts.data import as_dataset
 from automl_ts.model.archive import CHECKSUMS, write_archive
-from automl_ts.pipeline.fitter import Fitter
-from automl_ts.pipeline.problem import Folds, Problem
+from automl_ts.plugin.provenance import provenance_of
 from automl_ts.plugin.registry import Registry
+from automl_ts.search.members import assemble
+from automl_ts.training.fitter import Fitter
+from automl_ts.training.problem import Problem
 
 
 def waves(cases, seed):
@@ -22,13 +24,12 @@ def waves(cases, seed):
 
 def build(*recipes, plugins=(), classes=("a", "b", "c")):
     X, y = waves(18, seed=0)
-    data, rows = as_dataset(X, np.asarray(classes)[y]), np.arange(len(y))
-    problem = Problem(data, y, rows, Folds(rows % 2, "folds"), np.ones(3), seed=0)
+    problem = Problem.of(as_dataset(X, np.asarray(classes)[y], task="classification"))
     catalog = Registry(plugins).catalog
     fitter = Fitter(problem, catalog, device="cpu")
-    members = tuple(Member(fitter.fit(catalog.recipe(r)), 1 / len(recipes)) for r in recipes)
-    sources = {name: catalog[name].plugin for m in members for name in m.pipeline.recipe.names}
-    return Model(data.classes, members, Schema.of(data), sources, waves(6, seed=1)[0])
+    weights = {fitter.fit(catalog.recipe(text)): 1 / len(recipes) for text in recipes}
+    model = assemble(weights, problem, provenance_of(catalog.values()))
+    return replace(model, probe=waves(6, seed=1)[0])
 
 
 def entries_of(path):

@@ -79,14 +79,17 @@ def test_built_ins_are_plain_data_stored_once(path):
     assert b"automl_ts" not in entries["manifest.json"]
     assert b"sklearn" not in entries["manifest.json"]
     assert not [name for stage in stages for name in stage["state"] if name.startswith("_")]
-    assert [stage["name"] for stage in stages].count("flatten") == 2
+    assert [stage["name"] for stage in stages].count("flatten") == 1
 
 
 def test_loading_imports_only_what_the_members_need(path):
-    code = f"import sys, automl_ts; automl_ts.load({str(path)!r}); print(*sys.modules)"
+    code = f"import sys, automl_ts; automl_ts.load({str(path)!r}).predict({X.tolist()})"
+    code += "; print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert "pywt" in modules
     assert not {"torch", "skops", "optuna", "matplotlib", "numba"} & set(modules)
+    ours = {name.split(".")[1] for name in modules if name.startswith("automl_ts.")}
+    assert not ours & {"search", "workers", "training", "evaluation", "run", "nn"}
 
 
 def test_new_defaults_do_not_alter_an_old_model(plugin_path):
@@ -192,14 +195,17 @@ def test_a_lying_or_pickled_array_is_refused(path, descr, shape, reason):
 @pytest.mark.parametrize(
     ("change", "reason"),
     [
-        (lambda m, _: m.update(format=2, novelty=1), "format 2.*Upgrade"),
+        (lambda m, _: m.update(format=3, more=1), "format 3.*Upgrade"),
         (lambda m, _: m.pop("schema"), "manifest.schema: Field required"),
         (lambda m, _: m["members"][0].update(weight=5), "weights do not sum to 1"),
-        (lambda m, _: m["members"][0].update(classifier="other"), "members' stages"),
-        (lambda m, _: m["members"][0].update(tilt=[1]), "one probability for each class"),
+        (lambda m, _: m["members"][0].update(head="other"), "members' stages"),
+        (
+            lambda m, _: m["members"][0].update(decision={"class_weights": [1]}),
+            "3 outputs for each",
+        ),
         (lambda m, _: stage_named(m, "ridge").update(name="os:system"), "stages' components"),
-        (lambda m, _: m.update(classes={"code": "1"}), "unknown kind of value"),
-        (lambda m, _: m.update(classes=m["probe"]), "classes do not match"),
+        (lambda m, _: m["target"].update(classes={"code": "1"}), "unknown kind of value"),
+        (lambda m, _: m["target"].update(classes=m["probe"]), "classes do not match"),
         (lambda m, _: stage_named(m, "prepare")["state"].update(length_=10**9), "stretches"),
         (lambda _, entries: entries.pop("arrays/1.npy"), "arrays/1.npy is missing"),
     ],

@@ -33,7 +33,7 @@ NEIGHBOURS = (KNeighborsClassifier, {"algorithm": "kd_tree", "leaf_size": 2})
 def fitted(target, params):
     plugins = [Spec("theirs", "classifier", "", target, params=params)]
     model = build("flatten → theirs", plugins=plugins)
-    return model, model.members[0].pipeline.classifier.estimator, plugins
+    return model, model.members[0].pipeline.head.estimator, plugins
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ import sys
 
 from typer.testing import CliRunner
 
-from automl_ts.cli import app
+from automl_ts.cli.app import app
 
 WRONG = """
 @hookimpl

@@ -6,15 +6,15 @@ from html.parser import HTMLParser
 import numpy as np
 import pytest
 
-from automl_ts.data import Roles, as_dataset, describe, read
-from automl_ts.model import Scores
+from automl_ts.data import Roles, as_dataset, read
+from automl_ts.evaluation.concerns import concerns
+from automl_ts.evaluation.result import Band
 from automl_ts.recipe import Step
-from automl_ts.report import recap
-from automl_ts.report.concerns import concerns
+from automl_ts.report import descriptions
 from automl_ts.report.page import render, render_card
-from automl_ts.report.result import Band
 from automl_ts.run.reporting import with_importance
 from automl_ts.settings import Scope, Settings
+from automl_ts.tasks.classification import ClassificationScores
 
 MARKUP = '"><script>alert($x$)</script>'
 
@@ -93,7 +93,7 @@ def test_concerns_about_the_data_are_named(planted, fit_recipes):
     data.values[:, 0], data.values[5, 1, 3] = 7, np.nan
     data.values[1] = data.values[0]
     data.labels[4:], data.labels[-1] = "flat", "rare"
-    result = replace(fit_recipes(data), test=Scores(0.0, 0.0, 9.0, 10))
+    result = replace(fit_recipes(data), test=ClassificationScores(0.0, 0.0, 9.0, cases=10))
     text = Page(render(result)).text
     for words in ("1 exact duplicate", "differ in their labels", "gaps in 1 case", "never vary"):
         assert words in text
@@ -104,8 +104,10 @@ def test_concerns_about_the_data_are_named(planted, fit_recipes):
 @pytest.mark.parametrize(("right", "cases", "named"), [(1.0, 30, False), (1.0, 3000, True)])
 def test_a_test_score_is_a_concern_only_beyond_its_own_uncertainty(result, right, cases, named):
     estimate = replace(result.estimate, low=0.9, high=0.98)
-    result = replace(result, estimate=estimate, test=Scores(right, right, 0.1, cases))
-    assert bool(concerns(result, describe(result.problem.data))) == named
+    result = replace(
+        result, estimate=estimate, test=ClassificationScores(right, right, 0.1, cases=cases)
+    )
+    assert bool(concerns(result)) == named
 
 
 def test_a_model_at_chance_accuses_no_case(planted, fit_recipes):
@@ -119,12 +121,12 @@ def test_a_model_at_chance_accuses_no_case(planted, fit_recipes):
 
 def test_a_best_trial_that_is_no_member_is_explained(result):
     (member,) = result.trials
-    recipe = replace(member.recipe, classifier=Step("svm"))
+    recipe = replace(member.recipe, head=Step("svm"))
     lucky = replace(member, number=1, recipe=recipe, source="search", loss=member.loss / 2)
     assert "is not a member" not in Page(render(result)).text
     result = replace(result, trials=(member, lucky))
     assert "least loss is not a member. A sampled trial" in Page(render(result)).text
-    weights = {standing.name: standing.weight for standing in recap.standings(result)}
+    weights = {record.name: record.weight for record in descriptions.component_records(result)}
     assert weights == {"dwt": 1, "flatten": 1, "anova": 1, "svm": 0, "ridge": 1}
 
 
@@ -162,10 +164,12 @@ def test_a_notebook_typesets_none_of_the_card(result):
 
 
 def test_the_command_states_the_settings(result):
-    settings = Settings(budget=30, scope=Scope(only=("dwt", "svm")), ensemble=False)
+    settings = Settings(
+        metric="accuracy", budget=30, scope=Scope(only=("dwt", "svm")), ensemble=False
+    )
     data = replace(result.problem.data, roles=Roles(label="it's; $x"))
     result = replace(result, settings=settings, problem=replace(result.problem, data=data))
-    assert shlex.split(recap.command(result))[5:] == [
+    assert shlex.split(descriptions.command(result))[5:] == [
         *("--label", "it's; $x", "--budget", "30", "--metric", "accuracy"),
         *("--only", "dwt,svm", "--seed", "0", "--no-ensemble"),
     ]
@@ -175,6 +179,12 @@ def test_the_command_names_the_keys_of_a_long_table(result, tmp_path):
     rows = [f"{case},{tick},{case % 2},{case * tick}" for case in range(4) for tick in range(5)]
     (tmp_path / "long.csv").write_text("\n".join(["who,tick,kind,x", *rows]))
     data = read(tmp_path / "long.csv", label="kind", id="who", time="tick")
-    result = replace(result, settings=Settings(), problem=replace(result.problem, data=data))
-    command = recap.command(result)
+    result = replace(
+        result,
+        settings=Settings(
+            metric="accuracy",
+        ),
+        problem=replace(result.problem, data=data),
+    )
+    command = descriptions.command(result)
     assert "--label kind --id who --time tick" in command

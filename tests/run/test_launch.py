@@ -7,6 +7,7 @@ import pytest
 
 from automl_ts import UserError, load
 from automl_ts.data import as_dataset
+from automl_ts.nn import weights_of
 from automl_ts.plugin import Int, Spec, hookimpl
 from automl_ts.plugin.registry import Registry
 from automl_ts.run.launch import fit
@@ -189,3 +190,36 @@ def test_observers_hear_the_whole_run():
 
     fit(bump_data(), quick(2), plugins=[Observer()])
     assert heard == [("started", 0), ("trial", 0), ("trial", 1), ("finished", 2)]
+
+
+def test_the_whole_default_portfolio_runs_on_real_workers(tmp_path):
+    portfolio, test = Registry().portfolio, bump_data(length=48, seed=1)
+    settings = Settings(trials=100, scope=Scope(sample=False), jobs=2)
+    result = fit(bump_data(length=48), settings, out=tmp_path, test=test)
+    assert not result.failures()
+    tried = {(t.recipe.branches, t.recipe.ranker, t.recipe.head) for t in result.trials}
+    assert all((r.branches, r.ranker, r.head) in tried for r in portfolio)
+    assert result.test.accuracy > 0.9
+    loaded = load(tmp_path).predict_proba(test)
+    np.testing.assert_allclose(loaded, result.model.predict_proba(test), atol=1e-6)
+
+
+def test_lifting_is_trained_with_the_network_that_follows_it(monkeypatch):
+    lifting = Registry().catalog["lifting"].load()
+    first_weights, build = [], lifting.build_module
+
+    def remembering(self, channels, length):
+        module = build(self, channels, length)
+        first_weights.append(weights_of(module))
+        return module
+
+    monkeypatch.setattr(lifting, "build_module", remembering)
+    monkeypatch.setattr(lifting, "fit", None)  # It must not be trained by itself.
+    recipe = "lifting(channels=4) → fcn(width=0.1, epochs=10)"
+    settings = quick(1, Scope(start=(recipe,)), device="cpu")
+    result = fit(bump_data(), settings, test=bump_data(seed=1))
+    (stage,) = result.model.members[0].pipeline.branches[0].decomposers
+    trained = stage.estimator.weights_
+    for first in first_weights:
+        assert max(np.abs(trained[k] - first[k]).max() for k in first if "weight" in k) > 0
+    assert result.test.accuracy > 0.8

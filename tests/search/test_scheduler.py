@@ -2,16 +2,16 @@ from dataclasses import replace
 
 import pytest
 
-from automl_ts.pipeline.fitter import Fitter
-from automl_ts.pipeline.timing import StepError
+from automl_ts.errors import ComponentError
 from automl_ts.plugin import Effort, Int, Spec
 from automl_ts.plugin.context import Pruned
 from automl_ts.plugin.registry import Registry
 from automl_ts.run.launch import fit
 from automl_ts.search import loop
 from automl_ts.search.costs import Costs
-from automl_ts.search.pruning import Referee
+from automl_ts.search.pruning import Pruner
 from automl_ts.settings import Scope, Settings
+from automl_ts.training.fitter import Fitter
 from tests.curves import bump_data
 
 FLATTEN = Registry().catalog["flatten"].target
@@ -51,12 +51,12 @@ def test_large_data_is_screened_and_screening_is_never_selected():
     result = run(spec, bump_data(cases=2100, length=8))
     screened = [trial for trial in result.trials if trial.source == "screening"]
     assert {trial.outcome for trial in screened} == {"complete"}
-    assert all(trial.probabilities is None for trial in screened)
+    assert all(trial.outputs is None for trial in screened)
     assert not {t.recipe for t in screened} & {m.pipeline.recipe for m in result.model.members}
 
 
 def test_screenings_that_succeed_do_not_count_toward_giving_up(monkeypatch):
-    validate, errors = Fitter.validate, [StepError("No memory.")] * 2
+    validate, errors = Fitter.validate, [ComponentError("flatten", "No memory.")] * 2
 
     def fail_at_first(*arguments, **options):
         if errors:
@@ -80,7 +80,7 @@ def test_a_grid_is_tried_once_and_the_search_ends():
 
 def test_a_fit_that_lags_is_pruned_and_one_that_keeps_up_is_not():
     earlier = [{step: 1 / (step + n) for step in range(11)} for n in range(1, 6)]
-    keen, slow = Referee(earlier), Referee(earlier)
+    keen, slow = Pruner(earlier), Pruner(earlier)
     for step in range(1, 11):
         keen(step / 10, 1 / (step + 4))
     assert len(keen.curve) == 10

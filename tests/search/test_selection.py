@@ -3,9 +3,9 @@ import pytest
 from scipy.special import softmax
 from sklearn.metrics import roc_auc_score
 
-from automl_ts.metrics import Scorer
 from automl_ts.recipe import Branch, Recipe, Step
 from automl_ts.search.selection import HEAD_START, REACH, VOTES, Selector
+from automl_ts.tasks import Scorer
 from automl_ts.trial import Trial
 
 METRICS = ["accuracy", "balanced_accuracy", "log_loss", "roc_auc"]
@@ -22,7 +22,7 @@ def binary(*shares):
 
 
 def selector(probabilities, metric="accuracy", rule="ensemble", y=Y, sampled=(), variables=None):
-    scorer = Scorer(metric, y)
+    scorer = Scorer.of_classes(metric, y)
     trials = [
         Trial(
             number,
@@ -33,7 +33,7 @@ def selector(probabilities, metric="accuracy", rule="ensemble", y=Y, sampled=(),
             finished_at=1.0,
             loss=scorer.loss(p),
             variables=variables and variables[number],
-            probabilities=p,
+            outputs=p,
         )
         for number, p in enumerate(probabilities)
     ]
@@ -45,9 +45,9 @@ def selector(probabilities, metric="accuracy", rule="ensemble", y=Y, sampled=(),
 def test_the_ensemble_is_forward_selection_by_brute_force(metric, seed):
     probabilities = np.array([guesses(1 + i / 5, 100 * seed + i) for i in range(12)])
     counts = np.random.default_rng(seed).poisson(1.0, len(Y)).astype(float)
-    losses = np.array([Scorer(metric, Y).loss(p, counts) for p in probabilities])
+    losses = np.array([Scorer.of_classes(metric, Y).loss(p, counts) for p in probabilities])
     contenders = [i for i in losses.argsort() if losses[i] <= REACH * losses.min()]
-    smooth = Scorer("accuracy" if metric == "roc_auc" else metric, Y)
+    smooth = Scorer.of_classes("accuracy" if metric == "roc_auc" else metric, Y)
     votes = contenders[:HEAD_START]
     while len(votes) < VOTES:
         after = [smooth.loss(probabilities[[*votes, i]].mean(axis=0), counts) for i in contenders]

@@ -1,21 +1,22 @@
 import pytest
 
 from automl_ts import UserError
-from automl_ts.plugin import Choice, Float, Shape, Spec
+from automl_ts.plugin import Choice, Float, Spec
 from automl_ts.plugin.registry import Registry
-from automl_ts.recipe import Prepare
 from automl_ts.search.encoding import draw, encode
 from automl_ts.search.journal import new_study
 from automl_ts.search.plan import CHEAP_PART, recipes_in
 from automl_ts.search.sampler import Sampler
 from automl_ts.search.space import Space
 from automl_ts.settings import Scope
+from automl_ts.training.problem import Problem
+from tests.curves import bump_data
 
 REGISTRY = Registry([Spec("newcomer", "extractor", "", "nowhere:Nothing")])
 
 
 def space(length=64, **scope):
-    return Space(REGISTRY.catalog, Scope(**scope), Shape(40, 1, length, 2), [Prepare()])
+    return Space(REGISTRY.catalog, Scope(**scope), Problem.of(bump_data(length=length)))
 
 
 def sample(space, count=60):
@@ -44,7 +45,7 @@ def test_only_makes_its_kinds_mandatory_and_leaves_others_free():
     assert {recipe.ranker.name for recipe in recipes} == {"svm_rfe"}
     assert {d.name for r in recipes for b in r.branches for d in b.decomposers} == {"msvet"}
     assert all(branch.decomposers for recipe in recipes for branch in recipe.branches)
-    assert len({recipe.classifier.name for recipe in recipes}) > 1
+    assert len({recipe.head.name for recipe in recipes}) > 1
     plainest = narrowed.plainest_with(REGISTRY.catalog["msvet"])
     assert str(plainest) == "msvet → flatten → svm_rfe → ridge"
 
@@ -52,8 +53,8 @@ def test_only_makes_its_kinds_mandatory_and_leaves_others_free():
 def test_fixed_values_and_ranges_bind_the_portfolio_and_the_sampler():
     narrowed = space(only=("svm",), params={"svm": {"kernel": "sigmoid", "C": Float(5, 6)}})
     for recipe in sample(narrowed, 10) + recipes_in(narrowed, REGISTRY.portfolio):
-        assert recipe.classifier.params["kernel"] == "sigmoid"
-        assert 5 <= recipe.classifier.params["C"] <= 6
+        assert recipe.head.params["kernel"] == "sigmoid"
+        assert 5 <= recipe.head.params["C"] <= 6
 
 
 def test_a_recipe_that_breaks_the_scopes_values_is_not_allowed():

@@ -16,8 +16,8 @@ from distributed import Client
 from automl_ts import AutoClassifier, UserError
 from automl_ts.plugin import Spec
 from automl_ts.workers import WorkerLost, cluster, host
+from automl_ts.workers.base import TimedOut
 from automl_ts.workers.cluster import DaskWorkers
-from automl_ts.workers.dispatcher import Dispatcher
 from tests.faults import faulty
 from tests.faults.harness import (
     PATIENCE,
@@ -91,14 +91,14 @@ def test_limits_hold_a_crash_runs_once_and_the_state_stays(dask, tmp_path):
             file.write("x")
         faulty.segfault()
 
-    with DaskWorkers(dask.client) as workers, Dispatcher(workers) as dispatcher:
+    with DaskWorkers(dask.client) as workers:
         workers.share([1, 2, 3])
         assert [workers.threads(tasks) for tasks in (1, 2)] == [1, 1]
         assert [workers.submit(0, list.pop).result(PATIENCE) for _ in "ab"] == [3, 2]
         with pytest.raises(WorkerLost, match="SIGSEGV"):
             workers.submit(1, count_and_crash).result(PATIENCE)
-        dispatcher.start(0, "tag", faulty.hang, limit=0.2)
-        assert wait_until(dispatcher.next_ended).outcome == "timed_out"
+        with pytest.raises(TimedOut):
+            workers.submit(0, faulty.hang, limit=0.2).result(PATIENCE)
         running = [workers.submit(slot, list.pop) for slot in workers.usable]
         workers.share([large := np.arange(10**6)])
         assert [future.result(PATIENCE) for future in running] == [3, 3]

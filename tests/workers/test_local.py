@@ -3,13 +3,16 @@ import pickle
 import subprocess
 import sys
 import threading
+import time
 
 import psutil
 import pytest
 
+from automl_ts import resources
 from automl_ts.errors import UserError
-from automl_ts.workers import LocalWorkers, WorkerLost, resources
-from automl_ts.workers.dispatcher import Dispatcher
+from automl_ts.workers import LocalWorkers, WorkerLost
+from automl_ts.workers.base import TimedOut
+from automl_ts.workers.meter import WorkMeter
 from tests.faults import faulty
 from tests.faults.harness import PATIENCE, has_ended, wait_until
 
@@ -45,12 +48,29 @@ def test_a_time_limit_ends_the_task_and_what_it_started(workers):
     workers.share([1, 2])
     run(workers, list.pop)
     helper = psutil.Process(run(workers, lambda _: subprocess.Popen(["sleep", "3600"]).pid))
-    with Dispatcher(workers) as dispatcher:
-        dispatcher.start(0, "tag", faulty.hang, limit=0.2)
-        ended = wait_until(dispatcher.next_ended)
-    assert (ended.tag, ended.outcome, ended.worker_lost) == ("tag", "timed_out", True)
+    with pytest.raises(TimedOut, match="at its time limit"):
+        workers.submit(0, faulty.hang, limit=0.2).result(PATIENCE)
     wait_until(lambda: has_ended(helper))
     assert run(workers, list.copy) == [1, 2]
+
+
+@pytest.mark.parametrize(
+    ("share_of_a_core", "charged"), [(1, 20), (4, 20), (0.05, 1), (0, 20)], ids=str
+)
+def test_waiting_for_a_core_is_not_charged_but_sleeping_is(share_of_a_core, charged):
+    meter = WorkMeter(100.0, 3.0)
+    for seconds in range(1, 21):
+        used = meter.read(100.0 + seconds, 3.0 + share_of_a_core * seconds)
+    assert used == pytest.approx(charged)
+
+
+def test_unpacking_a_result_is_not_charged_to_its_task(workers):
+    class SlowToUnpack:
+        def __reduce__(self):
+            return time.sleep, (1.5,)
+
+    run(workers, lambda _: None)
+    assert workers.submit(0, lambda _: SlowToUnpack(), limit=0.9).result(PATIENCE) is None
 
 
 def test_a_worker_that_dies_while_sending_its_result_is_lost(workers):

@@ -1,0 +1,57 @@
+"""The commands. Each imports what it needs when it runs, so that `--help` is quick."""
+
+import logging
+import sys
+from collections.abc import Callable
+from contextlib import redirect_stderr, redirect_stdout
+from functools import wraps
+from typing import Any, TextIO, cast
+
+import typer
+
+from automl_ts.cli import compare, demo, fit, inspect, predict, report, study
+from automl_ts.cli.plugins import app as plugins_app
+from automl_ts.errors import UserError
+from automl_ts.terminal import PrintableStream, printable
+
+
+def _printing_safely(command: Callable[..., None]) -> Callable[..., None]:
+    """Labels, ids and column names may hold escape codes, and any message may quote them."""
+
+    @wraps(command)
+    def safe(**options: Any) -> None:
+        out, errors = (cast(TextIO, PrintableStream(stream)) for stream in (sys.stdout, sys.stderr))
+        with redirect_stdout(out), redirect_stderr(errors):
+            command(**options)
+
+    return safe
+
+
+app = typer.Typer(
+    help="Turn a file of labelled time series or spectra into a classifier.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for command in (
+    demo.demo,
+    inspect.inspect,
+    fit.fit,
+    predict.predict,
+    predict.evaluate,
+    report.report,
+    study.study,
+    compare.compare,
+):
+    app.command()(_printing_safely(command))
+app.add_typer(plugins_app, name="plugins")
+
+
+def run(started: float) -> None:
+    """`started` is when the process began, by `time.monotonic`."""
+    logging.basicConfig(stream=PrintableStream(sys.stderr), format="Warning: %(message)s")
+    try:
+        app(obj=started)
+    except UserError as error:
+        print(printable(f"Error: {error}"), file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,121 @@
+"""Expected performance on new cases, corrected for having selected among many trials.
+
+Bootstrap bias-corrected cross-validation: Tsamardinos, Greasidou and Borboudakis (2018).
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from automl_ts.arrays import Floats, Ints
+from automl_ts.recipe import Recipe
+from automl_ts.search.history import History
+from automl_ts.search.selection import Selector
+from automl_ts.tasks import METRICS
+
+# Large problems get fewer resamples: their scores vary less, and each costs more.
+_MOST_RESAMPLES, _FEWEST_RESAMPLES = 400, 40
+_WORK = 1e8
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A metric's expected `value`, its 95% interval, and the best constant guess's score.
+
+    Attributes:
+        guessing: what random guesses score, if they beat a constant one, as under macro F1.
+    """
+
+    metric: str
+    value: float
+    low: float
+    high: float
+    chance: float
+    guessing: float | None = None
+
+    @property
+    def name(self) -> str:
+        """The metric, in words."""
+        return METRICS[self.metric].label
+
+    @property
+    def covers_chance(self) -> bool:
+        return self.low <= self.chance <= self.high
+
+    @property
+    def beats_chance(self) -> bool:
+        """Whether the whole interval is better than any guess."""
+        merit = METRICS[self.metric].merit
+        guesses = [self.chance] if self.guessing is None else [self.chance, self.guessing]
+        return min(merit(self.low), merit(self.high)) > max(map(merit, guesses))
+
+    def caveat(self) -> str:
+        """What the user must hear if the model does not beat chance; otherwise nothing."""
+        if self.beats_chance:
+            return ""
+        if self.covers_chance:
+            return "The interval covers chance: this model may be no better than guessing."
+        if self.guessing and self.low > self.chance:
+            return f"Random guesses score {self.guessing:.3f}: this model may be no better."
+        return "That is worse than chance: a constant guess would do better than this model."
+
+    def verdict(self) -> str:
+        return (
+            f"Expected {self.name} on new cases: {self.value:.3f} (95% interval {self.low:.3f} to "
+            f"{self.high:.3f}; chance is {self.chance:.3f}). {self.caveat()}"
+        ).rstrip()
+
+
+def estimate_for(members: set[Recipe], history: History) -> Estimate | None:
+    """What to expect of these members. A model that lacks some picks never gets their score."""
+    problem, selectors = history.problem, [history.selector()]
+    if set(history.picked()) != members:
+        # Taken alone, this one would forget how many trials those few were chosen from.
+        selectors.append(history.selector(refitted=True))
+    groups = problem.groups[problem.splits.scored]
+    estimates = [estimate(selector, groups, problem.seed) for selector in selectors if selector]
+    return min(estimates, key=lambda one: problem.metric.merit(one.value), default=None)
+
+
+def estimate(selector: Selector, groups: Ints, seed: int) -> Estimate:
+    """Repeat the selection on resampled groups, and score it on the groups left out.
+
+    The final ensemble is scored on the same groups, and its score on all cases is lowered by the
+    mean gap between the two. The gap is steadier than either score, and is free of the bias that
+    a metric such as macro F1 has on small samples.
+    """
+    scorer, metric = selector.scorer, selector.scorer.metric
+    final = selector.blend(selector.weights())
+    repeated, original = [], []
+    for counts in _resamples(groups, _resample_count(selector), seed):
+        left_out = 1.0 * (counts == 0)
+        if metric.is_defined_on(scorer.y[counts == 0]):
+            repeated.append(scorer.score(selector.blend(selector.weights(counts)), left_out))
+            original.append(scorer.score(final, left_out))
+    scores = np.array(repeated or [0.0]) - np.mean(original or [0.0]) + scorer.score(final)
+    value, low, high = np.clip(
+        [scores.mean(), *np.quantile(scores, [0.025, 0.975])], 0, metric.most
+    )
+    # A bootstrap of few groups, or of cases that are all right, has too little width.
+    chance = scorer.chance()
+    least_low, least_high = metric.least_interval(value, chance, scorer.y, groups)
+    low, high, guessing = min(low, least_low), max(high, least_high), metric.guessing(scorer.y)
+    return Estimate(metric.name, float(value), float(low), float(high), chance, guessing)
+
+
+def _resamples(groups: Ints, count: int, seed: int) -> Iterator[Floats]:
+    """How often each case is drawn, in those of `count` draws of groups that leave one out."""
+    random = np.random.default_rng(seed)
+    # A lone group cannot be left out, but its cases still reveal what selection gained.
+    group_of = np.unique(groups, return_inverse=True)[1] if np.ptp(groups) else range(len(groups))
+    size = max(group_of) + 1
+    for _ in range(count):
+        drawn = np.bincount(random.integers(size, size=size), minlength=size)
+        if not drawn.all():
+            yield drawn[group_of].astype(float)
+
+
+def _resample_count(selector: Selector) -> int:
+    work = selector.outputs.size * selector.scorer.metric.cost
+    return int(np.clip(_WORK / work, _FEWEST_RESAMPLES, _MOST_RESAMPLES))

@@ -1,0 +1,124 @@
+"""The model's answers for cases that it did not train on, and what they show."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from automl_ts.arrays import Floats, Ints
+from automl_ts.evaluation.result import Result
+
+# A case is suspect when another class is at least this many times as likely as its own.
+_SUSPECT_ODDS = 2.0
+_MOST_BINS, _LEAST_PER_BIN = 10, 30
+
+
+@dataclass(frozen=True)
+class ClassScores:
+    """One class's held-out `cases`. Its precision is None if it was never predicted."""
+
+    name: str
+    cases: int
+    precision: float | None
+    recall: float
+    f1: float
+
+
+@dataclass(frozen=True)
+class Suspect:
+    """A case whose label the model doubts. Replicates share an id, but not a `number` (from 1)."""
+
+    number: int
+    case: str
+    label: str
+    label_probability: float
+    predicted: str
+    predicted_probability: float
+
+
+@dataclass(frozen=True, eq=False)
+class HeldOut:
+    """The members' out-of-fold `probabilities`, blended. Having chosen them, they flatter."""
+
+    classes: list[str]
+    ids: list[str]
+    rows: Ints
+    y: Ints
+    probabilities: Floats
+
+    @classmethod
+    def of(cls, result: Result) -> Self | None:
+        """None if the members were not validated."""
+        trials = {trial.recipe: trial for trial in result.trials if trial.is_selectable}
+        weights, rows = result.model.weights, result.problem.splits.scored
+        if not weights.keys() <= trials.keys():
+            return None
+        answers = [np.asarray(trials[recipe].outputs) for recipe in weights]
+        return cls(
+            [str(name) for name in result.model.classes.tolist()],
+            result.problem.data.ids[rows].tolist(),
+            rows,
+            result.problem.y[rows],
+            result.model.decide(answers),
+        )
+
+    @cached_property
+    def predicted(self) -> Ints:
+        return np.asarray(self.probabilities.argmax(axis=1))
+
+    @cached_property
+    def confusion(self) -> Ints:
+        """Counts by (true class, predicted class)."""
+        counts = np.zeros((len(self.classes),) * 2, dtype=int)
+        np.add.at(counts, (self.y, self.predicted), 1)
+        return counts
+
+    def class_scores(self) -> list[ClassScores]:
+        """For each class that has a held-out case."""
+        counts = self.confusion
+        totals = (counts.diagonal().tolist(), counts.sum(1).tolist(), counts.sum(0).tolist())
+        return [
+            ClassScores(
+                name,
+                cases,
+                right / named if named else None,
+                right / cases,
+                2 * right / (cases + named),
+            )
+            for name, right, cases, named in zip(self.classes, *totals, strict=True)
+            if cases
+        ]
+
+    def mix_ups(self, most: int) -> list[tuple[str, str, int]]:
+        """The commonest errors, as (true class, predicted class, cases)."""
+        errors = self.confusion - np.diag(self.confusion.diagonal())
+        pairs = np.argwhere(errors)[np.argsort(-errors[errors > 0], kind="stable")[:most]]
+        return [(self.classes[i], self.classes[j], int(errors[i, j])) for i, j in pairs]
+
+    def calibration(self) -> tuple[Floats, Floats]:
+        """Mean confidence, and the share that was right, in equally full bins of confidence."""
+        confidence, right = self.probabilities.max(axis=1), self.predicted == self.y
+        count = int(np.clip(len(right) // _LEAST_PER_BIN, 1, _MOST_BINS))
+        edges = np.quantile(confidence, np.arange(1, count) / count)
+        # By value, not by place: equal confidences must not be told apart by the cases' order.
+        bins = np.unique(np.searchsorted(edges, confidence), return_inverse=True)[1]
+        sizes = np.bincount(bins)
+        return np.bincount(bins, confidence) / sizes, np.bincount(bins, right) / sizes
+
+    def suspects(self, most: int) -> list[Suspect]:
+        """The cases most likely to be mislabelled, the most doubted first."""
+        own, best = self.probabilities[np.arange(len(self.y)), self.y], self.probabilities.max(1)
+        doubted = np.flatnonzero(best >= _SUSPECT_ODDS * own)
+        labels, answers = self.classes, self.predicted
+        return [
+            Suspect(
+                self.rows[i] + 1,
+                self.ids[i],
+                labels[self.y[i]],
+                own[i],
+                labels[answers[i]],
+                best[i],
+            )
+            for i in doubted[np.argsort((own - best)[doubted], kind="stable")[:most]]
+        ]

@@ -1,0 +1,109 @@
+"""Everything that a finished run knows."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from importlib.metadata import version
+from platform import python_version
+from typing import Any
+
+from automl_ts.errors import UserError
+from automl_ts.evaluation.estimate import Estimate
+from automl_ts.model import Model
+from automl_ts.plugin.provenance import Provenance
+from automl_ts.settings import Settings
+from automl_ts.tasks import Scores
+from automl_ts.training.problem import Problem
+from automl_ts.trial import Trial
+
+_LIBRARIES = ("automl-ts", "numba", "numpy", "optuna", "pywavelets", "scikit-learn", "torch")
+
+
+@dataclass(frozen=True)
+class Band:
+    """A stretch of one channel's axis, in the user's units, and how much the model needs it.
+
+    Attributes:
+        value: the rise in squared error on held-out cases when the stretch is perturbed.
+        channel_value: the rise when its whole channel is swapped; None if there is no other.
+    """
+
+    channel: str
+    start: float
+    end: float
+    value: float
+    channel_value: float | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    """A run's model, with the evidence for it.
+
+    Attributes:
+        unreached: the portfolio's strong recipes, if most of them never ran.
+        skipped: each component that completed no trial, with the reason.
+        refit_errors: each chosen recipe that could not be refitted, with the cause.
+        stopped: why the search ended, as a clause that follows "because".
+        seconds: the run's age, over all the commands that have worked on it.
+        estimate: None if nothing could be validated.
+        importance: the bands that matter, largest first; None if they were not measured.
+    """
+
+    problem: Problem
+    settings: Settings
+    model: Model
+    trials: tuple[Trial, ...]
+    unreached: Sequence[str]
+    skipped: Mapping[str, str]
+    refit_errors: Mapping[str, str]
+    stopped: str
+    seconds: float
+    versions: Mapping[str, str]
+    estimate: Estimate | None
+    importance: tuple[Band, ...] | None = None
+    test: Scores | None = None
+
+    def leaderboard(self) -> list[dict[str, Any]]:
+        """A row per trial, the best first. `weight` is its share of the model."""
+        weights = self.model.weights
+        return [
+            {
+                "trial": trial.number,
+                "weight": weights.get(trial.recipe, 0.0) if trial.is_selectable else 0.0,
+                "loss": trial.loss,
+                "score": trial.score,
+                "variables": trial.variables,
+                "seconds": round(trial.seconds, 3),
+                "source": trial.source,
+                "outcome": trial.outcome,
+                "recipe": str(trial.recipe),
+                "error": trial.error,
+            }
+            for trial in sorted(self.trials, key=lambda t: (not t.is_selectable, t.rank))
+        ]
+
+    def unscored_classes(self) -> list[str]:
+        """Classes with too few cases or groups to hold one out. The model still predicts them."""
+        scored = set(self.problem.y[self.problem.splits.scored].tolist())
+        return [str(name) for code, name in enumerate(self.model.classes) if code not in scored]
+
+    def failures(self) -> list[dict[str, str]]:
+        """Each trial or refit that went wrong, with its cause."""
+        failed = [t for t in self.trials if t.outcome in ("failed", "timed_out")]
+        return [{"recipe": str(t.recipe), "error": str(t.error)} for t in failed] + [
+            {"recipe": recipe, "error": f"In the refit: {error}"}
+            for recipe, error in self.refit_errors.items()
+        ]
+
+
+def result_of(source: Any) -> Result:
+    """A Result as it is, or the one that a fitted `AutoClassifier` holds."""
+    result = getattr(source, "result_", source)
+    if not isinstance(result, Result):
+        raise UserError(f"This needs a fitted AutoClassifier or its result_, not {source!r}.")
+    return result
+
+
+def versions(components: Iterable[Provenance]) -> dict[str, str]:
+    """Of Python, the libraries, and the plugins that provide these components."""
+    plugins = {source.plugin: source.version for source in components if source.version}
+    return {"python": python_version()} | {name: version(name) for name in _LIBRARIES} | plugins

@@ -1,0 +1,48 @@
+"""What `summary.json` holds."""
+
+from collections import Counter
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from automl_ts.evaluation.concerns import concerns
+from automl_ts.evaluation.result import Result
+from automl_ts.trial import Outcome
+
+_OUTCOMES: tuple[Outcome, ...] = ("complete", "failed", "timed_out", "pruned")
+
+
+def summary(result: Result) -> dict[str, Any]:
+    problem, splits, importance = result.problem, result.problem.splits, result.importance
+    outcomes = Counter(trial.outcome for trial in result.trials)
+    members = [(member.pipeline, member.weight) for member in result.model.members]
+    return {
+        "task": problem.task.name,
+        "classes": result.model.classes.tolist(),
+        "cases": len(splits.fitted),
+        "channels": problem.shape.channels,
+        "length": problem.shape.length,
+        "seconds": round(result.seconds, 2),
+        "stopped": result.stopped,
+        "trials": {outcome: outcomes[outcome] for outcome in _OUTCOMES},
+        "members": [
+            {"recipe": str(pipeline.recipe), "weight": weight, "variables": pipeline.variables}
+            for pipeline, weight in members
+        ],
+        "validation": {
+            "scheme": splits.scheme,
+            "folds": len(splits),
+            "units": len(np.unique(problem.groups[splits.scored])),
+        },
+        "estimate": result.estimate and asdict(result.estimate),
+        "concerns": concerns(result),
+        "importance": None if importance is None else list(map(asdict, importance)),
+        "unscored_classes": result.unscored_classes(),
+        "unreached": list(result.unreached),
+        "skipped": dict(result.skipped),
+        "failures": result.failures(),
+        "refit_errors": dict(result.refit_errors),
+        "settings": result.settings.to_json(),
+        "versions": dict(result.versions),
+    } | ({"test": result.test.to_json()} if result.test else {})

@@ -1,0 +1,74 @@
+"""A weighted ensemble of pipelines: all that a model file holds."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from automl_ts import resources
+from automl_ts.arrays import Floats
+from automl_ts.data import Dataset, Schema
+from automl_ts.model.pipeline import Memo, Pipeline
+from automl_ts.plugin.provenance import Provenance
+from automl_ts.recipe import Recipe
+from automl_ts.tasks import Decision, Task
+
+# Per batch of cases: the values held in all its series and features.
+_BATCH_VALUES = 2**25
+
+
+@dataclass(frozen=True, eq=False)
+class Member:
+    """A pipeline with its weight. Only a member from a file of format 1 has its own decision."""
+
+    pipeline: Pipeline
+    weight: float
+    decision: Decision = field(default_factory=Decision)
+
+
+@dataclass(frozen=True, eq=False)
+class Ensemble:
+    """The members, and what precedes and follows them.
+
+    Attributes:
+        schema: what new data is checked against.
+        components: for each one in use, where its code came from.
+        probe: a few made-up cases. The model file stores each member's answers for them.
+    """
+
+    task: Task
+    members: tuple[Member, ...]
+    decision: Decision
+    schema: Schema
+    components: dict[str, Provenance]
+    probe: Floats
+
+    @property
+    def weights(self) -> dict[Recipe, float]:
+        """Each member's recipe, with its share of the model."""
+        return {member.pipeline.recipe: member.weight for member in self.members}
+
+    def decide(self, outputs: Iterable[Floats]) -> Floats:
+        """The model's outputs, from those of each of its members."""
+        parts = [m.weight * m.decision(own) for m, own in zip(self.members, outputs, strict=True)]
+        return self.decision(np.sum(parts, axis=0))
+
+    def outputs(self, data: Dataset, jobs: int | None = None) -> Floats:
+        """(cases, width), for data that conforms to the schema."""
+        pipelines = [member.pipeline for member in self.members]
+        for pipeline in pipelines:
+            pipeline.use_threads(jobs or resources.cores())
+        outputs, size = np.zeros((len(data), self.task.width)), self._batch_size(data)
+        for start in range(0, len(data), size):
+            rows = slice(start, start + size)
+            batch: Dataset = data.take(rows)
+            memo: Memo = {}
+            outputs[rows] = self.decide(p.outputs(batch, self.task, memo) for p in pipelines)
+        return outputs
+
+    def _batch_size(self, data: Dataset) -> int:
+        branches = {b.stages: b for member in self.members for b in member.pipeline.branches}
+        stages = {stage for member in self.members for stage in member.pipeline.stages()}
+        features = sum(branch.features for branch in branches.values())
+        series = len(data.channels) * max(data.length, self.schema.length) * len(stages)
+        return max(1, min(4096, _BATCH_VALUES // (2 * features + series)))

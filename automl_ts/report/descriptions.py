@@ -1,0 +1,88 @@
+"""A run in words: its members, its components' best scores, and how to repeat it."""
+
+import shlex
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from automl_ts.evaluation.result import Result
+from automl_ts.model.pipeline import Pipeline
+from automl_ts.plugin import Spec
+from automl_ts.recipe import Prepare, Step
+from automl_ts.settings import Scope
+from automl_ts.trial import Trial
+
+_PREPARATIONS = {
+    "pad": "short cases are padded",
+    "cases": "each series is standardised by itself",
+    "none": "values keep their zero",
+}
+
+
+@dataclass(frozen=True)
+class ComponentRecord:
+    """A component's `best` of its complete `trials`, and the `weight` of the members it is in."""
+
+    name: str
+    trials: int
+    best: Trial
+    weight: float
+
+
+def component_records(result: Result) -> list[ComponentRecord]:
+    """For each component, the best first. Trials are compared by loss, as in the search."""
+    ranked = sorted((trial for trial in result.trials if trial.is_selectable), key=lambda t: t.rank)
+    trials: dict[str, list[Trial]] = {}
+    for trial in ranked:
+        for name in dict.fromkeys(step.name for step in trial.recipe.steps()):
+            trials.setdefault(name, []).append(trial)
+    weights = result.model.weights.items()
+    return [
+        ComponentRecord(
+            name, len(own), own[0], sum(w for recipe, w in weights if name in recipe.names)
+        )
+        for name, own in trials.items()
+    ]
+
+
+def in_words(pipeline: Pipeline, catalog: Mapping[str, Spec]) -> list[tuple[str, str]]:
+    """Each of a member's components once, in order, with what it does."""
+    steps = {"prepare": "; ".join(_preparation(pipeline.recipe.prepare)).capitalize()}
+    steps |= {step.name: _description(step, pipeline, catalog) for step in pipeline.recipe.steps()}
+    return [(name, words) for name, words in steps.items() if words]
+
+
+def command(result: Result) -> str | None:
+    """The `fit` command with this run's settings; None if options alone cannot state them."""
+    settings, roles, scope = result.settings, result.problem.data.roles, result.settings.scope
+    if scope != Scope(scope.only, scope.exclude) or result.problem.splits.is_cognition:
+        return None
+    keys = {"id": roles.id, "time": roles.time} if roles.layout == "long" else {}
+    options = {
+        "label": roles.label,
+        **keys,
+        "group": roles.group,
+        "budget": settings.budget and f"{settings.budget:g}",
+        "trials": settings.trials,
+        "metric": settings.metric,
+        "only": ",".join(scope.only),
+        "exclude": ",".join(scope.exclude),
+        "seed": str(settings.seed),
+        "jobs": settings.jobs,
+    }
+    words = [word for name, value in options.items() if value for word in (f"--{name}", str(value))]
+    flags = [] if settings.ensemble else ["--no-ensemble"]
+    return shlex.join(["automl-ts", "fit", "FILE", "--out", "RUN", *words, *flags])
+
+
+def _preparation(prepare: Prepare) -> Iterator[str]:
+    yield from filter(None, map(_PREPARATIONS.get, (prepare.length, prepare.normalise)))
+    if prepare.cases:
+        yield f"trained on at most {prepare.cases:,} cases"
+
+
+def _description(step: Step, pipeline: Pipeline, catalog: Mapping[str, Spec]) -> str:
+    if step.name in catalog:
+        return catalog[step.name].description
+    # A component that was passed to one run is in no installed plugin.
+    estimator = next(stage.estimator for stage in pipeline.stages() if stage.name == step.name)
+    return (type(estimator).__doc__ or type(estimator).__name__).strip().partition("\n")[0]

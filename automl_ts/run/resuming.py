@@ -1,0 +1,89 @@
+"""Takes up a run where earlier commands left it, keeping only what today's code would repeat."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+from automl_ts.data.wording import counted, listed
+from automl_ts.errors import UserError
+from automl_ts.model import load
+from automl_ts.model.pipeline import Pipeline
+from automl_ts.plugin.provenance import Provenance, changed_components
+from automl_ts.run.folder import RunFolder
+from automl_ts.search.budget import Budget
+from automl_ts.search.history import History
+from automl_ts.search.space import Space
+from automl_ts.training.problem import Problem
+from automl_ts.trial import Trial
+
+logger = logging.getLogger(__name__)
+
+
+def resume(
+    folder: RunFolder,
+    problem: Problem,
+    space: Space,
+    budget: Budget,
+    ensemble: bool,
+    components: Mapping[str, Provenance],
+    plugins: Sequence[object],
+) -> History:
+    """The folder's history. The budget's clock is set to the time that the run has spent."""
+    trials = _with_outdated_marked(folder, components)
+    folder.restate(trials, space)
+    history = History(
+        problem,
+        space,
+        ensemble=ensemble,
+        trials=trials,
+        pipelines=_sound_pipelines(folder, components, plugins),
+    )
+    if not history.redo or folder.state.get("finished"):
+        ages = (trial.finished_at for trial in history.trials)
+        budget.clock.spent = max([folder.state.get("seconds", 0.0), *ages])
+    is_stranded = folder.model.exists() and history.trials and not history.candidates()
+    if is_stranded and budget.is_nearly_spent():
+        raise UserError(
+            f"None of the trials in {folder.path} suits these options, and it has spent "
+            f"{budget.clock.spent:.0f} s of its budget. Give a larger --budget, or another folder."
+        )
+    return history
+
+
+def _with_outdated_marked(folder: RunFolder, components: Mapping[str, Provenance]) -> list[Trial]:
+    trials = folder.trials()
+    changed = {
+        trial.number: names
+        for trial in trials
+        if trial.outcome != "outdated"
+        and (
+            names := changed_components(
+                {n: trial.code.get(n) for n in trial.recipe.names}, components
+            )
+        )
+    }
+    if changed:
+        folder.update(finished=None)
+        kept = sum(trial.outcome != "outdated" for trial in trials) - len(changed)
+        logger.warning(
+            "The code of %s has changed since this run began, or was not recorded. The run redoes "
+            "%s with a fresh budget, and keeps the other %d.",
+            listed(sorted(set().union(*changed.values()))),
+            counted(len(changed), "trial"),
+            kept,
+        )
+    return [replace(t, outcome="outdated") if t.number in changed else t for t in trials]
+
+
+def _sound_pipelines(
+    folder: RunFolder, components: Mapping[str, Provenance], plugins: Sequence[object]
+) -> list[Pipeline]:
+    """The saved members that need no refit. One whose plugin has gone or changed does."""
+    with suppress(UserError):
+        model = load(folder.model, plugins)
+        changed = changed_components(
+            {n: source.code for n, source in model.components.items()}, components
+        )
+        return [m.pipeline for m in model.members if not m.pipeline.recipe.names & changed]
+    return []

@@ -1,0 +1,118 @@
+"""How a run's time is shared out. Every share of the budget is decided here.
+
+|— search ————————————————————————|— refit —|— estimate, importance, page —|
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar, TypeAlias
+
+from automl_ts.clock import Clock
+
+# Shares of the budget.
+_ESTIMATE, _REPORT = 0.04, 0.15  # What is kept for after the refit, without a report and with one.
+_IMPORTANCE = 0.25  # The most that importance takes, if the search ended early.
+_TRIAL, _GAMBLE = 0.3, 0.1  # The most that a trial is planned to take; if first, or sampled.
+_PORTFOLIO = 0.5  # A portfolio that would take longer on large data is screened first.
+_PATIENCE = 0.15  # How long sampled trials may fail to gain.
+_SAFETY = 0.05  # Of the time so far: for refitting the best trial just in case.
+_LEAST_USEFUL = 0.3  # With less than this left, a run could only make a hasty model.
+
+_PAGE_SECONDS = 1.0
+_FIRST_JOB_SECONDS = 30.0
+
+
+@dataclass(frozen=True)
+class Timed:
+    """The run ends after `seconds`, and uses what it measures to get there.
+
+    Attributes:
+        reports: whether it also measures importance and writes its page in that time.
+    """
+
+    is_repeatable: ClassVar[bool] = False
+    clock: Clock
+    seconds: float
+    reports: bool = False
+
+    def left(self) -> float:
+        return self.seconds - self.clock.now()
+
+    def search_left(self) -> float:
+        """The seconds for the rest of the search, and the refit."""
+        return self.left() - self._finishing
+
+    def refit_deadline(self) -> float:
+        """Members matter more than importance does, so the refit may use most of its share."""
+        deadline = self.seconds - min(self._finishing, _PAGE_SECONDS)
+        # A run that was killed near its end still deserves its whole ensemble.
+        afresh = self.clock.now() + _LEAST_USEFUL * self.seconds
+        return max(deadline, afresh) if self.clock.spent else deadline
+
+    def importance_seconds(self) -> float:
+        return min(self.left() - _PAGE_SECONDS, _IMPORTANCE * self.seconds)
+
+    def trial_seconds(self, *, gamble: bool) -> float:
+        return self.seconds * (_GAMBLE if gamble else _TRIAL)
+
+    def portfolio_seconds(self) -> float:
+        return _PORTFOLIO * self.seconds
+
+    def safety_seconds(self) -> float:
+        return _SAFETY * self.clock.now()
+
+    def hang_limit(self, predicted: float, *, declared: bool = True, first: bool = False) -> float:
+        """The seconds of work after which any job is taken to hang."""
+        limit = 4 * predicted + 4 + self.trial_seconds(gamble=declared)
+        return max(limit, _FIRST_JOB_SECONDS) if first else limit
+
+    def has_stalled(self, fruitless: Sequence[float]) -> bool:
+        """From the seconds of the trials since the last gain. A larger budget looks for longer."""
+        enough = len(fruitless) >= 2.5 * math.sqrt(self.seconds)
+        return enough or sum(fruitless) >= _PATIENCE * self.seconds
+
+    def is_nearly_spent(self) -> bool:
+        return self.left() < _LEAST_USEFUL * self.seconds
+
+    @property
+    def _finishing(self) -> float:
+        return self.seconds * (_REPORT if self.reports else _ESTIMATE)
+
+
+@dataclass(frozen=True)
+class Untimed:
+    """A count of trials ends the run. Its seconds are declared ones, so that it repeats."""
+
+    is_repeatable: ClassVar[bool] = True
+    clock: Clock
+
+    def left(self) -> float:
+        return math.inf
+
+    search_left = refit_deadline = portfolio_seconds = left
+
+    def importance_seconds(self) -> float:
+        return 10.0
+
+    def trial_seconds(self, *, gamble: bool) -> float:
+        return 30.0
+
+    def safety_seconds(self) -> float:
+        return 0.0
+
+    def hang_limit(self, predicted: float, *, declared: bool = True, first: bool = False) -> float:
+        return 20 * predicted + 300
+
+    def has_stalled(self, fruitless: Sequence[float]) -> bool:
+        return False
+
+    def is_nearly_spent(self) -> bool:
+        return False
+
+
+Budget: TypeAlias = Timed | Untimed
+
+
+def budget_of(seconds: float | None, clock: Clock, *, reports: bool = False) -> Budget:
+    return Untimed(clock) if seconds is None else Timed(clock, seconds, reports)

@@ -1,0 +1,156 @@
+"""A run's options. Each field is also a key of a study file, unless it is `PER_COMMAND`."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, fields
+from numbers import Integral, Real
+from typing import Annotated, Any, Self, TypeAlias
+
+from pydantic import AfterValidator, Strict
+
+from automl_ts.errors import UserError, unknown
+from automl_ts.plugin import Choice, Float, Int
+from automl_ts.plugin.catalog import Catalog
+from automl_ts.recipe import Step
+from automl_ts.tasks import METRICS
+
+DEFAULT_BUDGET = 60.0
+SAMPLERS = ("tpe", "random", "grid", "gp")
+PER_COMMAND = ("seed", "jobs", "device", "scheduler", "in_process")
+
+
+def value_from_json(value: Any) -> Any:
+    """A fixed value as it is, or the dimension that {choices} or {low, high, log} describes."""
+    if not isinstance(value, Mapping):
+        return value
+    if value.keys() == {"choices"} and isinstance(value["choices"], list):
+        return Choice([tuple(v) if isinstance(v, list) else v for v in value["choices"]])
+    bounds = [value.get("low"), value.get("high")]
+    if value.keys() <= {"low", "high", "log"} and all(isinstance(b, Real) for b in bounds):
+        return (Int if all(isinstance(bound, int) for bound in bounds) else Float)(**value)
+    raise ValueError("give a value, {choices = [...]}, or {low = ..., high = ..., log = ...}")
+
+
+# How a study file's values are read.
+Names: TypeAlias = Annotated[tuple[str, ...], Strict(False)]
+Param: TypeAlias = Annotated[Any, AfterValidator(value_from_json)]
+
+
+@dataclass(frozen=True)
+class Scope:
+    """The recipes that a search may try, and how it goes through them.
+
+    Attributes:
+        only: each kind named here is mandatory, and drawn from these names.
+        exclude: components to leave out.
+        params: by component (or "prepare") and parameter, a fixed value or a `Dimension`.
+        start: recipes to try before any other.
+        portfolio: whether the plugins' portfolio runs before the sampler.
+        sampler: the Optuna sampler, one of `SAMPLERS`.
+        stop_early: whether to end when the sampler no longer gains.
+        sample: whether the sampler runs at all.
+        tune: whether parameters that `params` leaves out are searched, or keep their defaults.
+    """
+
+    only: Names = ()
+    exclude: Names = ()
+    params: Mapping[str, Mapping[str, Param]] = field(default_factory=dict)
+    start: Names = ()
+    portfolio: bool = True
+    sampler: str = "tpe"
+    stop_early: bool = True
+    sample: bool = True
+    tune: bool = True
+
+    def __post_init__(self) -> None:
+        if self.sampler not in SAMPLERS:
+            raise unknown("sampler", self.sampler, SAMPLERS)
+        if both := set(self.only) & set(self.exclude):
+            raise UserError(f"{', '.join(sorted(both))} cannot be both required and excluded.")
+
+    def check(self, catalog: Catalog) -> None:
+        """Raise a `UserError` for a component, parameter or recipe that the catalog lacks."""
+        for name in (*self.only, *self.exclude):
+            catalog.find(name)
+        steps = [Step(name, params) for name, params in self.params.items() if name != "prepare"]
+        for step in steps + [step for text in self.start for step in catalog.recipe(text).steps()]:
+            catalog.check(step)
+
+
+@dataclass(frozen=True)
+class Settings:
+    """One run's options.
+
+    Attributes:
+        budget: the run's total seconds. If neither it nor `trials` is given, it is 60.
+        trials: the run's total number of trials. Without a budget, no decision reads the clock.
+        metric: None for the task's default.
+        jobs: the cores to use; None for all.
+        scheduler: the address of a Dask scheduler, or a Dask client.
+        in_process: run trials in this process, where a debugger sees them and no limit holds.
+    """
+
+    budget: float | None = None
+    trials: int | None = None
+    metric: str | None = None
+    seed: int = 0
+    scope: Scope = field(default_factory=Scope)
+    ensemble: bool = True
+    jobs: int | None = None
+    device: str = "auto"
+    scheduler: Any = None
+    in_process: bool = False
+
+    def __post_init__(self) -> None:
+        if self.budget is None and self.trials is None:
+            object.__setattr__(self, "budget", DEFAULT_BUDGET)
+        if self.budget is not None and not (
+            isinstance(self.budget, Real) and 0 < self.budget < math.inf
+        ):
+            raise UserError(f"The budget must be a positive number of seconds, not {self.budget}.")
+        for name, least in (("trials", 1), ("jobs", 1), ("seed", 0)):
+            value = getattr(self, name)
+            if value is not None and not (
+                isinstance(value, Integral) and least <= int(value) < 2**32
+            ):
+                raise UserError(f"{name} must be a whole number from {least}, not {value!r}.")
+        if self.metric is not None and self.metric not in METRICS:
+            raise unknown("metric", self.metric, METRICS)
+        kinds = ("auto", "cpu", "cuda", "mps")
+        if self.device.partition(":")[0] not in kinds:
+            raise unknown("device", self.device, kinds)
+
+    @classmethod
+    def of(cls, **options: Any) -> Self:
+        """From the fields of `Settings` and `Scope`, side by side."""
+        scope = {key.name: options.pop(key.name) for key in fields(Scope) if key.name in options}
+        return cls(scope=Scope(**scope), **options)
+
+    def to_json(self) -> dict[str, Any]:
+        """All that shapes the result. Where the trials ran does not."""
+        names = ("budget", "trials", "metric", "seed", "ensemble", "jobs", "device")
+        params = {
+            name: {param: _value_to_json(value) for param, value in values.items()}
+            for name, values in self.scope.params.items()
+        }
+        scope = asdict(self.scope) | {"params": params}
+        return {name: getattr(self, name) for name in names} | {"scope": scope}
+
+    @classmethod
+    def from_json(cls, data: Mapping[str, Any]) -> Self:
+        scope: dict[str, Any] = {
+            k: tuple(v) if isinstance(v, list) else v for k, v in data["scope"].items()
+        }
+        scope["params"] = {
+            name: {param: value_from_json(value) for param, value in values.items()}
+            for name, values in data["scope"]["params"].items()
+        }
+        return cls(**{**data, "scope": Scope(**scope)})
+
+
+def _value_to_json(value: Any) -> Any:
+    if isinstance(value, Choice):
+        return {"choices": list(value.values)}
+    if isinstance(value, Float | Int):
+        return {"low": value.low, "high": value.high, "log": value.log}
+    return value

@@ -1,0 +1,12 @@
+"""What is predicted, and how predictions are scored. The rest of the engine knows neither."""
+
+from automl_ts.tasks.classification import Classification
+from automl_ts.tasks.decision import Decision
+from automl_ts.tasks.metric import Metric
+from automl_ts.tasks.scorer import Scorer
+from automl_ts.tasks.task import Scores, Task
+
+__all__ = ["METRICS", "TASKS", "Classification", "Decision", "Metric", "Scorer", "Scores", "Task"]
+
+TASKS: dict[str, type[Task]] = {task.name: task for task in (Classification,)}
+METRICS = {metric.name: metric for task in TASKS.values() for metric in task.metrics}

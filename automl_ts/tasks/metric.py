@@ -1,0 +1,63 @@
+"""The interface of a metric."""
+
+from abc import ABC, abstractmethod
+from typing import ClassVar
+
+import numpy as np
+
+from automl_ts.arrays import Array, Floats, Ints
+from automl_ts.tasks.decision import Decision
+from automl_ts.tasks.losses import Losses
+
+
+class Metric(ABC):
+    """A score that users read, with the smoother loss that trials are compared by.
+
+    Attributes:
+        name: as `--metric` spells it.
+        label: the same, in a sentence.
+        losses: compares trials.
+        higher_is_better: the score's direction.
+        most: the highest score that there can be. The lowest is 0.
+        cost: the relative work of scoring, by which the bootstrap is sized.
+    """
+
+    name: ClassVar[str]
+    label: ClassVar[str]
+    losses: ClassVar[type[Losses]]
+    higher_is_better: ClassVar[bool] = True
+    most: ClassVar[float] = 1.0
+    cost: ClassVar[float] = 1.0
+
+    @abstractmethod
+    def score(self, outputs: Floats, y: Array, counts: Floats) -> float:
+        """The metric itself, when each case counts `counts` times."""
+
+    @abstractmethod
+    def least_interval(
+        self, value: float, chance: float, y: Array, groups: Ints
+    ) -> tuple[float, float]:
+        """The narrowest 95% interval around `value` that this many groups allow."""
+
+    def test_interval(self, value: float, cases: int) -> tuple[float, float]:
+        """How far a score on this many independent cases may be from the truth."""
+        return value, value
+
+    def weights(self, y: Array) -> Floats:
+        """How much each case matters to the loss."""
+        return np.ones(len(y))
+
+    def decision(self, y: Array) -> Decision:
+        """What makes the outputs of a model that was fitted on `y` serve this metric."""
+        return Decision()
+
+    def guessing(self, y: Array) -> float | None:
+        """What random guesses score, if they beat a constant one."""
+        return None
+
+    def is_defined_on(self, y: Array) -> bool:
+        return True
+
+    def merit(self, score: float) -> float:
+        """A sort key that is higher for a better score."""
+        return score if self.higher_is_better else -score

@@ -1,0 +1,38 @@
+"""Keeps the control characters in users' text from reaching a terminal, which would obey them."""
+
+import io
+import re
+from typing import TextIO
+
+_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def printable(text: str) -> str:
+    r"""The text with its control characters spelt out, as JSON spells them.
+
+    >>> print(printable("\x1b[2Jred"))
+    \u001b[2Jred
+    """
+    return _CONTROLS.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
+
+
+class PrintableStream(io.TextIOBase):
+    """Writes only printable text to the `raw` stream."""
+
+    def __init__(self, raw: TextIO) -> None:
+        self.raw = raw
+
+    def write(self, text: str) -> int:
+        self.raw.write(printable(text))
+        return len(text)
+
+    def flush(self) -> None:
+        self.raw.flush()
+
+    def close(self) -> None:
+        """The raw stream is not ours to close."""
+
+
+def raw(stream: TextIO) -> TextIO:
+    """The stream itself, for styled text that is already printable, or for exact data."""
+    return stream.raw if isinstance(stream, PrintableStream) else stream

@@ -1,0 +1,134 @@
+"""What every trial of a run shares: the cases, the task, the metric and the splits."""
+
+import hashlib
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from automl_ts.arrays import Array, Ints
+from automl_ts.data import Dataset, Schema, concatenate, require_labels
+from automl_ts.errors import UserError
+from automl_ts.plugin import Shape
+from automl_ts.splits import (
+    Fold,
+    Splits,
+    bound_together,
+    cognition_splits,
+    default_splits,
+    hold_out,
+)
+from automl_ts.tasks import TASKS, Decision, Metric, Scorer, Task
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """The data, made ready for fitting.
+
+    Attributes:
+        y: the labels, as the task encodes them.
+        groups: a number per case. Cases that share one depend on each other.
+    """
+
+    data: Dataset
+    task: Task
+    metric: Metric
+    y: Array
+    groups: Ints
+    splits: Splits
+    seed: int
+
+    @classmethod
+    def of(
+        cls,
+        data: Dataset,
+        *,
+        metric: str | None = None,
+        seed: int = 0,
+        cognition: Dataset | float | None = None,
+    ) -> Self:
+        """`cognition` is a validation set that replaces the folds: more cases, or a share."""
+        require_labels(data)
+        trained = len(data)
+        if isinstance(cognition, Dataset):
+            data = _with_cognition(data, cognition)
+        task = task_for(data)
+        y, groups = task.encode(np.asarray(data.labels)), bound_together(data.values, data.groups)
+        if isinstance(cognition, Dataset):
+            splits = cognition_splits(Fold(np.arange(trained), np.arange(trained, len(data))))
+        elif cognition is not None:
+            splits = cognition_splits(_share_of(task.strata(y), groups, cognition, seed))
+        else:
+            splits = default_splits(task.strata(y), groups, seed)
+        if not splits.folds:
+            _require_lone_cases(data)
+        return cls(data, task, task.metric(metric), y, groups, splits, seed)
+
+    @property
+    def shape(self) -> Shape:
+        return Shape(len(self.data), len(self.data.channels), self.data.length, self.task.width)
+
+    @cached_property
+    def strata(self) -> Ints:
+        return self.task.strata(self.y)
+
+    @cached_property
+    def decision(self) -> Decision:
+        return self.metric.decision(self.y[self.splits.fitted])
+
+    def scorer(self, rows: Ints | None = None) -> Scorer:
+        """For the outputs of these rows; by default, of all that are held out."""
+        y = self.y[self.splits.scored if rows is None else rows]
+        return Scorer(self.task, self.metric, y, self.decision)
+
+    def fingerprint(self) -> str:
+        """Equal for equal cases, labels, groups and cognition rows. Run folders store it."""
+        digest = hashlib.sha256(repr((self.shape, self.task.classes.tolist())).encode())
+        values = np.where(np.isnan(self.data.values), np.inf, self.data.values)
+        for numbers in (values, self.data.lengths, self.y, self.groups, self.splits.fitted):
+            portable = "<f8" if numbers.dtype.kind == "f" else "<i8"
+            digest.update(np.ascontiguousarray(numbers, dtype=portable).data)
+        return digest.hexdigest()
+
+
+def task_for(data: Dataset) -> Task:
+    return TASKS[data.task].of(np.asarray(data.labels))
+
+
+def _with_cognition(data: Dataset, cognition: Dataset) -> Dataset:
+    """The training cases, then the cognition cases that are independent of them."""
+    cognition = Schema.of(data).conform(cognition)
+    if cognition.labels is None:
+        raise UserError("The cognition set has no labels.")
+    if strangers := set(cognition.classes.tolist()) - set(data.classes.tolist()):
+        raise UserError(f"The cognition set has classes that training lacks: {sorted(strangers)}.")
+    both = concatenate(data, cognition)
+    groups = bound_together(both.values, both.groups)
+    repeats = len(data) + np.flatnonzero(np.isin(groups[len(data) :], groups[: len(data)]))
+    if len(repeats) == len(cognition):
+        raise UserError("Every cognition case repeats a training case, or is in a training group.")
+    if not len(repeats):
+        return both
+    note = f"{len(repeats)} cognition cases repeat a training case or group: left out."
+    return both.take(np.delete(np.arange(len(both)), repeats)).noting(note)
+
+
+def _share_of(strata: Ints, groups: Ints, share: float, seed: int) -> Fold:
+    if not 0 < share < 1:
+        raise UserError(f"A cognition share must lie between 0 and 1, not at {share}.")
+    fold = Fold(*hold_out(strata, groups, share, seed))
+    if not len(fold.held_out):
+        raise UserError("That cognition share holds no whole case or group. Give a larger one.")
+    return fold
+
+
+def _require_lone_cases(data: Dataset) -> None:
+    """Where nothing can be held out, refuse, unless each class simply has a single case."""
+    if data.groups is not None and len(np.unique(data.groups)) < len(data):
+        raise UserError(
+            "The groups coincide with the classes, so nothing can be validated: a model could "
+            "tell the groups apart without learning the classes. Measure each class in more "
+            "groups, name another column with --group or, if the cases really are independent, "
+            "pass --group none."
+        )

@@ -1,0 +1,68 @@
+"""The rows that one recipe works on: all of them, unless it trains on a subsample."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from automl_ts.arrays import Array, Ints
+from automl_ts.data import Dataset
+from automl_ts.recipe import Prepare
+from automl_ts.splits import Fold, Splits, subsample
+from automl_ts.training.problem import Problem
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """Some cases of a problem.
+
+    Attributes:
+        rows: its cases, as rows of the problem. All else here counts from 0 within these.
+        tag: ends the cache key of all that is computed from it.
+    """
+
+    rows: Ints
+    data: Dataset
+    y: Array
+    groups: Ints
+    splits: Splits
+    tag: str
+
+    @classmethod
+    def of(cls, problem: Problem, prepare: Prepare, screening: bool = False) -> Self:
+        """With `screening`, the held-out cases are a subsample too."""
+        splits, strata, seed = problem.splits, problem.strata, problem.seed
+        fitted, scored = splits.fitted, splits.scored
+        if prepare.cases:
+            # Drawn by strata alone, the subsample could be just the held-out cases.
+            cells = strata * (len(splits) + 1) + splits.fold_of(len(strata))
+            fitted = fitted[subsample(cells[fitted], prepare.cases, seed)]
+            if screening:
+                scored = scored[subsample(strata[scored], prepare.cases, seed)]
+        rows = np.union1d(fitted, scored)
+
+        def within(some: Ints, others: Ints) -> Ints:
+            return np.searchsorted(rows, some[np.isin(some, others)])
+
+        folds = tuple(
+            Fold(within(f.trained, fitted), within(f.held_out, rows)) for f in splits.folds
+        )
+        return cls(
+            rows=rows,
+            data=problem.data if len(rows) == len(problem.data) else problem.data.take(rows),
+            y=problem.y[rows],
+            groups=problem.groups[rows],
+            splits=replace(splits, folds=folds, fitted=within(fitted, rows)),
+            tag=" (screening)" if screening else "",
+        )
+
+    def trained(self, fold: int | None) -> Ints:
+        """The training cases of a fold, or with None, of the final fit."""
+        return self.splits.fitted if fold is None else self.splits.folds[fold].trained
+
+    def held_out(self, fold: int) -> Ints:
+        return self.splits.folds[fold].held_out
+
+    def distinct(self, fold: int | None) -> int | None:
+        """The fold; or None if its fit is the final one, as with a cognition set."""
+        return fold if len(self.trained(fold)) < len(self.splits.fitted) else None

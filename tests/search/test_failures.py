@@ -1,0 +1,25 @@
+import pytest
+
+from automl_ts.plugin.registry import Registry
+from automl_ts.search.failures import Culprits, Failure
+
+recipe = Registry().catalog.recipe
+RECIPES = ["flatten → svm", "rocket → svm", "flatten → ridge"]
+
+
+@pytest.mark.parametrize(
+    ("failed", "culprit", "worked", "given_up"),
+    [
+        (["flatten → svm"], "svm", [], []),
+        (["flatten → svm"] * 2, "svm", [], ["flatten → svm", "rocket → svm"]),
+        (["flatten → svm"] * 2, "svm", ["hydra → svm", "flatten → ridge"], []),
+        (["flatten → svm"] * 2, None, [], []),
+        (["flatten → svm"] * 2, None, ["hydra → ridge"], ["flatten → svm"]),
+        (["flatten → svm"] * 2, None, ["flatten → ridge"], RECIPES[:2]),
+        (["flatten → svm", "hydra → svm"], None, ["rocket → ridge"], RECIPES[:2]),
+    ],
+)
+def test_only_what_the_failures_single_out_is_given_up(failed, culprit, worked, given_up):
+    failures = [Failure(recipe(text), "It went wrong.", culprit) for text in failed]
+    culprits = Culprits.of(failures, map(recipe, worked), strikes=2)
+    assert [text for text in RECIPES if culprits.are_in(recipe(text))] == given_up
