@@ -1,5 +1,6 @@
 """The column options, for every command that reads a user's file."""
 
+import warnings
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from functools import wraps
@@ -23,7 +24,7 @@ Labels = Annotated[Path | None, _option("--labels", "FILE", "A table of ids and 
 class Columns:
     """The options of `automl_ts.read`."""
 
-    label: Annotated[str | None, _option("--label", "COLUMN", "The column of classes.")] = None
+    label: Annotated[str | None, _option("--label", "COLUMN", "The column to predict.")] = None
     id: Annotated[str | None, _option("--id", "COLUMN", "The column that names each case.")] = None
     time: Annotated[
         str | None, _option("--time", "COLUMN", "The column of times or wavelengths, if in rows.")
@@ -33,19 +34,31 @@ class Columns:
         _option("--group", "COLUMN", "Cases that share its value stay in one fold; or 'none'."),
     ] = None
     channels: Annotated[
-        str | None, _option("--channels", "A,B", "The columns of the signal; A..Z is a range.")
+        str | None, _option("--channels", "A,B", "The signal's columns, or ranges: 900..1500.")
     ] = None
     ignore: Annotated[str | None, _option("--ignore", "A,B", "Columns to leave out.")] = None
     labels: Labels = None
     layout: Annotated[
         str | None, _option("--layout", "NAME", "wide, transposed, long or stream.")
     ] = None
+    sheet: Annotated[
+        str | None, _option("--sheet", "NAME", "A workbook's sheet, or an instrument file's block.")
+    ] = None
+    header: Annotated[
+        str | None, _option("--header", "ROW", "The row that names the columns; or 'none'.")
+    ] = None
+    names: Annotated[
+        str | None,
+        _option("--names", "PATTERN", "Roles in paths or ids, as in '{label}/{group}/*'."),
+    ] = None
     task: Annotated[str | None, _option("--task", "NAME", "classification or regression.")] = None
 
     def read(self, path: Path) -> Any:
-        from automl_ts.data import read
+        """Read without warnings, since the commands print the same in their description."""
+        from automl_ts.data import ReadingWarning, read
 
-        return read(path, **asdict(self))
+        with warnings.catch_warnings(action="ignore", category=ReadingWarning):
+            return read(path, **asdict(self))
 
 
 def with_columns(command: Callable[..., None]) -> Callable[..., None]:

@@ -7,7 +7,7 @@ from automl_ts.data.combine import concatenate
 from automl_ts.data.csv_output import write_csv
 from automl_ts.data.dataset import Dataset
 from automl_ts.data.description import Description, describe
-from automl_ts.data.reading import as_dataset, read
+from automl_ts.data.reading import ReadingWarning, as_dataset, read
 from automl_ts.data.roles import Roles
 from automl_ts.data.schema import Schema, read_further
 from automl_ts.data.storage import load_dataset, save_dataset
@@ -17,6 +17,7 @@ from automl_ts.data.targets import require_labels
 __all__ = [
     "Dataset",
     "Description",
+    "ReadingWarning",
     "Roles",
     "Schema",
     "Stream",

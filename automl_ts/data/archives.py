@@ -1,4 +1,4 @@
-"""The text formats of the UCR and UEA archives: label-first rows, .ts and ARFF."""
+"""The text formats of the UCR and UEA archives: label-first rows, and .ts."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -14,18 +14,22 @@ from automl_ts.data.axis import looks_like_axis, runs_one_way
 from automl_ts.data.dataset import Dataset
 from automl_ts.data.grid import from_timed_cases
 from automl_ts.data.labels import as_number, plain_spelling
+from automl_ts.data.limits import MAX_LENGTH, check_cells, check_shape
 from automl_ts.data.options import Options
 from automl_ts.data.series import from_cases
 from automl_ts.errors import UserError
 
 
 def _lines(text: str, comments: tuple[str, ...]) -> Iterator[tuple[int, str]]:
+    # Before the lines are split. Blank ones and comments may be as many again as the cases.
+    check_shape(max(1, text.count("\n") // 2), 1, 1)
     for number, line in enumerate(text.splitlines(), 1):
         if line.strip() and not line.lstrip().startswith(comments):
             yield number, line.strip(" ")
 
 
-def _numbers(cells: Sequence[str], line: int) -> Floats:
+def numbers_of(cells: Sequence[str], line: int) -> Floats:
+    """A line's values, with NaN for the gaps."""
     try:
         values = np.array(cells, dtype=np.float64)
     except ValueError:
@@ -46,7 +50,8 @@ def _number(cell: str, line: int, place: int) -> float:
     return number
 
 
-def _label(cell: str, line: int) -> str:
+def label_of(cell: str, line: int) -> str:
+    """A line's class."""
     if cell.strip().lower() in ("", "?", "nan"):
         raise UserError(f"Line {line} has no label. Fill it in, or remove the line.")
     return plain_spelling(cell.strip())
@@ -64,6 +69,8 @@ def is_ucr(text: str) -> bool:
     """Whether the first lines hold only numbers, with an integer first that is no coordinate."""
     rows: list[list[float]] = []
     for match in islice(re.finditer(r"[^\r\n]+", text), 20):
+        if len(match[0]) > MAX_LENGTH:
+            check_cells(1, sum(map(match[0].count, ",\t")))
         cells = match[0].rstrip(",\t ").split(_separator(match[0]))
         try:
             rows.append([float(cell) for cell in cells])
@@ -74,7 +81,9 @@ def is_ucr(text: str) -> bool:
         return False
     first = [row[0] for row in rows]
     wavelengths = runs_one_way(first) and min(first) >= 100
-    return not (wavelengths or looks_like_axis(rows[0], rows[1:]))
+    # A few columns beside a counter, a clock or a sensor are a log.
+    log = len(rows[0]) < 15 and len(set(first)) > 12
+    return not (wavelengths or log or looks_like_axis(rows[0], rows[1:]))
 
 
 def read_ucr(text: str, options: Options) -> Dataset:
@@ -87,10 +96,10 @@ def read_ucr(text: str, options: Options) -> Dataset:
     labels, cases = [], []
     for number, cells in rows:
         if labelled:
-            labels.append(_label(cells[0], number))
-        cases.append([_numbers(cells[labelled:], number)])
+            labels.append(label_of(cells[0], number))
+        cases.append([numbers_of(cells[labelled:], number)])
     dataset = _labelled(from_cases(cases, "archive"), labels)
-    if labelled and separator != "\t" and options.learnt is None:
+    if labelled and separator != "\t" and not options.from_model:
         return dataset.noting("There is no header, so the first column is read as the label.")
     return dataset
 
@@ -104,7 +113,7 @@ def _sections(text: str) -> tuple[list[str], list[tuple[int, str]]]:
     raise UserError("It has no @data line.")
 
 
-def read_ts(text: str, options: Options) -> Dataset:
+def read_ts(text: str, step: float | None) -> Dataset:
     """The .ts format of sktime and aeon: colons between channels, and the label last."""
     header, lines = _sections(text)
     tags = {words[0].lower(): words[1:] for words in map(str.split, header)}
@@ -112,30 +121,33 @@ def read_ts(text: str, options: Options) -> Dataset:
     def says(tag: str) -> bool:
         return [word.lower() for word in tags.get(tag, [])[:1]] == ["true"]
 
-    labelled = says("@classlabel") or says("@targetlabel")
+    numeric = says("@targetlabel")
+    labelled = numeric or says("@classlabel")
     declared = {plain_spelling(word).lower() for word in tags.get("@classlabel", [])[1:]}
     labels, cases = [], list[Any]()
     for number, line in lines:
         if labelled:
             line, _, cell = line.rpartition(":")
-            labels.append(_label(cell, number))
+            blank = numeric and cell.strip().lower() in ("", "?", "nan")
+            labels.append("" if blank else label_of(cell, number))
             if not line or (declared and labels[-1].lower() not in declared):
                 raise UserError(f"Line {number} does not end in a label that the header declares.")
         if says("@timestamps"):
             cases.append([_pairs(part, number) for part in re.split(r"(?<=\))\s*:", line)])
         else:
-            cases.append([_numbers(part.split(","), number) for part in line.split(":")])
-    if says("@timestamps") and cases:
-        return _labelled(from_timed_cases(cases, options.step), labels)
-    dataset = _labelled(from_cases(cases, "archive"), labels)
-    return replace(dataset, task="regression") if says("@targetlabel") else dataset
+            cases.append([numbers_of(part.split(","), number) for part in line.split(":")])
+    timed = says("@timestamps") and cases
+    dataset = _labelled(
+        from_timed_cases(cases, step) if timed else from_cases(cases, "archive"), labels
+    )
+    return replace(dataset, task="regression") if numeric else dataset
 
 
 def _pairs(text: str, line: int) -> tuple[Floats, Floats]:
     """The times and values of "(time,value),(time,value)"."""
     pairs = [pair.rpartition(",") for pair in re.split(r"\)\s*,\s*\(", text.strip()[1:-1])]
     times = np.array([_seconds(time.strip(), line) for time, _, _ in pairs])
-    return times, _numbers([value for _, _, value in pairs], line)
+    return times, numbers_of([value for _, _, value in pairs], line)
 
 
 def _seconds(text: str, line: int) -> float:
@@ -146,61 +158,3 @@ def _seconds(text: str, line: int) -> float:
     except ValueError:
         raise UserError(f"Line {line}: {text[:40]!r} is not a number or an ISO date.") from None
     return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
-
-
-_ATTRIBUTE = re.compile(r"""@attribute\s+('[^']*'|"[^"]*"|[^\s{]+)\s*(.*)""", re.IGNORECASE)
-
-
-def read_arff(text: str) -> Dataset:
-    """Weka's format: numeric attributes as one channel, or a relational one as several."""
-    header, lines = _sections(text)
-    names, kinds = _attributes(header)
-    relational = [index for index, kind in enumerate(kinds) if kind == "relational"]
-    numeric = [index for index, kind in enumerate(kinds) if kind in ("numeric", "real", "integer")]
-    nominal = [index for index, kind in enumerate(kinds) if kind.startswith("{")]
-    named = [i for i, name in enumerate(names) if name.lower() in ("class", "label", "target")]
-    label = max(named or nominal, default=None)
-    numeric = [index for index in numeric if index != label]
-    labels, cases = [], []
-    for number, line in lines:
-        cells = _arff_cells(line, number, len(names))
-        if label is not None:
-            labels.append((cells[label], number))
-        if relational:
-            rows = cells[relational[0]].split("\n")
-            cases.append([_numbers(row.split(","), number) for row in rows])
-        else:
-            cases.append([_numbers([cells[index] for index in numeric], number)])
-    # Weka marks the labels of cases to predict with "?".
-    known = any(cell != "?" for cell, _ in labels)
-    return _labelled(from_cases(cases, "archive"), [_label(*pair) for pair in labels if known])
-
-
-def _attributes(header: list[str]) -> tuple[list[str], list[str]]:
-    """The names and kinds of the attributes, without those inside a relational one."""
-    names, kinds, inside = [], [], False
-    for line in header:
-        if line.lower().startswith("@end"):
-            inside = False
-        elif not inside and (match := _ATTRIBUTE.match(line)):
-            names.append(match[1].strip("'\""))
-            kinds.append(match[2].lower())
-            inside = kinds[-1] == "relational"
-    return names, kinds
-
-
-_ARFF_CELL = re.compile(r"""\s*(?:'((?:[^'\\]|\\.)*)'|"((?:[^"\\]|\\.)*)"|([^,]*))\s*,""")
-
-
-def _arff_cells(line: str, number: int, count: int) -> list[str]:
-    if line.startswith("{"):
-        raise UserError(f"Line {number} is sparse ARFF. Convert it with Weka's SparseToNonSparse.")
-    cells = [
-        re.sub(r"\\(.)", r"\1", (single or double).replace("\\n", "\n"))
-        if not bare
-        else bare.strip()
-        for single, double, bare in _ARFF_CELL.findall(line + ",")
-    ]
-    if len(cells) != count:
-        raise UserError(f"Line {number} has {len(cells)} values, but the header declares {count}.")
-    return cells

@@ -7,21 +7,35 @@ import numpy as np
 from automl_ts.arrays import Floats, Ints
 from automl_ts.data.wording import counted
 
+# Numbers in the hundreds with no name or unit may be nanometres or wavenumbers.
+UNNAMED_SPECTRAL = "spectral position"
 
-def span(axis: Floats) -> str:
-    """Such as "900 to 1700 (401 points)"."""
-    return f"{axis[0]:g} to {axis[-1]:g} ({counted(len(axis), 'point')})"
+
+def span(axis: Floats, unit: str = "") -> str:
+    """Such as "900 to 1700 nm (401 points)"."""
+    return f"{axis[0]:g} to {axis[-1]:g}{unit and ' '}{unit} ({counted(len(axis), 'point')})"
 
 
 def looks_like_axis(numbers: Sequence[float], rows_below: Sequence[Sequence[float]]) -> bool:
-    """Whether a row of numbers is a header: it runs one way, evenly or unlike the rows below."""
+    """Whether a row of numbers is a header. It runs one way, as a case may by chance, but more."""
     if not runs_one_way(numbers):
         return False
     steps = np.diff(numbers)
     even = np.allclose(steps, steps[0], rtol=0.05, atol=0)
-    return even or (
-        len(numbers) > 4 and 2 * sum(map(runs_one_way, rows_below)) < max(1, len(rows_below))
-    )
+    below = [number for row in rows_below for number in row]
+    apart = not below or np.abs(numbers).min() > np.abs(below).max()
+    if even:
+        return bool(len(numbers) > 6 or apart or (numbers[0] in (0, 1) and steps[0] == 1))
+    firsts = [row[0] for row in rows_below if row]
+    labelled = numbers[0] in firsts and all(first.is_integer() for first in firsts)
+    unlike = 2 * sum(map(runs_one_way, rows_below)) < max(1, len(rows_below))
+    return unlike and not labelled and bool(len(numbers) >= 12 or (apart and len(numbers) > 4))
+
+
+def is_regular(steps: Floats) -> bool:
+    """Whether most steps are near the usual one, as a clock's are in spite of jitter."""
+    usual = float(np.median(steps)) if len(steps) else 0.0
+    return bool(usual and np.mean(np.abs(steps - usual) < abs(usual) / 3) >= 0.75)
 
 
 def runs_one_way(numbers: Sequence[float] | Floats) -> bool:

@@ -1,57 +1,94 @@
-"""The bytes and text of a file, within the size limit."""
+"""The bytes and text of a file, within the size limits."""
 
 import gzip
 import io
+import re
 import zipfile
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
+from typing import IO, cast
 
-import charset_normalizer
-
-from automl_ts.data.limits import check_bytes
+from automl_ts.data.limits import check_bytes, check_rows
+from automl_ts.data.wording import Loss
 from automl_ts.errors import UserError
 
-_CHUNK = 1 << 24
 ZIP, PARQUET, NPY, XLS = b"PK\x03\x04", b"PAR1\x15", b"\x93NUMPY", b"\xd0\xcf\x11\xe0"
 _BINARY = (ZIP, PARQUET, NPY, XLS)
+_CONTROL = re.compile(r"[\x00-\x08\x0e-\x1f]")
+_CHUNK = 1 << 24
+# More than this is kept only once the whole file is known to be within the limits.
+_UNCHECKED_BYTES = 1 << 27
 
 
-def contents(path: Path) -> bytes | str:
-    """What a plain or gzipped file holds: bytes for a binary format that we read, else text."""
+class EmptyFile(UserError):
+    """A file with nothing in it, which a folder can do without."""
+
+
+@dataclass(frozen=True)
+class Content:
+    """What a file holds: bytes for a binary format that we read, else text."""
+
+    data: bytes | str
+    notes: tuple[str, ...] = ()
+
+
+@contextmanager
+def opened(path: Path) -> Iterator[IO[bytes]]:
+    """A plain or gzipped file. A failure to read it becomes a `UserError`."""
     try:
         check_bytes(path.stat().st_size)
-        raw = path.read_bytes()
-        if raw.startswith(b"\x1f\x8b"):
-            raw = _gunzip(raw)
-        if raw.startswith(ZIP):
-            with zipfile.ZipFile(io.BytesIO(raw)) as archive:
-                check_bytes(sum(member.file_size for member in archive.infolist()))
+        with path.open("rb") as file:
+            packed = file.peek(2).startswith(b"\x1f\x8b")
+            yield cast(IO[bytes], gzip.GzipFile(fileobj=file)) if packed else file
     except (OSError, EOFError, zlib.error, zipfile.BadZipFile, NotImplementedError) as error:
         reason = getattr(error, "strerror", None) or error
         raise UserError(f"It cannot be read: {reason}.") from error
+
+
+def contents(path: Path) -> Content:
+    """All that a plain or gzipped file holds."""
+    with opened(path) as file:
+        raw = _within_limits(file)
+        if raw.startswith(ZIP):
+            with zipfile.ZipFile(io.BytesIO(raw)) as archive:
+                check_bytes(sum(member.file_size for member in archive.infolist()))
     if not raw or raw.isspace():
-        raise UserError("It is empty.")
-    return raw if raw.startswith(_BINARY) else _decoded(raw)
+        raise EmptyFile("It is empty.")
+    return Content(raw) if raw.startswith(_BINARY) else _decoded(raw)
 
 
-def _gunzip(raw: bytes) -> bytes:
-    # Deflate shrinks at most 1032 times, so only larger files need measuring before they are kept.
-    try:
-        check_bytes(len(raw) * 1032)
-    except UserError:
-        with gzip.GzipFile(fileobj=io.BytesIO(raw)) as stream:
-            while stream.read(_CHUNK):
-                check_bytes(stream.tell())
-    return gzip.decompress(raw)
+def _within_limits(file: IO[bytes]) -> bytes:
+    kept: list[bytes] = []
+    size, lines, is_text = 0, 0, True
+    while chunk := file.read(_CHUNK):
+        is_text = is_text and (size > 0 or not chunk.startswith(_BINARY))
+        check_bytes(size := size + len(chunk))
+        if is_text:
+            check_rows(lines := lines + (chunk.count(b"\n") or chunk.count(b"\r")))
+        kept = [*kept, chunk] if size <= _UNCHECKED_BYTES else []
+    if kept:
+        return b"".join(kept)
+    file.seek(0)
+    return file.read(size)
 
 
-def _decoded(raw: bytes) -> str:
-    """The text of a file in UTF-8, UTF-16 or Windows-1252."""
-    encodings = ["utf_8", "utf_16", "cp1252"]
-    match = charset_normalizer.from_bytes(raw, cp_isolation=encodings, threshold=10).best()
-    if match is None:
+def _decoded(raw: bytes) -> Content:
+    from bs4 import UnicodeDammit
+
+    decoded = UnicodeDammit(raw, user_encodings=["utf-8", "cp1252"])
+    text, encoding = decoded.unicode_markup or "", decoded.original_encoding or ""
+    if len(_CONTROL.findall(text, 0, 4000)) > max(8, min(len(text), 4000) / 20):
         raise UserError("It is not text, or a format that can be read. Save it as UTF-8 CSV.")
-    return str(match)
+    if encoding.startswith("utf") and not decoded.contains_replacement_characters:
+        return Content(text)
+    name = "Windows-1252" if encoding == "cp1252" else encoding
+    note = (
+        f"The text is not UTF-8, and was read as {name}. If letters look wrong, save it as UTF-8."
+    )
+    return Content(text, (Loss(note),))
 
 
 def split_name(path: Path) -> tuple[str, str]:

@@ -6,26 +6,25 @@ its values depend neither on the other cases nor on the order of the rows.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
 
 import numpy as np
 
-from automl_ts.arrays import Array, Floats, Ints
-from automl_ts.data.axis import nearest_places, span
+from automl_ts.arrays import Array, Floats, Ints, Mask
+from automl_ts.data.axis import nearest_places
 from automl_ts.data.dataset import Dataset
 from automl_ts.data.limits import check_shape
 from automl_ts.data.roles import Roles
 from automl_ts.data.series import from_array
-from automl_ts.data.wording import counted
+from automl_ts.data.wording import Loss, counted
 from automl_ts.errors import UserError
 
-# In steps: a timestamp this close to a grid point lies on it; one further than _REACH leaves a gap.
+# In steps: a timestamp this close to a grid point lies on it; one further than REACH leaves a gap.
 _SNAP = 0.01
-_REACH = 0.75
+REACH = 0.75
 # Steps that differ this much mean another unit of time, not another sampling rate.
 _OTHER_UNIT = 30
-# The share of the axis that a spectrum must span.
-_COVERED = 0.9
+# Where more rows than this share tie with the one before, the timestamps are coarser than the rows.
+_TIED = 0.25
 
 
 @dataclass(frozen=True)
@@ -37,26 +36,70 @@ class Points:
         times: each row's time.
         channels: each channel's values, by row.
         repeats: how many rows were averaged away.
+        lost: how many of those differed from the row before them.
     """
 
     cases: Ints
     times: Floats
     channels: list[Floats]
-    repeats: int
+    repeats: int = 0
+    lost: int = 0
 
 
 def in_order(cases: Ints, times: Floats, channels: Sequence[Floats]) -> Points:
     """Sort rows, and average those that share a case and a time."""
     step = np.diff(cases)
     if np.all((step > 0) | ((step == 0) & (np.diff(times) > 0))):
-        return Points(cases, times, list(channels), 0)
+        return Points(cases, times, list(channels))
     order = np.lexsort((times, cases))
     cases, times = cases[order], times[order]
     first = np.r_[True, (np.diff(cases) != 0) | (np.diff(times) != 0)]
     ordered = [values[order] for values in channels]
+    lost = 0
     if not first.all():
+        lost = int(np.count_nonzero(~first[1:] & _differs(ordered)))
         ordered = [_mean(values, np.cumsum(first) - 1) for values in ordered]
-    return Points(cases[first], times[first], ordered, int((~first).sum()))
+    return Points(cases[first], times[first], ordered, int((~first).sum()), lost)
+
+
+def _differs(channels: Sequence[Floats]) -> Mask:
+    """Whether each row after the first has another value than the one before it."""
+    return np.asarray(np.any([np.abs(np.diff(values)) > 0 for values in channels], axis=0))
+
+
+def spread_ties(
+    cases: Ints, times: Floats, channels: Sequence[Floats], step: float | None
+) -> Floats | None:
+    """Finer times, if the timestamps lost their fractions while the rows kept their order.
+
+    A model whose `step` is as coarse as the timestamps was trained on their averages.
+    """
+    if np.count_nonzero(np.diff(times) == 0) <= _TIED * len(times) and np.all(np.diff(cases) >= 0):
+        return None
+    order = np.argsort(cases, kind="stable")
+    within, steps = np.diff(cases[order]) == 0, np.diff(times[order])
+    tied = within & (steps == 0)
+    if tied.sum() <= _TIED * len(times) or np.any(within & (steps < 0)):
+        return None
+    tick = usual_step(steps[within & ~tied])
+    copies = not np.any(tied & _differs([values[order] for values in channels]))
+    if tick is None or copies or (step is not None and tick < 1.5 * step):
+        return None
+    starts = np.flatnonzero(np.r_[True, ~tied])
+    sizes = np.diff(starts, append=len(times))
+    opens, closes = np.r_[True, ~within][starts], np.r_[~within, True][starts + sizes - 1]
+    # A recording starts and ends within a tick, so there its rows keep the usual pace.
+    inner = sizes[~(opens | closes)]
+    pace = np.where(
+        opens | closes, np.maximum(np.median(inner) if len(inner) else sizes.max(), sizes), sizes
+    )
+    late = np.where(opens & ~closes, pace - sizes, 0)
+    places = np.arange(len(times)) - np.repeat(starts - late, sizes)
+    spread = np.empty(len(times))
+    # From the first timestamp on, since fractions added to a date would be rounded.
+    origins = np.repeat(times[order][starts[opens]], np.bincount(cases))
+    spread[order] = times[order] - origins + tick * places / np.repeat(pace, sizes)
+    return spread
 
 
 def _mean(values: Floats, runs: Ints) -> Floats:
@@ -69,27 +112,29 @@ def _mean(values: Floats, runs: Ints) -> Floats:
     return means
 
 
-def usual_step(points: Points) -> float | None:
-    """The typical time between neighbouring rows, or None if no case has two."""
-    steps = np.sort(np.diff(points.times)[np.diff(points.cases) == 0])
+def usual_step(steps: Floats) -> float | None:
+    """The typical one of some times between neighbouring rows, or None if there are none."""
     if not len(steps):
         return None
-    middle = steps[(len(steps) - 1) // 2]
+    middle = np.partition(steps, (len(steps) - 1) // 2)[(len(steps) - 1) // 2]
     # The mean undoes jitter and rounded timestamps; the roundest number near it is the true rate.
-    mean = float(steps[np.abs(steps - middle) < middle / 2].mean())
+    mean = float(np.sort(steps[np.abs(steps - middle) < middle / 2]).mean())
     rounded = (float(f"{mean:.{digits}g}") for digits in range(1, 6))
     return next((step for step in rounded if abs(step - mean) <= 1e-4 * mean), mean)
 
 
-def on_grid(points: Points, ids: Array, step: float | None) -> Dataset:
-    """Recordings, resampled at `step` or else at their own usual step."""
+def on_grid(points: Points, ids: Array, step: float | None, stack: int = 1) -> Dataset:
+    """Recordings, resampled at `step` or else at their own usual step.
+
+    Each `stack` of them in succession are the channels of one case, and start together.
+    """
     bounds = np.searchsorted(points.cases, np.arange(len(ids) + 1))
-    starts = points.times[bounds[:-1]]
+    starts = np.repeat(points.times[bounds[:-1]].reshape(-1, stack).min(axis=1), stack)
     with np.errstate(over="ignore"):
         elapsed = points.times - starts[points.cases]
     if not np.all(elapsed < 1e300):
         raise UserError("The times are too far apart to be timestamps.")
-    step = _agreed_step(usual_step(points), step)
+    step = agreed_step(usual_step(np.diff(points.times)[np.diff(points.cases) == 0]), step)
     places = elapsed / step
     nearest = np.rint(places)
     places = np.where(np.abs(places - nearest) <= _SNAP, nearest, places)
@@ -104,7 +149,7 @@ def on_grid(points: Points, ids: Array, step: float | None) -> Dataset:
     for case in irregular:
         rows, grid = slice(bounds[case], bounds[case + 1]), np.arange(lengths[case])
         for channel, column in enumerate(points.channels):
-            values[case, channel, grid] = _resample(places[rows], column[rows], grid, _REACH)
+            values[case, channel, grid] = resample(places[rows], column[rows], grid, REACH)
 
     origin = starts[0] if np.all(starts == starts[0]) else 0.0
     axis = origin + step * np.arange(lengths.max(), dtype=np.float64)
@@ -117,18 +162,20 @@ def on_grid(points: Points, ids: Array, step: float | None) -> Dataset:
         roles=Roles(step=step),
     )
     if len(irregular):
-        cases = counted(len(irregular), "case")
-        dataset = dataset.noting(f"Interpolated {cases} with irregular times to steps of {step:g}.")
-    return _noting_repeats(dataset, points)
+        cases = counted(len(np.unique(irregular // stack)), "case")
+        note = f"Interpolated {cases} with irregular times to steps of {step:g}."
+        dataset = dataset.noting(Loss(note))
+    return noting_repeats(dataset, points)
 
 
-def _agreed_step(own: float | None, learnt: float | None) -> float:
-    if own and learnt and not 1 / _OTHER_UNIT < own / learnt < _OTHER_UNIT:
+def agreed_step(own: float | None, trained: float | None) -> float:
+    """The training data's step if there is one, and the data's own is in the same unit."""
+    if own and trained and not 1 / _OTHER_UNIT < own / trained < _OTHER_UNIT:
         raise UserError(
             f"Its times advance in steps of {own:g}, but the training data's in steps of "
-            f"{learnt:g}. Give them in the same unit (dates and clock times count in seconds)."
+            f"{trained:g}. Give them in the same unit (dates and clock times count in seconds)."
         )
-    return learnt or own or 1.0
+    return trained or own or 1.0
 
 
 def _lengths(spans: Floats, rows: Ints, ids: Array, step: float) -> Ints:
@@ -138,12 +185,13 @@ def _lengths(spans: Floats, rows: Ints, ids: Array, step: float) -> Ints:
         raise UserError(
             f"Case {str(ids[case])!r} has {counted(rows[case], 'row')}, but its times span "
             f"{spans[case]:.3g} steps of {step:g}. Correct the stray timestamp, or give each "
-            "recording its own id."
+            "recording its own id. For a log with breaks, pass --layout stream."
         )
     return spans.astype(np.int64)
 
 
-def _resample(places: Floats, values: Floats, grid: Array, reach: Floats | float) -> Floats:
+def resample(places: Floats, values: Floats, grid: Array, reach: Floats | float) -> Floats:
+    """Values at the points of a grid, with a gap wherever none lies within `reach`."""
     known = ~np.isnan(values)
     if not known.any():
         return np.full(len(grid), np.nan)
@@ -152,43 +200,12 @@ def _resample(places: Floats, values: Floats, grid: Array, reach: Floats | float
     return np.where(near, np.interp(grid, places, values[known]), np.nan)
 
 
-def on_shared_axis(points: Points, ids: Array, name: str, learnt: Floats | None) -> Dataset:
-    """Spectra: a coordinate means the same in every case, so nothing is shifted.
-
-    The axis is the training data's, or else that of the case with the most points.
-    """
-    bounds = list(pairwise(np.searchsorted(points.cases, np.arange(len(ids) + 1))))
-    axis = learnt
-    if axis is None:
-        most = max(end - start for start, end in bounds)
-        axis = np.array(min(points.times[a:b].tolist() for a, b in bounds if b - a == most))
-    check_shape(len(ids), len(points.channels), len(axis))
-    values = np.full((len(ids), len(points.channels), len(axis)), np.nan)
-    moved = 0
-    for case, (start, end) in enumerate(bounds):
-        given, block = points.times[start:end], [column[start:end] for column in points.channels]
-        if np.array_equal(given, axis):
-            values[case] = block
-            continue
-        moved += 1
-        reach = np.abs(np.gradient(axis)) * _REACH if len(axis) > 1 else 0.0
-        values[case] = [_resample(given, series, axis, reach) for series in block]
-        if np.mean((given[0] - reach <= axis) & (axis <= given[-1] + reach)) < _COVERED:
-            raise UserError(
-                f"Case {str(ids[case])!r} covers {name} {span(given)}, but the "
-                f"{'fullest case' if learnt is None else 'training data'} covers {span(axis)}."
-            )
-    dataset = replace(from_array(values), ids=ids, axis=axis, axis_name=name)
-    if moved:
-        dataset = dataset.noting(f"Interpolated {counted(moved, 'case')} to {name} {span(axis)}.")
-    return _noting_repeats(dataset, points)
-
-
-def _noting_repeats(dataset: Dataset, points: Points) -> Dataset:
+def noting_repeats(dataset: Dataset, points: Points) -> Dataset:
+    """The dataset, with a note if any of its rows were averaged."""
     if not points.repeats:
         return dataset
     rows = counted(points.repeats, "row")
-    return dataset.noting(f"Averaged {rows} with others at the same {dataset.axis_name}.")
+    return dataset.noting(Loss(f"Averaged {rows} with others at the same {dataset.axis_name}."))
 
 
 def with_step(dataset: Dataset, step: float) -> Dataset:
@@ -196,7 +213,7 @@ def with_step(dataset: Dataset, step: float) -> Dataset:
     if dataset.roles.step is None or dataset.roles.step == step:
         return dataset
     cases, slots = np.nonzero(np.arange(dataset.length) < dataset.lengths[:, np.newaxis])
-    points = Points(cases, slots * dataset.roles.step, list(dataset.values[cases, :, slots].T), 0)
+    points = Points(cases, slots * dataset.roles.step, list(dataset.values[cases, :, slots].T))
     moved = on_grid(points, dataset.ids, step)
     roles = replace(dataset.roles, step=step)
     return replace(
@@ -221,6 +238,6 @@ def from_timed_cases(
         owners.append(np.full(len(moments), number))
         times.append(moments - moments[0])
         rows.append(block)
-    points = Points(np.concatenate(owners), np.concatenate(times), list(np.hstack(rows)), 0)
+    points = Points(np.concatenate(owners), np.concatenate(times), list(np.hstack(rows)))
     dataset = on_grid(points, np.arange(1, len(cases) + 1).astype(str), step)
     return replace(dataset, roles=replace(dataset.roles, layout="archive"))

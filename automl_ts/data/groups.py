@@ -28,6 +28,14 @@ def one_spelling(names: Array) -> Array:
     return spelt
 
 
+def spelling_notes(written: Array, spelt: Array) -> list[str]:
+    """A note, if `one_spelling` changed any name."""
+    if not (changed := spelt != written).any():
+        return []
+    old, new = str(written[changed][0]), str(spelt[changed][0])
+    return [Loss(f"Merged groups that differ only in case or spaces, such as {old!r} and {new!r}.")]
+
+
 def linked(columns: Sequence[Array]) -> Array:
     """Groups in which cases that share a value in any column are together.
 
@@ -63,10 +71,7 @@ def with_bound_ids(dataset: Dataset) -> Dataset:
         return replace(dataset, groups=None)
     if dataset.groups is not None:
         spelt = one_spelling(dataset.groups)
-        if (changed := spelt != dataset.groups).any():
-            old, new = str(dataset.groups[changed][0]), str(spelt[changed][0])
-            note = f"Merged groups that differ only in case or spaces, such as {old!r} and {new!r}."
-            dataset = replace(dataset, groups=spelt).noting(Loss(note))
+        dataset = replace(dataset, groups=spelt).noting(*spelling_notes(dataset.groups, spelt))
     if not 1 < len(set(map(group_key, dataset.ids.tolist()))) < len(dataset):
         return dataset
     groups = linked([dataset.ids] if dataset.groups is None else [dataset.groups, dataset.ids])

@@ -3,7 +3,7 @@
 import math
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -11,7 +11,7 @@ import numpy as np
 
 from automl_ts.arrays import Array
 from automl_ts.data.dataset import Dataset
-from automl_ts.data.wording import counted
+from automl_ts.data.wording import Loss, counted
 from automl_ts.errors import UserError
 
 # A spelling is a slip when another one, which differs only in case, is this much more common.
@@ -30,7 +30,7 @@ def one_for_each_case(values: Any, cases: int, name: str, *, gaps: bool = False)
         raise UserError(f"There are {counted(cases, 'case')}, but {name} has shape {array.shape}.")
     # numpy would turn the 1 of [1, "a"] into text.
     items = values if isinstance(values, list | tuple) and np.ndim(values) == 1 else array.tolist()
-    if gaps and not any(isinstance(item, str) for item in items):
+    if gaps and any(map(_is_missing, items)) and not any(isinstance(item, str) for item in items):
         return np.array([math.nan if _is_missing(item) else item for item in items])
     for number, item in enumerate(items, 1):
         if _is_missing(item):
@@ -76,7 +76,15 @@ def unify_spellings(dataset: Dataset) -> Dataset:
     """Merge labels that differ only in spaces, or in case where one spelling is rare."""
     if dataset.labels is None or dataset.labels.dtype.kind != "U":
         return dataset
-    written = Counter(dataset.labels.tolist())
+    repaired, notes = repaired_spellings(Counter(dataset.labels.tolist()))
+    if not notes:
+        return dataset
+    labels = np.array([repaired[label] for label in dataset.labels.tolist()])
+    return replace(dataset, labels=labels).noting(*notes)
+
+
+def repaired_spellings(written: Mapping[str, int]) -> tuple[dict[str, str], list[str]]:
+    """How to read each label, given how often it is written, and a note if any changes."""
     families: dict[str, Counter[str]] = defaultdict(Counter)
     for label, count in written.items():
         families[folded(label)][label.strip()] += count
@@ -88,10 +96,7 @@ def unify_spellings(dataset: Dataset) -> Dataset:
         slip = family[usual] >= _SLIP_RATIO * count or (count == 1 and family[usual] > 1)
         repaired[label] = usual if slip else label.strip()
     changes = [f"{old!r} as {new!r}" for old, new in repaired.items() if old != new]
-    if not changes:
-        return dataset
-    labels = np.array([repaired[label] for label in dataset.labels.tolist()])
-    return replace(dataset, labels=labels).noting(f"Read the label {', '.join(changes[:6])}.")
+    return repaired, [Loss(f"Read the label {', '.join(changes[:6])}.")] if changes else []
 
 
 def spell_as(labels: Array, classes: Iterable[Any]) -> Array:

@@ -5,6 +5,7 @@ from automl_ts.errors import UserError
 MAX_CASES = 1_000_000
 MAX_CHANNELS = 10_000
 MAX_LENGTH = 1_000_000
+MAX_ROWS = 30_000_000
 MAX_VALUES = 250_000_000
 MAX_BYTES = 2_000_000_000
 
@@ -29,8 +30,21 @@ def check_bytes(size: int) -> None:
         raise UserError(f"It holds more than the limit of {MAX_BYTES:,} bytes, decompressed.")
 
 
+def check_values(count: int) -> None:
+    """Refuse an array, or a folder as soon as its files so far hold too much."""
+    if count > MAX_VALUES:
+        raise UserError(f"It holds more than the limit of {MAX_VALUES:,} values.")
+
+
+def check_rows(rows: int) -> None:
+    """Refuse a table, or text, of too many rows."""
+    if rows > MAX_ROWS:
+        raise UserError(f"It has more than the limit of {MAX_ROWS:,} rows.")
+
+
 def check_cells(rows: int, columns: int) -> None:
     """Refuse a table with more cells than there may be values, or columns than points."""
+    check_rows(rows)
     if rows * columns > MAX_VALUES or columns > MAX_LENGTH:
         raise UserError(
             f"The table has {rows:,} rows and {columns:,} columns, and the limits are "

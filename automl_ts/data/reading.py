@@ -1,9 +1,8 @@
-"""The way in: any file or Python object becomes a Dataset."""
+"""The way in: any file or Python object becomes a Dataset, or a Stream."""
 
 import os
-import re
-import sys
-from collections.abc import Sequence
+import warnings
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -11,18 +10,25 @@ from typing import Any
 import numpy as np
 
 from automl_ts.arrays import Array
-from automl_ts.data.archives import is_ucr, read_arff, read_ts, read_ucr
 from automl_ts.data.dataset import Dataset
-from automl_ts.data.files import contents, split_name
+from automl_ts.data.folders import label_table_in
 from automl_ts.data.groups import with_bound_ids
 from automl_ts.data.labels import one_for_each_case, unify_spellings
-from automl_ts.data.numpy_files import is_numpy, read_numpy, read_numpy_labels
-from automl_ts.data.options import Options
-from automl_ts.data.roles import TaskName
-from automl_ts.data.series import from_python, settle_lengths
-from automl_ts.data.stream import Stream
+from automl_ts.data.measurements import Parsed
+from automl_ts.data.numpy_files import read_numpy_labels
+from automl_ts.data.options import Options, listed_names
+from automl_ts.data.roles import Roles, TaskName
+from automl_ts.data.series import check_orientation, from_python, settle_lengths
+from automl_ts.data.sources import in_source, is_frame, open_source
+from automl_ts.data.spectra import cropped
+from automl_ts.data.stream import Stream, has_few_long_recordings
 from automl_ts.data.targets import implied_task, other_reading, with_targets_only, with_task
+from automl_ts.data.wording import Loss, listed
 from automl_ts.errors import UserError
+
+
+class ReadingWarning(UserWarning):
+    """Something in a source was left out, merged, averaged or interpolated."""
 
 
 def read(
@@ -36,55 +42,203 @@ def read(
     ignore: str | Sequence[str] | None = None,
     labels: Any = None,
     layout: str | None = None,
+    sheet: str | None = None,
+    header: int | str | None = None,
+    names: str | None = None,
     task: TaskName | None = None,
 ) -> Any:
     """Read a file, a folder of recordings or a DataFrame. Roles left out are inferred.
 
+    A log with a label in each row gives a `Stream`, and anything else a `Dataset`. Whatever is left
+    out, merged or averaged is told in a `ReadingWarning`.
+
     Args:
         source: a path or a DataFrame.
-        label: the column of classes.
-        id: the column that names each case.
+        label: the column of classes, or of the quantity to predict.
+        id: the column that names each case, or several with commas between them.
         time: the column that orders a case's rows, in a long or transposed table.
-        group: the column whose values keep cases in one fold, or "none".
-        channels: the columns that hold the signal, as names or comma-separated text.
+        group: the columns whose values keep cases in one fold, or "none".
+        channels: the columns that hold the signal, or ranges of the axis such as "900..1500", as
+            a list or as comma-separated text.
         ignore: columns to leave out, in the same form.
         labels: a separate table of ids and labels, as a path or a DataFrame.
+        layout: "wide", "transposed", "long" or "stream".
+        sheet: a workbook's sheet, or the block or variable of an instrument's file.
+        header: the row that names the columns, from 1, or "none".
+        names: a pattern for the roles in paths or ids, such as "{label}/{group}/*".
+        task: "classification" or "regression".
     """
-    options = Options(label, id, time, group, channels, ignore, labels, layout, task)
-    dataset: Any = read_source(source, options)
-    if isinstance(dataset, Stream):
-        return dataset
+    row = None if header is None else str(header).lower()
+    options = Options(
+        label, id, time, group, channels, ignore, labels, layout, sheet, row, names, task
+    )
+    data = _read(source, options)
+    asked = listed_names(ignore)
+    if not channels and (unused := [name for name in data.roles.ignored if name not in asked]):
+        warn([Loss(f"Left out the columns {listed(unused)}, which have no role.")])
+    warn(data.notes)
+    return data
+
+
+def warn(notes: Iterable[str]) -> None:
+    """Tell the caller's caller of the notes that are losses."""
+    for note in notes:
+        if isinstance(note, Loss):
+            warnings.warn(str(note), ReadingWarning, stacklevel=3)
+
+
+def _read(source: Any, options: Options) -> Dataset | Stream:
+    options = _with_own_labels(source, options)
+    try:
+        opened = open_source(source, options)
+        if isinstance(opened, Parsed):
+            data = _described(opened, options)
+        else:
+            from automl_ts.data.steps import read_table
+
+            data = read_table(opened, options)
+        del opened  # It may be as large as the data.
+        data = replace(data, roles=replace(data.roles, sheet=options.sheet, header=options.header))
+        if options.task is None and data.roles.layout != "archive":
+            data = data.noting(*other_reading(data.classes))
+        if isinstance(data, Stream):
+            return data
+        if options.ranges and data.roles.spectral:
+            data = cropped(data, options.ranges)
+    except UserError as error:
+        raise in_source(source, error) from error
+    data = with_targets_only(with_bound_ids(settle_lengths(data)))
+    given_in_python = is_frame(source if options.labels is None else options.labels)
+    declared = data.roles.layout == "archive" and data.roles.label is None
+    return data if given_in_python or declared else unify_spellings(data)
+
+
+def _with_own_labels(source: Any, options: Options) -> Options:
+    if options.labels is None and isinstance(source, str | os.PathLike) and Path(source).is_dir():
+        return replace(options, labels=label_table_in(Path(source)))
+    return options
+
+
+def _described(parsed: Parsed, options: Options) -> Dataset | Stream:
+    """Cases that came as arrays, with the targets and groups that anything gives them."""
+    dataset, options = _with_array_labels(parsed.dataset, options)
+    if options.ranges and not dataset.roles.spectral:
+        raise UserError("A range in --channels selects part of a spectrum, and this is none.")
     dataset = replace(dataset, roles=replace(dataset.roles, ungrouped=options.ungrouped))
-    dataset = with_bound_ids(settle_lengths(dataset))
-    if task is None and dataset.task == "regression":
-        task = "regression"
-    elif task is None and dataset.labels is not None and dataset.roles.layout != "archive":
-        task = implied_task(dataset.classes.tolist(), len(dataset))
-    dataset = with_targets_only(with_task(dataset, task))
-    if options.task is None:
-        dataset = dataset.noting(*other_reading(dataset.classes))
-    given_in_python = is_frame(source if labels is None else labels)
-    return dataset if given_in_python else unify_spellings(dataset)
+    if _has_facts(parsed, options):
+        from automl_ts.data.steps import describe_parsed
+
+        dataset = describe_parsed(replace(parsed, dataset=dataset), options)
+    else:
+        options.refuse("this format, which has no named columns", "label", "id", "group")
+        options.refuse("this format", *(() if dataset.roles.signal else ("ignore",)))
+    if dataset.roles.label is None:
+        dataset = with_task(dataset, options.task or _declared_task(dataset))
+    few = parsed.paths is not None and has_few_long_recordings(dataset.labels, dataset.lengths)
+    if options.layout == "stream" or (
+        few and options.layout is None and not dataset.roles.spectral
+    ):
+        return Stream.of(dataset)
+    return dataset
+
+
+def _has_facts(parsed: Parsed, options: Options) -> bool:
+    return bool(parsed.columns or parsed.paths is not None or options.used("labels", "names"))
+
+
+def _declared_task(dataset: Dataset) -> TaskName:
+    if dataset.labels is None or dataset.task == "regression":
+        return dataset.task
+    classes = [name for name in dataset.classes.tolist() if name]
+    # The archives have sets with one case in each of many numbered classes.
+    if dataset.roles.layout == "archive" and all(name.lstrip("-").isdigit() for name in classes):
+        return "classification"
+    return implied_task(classes, len(dataset))
+
+
+def _with_array_labels(dataset: Dataset, options: Options) -> tuple[Dataset, Options]:
+    if not (isinstance(options.labels, str | os.PathLike) and str(options.labels).endswith(".npy")):
+        return dataset, options
+    try:
+        labels = read_numpy_labels(Path(options.labels), len(dataset))
+    except UserError as error:
+        raise in_source(options.labels, error) from error
+    return replace(dataset, labels=labels), replace(options, labels=None)
+
+
+def read_new(source: Any, stored: Roles, options: Options) -> Dataset | Stream:
+    """A path or a DataFrame, read by the roles of a model's training data."""
+    table_layout = stored.layout not in ("array", "archive")
+    options = replace(
+        _with_own_labels(source, options),
+        channels=stored.signal or None,
+        layout={"folder": None, "long": None}.get(stored.layout, stored.layout)
+        if table_layout
+        else None,
+        time=stored.time,
+        sheet=stored.sheet,
+        header=stored.header,
+        from_model=True,
+    )
+    opened = open_source(source, options)
+    if not isinstance(opened, Parsed):
+        from automl_ts.data.steps import replay_table
+
+        return replay_table(opened, stored, options)
+    dataset, options = _with_array_labels(opened.dataset, options)
+    if _has_facts(opened, options) or (stored.names and opened.dataset.roles.signal):
+        from automl_ts.data.steps import replay_parsed
+
+        dataset = replay_parsed(replace(opened, dataset=dataset), stored, options)
+    return dataset
 
 
 def as_dataset(X: Any, y: Any = None, groups: Any = None, task: TaskName | None = None) -> Dataset:
-    """A Dataset from a 2-D or 3-D array, a list of unequal arrays, a DataFrame or a Dataset."""
-    dataset = X if isinstance(X, Dataset) else settle_lengths(from_object(X, Options()))
-    by_id = is_frame(X) and dataset.roles.layout != "wide"
-    if y is not None:
-        dataset = replace(
-            dataset, labels=_for_cases(y, dataset, "y", by_id, task != "classification")
-        )
-    if groups is not None:
-        dataset = replace(dataset, groups=_for_cases(groups, dataset, "groups", by_id, False))
+    """A Dataset from a 2-D or 3-D array, a list of unequal arrays, a DataFrame or a Dataset.
+
+    Unless `task` is given, fractions in `y` mean regression.
+    """
     if isinstance(X, Dataset) and y is None and groups is None and task in (None, X.task):
         return X
+    dataset = X if isinstance(X, Dataset) else _from_object(X, y is not None, task)
+    heard = len(dataset.notes) if isinstance(X, Dataset) else 0
+    by_id = is_frame(X) and dataset.roles.layout != "wide"
     if y is not None:
-        dataset = replace(dataset, task="classification")
-    return with_targets_only(with_task(with_bound_ids(dataset), task))
+        labels = _for_cases(y, dataset, "y", by_id, gaps=task != "classification")
+        fractions = labels.dtype.kind == "f" and not np.all(labels == np.rint(labels))
+        if task is None and fractions and np.all(np.isnan(labels) | (labels == np.rint(labels))):
+            labels = _for_cases(
+                y, dataset, "y", by_id
+            )  # Whole numbers are classes: none may be blank.
+        if fractions and task == "classification":
+            raise UserError("Unknown label type: y is continuous, which calls for regression.")
+        task = task or ("regression" if fractions else "classification")
+        dataset = replace(dataset, labels=labels)
+    if groups is not None:
+        dataset = replace(dataset, groups=_for_cases(groups, dataset, "groups", by_id))
+        dataset = replace(dataset, roles=replace(dataset.roles, ungrouped=False))
+    dataset = with_targets_only(with_task(with_bound_ids(dataset), task or dataset.task))
+    warn(dataset.notes[heard:])
+    return dataset
 
 
-def _for_cases(values: Any, dataset: Dataset, name: str, by_id: bool, gaps: bool) -> Array:
+def _from_object(X: Any, has_targets: bool, task: TaskName | None) -> Dataset:
+    if not is_frame(X):
+        return settle_lengths(check_orientation(from_python(X), "pass X.transpose(0, 2, 1)"))
+    data = _read(X, Options(task=task, has_targets=has_targets))
+    if isinstance(data, Stream):
+        raise UserError("X is a stream, with a label in each row. Pass automl_ts.read(X) instead.")
+    unused = [name for name in data.roles.ignored if name in map(str, X.columns)]
+    if unused and has_targets:
+        raise UserError(
+            f"Every column of X must count, but {listed(unused)} would be left out, as neither "
+            "signal, id, time nor group. Drop them; or pass X.to_numpy() if all are signal; or "
+            "name the roles with automl_ts.read(X, ...)."
+        )
+    return data.noting(Loss(f"Left out the columns {listed(unused)}.")) if unused else data
+
+
+def _for_cases(values: Any, dataset: Dataset, name: str, by_id: bool, gaps: bool = False) -> Array:
     """Where rows are not cases, position would attach labels to the wrong ones."""
     if by_id:
         keyed = (
@@ -96,84 +250,4 @@ def _for_cases(values: Any, dataset: Dataset, name: str, by_id: bool, gaps: bool
                 "must be a dict or a Series keyed by case id. Or use read(X, label=...)."
             )
         values = [keyed[key] for key in dataset.ids.tolist()]
-    return one_for_each_case(
-        values,
-        len(dataset),
-        name,
-        gaps=gaps and name == "y" and np.asarray(values).dtype.kind == "f",
-    )
-
-
-def is_frame(source: Any) -> bool:
-    """Whether this is a DataFrame, found without importing pandas."""
-    return "pandas" in sys.modules and isinstance(source, sys.modules["pandas"].DataFrame)
-
-
-def from_object(X: Any, options: Options) -> Dataset:
-    """The cases in a Python object, with any padding still in place."""
-    if isinstance(X, str | os.PathLike):
-        raise UserError(f"X is a path. Pass automl_ts.read({os.fspath(X)!r}) instead.")
-    return read_source(X, options) if is_frame(X) else from_python(X)
-
-
-def read_source(source: Any, options: Options) -> Dataset:
-    """The cases in a file, folder or DataFrame, with any padding still in place."""
-    if is_frame(source):
-        from automl_ts.data.tables import read_frame
-
-        return read_frame(source, options)
-    if not isinstance(source, str | os.PathLike):
-        raise UserError(f"read takes a path or a DataFrame, not {type(source).__name__}.")
-    path = Path(source)
-    try:
-        if not path.is_dir():
-            return _read_file(path, options)
-        from automl_ts.data.tables import read_folder
-
-        return read_folder(path, options)
-    except UserError as error:
-        raise in_source(source, error) from error
-
-
-def in_source(source: Any, error: UserError) -> UserError:
-    """The same error, with the name of the file that it is about."""
-    return UserError(str(error) if is_frame(source) else f"{source}: {error}")
-
-
-def _read_file(path: Path, options: Options) -> Dataset:
-    content = contents(path)
-    if isinstance(content, bytes):
-        if is_numpy(content):
-            return _without_columns(read_numpy(content), options)
-    else:
-        suffix, start = split_name(path)[1], content[:100_000].lower()
-        if suffix == ".arff" or re.search(r"^@relation\s", start, re.MULTILINE):
-            return _without_columns(read_arff(content), options)
-        if suffix == ".ts" or re.search(r"^@problemname\s", start, re.MULTILINE):
-            return _without_columns(read_ts(content, options), options)
-        had_columns = options.learnt and options.learnt.layout not in ("array", "archive")
-        if not (options.given or had_columns) and is_ucr(content):
-            return read_ucr(content, options)
-    from automl_ts.data.tables import from_content, read_table
-
-    table = from_content(content, options.learnt)
-    del content  # It is as large as the array that is about to be built.
-    return read_table(table, options, split_name(path)[0])
-
-
-def _without_columns(dataset: Dataset, options: Options) -> Dataset:
-    """Apply the options to a format that names no columns: only a label table can bring some."""
-    if options.ungrouped:
-        dataset = replace(dataset, groups=None)
-    if isinstance(options.labels, str | os.PathLike) and str(options.labels).endswith(".npy"):
-        try:
-            return replace(dataset, labels=read_numpy_labels(Path(options.labels), len(dataset)))
-        except UserError as error:
-            raise in_source(options.labels, error) from error
-    if options.labels is not None:
-        from automl_ts.data.tables import add_label_table
-
-        return add_label_table(dataset, options)
-    if options.given:
-        raise UserError(f"This format has no named columns, so {options.given[0]} does not apply.")
-    return dataset
+    return one_for_each_case(values, len(dataset), name, gaps=gaps)

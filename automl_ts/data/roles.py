@@ -6,10 +6,16 @@ from typing import Literal, TypeAlias
 Layout: TypeAlias = Literal["array", "archive", "wide", "transposed", "long", "folder", "stream"]
 TaskName: TypeAlias = Literal["classification", "regression"]
 
+# Parts of an id that are not columns: a row's file, its block between blank lines, and how often
+# its recording has started again.
+FILE, BLOCK, RESTART = "file", "block", "restart"
+
 
 @dataclass(frozen=True)
 class Roles:
     """How a source was understood, which is how new files will be read.
+
+    In a transposed table, the rows that describe the cases take the place of columns.
 
     Attributes:
         layout: where the cases lie in the source.
@@ -21,6 +27,12 @@ class Roles:
         ignored: the columns that play no part.
         step: the usual time between points. None if the cases are not recordings.
         ungrouped: whether the user declared that every case is independent.
+        spectral: whether a coordinate means the same in every case, as a wavelength does.
+        channel: the column that names each row's channel, where channels are stacked.
+        names: the pattern that finds roles in paths or ids.
+        sheet: the sheet or block that was chosen.
+        header: the row of names that the user chose, or "none".
+        candidates: if no label was found, the options that would give one, each with its effect.
     """
 
     layout: Layout = "array"
@@ -32,3 +44,14 @@ class Roles:
     ignored: tuple[str, ...] = ()
     step: float | None = None
     ungrouped: bool = False
+    spectral: bool = False
+    channel: str | None = None
+    names: str | None = None
+    sheet: str | None = None
+    header: str | None = None
+    candidates: tuple[str, ...] = ()
+
+    @property
+    def row_per_point(self) -> bool:
+        """Whether the source has a row for each point, and a column for each channel."""
+        return self.layout in ("long", "folder", "stream")

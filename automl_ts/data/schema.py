@@ -1,5 +1,7 @@
 """What a model knows of its training data, and the checks on new data."""
 
+import os
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, Self
 
@@ -10,13 +12,16 @@ from automl_ts.arrays import Floats
 from automl_ts.data.axis import match_coordinates, span
 from automl_ts.data.dataset import Dataset
 from automl_ts.data.grid import with_step
+from automl_ts.data.groups import with_bound_ids
 from automl_ts.data.labels import spell_as
 from automl_ts.data.options import Options
-from automl_ts.data.reading import from_object, in_source, read_source
+from automl_ts.data.reading import read_new, warn
 from automl_ts.data.roles import Roles, TaskName
-from automl_ts.data.series import numbered_channels, without_padding
+from automl_ts.data.series import as_floats, from_python, numbered_channels, without_padding
+from automl_ts.data.sources import in_source, is_frame
+from automl_ts.data.spectra import interpolated
 from automl_ts.data.stream import Stream
-from automl_ts.data.targets import with_task
+from automl_ts.data.targets import with_targets_only, with_task
 from automl_ts.data.wording import counted, listed
 from automl_ts.errors import UserError
 
@@ -105,31 +110,52 @@ class Schema(BaseModel):
 
     def read(self, path: Any, *, labels: Any = None) -> Dataset:
         """Read a new file as the training file was read. It need not have labels."""
-        dataset = read_source(path, self._options(labels))
         try:
-            return self.conform(dataset)
+            return self._conformed(self._new_cases(path, labels), heard=0)
         except UserError as error:
             raise in_source(path, error) from error
 
     def read_stream(self, source: Any) -> Stream:
         """A new log, from a path, a DataFrame or (rows, channels). It need not have labels."""
-        if isinstance(source, Stream):
-            return source
-        roles = self.roles
-        if isinstance(source, np.ndarray):
-            import pandas as pd
-
-            source, roles = pd.DataFrame(source, columns=roles.signal), replace(roles, time=None)
-        stream: Any = read_source(source, Options(layout="stream", task=self.task, learnt=roles))
-        return stream  # type: ignore[no-any-return]
+        try:
+            stream = source if isinstance(source, Stream) else self._new_stream(source)
+            order = self._channel_order(stream.channels)
+        except UserError as error:
+            raise in_source(source, error) from error
+        if order is None:
+            raise UserError(
+                f"The log has {counted(len(stream.channels), 'channel')}, but the model was "
+                f"trained on {len(self.channels)}. An array must be (rows, channels)."
+            )
+        in_order = order == list(range(len(stream.channels)))
+        values = stream.values if in_order else stream.values[:, order]
+        return _spelt_as(replace(stream, values=values, channels=self.channels), self.classes)
 
     def conform(self, X: Any) -> Dataset:
         """New cases with the training data's channels and axis, or an error that compares them."""
-        dataset = X if isinstance(X, Dataset) else from_object(X, self._options())
+        if isinstance(X, Dataset):
+            return self._conformed(X, heard=len(X.notes))
+        return self._conformed(self._new_cases(X) if is_frame(X) else from_python(X), heard=0)
+
+    def _new_cases(self, source: Any, labels: Any = None) -> Dataset:
+        data = read_new(source, self.roles, self._options(labels))
+        if isinstance(data, Stream):
+            raise UserError("The model was trained on a stream, so this is read as one too.")
+        return with_bound_ids(data)
+
+    def _new_stream(self, source: Any) -> Stream:
+        if is_frame(source) or isinstance(source, str | os.PathLike):
+            data = read_new(source, self.roles, replace(self._options(), axis=None))
+            warn(data.notes)
+            return data if isinstance(data, Stream) else Stream.of(with_task(data, self.task))
+        return Stream.of_rows(as_floats(source), self.roles)
+
+    def _conformed(self, dataset: Dataset, heard: int) -> Dataset:
         dataset = with_task(dataset, self.task)
         if dataset.labels is not None and dataset.labels.dtype.kind == "U":
             dataset = replace(dataset, labels=spell_as(dataset.labels, self.classes))
         dataset = self._match_axis(self._match_channels(dataset))
+        warn(dataset.notes[heard:])
         if self.any_length:
             return without_padding(dataset)
         if dataset.length != self.length:
@@ -138,19 +164,23 @@ class Schema(BaseModel):
 
     def _options(self, labels: Any = None) -> Options:
         axis = None if self.any_length else np.array(self.axis)
-        return Options(labels=labels, task=self.task, learnt=self.roles, axis=axis)
+        return Options(labels=labels, task=self.task, axis=axis, step=self.roles.step)
+
+    def _channel_order(self, given: tuple[str, ...]) -> list[int] | None:
+        """Where the model's channels are among those given, or None if their number is wrong."""
+        if not (_are_named(self.channels) and _are_named(given)):
+            return list(range(len(given))) if len(given) == len(self.channels) else None
+        if missing := [name for name in self.channels if name not in given]:
+            raise UserError(
+                f"The model needs the channels {listed(missing)}, but the data has {listed(given)}."
+            )
+        return [given.index(name) for name in self.channels]
 
     def _match_channels(self, dataset: Dataset) -> Dataset:
-        if _are_named(self.channels) and _are_named(dataset.channels):
-            if missing := [name for name in self.channels if name not in dataset.channels]:
-                raise UserError(
-                    f"The model needs the channels {listed(missing)}, "
-                    f"but the data has {listed(dataset.channels)}."
-                )
-            order = [dataset.channels.index(name) for name in self.channels]
-            dataset = replace(dataset, values=dataset.values[:, order])
-        elif len(dataset.channels) != len(self.channels):
+        if (order := self._channel_order(dataset.channels)) is None:
             raise self._wrong_shape(dataset)
+        if order != list(range(len(dataset.channels))):
+            dataset = replace(dataset, values=dataset.values[:, order])
         return replace(dataset, channels=self.channels)
 
     def _match_axis(self, dataset: Dataset) -> Dataset:
@@ -164,11 +194,15 @@ class Schema(BaseModel):
         if _is_recording(dataset.roles) and dataset.length == self.length:
             return dataset
         shared = min(len(ours), len(theirs)) if self.any_length else len(ours)
-        places = match_coordinates(ours[:shared], theirs)
+        units = self.axis_unit, dataset.axis_unit
+        comparable = not all(units) or units[0] == units[1]
+        places = match_coordinates(ours[:shared], theirs) if comparable else None
         if places is None:
+            if comparable and not self.any_length and (moved := interpolated(dataset, ours)):
+                return moved
             raise UserError(
-                f"The model was trained on {self.axis_name} {span(ours)}, but this data has "
-                f"{span(theirs)}. Measure or resample it on the same axis."
+                f"The model was trained on {self.axis_name} {span(ours, units[0])}, but this data "
+                f"has {span(theirs, units[1])}. Measure it on an axis that covers the model's."
             )
         if np.array_equal(places, np.arange(shared)) and (self.any_length or shared == len(theirs)):
             return dataset
@@ -245,8 +279,15 @@ def read_further(training: Dataset, path: Any, labels: Any = None) -> Dataset:
     schema = Schema.of(training)
     data = schema.read(path)
     if data.labels is None and labels is not None and not np.isin(data.ids, training.ids).any():
-        return schema.read(path, labels=labels)
-    return data
+        data = schema.read(path, labels=labels)
+    return with_targets_only(data)
+
+
+def _spelt_as(stream: Stream, classes: Sequence[Any]) -> Stream:
+    if stream.targets is None or stream.classes.dtype.kind != "U":
+        return stream
+    spelt, codes = np.unique(spell_as(stream.classes, classes), return_inverse=True)
+    return replace(stream, classes=spelt, targets=np.r_[codes, -1][stream.targets])
 
 
 def _is_recording(roles: Roles) -> bool:

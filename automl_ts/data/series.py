@@ -1,5 +1,6 @@
 """Arrays of values become a Dataset."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -10,6 +11,7 @@ from automl_ts.arrays import Array, Floats, Ints
 from automl_ts.data.dataset import Dataset
 from automl_ts.data.limits import check_shape
 from automl_ts.data.roles import Layout, Roles
+from automl_ts.data.wording import Loss, counted
 from automl_ts.errors import UserError
 
 _SHAPES = "Give (cases, time), (cases, channels, time), or a list with one array for each case."
@@ -50,7 +52,7 @@ def from_cases(cases: Sequence[Sequence[Floats]], layout: Layout = "array") -> D
         if len(case) != channels:
             raise UserError(
                 f"Case {number} has {len(case)} channels, but the first has {channels}. "
-                "Each case is (channels, time)."
+                "Each case is (channels, time): if time comes first, pass each as case.T."
             )
     lengths = np.array([max(map(len, case), default=0) for case in cases], dtype=np.int64)
     shape = (len(cases), channels, int(lengths.max(initial=0)))
@@ -66,22 +68,41 @@ def from_cases(cases: Sequence[Sequence[Floats]], layout: Layout = "array") -> D
 
 def from_python(X: Any) -> Dataset:
     """The same from a 2-D or 3-D array, or from a sequence of cases."""
+    if isinstance(X, str | os.PathLike):
+        raise UserError(f"X is a path. Pass automl_ts.read({os.fspath(X)!r}) instead.")
     if hasattr(X, "toarray"):
         raise UserError("A sparse matrix is not supported. Pass X.toarray().")
     if not isinstance(X, list | tuple):
         X = np.asanyarray(X)
     if isinstance(X, list | tuple) or (X.dtype == object and X.ndim == 1):
-        cases = [_floats(case) for case in X]
+        cases = [as_floats(case) for case in X]
         if any(case.ndim not in (1, 2) for case in cases):
             raise UserError(f"X is not a collection of series. {_SHAPES}")
         return from_cases([list(np.atleast_2d(case)) for case in cases])
-    values = _floats(X)
+    values = as_floats(X)
     if values.ndim not in (2, 3):
         raise UserError(f"X has the shape {values.shape}. Reshape your data. {_SHAPES}")
     return from_array(values if values.ndim == 3 else values[:, np.newaxis])
 
 
-def _floats(values: Any) -> Floats:
+def check_orientation(dataset: Dataset, remedy: str) -> Dataset:
+    """Refuse an array that is plainly (cases, time, channels), and note one that may be."""
+    _, channels, length = dataset.values.shape
+    if channels <= length or (channels < 16 and length > 1):
+        return dataset
+    message = (
+        f"The shape {dataset.values.shape} is read as {counted(channels, 'channel')} of "
+        f"{counted(length, 'point')}. If time comes before channels, {remedy}."
+    )
+    some = np.nan_to_num(dataset.values[:50])
+    smooth = np.mean(np.diff(some, axis=1) ** 2) < np.mean(np.var(some, axis=1))
+    if length == 1 or (channels >= 4 * length and length <= 16 and smooth):
+        raise UserError(message)
+    return dataset.noting(Loss(message))
+
+
+def as_floats(values: Any) -> Floats:
+    """Any real numbers as an array, with NaN where they are masked."""
     try:
         if not np.iscomplexobj(values):
             if isinstance(values, np.ma.MaskedArray):
@@ -109,7 +130,7 @@ def without_padding(dataset: Dataset) -> Dataset:
 
 def settle_lengths(dataset: Dataset) -> Dataset:
     """Read NaN at the end of cases as padding if most cases differ in length, else as gaps."""
-    if dataset.roles.step is not None or dataset.axis_name in ("wavelength", "wavenumber"):
+    if dataset.roles.step is not None or dataset.roles.spectral:
         return dataset
     if dataset.lengths.min() == dataset.length:
         if not np.isnan(dataset.values[:, :, -1]).any():

@@ -6,7 +6,10 @@ from typing import Literal, Self, TypeAlias
 import numpy as np
 
 from automl_ts.arrays import Array, Floats, Ints
+from automl_ts.data.dataset import Dataset
 from automl_ts.data.roles import Roles, TaskName
+from automl_ts.data.series import numbered_channels
+from automl_ts.errors import UserError
 
 TimeForm: TypeAlias = Literal["row", "number", "date", "clock"]
 
@@ -48,6 +51,47 @@ class Stream:
     def __len__(self) -> int:
         return len(self.values)
 
+    @classmethod
+    def of(cls, recordings: Dataset) -> Self:
+        """Whole recordings end to end, each row with its recording's target."""
+        lengths, labels, step = recordings.lengths, recordings.labels, recordings.roles.step
+        if labels is not None and recordings.task == "classification":
+            labels = np.searchsorted(recordings.classes, labels)
+        inside = np.arange(recordings.length) < lengths[:, np.newaxis]
+        return cls(
+            values=recordings.values.transpose(0, 2, 1)[inside],
+            times=np.nonzero(inside)[1] * (step or 1.0),
+            time_form="row" if step is None else "number",
+            starts=np.r_[0, np.cumsum(lengths)],
+            ids=recordings.ids,
+            groups=recordings.groups,
+            targets=None if labels is None else np.repeat(labels, lengths),
+            classes=recordings.classes,
+            channels=recordings.channels,
+            roles=replace(recordings.roles, layout="stream", step=step or 1.0),
+            task=recordings.task,
+            notes=recordings.notes,
+        )
+
+    @classmethod
+    def of_rows(cls, values: Floats, roles: Roles) -> Self:
+        """One unlabelled recording, from (rows, channels) or from a single channel's rows."""
+        if values.ndim not in (1, 2) or np.isinf(values).any():
+            raise UserError("A log must be (rows, channels) of finite numbers, or NaN for gaps.")
+        values = values if values.ndim == 2 else values[:, np.newaxis]
+        return cls(
+            values=values,
+            times=np.arange(len(values), dtype=np.float64),
+            time_form="row",
+            starts=np.array([0, len(values)]),
+            ids=np.array(["1"]),
+            groups=None,
+            targets=None,
+            classes=np.empty(0),
+            channels=numbered_channels(values.shape[1]),
+            roles=replace(roles, time=None, step=1.0),
+        )
+
     def stamps(self, times: Floats) -> Array:
         """Times in the file's form: numbers, or the text of dates and clock times."""
         if self.time_form in ("row", "number"):
@@ -63,3 +107,11 @@ class Stream:
     def noting(self, *notes: str) -> Self:
         """The same rows, with more to tell the user."""
         return replace(self, notes=(*self.notes, *notes))
+
+
+def has_few_long_recordings(labels: Array | None, lengths: Ints) -> bool:
+    """Whether the classes have too few recordings to validate, but each would give many windows."""
+    if labels is None or labels.dtype.kind == "f":
+        return False
+    sizes = np.unique(labels, return_counts=True)[1]
+    return bool(len(sizes) > 1 and np.median(lengths) >= {1: 100, 2: 500}.get(sizes.max(), np.inf))

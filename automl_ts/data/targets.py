@@ -46,16 +46,14 @@ def other_reading(classes: Array) -> list[str]:
     ]
 
 
-def with_task(dataset: Dataset, task: TaskName | None) -> Dataset:
-    """The cases with labels that suit a task, which is inferred if it is None."""
+def with_task(dataset: Dataset, task: TaskName) -> Dataset:
+    """The cases with labels that suit a task."""
     labels = dataset.labels
-    if labels is None:
-        return replace(dataset, task=task or dataset.task)
-    if task is None and labels.dtype.kind == "f":
-        task = "classification" if np.all(labels == np.rint(labels)) else "regression"
-    if task == "regression":
-        return replace(dataset, labels=_quantities(labels), task=task)
-    return replace(dataset, task=task or dataset.task)
+    if labels is not None and task == "regression":
+        labels = _quantities(labels)
+    elif labels is not None and labels.dtype.kind == "U" and (labels == "").any():
+        raise UserError(f"Case {np.argmax(labels == '') + 1} has no label. Fill it in, or drop it.")
+    return replace(dataset, labels=labels, task=task)
 
 
 def _quantities(labels: Array) -> Floats:
@@ -86,11 +84,12 @@ def require_labels(data: Dataset | Stream) -> None:
     roles = data.roles
     targets = data.targets if isinstance(data, Stream) else data.labels
     if targets is None:
-        others = [*roles.ignored, *([roles.group] if roles.group not in (None, roles.id) else [])]
-        hint = f" (the candidates are {listed(others, 12)})" if others else ""
+        choices = "".join(f"{line}\n" for line in roles.candidates)
         raise UserError(
-            f"The data has no class labels. Name their column with --label{hint}, or "
-            "give a table of ids and labels with --labels. From Python, pass y."
+            "The data has no labels. "
+            + (f"Choose:\n{choices}Or give" if choices else "Name their column with --label, give")
+            + " a table of ids and labels with --labels, or find them in the names of cases or "
+            'files with --names, as in "{label}_*". From Python, pass y.'
         )
     source = f"column {roles.label!r}" if roles.label else "the labels"
     if data.task == "regression":

@@ -1,6 +1,8 @@
 """Pieces of the sentences that readers tell the user."""
 
-from collections.abc import Iterable
+import re
+import shlex
+from collections.abc import Iterable, Mapping
 
 
 def listed(items: Iterable[object], most: int = 6) -> str:
@@ -14,6 +16,19 @@ def counted(count: int, noun: str) -> str:
     """Such as "1 case" or "3 classes"."""
     ending = "" if count == 1 else "es" if noun.endswith("s") else "s"
     return f"{count:,} {noun}{ending}"
+
+
+def option(name: str, value: str) -> str:
+    """An option as it is typed: in double quotes where those suit every shell."""
+    if re.fullmatch(r"\w[\w,.-]*", value):
+        return f"--{name} {value}"
+    return f"--{name} " + (shlex.quote(value) if re.search(r'["$`\\!]', value) else f'"{value}"')
+
+
+def side_by_side(choices: Mapping[str, str]) -> str:
+    """A line for each option, with what it gives."""
+    width = max(map(len, choices), default=0)
+    return "\n".join(f"  {typed:<{width}}  {effect}" for typed, effect in choices.items())
 
 
 class Loss(str):

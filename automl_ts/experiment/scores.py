@@ -12,9 +12,10 @@ import pyarrow as pa
 from automl_ts.arrays import Floats
 from automl_ts.data.files import contents
 from automl_ts.data.labels import folded
-from automl_ts.data.reading import in_source
+from automl_ts.data.sources import in_source
 from automl_ts.data.tables import from_content
-from automl_ts.data.tables.table import Column, Table
+from automl_ts.data.tables.column import Column
+from automl_ts.data.tables.table import Table
 from automl_ts.data.tables.vocabulary import name_key
 from automl_ts.data.wording import listed
 from automl_ts.errors import UserError

@@ -107,7 +107,7 @@ def test_labels_are_joined_on_id(write):
 
 
 def test_y_is_never_attached_to_a_long_frame_by_position():
-    frame = log().drop(columns="activity")
+    frame = log().drop(columns=["activity", "age"])
     with pytest.raises(UserError, match="keyed by case id"):
         as_dataset(frame, [0, 1, 0, 1])
     y = pd.Series([3, 2, 1, 0], index=["R3", "R2", "R1", "R0"])
@@ -140,13 +140,9 @@ def test_numbered_sensors_are_channels():
 
 
 def test_channels_stacked_in_one_column_are_not_averaged():
-    with pytest.raises(UserError, match="differ in 'variable'"):
-        read(log().melt(["recording", "subject", "age", "timestamp", "activity"]))
-
-
-def test_a_log_without_an_id_names_the_option():
-    with pytest.raises(UserError, match="--id"):
-        read(log(rows=20)[["timestamp", "x", "y", "activity"]])
+    data = read(log().melt(["recording", "subject", "age", "timestamp", "activity"]))
+    assert data.channels == ("x", "y")
+    assert_array_equal(data.values, values_of(log()))
 
 
 def test_a_channel_of_odd_numerals_is_refused_not_dropped(write):

@@ -58,7 +58,7 @@ def test_columns_are_matched_by_name(write):
 
 
 def test_another_wavelength_range_is_refused_with_both_ranges():
-    with pytest.raises(UserError, match=r"wavelength 900 to 917.5.*1100 to 1117.5"):
+    with pytest.raises(UserError, match=r"900 to 917.5.*1100 to 1117.5"):
         Schema.of(read(sheet())).conform(sheet(1100))
 
 

@@ -36,7 +36,6 @@ def assert_is_the_sheet(data):
 def test_metadata_is_told_from_signal_and_the_roles_are_printed(write):
     data = read(write(SHEET))
     assert_is_the_sheet(data)
-    assert data.axis_name == "wavelength"
     short = describe(data).short()
     assert "label: 'variety'" in short
     assert "ignored: 'replicate'" in short
@@ -141,7 +140,7 @@ def test_a_rare_spelling_is_merged_but_common_ones_and_pythons_are_kept(write):
 
 def test_two_possible_labels_are_named_and_not_guessed(write):
     path = write("origin,roast,1,2,3\n" + "a,x,1,5,2\nb,x,2,1,2\na,y,3,1,4\nb,y,1,1,0\n")
-    with pytest.raises(UserError, match=r"--label \(the candidates are 'origin', 'roast'\)"):
+    with pytest.raises(UserError, match=r"--label origin +2 classes.*\n +--label roast +2 classes"):
         require_labels(read(path))
     assert read(path, label="roast").labels.tolist() == list("xxyy")
     with pytest.raises(UserError, match="Did you mean 'roast'"):

@@ -1,99 +1,41 @@
-"""A folder with a file for each recording, read as one long table."""
+"""The tables in a folder's files, stacked as one."""
 
-import os
+from collections import Counter
+from collections.abc import Mapping
 from dataclasses import replace
-from pathlib import Path
+from pathlib import PurePosixPath
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from automl_ts.data.axis import runs_one_way
-from automl_ts.data.dataset import Dataset
-from automl_ts.data.files import contents, split_name
-from automl_ts.data.limits import check_cells, check_shape
-from automl_ts.data.options import Options
-from automl_ts.data.tables.formats import from_content
-from automl_ts.data.tables.keys import time_column
-from automl_ts.data.tables.label_table import SUFFIXES, without_suffix
-from automl_ts.data.tables.long import read_long
-from automl_ts.data.tables.table import Column, Origin, Table, clean
-from automl_ts.data.wording import listed
+from automl_ts.data.folders import ids_of, left_out
+from automl_ts.data.roles import FILE
+from automl_ts.data.tables.column import Column, Origin
+from automl_ts.data.tables.table import Table
+from automl_ts.data.tables.vocabulary import name_key
+from automl_ts.data.wording import Loss, counted, listed
 from automl_ts.errors import UserError
 
-
-def read_folder(folder: Path, options: Options) -> Dataset:
-    """The recordings under a folder, in the order of their names, which are their ids."""
-    paths = sorted(path for path in folder.rglob("*") if _is_table(path, folder))
-    inside = [path for path in paths if split_name(path)[0].lower() == "labels"]
-    if options.labels is None and len(inside) == 1:
-        options = replace(options, labels=inside[0])
-    if isinstance(options.labels, str | os.PathLike):
-        inside.append(Path(options.labels))
-    skipped = {path.resolve() for path in inside}
-    paths = [path for path in paths if path.resolve() not in skipped]
-    if not paths:
-        raise UserError(f"There is no recording in it: no file ends in {', '.join(SUFFIXES)}.")
-    check_shape(len(paths), 1, 1)
-
-    names = [clean(path.relative_to(folder).as_posix()) for path in paths]
-    ids = [without_suffix(name) for name in names]
-    ids = ids if len(set(ids)) == len(ids) else names
-    tables, rows = [], 0
-    for path, name in zip(paths, names, strict=True):
-        try:
-            tables.append(from_content(contents(path), options.learnt))
-        except UserError as error:
-            raise UserError(f"In {name}: {error}") from error
-        rows += len(tables[-1])
-        check_cells(rows, len(tables[-1].columns))
-
-    table = _stacked(tables, names)
-    time = _time(table, tables[0], options)
-    origin = table.columns[0].origin
-    owners = np.repeat(np.arange(len(tables)), [len(part) for part in tables])
-    key = Column("file", pa.array(ids).take(owners), origin)
-    if options.labels is None and all("/" in name for name in names):
-        parents = pa.array([name.partition("/")[0] for name in names]).take(owners)
-        table = replace(table, columns=[*table.columns, Column("folder", parents, origin)])
-    dataset = read_long(table, [key], time, options)
-    if dataset.roles.layout == "stream":
-        return dataset
-    return replace(dataset, roles=replace(dataset.roles, layout="folder"))
+# Where each file has its cases in columns, these hold their names and their values.
+COLUMN, VALUE = "column", "value"
 
 
-def _is_table(path: Path, folder: Path) -> bool:
-    hidden = any(part.startswith((".", "~$", "__")) for part in path.relative_to(folder).parts)
-    stem, suffix = split_name(path)
-    return not hidden and suffix in SUFFIXES and stem.lower() != "readme" and path.is_file()
-
-
-def _time(table: Table, first_file: Table, options: Options) -> Column | None:
-    if options.time is not None:
-        return table.named(options.time)
-    if options.learnt and options.learnt.layout in ("long", "folder") and not options.learnt.time:
-        return None
-    if table.headed:
-        return time_column(table.without(table.select(options.ignore)), options)
-    column = first_file.columns[0]
-    ordered = len(table.columns) > 1 and (not column.is_numeric or runs_one_way(column.numbers()))
-    return table.columns[0] if ordered else None
-
-
-def _stacked(tables: list[Table], names: list[str]) -> Table:
-    """The files' rows, with their columns matched by name."""
-    wanted = [column.name for column in tables[0].columns]
+def stacked(tables: Mapping[str, Table], *, transposed: bool) -> Table:
+    """The rows of tables that are keyed by their paths, with their columns matched by name."""
+    tables, strays = _without_strays(tables)
+    if transposed or _have_own_names(list(tables.values())):
+        tables = {name: _melted(table) for name, table in tables.items()}
+    names, parts = list(tables), list(tables.values())
+    usual = Counter(map(_heading, parts)).most_common(1)[0][0]
+    model = next(name for name in names if _heading(tables[name]) == usual)
+    wanted = [column.name for column in tables[model].columns]
     if len(set(wanted)) < len(wanted):
-        raise UserError(f"In {names[0]}, two of the columns {listed(wanted)} have the same name.")
-    for table, name in zip(tables, names, strict=True):
-        if len(table.columns) != len(wanted) or not all(map(table.find, wanted)):
-            raise UserError(
-                f"{name} has the columns {listed(column.name for column in table.columns)}, but "
-                f"{names[0]} has {listed(wanted)}. Each file must be one recording with the same "
-                "columns; pass a label table with --labels."
-            )
-    origins = [table.columns[0].origin for table in tables]
-    owners = np.repeat(np.arange(len(tables), dtype=np.int32), [len(table) for table in tables])
+        raise UserError(f"In {model}, two of the columns {listed(wanted)} have the same name.")
+    matched = [_matched(tables[name], name, tables[model], model) for name in names]
+
+    origins = [table.columns[0].origin for table in parts]
+    owners = np.repeat(np.arange(len(parts), dtype=np.int32), [len(table) for table in parts])
     marks = {origin.decimal for origin in origins} - {None}
     origin = Origin(
         np.concatenate([origin.rows for origin in origins]),
@@ -101,9 +43,65 @@ def _stacked(tables: list[Table], names: list[str]) -> Table:
         marks.pop() if len(marks) == 1 else None,
     )
     columns = [
-        Column(name, _joined([t.named(name).cells for t in tables]), origin) for name in wanted
+        Column(name, _joined([own[place].cells for own in matched]), origin)
+        for place, name in enumerate(wanted)
     ]
-    return Table(columns, tables[0].headed)
+    files = Column(FILE, pa.DictionaryArray.from_arrays(owners, ids_of(names)), origin)
+    notes = (*left_out(strays, "unlike the recordings"), *_notes(tables))
+    return Table(columns, tables[model].headed, notes=notes, files=files)
+
+
+def _heading(table: Table) -> frozenset[str]:
+    return frozenset(name_key(column.name) for column in table.columns)
+
+
+def _without_strays(tables: Mapping[str, Table]) -> tuple[dict[str, Table], list[str]]:
+    """Set aside notes and lists that lie among the recordings, and could not be taken for one."""
+
+    def kind(name: str) -> tuple[str, bool]:
+        return PurePosixPath(name).suffix.lower(), "/" in name
+
+    data = [name for name, table in tables.items() if table.holds_numbers] or list(tables)
+    usual = Counter(_heading(tables[name]) for name in data).most_common(1)[0][0]
+    kinds = {kind(name) for name in data if _heading(tables[name]) == usual}
+    nested = all(within for _, within in kinds)
+    doubtful = tables.keys() - {name for name in data if "/" in name or not nested}
+    strays = {name for name in doubtful if kind(name) not in kinds}
+    return {name: table for name, table in tables.items() if name not in strays}, sorted(strays)
+
+
+def _have_own_names(tables: list[Table]) -> bool:
+    """Whether the files share an axis, but name their other columns after their samples."""
+    if len(tables) < 2 or not all(table.headed and len(table.columns) > 1 for table in tables):
+        return False
+    files = Counter(name for table in tables for name in {c.name for c in table.columns[1:]})
+    shared_axis = len({name_key(table.columns[0].name) for table in tables}) == 1
+    return shared_axis and 2 * max(files.values()) <= len(tables)
+
+
+def _melted(table: Table) -> Table:
+    """A file with a case in each column, as a row for each point."""
+    axis, *cases = table.columns
+    rows = np.tile(np.arange(len(table)), len(cases))
+    axis = axis.take(rows)
+    columns = [axis, Column(VALUE, _joined([case.cells for case in cases]), axis.origin)]
+    if len(cases) > 1:
+        names = pa.array(np.repeat([case.name for case in cases], len(table)))
+        columns.append(Column(COLUMN, names, axis.origin))
+    return replace(table, columns=columns, headed=True)
+
+
+def _matched(table: Table, name: str, model: Table, model_name: str) -> list[Column]:
+    if len(table.columns) == len(model.columns):
+        if _heading(table) == _heading(model):
+            return [table.named(column.name) for column in model.columns]
+        if not (table.headed and model.headed):
+            return table.columns
+    raise UserError(
+        f"{name} has the columns {listed(column.name for column in table.columns)}, but "
+        f"{model_name} has {listed(column.name for column in model.columns)}. Give every recording "
+        "the same columns, or move this file out. If it holds the labels, pass it with --labels."
+    )
 
 
 def _joined(parts: list[Any]) -> Any:
@@ -111,3 +109,18 @@ def _joined(parts: list[Any]) -> Any:
         parts = [part.cast(pa.string()) for part in parts]
     chunks = [chunk for part in parts for chunk in getattr(part, "chunks", [part])]
     return pa.chunked_array(chunks)
+
+
+def _notes(tables: Mapping[str, Table]) -> list[str]:
+    """What was noted of the files, each thing once."""
+    files: dict[str, list[str]] = {}
+    for name, table in tables.items():
+        for note in (*table.notes, *table.subhead_notes):
+            files.setdefault(note, []).append(name)
+    notes = [
+        type(note)(f"In {names[0] if len(names) == 1 else counted(len(names), 'file')}: {note}")
+        for note, names in files.items()
+    ]
+    if len(notes) > 8:
+        notes[8:] = [Loss(f"There are {len(notes) - 8:,} more such notes on other files.")]
+    return notes

@@ -1,25 +1,41 @@
-"""Where a sheet's column names are, among titles, units and data."""
+"""Which of the rows above a table's body names its columns."""
 
-from collections.abc import Callable, Sequence
+import re
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
-from itertools import zip_longest
-from typing import Any, TypeAlias
+from itertools import pairwise
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
-from automl_ts.arrays import Ints
 from automl_ts.data.axis import looks_like_axis, runs_one_way
-from automl_ts.data.limits import check_cells
-from automl_ts.data.roles import Roles
-from automl_ts.data.tables.numerals import decimal_mark, is_missing, parse
-from automl_ts.data.tables.table import Column, Origin, Table, cell_text, clean
-from automl_ts.data.tables.vocabulary import SPECTRAL, is_metadata, says
-from automl_ts.data.wording import counted, listed
+from automl_ts.data.files import EmptyFile
+from automl_ts.data.tables.body import Body, Row, find_body
+from automl_ts.data.tables.numerals import decimal_mark
+from automl_ts.data.tables.vocabulary import SPECTRAL, TIME, is_metadata, is_unit, says
+from automl_ts.data.wording import Loss, counted
 from automl_ts.errors import UserError
 
-_SUMMARIES = ("total", "totals", "grand total", "sum", "mean", "average")
+_SETTING = re.compile(r"#.*[:=].*|.*[:=]", re.DOTALL)
+
+
+@dataclass(frozen=True)
+class Hints:
+    """What is known of a header beforehand.
+
+    Attributes:
+        row: the user's choice: a row's number, or "none".
+        names: names that it is expected to hold.
+        single: whether it is surely there, with no units below it, and no footer.
+    """
+
+    row: str | None = None
+    names: Collection[str] = ()
+    single: bool = False
+
+    @property
+    def depth(self) -> int:
+        """How many rows must be read to reach the chosen one."""
+        return int(self.row) if self.row and self.row.isdigit() else 0
 
 
 @dataclass(frozen=True)
@@ -29,132 +45,149 @@ class Header:
     Attributes:
         names: the columns' names, or None if the data starts at once.
         start: the index of the first row of data.
-        subheads: the rows between the names and the data, with their numbers.
+        body: what the rows of data have in common.
+        others: the other rows that reach across the table, such as units, with their numbers.
         decimal: the decimal mark of the first rows of data.
     """
 
     names: list[str] | None
     start: int
-    subheads: tuple[tuple[int, list[str]], ...] = ()
+    body: Body
+    others: tuple[tuple[int, list[str]], ...] = ()
     decimal: str | None = None
     notes: tuple[str, ...] = ()
 
 
-HeaderFinder: TypeAlias = Callable[[Sequence[Sequence[str]]], Header]
-
-
-@dataclass(frozen=True)
-class _Row:
-    index: int
-    cells: list[str]
-    numbers: dict[int, float]
-    words: dict[int, str]
-
-    @property
-    def filled(self) -> int:
-        return len(self.numbers) + len(self.words)
-
-    @property
-    def values(self) -> list[float]:
-        return list(self.numbers.values())
-
-
-def _row(index: int, cells: Sequence[str], decimal: str | None) -> _Row:
-    numbers, words = {}, {}
-    for place, cell in enumerate(cells):
-        if (number := parse(cell, decimal)) is not None:
-            numbers[place] = number
-        elif not is_missing(cell):
-            words[place] = cell.strip()
-    return _Row(
-        index,
-        [c.strip() if p in numbers else clean(c) for p, c in enumerate(cells)],
-        numbers,
-        words,
-    )
-
-
-def first_rows(rows: Any) -> list[list[str]]:
-    """Enough rows to find the header in, which is fewer when they are long."""
-    head, cells = [], 0
-    for row in rows:
-        head.append(row)
-        cells += len(row)
-        if len(head) >= 200 or (len(head) >= 12 and cells > 10_000):
-            break
-    return head
-
-
-def find_header(head: Sequence[Sequence[str]], learnt: Roles | None, one_header: bool) -> Header:
-    """Tell the names from the titles above them and the units below."""
+def find_header(head: Sequence[Sequence[str]], hints: Hints) -> Header:
+    """Find the body, and then its names among the titles, settings and units above it."""
     decimal = decimal_mark(cell for row in head[len(head) // 2 :] for cell in row[:200])
-    rows = [row for index, cells in enumerate(head) if (row := _row(index, cells, decimal)).filled]
+    rows = [row for n, cells in enumerate(head) if (row := Row.of(n, cells, decimal)).filled]
     if not rows:
-        raise UserError("It is empty.")
-    widest = max(row.filled for row in rows)
-    body = rows[len(rows) // 2 :]
-    votes = np.zeros(max(len(row.cells) for row in rows))
-    for row in body:
-        votes[list(row.numbers)] += 1
-        votes[list(row.words)] -= 1
-    numeric = set(np.flatnonzero(votes > 0).tolist())
+        raise EmptyFile("It is empty.")
+    named = _known_names(rows, hints)
+    body = find_body(rows[rows.index(named) + 1 :] or rows) if named else find_body(rows)
+    block = [] if named else _block_above(rows, body)
+    if not named and hints.row != "none":
+        named = _best_names(block, rows[body.first :], body)
+    if named is None:
+        data = [row for row in block if body.is_solid(row) and not _has_words_over(row, body)]
+        first = [*data, rows[body.first]][0]
+        return Header(None, first.index, body, (), decimal, _skipped(rows.index(first)))
 
-    top = next(place for place, row in enumerate(rows) if _is_of_table(row, widest))
-    while top + 1 < len(rows) and _gives_way(rows[top], rows[top + 1], numeric):
-        top += 1
-    first, below = rows[top], rows[top + 1 :]
-    notes = [f"Skipped {counted(top, 'row')} above the table."] if top else []
-    if not (one_header or _names_columns(first, below, numeric, learnt)):
-        return Header(None, first.index, (), decimal, tuple(notes))
-
-    names = list(first.cells)
-    if top and rows[top - 1].index == first.index - 1 and rows[top - 1].filled > 1:
-        # Cells merged over two header rows have their text in the upper one.
-        upper = rows[top - 1].words
-        names = [name or upper.get(place, "") for place, name in enumerate(names)]
+    above = [row for row in block if row.index < named.index]
+    below = rows[rows.index(named) + 1 :]
     subheads = []
-    while not one_header and len(below) > 1 and _is_subhead(below[0], below[1:], numeric):
-        subheads.append((below[0].index + 1, below[0].cells))
-        below = below[1:]
-    start = subheads[-1][0] if subheads else first.index + 1
-    while start < len(head) and set(map(str.strip, head[start])) <= {"", "-"}:
+    while not hints.single and len(below) > 1 and _is_subhead(below[0], below[1:], body):
+        subheads.append(below.pop(0))
+    start = [named, *subheads][-1].index + 1
+    while start < len(head) and not "".join(head[start]).strip(" -=_\t"):
         start += 1
-    return Header(names, start, tuple(subheads), decimal, tuple(notes))
+    top = rows.index(named)
+    upper = rows[top - 1] if top and rows[top - 1].index == named.index - 1 else None
+    if hints.single:
+        body = replace(body, numeric=frozenset())
+    others = tuple((row.index + 1, row.cells) for row in (*above, *subheads))
+    return Header(_names(named, upper), start, body, others, decimal, _skipped(top - len(above)))
 
 
-def _is_of_table(row: _Row, widest: int) -> bool:
-    """Titles and export details fill few cells. So may a short case, or a name over a Series."""
-    short_case = len(row.numbers) > max(2, len(row.words))
-    over_series = widest == 2 and not row.cells[0] and len(row.cells) == 2
-    return 2 * row.filled > widest or short_case or over_series
+def _skipped(count: int) -> tuple[str, ...]:
+    return (Loss(f"Skipped {counted(count, 'row')} above the table."),) if count else ()
 
 
-def _gives_way(row: _Row, following: _Row, numeric: set[int]) -> bool:
-    """Whether the next row is the better header: it names more columns, and is not data."""
-    named = len(numeric & following.words.keys())
-    wordy = (
-        2 * named > len(numeric) if numeric else max(following.words, default=0) >= len(row.cells)
-    )
-    return wordy and len(set(following.words.values())) > len(set(row.cells) - {""})
+def _known_names(rows: list[Row], hints: Hints) -> Row | None:
+    expected = set(hints.names)
+    for row in rows:
+        if 2 * len(expected.intersection(row.cells)) > len(expected) > 2:
+            return row
+    if hints.row not in (None, "none"):
+        chosen = [row for row in rows if str(row.index + 1) == hints.row]
+        if not chosen:
+            raise UserError(f"--header names row {hints.row}, which is blank or past the end.")
+        return chosen[0]
+    if hints.single:
+        widest = max(row.filled for row in rows)
+        spanning = [r for r in rows if 2 * r.filled > widest or (widest == 2 and not r.cells[0])]
+        # A title with a value beside it gives way to a fuller row of words.
+        for row, after in pairwise(spanning):
+            if after.numbers or after.filled <= row.filled or not row.cells[0]:
+                return row
+        return spanning[0]
+    return None
 
 
-def _names_columns(row: _Row, below: list[_Row], numeric: set[int], learnt: Roles | None) -> bool:
-    if not row.numbers or numeric & row.words.keys() or not row.cells[0]:
+def _block_above(rows: list[Row], body: Body) -> list[Row]:
+    """The rows that reach across the table, from the body up to the first title or setting."""
+    block: list[Row] = []
+    for row in reversed(rows[: body.first]):
+        has_names = any(not body.is_solid(other) for other in block)
+        if has_names and row.index + 1 < block[0].index and not _only_units(block):
+            break
+        if body.width <= 2 and _is_setting(row, is_top=row is rows[0]):
+            break
+        if body.is_spanned_by(row):
+            block.insert(0, row)
+        elif has_names or (row.filled > 1 and 0 in body.numeric & row.words.keys()):
+            break
+    return block
+
+
+def _only_units(rows: list[Row]) -> bool:
+    return all(is_unit(word) for row in rows for word in row.words.values())
+
+
+def _is_setting(row: Row, *, is_top: bool) -> bool:
+    """Beside a table of two columns, a setting is as wide as a header."""
+    name = row.cells[0]
+    if row.filled < 2 or says(name, SPECTRAL):
+        return False
+    valued = row.is_pair and not (is_top or is_metadata(name))
+    return valued or bool(_SETTING.fullmatch(name) or re.match(r"\d+[-/:]\d+[-/:]", row.cells[1]))
+
+
+def _best_names(block: list[Row], like: list[Row], body: Body) -> Row | None:
+    """The row that tells the most columns apart, of those that are not data."""
+    below = [row.values for row in like[1:]]
+    candidates = [
+        row
+        for row in block
+        if (not body.is_solid(row) and (_has_words_over(row, body) or row is block[0]))
+        or (row is block[0] and _is_unlike(row, like, body))
+        or (looks_like_axis(row.values, below) and not _recurs(row, like))
+    ]
+
+    def merit(row: Row) -> tuple[int, bool, bool, int]:
+        over = {cell for p, cell in enumerate(row.cells) if cell and p in body.numeric}
+        order = row.index if body.width <= 2 and not says(row.cells[0], TIME) else -row.index
+        return len(over), not row.cells[0].endswith(":"), not _only_units([row]), order
+
+    best = max(candidates, key=merit, default=None)
+    # A header of wavelengths has its words and numbers where the data has.
+    if (best is None or 2 * merit(best)[0] <= len(body.numeric)) and (
+        _is_unlike(like[0], like[1:], body) and (best is None or runs_one_way(like[0].values))
+    ):
+        return like[0]
+    return best
+
+
+def _has_words_over(row: Row, body: Body) -> bool:
+    return bool(body.numeric & row.words.keys())
+
+
+def _is_unlike(row: Row, below: list[Row], body: Body) -> bool:
+    """Whether a row with numbers in it is a header, and not the first case."""
+    if not row.numbers or _has_words_over(row, body):
         return True
-    if learnt and 2 * len(set(learnt.signal).intersection(row.cells)) > len(learnt.signal):
+    if not row.cells[0] and all(other.cells[0] for other in below):
         return True
     if _recurs(row, below):
         return False
-    if any(
-        not word[-1].isdigit()
-        for word in row.words.values()
-        if is_metadata(word) or says(word, SPECTRAL)
-    ):
+    words = [word for word in row.words.values() if not word[-1].isdigit()]
+    if any(is_metadata(word) or says(word, SPECTRAL) for word in words):
         return True
     return looks_like_axis(row.values, [other.values for other in below])
 
 
-def _recurs(row: _Row, below: list[_Row]) -> bool:
+def _recurs(row: Row, below: list[Row]) -> bool:
     """Whether one of a row's words turns up again in its column, as labels and ids do."""
     others = [other for other in below if other.cells != row.cells]
     return any(
@@ -162,11 +195,11 @@ def _recurs(row: _Row, below: list[_Row]) -> bool:
     )
 
 
-def _is_subhead(row: _Row, below: list[_Row], numeric: set[int]) -> bool:
+def _is_subhead(row: Row, below: list[Row], body: Body) -> bool:
     """Whether a row under the names holds units or labels, or the axis in a second unit."""
     if not row.numbers:
-        own = replace(row, words={p: word for p, word in row.words.items() if p not in numeric})
-        return bool(numeric & row.words.keys()) and not _recurs(own, below)
+        own = {place: word for place, word in row.words.items() if place not in body.numeric}
+        return _has_words_over(row, body) and not _recurs(replace(row, words=own), below)
     if len(row.numbers) < 8 or not runs_one_way(row.values) or _recurs(row, below):
         return False
     sizes = [float(np.median(np.abs(other.values))) for other in below if other.numbers]
@@ -174,61 +207,20 @@ def _is_subhead(row: _Row, below: list[_Row], numeric: set[int]) -> bool:
     return apart and not any(runs_one_way(other.values) for other in below)
 
 
-def to_table(header: Header, cells: list[Any], rows: Ints) -> Table:
-    """Name columns of text, and drop what is not data: blank rows and columns, and a total."""
-    names = header.names or []
-    origin = Origin(rows, decimal=header.decimal)
-    columns, places = [], []
-    for place, column in enumerate(cells):
-        name = names[place] if place < len(names) else ""
-        if name or not _blank(column).all():
-            generic = f"unnamed {place + 1}" if header.names else f"column {place + 1}"
-            columns.append(Column(name or generic, column, origin))
-            places.append(place)
-    subheads = tuple(
-        (number, [row[place] if place < len(row) else "" for place in places])
-        for number, row in header.subheads
-    )
-    table = Table(columns, header.names is not None, subheads, header.notes)
-
-    blank = np.ones(len(rows), dtype=bool)
-    for column in columns:
-        if blank.any():
-            blank &= _blank(column.cells)
-    if blank.all():
-        raise UserError(f"There are no rows of data under the names {listed(names)}.")
-    return _without_total(table.take(np.flatnonzero(~blank)) if blank.any() else table)
-
-
-def _blank(cells: Any) -> Any:
-    if cells.type != pa.string():
-        return cells.is_null().to_numpy(zero_copy_only=False)
-    empty = pc.equal(pc.ascii_trim_whitespace(cells), pa.scalar("", cells.type)).fill_null(True)
-    return empty.to_numpy(zero_copy_only=False)
-
-
-def _without_total(table: Table) -> Table:
-    last = len(table) - 1
-    for column in table.columns[:5]:
-        text = cell_text(column.cells[last].as_py())
-        if (
-            text.strip(" :").lower() in _SUMMARIES
-            and 0 < last == pc.index(column.cells, text).as_py()
-        ):
-            note = f"Skipped row {column.origin.rows[last]}, the {text.strip()!r} row."
-            return replace(table.take(np.arange(last)), notes=(*table.notes, note))
-        if text.strip():
-            break
-    return table
-
-
-def from_rows(rows: list[list[str]], header: Header) -> Table:
-    """A table from rows of text, which may differ in length."""
-    body = rows[header.start :]
-    width = max(map(len, [header.names or [], *body]))
-    check_cells(len(body), width)
-    cells = [
-        pa.array([cell or None for cell in column], pa.string()) for column in zip_longest(*body)
-    ]
-    cells += [pa.nulls(len(body), pa.string())] * (width - len(cells))
-    return to_table(header, cells, np.arange(len(body)) + header.start + 1)
+def _names(row: Row, upper: Row | None) -> list[str]:
+    """A row's cells as names, completed from the row above it."""
+    names = [re.sub(r"^[#%]+\s*(?=[^\W\d])", "", row.cells[0]), *row.cells[1:]]
+    if upper is None or upper.filled < 2:
+        return names
+    # Cells merged over two header rows have their text in the upper one.
+    over = [upper.words.get(place, "") for place in range(len(names))]
+    if len(set(row.words.values())) < len(row.words) <= 1000:
+        # "acc" and "gyro" each stand over their own x, y and z.
+        heads = [next(filter(None, over[place::-1]), "") for place in range(len(over))]
+        joined = [
+            f"{head} {name}".strip() if names.count(name) > 1 else name or head
+            for head, name in zip(heads, names, strict=True)
+        ]
+        if len(set(joined)) == len(joined):
+            return joined
+    return [name or word for name, word in zip(names, over, strict=True)]

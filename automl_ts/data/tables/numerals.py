@@ -12,6 +12,9 @@ MISSING = (
     *("?", "-", "--", "–", "—", "."),
 )
 
+# Of those, the ones that cannot be a name: "NA" and "None" may be.
+BLANKS = ("", "#N/A", "NaN", "nan")
+
 _EXPONENT = r"(?:[eE][+-]?[0-9]+)?"
 _SPACES = " \u00a0\u202f'"
 # Each decimal mark, with the marks that may then stand between thousands.

@@ -3,20 +3,25 @@
 import re
 import warnings
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from automl_ts.arrays import Floats, Ints
-from automl_ts.data.tables.table import Column
+from automl_ts.arrays import Array, Floats, Ints
+from automl_ts.data.stream import TimeForm
+from automl_ts.data.tables.column import Column, cell_text
 
 _DATE = re.compile(
     r"\d{1,4}[-/.]\d{1,2}[-/.]\d{2,4}\b.*|\d{4}/\d\d?/\d.*|.*\d:\d\d.*"
     r"|\d\d?[ -][A-Za-z]{3,9}[ -]\d{2,4}"
 )
-_CLOCK = re.compile(r"(\d+ days? )?\d+:\d\d(:\d\d)?([.,]\d+)?")
+_CLOCK = re.compile(r"(\d+ days?,? )?\d+:\d\d?(:\d\d?)?([.,:]\d+)?")
+_HOUR = 3600 * 10**9
+_PARSED: "WeakKeyDictionary[Column, Instants]" = WeakKeyDictionary()
 
 
 def holds_dates(column: Column) -> bool:
@@ -27,27 +32,85 @@ def holds_dates(column: Column) -> bool:
     return not column.is_numeric and 2 * sum(bool(_DATE.fullmatch(t)) for t in texts) > len(texts)
 
 
-def times(column: Column, cases: Ints) -> Floats:
-    """Numbers as they are; dates and clock times as seconds since the start of their case."""
+@dataclass(frozen=True)
+class Instants:
+    """A column of times, parsed.
+
+    Attributes:
+        values: numbers as they are; dates and clock times as whole nanoseconds.
+        form: which of the three they are.
+        rival: another reading of the dates, with day and month swapped, if one fits as well.
+        period: the nanoseconds after which a clock starts again.
+    """
+
+    values: Array
+    form: TimeForm
+    rival: Ints | None = None
+    period: int = 0
+
+
+def instants(column: Column) -> Instants:
+    """Parse a column of times, once however often it is asked for."""
+    if column not in _PARSED:
+        _PARSED[column] = _instants(column)
+    return _PARSED[column]
+
+
+def _instants(column: Column) -> Instants:
     if column.is_numeric:
         values = column.numbers()
         if np.isnan(values).any():
             raise column.error(
                 int(np.isnan(values).argmax()), "the time is blank. Fill it in, or remove the row."
             )
-        return values
+        return Instants(values, "number")
     if column.cells.null_count:
         column.require_filled("time")
-    readings = [_elapsed(ticks, cases) for ticks in _nanoseconds(column)]
-    differ = readings[0] != readings[-1]
-    if differ.any():
-        row = int(differ.argmax())
-        raise column.error(
-            row,
-            f"{column.cells[row].as_py()!r} may have its day or its month first. "
-            "Write dates as 2024-01-31.",
-        )
-    return readings[0]
+    first, *others = _nanoseconds(column)
+    text, kind = cell_text(column.cells[0].as_py()).strip(), column.cells.type
+    if not (_CLOCK.fullmatch(text) or pa.types.is_duration(kind)):
+        return Instants(first, "date", others[-1] if others else None)
+    period = _HOUR if text.count(":") == 1 and re.search("[.,]", text) else 24 * _HOUR
+    elapsed = pa.types.is_duration(kind) or first.max() >= period
+    return Instants(first, "clock", period=0 if elapsed else period)
+
+
+def times(column: Column, cases: Ints, *, elapsed: bool = True) -> Floats:
+    """Numbers as they are. Dates and clock times in seconds, `elapsed` since their case began."""
+    parsed = instants(column)
+    if parsed.form == "number":
+        return parsed.values
+    ticks = _unwrapped(parsed.values, cases, parsed.period) if parsed.period else parsed.values
+    if parsed.rival is not None:
+        differ = _elapsed(ticks, cases) != _elapsed(parsed.rival, cases)
+        if differ.any():
+            row = int(differ.argmax())
+            raise column.error(
+                row,
+                f"{column.cells[row].as_py()!r} may have its day or its month first. "
+                "Write dates as 2024-01-31.",
+            )
+    return _elapsed(ticks, cases) if elapsed else ticks / 1e9
+
+
+def _unwrapped(ticks: Ints, cases: Ints, period: int) -> Ints:
+    """Clock times that count on past midnight."""
+    ticks = ticks.copy()
+    order = np.argsort(cases, kind="stable")
+    for rows in np.split(order, np.flatnonzero(np.diff(cases[order])) + 1):
+        own = ticks[rows]
+        if np.ptp(own) <= period / 2:
+            continue
+        steps = np.diff(own)
+        wraps = steps < -period / 2
+        if np.mean((steps >= 0) | wraps) >= 0.9:
+            ticks[rows[1:]] += period * np.cumsum(wraps)
+            continue
+        # Rows in no order: the recording began after the longest silence on the dial.
+        dial = np.sort(own)
+        began = dial[np.diff(dial, prepend=dial[-1] - period).argmax()]
+        ticks[rows[own < began]] += period
+    return ticks
 
 
 def _elapsed(ticks: Ints, cases: Ints) -> Floats:
@@ -105,7 +168,7 @@ def _parsed(texts: list[str]) -> list[Any]:
 
 def _with_three_parts(clock: str) -> str:
     """Spreadsheets show "12:30" for hours and minutes, but "12:30.5" for minutes and seconds."""
-    clock = clock.replace(",", ".")
+    clock = re.sub(r"(?<=\d),|(?<=:\d\d:\d\d):", ".", clock).replace(",", "")
     if clock.count(":") != 1:
         return clock
     return f"00:{clock}" if "." in clock else f"{clock}:00"

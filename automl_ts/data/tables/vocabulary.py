@@ -17,7 +17,7 @@ def _tiers(*lines: str) -> Tiers:
 LABEL = _tiers(
     "label labels class classes target",
     "category variety species cultivar type activity gesture diagnosis status condition outcome "
-    "grade fault",
+    "grade fault annotation",
 )
 GROUP = _tiers(
     "subject patient participant person user volunteer donor animal",
@@ -27,13 +27,16 @@ SAMPLE = _tiers("sample specimen")
 ID = _tiers(
     "recording record case series sequence segment window sample specimen spectrum file filename",
     "id name",
-    "trial run session experiment",
+    "trial run session experiment scenario take",
 )
 REPLICATE = _tiers("replicate rep repeat repetition scan")
 ROW_NUMBER = _tiers("row rownames rowid index idx unnamed no nr number #")
 SPECTRAL = _tiers(
-    "wavelength wavelengths wavenumber wavenumbers nm cm-1 lambda shift ppm mz m/z frequency"
+    "wavelength wavelengths wavenumber wavenumbers nm cm-1 lambda shift ppm mz m/z frequency "
+    "freq ramanshift 2theta"
 )
+CHANNEL = _tiers("channel channels ch chan sensor axis variable lead electrode eeg emg")
+SPLIT = _tiers("train training test testing val valid validation dev calibration cal holdout")
 TIME = _tiers(
     "time timestamp datetime t ts elapsed",
     "date day days hour hours minute minutes second seconds sec ms millis week month year step "
@@ -42,6 +45,12 @@ TIME = _tiers(
 
 # Words that leave a name's meaning as it is: "subject id", "sample_no", "time (s)".
 (_FILLERS,) = _tiers("id no nr num number name code index idx of s ms us ns sec min utc stamp")
+
+
+_UNIT = re.compile(
+    r"[(\[].*[)\]]|\w{1,3}/\w{1,3}\S{0,2}|[mµμunk]?(?:[sgmv]|hz|pa)|sec|min|deg|dps|°.?|%|a\.?u\.?|cm-1",
+    re.IGNORECASE,
+)
 
 
 class _Named(Protocol):
@@ -57,6 +66,11 @@ def _words(name: str) -> tuple[str, ...]:
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()
     bare = re.sub(r"[(\[].*", "", spaced) or spaced
     return tuple(re.findall(r"cm-1|m/z|#|[^\W_]+", bare))
+
+
+def is_unit(word: str) -> bool:
+    """Whether a header's cell looks like a unit, and not like a name."""
+    return _UNIT.fullmatch(word) is not None
 
 
 def name_key(name: str) -> str:
@@ -91,6 +105,11 @@ def says(name: str, *roles: Tiers) -> bool:
     return any(tier(name, role) is not None for role in roles)
 
 
+def names_a_clock(name: str) -> bool:
+    """Whether a name can only be a time. "T" may be a temperature, and "step" a count."""
+    return says(name, TIME[:1]) and _words(name)[0] != "t"
+
+
 def is_metadata(name: str) -> bool:
     """Whether a name suggests something other than a measurement."""
     return says(name, LABEL, GROUP, ID, REPLICATE, ROW_NUMBER, TIME)
@@ -108,9 +127,16 @@ def best(columns: Iterable[_C], role: Tiers) -> list[_C]:
     return [column for column in found if tier(column.name, role) == tier(found[0].name, role)]
 
 
-def spectral_name(name: str) -> str:
-    """What a column that `SPECTRAL` matches measures."""
-    lower = name.lower()
-    if "wavenumber" in lower or "cm-1" in lower:
-        return "wavenumber"
-    return "wavelength" if re.search("wavelength|nm|lambda|[µu]m", lower) else name
+def spectral_axis(name: str) -> tuple[str, str]:
+    """What a column of coordinates measures, and in which unit if its name says."""
+    lower = name.lower().replace("μ", "µ").replace("⁻¹", "-1").replace("^", "")
+    found = re.search(r"(?<![a-z])(nm|[µu]m|cm-1|1/cm|ppm|[km]?hz)(?![a-z])", lower)
+    unit = found[1] if found else ""
+    unit = {"1/cm": "cm-1", "um": "µm", "hz": "Hz", "khz": "kHz", "mhz": "MHz"}.get(unit, unit)
+    if "shift" in lower and unit != "ppm":
+        return "Raman shift", unit
+    if unit == "cm-1" or "wavenumber" in lower:
+        return "wavenumber", unit if unit == "cm-1" else ""
+    if unit in ("nm", "µm") or re.search("wavelength|lambda", lower):
+        return "wavelength", unit
+    return re.sub(r"\s*[(\[].*", "", name) or name if unit else name, unit

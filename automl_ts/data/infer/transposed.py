@@ -1,0 +1,116 @@
+"""The roles of a table with a case in each column."""
+
+import numpy as np
+
+from automl_ts.arrays import Floats
+from automl_ts.data.axis import is_regular, runs_one_way
+from automl_ts.data.extract.transposed import Sheet
+from automl_ts.data.infer.evidence import Evidence, Reading
+from automl_ts.data.infer.times import is_spectral
+from automl_ts.data.options import Options
+from automl_ts.data.roles import Roles
+from automl_ts.data.tables.blocks import Block
+from automl_ts.data.tables.column import Column
+from automl_ts.data.tables.table import Table
+from automl_ts.data.tables.times import holds_dates
+from automl_ts.data.tables.vocabulary import (
+    LABEL,
+    ROW_NUMBER,
+    SPECTRAL,
+    TIME,
+    is_metadata,
+    is_unit,
+    says,
+)
+
+
+def as_transposed(
+    table: Table, free: Table, block: Block | None, options: Options
+) -> Reading | None:
+    """An axis runs down the first column, with nothing but numbers beside it."""
+    axis = table.named(options.time) if options.time is not None else _leading(free)
+    forced = options.layout == "transposed"
+    if not forced:
+        named = [table.find(name) for name in (options.label, options.id, options.group)]
+        before = [c for c in table.columns[: table.columns.index(axis)] if c in free.columns]
+        if any(column not in (None, axis) for column in named):
+            return None
+        if not all(says(column.name, ROW_NUMBER) for column in before):
+            return None
+    sheet = Sheet.of(table, axis)
+    evidence = Evidence.CERTAIN if forced else _evidence(sheet, free, block, options)
+    if evidence is Evidence.AGAINST:
+        return None
+    spectral = is_spectral(sheet.axis, np.zeros(len(sheet.body), dtype=np.intp))
+    chosen = table.select(options.channel_names if spectral else options.channels)
+    roles = Roles(
+        "transposed",
+        id=options.id,
+        time=axis.name,
+        signal=tuple(column.name for column in chosen),
+        ignored=tuple(column.name for column in table.without(free.columns).columns),
+        spectral=spectral,
+    )
+    return Reading(roles, evidence)
+
+
+def _leading(free: Table) -> Column:
+    """The first column, or the second if the first only numbers the rows."""
+    first, *others = free.columns
+    numbered = others and says(first.name, ROW_NUMBER) and says(others[0].name, SPECTRAL, TIME)
+    return others[0] if numbered else first
+
+
+def _evidence(sheet: Sheet, free: Table, block: Block | None, options: Options) -> Evidence:
+    axis, rows = sheet.axis, len(sheet.body)
+    dated = holds_dates(axis)
+    numbers = axis.numbers() if axis.is_numeric else np.empty(0)
+    numbers = numbers[~np.isnan(numbers)]
+    unsorted = (dated or says(axis.name, SPECTRAL)) and axis.distinct == rows
+    if not (runs_one_way(numbers) or (unsorted and (dated or len(numbers)))):
+        return Evidence.AGAINST
+    kept = {column.name for column in free.columns}
+    beside = [column for column in sheet.body.columns[sheet.place + 1 :] if column.name in kept]
+    some = [column for column in (*beside[:50], *beside[-5:]) if column.sample]
+    if not some or any(not column.is_numeric or _describes_rows(column) for column in some):
+        return Evidence.AGAINST
+    if options.time is not None:
+        return Evidence.CERTAIN
+    counts = not dated and numbers[0] < 100 and np.all(np.diff(numbers) == 1)
+    # Samples may be numbered too, but then in steps of one.
+    rival = block is not None and block.is_axis and np.any(np.diff(block.axis) != 1)
+    described = any(not is_unit(cells[sheet.place] or "%") for _, cells in sheet.details)
+    if described or says(axis.name, SPECTRAL):
+        return Evidence.settled(not (rival and counts))
+    if dated or says(axis.name, TIME):
+        return Evidence.settled(
+            block is None or (rows > len(beside) and not rival) or sheet.details
+        )
+    if rival or rows < 8 or axis.origin.python:
+        return Evidence.AGAINST
+    return _unnamed_axis(axis, numbers, some, rows > len(beside), free.headed)
+
+
+def _unnamed_axis(
+    axis: Column, numbers: Floats, beside: list[Column], tall: bool, headed: bool
+) -> Evidence:
+    """A first column that only climbs may as well number the rows, or be a sorted target."""
+    large, even = numbers.min() >= 100, is_regular(np.diff(numbers))
+    if not headed or says(axis.name, ROW_NUMBER):
+        return Evidence.settled(large or (even and not axis.is_discrete))
+    if axis.is_discrete and (is_metadata(axis.name) or any(c.is_discrete for c in beside)):
+        return Evidence.AGAINST
+    if large and tall:
+        return Evidence.CERTAIN
+    if axis.is_discrete or not even or says(axis.name, LABEL):
+        return Evidence.AGAINST
+    return Evidence.CERTAIN if tall else Evidence.POSSIBLE
+
+
+def _describes_rows(column: Column) -> bool:
+    """Whether numbers are a label or an id of the rows, and not a case's values."""
+    if says(column.name, LABEL):
+        return True
+    if not column.is_discrete or len(column.cells) < 40:
+        return False
+    return column.is_steady and 1 < column.distinct <= min(20, len(column.cells) / 20)
