@@ -14,7 +14,7 @@ from importlib import metadata
 from importlib.machinery import ModuleSpec, PathFinder
 from importlib.util import find_spec, resolve_name
 from pathlib import Path
-from typing import Self, cast
+from typing import Self
 
 import cloudpickle
 
@@ -92,9 +92,8 @@ class _Plugin:
 
     def provenance_of(self, spec: Spec) -> Provenance:
         digest = hashlib.sha256(repr((self._requirements, spec.shareable, spec.takes)).encode())
-        # Python marks a class when an instance is first pickled, which is no change of code.
-        with suppress(Exception):
-            object.__new__(cast(type, spec.target)).__reduce_ex__(2)
+        if isinstance(spec.target, type):
+            _settle(spec.target)
         # A class from a script or a notebook is pickled with its code, and any other by name.
         for value in (spec.target, *(part for item in spec.params.items() for part in item)):
             with suppress(Exception):  # What cannot be pickled cannot reach a worker either.
@@ -122,6 +121,14 @@ class _Plugin:
         places = [*(spec.submodule_search_locations or ()), spec.origin] if spec else []
         is_library = any(place and place.startswith(_LIBRARIES) for place in places)
         return package in self._packages or not is_library
+
+
+def _settle(kind: type) -> None:
+    """Have Python add the attributes that it adds on first use, which are no change of code."""
+    for base in kind.__mro__:
+        getattr(base, "__annotations__", None)
+    with suppress(Exception):
+        object.__new__(kind).__reduce_ex__(2)
 
 
 def _read(module: str) -> tuple[bytes, tuple[str, ...]]:
