@@ -1,5 +1,7 @@
 """The command line."""
 
+import atexit
+import gc
 import signal
 import time
 
@@ -11,6 +13,8 @@ def main() -> None:
     # since files are replaced whole; `fit` takes the signal over once it has something to save.
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         signal.signal(signal.SIGINT, signal.SIG_DFL)
+    # Collecting the libraries' objects would take a second after the time has been printed.
+    atexit.register(gc.freeze)
     from automl_ts.cli.app import run
 
     run(started)
