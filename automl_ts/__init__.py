@@ -1,4 +1,4 @@
-"""Plugin-based AutoML that classifies time series and spectra."""
+"""Plugin-based AutoML for time series and spectra: classification and regression."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -6,15 +6,25 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from automl_ts.data import Dataset, read
     from automl_ts.errors import UserError
-    from automl_ts.estimator import AutoClassifier
+    from automl_ts.estimator import AutoClassifier, AutoRegressor
     from automl_ts.model import Model, load
     from automl_ts.plugin.registry import component
 
-__all__ = ["AutoClassifier", "Dataset", "Model", "UserError", "component", "load", "read"]
+__all__ = [
+    "AutoClassifier",
+    "AutoRegressor",
+    "Dataset",
+    "Model",
+    "UserError",
+    "component",
+    "load",
+    "read",
+]
 
 # Imported on first use, so that `--help` and `plugins` do not wait for scikit-learn.
 _HOMES = {
     "AutoClassifier": "automl_ts.estimator",
+    "AutoRegressor": "automl_ts.estimator",
     "Dataset": "automl_ts.data",
     "Model": "automl_ts.model",
     "UserError": "automl_ts.errors",

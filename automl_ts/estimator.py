@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -16,6 +17,7 @@ from automl_ts.arrays import Array, Floats
 from automl_ts.clock import Clock
 from automl_ts.data import Dataset, as_dataset
 from automl_ts.display import ProgressDisplay
+from automl_ts.errors import UserError
 from automl_ts.evaluation.result import Band
 from automl_ts.plugin.registry import Registry
 from automl_ts.report.page import render_card
@@ -29,14 +31,15 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
-class AutoClassifier(ClassifierMixin, BaseEstimator):
-    """Finds the best classifier of series that a time budget allows.
+class _Auto(BaseEstimator):
+    """What `AutoClassifier` and `AutoRegressor` share.
 
     Args:
         budget: seconds for all of `fit`; 60 unless `trials` or `study` says otherwise.
         trials: how many recipes to try. Without a budget, the same seed and `n_jobs` then give
             the same model.
-        metric: accuracy (the default), balanced_accuracy, f1_macro, roc_auc or log_loss.
+        metric: accuracy (the default), balanced_accuracy, f1_macro, roc_auc or log_loss. For
+            a number, rmse (the default) or mae.
         only: component names. Each kind named here is mandatory, and drawn from these.
         exclude: component names to leave out.
         ensemble: whether to blend several recipes (the default) or keep a single winner.
@@ -55,13 +58,13 @@ class AutoClassifier(ClassifierMixin, BaseEstimator):
         estimate_: the expected performance on new cases; None if nothing could be validated.
         study_: the Optuna study.
         result_: all that the run knows, as the plots of `automl_ts.report` take it.
-
-    >>> X = np.random.default_rng(0).normal(size=(20, 30))
-    >>> X[10:, 5:15] += 3
-    >>> auto = AutoClassifier(trials=1, in_process=True).fit(X, ["flat"] * 10 + ["bump"] * 10)
-    >>> auto.predict(X[[0, -1]]).tolist()
-    ['flat', 'bump']
     """
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        """`help` then shows the arguments under either name."""
+        super().__init_subclass__(**options)
+        if cls.__doc__ and _Auto.__doc__:
+            cls.__doc__ += _Auto.__doc__.partition("\n")[2]
 
     def __init__(
         self,
@@ -106,7 +109,7 @@ class AutoClassifier(ClassifierMixin, BaseEstimator):
         Args:
             X: a `Dataset`; or (cases, time) or (cases, channels, time) as an array, a DataFrame
                 or a list of arrays of unequal lengths. NaN marks a gap.
-            y: the classes, unless `X` holds them.
+            y: the classes or the numbers, unless `X` holds them.
             groups: cases that share a value stay in one fold.
             cognition: a validation set that replaces the folds: more cases, or a share of `X`.
         """
@@ -131,10 +134,10 @@ class AutoClassifier(ClassifierMixin, BaseEstimator):
         self.__dict__.pop("n_features_in_", None)
         if _is_plain(X):
             X, y = validate_data(self, X, y, allow_nd=True, ensure_all_finite="allow-nan")
-            check_classification_targets(y)
+        data = self._dataset(X, y, groups)
         with clock.stopping_on(signal.SIGINT):
             self.result_ = fit(
-                as_dataset(X, y, groups),
+                data,
                 settings,
                 cognition=cognition,
                 out=None if self.out is None else Path(self.out),
@@ -142,31 +145,13 @@ class AutoClassifier(ClassifierMixin, BaseEstimator):
                 clock=clock,
             )
         self.model_, self.estimate_ = self.result_.model, self.result_.estimate
-        self.classes_ = self.model_.classes
         space = Space(Registry(self.plugins).catalog, settings.scope, self.result_.problem)
         self.study_ = study_of(self.result_.trials, space)
         return self
 
-    def predict_proba(self, X: Any) -> Floats:
-        """(cases, classes), in the order of `classes_`."""
-        check_is_fitted(self)
-        if _is_plain(X) and hasattr(self, "n_features_in_") and not self.model_.schema.any_length:
-            X = validate_data(self, X, allow_nd=True, ensure_all_finite="allow-nan", reset=False)
-        return self.model_.predict_proba(X, jobs=self._jobs)
-
     def predict(self, X: Any) -> Array:
-        best = self.predict_proba(X).argmax(axis=1)
-        return np.asarray(self.classes_[best])
-
-    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
-        """The accuracy. A `Dataset` brings its own labels."""
-        if y is None:
-            check_is_fitted(self)
-            return float(self.model_.evaluate(X, jobs=self._jobs).to_json()["accuracy"])
-        if hasattr(X, "columns"):
-            # The rows of a long table are not cases, so its labels are matched by id.
-            y = as_dataset(X, y).labels
-        return float(super().score(X, y, sample_weight))
+        checked = self._checked(X)
+        return self.model_.predict(checked, jobs=self._jobs)
 
     @property
     def leaderboard_(self) -> "pd.DataFrame":
@@ -186,6 +171,27 @@ class AutoClassifier(ClassifierMixin, BaseEstimator):
         check_is_fitted(self)
         self.model_.save(path)
 
+    def _dataset(self, X: Any, y: Any, groups: Any) -> Dataset:
+        """The training cases, for this estimator's task."""
+        raise NotImplementedError
+
+    def _checked(self, X: Any) -> Any:
+        """New cases, after those of scikit-learn's checks that suit them."""
+        check_is_fitted(self)
+        if _is_plain(X) and hasattr(self, "n_features_in_") and not self.model_.schema.any_length:
+            return validate_data(self, X, allow_nd=True, ensure_all_finite="allow-nan", reset=False)
+        return X
+
+    def _score(self, X: Any, y: Any, sample_weight: Any, name: str, function: Any) -> float:
+        check_is_fitted(self)
+        if y is None:
+            value = self.model_.evaluate(X, jobs=self._jobs).to_json()[name]
+            return np.nan if value is None else float(value)
+        if hasattr(X, "columns"):
+            # The rows of a long table are not cases, so its labels are matched by id.
+            y = as_dataset(X, y, task=self.model_.task.name).labels
+        return float(function(y, self.predict(X), sample_weight=sample_weight))
+
     @property
     def _jobs(self) -> int | None:
         return None if self.n_jobs == -1 else self.n_jobs
@@ -200,6 +206,63 @@ class AutoClassifier(ClassifierMixin, BaseEstimator):
         tags.input_tags.three_d_array = tags.input_tags.allow_nan = True
         tags.non_deterministic = self.budget is not None or self.trials is None
         return tags
+
+
+class AutoClassifier(ClassifierMixin, _Auto):
+    """Finds the best classifier of series that a time budget allows.
+
+    >>> X = np.random.default_rng(0).normal(size=(20, 30))
+    >>> X[10:, 5:15] += 3
+    >>> auto = AutoClassifier(trials=1, in_process=True).fit(X, ["flat"] * 10 + ["bump"] * 10)
+    >>> auto.predict(X[[0, -1]]).tolist()
+    ['flat', 'bump']
+    """
+
+    @property
+    def classes_(self) -> Array:
+        return self.model_.classes
+
+    def predict_proba(self, X: Any) -> Floats:
+        """(cases, classes), in the order of `classes_`."""
+        checked = self._checked(X)
+        return self.model_.predict_proba(checked, jobs=self._jobs)
+
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+        """The accuracy. A `Dataset` brings its own labels."""
+        return self._score(X, y, sample_weight, "accuracy", accuracy_score)
+
+    def _dataset(self, X: Any, y: Any, groups: Any) -> Dataset:
+        if _is_plain(X):
+            check_classification_targets(y)
+        data = as_dataset(X, y, groups)
+        if data.task != "classification":
+            raise UserError(
+                "Unknown label type: the target is continuous. Use AutoRegressor or, if its values "
+                'are classes, pass them as text or read the file with task="classification".'
+            )
+        return data
+
+
+class AutoRegressor(RegressorMixin, _Auto):
+    """Finds the best way from a series to a number that a time budget allows.
+
+    >>> y = np.linspace(10, 20, 30)
+    >>> X = np.outer(y, np.hanning(16)) + np.random.default_rng(0).normal(0, 0.01, (30, 16))
+    >>> AutoRegressor(trials=1, in_process=True).fit(X, y).predict([15 * np.hanning(16)]).round(1)
+    array([15.])
+    """
+
+    def predict_interval(self, X: Any) -> Floats:
+        """(cases, 2): the low and high end of each 95% prediction interval."""
+        checked = self._checked(X)
+        return self.model_.predict_interval(checked, jobs=self._jobs)
+
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+        """R². A `Dataset` brings its own targets."""
+        return self._score(X, y, sample_weight, "r2", r2_score)
+
+    def _dataset(self, X: Any, y: Any, groups: Any) -> Dataset:
+        return as_dataset(X, y, groups, task="regression")
 
 
 def _is_plain(X: Any) -> bool:

@@ -26,3 +26,11 @@ def write_bumps(path, **options):
     rows = [",".join([chr(97 + c), *map(str, x[0].round(4))]) for x, c in zip(X, y, strict=True)]
     path.write_text("\n".join([header, *rows]) + "\n")
     return path
+
+
+def mixtures(cases=40, seed=0):
+    """Spectra of three compounds, and the amount of the middle one, from 10 to 20."""
+    rng = np.random.default_rng(seed)
+    amounts = rng.uniform(10, 20, (cases, 3))
+    bands = np.exp(-0.5 * ((np.arange(60) - np.array([[12], [30], [48]])) / 4) ** 2)
+    return amounts @ bands + rng.normal(0, 0.1, (cases, 60)), amounts[:, 1]

@@ -37,7 +37,8 @@ def fit(
     metric: Annotated[
         str | None,
         typer.Option(
-            help="accuracy (the default), balanced_accuracy, f1_macro, roc_auc or log_loss."
+            help="accuracy (the default), balanced_accuracy, f1_macro, roc_auc or log_loss. "
+            "For a number, rmse (the default) or mae."
         ),
     ] = None,
     only: Annotated[

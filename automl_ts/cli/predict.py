@@ -13,7 +13,7 @@ from automl_ts.cli import columns, options
 from automl_ts.errors import UserError
 from automl_ts.terminal import raw
 
-_OUR_COLUMNS = ["id", "prediction"]
+_OUR_COLUMNS = ["id", "prediction", "low", "high"]
 
 ModelPath = Annotated[Path, typer.Argument(help="A model file, or the run folder that holds one.")]
 
@@ -25,7 +25,7 @@ def predict(
         Path | None, typer.Option(help="The CSV to write.", show_default="stdout")
     ] = None,
 ) -> None:
-    """Write each case's predicted class, and its probability for every class."""
+    """Write each case's class with every class's probability, or its number with an interval."""
     from automl_ts.atomic import write_text
     from automl_ts.data import write_csv
     from automl_ts.model import load
@@ -67,4 +67,5 @@ def evaluate(
 
     fitted = load(model)
     scores = fitted.evaluate(fitted.schema.read(file, labels=labels))
-    print(dumps(scores.to_json(), indent=2) if json else str(scores).capitalize())
+    text = str(scores)
+    print(dumps(scores.to_json(), indent=2) if json else text[0].upper() + text[1:])

@@ -72,10 +72,11 @@ def _leaderboard(result: Result) -> Table:
         table.add_column(heading, justify="right", no_wrap=True)
     table.add_column("Recipe", overflow="fold")
     rows = [r for r in result.leaderboard() if r["loss"] is not None and r["source"] != "screening"]
+    score = result.problem.metric.text
     for place, row in enumerate(rows):
         if place < _ROWS or row["weight"]:
             weight = f"{row['weight']:.1%}" if row["weight"] else ""
-            numbers = f"{row['loss']:.4f}", f"{row['score']:.3f}", f"{row['seconds']:.1f}"
+            numbers = f"{row['loss']:.4f}", score(row["score"]), f"{row['seconds']:.1f}"
             table.add_row(weight, *numbers, row["recipe"], style=None if row["weight"] else "dim")
     is_passed_over = rows and rows[0]["source"] == "search" and not rows[0]["weight"]
     if is_passed_over and result.settings.ensemble:

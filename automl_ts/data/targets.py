@@ -94,7 +94,10 @@ def require_labels(data: Dataset | Stream) -> None:
     source = f"column {roles.label!r}" if roles.label else "the labels"
     if data.task == "regression":
         if np.nanmin(targets) == np.nanmax(targets):
-            raise UserError(f"Every value of {source} is {np.nanmin(targets):g}: nothing varies.")
+            raise UserError(
+                f"Every value of {source} is {np.nanmin(targets):g}: nothing varies. "
+                "Regression needs more than one sample, with different values."
+            )
     elif len(data.classes) < 2:
         raise UserError(
             f"There is only one class in {source}, {data.classes.tolist()[0]!r}. "
@@ -102,8 +105,3 @@ def require_labels(data: Dataset | Stream) -> None:
         )
     if isinstance(data, Stream):
         raise UserError("This is a stream, with a label in each row, which cannot be fitted yet.")
-    if data.task == "regression":
-        raise UserError(
-            f"Unknown label type: the values of {source} are continuous, and regression cannot be "
-            "fitted yet. If they are classes, pass --task classification."
-        )

@@ -59,15 +59,15 @@ def _about_test(test: Scores, estimate: Estimate) -> Iterator[str]:
     low, high = METRICS[estimate.metric].test_interval(tested, test.cases)
     if high < estimate.low or low > estimate.high:
         yield (
-            f"The test {estimate.name}, {tested:.3f}, lies outside the interval. Unless that is "
-            "by chance, the test cases differ from the training cases."
+            f"The test {estimate.name}, {estimate.text(tested)}, lies outside the interval. "
+            "Unless that is by chance, the test cases differ from the training cases."
         )
 
 
 def _about_classes(result: Result, facts: Description) -> Iterator[str]:
     if result.estimate and (unscored := result.unscored_classes()):
         yield f"These classes are predicted, but are too rare to be scored: {listed(unscored)}."
-    share = max(facts.class_sizes) / facts.cases
+    share = max(facts.class_sizes, default=0) / facts.cases
     if result.settings.metric == "accuracy" and share >= _LOPSIDED_SHARE:
         yield (
             f"One class holds {share:.0%} of the cases, so accuracy says little about the others. "

@@ -39,6 +39,15 @@ class Estimate:
         """The metric, in words."""
         return METRICS[self.metric].label
 
+    def text(self, score: float) -> str:
+        return METRICS[self.metric].text(score)
+
+    @property
+    def against(self) -> str:
+        """The best constant guess's score, as a clause."""
+        label = METRICS[self.metric].chance_label
+        return f"{label} {'is' if label == 'chance' else 'gives'} {self.text(self.chance)}"
+
     @property
     def covers_chance(self) -> bool:
         return self.low <= self.chance <= self.high
@@ -62,8 +71,8 @@ class Estimate:
 
     def verdict(self) -> str:
         return (
-            f"Expected {self.name} on new cases: {self.value:.3f} (95% interval {self.low:.3f} to "
-            f"{self.high:.3f}; chance is {self.chance:.3f}). {self.caveat()}"
+            f"Expected {self.name} on new cases: {self.text(self.value)} (95% interval "
+            f"{self.text(self.low)} to {self.text(self.high)}; {self.against}). {self.caveat()}"
         ).rstrip()
 
 

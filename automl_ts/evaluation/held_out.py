@@ -1,6 +1,6 @@
 """The model's answers for cases that it did not train on, and what they show."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -12,6 +12,25 @@ from automl_ts.evaluation.result import Result
 # A case is suspect when another class is at least this many times as likely as its own.
 _SUSPECT_ODDS = 2.0
 _MOST_BINS, _LEAST_PER_BIN = 10, 30
+
+
+def blended(result: Result) -> Floats | None:
+    """The model's outputs for the held-out cases; None if its members were not validated."""
+    trials = {trial.recipe: trial for trial in result.trials if trial.is_selectable}
+    if not result.model.weights.keys() <= trials.keys():
+        return None
+    return result.model.decide(np.asarray(trials[r].outputs) for r in result.model.weights)
+
+
+def with_intervals(result: Result) -> Result:
+    """The result, with a model that knows how far its held-out answers were off."""
+    if result.estimate is None or (outputs := blended(result)) is None:
+        return result
+    problem, model, rows = result.problem, result.model, result.problem.splits.scored
+    seen = problem.metric.score(outputs, problem.y[rows], np.ones(len(rows)))
+    optimism = max(1.0, result.estimate.value / seen) if seen else 1.0
+    task = model.task.calibrated(outputs, problem.y[rows], problem.groups[rows], optimism)
+    return replace(result, model=replace(model, task=task))
 
 
 @dataclass(frozen=True)
@@ -50,17 +69,15 @@ class HeldOut:
     @classmethod
     def of(cls, result: Result) -> Self | None:
         """None if the members were not validated."""
-        trials = {trial.recipe: trial for trial in result.trials if trial.is_selectable}
-        weights, rows = result.model.weights, result.problem.splits.scored
-        if not weights.keys() <= trials.keys():
+        if (outputs := blended(result)) is None:
             return None
-        answers = [np.asarray(trials[recipe].outputs) for recipe in weights]
+        rows = result.problem.splits.scored
         return cls(
             [str(name) for name in result.model.classes.tolist()],
             result.problem.data.ids[rows].tolist(),
             rows,
             result.problem.y[rows],
-            result.model.decide(answers),
+            outputs,
         )
 
     @cached_property

@@ -96,10 +96,12 @@ class Result:
 
 
 def result_of(source: Any) -> Result:
-    """A Result as it is, or the one that a fitted `AutoClassifier` holds."""
+    """A Result as it is, or the one that a fitted `AutoClassifier` or `AutoRegressor` holds."""
     result = getattr(source, "result_", source)
     if not isinstance(result, Result):
-        raise UserError(f"This needs a fitted AutoClassifier or its result_, not {source!r}.")
+        raise UserError(
+            f"This needs a fitted AutoClassifier or AutoRegressor, or its result_, not {source!r}."
+        )
     return result
 
 

@@ -70,7 +70,8 @@ def _classes(data: Dataset, table: DataTable) -> Dataset:
 
 def _split(data: Dataset, split: SplitSizes, seed: int) -> Parts:
     task, labels = task_for(data), np.asarray(data.labels)
-    strata, groups = task.strata(task.encode(labels)), bound_together(data.values, data.groups)
+    groups = bound_together(data.values, data.groups)
+    strata = task.strata(task.encode(labels), groups)
     rest = np.arange(len(data))
 
     def count(size: float | None) -> float:

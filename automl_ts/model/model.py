@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from os import PathLike
 from typing import Any
 
+import numpy as np
+
 from automl_ts.arrays import Array, Floats
 from automl_ts.data import Dataset
 from automl_ts.errors import UserError
@@ -46,7 +48,16 @@ class Model(Ensemble):
 
     def predict_proba(self, source: Any, *, jobs: int | None = None) -> Floats:
         """(cases, classes)."""
+        if not len(self.classes):
+            raise UserError("This model predicts a number: use predict, or predict_interval.")
         return self._checked_outputs(self.read(source), jobs)
+
+    def predict_interval(self, source: Any, *, jobs: int | None = None) -> Floats:
+        """(cases, 2): the ends of each number's 95% prediction interval; NaN if it has none."""
+        table = self.predict_table(source, jobs=jobs)
+        if "low" not in table:
+            raise UserError("This model predicts a class: use predict, or predict_proba.")
+        return np.array([table["low"], table["high"]], dtype=float).T
 
     def predict_table(self, source: Any, *, jobs: int | None = None) -> dict[str, list[Any]]:
         """The columns that the command `predict` writes."""

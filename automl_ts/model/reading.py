@@ -144,8 +144,9 @@ def _differences(now: Floats, then: Floats) -> Floats:
 
     Small probabilities get less room, since they are all that moves in a confident member.
     """
-    gaps = np.abs(now - then)
-    beyond: Floats = np.where(gaps > np.minimum(0.01, 1e-5 + abs(then) / 4), gaps, 0).max(axis=1)
+    gaps, size = np.abs(now - then), np.abs(then)
+    room = np.minimum(0.01 * np.maximum(size, 1), 1e-5 + size / 4)
+    beyond: Floats = np.where(gaps > room, gaps, 0).max(axis=1)
     return beyond
 
 

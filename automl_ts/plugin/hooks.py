@@ -53,6 +53,11 @@ def automl_ts_portfolio() -> Iterable[str] | None:
 
 
 @hookspec
+def automl_ts_spectra_portfolio() -> Iterable[str] | None:
+    """Recipes that go before those, where the cases are single curves of nearly one shape."""
+
+
+@hookspec
 def automl_ts_run_started(progress: Progress) -> None:
     """Called once before the first trial. A resumed run's `progress` has its earlier trials."""
 

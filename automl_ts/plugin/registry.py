@@ -23,6 +23,7 @@ logger = logging.getLogger(__name__)
 
 UNPACKAGED = "(unpackaged)"
 _PORTFOLIO, _READERS = "automl_ts_portfolio", "automl_ts_readers"
+_SPECTRA = "automl_ts_spectra_portfolio"
 _Named = TypeVar("_Named", Spec, Reader)
 
 
@@ -36,6 +37,7 @@ class Registry:
     Attributes:
         catalog: every component.
         portfolio: the recipes to try first. The built-in ones lead, unless a hook is `tryfirst`.
+        spectra_portfolio: the recipes that go before those, if the cases are spectra.
         readers: the file formats, in the order in which they may claim a file.
         problems: one line for each plugin or component that was skipped or switched off.
         switched_off: the distributions that the user has switched off, each with its line.
@@ -60,6 +62,7 @@ class Registry:
         offers = self._collect([*loaded, *(_extra(p, n) for n, p in enumerate(plugins, 1))])
         self.catalog = Catalog(self._unique([s for kind in KINDS for s in offers[_hook(kind)]]))
         self.portfolio = self._recipes(offers[_PORTFOLIO])
+        self.spectra_portfolio = self._recipes(offers[_SPECTRA])
         self.readers = self._unique(offers[_READERS])
 
     def notify(self, hook: str, **arguments: object) -> None:
@@ -79,7 +82,8 @@ class Registry:
     def _collect(self, plugins: list[Plugin]) -> dict[str, list[Any]]:
         """What each hook gives. A plugin with any fault gives nothing, so then all start again."""
         checks: dict[str, Accept] = {_hook(k): partial(self._accept_spec, k) for k in KINDS}
-        checks |= {_PORTFOLIO: self._accept_recipe, _READERS: _accept_reader}
+        checks |= dict.fromkeys((_PORTFOLIO, _SPECTRA), self._accept_recipe)
+        checks[_READERS] = _accept_reader
         self._manager = Manager(plugins, checks)
         while True:
             self._offered.clear()

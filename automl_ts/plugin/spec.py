@@ -70,6 +70,8 @@ class Spec:
         effort: the parameter to lower when time or memory is short. `params` holds its default.
         shareable: it ignores labels and memorises no case, so one fit serves every fold.
         preset: another component with some parameters fixed; searched only when named.
+        standard: for a regressor that is its field's usual method, the name under which the report
+            compares the model with it.
         plugin: the distribution that provides it. The registry fills this in.
     """
 
@@ -89,6 +91,7 @@ class Spec:
     effort: Effort | None = None
     shareable: bool = False
     preset: bool = False
+    standard: str = ""
     plugin: str = ""
 
     def __post_init__(self) -> None:

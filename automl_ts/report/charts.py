@@ -35,13 +35,13 @@ def leading_channels(result: Result) -> list[int]:
 
 
 def class_curves(result: Result) -> list[Chart]:
-    """Each class's mean with the important bands shaded, by channel.
+    """The mean of each class, or third of a target's range, with the important bands shaded.
 
     A lone channel gets a second chart, less the mean of all classes: spectra differ by little.
     """
     data, y = _sample(result, _CURVE_VALUES)
     channels = leading_channels(result)[:_MOST_CHANNELS]
-    classes = min(len(result.model.classes), _MOST_CLASSES)
+    classes = min(y.max() + 1, _MOST_CLASSES)
     points = min(_MOST_POINTS, _MOST_POINTS_IN_ALL // (classes * len(channels)))
     charts = []
     for channel in channels:
@@ -54,9 +54,10 @@ def class_curves(result: Result) -> list[Chart]:
     (chart,) = charts
     overall = _mean(np.array([line.y for line in chart.lines]))
     contrasts = [replace(line, y=line.y - overall, spread=None) for line in chart.lines]
+    each, every = result.problem.task.category_labels
     return [
-        replace(chart, title="Mean of each class"),
-        replace(chart, title="Less the mean of all classes", lines=contrasts),
+        replace(chart, title=f"Mean of each {each}"),
+        replace(chart, title=f"Less the mean of all {every}", lines=contrasts),
     ]
 
 
@@ -155,13 +156,15 @@ def _merged(ranges: Sequence[tuple[float, float]], margin: float) -> tuple[Shade
 
 def _sample(result: Result, values: int) -> tuple[Dataset, Ints]:
     problem = result.problem
-    rows = subsample(problem.y, values // problem.shape.width, problem.seed)
-    return problem.data.take(rows), problem.y[rows]
+    codes, _ = problem.task.categories(problem.y)
+    rows = subsample(codes, values // problem.shape.width, problem.seed)
+    return problem.data.take(rows), codes[rows]
 
 
 def _class_lines(result: Result, x: Floats, series: Floats, y: Ints, points: int) -> list[Line]:
     """The largest classes in colour, over the rest in grey. A ribbon spans one deviation."""
-    largest = np.argsort(-np.bincount(result.problem.y), kind="stable")[:_MOST_CLASSES].tolist()
+    codes, names = result.problem.task.categories(result.problem.y)
+    largest = np.argsort(-np.bincount(codes), kind="stable")[:_MOST_CLASSES].tolist()
     colours = dict(zip(sorted(largest[: len(PALETTE)]), PALETTE, strict=False))
     x, series = _thinned(x[None], points)[0], _thinned(series, points)
     lines = []
@@ -171,7 +174,7 @@ def _class_lines(result: Result, x: Floats, series: Floats, y: Ints, points: int
         if len(largest) <= _MOST_RIBBONS:
             deviation = np.sqrt(_mean((own - mean) ** 2))
             spread = mean - deviation, mean + deviation
-        label = str(result.model.classes[code]) if code in colours else "other classes"
+        label = names[code] if code in colours else "other classes"
         colour = colours.get(code, GREY)
         lines.append(Line(x, mean, colour, label, "solid" if len(x) > 1 else "dots", spread))
     return lines

@@ -10,20 +10,21 @@ import jinja2
 from automl_ts.data import describe
 from automl_ts.data.wording import counted
 from automl_ts.evaluation.concerns import concerns
-from automl_ts.evaluation.held_out import HeldOut
 from automl_ts.evaluation.result import Result
 from automl_ts.plugin.registry import Registry
 from automl_ts.report import charts, descriptions
 from automl_ts.report.chart import HIGHLIGHT, Chart, shortened
 from automl_ts.report.coefficients import Coefficient, kept
+from automl_ts.report.findings import FINDINGS
 from automl_ts.report.svg import Frame
+from automl_ts.tasks.regression_metrics import significant
 
 _MOST_DECOMPOSITIONS = 2
 
 
 def render(result: Result) -> str:
     """The whole report: one file that loads nothing and runs nothing."""
-    catalog, held_out = Registry().catalog, HeldOut.of(result)
+    catalog = Registry().catalog
     skipped: dict[str, list[str]] = {}
     for name, reason in result.skipped.items():
         skipped.setdefault(reason, []).append(name)
@@ -31,8 +32,7 @@ def render(result: Result) -> str:
         "report.html",
         result,
         curves=charts.class_curves(result),
-        held_out=held_out,
-        calibration=held_out and charts.calibration(held_out),
+        **FINDINGS[result.problem.task.name].values(result, catalog),
         words=[descriptions.in_words(member.pipeline, catalog) for member in result.model.members],
         insides=_insides(result),
         records=descriptions.component_records(result),
@@ -64,6 +64,7 @@ def _insides(result: Result) -> list[tuple[int, list[Chart], list[Coefficient]]]
 def _render(template: str, result: Result, **values: Any) -> str:
     facts = describe(result.problem.data)
     shared = {"result": result, "facts": facts, "concerns": concerns(result)}
+    shared["findings"] = FINDINGS[result.problem.task.name]
     return _templates().get_template(template).render(shared | values)
 
 
@@ -80,9 +81,10 @@ def _templates() -> jinja2.Environment:
     environment.filters |= {
         "counted": counted,
         "score": "{:.3f}".format,
+        "significant": significant,
         "place": lambda value: f"{value:.6g}" if abs(value) < 1e5 else f"{value:.0f}",
         "percent": "{:.0%}".format,
-        # Members' weights are eighths, which would not add up if they were rounded.
+        # Members' weights may be eighths, which would not add up if they were rounded.
         "weight": lambda share: f"{100 * share:.3g}%",
         "shortened": shortened,
         "width": "{:.2%}".format,

@@ -1,4 +1,4 @@
-"""The report's plots as matplotlib figures. Each takes a fitted `AutoClassifier` or a `Result`."""
+"""The report's plots as matplotlib figures. Each takes a fitted estimator or a `Result`."""
 
 import io
 import math
@@ -12,11 +12,13 @@ from matplotlib.patches import Patch
 
 from automl_ts.errors import UserError
 from automl_ts.evaluation.held_out import HeldOut
+from automl_ts.evaluation.residuals import Residuals
 from automl_ts.evaluation.result import result_of
-from automl_ts.report import charts
+from automl_ts.report import charts, findings
 from automl_ts.report.chart import GREY, HIGHLIGHT, Chart, shortened
 from automl_ts.report.coefficients import kept
 
+_NOTHING_HELD_OUT = "No case could be held out, so there is nothing to plot."
 _NUMBERED_CLASSES, _NAMED_CLASSES = 16, 64
 _LONGEST_NAME, _LETTERS_PER_INCH = 30, 11
 _STYLES: dict[str, dict[str, Any]] = {
@@ -83,6 +85,16 @@ def calibration(source: Any) -> Figure:
     return _figure([charts.calibration(_held_out(source))], (5, 4.5))
 
 
+def residuals(source: Any) -> Figure:
+    """A number's held-out predictions, and their residuals, against the measured values."""
+    result = result_of(source)
+    if len(result.model.classes):
+        raise UserError("This model predicts a class, which has no residuals. Plot its confusion.")
+    if (found := Residuals.of(result)) is None:
+        raise UserError(_NOTHING_HELD_OUT)
+    return _figure([findings.agreement(found), findings.errors(found)], (5.5, 8))
+
+
 def progress(source: Any) -> Figure:
     """Every trial's validation loss over time, and the best so far."""
     if chart := charts.progress(result_of(source)):
@@ -91,9 +103,12 @@ def progress(source: Any) -> Figure:
 
 
 def _held_out(source: Any) -> HeldOut:
-    if held_out := HeldOut.of(result_of(source)):
+    result = result_of(source)
+    if not len(result.model.classes):
+        raise UserError("This model predicts a number, which has no classes. Plot its residuals.")
+    if held_out := HeldOut.of(result):
         return held_out
-    raise UserError("No case could be held out, so there is nothing to plot.")
+    raise UserError(_NOTHING_HELD_OUT)
 
 
 def _figure(

@@ -1,7 +1,7 @@
 """One run, from a Dataset to a Result. Both front doors, and studies, come through here."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -10,11 +10,13 @@ from automl_ts.clock import Clock
 from automl_ts.data import Dataset, Schema
 from automl_ts.errors import UserError
 from automl_ts.evaluation.estimate import estimate_for
+from automl_ts.evaluation.held_out import with_intervals
 from automl_ts.evaluation.importance.bands import measure
 from automl_ts.evaluation.result import Result, versions
 from automl_ts.plugin.catalog import Catalog
 from automl_ts.plugin.provenance import Provenance, provenance_of
 from automl_ts.plugin.registry import Registry
+from automl_ts.recipe import Recipe
 from automl_ts.run.folder import RunFolder
 from automl_ts.run.reporting import write_report
 from automl_ts.run.resuming import resume
@@ -26,6 +28,7 @@ from automl_ts.search.plan import unreached
 from automl_ts.search.pool import WorkerPool
 from automl_ts.search.refit import Refitter
 from automl_ts.search.space import Space
+from automl_ts.search.spectra import portfolio_for
 from automl_ts.settings import Settings
 from automl_ts.training.problem import Problem
 from automl_ts.trial import Progress, Trial
@@ -77,7 +80,7 @@ def fit(
             history = History(problem, space, ensemble=settings.ensemble)
         pool = WorkerPool(workers, problem, Catalog(specs), budget, settings.device)
         run = _Run(settings, registry, components, history, pool, folder)
-        result = run.to_result()
+        result = with_intervals(run.to_result())
         if folder:
             result = run.keep(result, folder)
         workers.close()
@@ -100,12 +103,13 @@ class _Run:
     folder: RunFolder | None
 
     def to_result(self) -> Result:
-        history, problem, portfolio = self.history, self.history.problem, self.registry.portfolio
+        history, problem = self.history, self.history.problem
+        portfolio = portfolio_for(problem.data, self.registry)
         refitter = Refitter(history, self.pool, saving=self.folder is not None)
         self._notify("automl_ts_run_started")
         try:
             if problem.splits.folds:
-                stopped = self._search(refitter)
+                stopped = self._search(refitter, portfolio)
                 members = validated_members(refitter)
             else:
                 stopped = "no case could be held out"
@@ -144,12 +148,12 @@ class _Run:
         folder.update(seconds=budget.clock.now(), finished=ended, stopped=result.stopped)
         return replace(result, seconds=budget.clock.now())
 
-    def _search(self, refitter: Refitter) -> str:
+    def _search(self, refitter: Refitter, portfolio: Sequence[Recipe]) -> str:
         if self.folder and self._is_finished(self.folder) and self.history.candidates():
             return str(self.folder.state["stopped"])
         return Search(
             refitter,
-            portfolio=self.registry.portfolio,
+            portfolio=portfolio,
             components=self.components,
             trial_limit=self.settings.trials,
             on_trial=self._record,

@@ -1,11 +1,13 @@
 """Chooses a model's members, and their weights, from the trials' out-of-fold outputs.
 
-The ensemble is forward selection with replacement, started from the best few trials (Caruana et
-al., 2004). docs/portfolio.md compares it with other rules.
+For classes, the ensemble is forward selection with replacement, started from the best few trials
+(Caruana et al., 2004). docs/portfolio.md compares it with other rules. For a number, the best few
+are weighted by their precision (Bates and Granger, 1969), as docs/regression.md explains.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -23,6 +25,8 @@ HEAD_START = 4
 """How many of the best trials get a vote outright. Forward selection alone overfits few cases."""
 REACH = 3.0
 """A trial with more than this many times the least loss gets no vote."""
+ALIKE = 1e-4
+"""Two trials are one if their outputs differ by less than this share of the squared error."""
 STANDARD_ERRORS = 2.0
 """By how many a sampled trial must beat the portfolio. Among dozens of tries, some are lucky."""
 
@@ -56,6 +60,8 @@ class Selector:
         """A weight for each trial, summing to 1, when each case counts `counts` times."""
         counts = self.scorer.counts(counts)
         losses = self._losses.by_trial(self.scorer.shares(counts), counts)
+        if self.rule == "ensemble" and self.scorer.task.blends_by_precision:
+            return self._by_precision(losses, counts)
         if self.rule == "ensemble":
             votes = self._elect(losses, counts)
         elif self.rule == "best":
@@ -90,6 +96,26 @@ class Selector:
                 int(contenders[self._losses.after_vote(votes, contenders, shares).argmin()])
             )
         return votes
+
+    def _by_precision(self, losses: Floats, counts: Floats) -> Floats:
+        """Weights that fit no cancelling of errors, which would not hold for unusual cases."""
+        losses = np.where(self._unproven(losses, counts) | self._repeats, np.inf, losses)
+        best = np.argsort(losses, kind="stable")[:VOTES]
+        weights = np.zeros(len(losses))
+        weights[best] = 1 / (losses[best] + np.finfo(float).eps)
+        return np.asarray(weights / weights.sum())
+
+    @cached_property
+    def _repeats(self) -> Mask:
+        """The trials that answer as another does. The portfolio's, then the earliest, stands."""
+        order = np.argsort(self._sampled, kind="stable")
+        errors = (self.outputs[order] - self.scorer.task.targets(self.scorer.y)).reshape(
+            len(order), -1
+        )
+        inner = errors @ errors.T
+        own = inner.diagonal()
+        is_alike = own + own[:, None] - 2 * inner <= ALIKE * own
+        return np.asarray(np.triu(is_alike, 1).any(axis=0))[np.argsort(order)]
 
     def _unproven(self, losses: Floats, counts: Floats) -> Mask:
         """The sampled trials that do not clearly beat the portfolio's best, case by case."""

@@ -31,6 +31,7 @@ class Space:
         scope.check(catalog)
         self.catalog, self.scope, self.shape = catalog, scope, problem.shape
         self.head, self._task = HEADS[problem.task.name], problem.task.name
+        self._check_task()
         self.mandatory = {catalog[name].kind for name in scope.only}
         self.skipped: dict[str, str] = {}
         self.choices: dict[Kind, list[Spec]] = {}
@@ -65,6 +66,8 @@ class Space:
 
     def adapted(self, recipe: Recipe) -> Recipe | None:
         """The nearest recipe that is in scope, if there is one."""
+        if not self.catalog[recipe.head.name].serves(self._task):
+            return None
         branches = []
         for branch in recipe.branches:
             wanted = bool(branch.decomposers) and all(
@@ -161,6 +164,18 @@ class Space:
             changed = [{**asdict(p), param: value} for p in preparations for value in values]
             preparations = list(dict.fromkeys(prepare_from(params) for params in changed))
         return preparations
+
+    def _check_task(self) -> None:
+        catalog, task = self.catalog, self._task
+        started = (name for text in self.scope.start for name in sorted(catalog.recipe(text).names))
+        for spec in (catalog[name] for name in (*self.scope.only, *started)):
+            if not spec.serves(task):
+                kind = self.head if spec.is_head else spec.kind
+                others = [s.name for s in catalog.of_kind(kind) if s.serves(task) and not s.preset]
+                raise UserError(
+                    f"This is {task}, which {spec.name} does not serve. "
+                    f"The {kind}s that do are {', '.join(others)}."
+                )
 
     def _check(self) -> None:
         for kind in KINDS:

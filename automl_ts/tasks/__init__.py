@@ -3,10 +3,21 @@
 from automl_ts.tasks.classification import Classification
 from automl_ts.tasks.decision import Decision
 from automl_ts.tasks.metric import Metric
+from automl_ts.tasks.regression import Regression
 from automl_ts.tasks.scorer import Scorer
 from automl_ts.tasks.task import Scores, Task
 
-__all__ = ["METRICS", "TASKS", "Classification", "Decision", "Metric", "Scorer", "Scores", "Task"]
+__all__ = [
+    "METRICS",
+    "TASKS",
+    "Classification",
+    "Decision",
+    "Metric",
+    "Regression",
+    "Scorer",
+    "Scores",
+    "Task",
+]
 
-TASKS: dict[str, type[Task]] = {task.name: task for task in (Classification,)}
+TASKS: dict[str, type[Task]] = {task.name: task for task in (Classification, Regression)}
 METRICS = {metric.name: metric for task in TASKS.values() for metric in task.metrics}

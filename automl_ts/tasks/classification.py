@@ -30,6 +30,13 @@ class ClassificationScores(Scores):
     balanced_accuracy: float
     log_loss: float
 
+    def figures(self) -> dict[str, float]:
+        return {
+            "accuracy": self.accuracy,
+            "balanced accuracy": self.balanced_accuracy,
+            "log loss": self.log_loss,
+        }
+
     def __str__(self) -> str:
         return (
             f"accuracy {self.accuracy:.4f}, balanced accuracy {self.balanced_accuracy:.4f}, "
@@ -51,6 +58,7 @@ class Classification(Task):
         LogLoss(),
     )
     scores_type: ClassVar[type[Scores]] = ClassificationScores
+    category_labels = "class", "classes"
 
     classes: Array
 
@@ -62,11 +70,17 @@ class Classification(Task):
     def width(self) -> int:
         return len(self.classes)
 
+    def identity(self) -> object:
+        return self.classes.tolist()
+
     def encode(self, labels: Array) -> Ints:
         return np.searchsorted(self.classes, labels)
 
-    def strata(self, y: Array) -> Ints:
+    def strata(self, y: Array, groups: Ints | None = None) -> Ints:
         return y
+
+    def categories(self, y: Array) -> tuple[Ints, list[str]]:
+        return y, [str(name) for name in self.classes]
 
     def targets(self, y: Array) -> Floats:
         return np.asarray(y[:, None] == np.arange(self.width), dtype=float)

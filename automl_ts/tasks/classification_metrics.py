@@ -14,16 +14,14 @@ from automl_ts.tasks.losses import (
     Losses,
     RankingErrors,
 )
-from automl_ts.tasks.metric import Metric
-
-_Z = 1.959964
+from automl_ts.tasks.metric import Z_95, Metric
 
 
 def wilson(share: float, count: float) -> tuple[float, float]:
     """Wilson's 95% interval for a `share` of `count` independent tries."""
-    centre = share * count + _Z**2 / 2
-    reach = _Z * (count * share * (1 - share) + _Z**2 / 4) ** 0.5
-    low, high = (centre - reach) / (count + _Z**2), (centre + reach) / (count + _Z**2)
+    centre = share * count + Z_95**2 / 2
+    reach = Z_95 * (count * share * (1 - share) + Z_95**2 / 4) ** 0.5
+    low, high = (centre - reach) / (count + Z_95**2), (centre + reach) / (count + Z_95**2)
     return float(np.clip(low, 0, share)), float(np.clip(high, share, 1))
 
 

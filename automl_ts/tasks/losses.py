@@ -61,6 +61,18 @@ class SquaredErrors(Losses):
         return self._products[trial]
 
 
+class AbsoluteErrors(Losses):
+    label = "absolute error"
+
+    def __init__(self, outputs: Floats, targets: Floats) -> None:
+        super().__init__(outputs, targets)
+        self.by_case = np.abs(outputs - targets).sum(axis=2)
+
+    def after_vote(self, votes: list[int], contenders: Ints, shares: Floats) -> Floats:
+        blends = (self._outputs[votes].sum(axis=0) + self._outputs[contenders]) / (len(votes) + 1)
+        return np.asarray(np.abs(blends - self._targets).sum(axis=2) @ shares)
+
+
 class BrierScores(SquaredErrors):
     label = "Brier score"
 

@@ -9,6 +9,8 @@ from automl_ts.arrays import Array, Floats, Ints
 from automl_ts.tasks.decision import Decision
 from automl_ts.tasks.losses import Losses
 
+Z_95 = 1.959964
+
 
 class Metric(ABC):
     """A score that users read, with the smoother loss that trials are compared by.
@@ -16,6 +18,7 @@ class Metric(ABC):
     Attributes:
         name: as `--metric` spells it.
         label: the same, in a sentence.
+        chance_label: what the best constant guess is called.
         losses: compares trials.
         higher_is_better: the score's direction.
         most: the highest score that there can be. The lowest is 0.
@@ -25,6 +28,7 @@ class Metric(ABC):
     name: ClassVar[str]
     label: ClassVar[str]
     losses: ClassVar[type[Losses]]
+    chance_label: ClassVar[str] = "chance"
     higher_is_better: ClassVar[bool] = True
     most: ClassVar[float] = 1.0
     cost: ClassVar[float] = 1.0
@@ -50,6 +54,13 @@ class Metric(ABC):
     def decision(self, y: Array) -> Decision:
         """What makes the outputs of a model that was fitted on `y` serve this metric."""
         return Decision()
+
+    def best_constant(self, targets: Floats) -> Floats:
+        """The one row of outputs that serves all of these targets best."""
+        return np.asarray(targets.mean(axis=0))
+
+    def text(self, score: float) -> str:
+        return f"{score:.3f}"
 
     def guessing(self, y: Array) -> float | None:
         """What random guesses score, if they beat a constant one."""

@@ -54,7 +54,7 @@ class Scorer:
 
     def chance(self) -> float:
         """The score of the best constant guess."""
-        guesses = np.tile(self.task.baseline(self.y), (len(self.y), 1))
+        guesses = np.tile(self.metric.best_constant(self.task.targets(self.y)), (len(self.y), 1))
         return self.metric.score(guesses, self.y, self.counts())
 
     @cached_property

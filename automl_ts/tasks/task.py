@@ -17,10 +17,14 @@ from automl_ts.tasks.metric import Metric
 
 
 @dataclass(frozen=True, kw_only=True)
-class Scores:
+class Scores(ABC):
     """How well a model did on labelled cases. Each task adds its own fields, and `__str__`."""
 
     cases: int
+
+    @abstractmethod
+    def figures(self) -> dict[str, float]:
+        """The leading scores, by their names in a sentence."""
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
@@ -34,6 +38,11 @@ class Task(ABC):
         gram_protocol: what a head has if it can be validated from a Gram matrix.
         metrics: those that a user may choose, the default first.
         scores_type: what `scores` returns.
+        category_labels: what one of its `categories` is called, and what all are.
+        blends_by_precision: whether members are weighted by the inverse of their loss, and not by
+            votes.
+        needs_exact_gram: whether its heads' penalties are so small that single precision in a Gram
+            matrix would show.
         classes: the labels, exactly as they were given; empty if the target is a number.
     """
 
@@ -41,6 +50,9 @@ class Task(ABC):
     gram_protocol: ClassVar[type]
     metrics: ClassVar[tuple[Metric, ...]]
     scores_type: ClassVar[type[Scores]]
+    category_labels: ClassVar[tuple[str, str]]
+    blends_by_precision: ClassVar[bool] = False
+    needs_exact_gram: ClassVar[bool] = False
     classes: Array
 
     @classmethod
@@ -54,12 +66,20 @@ class Task(ABC):
         """The outputs per case."""
 
     @abstractmethod
+    def identity(self) -> object:
+        """Plain data that, with `y`, fixes the labels."""
+
+    @abstractmethod
     def encode(self, labels: Array) -> Array:
         """Training labels as the `y` that components are fitted on."""
 
     @abstractmethod
-    def strata(self, y: Array) -> Ints:
-        """A number per case, whose shares every split should keep."""
+    def strata(self, y: Array, groups: Ints | None = None) -> Ints:
+        """A number per case, whose shares every split of these groups should keep."""
+
+    @abstractmethod
+    def categories(self, y: Array) -> tuple[Ints, list[str]]:
+        """A few kinds of case to tell apart in a chart: each case's number, and their names."""
 
     @abstractmethod
     def targets(self, y: Array) -> Floats:
@@ -87,10 +107,16 @@ class Task(ABC):
     def scores(self, outputs: Floats, labels: Array) -> Scores:
         """The scores against new labels, as the user gave them."""
 
+    def calibrated(self, outputs: Floats, y: Array, groups: Ints, optimism: float) -> Self:
+        """The task for a model with these held-out outputs, which may say how far it errs.
+
+        `optimism` is the factor by which choosing the members made their errors look smaller.
+        """
+        return self
+
     def baseline(self, y: Array) -> Floats:
-        """The best constant guess: one row of outputs."""
-        guess: Floats = self.targets(y).mean(axis=0)
-        return guess
+        """The best constant guess under the default metric: one row of outputs."""
+        return self.metric().best_constant(self.targets(y))
 
     def metric(self, name: str | None = None) -> Metric:
         """The metric of that name, or the default one."""

@@ -179,8 +179,8 @@ def _predict_from_gram(branches: BranchFitter, graph: StageGraph, fold: int) -> 
     with branches.stopwatch.running(step, shape, from_gram=True):
         gram = np.zeros((len(view.rows),) * 2)
         for output, weight in zip(outputs, branch_weights(widths), strict=True):
-            own = branches.cache.get(f"{output.identity} → gram", partial(_gram, output.values))
-            gram += weight**2 * own
+            compute = partial(_gram, output.values, branches.problem.task.needs_exact_gram)
+            gram += weight**2 * branches.cache.get(f"{output.identity} → gram", compute)
         rows = np.concatenate([trained, held_out])
         return branches.problem.task.outputs_from_gram(
             branches.build(step),
@@ -191,7 +191,10 @@ def _predict_from_gram(branches: BranchFitter, graph: StageGraph, fold: int) -> 
         ), sum(widths)
 
 
-def _gram(X: Floats) -> Floats:
+def _gram(X: Floats, exact: bool) -> Floats:
+    if exact:
+        blocks = (block.astype(float) for block in np.array_split(X, 1 + X.size // 2**22, axis=1))
+        return sum((block @ block.T for block in blocks), np.zeros((len(X), len(X))))
     # With few features the matrix is singular, and float32 rounding would fill its null space.
     X = X.astype(float) if X.shape[1] <= 2 * len(X) else X
     gram: Floats = (X @ X.T).astype(np.float64)

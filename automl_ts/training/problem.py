@@ -58,9 +58,9 @@ class Problem:
         if isinstance(cognition, Dataset):
             splits = cognition_splits(Fold(np.arange(trained), np.arange(trained, len(data))))
         elif cognition is not None:
-            splits = cognition_splits(_share_of(task.strata(y), groups, cognition, seed))
+            splits = cognition_splits(_share_of(task.strata(y, groups), groups, cognition, seed))
         else:
-            splits = default_splits(task.strata(y), groups, seed)
+            splits = default_splits(task.strata(y, groups), groups, seed)
         if not splits.folds:
             _require_lone_cases(data)
         return cls(data, task, task.metric(metric), y, groups, splits, seed)
@@ -71,7 +71,7 @@ class Problem:
 
     @cached_property
     def strata(self) -> Ints:
-        return self.task.strata(self.y)
+        return self.task.strata(self.y, self.groups)
 
     @cached_property
     def decision(self) -> Decision:
@@ -84,7 +84,7 @@ class Problem:
 
     def fingerprint(self) -> str:
         """Equal for equal cases, labels, groups and cognition rows. Run folders store it."""
-        digest = hashlib.sha256(repr((self.shape, self.task.classes.tolist())).encode())
+        digest = hashlib.sha256(repr((self.shape, self.task.identity())).encode())
         values = np.where(np.isnan(self.data.values), np.inf, self.data.values)
         for numbers in (values, self.data.lengths, self.y, self.groups, self.splits.fitted):
             portable = "<f8" if numbers.dtype.kind == "f" else "<i8"

@@ -1,4 +1,7 @@
-"""The recipes that are tried first, in order. docs/portfolio.md has the evidence for them."""
+"""The recipes that are tried first, in order.
+
+docs/portfolio.md has the evidence for classes, and docs/regression.md for numbers.
+"""
 
 from automl_ts.plugin import hookimpl
 
@@ -7,6 +10,10 @@ _SHAPELETS = "shapelets(count=5000)"
 
 @hookimpl
 def automl_ts_portfolio() -> list[str]:
+    return _for_classes() + _for_numbers()
+
+
+def _for_classes() -> list[str]:
     return [
         # Each is strong alone. The first also decides how cases are prepared, and these five are
         # the model where nothing can be validated.
@@ -32,3 +39,91 @@ def automl_ts_portfolio() -> list[str]:
         "prepare(normalise=none) → mcwt → flatten → icomp_rfe → svm",
         "lifting(channels=8) → fcn(width=0.125, epochs=30)",
     ]
+
+
+def _for_numbers() -> list[str]:
+    coarse, scattering = "quantiles(depth=3, divisor=8)", "scattering(depth=2)"
+    kernel = "ridge_regressor(kernel=cauchy, trend=0)"
+    return [
+        "rocket → ridge_regressor",
+        f"{scattering} → ridge_regressor",
+        f"{coarse} → svr(C=1)",
+        f"{coarse} → extra_trees_regressor(trees=96)",
+        "flatten → pls",
+        f"{coarse} → ridge_regressor",
+        f"{scattering} → svr(C=1)",
+        "quantiles(depth=1) → svr(C=1)",
+        f"quantiles(depth=1) → {kernel}",
+        f"{scattering} → {kernel}",
+        "flatten → svr(C=1)",
+        "rocket → svr(C=1)",
+        "quantiles → ridge_regressor",
+        "hydra → ridge_regressor",
+        "dictionary(dictionaries=32) → ridge_regressor",
+        "quantiles(depth=1) → extra_trees_regressor(trees=96, features=0.2)",
+        "flatten → extra_trees_regressor(trees=96)",
+    ]
+
+
+def _chemometric(scatter: str, derivative: int, window: int) -> str:
+    return f"chemometric(scatter={scatter}, derivative={derivative}, window={window})"
+
+
+_SNV = _chemometric("snv", 0, 1)
+_SLOPE = _chemometric("none", 1, 11)
+_CURVATURE = _chemometric("none", 2, 21)
+_SNV_SLOPE = _chemometric("snv", 1, 11)
+
+_LINEAR = "ridge_regressor"
+_NEARLY_LINEAR = "ridge_regressor(kernel=cauchy)"
+_CURVED = "ridge_regressor(kernel=cauchy, width=5, trend=1)"
+
+
+@hookimpl
+def automl_ts_spectra_portfolio() -> list[str]:
+    """Views times heads. A list that was pruned on evidence did worse on problems left out."""
+    with_pls = [
+        "region",
+        f"{_CURVATURE} → region",
+        f"{_SNV_SLOPE} → region",
+        f"{_SLOPE} → region",
+        f"{_SNV} → region",
+        f"{_chemometric('snv', 2, 21)} → region",
+    ]
+    whole = [
+        "region",
+        f"{_CURVATURE} → {_SNV} → region",
+        f"{_chemometric('snv', 1, 31)} → region(scaling=auto)",
+        "chemometric(baseline=envelope, derivative=0, window=1) → region",
+        f"{_chemometric('none', 1, 31)} → region",
+        f"{_SLOPE} → region(scaling=auto)",
+        f"{_SLOPE} → {_SNV} → region",
+        f"{_chemometric('snv', 2, 41)} → region(scaling=auto)",
+        f"{_SNV} → dwt(drop=1) → region(scaling=pareto)",
+        *with_pls[1:],
+        "dwt(drop=1) → region(scaling=pareto)",
+        f"{_chemometric('snv', 1, 31)} → region",
+        f"{_chemometric('snv', 2, 41)} → region",
+        f"{_SLOPE} → {_SNV} → region(scaling=auto)",
+    ]
+    parts = [
+        f"{view} → region(start={start}, width={width})"
+        for view, width in ((_SNV_SLOPE, 0.5), (_SNV_SLOPE, 0.25), (_CURVATURE, 0.5), (_SNV, 0.5))
+        for start in (0, 0.25, 0.5, 0.75)
+        if start + width <= 1
+    ]
+    rounds = [
+        (whole[:1], [_LINEAR, "pls"]),
+        (whole[1:9], [_NEARLY_LINEAR, _LINEAR]),
+        (parts, [_LINEAR, _NEARLY_LINEAR]),
+        (whole, [_CURVED, _LINEAR, _NEARLY_LINEAR]),
+        (with_pls, ["pls"]),
+    ]
+    # With its own preparation, a recipe is spared the comparison that might make every view SNV.
+    recipes = (
+        f"prepare(normalise=none) → {view} → {head}"
+        for views, heads in rounds
+        for view in views
+        for head in heads
+    )
+    return list(dict.fromkeys(recipes))

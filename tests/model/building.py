@@ -22,9 +22,10 @@ def waves(cases, seed):
     return 50 + 10 * (np.sin(np.outer(y + 1, np.linspace(0, 6, 24)))[:, None] + noise), y
 
 
-def build(*recipes, plugins=(), classes=("a", "b", "c")):
+def build(*recipes, plugins=(), classes=("a", "b", "c"), task="classification"):
     X, y = waves(18, seed=0)
-    problem = Problem.of(as_dataset(X, np.asarray(classes)[y], task="classification"))
+    labels = np.asarray(classes)[y] if task == "classification" else y + np.linspace(0, 1, 18)
+    problem = Problem.of(as_dataset(X, labels, task=task))
     catalog = Registry(plugins).catalog
     fitter = Fitter(problem, catalog, device="cpu")
     weights = {fitter.fit(catalog.recipe(text)): 1 / len(recipes) for text in recipes}

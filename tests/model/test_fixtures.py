@@ -3,7 +3,7 @@ import pytest
 
 from automl_ts import load
 from automl_ts.plugin.registry import BUILT_IN, Registry
-from tests.model.write_fixtures import CASES, FOLDER
+from tests.model.write_fixtures import FOLDER, answers
 
 STORED = sorted(path.stem for path in FOLDER.glob("*.amts"))
 
@@ -14,8 +14,8 @@ def test_every_built_in_has_a_fixture():
 
 
 @pytest.mark.parametrize("name", STORED)
-def test_a_format_1_file_predicts_as_when_it_was_written(name):
+def test_a_stored_file_predicts_as_when_it_was_written(name):
     model, expected = load(FOLDER / f"{name}.amts"), np.loadtxt(FOLDER / f"{name}.txt")
     assert name in model.plugins
     assert np.ptp(expected, axis=0).max() > 0.01, "A constant answer would show nothing."
-    np.testing.assert_allclose(model.predict_proba(np.load(CASES), jobs=1), expected, atol=1e-3)
+    np.testing.assert_allclose(answers(model), expected, atol=1e-3)

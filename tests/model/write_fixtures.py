@@ -1,4 +1,4 @@
-"""Writes a format-1 model for each built-in that has none: python -m tests.model.write_fixtures
+"""Writes a model for each built-in that has none: python -m tests.model.write_fixtures
 
 Existing fixtures stand for the files that users hold, so they are never rewritten.
 """
@@ -17,6 +17,7 @@ SETTINGS = {
     "extractor": "{} → ridge",
     "ranker": "flatten → {} → ridge",
     "classifier": "flatten → {}",
+    "regressor": "flatten → {}",
 }
 RECIPES = {
     "chemometric": "chemometric(scatter=msc, window=5) → flatten → ridge",
@@ -32,7 +33,19 @@ RECIPES = {
     "fcn": "lifting(channels=4) → fcn(width=0.04, epochs=20)",
     "resnet": "resnet(width=0.04, epochs=20)",
     "inception": "inception(width=0.06, epochs=20)",
+    "region": "region(start=0.25, width=0.5, scaling=pareto) → ridge_regressor",
+    "ridge_regressor": "flatten → ridge_regressor(kernel=cauchy)",
+    "extra_trees_regressor": "flatten → extra_trees_regressor(trees=8)",
+    "fcn_regressor": "lifting(channels=4) → fcn_regressor(width=0.04, epochs=20)",
+    "resnet_regressor": "resnet_regressor(width=0.04, epochs=20)",
+    "inception_regressor": "inception_regressor(width=0.06, epochs=20)",
 }
+
+
+def answers(model):
+    """What a fixture's text file holds."""
+    predict = model.predict_proba if len(model.classes) else model.predict
+    return predict(np.load(CASES), jobs=1)
 
 
 def main():
@@ -41,9 +54,10 @@ def main():
     for name, spec in Registry().catalog.items():
         path = FOLDER / f"{name}.amts"
         if spec.plugin == BUILT_IN and not path.exists():
-            model = build(RECIPES.get(name) or SETTINGS[spec.kind].format(name))
+            task = "classification" if spec.serves("classification") else "regression"
+            model = build(RECIPES.get(name) or SETTINGS[spec.kind].format(name), task=task)
             model.save(path)
-            np.savetxt(path.with_suffix(".txt"), model.predict_proba(np.load(CASES)), fmt="%.6f")
+            np.savetxt(path.with_suffix(".txt"), answers(model), fmt="%.6f")
 
 
 if __name__ == "__main__":

@@ -9,9 +9,9 @@ from automl_ts.arrays import Floats, Ints
 from automl_ts.plugin.bases import FeatureClassifier, FeatureRegressor
 from automl_ts.plugin.context import FitContext
 from automl_ts.plugin.parameters import check_count
-from automl_ts_plugins.heads.calibration import calibrate, softmax
+from automl_ts_plugins.heads.solvers.calibration import calibrate, softmax
 from automl_ts_plugins.heads.solvers.forest import Forest
-from automl_ts_plugins.heads.targets import Classes, inner_splits
+from automl_ts_plugins.heads.solvers.targets import Classes, inner_splits
 
 INNER_FOLDS = 8
 FLOOR = 0.02  # added to each share of the votes, since no vote does not mean impossible

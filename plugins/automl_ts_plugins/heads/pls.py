@@ -6,9 +6,9 @@ from automl_ts.arrays import Floats, Ints
 from automl_ts.plugin.bases import FeatureClassifier, FeatureRegressor
 from automl_ts.plugin.context import FitContext
 from automl_ts.plugin.parameters import check_count
-from automl_ts_plugins.heads.calibration import softmax
+from automl_ts_plugins.heads.solvers.calibration import softmax
 from automl_ts_plugins.heads.solvers.leave_out import UNTUNED_SCALE, spectrum
-from automl_ts_plugins.heads.targets import Classes, Numbers, Targets, inner_splits
+from automl_ts_plugins.heads.solvers.targets import Classes, Numbers, Targets, inner_splits
 from automl_ts_plugins.kernels import KERNELS
 
 INNER_FOLDS = 5

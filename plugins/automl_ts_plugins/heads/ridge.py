@@ -8,12 +8,12 @@ from automl_ts.arrays import Floats, Ints
 from automl_ts.plugin.bases import FeatureClassifier, FeatureRegressor
 from automl_ts.plugin.context import FitContext
 from automl_ts_plugins.chunks import product_chunks
-from automl_ts_plugins.heads.calibration import softmax
+from automl_ts_plugins.heads.solvers.calibration import softmax
 from automl_ts_plugins.heads.solvers.landmarks import embed
 from automl_ts_plugins.heads.solvers.leave_out import Ridge, solve_dual, solve_primal
 from automl_ts_plugins.heads.solvers.narrow_ridge import solve_narrow
+from automl_ts_plugins.heads.solvers.targets import Classes, Numbers, Targets
 from automl_ts_plugins.heads.solvers.wide_ridge import solve_wide
-from automl_ts_plugins.heads.targets import Classes, Numbers, Targets
 from automl_ts_plugins.kernels import Kernel, centre_and_unit, kernel_named
 from automl_ts_plugins.limits import EXACT_CASES
 

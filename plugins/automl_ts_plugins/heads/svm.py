@@ -7,12 +7,12 @@ from automl_ts.plugin.bases import FeatureClassifier, FeatureRegressor
 from automl_ts.plugin.context import FitContext
 from automl_ts.plugin.parameters import check_positive
 from automl_ts_plugins.chunks import product_chunks
-from automl_ts_plugins.heads.calibration import calibrate, softmax
+from automl_ts_plugins.heads.solvers.calibration import calibrate, softmax
 from automl_ts_plugins.heads.solvers.landmarks import embed
 from automl_ts_plugins.heads.solvers.large_svm import solve_hinge, solve_tube
 from automl_ts_plugins.heads.solvers.pairwise import Machines, train
+from automl_ts_plugins.heads.solvers.targets import Classes, inner_splits
 from automl_ts_plugins.heads.solvers.tube import EPSILON, train_tube
-from automl_ts_plugins.heads.targets import Classes, inner_splits
 from automl_ts_plugins.kernels import Kernel, centre_and_unit, kernel_named
 from automl_ts_plugins.limits import EXACT_CASES
 

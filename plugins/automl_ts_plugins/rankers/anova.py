@@ -6,7 +6,7 @@ from automl_ts.arrays import Array, Floats, Ints
 from automl_ts.plugin.bases import Ranker
 from automl_ts.plugin.context import FitContext
 from automl_ts_plugins.chunks import chunks
-from automl_ts_plugins.heads.targets import targets_for
+from automl_ts_plugins.heads.solvers.targets import targets_for
 
 TALL = 64  # The fewest cases in a chunk. Each chunk has to update a sum for every class.
 

@@ -7,7 +7,7 @@ import numpy as np
 from automl_ts.arrays import Array, Floats, Ints
 from automl_ts.plugin.context import FitContext
 from automl_ts.plugin.parameters import check_choice
-from automl_ts_plugins.heads.targets import Numbers, Targets, inner_splits
+from automl_ts_plugins.heads.solvers.targets import Numbers, Targets, inner_splits
 from automl_ts_plugins.limits import ONE_BY_ONE
 from automl_ts_plugins.rankers.elimination import Elimination, Splits
 from automl_ts_plugins.rankers.subset import Subset

@@ -8,7 +8,7 @@ import numpy as np
 
 from automl_ts.arrays import Floats
 from automl_ts_plugins.chunks import chunks, product_chunks
-from automl_ts_plugins.heads.targets import Targets
+from automl_ts_plugins.heads.solvers.targets import Targets
 from automl_ts_plugins.kernels import KERNELS, Kernel
 
 EXACT_VALUES = 1 << 24  # cases² × features

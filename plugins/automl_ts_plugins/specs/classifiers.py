@@ -116,6 +116,7 @@ def automl_ts_regressors() -> list[Spec]:
             "Partial least squares regression, the standard for calibration",
             f"{_PACKAGE}.pls:PlsRegressor",
             params={"components": None},
+            standard="PLS",
             cost=_pls_cost,
         ),
         Spec(

@@ -120,7 +120,6 @@ def automl_ts_extractors() -> list[Spec]:
             },
             params={"start": 0.0, "width": 1.0, "scaling": "none"},
             tasks=["regression"],
-            preset=True,
             cost=lambda shape, _: 6e-9 * shape.size,
             output=_features(_region_features),
             shareable=True,

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from automl_ts_plugins.heads.calibration import calibrate, softmax
+from automl_ts_plugins.heads.solvers.calibration import calibrate, softmax
 
 
 @pytest.mark.parametrize("truth", [0.3, 2, 10])

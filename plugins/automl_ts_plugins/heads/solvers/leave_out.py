@@ -11,7 +11,7 @@ import numpy as np
 
 from automl_ts.arrays import Floats, Ints
 from automl_ts.splits.inner import group_numbers, has_class_elsewhere
-from automl_ts_plugins.heads.targets import Targets
+from automl_ts_plugins.heads.solvers.targets import Targets
 
 UNTUNED_ALPHA = 0.1  # in units of the Gram matrix's mean diagonal
 UNTUNED_SCALE = 8.0

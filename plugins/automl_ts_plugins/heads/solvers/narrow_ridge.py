@@ -11,7 +11,7 @@ from automl_ts_plugins.heads.solvers.leave_out import (
     Ridge,
     spectrum,
 )
-from automl_ts_plugins.heads.targets import Targets
+from automl_ts_plugins.heads.solvers.targets import Targets
 
 
 def solve_narrow(X: Floats, targets: Targets, groups: Ints | None, seed: int) -> Ridge:

@@ -10,14 +10,14 @@ import numpy as np
 from automl_ts.arrays import Floats, Ints, Mask
 from automl_ts.splits.inner import quick_holdout
 from automl_ts_plugins.chunks import product_chunks
-from automl_ts_plugins.heads.calibration import GAIN
+from automl_ts_plugins.heads.solvers.calibration import GAIN
 from automl_ts_plugins.heads.solvers.leave_out import (
     UNTUNED_SCALE,
     Ridge,
     spectrum,
     tune,
 )
-from automl_ts_plugins.heads.targets import Targets
+from automl_ts_plugins.heads.solvers.targets import Targets
 
 SAMPLE = 1000
 RANK = 800

@@ -1,0 +1,84 @@
+"""Regression from end to end, through the Python front door."""
+
+import numpy as np
+import pytest
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+from automl_ts import AutoClassifier, AutoRegressor, UserError, load
+from automl_ts.data import as_dataset
+from automl_ts.evaluation.held_out import blended
+from tests.curves import mixtures
+
+
+def quick(**options):
+    return AutoRegressor(**{"trials": 1, "in_process": True} | options)
+
+
+@parametrize_with_checks([quick()])
+def test_it_is_a_scikit_learn_estimator(estimator, check):
+    check(estimator)
+
+
+@pytest.fixture(scope="module")
+def fitted():
+    return quick(trials=12).fit(*mixtures(80))
+
+
+def test_the_estimate_and_the_intervals_hold_on_new_cases(fitted, tmp_path):
+    fitted.save(tmp_path / "model.amts")
+    model, (X, y) = load(tmp_path / "model.amts"), mixtures(500, seed=1)
+    scores, (low, high) = model.evaluate(as_dataset(X, y)), model.predict_interval(X).T
+    assert fitted.estimate_.low < scores.rmse < fitted.estimate_.high < 0.2
+    assert 0.9 < scores.coverage == np.mean((low <= y) & (y <= high)) < 1
+    assert "predicting the mean gives 2." in fitted.estimate_.verdict()
+
+
+def test_units_change_nothing(fitted):
+    X, y = mixtures(80)
+    other = quick(trials=12).fit(X, 1e-7 * y + 3e-5)
+    assert other.model_.weights == pytest.approx(fitted.model_.weights)
+    assert other.predict_interval(X) == pytest.approx(1e-7 * fitted.predict_interval(X) + 3e-5)
+    assert other.estimate_.value == pytest.approx(1e-7 * fitted.estimate_.value)
+
+
+def test_members_differ_and_weigh_as_their_precision(fitted):
+    members = fitted.leaderboard_.query("weight > 0")
+    assert len(members) == 8
+    assert members["loss"].pct_change().min() > 1e-5
+    assert (members["weight"] * members["loss"]).std() < 1e-9
+
+
+def test_it_extrapolates_from_a_file_sorted_by_its_target():
+    X, y = mixtures(90)
+    X, y = X[np.argsort(y)], np.sort(y)
+    auto = quick(trials=12).fit(X[:60], y[:60])
+    for _, held_out in auto.result_.problem.splits.folds:
+        assert np.ptp(y[held_out]) > 0.7 * np.ptp(y[:60])
+    assert np.abs(auto.predict(X[60:]) - y[60:]).mean() < 0.3
+
+
+@pytest.mark.parametrize("metric", ["rmse", "mae"])
+def test_random_targets_claim_nothing(metric):
+    y = np.random.default_rng(2).exponential(size=40)
+    auto = quick(trials=12, metric=metric).fit(mixtures()[0], y)
+    assert not auto.estimate_.beats_chance
+
+
+def test_replicates_stay_together():
+    rng = np.random.default_rng(0)
+    groups = np.repeat(np.arange(20), 3)
+    X = rng.normal(size=(20, 40))[groups] + rng.normal(0, 0.01, (60, 40))
+    result = quick().fit(X, rng.normal(size=20)[groups], groups).result_
+    assert np.std(blended(result)[:, 0] - result.problem.y) > 0.8
+
+
+def test_the_other_tasks_names_are_refused_with_advice(fitted):
+    X, y = mixtures()
+    with pytest.raises(UserError, match="ridge does not serve. The regressors that do are .*pls"):
+        quick(only="ridge").fit(X, y)
+    with pytest.raises(UserError, match="regression metric"):
+        quick(metric="accuracy").fit(X, y)
+    with pytest.raises(UserError, match="Use AutoRegressor"):
+        AutoClassifier(trials=1).fit(as_dataset(X, y))
+    with pytest.raises(UserError, match="predicts a number"):
+        fitted.model_.predict_proba(X)
