@@ -5,7 +5,8 @@ from automl_ts.nn.inference import Weights, infer, restored, weights_of
 from automl_ts.nn.network import Network, NetworkClassifier, NetworkRegressor
 from automl_ts.nn.objectives import CROSS_ENTROPY, SQUARED_ERROR, encode, standardise
 from automl_ts.nn.schedule import Schedule
-from automl_ts.nn.training import Stepper, train
+from automl_ts.nn.stepper import Stepper
+from automl_ts.nn.training import train
 
 __all__ = [
     "CROSS_ENTROPY",
