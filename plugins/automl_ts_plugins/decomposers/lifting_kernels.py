@@ -9,18 +9,16 @@ from typing import Any
 
 import numpy as np
 import torch
-from numba import njit
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
 from automl_ts.arrays import Floats, Ints
+from automl_ts_plugins.compiling import cached_njit
 
 _INPUTS = "f4[:, :, ::1], i8[::1], f4[:, ::1], f4[:, ::1]"
 
 
-@njit(
-    f"void({_INPUTS}, f4[:, :, ::1], f4[:, :, ::1])", cache=True, nogil=True, fastmath={"contract"}
-)
+@cached_njit(f"void({_INPUTS}, f4[:, :, ::1], f4[:, :, ::1])", nogil=True, fastmath={"contract"})
 def _forward(
     x: Floats, rows: Ints, taps: Floats, affine: Floats, hidden: Floats, out: Floats
 ) -> None:
@@ -38,9 +36,8 @@ def _forward(
                 out[case, t, m] = max(hidden[case, t, m], np.float32(0)) * scale[m] + shift[m]
 
 
-@njit(
+@cached_njit(
     f"void({_INPUTS}, f4[:, :, ::1], f4[:, :, ::1], f4[:, :, ::1], f4[:, ::1], f4[:, ::1])",
-    cache=True,
     nogil=True,
     fastmath={"contract"},
 )

@@ -15,6 +15,7 @@ from numba import njit, uintp
 
 from automl_ts.arrays import Floats, Ints
 from automl_ts_plugins.chunks import in_chunks
+from automl_ts_plugins.compiling import cached_njit
 
 LANES = 16
 TAPS = 9
@@ -27,7 +28,7 @@ FLAT = np.float32(1e-5)  # A window that deviates less holds rounding noise, and
 
 # Indices in these loops are cast to `uintp`: numba's test for negative ones stops vectorisation.
 inner = njit(fastmath={"contract"}, error_model="numpy", no_cpython_wrapper=True)
-compiled = partial(njit, fastmath={"contract"}, error_model="numpy", nogil=True, cache=True)
+compiled = partial(cached_njit, fastmath={"contract"}, error_model="numpy", nogil=True)
 
 
 def rows(count: int) -> Floats:

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
-import numba
 import numpy as np
 
 from automl_ts.arrays import Floats, Ints
+from automl_ts_plugins.compiling import cached_njit
 
 
 @dataclass(frozen=True)
@@ -85,7 +85,7 @@ def _round_down(values: Floats) -> Floats:
     return np.where(nearest > values, np.nextafter(nearest, np.float32(-np.inf)), nearest)
 
 
-@numba.njit(cache=True, nogil=True)
+@cached_njit(nogil=True)
 def _walk(
     X: Floats,
     roots: Ints,
