@@ -1,4 +1,4 @@
-"""The program that a worker process runs: requests on its stdin, outcomes on its stdout."""
+"""The program that a worker process runs: requests on stdin; its id, then outcomes, on stdout."""
 
 import ctypes
 import faulthandler
@@ -43,9 +43,11 @@ def main(parent: int) -> None:
     requests, outcomes = _take_pipes()
     _end_with(parent)
     faulthandler.enable()
-    # Every task needs scikit-learn, and the parent is still busy with its own imports.
-    import_module("automl_ts.plugin.bases")
     with suppress(EOFError, BrokenPipeError):
+        pickle.dump(os.getpid(), outcomes)
+        outcomes.flush()
+        # Every task needs scikit-learn, and the parent is still busy with its own imports.
+        import_module("automl_ts.plugin.bases")
         while True:
             packed, task, threads = pickle.load(requests)
             if packed is not None:

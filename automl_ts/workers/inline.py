@@ -12,7 +12,7 @@ from automl_ts.workers.base import T, Workers
 class InlineWorkers(Workers):
     def __init__(self, jobs: int | None = None) -> None:
         self.slots = 1
-        self.cores = jobs or resources.cores()
+        self.cores = resources.cores(jobs)
         self.memory = resources.memory()
         self._state: object = None
 

@@ -24,7 +24,7 @@ class LocalWorkers(Workers):
 
     def __init__(self, jobs: int | None = None, data_bytes: int = 0) -> None:
         memory = resources.memory()
-        self.cores = jobs or resources.cores()
+        self.cores = resources.cores(jobs)
         room = memory // (_LIBRARY_BYTES + _COPIES_OF_THE_DATA * data_bytes)
         self.slots = max(1, min(self.cores, room))
         self.memory = memory // self.slots

@@ -20,7 +20,10 @@ from automl_ts.workers.base import POLL_SECONDS, TimedOut, WorkerLost
 from automl_ts.workers.meter import WorkMeter
 from automl_ts.workers.serialization import pack
 
-_THREAD_VARIABLES = ("OMP", "OPENBLAS", "MKL", "NUMBA")
+_THREAD_VARIABLES = (
+    *(f"{library}_NUM_THREADS" for library in ("OMP", "OPENBLAS", "MKL", "NUMBA")),
+    "VECLIB_MAXIMUM_THREADS",
+)
 
 
 class WorkerProcess:
@@ -52,7 +55,7 @@ class WorkerProcess:
 
 class _Child:
     def __init__(self, memory: int) -> None:
-        environment = {f"{name}_NUM_THREADS": "1" for name in _THREAD_VARIABLES}
+        environment = dict.fromkeys(_THREAD_VARIABLES, "1")
         environment["PYTHONPATH"] = os.pathsep.join(map(str, sys.path))
         # Its own session keeps Ctrl-C from it, and lets one signal end whatever it starts.
         self._process = subprocess.Popen(
@@ -61,7 +64,10 @@ class _Child:
             stdout=subprocess.PIPE,
             env=os.environ | environment,
             start_new_session=True,
+            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
         )
+        # On Windows a venv's python.exe only launches the worker, which therefore names itself.
+        self._worker: int | None = None
         self._memory = memory
         self._ending = threading.Lock()
         self._cause: WorkerLost | None = None
@@ -73,30 +79,27 @@ class _Child:
 
     def ask(self, request: object, limit: float) -> Future[bytes]:
         outcome: Future[bytes] = Future()
-        threading.Thread(target=self._exchange, args=(request, outcome), daemon=True).start()
-        threading.Thread(target=self._watch, args=(outcome, limit), daemon=True).start()
+        threading.Thread(target=self._exchange, args=(request, outcome, limit), daemon=True).start()
         return outcome
 
     def end(self, cause: WorkerLost | None = None) -> WorkerLost:
         """Kill it with its descendants, and return the first cause that was known."""
         with self._ending:
             if self._cause is None:
-                with suppress(ProcessLookupError, PermissionError):
-                    if sys.platform == "win32":
-                        self._process.kill()
-                    else:
-                        os.killpg(self._process.pid, signal.SIGKILL)
+                _kill_with_descendants(self._process)
                 # Leaving the block closes the pipes and waits.
                 with suppress(OSError), self._process:
                     pass
                 self._cause = cause or WorkerLost(_how_it_died(self._process.wait()))
             return self._cause
 
-    def _exchange(self, request: object, outcome: Future[bytes]) -> None:
+    def _exchange(self, request: object, outcome: Future[bytes], limit: float) -> None:
         requests, outcomes = self._process.stdin, self._process.stdout
         assert requests
         assert outcomes
         try:
+            self._worker = self._worker or pickle.load(outcomes)
+            threading.Thread(target=self._watch, args=(outcome, limit), daemon=True).start()
             pickle.dump(request, requests)
             requests.flush()
             packed = pickle.load(outcomes)
@@ -111,7 +114,7 @@ class _Child:
     def _watch(self, outcome: Future[bytes], limit: float) -> None:
         # An address-space limit would be simpler, but torch cannot be imported under one.
         with suppress(psutil.Error):
-            process, began = psutil.Process(self._process.pid), time.monotonic()
+            process, began = psutil.Process(self._worker), time.monotonic()
             meter = WorkMeter(began, sum(process.cpu_times()[:2]))
             while not wait([outcome], POLL_SECONDS).done:
                 now = time.monotonic()
@@ -123,6 +126,19 @@ class _Child:
                     self.end(
                         TimedOut(f"It was stopped after {now - began:.1f} s, at its time limit.")
                     )
+
+
+def _kill_with_descendants(process: subprocess.Popen[bytes]) -> None:
+    if sys.platform != "win32":
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(process.pid, signal.SIGKILL)
+        return
+    with suppress(psutil.Error):
+        for descendant in psutil.Process(process.pid).children(recursive=True):
+            with suppress(psutil.Error):
+                descendant.kill()
+    with suppress(OSError):
+        process.kill()
 
 
 def _how_it_died(status: int) -> str:

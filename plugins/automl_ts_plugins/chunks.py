@@ -1,12 +1,12 @@
 """Large arrays a part at a time, so that temporary arrays do not grow with the data."""
 
-import os
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
 from automl_ts.arrays import Floats
+from automl_ts.resources import cores
 
 CHUNK_VALUES = 2**17  # Large enough to hide numpy's overhead, small enough to stay in cache.
 PRODUCT_VALUES = 2**22  # Matrix products mind the cache themselves, and are faster on more.
@@ -28,7 +28,7 @@ def in_chunks(
 ) -> Floats:
     """`compute(X)` in float32, `cases` at a time on `n_jobs` threads; -1 means every core."""
     parts = list(chunks(len(X), 1, cases) if cases else chunks(len(X), X[0].size))
-    threads = min(len(parts), n_jobs if n_jobs > 0 else os.cpu_count() or 1)
+    threads = min(len(parts), cores(n_jobs))
     output = np.empty(0, np.float32)
     with ThreadPoolExecutor(threads) as pool:
         each = pool.map if threads > 1 else map

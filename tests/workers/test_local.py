@@ -95,8 +95,13 @@ def test_memory_decides_how_many_workers_there_are(monkeypatch):
     assert set(psutil.Process().children()) <= before
 
 
-@pytest.mark.parametrize(("text", "limited"), [("1000000\n", True), ("max\n", False)])
-def test_a_containers_limit_counts(monkeypatch, tmp_path, text, limited):
-    (tmp_path / "memory.max").write_text(text)
-    monkeypatch.setattr(resources, "_CONTAINER_LIMITS", [tmp_path / "memory.max", tmp_path / "no"])
-    assert (resources.memory() == 800_000) == limited
+def test_the_worker_is_watched_and_not_a_launcher_in_front_of_it(monkeypatch, tmp_path):
+    launcher = tmp_path / "python"
+    launcher.write_text(f'#!/bin/sh\n"{sys.executable}" "$@"\nexit $?\n')
+    launcher.chmod(0o755)
+    monkeypatch.setattr(sys, "executable", str(launcher))
+    monkeypatch.setattr(resources, "memory", lambda: 400 * 10**6)
+    with LocalWorkers(1) as workers:
+        assert run(workers, lambda _: os.getppid()) != os.getpid()
+        with pytest.raises(WorkerLost, match=r"outgrew its 0\.4 GB"):
+            run(workers, lambda _: (b"x" * 500 * 10**6, time.sleep(PATIENCE)))
