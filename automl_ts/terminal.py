@@ -1,4 +1,4 @@
-"""Keeps the control characters in users' text from reaching a terminal, which would obey them."""
+"""Prints any text of the user's, but not its control characters, which a terminal would obey."""
 
 import io
 import re
@@ -31,6 +31,13 @@ class PrintableStream(io.TextIOBase):
 
     def close(self) -> None:
         """The raw stream is not ours to close."""
+
+
+def accept_any_text(stream: TextIO) -> None:
+    """Redirected, a stream becomes UTF-8: on Windows it has a code page that lacks most signs."""
+    if isinstance(stream, io.TextIOWrapper):
+        encoding = stream.encoding if stream.isatty() else "utf-8"
+        stream.reconfigure(encoding=encoding, errors="backslashreplace")
 
 
 def raw(stream: TextIO) -> TextIO:

@@ -12,7 +12,7 @@ import typer
 from automl_ts.cli import compare, demo, fit, inspect, predict, report, study
 from automl_ts.cli.plugins import app as plugins_app
 from automl_ts.errors import UserError
-from automl_ts.terminal import PrintableStream, printable
+from automl_ts.terminal import PrintableStream, accept_any_text, printable
 
 
 def _printing_safely(command: Callable[..., None]) -> Callable[..., None]:
@@ -49,6 +49,8 @@ app.add_typer(plugins_app, name="plugins")
 
 def run(started: float) -> None:
     """`started` is when the process began, by `time.monotonic`."""
+    accept_any_text(sys.stdout)
+    accept_any_text(sys.stderr)
     logging.basicConfig(stream=PrintableStream(sys.stderr), format="Warning: %(message)s")
     try:
         app(obj=started)
