@@ -20,7 +20,7 @@ def cached_njit(*signature: str, **options: Any) -> Callable[[Callable[..., Any]
 
     def decorate(function: Callable[..., Any]) -> Any:
         if not _can_cache(function):
-            numba.config.CACHE_DIR = _private_folder()  # type: ignore[attr-defined]
+            numba.config.CACHE_DIR = _private_folder()
         return numba.njit(*signature, cache=_can_cache(function), **options)(function)
 
     return decorate
