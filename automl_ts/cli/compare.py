@@ -25,12 +25,13 @@ def compare(
         str, typer.Option(metavar="NAME,...", help="Compare only these, in this order.")
     ] = "",
     metric: Annotated[
-        str,
+        str | None,
         typer.Option(
             metavar="NAME",
-            help="A column of results.csv, such as balanced_accuracy or log_loss.",
+            show_default="accuracy, or else rmse",
+            help="A column of results.csv, such as balanced_accuracy, log_loss or mae.",
         ),
-    ] = "accuracy",
+    ] = None,
     classes: Annotated[
         Path | None,
         typer.Option(metavar="FILE", help="Each data set's class count, for the per-class error."),
@@ -68,12 +69,21 @@ def _text(found: Comparison) -> str:
 
 
 def _standings(found: Comparison) -> str:
+    is_relative = found.results.is_relative
     table = _table(
-        ["method", "mean", "wins", "sole wins", "rank", "geometric rank", "per-class error"],
+        [
+            "method",
+            "geometric mean" if is_relative else "mean",
+            "wins",
+            "sole wins",
+            "rank",
+            "geometric rank",
+            "per-class error",
+        ],
         [
             [
                 s.method,
-                f"{s.mean:.4f}",
+                f"{s.mean:.4g}" if is_relative else f"{s.mean:.4f}",
                 str(s.wins),
                 str(s.sole_wins),
                 f"{s.rank:.3f}",
@@ -98,7 +108,7 @@ def _pairs(found: Comparison) -> str:
                 p.first,
                 p.second,
                 f"{p.wins}/{p.ties}/{p.losses}",
-                f"{p.difference:+.4f}",
+                f"{p.difference:+.1%}" if found.results.is_relative else f"{p.difference:+.4f}",
                 f"{p.p_value:.2g}",
                 f"{p.p_holm:.2g}",
                 "significant" if p.p_holm < found.alpha else "",

@@ -44,6 +44,10 @@ def study(
 
 
 def _print_row(row: Mapping[str, Any]) -> None:
-    complete = row["status"] == "complete"
-    result = f"accuracy {row['accuracy']:.4f}" if complete else f"{row['status']}: {row['error']}"
+    if row["status"] != "complete":
+        result = f"{row['status']}: {row['error']}"
+    elif "rmse" in row:
+        result = f"RMSE {row['rmse']:.4g}"
+    else:
+        result = f"accuracy {row['accuracy']:.4f}"
     print(f"{row['dataset']}  {row['arm']}  seed {row['seed']}  {result}", file=sys.stderr)

@@ -28,12 +28,12 @@ def run_arm(arm: Arm, parts: Parts, settings: Settings, out: Path | None = None)
     if parts.cognition is not None and not arm.cognition:
         parts = Parts(concatenate(parts.train, parts.cognition), parts.test)
     row: dict[str, Any] = {
-        "classes": len(parts.train.classes),
+        "classes": len(parts.train.classes) or None,
         "train_cases": len(parts.train),
         "test_cases": len(parts.test),
     }
     if arm.baseline:
-        return row | _columns(_majority(parts))
+        return row | _columns(_constant(parts))
     started = time.perf_counter()
     if arm.recipe:
         model = _fit_recipe(arm.recipe, parts, settings)
@@ -72,7 +72,7 @@ def _fit_recipe(text: str, parts: Parts, settings: Settings) -> Model:
     )
 
 
-def _majority(parts: Parts) -> Scores:
+def _constant(parts: Parts) -> Scores:
     task = task_for(parts.train)
     guess = task.baseline(task.encode(np.asarray(parts.train.labels)))
     return task.scores(np.tile(guess, (len(parts.test), 1)), np.asarray(parts.test.labels))

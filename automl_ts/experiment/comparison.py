@@ -21,6 +21,7 @@ class MethodStanding:
     """One method, over all data sets.
 
     Attributes:
+        mean: geometric for RMSE and MAE, whose units differ between data sets.
         wins: the data sets where none is better; on `sole_wins` of them, none is level either.
         per_class_error: the mean of (1 - accuracy) / classes; None without class counts.
     """
@@ -39,7 +40,7 @@ class Pair:
     """Two methods, seen from the `first`.
 
     Attributes:
-        difference: its mean minus the second's.
+        difference: its mean minus the second's; for RMSE and MAE, as a share of the second's.
         p_value: of Wilcoxon's two-sided signed-rank test.
         p_holm: that, adjusted for the number of all pairs.
     """
@@ -92,7 +93,7 @@ def compare(
     paths: str | PathLike[str] | Iterable[str | PathLike[str]],
     *,
     methods: Sequence[str] = (),
-    metric: str = "accuracy",
+    metric: str | None = None,
     classes: str | PathLike[str] | None = None,
     alpha: float = 0.05,
 ) -> Comparison:
@@ -101,7 +102,7 @@ def compare(
     Args:
         paths: tidy tables (a row per run), wide ones (a column per method), or studies' folders.
         methods: only these, in this order.
-        metric: the tidy tables' column to compare.
+        metric: the tidy tables' column to compare; by default accuracy, or else rmse.
         classes: a table of each data set's number of classes, where the results lack them.
         alpha: the level of significance.
     """
@@ -130,7 +131,7 @@ def _standings(results: Results) -> list[MethodStanding]:
     return [
         MethodStanding(
             method=method,
-            mean=float(values.mean()),
+            mean=float(results.means[m]),
             wins=int(np.sum(margins[:, m].min(axis=1) == 0)),
             sole_wins=int(np.sum(places[:, m] == 1)),
             rank=float(places[:, m].mean()),
@@ -145,7 +146,7 @@ def _pairs(results: Results) -> list[Pair]:
     margins = results.margins
     pairs = list(combinations(range(len(results.methods)), 2))
     p_values = np.array([ranks.wilcoxon(margins[:, a, b]) for a, b in pairs])
-    means = results.values.mean(axis=0)
+    means = results.means
     return [
         Pair(
             first=results.methods[a],
@@ -153,7 +154,9 @@ def _pairs(results: Results) -> list[Pair]:
             wins=int(np.sum(margins[:, a, b] > 0)),
             ties=int(np.sum(margins[:, a, b] == 0)),
             losses=int(np.sum(margins[:, a, b] < 0)),
-            difference=float(means[a] - means[b]),
+            difference=float(
+                means[a] / means[b] - 1 if results.is_relative else means[a] - means[b]
+            ),
             p_value=float(p_value),
             p_holm=float(p_holm),
         )

@@ -150,14 +150,17 @@ def _panel(axes: Axes, results: Results, pair: Pair) -> None:
     low, high = min(x.min(), y.min()), max(x.max(), y.max())
     pad = 0.05 * (high - low) or 0.01
     limits = (low - pad, high + pad)
+    for axis in axes.xaxis, axes.yaxis:
+        axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5]))
+    if results.is_relative and low > 0:
+        limits = (low / 1.5, high * 1.5)
+        axes.set(xscale="log", yscale="log")
     axes.plot(limits, limits, color=FAINT, lw=1, zorder=1)
     colours = np.select([lead > 0, lead < 0], [BLUE, ORANGE], GREY)
     axes.scatter(x, y, c=colours, s=22, alpha=0.8, edgecolors="white", linewidths=0.4)
     axes.set(xlim=limits, ylim=limits)
     axes.set_ylabel(_short(pair.first, 28), color=BLUE)
     axes.set_xlabel(_short(pair.second, 28), color=ORANGE)
-    axes.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5]))
-    axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5]))
     axes.tick_params(labelsize=8, length=2)
     axes.set_title(f"win {pair.wins} · tie {pair.ties} · loss {pair.losses}", size=9, y=1)
     metric = results.metric.replace("_", " ")

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from automl_ts.arrays import Floats
@@ -38,20 +39,39 @@ class Results:
     def higher_is_better(self) -> bool:
         return self.metric in scores.SHARES
 
+    @property
+    def is_relative(self) -> bool:
+        """Whether the values have units, so that means are geometric and margins are ratios."""
+        return self.metric in scores.ERRORS
+
+    @property
+    def means(self) -> Floats:
+        """Each method's."""
+        if self.is_relative:
+            return np.asarray(np.exp(self._logarithms.mean(axis=0)))
+        return np.asarray(self.values.mean(axis=0))
+
     @cached_property
     def margins(self) -> Floats:
         """[d, a, b] is how much better method a is than b on data set d; 0 is a tie."""
+        if self.is_relative:
+            return ranks.margins(-self._logarithms, np.full(len(self.methods), scores.EXACT))
         merits = self.values if self.higher_is_better else -self.values
         return ranks.margins(merits, self.tolerances)
 
+    @property
+    def _logarithms(self) -> Floats:
+        return np.log(np.maximum(self.values, np.finfo(float).tiny))
+
 
 def read_results(
-    paths: Sequence[Path], metric: str, methods: Sequence[str], classes: Path | None
+    paths: Sequence[Path], metric: str | None, methods: Sequence[str], classes: Path | None
 ) -> Results:
     """A data set counts only if every method has a result on it. The others are named."""
+    files = [path / "results.csv" if path.is_dir() else path for path in paths]
+    metric = metric or min(map(scores.default_metric, files), default="accuracy")
     if metric not in scores.SHARES + scores.COSTS:
         raise unknown("metric", metric, scores.SHARES + scores.COSTS)
-    files = [path / "results.csv" if path.is_dir() else path for path in paths]
     tables = [scores.read_scores(file, metric) for file in files]
     runs = _runs([score for table in tables for score in table.scores])
     notes = [note for table in tables for note in table.notes]

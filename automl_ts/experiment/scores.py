@@ -22,7 +22,9 @@ from automl_ts.errors import UserError
 
 SHARES = ("accuracy", "balanced_accuracy")
 """Metrics from 0 to 1, where higher is better."""
-COSTS = ("log_loss", "variables", "fit_seconds", "predict_seconds")
+ERRORS = ("rmse", "mae")
+"""Costs in each data set's own units, of which only ratios can be compared."""
+COSTS = (*ERRORS, "log_loss", "variables", "fit_seconds", "predict_seconds")
 """Metrics from 0 up, where lower is better."""
 EXACT = 1e-6
 
@@ -78,6 +80,13 @@ def read_scores(path: Path, metric: str) -> Reported:
             table = _without_remarks(table)
             scores = _wide_scores(table, metric, path)
         return Reported(scores, _class_counts(table), [f"{path}: {note}" for note in table.notes])
+
+
+def default_metric(path: Path) -> str:
+    """RMSE if the file has that and no accuracy, or is named for it; otherwise accuracy."""
+    with _opened(path) as table:
+        accuracy, rmse = (any(_texts(table, name)) for name in ("accuracy", "rmse"))
+        return "rmse" if not accuracy and (rmse or "rmse" in path.name.lower()) else "accuracy"
 
 
 def read_class_counts(path: Path) -> dict[str, int]:

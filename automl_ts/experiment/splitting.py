@@ -36,7 +36,9 @@ def fingerprint(table: DataTable, folder: Path) -> str:
 
 
 def parts_by_seed(table: DataTable, folder: Path, seeds: list[int]) -> dict[int, Parts]:
-    options = table.model_dump(include={"label", "id", "time", "group", "channels", "ignore"})
+    options = table.model_dump(
+        include={"label", "id", "time", "group", "channels", "ignore", "task"}
+    )
     labels = folder / table.labels if table.labels else None
     data = read(folder / str(table.file or table.train), labels=labels, **options)
     if table.test:

@@ -21,7 +21,7 @@ class Arm(SearchTable):
     """
 
     recipe: str | None = None
-    baseline: Literal["majority"] | None = None
+    baseline: Literal["majority", "mean"] | None = None
     cognition: bool = False
     report: bool = False
     time_limit: PositiveFloat = 6 * 3600
@@ -65,6 +65,7 @@ class DataTable(TomlTable):
     channels: list[str] | None = None
     ignore: list[str] | None = None
     labels: str | None = None
+    task: Literal["classification", "regression"] | None = None
 
     @model_validator(mode="after")
     def _has_one_form(self) -> Self:

@@ -26,7 +26,7 @@ COLUMNS = [
     *("study", "dataset", "arm", "seed", "status", "accuracy", "balanced_accuracy", "log_loss"),
     *("classes", "train_cases", "test_cases", "variables", "estimate", "estimate_low"),
     *("estimate_high", "validation", "trials", "fit_seconds", "predict_seconds", "recipe"),
-    *("error", "setup", "versions", "code"),
+    *("error", "setup", "versions", "code", "rmse", "mae", "r2", "bias", "rpd", "coverage"),
 ]
 
 
@@ -63,7 +63,9 @@ class ResultsTable:
                 reader = csv.DictReader(io.StringIO(path.read_text(encoding="utf-8-sig")))
             except UnicodeDecodeError:
                 raise UserError(f"{path} is not UTF-8. Save it again as CSV UTF-8.") from None
-            if reader.fieldnames not in (COLUMNS, COLUMNS[: COLUMNS.index("code")]):
+            # Later columns may be missing, since they were added later.
+            header = list(reader.fieldnames or ())
+            if header != COLUMNS[: max(len(header), COLUMNS.index("code"))]:
                 raise UserError(f"{path} is not a study's table. Choose another folder.")
             self._rows = list(reader)
 
@@ -122,4 +124,7 @@ def _is_of(row: Mapping[str, Any], run: ArmRun) -> bool:
 
 
 def _cell(value: Any) -> Any:
-    return "" if value is None else round(value, 8) if isinstance(value, float) else value
+    if isinstance(value, float):
+        # An error in small units needs more than eight decimals.
+        return round(value, 8) if abs(value) > 1e-3 else float(f"{value:.6g}")
+    return "" if value is None else value

@@ -52,7 +52,8 @@ def summary(results: Mapping[str, Iterator[Row]], title: str) -> pd.DataFrame:
 
 def compare(sets: Sets, registry: Registry) -> dict[str, pd.DataFrame]:
     catalog, table, everything = registry.catalog, Table.of([*sets.values()]), np.arange(len(sets))
-    shipped = [catalog.recipe(PLAINEST), *registry.portfolio]
+    own = [r for r in registry.portfolio if catalog[r.head.name].serves("classification")]
+    shipped = [catalog.recipe(PLAINEST), *own]
     learnt = table.order(shipped[:2], everything)
     print("The order learnt from every set:", *learnt[1:], sep="\n  ")
     every = list(dict.fromkeys(shipped + table.candidates))

@@ -4,10 +4,11 @@ import numpy as np
 import pytest
 
 from automl_ts import UserError
+from automl_ts.experiment.comparison import compare
 from automl_ts.experiment.runner import run_study
 from automl_ts.experiment.splitting import parts_by_seed
 from automl_ts.experiment.study_file import DataTable, SplitSizes
-from tests.curves import write_bumps
+from tests.curves import mixtures, write_bumps
 
 STUDY = """
 seeds = [0, 1]
@@ -72,3 +73,28 @@ def test_a_threshold_makes_classes_and_duplicates_stay_together(tmp_path):
         assert not {c.tobytes() for c in parts.train.values} & {
             c.tobytes() for c in parts.test.values
         }
+
+
+def test_a_study_of_numbers_is_compared_by_ratios_of_rmse(tmp_path):
+    X, y = mixtures(60)
+    for name, unit in ("small", 1e-10), ("large", 1e4):
+        header = ",".join(["amount", *map(str, range(60))])
+        table = np.c_[unit * y, X]
+        np.savetxt(tmp_path / f"{name}.csv", table, delimiter=",", header=header, comments="")
+    (tmp_path / "study.toml").write_text("""
+        arms.searched.trials = 2
+        arms.mean.baseline = "mean"
+        [datasets."{name}"]
+        each.name = ["small", "large"]
+        file = "{name}.csv"
+        label = "amount"
+        task = "regression"
+        split = { test = 20 }
+    """)
+    path = run_study(tmp_path / "study.toml", tmp_path, tmp_path / "out", jobs=1)
+    found = compare(path, methods=["searched", "mean"])
+    (small, large), (pair,) = found.results.values, found.pairs
+    assert found.results.metric == "rmse"
+    assert 1e14 * small == pytest.approx(large, rel=1e-4)
+    assert (pair.wins, pair.difference) == (2, pytest.approx(large[0] / large[1] - 1))
+    assert pair.difference < -0.9

@@ -198,7 +198,9 @@ def test_the_whole_default_portfolio_runs_on_real_workers(tmp_path):
     result = fit(bump_data(length=48), settings, out=tmp_path, test=test)
     assert not result.failures()
     tried = {(t.recipe.branches, t.recipe.ranker, t.recipe.head) for t in result.trials}
-    assert all((r.branches, r.ranker, r.head) in tried for r in portfolio)
+    catalog = Registry().catalog
+    classifying = [r for r in portfolio if catalog[r.head.name].kind == "classifier"]
+    assert all((r.branches, r.ranker, r.head) in tried for r in classifying)
     assert result.test.accuracy > 0.9
     loaded = load(tmp_path).predict_proba(test)
     np.testing.assert_allclose(loaded, result.model.predict_proba(test), atol=1e-6)
