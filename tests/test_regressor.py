@@ -74,7 +74,7 @@ def test_replicates_stay_together():
 
 def test_the_other_tasks_names_are_refused_with_advice(fitted):
     X, y = mixtures()
-    with pytest.raises(UserError, match="ridge does not serve. The regressors that do are .*pls"):
+    with pytest.raises(UserError, match=r"ridge does not serve\. The regressors that do are .*pls"):
         quick(only="ridge").fit(X, y)
     with pytest.raises(UserError, match="regression metric"):
         quick(metric="accuracy").fit(X, y)

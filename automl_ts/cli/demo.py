@@ -41,6 +41,9 @@ Predict new spectra with this model, and see how a sensor log is understood:
   {program} predict {here}/run {here}/new_spectra.csv
   {program} inspect {here}/sensors.csv
 
+Calibrate the same spectra against a number:
+  {program} fit {here}/spectra.csv --label caffeine --out {here}/caffeine-run
+
 Do the same with your own data:
   {program} inspect FILE
   {program} fit FILE --label COLUMN --out run

@@ -29,6 +29,7 @@ _VARIETIES = {
     "Robusta": (0.94, 1.0, 1.15, 0.94, 1.0, 1.0),
 }
 _SPREAD = (0.025, 0.04, 0.05, 0.025, 0.04, 0.02)
+_CAFFEINE_PERCENT = 1.4
 
 _RATE = 10
 # Each activity's strides per second, the force of a stride, and the forward lean.
@@ -48,21 +49,21 @@ class Samples:
 def write_samples(folder: Path) -> Samples:
     """Write the four files, which are the same every time."""
     random = np.random.default_rng(0)
-    spectra = ["sample", "replicate", "variety", *map(str, _WAVELENGTHS)]
+    spectra = ["sample", "replicate", "variety", "caffeine", *map(str, _WAVELENGTHS)]
     sensors = ["recording", "subject", "timestamp", "acc_x", "acc_y", "acc_z", "activity"]
     folder.mkdir(parents=True, exist_ok=True)
 
-    def write(name: str, header: list[str], rows: Iterator[list[str]], omit: str = "") -> Path:
-        kept = [place for place, column in enumerate(header) if column != omit]
+    def write(name: str, header: list[str], rows: Iterator[list[str]], *omit: str) -> Path:
+        kept = [place for place, column in enumerate(header) if column not in omit]
         with (folder / name).open("w", encoding="utf-8", newline="") as file:
             write_csv(file, [header[p] for p in kept], ([row[p] for p in kept] for row in rows))
         return folder / name
 
     return Samples(
         write("spectra.csv", spectra, _scans(random, range(1, 52))),
-        write("new_spectra.csv", spectra, _scans(random, range(52, 55)), omit="variety"),
+        write("new_spectra.csv", spectra, _scans(random, range(52, 55)), "variety", "caffeine"),
         write("sensors.csv", sensors, _log(random, range(1, 11))),
-        write("new_sensors.csv", sensors, _log(random, range(11, 12)), omit="activity"),
+        write("new_sensors.csv", sensors, _log(random, range(11, 12)), "activity"),
     )
 
 
@@ -73,11 +74,13 @@ def _scans(random: np.random.Generator, samples: range) -> Iterator[list[str]]:
     ramp = np.linspace(0, 1, len(_WAVELENGTHS))
     for sample in samples:
         variety = list(_VARIETIES)[sample % len(_VARIETIES)]
-        pure = random.normal(_VARIETIES[variety], _SPREAD) @ bands + 0.3 + 0.25 * ramp
+        amounts = random.normal(_VARIETIES[variety], _SPREAD)
+        known = [variety, f"{_CAFFEINE_PERCENT * amounts[2]:.2f}"]
+        pure = amounts @ bands + 0.3 + 0.25 * ramp
         for replicate in (1, 2, 3):
             gain, offset, slope = random.normal((1, 0, 0), (0.08, 0.04, 0.03))
             scan = gain * pure + offset + slope * ramp + random.normal(0, 0.001, len(ramp))
-            yield [f"S{sample:03}", str(replicate), variety, *(f"{value:.4f}" for value in scan)]
+            yield [f"S{sample:03}", str(replicate), *known, *(f"{value:.4f}" for value in scan)]
 
 
 def _log(random: np.random.Generator, subjects: range) -> Iterator[list[str]]:

@@ -1,4 +1,4 @@
-"""Judges portfolios, rules, the estimate and the intervals on stored evidence. It takes a minute."""
+"""Judges portfolios, rules, the estimate and the intervals on stored evidence."""
 
 import argparse
 from collections.abc import Callable, Mapping, Sequence

@@ -15,7 +15,7 @@ import pytest
 from automl_ts import workers
 from automl_ts.cli import demo, main
 from automl_ts.cli.samples import write_samples
-from tests.curves import bumps, write_bumps
+from tests.curves import bumps, mixtures, write_bumps
 
 DOCS = Path(__file__).parents[2] / "docs"
 
@@ -117,10 +117,10 @@ def test_the_demo_fits_and_prints_commands_that_work(run, monkeypatch):
     assert status == 0
     assert "Expected accuracy" in out
     commands = re.findall(r"automl-ts (\w+ automl-ts-demo/.*)", out)
-    assert [run(command)[0] for command in commands] == [0, 0]
+    assert [run(c.replace("--out", "--trials 1 --out"))[0] for c in commands] == [0, 0, 0]
 
 
-@pytest.mark.parametrize("page", ["howto-spectra.md", "howto-sensors.md"])
+@pytest.mark.parametrize("page", ["howto-spectra.md", "howto-calibration.md", "howto-sensors.md"])
 @pytest.mark.usefixtures("in_process")
 def test_the_how_to_pages_commands_work(run, tmp_path, page):
     write_samples(tmp_path)
@@ -169,3 +169,30 @@ def test_ctrl_c_while_libraries_load_ends_quietly():
     )
     ended = subprocess.run([sys.executable, "-c", program, "plugins"], capture_output=True)
     assert (ended.returncode, ended.stderr) == (-signal.SIGINT, b"")
+
+
+@pytest.mark.usefixtures("in_process")
+def test_a_number_is_fitted_reported_predicted_and_evaluated(run, tmp_path):
+    X, y = mixtures(50)
+    y[7] += 3
+    for name, factor in ("cases.csv", 1), ("doubled.csv", 2):
+        targets = np.where(np.arange(50) == 3, "", (factor * y).astype(str))
+        header = ",".join(["<b>fat", *map(str, range(900, 960))])
+        np.savetxt(tmp_path / name, np.c_[targets, X], "%s", ",", header=header, comments="")
+    options = "--label '<b>fat' --out run --trials 6"
+    status, out, err = run(f"fit cases.csv {options} --test cases.csv")
+    assert (status, "Expected RMSE" in out, "1 case with a blank target" in err) == (0, True, True)
+    assert "differs from this one in its data" in run(f"fit doubled.csv {options}")[2]
+
+    assert run("report run")[0] == 0
+    page = (tmp_path / "run/report.html").read_text("utf-8")
+    assert all(word in page for word in ("Predicting &lt;b&gt;fat", "RMSEP", "Plain PLS", "RPD"))
+    assert re.findall(r'<td class="number">([\d.]+)</td>\n.*\n.* SD<', page) == [f"{y[7]:.6g}"]
+    band = json.loads((tmp_path / "run/summary.json").read_text("utf-8"))["importance"][0]
+    assert band["start"] <= 930 <= band["end"]
+
+    header, *rows = run("predict run cases.csv")[1].splitlines()
+    assert (header.split(",")[:4], len(rows)) == (["id", "prediction", "low", "high"], 50)
+    scores = json.loads(run("evaluate run cases.csv --json")[1])
+    assert scores.keys() == {"cases", "rmse", "mae", "r2", "bias", "rpd", "coverage"}
+    assert (scores["cases"], scores["r2"] > 0.95) == (49, True)

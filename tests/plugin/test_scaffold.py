@@ -53,6 +53,10 @@ def test_each_kind_is_installed_checked_fitted_and_used_in_a_new_process(tmp_pat
 
     rows = python("-c", COMMAND, "predict", "run", "data.csv").stdout.splitlines()[1:]
     assert [row.split(",")[1] for row in rows] == labels.tolist()
+    np.savetxt(tmp_path / "data.csv", np.c_[X[:, 0], X], delimiter=",", header=header, comments="")
+    options[1] = "my_extractor,my_regressor"
+    fitted = python("-c", COMMAND, "fit", "data.csv", "--out", "numeric", *options)
+    assert json.loads(fitted.stdout)["members"][0]["recipe"] == "my_extractor → my_regressor"
     with pytest.raises(UserError, match="Install the distribution automl-ts-my-ranker"):
         load(tmp_path / "run")
 
