@@ -78,11 +78,11 @@ def _within_limits(file: IO[bytes]) -> bytes:
 def _decoded(raw: bytes) -> Content:
     from bs4 import UnicodeDammit
 
-    decoded = UnicodeDammit(raw, user_encodings=["utf-8", "cp1252"])
+    decoded = UnicodeDammit(raw, user_encodings=["utf-8", "cp1252", "latin-1"])
     text, encoding = decoded.unicode_markup or "", decoded.original_encoding or ""
     if len(_CONTROL.findall(text, 0, 4000)) > max(8, min(len(text), 4000) / 20):
         raise UserError("It is not text, or a format that can be read. Save it as UTF-8 CSV.")
-    if encoding.startswith("utf") and not decoded.contains_replacement_characters:
+    if encoding.startswith("utf"):
         return Content(text)
     name = "Windows-1252" if encoding == "cp1252" else encoding
     note = (

@@ -4,13 +4,14 @@ import os
 import re
 import unicodedata
 from collections.abc import Sequence
+from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import Any
 
 from automl_ts.data.dataset import natural_order
 from automl_ts.data.files import split_name
 from automl_ts.data.limits import check_shape
 from automl_ts.data.names import Pattern
+from automl_ts.data.options import Options, listed_names
 from automl_ts.data.wording import Loss, counted, listed
 from automl_ts.errors import UserError
 
@@ -47,16 +48,20 @@ def label_table_in(folder: Path) -> Path | None:
     return found[0] if len(found) == 1 else None
 
 
-def recordings_in(
-    folder: Path, labels: Any, names: str | None
-) -> tuple[dict[str, Path], list[str]]:
-    """The files other than label tables that match the pattern `names`, and notes on the rest."""
+def recordings_in(folder: Path, options: Options) -> tuple[dict[str, Path], list[str]]:
+    """The files that are no label table and that no option leaves out, and notes on the rest."""
+    labels, names = options.labels, options.names
     given = Path(labels).resolve() if isinstance(labels, str | os.PathLike) else None
     files = {
         name: path
         for name, path in files_in(folder).items()
         if split_name(path)[0].lower() != "labels" and not (given and path.resolve() == given)
     }
+    for item in filter(is_file_pattern, listed_names(options.ignore)):
+        if not (unwanted := [name for name in files if fnmatchcase(name, item)]):
+            raise UserError(f"--ignore {item!r} matches none of its files: {listed(files, 3)}.")
+        for name in unwanted:
+            del files[name]
     if not files:
         raise UserError("There is no recording in it.")
     check_shape(len(files), 1, 1)
@@ -71,6 +76,11 @@ def recordings_in(
     if not matching:
         raise UserError(f"--names {names!r} matches none of its files: {listed(files, 3)}.")
     return matching, left_out([name for name in files if name not in matching], "not in --names")
+
+
+def is_file_pattern(item: str) -> bool:
+    """Whether an item of `--ignore` stands for files, and not for a column."""
+    return "*" in item
 
 
 def left_out(names: Sequence[str], reason: str) -> list[str]:

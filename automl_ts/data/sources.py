@@ -107,7 +107,7 @@ def _measurement(
 
 
 def _open_folder(folder: Path, options: Options) -> Table | Parsed:
-    files, notes = recordings_in(folder, options.labels, options.names)
+    files, notes = recordings_in(folder, options)
     formats, empty = Formats(), []
     measurements: dict[str, Measurement] = {}
     tables: dict[str, Table] = {}

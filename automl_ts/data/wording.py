@@ -8,7 +8,9 @@ from collections.abc import Iterable, Mapping
 def listed(items: Iterable[object], most: int = 6) -> str:
     """The first few items, quoted, and how many more there are."""
     texts = [str(item) for item in items]
-    shown = ", ".join(repr(text[:60]) for text in texts[:most])
+    shown = ", ".join(
+        repr(text if len(text) <= 80 else f"{text[:40]}...{text[-37:]}") for text in texts[:most]
+    )
     return shown if len(texts) <= most else f"{shown} and {len(texts) - most:,} more"
 
 

@@ -14,6 +14,7 @@ from automl_ts.data.names import Pattern
 from automl_ts.data.roles import Roles, TaskName
 from automl_ts.data.tables.column import Column
 from automl_ts.data.tables.frames import from_arrays
+from automl_ts.data.tables.numerals import is_missing, unit_of
 from automl_ts.data.tables.table import Table
 from automl_ts.data.tables.vocabulary import name_key
 from automl_ts.data.targets import implied_task
@@ -84,7 +85,13 @@ def task_of(label: Column) -> TaskName:
     """The task that a column of targets implies."""
     if not label.is_numeric:
         return "classification"
-    return implied_task([text for text in label.encoded[1] if text], len(label.cells))
+    # The top of a log shows a quantity, and spares listing millions of distinct values.
+    for part in dict.fromkeys([label.head(100_000), label]):
+        texts = [text for text in part.encoded[1] if not is_missing(text)]
+        numbers = [text.removesuffix(unit_of(text)) for text in texts]
+        if implied_task(numbers, len(label.cells)) == "regression":
+            return "regression"
+    return "classification"
 
 
 def annotated(dataset: Dataset, cases: Cases, task: TaskName | None) -> Dataset:
@@ -95,7 +102,7 @@ def annotated(dataset: Dataset, cases: Cases, task: TaskName | None) -> Dataset:
         task = task or task_of(label)
         if task == "classification":
             label.require_filled("label")
-        labels = label.numbers() if task == "regression" else label.labels()
+        labels = label.quantities() if task == "regression" else label.labels()
         dataset = replace(dataset, labels=labels, task=task)
     if roles.group is None:
         return dataset

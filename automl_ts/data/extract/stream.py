@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from automl_ts.arrays import Array, Floats, Ints
+from automl_ts.arrays import Array, Floats, Ints, Mask
 from automl_ts.data.extract.cases import Cases, groups_of, task_of
 from automl_ts.data.extract.long import channel_levels, channel_names
-from automl_ts.data.grid import agreed_step, usual_step
+from automl_ts.data.grid import agreed_step, resample, usual_step
 from automl_ts.data.labels import repaired_spellings
 from automl_ts.data.limits import check_cells
 from automl_ts.data.roles import Roles, TaskName
@@ -35,9 +35,10 @@ def stream_of(table: Table, cases: Cases, roles: Roles, task: TaskName | None) -
         values[:, channel] = table.named(name).numbers()[order]
     if roles.channel is not None:
         slots, names = channel_levels(table.named(roles.channel), cases, names)
-        moments = changes(when[order]) | changes(owners[order])
-        values = _side_by_side(values, np.cumsum(moments) - 1, slots[order], len(names))
-        order = np.arange(len(table))[order][moments]
+        slots = slots[order]
+        values, kept = _side_by_side(values, when[order], slots, len(names))
+        order = np.arange(len(table))[order][kept]
+        notes.append(f"Each {roles.channel!r} is interpolated to the times of the first.")
 
     targets, classes = None, np.empty(0)
     if roles.label is not None:
@@ -68,19 +69,29 @@ def stream_of(table: Table, cases: Cases, roles: Roles, task: TaskName | None) -
     )
 
 
-def _side_by_side(values: Floats, rows: Ints, slots: Ints, channels: int) -> Floats:
-    """Stacked sensors' values, with one row for each time."""
-    check_cells(int(rows[-1]) + 1, channels)
+def _side_by_side(values: Floats, when: Floats, slots: Ints, channels: int) -> tuple[Floats, Mask]:
+    """Stacked sensors' values at the times of the first sensor, and which rows those are."""
     levels = channels // values.shape[1]
-    wide = np.full((rows[-1] + 1, levels, values.shape[1]), np.nan)
-    wide[rows, slots % levels] = values
-    return wide.reshape(-1, channels)
+    kept = slots % levels == 0
+    check_cells(int(kept.sum()), channels)
+    order = np.argsort(slots, kind="stable")
+    series = np.split(order, np.flatnonzero(changes(slots[order]))[1:])
+    recordings = []
+    for first in range(0, len(series), levels):
+        columns = []
+        for rows in series[first : first + levels]:
+            reach = usual_step(np.diff(np.unique(when[rows]))) or 0.0
+            columns += [
+                resample(when[rows], own, when[series[first]], reach) for own in values[rows].T
+            ]
+        recordings.append(np.column_stack(columns))
+    return np.concatenate(recordings), kept
 
 
 def _targets(label: Column, task: TaskName) -> tuple[Array | None, Array, list[str]]:
     """Each cell's number or class, the classes, and notes on their spelling."""
     if task == "regression":
-        numbers = label.numbers()
+        numbers = label.quantities()
         return None if np.isnan(numbers).all() else numbers, np.empty(0), []
     codes, texts = label.encoded
     counts = np.bincount(codes).tolist()

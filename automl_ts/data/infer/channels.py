@@ -4,13 +4,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from automl_ts.data.axis import is_regular
 from automl_ts.data.infer.keys import Key
 from automl_ts.data.infer.times import TRIAL_ROWS, trial_values
 from automl_ts.data.options import Options
 from automl_ts.data.tables.column import Column
 from automl_ts.data.tables.rows import paired, steps_within, varies, varying_cases
 from automl_ts.data.tables.table import Table
-from automl_ts.data.tables.vocabulary import LABEL, TIME, is_metadata, names_a_clock, says
+from automl_ts.data.tables.vocabulary import LABEL, TIME, is_metadata, mentions, names_a_clock, says
 from automl_ts.errors import UserError
 
 
@@ -54,17 +55,21 @@ def _is_channel(column: Column, key: Key, time: Column | None) -> bool:
     steps = steps_within(top, cases)
     if len(top) > 20 and np.all(np.diff(top) == 1):
         return False
-    if not says(column.name, TIME):
+    if not mentions(column.name, TIME):
         return True
     # A clock's other hands only move on, or follow from the time.
-    if np.mean(steps < 0) <= 0.02 and (column.is_discrete or time is None):
+    if (
+        says(column.name, TIME)
+        and np.mean(steps < 0) <= 0.02
+        and (column.is_discrete or time is None)
+    ):
         return False
     ticks = None if time is None else trial_values(time)
     if ticks is None:
         return True
-    pace = steps_within(ticks, cases)
-    rates = steps[pace != 0] / pace[pace != 0]
-    return not (len(rates) and np.allclose(rates, np.median(rates), rtol=0.05, atol=0))
+    pace, known = steps_within(ticks, cases), ~np.isnan(steps)
+    rates = steps[known & (pace != 0)] / pace[known & (pace != 0)]
+    return not (np.mean(steps < 0) <= 0.02 and is_regular(rates))
 
 
 def rows_follow_on(table: Table, key: Key, label: Column | None) -> bool:

@@ -7,6 +7,7 @@ import numpy as np
 from automl_ts.arrays import Array
 from automl_ts.data.extract.cases import Cases, task_of
 from automl_ts.data.groups import linked
+from automl_ts.data.infer.names import are_subjects
 from automl_ts.data.options import Options
 from automl_ts.data.roles import FILE, Roles
 from automl_ts.data.tables.column import Column
@@ -38,9 +39,14 @@ def find_groups(
     named = [c for c in ranked(free, GROUP) if _repeats(c) and not _restates(c, classes)]
     free = [c for c in free if _repeats(c) and c.first_blank() is None and c not in named]
     # Those that plainly say so are groups even if that leaves nothing to validate on.
-    declared = [c for c in named if c.name != "group" or options.names] + [
-        cases.about.find(roles.id)
-    ]
+    declared = [
+        c
+        for c in named
+        if c.name != "group"
+        or options.names
+        or are_subjects(c.encoded[1])
+        or roles.layout == "stream"
+    ] + [cases.about.find(roles.id)]
     samples = [c for c in ranked(free, ID) if _keeps_to_one(c, label)]
     samples += [c for c in free if c in declared or c.name == FILE]
     # Beside a subject, or in a long table, a sample's number that recurs in classes counts trials.
@@ -71,10 +77,10 @@ def _restates(column: Column, classes: Column | None) -> bool:
     """Whether a column called "group" is only the label in other words."""
     if classes is None or "group" not in column.name.lower() or says(column.name, GROUP[:1]):
         return False
-    return column.distinct == classes.distinct and _labels_each(column, classes) == 1
+    return column.distinct == classes.distinct and labels_each(column, classes) == 1
 
 
-def _labels_each(column: Column, label: Column) -> float:
+def labels_each(column: Column, label: Column) -> float:
     """The mean number of targets that a value of this column appears with."""
     return len(np.unique(np.c_[column.meanings, label.meanings], axis=0)) / len(
         np.unique(column.meanings)
@@ -94,7 +100,7 @@ def _names_samples(column: Column, label: Column | None, classes: Column | None)
 
 def _keeps_to_one(column: Column, label: Column | None) -> bool:
     """Whether each value keeps to one target, or to one run of rows, as a sample's name does."""
-    if label is not None and _labels_each(column, label) <= 1.2:
+    if label is not None and labels_each(column, label) <= 1.2:
         return True
     return column.distinct >= 8 and np.count_nonzero(changes(column.meanings)) == column.distinct
 

@@ -1,5 +1,6 @@
 """Whether a table's cases are its rows, its columns, or runs of its rows."""
 
+from automl_ts.data.folders import is_file_pattern
 from automl_ts.data.infer.evidence import Evidence, Reading
 from automl_ts.data.infer.recordings import as_recordings
 from automl_ts.data.infer.transposed import as_transposed
@@ -45,6 +46,7 @@ def _ignored(table: Table, options: Options) -> list[Column]:
         return []
     titles = {cells[0] for _, cells in table.subheads} | {*table.columns[0].head(20).encoded[1]}
     names = table.parts(options.ignore) if isinstance(options.ignore, str) else options.ignore
+    names = [n for n in map(str, names) if not (table.files and is_file_pattern(n))]
     return table.select(
         [name for name in map(str, names) if table.find(name) or name not in titles]
     )

@@ -45,6 +45,10 @@ def name_patterns(names: Sequence[str], *, labelled: bool, whole: bool = False) 
     for place in places:
         folders = _folders(levels, kinds, place)
         found.append(written(folders, "*" if "{group}" in folders else _subject_in(stems)))
+    # So could a part of the files' names that recurs in every folder.
+    for stem in in_names if worded else []:
+        if _crosses(labels_under(stem, stems) or [], levels[worded[0]]):
+            found.append(written(_folders(levels, kinds, None), stem.replace("{group}", "*")))
     return [pattern for pattern in found if "{" in pattern]
 
 
@@ -62,6 +66,11 @@ def _kind(values: Sequence[str]) -> str:
     if all(re.fullmatch(r"([A-Za-z]\d+)+|[\d\W_]+", value) for value in counts):
         return "code"
     return "word"
+
+
+def are_subjects(values: Sequence[str]) -> bool:
+    """Whether names are codes such as "S01" or "patient 7"."""
+    return _kind(values) == "subject"
 
 
 def _crosses(inner: Sequence[str], outer: Sequence[str]) -> bool:

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from automl_ts.data.extract.cases import Cases, task_of
-from automl_ts.data.infer.groups import find_groups
+from automl_ts.data.infer.groups import find_groups, labels_each
 from automl_ts.data.infer.names import labels_under, loose_patterns, name_patterns
 from automl_ts.data.options import Options, listed_names
 from automl_ts.data.roles import FILE, Roles
@@ -104,7 +104,7 @@ def _labels(
                 "is a case, --layout wide."
             )
     free = free[1:] if roles.layout == "transposed" and options.labels is None else free
-    plain = [c for c in free if not (is_metadata(c.name) or holds_dates(c) or _is_split(c))]
+    plain = [c for c in free if not (_has_other_role(c) or holds_dates(c) or _is_split(c))]
     numbers = [c for c in plain if c.is_numeric and c.distinct > 1]
     if options.task == "regression":
         return numbers
@@ -115,6 +115,10 @@ def _labels(
     classes = [c for c in classes if not (c.is_numeric and c.name in key)] or classes
     # A word that repeats a few times names a sample, if another column sorts the samples.
     classes = [c for c in classes if not any(_is_sample(c, other) for other in classes)]
+    # What differs between the scans of one sample is how it was measured, and not what it is.
+    sample = cases.about.find(roles.id)
+    if sample is not None and sample.distinct < len(cases):
+        classes = [c for c in classes if _follows_from(c, sample)] or classes
     return classes or [
         c for c in numbers if not c.is_discrete or (task_of(c) == "regression" and not _counts(c))
     ]
@@ -135,19 +139,28 @@ def named_labels(columns: Sequence[Column], numeric: bool) -> list[Column]:
     )
 
 
+def _has_other_role(column: Column) -> bool:
+    """Fractions without a name are no row numbers."""
+    return is_metadata(column.name) and (column.is_discrete or not says(column.name, ROW_NUMBER))
+
+
 def _is_split(column: Column) -> bool:
     return column.distinct <= 4 and all(says(text, SPLIT) for text in column.encoded[1])
 
 
 def _counts(column: Column) -> bool:
-    return bool(np.mean(np.diff(column.numbers()) == 1) > 0.8)
+    return bool(np.mean(np.diff(column.quantities()) == 1) > 0.8)
 
 
 def _is_sample(column: Column, other: Column) -> bool:
     if column.is_numeric or column.distinct < max(8, 3 * other.distinct):
         return False
-    pairs = np.unique(np.c_[column.meanings, other.meanings], axis=0)
-    return len(pairs) == column.distinct and len(column.cells) <= 6 * column.distinct
+    return _follows_from(other, column) and len(column.cells) <= 6 * column.distinct
+
+
+def _follows_from(column: Column, other: Column) -> bool:
+    """Whether each value of `other` always comes with the same value of `column`."""
+    return labels_each(other, column) == 1
 
 
 def _last_resort(cases: Cases, free: list[Column], roles: Roles, options: Options) -> list[Column]:

@@ -91,11 +91,8 @@ def _signal(table: Table, block: Block | None, options: Options) -> list[Column]
 def _describes_case(column: Column) -> bool:
     if says(column.name, LABEL[:1]) or (column.is_discrete and is_metadata(column.name)):
         return True
-    return (
-        len(column.cells) > 4
-        and column.is_discrete
-        and bool(np.all(np.diff(column.numbers()) == 1))
-    )
+    digits = all(text.strip().isdecimal() for text in column.sample)
+    return digits and len(column.cells) > 4 and bool(np.all(np.diff(column.numbers()) == 1))
 
 
 def _unnamed_signal(table: Table, options: Options) -> list[Column]:
@@ -128,7 +125,7 @@ def id_column(table: Table) -> list[Column]:
     counts = [column for column in unique if says(column.name, ROW_NUMBER)]
     # Rows that are a case's channels may have only its subject or trial for an id.
     stacked = ranked(free, ID) + ranked(free, GROUP) if ranked(free, CHANNEL) else []
-    return [*named, *words, *stacked, *counts][:1]
+    return [*named, *words, *stacked, *counts, *ranked(unique, GROUP[:1])][:1]
 
 
 def _names_channels(column: Column, key: list[Column], asked: bool) -> bool:

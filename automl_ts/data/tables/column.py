@@ -81,9 +81,7 @@ class Column:
     @property
     def is_text(self) -> bool:
         """Whether the cells are stored as text, whatever they spell."""
-        return bool(
-            pa.types.is_string(self.cells.type) or pa.types.is_large_string(self.cells.type)
-        )
+        return self.cells.type in (pa.string(), pa.large_string())
 
     @cached_property
     def sample(self) -> list[str]:
@@ -129,6 +127,13 @@ class Column:
         if (infinite := np.isinf(values)).any():
             raise self._not_a_number(int(infinite.argmax()))
         return values
+
+    def quantities(self) -> Floats:
+        """The same for a target, all of whose cells may end in one unit, as "10%" does."""
+        units = set(map(numerals.unit_of, self.sample))
+        if not self.is_text or len(units) != 1 or not (unit := units.pop()):
+            return self.numbers()
+        return replace(self, cells=pc.replace_substring(self.cells, unit, "")).numbers()
 
     def _parsed(self) -> Any:
         with suppress(pa.ArrowInvalid):

@@ -1,8 +1,11 @@
 """The tables in a folder's files, stacked as one."""
 
+import re
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
+from fnmatch import fnmatchcase
+from itertools import takewhile
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -14,11 +17,16 @@ from automl_ts.data.roles import FILE
 from automl_ts.data.tables.column import Column, Origin
 from automl_ts.data.tables.table import Table
 from automl_ts.data.tables.vocabulary import name_key
-from automl_ts.data.wording import Loss, counted, listed
+from automl_ts.data.wording import Loss, counted, listed, option
 from automl_ts.errors import UserError
 
 # Where each file has its cases in columns, these hold their names and their values.
 COLUMN, VALUE = "column", "value"
+SENSOR = "sensor"
+_SENSOR = re.compile(
+    r"[_ -]?(?<![a-z])(acc|accel|accelerometer|gyr|gyro|gyroscope|mag|magnetometer|gravity)(?![a-z])",
+    re.IGNORECASE,
+)
 
 
 def stacked(tables: Mapping[str, Table], *, transposed: bool) -> Table:
@@ -32,7 +40,9 @@ def stacked(tables: Mapping[str, Table], *, transposed: bool) -> Table:
     wanted = [column.name for column in tables[model].columns]
     if len(set(wanted)) < len(wanted):
         raise UserError(f"In {model}, two of the columns {listed(wanted)} have the same name.")
-    matched = [_matched(tables[name], name, tables[model], model) for name in names]
+    matched = [_matched(table, tables[model]) for table in parts]
+    if odd := [name for name, own in zip(names, matched, strict=True) if not own]:
+        raise _unlike(odd, tables, model)
 
     origins = [table.columns[0].origin for table in parts]
     owners = np.repeat(np.arange(len(parts), dtype=np.int32), [len(table) for table in parts])
@@ -46,9 +56,21 @@ def stacked(tables: Mapping[str, Table], *, transposed: bool) -> Table:
         Column(name, _joined([own[place].cells for own in matched]), origin)
         for place, name in enumerate(wanted)
     ]
-    files = Column(FILE, pa.DictionaryArray.from_arrays(owners, ids_of(names)), origin)
+    ids, sensors = _by_sensor(ids_of(names))
+    files = Column(FILE, pa.DictionaryArray.from_arrays(owners, ids), origin)
+    if sensors:
+        columns.append(Column(SENSOR, pa.DictionaryArray.from_arrays(owners, sensors), origin))
     notes = (*left_out(strays, "unlike the recordings"), *_notes(tables))
     return Table(columns, tables[model].headed, notes=notes, files=files)
+
+
+def _by_sensor(ids: list[str]) -> tuple[list[str], list[str]]:
+    """The recordings' ids and each file's sensor, where every recording has a file per sensor."""
+    matches = [match for name in ids if (match := _SENSOR.search(name))]
+    sensors = [match[1].lower() for match in matches]
+    rest = [(m.string[: m.start()] + m.string[m.end() :]).strip("/_- ") or "1" for m in matches]
+    whole = len(matches) == len(ids) == len(set(rest)) * len(set(sensors)) > len(set(rest))
+    return (rest, sensors) if whole else (ids, [])
 
 
 def _heading(table: Table) -> frozenset[str]:
@@ -91,16 +113,27 @@ def _melted(table: Table) -> Table:
     return replace(table, columns=columns, headed=True)
 
 
-def _matched(table: Table, name: str, model: Table, model_name: str) -> list[Column]:
-    if len(table.columns) == len(model.columns):
-        if _heading(table) == _heading(model):
-            return [table.named(column.name) for column in model.columns]
-        if not (table.headed and model.headed):
-            return table.columns
-    raise UserError(
-        f"{name} has the columns {listed(column.name for column in table.columns)}, but "
-        f"{model_name} has {listed(column.name for column in model.columns)}. Give every recording "
-        "the same columns, or move this file out. If it holds the labels, pass it with --labels."
+def _matched(table: Table, model: Table) -> list[Column]:
+    """A table's columns in the model's order, or none if they are not the same."""
+    if len(table.columns) != len(model.columns):
+        return []
+    if _heading(table) == _heading(model):
+        return [table.named(column.name) for column in model.columns]
+    return [] if table.headed and model.headed else table.columns
+
+
+def _unlike(odd: list[str], tables: Mapping[str, Table], model: str) -> UserError:
+    letters = zip(*(name.rpartition("/")[2] for name in odd), strict=False)
+    shared = "".join(same[0] for same in takewhile(lambda own: len(set(own)) == 1, letters))
+    common = f"*{shared}*"
+    exact = filter(lambda name: fnmatchcase(name, common), tables)
+    patterns = common if list(exact) == odd else ",".join(f"*{name}" for name in odd[:20])
+    others = f" (like {counted(len(odd) - 1, 'other file')})" if odd[1:] else ""
+    theirs, ours = ([column.name for column in tables[name].columns] for name in (odd[0], model))
+    return UserError(
+        f"{odd[0]} has the columns {listed(theirs)}{others}, but {model} has {listed(ours)}. Give "
+        f"every recording the same columns, or leave it out with {option('ignore', patterns)}. If "
+        "it holds the labels, pass it with --labels."
     )
 
 

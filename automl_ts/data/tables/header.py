@@ -16,6 +16,7 @@ from automl_ts.data.wording import Loss, counted
 from automl_ts.errors import UserError
 
 _SETTING = re.compile(r"#.*[:=].*|.*[:=]", re.DOTALL)
+_COUNTING = re.compile(r"[A-Za-z]+[ _.]?\d+")
 
 
 @dataclass(frozen=True)
@@ -64,7 +65,7 @@ def find_header(head: Sequence[Sequence[str]], hints: Hints) -> Header:
     rows = [row for n, cells in enumerate(head) if (row := Row.of(n, cells, decimal)).filled]
     if not rows:
         raise EmptyFile("It is empty.")
-    named = _known_names(rows, hints)
+    named = known = _known_names(rows, hints)
     body = find_body(rows[rows.index(named) + 1 :] or rows) if named else find_body(rows)
     block = [] if named else _block_above(rows, body)
     if not named and hints.row != "none":
@@ -75,11 +76,14 @@ def find_header(head: Sequence[Sequence[str]], hints: Hints) -> Header:
         return Header(None, first.index, body, (), decimal, _skipped(rows.index(first)))
 
     above = [row for row in block if row.index < named.index]
+    skipped = rows.index(named) - len(above)
     below = rows[rows.index(named) + 1 :]
     subheads = []
     while not hints.single and len(below) > 1 and _is_subhead(below[0], below[1:], body):
         subheads.append(below.pop(0))
     start = [named, *subheads][-1].index + 1
+    if subheads and not known and _gives_the_axis(subheads[0], named):
+        named = subheads.pop(0)
     while start < len(head) and not "".join(head[start]).strip(" -=_\t"):
         start += 1
     top = rows.index(named)
@@ -87,7 +91,7 @@ def find_header(head: Sequence[Sequence[str]], hints: Hints) -> Header:
     if hints.single:
         body = replace(body, numeric=frozenset())
     others = tuple((row.index + 1, row.cells) for row in (*above, *subheads))
-    return Header(_names(named, upper), start, body, others, decimal, _skipped(top - len(above)))
+    return Header(_names(named, upper), start, body, others, decimal, _skipped(skipped))
 
 
 def _skipped(count: int) -> tuple[str, ...]:
@@ -204,7 +208,14 @@ def _is_subhead(row: Row, below: list[Row], body: Body) -> bool:
         return False
     sizes = [float(np.median(np.abs(other.values))) for other in below if other.numbers]
     apart = float(np.median(np.abs(row.values))) > 10 * max(sizes, default=np.inf)
-    return apart and not any(runs_one_way(other.values) for other in below)
+    even = np.ptp(np.diff(row.values)) == 0 and says(row.cells[0], SPECTRAL, TIME)
+    return bool(apart or even) and not any(runs_one_way(other.values) for other in below)
+
+
+def _gives_the_axis(row: Row, names: Row) -> bool:
+    """Whether a row has the coordinates of columns whose names, such as "Var2", only count them."""
+    counting = [names.words.get(place, "") for place in row.numbers]
+    return bool(counting) and all(_COUNTING.fullmatch(name) for name in counting)
 
 
 def _names(row: Row, upper: Row | None) -> list[str]:
@@ -214,6 +225,8 @@ def _names(row: Row, upper: Row | None) -> list[str]:
         return names
     # Cells merged over two header rows have their text in the upper one.
     over = [upper.words.get(place, "") for place in range(len(names))]
+    if row.numbers and _gives_the_axis(row, upper):
+        return [n if p in row.numbers else over[p] or n for p, n in enumerate(names)]
     if len(set(row.words.values())) < len(row.words) <= 1000:
         # "acc" and "gyro" each stand over their own x, y and z.
         heads = [next(filter(None, over[place::-1]), "") for place in range(len(over))]

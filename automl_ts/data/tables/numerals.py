@@ -56,6 +56,12 @@ def is_numeral(cell: str) -> bool:
     return parse(cell) is not None or _DRESSED.fullmatch(cell.strip()) is not None
 
 
+def unit_of(cell: str) -> str:
+    """What follows the number in "10%" or "2.5 mg/L", or nothing."""
+    match = re.fullmatch(r"\s*[-+]?[\d.,]+ ?([^\d\s.,]\D{0,7}?)\s*", cell)
+    return match[1] if match else ""
+
+
 def decimal_mark(cells: Iterable[str]) -> str | None:
     """The mark that most cells need, or None if all of them (12, 1,234) fit both."""
     lead = sum(
