@@ -70,7 +70,7 @@ def is_ucr(text: str) -> bool:
     rows: list[list[float]] = []
     for match in islice(re.finditer(r"[^\r\n]+", text), 20):
         if len(match[0]) > MAX_LENGTH:
-            check_cells(1, sum(map(match[0].count, ",\t")))
+            check_cells(1, sum(map(match[0].count, ",\t")) + 1)
         cells = match[0].rstrip(",\t ").split(_separator(match[0]))
         try:
             rows.append([float(cell) for cell in cells])

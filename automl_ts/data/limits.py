@@ -45,8 +45,10 @@ def check_rows(rows: int) -> None:
 def check_cells(rows: int, columns: int) -> None:
     """Refuse a table with more cells than there may be values, or columns than points."""
     check_rows(rows)
-    if rows * columns > MAX_VALUES or columns > MAX_LENGTH:
+    if rows * columns > MAX_VALUES:
         raise UserError(
-            f"The table has {rows:,} rows and {columns:,} columns, and the limits are "
-            f"{MAX_VALUES:,} cells and {MAX_LENGTH:,} columns."
+            f"The table has {rows:,} rows and {columns:,} columns, and the limit is "
+            f"{MAX_VALUES:,} cells."
         )
+    if columns > MAX_LENGTH:
+        raise UserError(f"The table has {columns:,} columns, and the limit is {MAX_LENGTH:,}.")

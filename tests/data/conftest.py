@@ -1,4 +1,8 @@
+import warnings
+
 import pytest
+
+from automl_ts.data import ReadingWarning
 
 
 @pytest.fixture
@@ -12,3 +16,10 @@ def write(tmp_path):
         return path
 
     return write
+
+
+@pytest.fixture(autouse=True)
+def _quiet():
+    """Tests that are about warnings catch them themselves."""
+    with warnings.catch_warnings(action="ignore", category=ReadingWarning):
+        yield

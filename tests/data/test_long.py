@@ -5,24 +5,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from automl_ts.data import Schema, as_dataset, read
 from automl_ts.errors import UserError
+from tests.data.tables import log
 
 nan = np.nan
-
-
-def log(cases=4, rows=6):
-    random = np.random.default_rng(0)
-    case, tick = np.divmod(np.arange(cases * rows), rows)
-    return pd.DataFrame(
-        {
-            "recording": [f"R{number}" for number in case],
-            "subject": [f"P{number // 2}" for number in case],
-            "age": 30 + case // 2,
-            "timestamp": pd.Timestamp("2024-03-01") + pd.to_timedelta(case * 900 + tick * 2, "s"),
-            "x": random.normal(size=len(case)).round(3),
-            "y": random.normal(size=len(case)).round(3),
-            "activity": np.array(["walk", "run"])[case % 2],
-        }
-    )
 
 
 def values_of(frame):

@@ -20,7 +20,7 @@ from automl_ts.data.tables.rows import (
     varying_cases,
 )
 from automl_ts.data.tables.table import Table
-from automl_ts.data.tables.times import holds_dates, instants
+from automl_ts.data.tables.times import holds_dates, ticks_of
 from automl_ts.data.tables.vocabulary import (
     CHANNEL,
     GROUP,
@@ -109,7 +109,7 @@ def repeats(cases: Ints, ticks: Array) -> float:
 
 def splitters(key: Key, time: Column, columns: Sequence[Column]) -> list[Column]:
     """The columns that tell apart the rows which share a recording and a time, if any do."""
-    ticks = instants(time).values
+    ticks = ticks_of(time, key.cases)
     share = start = repeats(key.cases, ticks)
     found: list[Column] = []
     able = [
@@ -171,7 +171,7 @@ def parts_recordings(column: Column, key: Key, time: Column | None) -> bool:
     # Rows of other recordings in between are a break, as a jump in time is.
     apart = np.diff(np.arange(len(starts))[order])[within - 1] > 1
     if time is not None:
-        steps = np.diff(instants(time).values[order])
+        steps = np.diff(ticks_of(time, key.cases)[order])
         usual = (
             np.median(steps[:TRIAL_ROWS][steps[:TRIAL_ROWS] > 0])
             if (steps[:TRIAL_ROWS] > 0).any()
@@ -198,7 +198,7 @@ def with_restarts(table: Table, key: Key, time: Column | None) -> Key:
             return key
         finer = key.plus(structural(RESTART, table, key.columns, time))
         return finer if np.percentile(np.bincount(finer.cases), 25) > 12 else key
-    ticks = instants(time).values
+    ticks = ticks_of(time, key.cases)
     # Below this, rows that were appended again are likelier than recordings that share an id.
     if (share := repeats(key.cases, ticks)) < 2 * _STRAY_REPEATS:
         return key

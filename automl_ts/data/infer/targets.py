@@ -196,7 +196,7 @@ def _choices(cases: Cases, columns: Sequence[Column], patterns: Sequence[str]) -
         option("label", column.name): _in_words(column.encoded[1], task_of(column))
         for column in columns
         if not says(column.name, ID, ROW_NUMBER, REPLICATE) or column.distinct**2 <= len(cases)
-        if 1 < column.distinct <= len(cases) / 2 or task_of(column) == "regression"
+        if 1 < column.distinct <= len(cases) / 2 or (column.is_numeric and column.distinct > 1)
     }
     for pattern in [p for p in patterns if "{label}" in p] or (
         [] if lines else loose_patterns(cases.names())

@@ -11,6 +11,7 @@ from automl_ts.data.options import Options
 from automl_ts.data.roles import Roles
 from automl_ts.data.tables.blocks import Block
 from automl_ts.data.tables.column import Column
+from automl_ts.data.tables.numerals import parse, unit_of
 from automl_ts.data.tables.table import Table
 from automl_ts.data.tables.times import holds_dates
 from automl_ts.data.tables.vocabulary import (
@@ -64,15 +65,18 @@ def _leading(free: Table) -> Column:
 def _evidence(sheet: Sheet, free: Table, block: Block | None, options: Options) -> Evidence:
     axis, rows = sheet.axis, len(sheet.body)
     dated = holds_dates(axis)
-    numbers = axis.numbers() if axis.is_numeric else np.empty(0)
-    numbers = numbers[~np.isnan(numbers)]
-    unsorted = (dated or says(axis.name, SPECTRAL)) and axis.distinct == rows
-    if not (runs_one_way(numbers) or (unsorted and (dated or len(numbers)))):
+    cells = (parse(text.removesuffix(unit_of(text)), axis.origin.decimal) for text in axis.sample)
+    some = [number for number in cells if number is not None]
+    unsorted = (dated or (some and says(axis.name, SPECTRAL))) and axis.distinct == rows
+    leads_block = block and free.columns[:2] == block.channels[block.prefix][:2]
+    if leads_block or not (unsorted or (axis.is_numeric and runs_one_way(some))):
         return Evidence.AGAINST
+    numbers = np.empty(0) if dated else axis.quantities()
+    numbers = numbers[~np.isnan(numbers)]
     kept = {column.name for column in free.columns}
     beside = [column for column in sheet.body.columns[sheet.place + 1 :] if column.name in kept]
-    some = [column for column in (*beside[:50], *beside[-5:]) if column.sample]
-    if not some or any(not column.is_numeric or _describes_rows(column) for column in some):
+    tried = [column for column in (*beside[:50], *beside[-5:]) if column.sample]
+    if not tried or any(not column.is_numeric or _describes_rows(column) for column in tried):
         return Evidence.AGAINST
     if options.time is not None:
         return Evidence.CERTAIN
@@ -88,7 +92,7 @@ def _evidence(sheet: Sheet, free: Table, block: Block | None, options: Options) 
         )
     if rival or rows < 8 or axis.origin.python:
         return Evidence.AGAINST
-    return _unnamed_axis(axis, numbers, some, rows > len(beside), free.headed)
+    return _unnamed_axis(axis, numbers, tried, rows > len(beside), free.headed)
 
 
 def _unnamed_axis(

@@ -106,7 +106,7 @@ def find_body(rows: Sequence[Row]) -> Body:
     """The block with the most numbers whose rows have their words in the same places."""
     weights: dict[tuple[int, ...], float] = {}
     for row in reversed(rows):
-        weight = 0.01 if not row.numbers else 0.2 if row.is_pair else len(row.numbers)
+        weight = 0.002 if not row.numbers else 0.05 if row.is_pair else len(row.numbers)
         weights[tuple(row.words)] = weights.get(tuple(row.words), 0) + weight
     pattern = max(weights, key=weights.__getitem__)
     like = [row for row in rows if tuple(row.words) == pattern]

@@ -24,7 +24,7 @@ from automl_ts.errors import UserError
 COLUMN, VALUE = "column", "value"
 SENSOR = "sensor"
 _SENSOR = re.compile(
-    r"[_ -]?(?<![a-z])(acc|accel|accelerometer|gyr|gyro|gyroscope|mag|magnetometer|gravity)(?![a-z])",
+    r"[_ -]?(?<![a-z])(acc(?:el(?:erometer)?)?|gyr(?:o(?:scope)?)?|mag(?:netometer)?)(?![a-z])",
     re.IGNORECASE,
 )
 

@@ -9,7 +9,7 @@ from automl_ts.arrays import Array, Floats, Ints, Mask
 from automl_ts.data.roles import BLOCK, FILE, RESTART, Roles
 from automl_ts.data.tables.column import Column
 from automl_ts.data.tables.table import Table
-from automl_ts.data.tables.times import instants
+from automl_ts.data.tables.times import ticks_of
 from automl_ts.data.tables.vocabulary import LABEL, says
 from automl_ts.errors import UserError
 
@@ -102,7 +102,7 @@ def structural(name: str, table: Table, key: Sequence[Column], time: Column | No
     if name == BLOCK:
         starts[1:] |= np.diff(origin.rows) > 1
     elif time is not None:
-        steps = np.diff(instants(time).values)
+        steps = np.diff(ticks_of(time, cases))
         starts[1:] |= steps * np.sign(np.sign(steps).sum() or 1) < 0
     firsts = np.flatnonzero(starts)
     numbers = row_numbers(cases[firsts]).astype(np.int32) + 1

@@ -75,12 +75,18 @@ def _instants(column: Column) -> Instants:
     return Instants(first, "clock", period=0 if elapsed else period)
 
 
+def ticks_of(column: Column, cases: Ints) -> Array:
+    """The parsed values, with a clock's counting on past midnight within each case."""
+    parsed = instants(column)
+    return _unwrapped(parsed.values, cases, parsed.period) if parsed.period else parsed.values
+
+
 def times(column: Column, cases: Ints, *, elapsed: bool = True) -> Floats:
     """Numbers as they are. Dates and clock times in seconds, `elapsed` since their case began."""
     parsed = instants(column)
     if parsed.form == "number":
         return parsed.values
-    ticks = _unwrapped(parsed.values, cases, parsed.period) if parsed.period else parsed.values
+    ticks = ticks_of(column, cases)
     if parsed.rival is not None:
         differ = _elapsed(ticks, cases) != _elapsed(parsed.rival, cases)
         if differ.any():

@@ -1,0 +1,110 @@
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_array_equal
+
+from automl_ts.data import Schema, Stream, as_dataset, describe, read
+from automl_ts.errors import UserError
+from tests.data.tables import csv, log, motion
+
+BOUTS = np.repeat(["walk", "run", "", "walk", "run", "walk"], 40)
+CODES = np.repeat([1, 0, -1, 1, 0, 1], 40)
+
+
+def labelled(**columns):
+    return motion(240).assign(**columns, label=BOUTS)
+
+
+FORMS = {
+    "no time": (labelled(), "row", 1),
+    "numbers": (labelled(ms=np.arange(240) * 20), "number", 20),
+    "dates": (labelled(when=pd.date_range("2024-01-01", periods=240, freq="500ms")), "date", 0.5),
+    "whole seconds": (labelled(time=np.arange(240) // 10), "number", 0.1),
+    "an unknown name": (labelled().rename(columns={"label": "Zustand"}), "row", 1),
+}
+
+
+@pytest.mark.parametrize(("frame", "form", "step"), FORMS.values(), ids=FORMS)
+def test_a_label_in_each_row_makes_a_stream(write, frame, form, step):
+    stream = read(write(csv(frame)))
+    assert isinstance(stream, Stream)
+    assert_array_equal(stream.values, motion(240))
+    assert_array_equal(stream.targets, CODES)
+    assert (stream.classes.tolist(), stream.starts.tolist()) == (["run", "walk"], [0, 240])
+    assert (stream.time_form, stream.roles.step) == (form, step)
+    facts = describe(stream).to_json()
+    assert (facts["layout"], facts["class_sizes"], facts["unlabelled_rows"]) == (
+        "stream",
+        [80, 120],
+        40,
+    )
+
+
+def test_times_are_given_back_in_the_files_form(write):
+    moments = pd.date_range("2024-01-01 23:59:00", periods=240, freq="500ms")
+    dated = read(labelled(time=moments))
+    assert dated.stamps(dated.times[[0, 121]]).tolist() == [
+        "2024-01-01 23:59:00",
+        "2024-01-02 00:00:00.5",
+    ]
+    clocked = read(write(csv(labelled(time=moments), date_format="%H:%M:%S.%f")))
+    assert clocked.stamps(clocked.times[[0, 121]]).tolist() == ["23:59:00", "24:00:00.5"]
+
+
+def test_interleaved_devices_are_separate_recordings():
+    frame = pd.concat([labelled(time=np.arange(240), subject=name) for name in ("ann", "bob")])
+    stream = read(frame.sort_values("time", kind="stable"))
+    assert (stream.ids.tolist(), stream.groups.tolist()) == (["ann", "bob"], ["ann", "bob"])
+    assert_array_equal(stream.values[240:], motion(240))
+
+
+def test_a_folder_of_logs_without_headers(write):
+    for name in ("S01R01", "S01R02", "S02R01"):
+        path = write(csv(motion(240).assign(y=CODES + 1), header=False, sep=" "), f"all/{name}.txt")
+    stream = read(path.parent)
+    assert (stream.values.shape, stream.classes.tolist()) == ((720, 3), ["0", "1", "2"])
+
+
+def test_one_long_recording_for_each_class(write):
+    for seed, name in enumerate(["run", "walk"]):
+        path = write(csv(motion(200, seed=seed)), f"all/{name}.csv").parent
+    assert_array_equal(read(path).targets, np.repeat([0, 1], 200))
+    assert read(path, layout="long").values.shape == (2, 3, 200)
+    assert read(log(rows=20), layout="stream").starts.tolist() == [0, 20, 40, 60, 80]
+
+
+def test_a_quantity_in_each_row():
+    load = np.where(BOUTS == "", np.nan, np.cos(np.arange(240) / 9))
+    stream = read(motion(240).assign(time=np.arange(240), load=load), label="load")
+    assert (stream.task, stream.channels) == ("regression", ("ax", "ay", "az"))
+    assert_array_equal(stream.targets, load)
+
+
+def test_one_slip_in_a_label_is_an_error_and_no_stream():
+    frame = log(cases=8, rows=50)
+    frame.loc[7, "activity"] = "run"
+    with pytest.raises(UserError, match=r"case 'R0' has 'run'.*--layout stream"):
+        read(frame)
+    assert isinstance(read(frame, layout="stream"), Stream)
+
+
+def test_a_model_reads_a_new_log_by_its_roles(write):
+    stream = read(labelled(time=np.arange(240) / 50, subject="ann"))
+    windows = as_dataset(stream.values.reshape(6, 40, 3).transpose(0, 2, 1), ["run", "walk"] * 3)
+    schema = Schema.of(windows).model_copy(
+        update={"roles": stream.roles, "channels": stream.channels}
+    )
+    new = motion(240)[["az", "ax", "ay"]].assign(time=np.arange(240) / 50)
+    for source in (new, write(csv(new)), motion(240).to_numpy()):
+        log = schema.read_stream(source)
+        assert_array_equal(log.values, motion(240))
+        assert log.targets is None
+    assert schema.read_stream(new[5:6]).times.tolist() == [0.1]
+    assert_array_equal(schema.read_stream(new.assign(label=np.char.upper(BOUTS))).targets, CODES)
+    assert schema.read_stream(new.assign(label="walk")).classes.tolist() == ["walk"]
+    with pytest.raises(UserError, match="needs the channels 'az'"):
+        schema.read_stream(new.drop(columns="az"))
+    with pytest.raises(UserError, match="same unit"):
+        schema.read_stream(new.assign(time=np.arange(240) * 20))
+    with pytest.raises(UserError, match=r"must be \(rows, channels\)"):
+        schema.read_stream(np.zeros((3, 240)))
