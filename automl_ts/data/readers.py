@@ -40,14 +40,19 @@ class Formats:
         channels: Sequence[str] = (),
         layout: str | None = None,
         in_folder: bool = False,
+        required: bool = True,
     ) -> Measurement | None:
         """What a file holds, or None if no reader claims it.
 
         The values are float64, within the limits, and finite or NaN. A recording has an `axis`
-        too. Channels other than those named may still be there.
+        too. Channels other than those named may still be there. Unless they are `required`,
+        `sheet` and `layout` do not matter in a format that has none.
         """
         if not (reader := self.reader_for(path)):
             return None
+        for option, value in (("sheet", sheet), ("layout", layout)):
+            if required and value is not None and option not in reader.options:
+                raise UserError(f"{reader.name} has no {option}s, so --{option} does not apply.")
         if not (size := path.stat().st_size):
             raise UserError("It is empty.")
         check_bytes(size)
@@ -61,7 +66,7 @@ class Formats:
             in_folder=in_folder,
         )
         try:
-            measurement = _checked(read(path, request))
+            return _checked(read(path, request))
         except UserError:
             raise
         except Exception as error:  # Each library has its own ways to fail on a damaged file.
@@ -69,9 +74,6 @@ class Formats:
                 f"It cannot be read as {reader.name}, so it may be damaged or cut short "
                 f"({type(error).__name__}: {error})."
             ) from error
-        if sheet is not None and measurement.sheet is None:
-            raise UserError(f"This {reader.name} file has no sheets, so --sheet does not apply.")
-        return measurement
 
 
 def _load(reader: Reader) -> Callable[[Path, Request], Measurement]:

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import KW_ONLY, dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 if TYPE_CHECKING:
     from automl_ts.arrays import Array
@@ -24,6 +24,7 @@ class Reader:
         signature: a regular expression for a file's first bytes, of which it sees 512. It claims
             a file of any name.
         suffixes: such as ".spc", in lower case. They claim the files that no signature matches.
+        options: which of "sheet" and "layout" it heeds. The user is told that others do not apply.
         requires: what to `pip install` if importing `target` fails.
         plugin: the distribution that provides it. The registry fills this in.
     """
@@ -34,6 +35,7 @@ class Reader:
     _: KW_ONLY
     signature: bytes | None = None
     suffixes: tuple[str, ...] = ()
+    options: tuple[Literal["sheet", "layout"], ...] = ()
     requires: str | None = None
     plugin: str = ""
 
@@ -95,7 +97,7 @@ class Measurement:
         channels: the channels' names. For a spectrum that is its quantity, such as "absorbance".
         columns: other facts by name, each with one value for each case. `--label`, `--id` and
             `--group` can name them.
-        sheet: the block or variable that was read, in a format that can hold several.
+        layout: how a bare matrix was read. A model asks for the same in its `Request`.
         notes: what was chosen or left out, in sentences for the user.
     """
 
@@ -107,5 +109,5 @@ class Measurement:
     axis_unit: str = ""
     channels: tuple[str, ...] = ()
     columns: Mapping[str, Array] = field(default_factory=dict)
-    sheet: str | None = None
+    layout: str | None = None
     notes: tuple[str, ...] = ()

@@ -46,6 +46,7 @@ def test_a_third_party_adds_a_format(acme):
         ("values", {"text": "one"}, "cannot be read as ACME.*could not convert"),
         ("values", {"text": ""}, "empty"),
         ("values", {"sheet": "a"}, "--sheet does not apply"),
+        ("values", {"layout": "wide"}, "--layout does not apply"),
         ("values[0]", {}, r"not \(cases, channels, points\)"),
         ("values, axis=[1, 2]", {}, "axis is not 3 finite numbers"),
         ("values, step=0", {}, "sampling step"),
@@ -56,6 +57,10 @@ def test_a_third_party_adds_a_format(acme):
 def test_what_a_reader_gives_is_checked(acme, arguments, options, reason):
     with pytest.raises(UserError, match=reason):
         acme(arguments, **options)
+
+
+def test_a_sheet_that_is_not_required_need_not_apply(acme):
+    assert acme("values", sheet="a", required=False).values.shape == (1, 1, 3)
 
 
 @pytest.mark.parametrize("name", ["Z001.001", "table.mat", "table.csv"])

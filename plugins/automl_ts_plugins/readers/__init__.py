@@ -15,6 +15,7 @@ def automl_ts_readers() -> list[Reader]:
             f"{__name__}.jcamp:read",
             signature=rb"(?i)(\xef\xbb\xbf)?\s*##\s*TITLE\s*=.*##\s*JCAMP",
             suffixes=(".jdx", ".dx", ".jcm", ".jcamp"),
+            options=("sheet",),
         ),
         # By signature alone, since text files are numbered .001 too.
         Reader(
@@ -22,6 +23,7 @@ def automl_ts_readers() -> list[Reader]:
             "Bruker OPUS spectra (.0, .1, .001, ...)",
             f"{__name__}.opus:read",
             signature=rb"\n\n\xfe\xfe",
+            options=("sheet",),
             requires="brukeropus",
         ),
         Reader(
@@ -62,5 +64,11 @@ def automl_ts_readers() -> list[Reader]:
             suffixes=(".wav",),
         ),
         # By signature alone, since `save -ascii` writes a text table to a .mat file.
-        Reader("MAT", "MATLAB arrays (.mat)", f"{__name__}.mat:read", signature=_MAT),
+        Reader(
+            "MAT",
+            "MATLAB arrays (.mat)",
+            f"{__name__}.mat:read",
+            signature=_MAT,
+            options=("sheet", "layout"),
+        ),
     ]

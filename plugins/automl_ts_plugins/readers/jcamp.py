@@ -48,7 +48,6 @@ def read(path: Path, request: Request) -> Measurement:
         first,
         values=np.concatenate([spectrum.values for spectrum in found]),
         columns={"title": np.array([block["TITLE"] for block in curves])} if others else {},
-        sheet=request.sheet,
         notes=tuple(notes),
     )
 

@@ -27,7 +27,8 @@ _RATES = ("fs", "srate", "sfreq", "sr", "samplerate", "sample_rate", "sampling_r
 def read(path: Path, request: Request) -> Measurement:
     variables = _load(path, request)
     names = _choose(variables, request.sheet)
-    others = {name: array for name, array in variables.items() if name not in names}
+    rates = [name for name, array in variables.items() if _is_rate(name, array)]
+    others = {name: array for name, array in variables.items() if name not in names + rates}
     if variables[names[0]].ndim > 1:
         measurement = arrange(names[0], variables[names[0]], others, request)
     else:
@@ -35,11 +36,10 @@ def read(path: Path, request: Request) -> Measurement:
             np.stack([variables[name] for name in names])[np.newaxis],
             channels=tuple(names) if len(names) > 1 else (),
         )
-        measurement = described(recording, others)
-    rates = [v for n, v in others.items() if n.split(".")[-1].lower() in _RATES and v.ndim == 0]
-    if len(rates) == 1 and measurement.axis is None and _is_numeric(rates[0]) and rates[0] > 0:
-        measurement = replace(measurement, step=1 / float(rates[0]))
-    return replace(measurement, sheet=request.sheet)
+        measurement = described(recording, others, request)
+    if len(rates) == 1 and measurement.axis is None:
+        return replace(measurement, step=1 / float(variables[rates[0]]))
+    return measurement
 
 
 def _load(path: Path, request: Request) -> Variables:
@@ -98,6 +98,11 @@ def _choose(variables: Variables, sheet: str | None) -> list[str]:
     offered = sorted((found or numeric).items(), key=lambda item: -item[1].size)
     choices = [f"--sheet {name} ({' × '.join(map(str, v.shape))})" for name, v in offered[:10]]
     raise UserError(f"{problem}. Give {' or '.join(choices)}.")
+
+
+def _is_rate(name: str, array: Array) -> bool:
+    is_number = array.ndim == 0 and array.dtype.kind in "iuf"
+    return name.split(".")[-1].lower() in _RATES and is_number and bool(array > 0)
 
 
 def _is_numeric(array: Array) -> bool:

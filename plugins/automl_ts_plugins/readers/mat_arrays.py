@@ -32,11 +32,12 @@ def arrange(name: str, array: Array, others: Variables, request: Request) -> Mea
         values, axis = _without_axis(_time_last(array))
         cases = Measurement(values[np.newaxis], axis=axis)
         reading = "one recording, along its longer side. --layout wide makes each row a case"
-    note = f"The MATLAB array {name} is read as {reading}."
-    return described(replace(cases, notes=(note, *cases.notes)), others)
+    # Files may each have their own names, which would make a folder's notes endless.
+    note = f"{'Each MATLAB array' if request.in_folder else name} is read as {reading}."
+    return described(replace(cases, layout=layout, notes=(note, *cases.notes)), others, request)
 
 
-def described(cases: Measurement, others: Variables) -> Measurement:
+def described(cases: Measurement, others: Variables, request: Request) -> Measurement:
     """The same cases, with the axis and the columns that other variables give."""
     count, _, points = cases.values.shape
     axes = [key for key, v in others.items() if v.shape == (points,) and layouts.is_axis(key, v)]
@@ -55,7 +56,8 @@ def described(cases: Measurement, others: Variables) -> Measurement:
             columns |= {f"{key}{number}": column for number, column in enumerate(variable.T, 1)}
         elif variable.shape:
             left_out.append(key)
-    notes = [f"These MATLAB variables are left out: {', '.join(left_out)}."] if left_out else []
+    which = "" if request.in_folder else f": {', '.join(left_out)}"
+    notes = [f"Other MATLAB variables are left out{which}."] if left_out else []
     return replace(cases, columns=columns, notes=(*cases.notes, *notes))
 
 

@@ -35,7 +35,7 @@ def read(path: Path, request: Request) -> Measurement:
     others = {name: other for name, other in blocks.items() if name != key}
     note = f"The OPUS block {_listed({key: block})} is read. --sheet chooses {_listed(others)}."
     notes = [note] if others and request.sheet is None else []
-    return spectra(block.y, block.x, scale, _quantity(block), sheet=key, notes=notes)
+    return spectra(block.y, block.x, scale, _quantity(block), notes=notes)
 
 
 def _choose(blocks: dict[str, Any], sheet: str | None) -> str:

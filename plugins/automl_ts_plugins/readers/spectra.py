@@ -36,7 +36,6 @@ def spectra(
     scale: Scale,
     quantity: str = "intensity",
     *,
-    sheet: str | None = None,
     notes: Sequence[str] = (),
 ) -> Measurement:
     """One spectrum, or one for each row, as cases of one channel."""
@@ -46,6 +45,5 @@ def spectra(
         axis_name=scale.name,
         axis_unit=scale.unit,
         channels=(quantity,),
-        sheet=sheet,
         notes=tuple(notes),
     )

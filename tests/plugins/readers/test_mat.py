@@ -37,7 +37,9 @@ def test_a_bare_matrix_has_a_case_in_each_row_and_says_so(read, options):
     "beside", [{"y": CLASSES}, {"wavelengths": AXIS}, {"v": AXIS, "fat": X[:, 0]}]
 )
 def test_labels_or_an_axis_show_which_way_a_matrix_lies(read, matrix, beside):
-    assert_array_equal(read(mat(X=matrix, **beside)).values[:, 0], X)
+    cases = read(mat(X=matrix, **beside))
+    assert_array_equal(cases.values[:, 0], X)
+    assert_array_equal(read(mat(X=matrix), layout=cases.layout).values[:, 0], X)
 
 
 def test_one_weak_sign_is_not_enough_to_turn_a_matrix(read):
