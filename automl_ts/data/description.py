@@ -12,12 +12,12 @@ from automl_ts.data.stream import Stream
 from automl_ts.data.wording import counted, listed
 
 _LAYOUTS = {
-    "array": "an array",
+    "array": "arrays, as in NumPy's or an instrument's file",
     "archive": "archive format, a case on each line",
     "wide": "wide, a case in each row",
     "transposed": "transposed, a case in each column",
     "long": "long, a row for each point of a case",
-    "folder": "a folder, a case in each file",
+    "folder": "a folder of recordings or spectra",
     "stream": "a stream, with a target in each row",
 }
 

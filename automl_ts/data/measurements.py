@@ -12,7 +12,7 @@ from automl_ts.data.grid import Points, in_order, on_grid
 from automl_ts.data.options import Options, listed_names
 from automl_ts.data.roles import FILE, Roles
 from automl_ts.data.series import from_array, from_cases, numbered_channels
-from automl_ts.data.spectra import on_shared_axis
+from automl_ts.data.spectra import on_shared_axis, within
 from automl_ts.data.wording import Loss, listed
 from automl_ts.errors import UserError, unknown
 from automl_ts.plugin.readers import Measurement
@@ -66,6 +66,8 @@ def from_measurements(
         signal=first.channels,
         step=dataset.roles.step,
         spectral=first.axis is not None and first.step is None,
+        ranges=options.ranges,
+        matrix=first.layout,
     )
     dataset = replace(
         dataset,
@@ -113,11 +115,12 @@ def _on_one_axis(parts: list[Measurement], ids: Array, options: Options) -> Data
         np.array_equal(np.asarray(part.axis), first.axis) for part in parts
     ):
         order = np.argsort(first.axis, kind="stable")
+        order = order[within(first.axis[order], options.ranges)]
         values = np.concatenate([part.values[:, :, order] for part in parts])
         return replace(from_array(values), ids=ids, axis=first.axis[order])
     points = _points(parts)
     if first.step is None:
-        return on_shared_axis(points, ids, first.axis_name, options.axis)
+        return on_shared_axis(points, ids, first.axis_name, options.axis, options.ranges)
     return on_grid(points, ids, options.step)
 
 

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any, get_args
 
 from automl_ts.arrays import Floats
-from automl_ts.data.roles import TaskName
+from automl_ts.data.roles import Ranges, TaskName
 from automl_ts.errors import UserError, unknown
 
 LAYOUTS = ("wide", "transposed", "long", "stream")
@@ -62,11 +62,11 @@ class Options:
         return self.group is not None and str(self.group).lower() == "none"
 
     @cached_property
-    def ranges(self) -> list[tuple[float, float]]:
+    def ranges(self) -> Ranges:
         """The parts of `channels` that select on the axis by value, such as 900..1500."""
         matches = map(_RANGE.fullmatch, listed_names(self.channels))
         ends = [(float(match[1]), float(match[2])) for match in matches if match]
-        return [(min(pair), max(pair)) for pair in ends]
+        return tuple((min(pair), max(pair)) for pair in ends)
 
     @cached_property
     def channel_names(self) -> str | Sequence[str] | None:

@@ -20,7 +20,6 @@ from automl_ts.data.options import Options, listed_names
 from automl_ts.data.roles import Roles, TaskName
 from automl_ts.data.series import check_orientation, from_python, settle_lengths
 from automl_ts.data.sources import in_source, is_frame, open_source
-from automl_ts.data.spectra import cropped
 from automl_ts.data.stream import Stream, has_few_long_recordings
 from automl_ts.data.targets import implied_task, other_reading, with_targets_only, with_task
 from automl_ts.data.wording import Loss, listed
@@ -101,12 +100,10 @@ def _read(source: Any, options: Options) -> Dataset | Stream:
         data = replace(data, roles=replace(data.roles, sheet=options.sheet, header=options.header))
         if options.task is None and data.roles.layout != "archive":
             data = data.noting(*other_reading(data.classes))
-        if isinstance(data, Stream):
-            return data
-        if options.ranges and data.roles.spectral:
-            data = cropped(data, options.ranges)
     except UserError as error:
         raise in_source(source, error) from error
+    if isinstance(data, Stream):
+        return data
     data = with_targets_only(with_bound_ids(settle_lengths(data)))
     given_in_python = is_frame(source if options.labels is None else options.labels)
     declared = data.roles.layout == "archive" and data.roles.label is None
@@ -168,13 +165,11 @@ def _with_array_labels(dataset: Dataset, options: Options) -> tuple[Dataset, Opt
 
 def read_new(source: Any, stored: Roles, options: Options) -> Dataset | Stream:
     """A path or a DataFrame, read by the roles of a model's training data."""
-    table_layout = stored.layout not in ("array", "archive")
+    layout = stored.layout if stored.layout in ("wide", "transposed") else stored.matrix
     options = replace(
         _with_own_labels(source, options),
         channels=stored.signal or None,
-        layout={"folder": None, "long": None}.get(stored.layout, stored.layout)
-        if table_layout
-        else None,
+        layout=layout,
         time=stored.time,
         sheet=stored.sheet,
         header=stored.header,

@@ -5,6 +5,7 @@ from typing import Literal, TypeAlias
 
 Layout: TypeAlias = Literal["array", "archive", "wide", "transposed", "long", "folder", "stream"]
 TaskName: TypeAlias = Literal["classification", "regression"]
+Ranges: TypeAlias = tuple[tuple[float, float], ...]
 
 # Parts of an id that are not columns: a row's file, its block between blank lines, and how often
 # its recording has started again.
@@ -32,6 +33,8 @@ class Roles:
         names: the pattern that finds roles in paths or ids.
         sheet: the sheet or block that was chosen.
         header: the row of names that the user chose, or "none".
+        matrix: the layout in which a format's bare matrix was read.
+        ranges: the parts of a spectrum's axis that were chosen.
         candidates: if no label was found, the options that would give one, each with its effect.
     """
 
@@ -49,9 +52,27 @@ class Roles:
     names: str | None = None
     sheet: str | None = None
     header: str | None = None
+    matrix: str | None = None
+    ranges: Ranges = ()
     candidates: tuple[str, ...] = ()
 
     @property
     def row_per_point(self) -> bool:
         """Whether the source has a row for each point, and a column for each channel."""
         return self.layout in ("long", "folder", "stream")
+
+    def as_options(self) -> dict[str, str]:
+        """The options of `read` that state these roles."""
+        in_rows = self.layout in ("long", "stream")
+        options = {
+            "layout": "stream" if self.layout == "stream" else self.matrix,
+            "sheet": self.sheet,
+            "header": self.header,
+            "names": self.names,
+            "label": self.label,
+            "id": self.id if in_rows else None,
+            "time": self.time if in_rows else None,
+            "group": "none" if self.ungrouped else self.group,
+            "channels": ",".join(f"{low:g}..{high:g}" for low, high in self.ranges),
+        }
+        return {name: value for name, value in options.items() if value}

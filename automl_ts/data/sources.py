@@ -93,17 +93,18 @@ def _table(content: Content, options: Options) -> Table:
 def _measurement(
     formats: Formats, path: Path, options: Options, *, in_folder: bool
 ) -> Measurement | None:
-    channels = listed_names(options.channel_names)
-    # A model's choice of block says nothing of a file in a format that has none.
-    for sheet in dict.fromkeys([options.sheet, None] if options.from_model else [options.sheet]):
-        try:
-            return formats.read(
-                path, sheet=sheet, channels=channels, layout=options.layout, in_folder=in_folder
-            )
-        except UserError as error:
-            if not (options.from_model and sheet and "has no sheets" in str(error)):
-                raise
-    return None
+    if not (reader := formats.reader_for(path)):
+        return None
+    # Whether recordings are kept whole or read as a stream is not up to their format.
+    ours = options.layout in ("long", "stream") and "layout" not in reader.options
+    return formats.read(
+        path,
+        sheet=options.sheet,
+        channels=listed_names(options.channel_names),
+        layout=None if ours else options.layout,
+        in_folder=in_folder,
+        required=not options.from_model,
+    )
 
 
 def _open_folder(folder: Path, options: Options) -> Table | Parsed:

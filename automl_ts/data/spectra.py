@@ -1,6 +1,5 @@
 """Spectra on one axis, where a coordinate means the same in every case."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
 
@@ -11,6 +10,7 @@ from automl_ts.data.axis import span
 from automl_ts.data.dataset import Dataset
 from automl_ts.data.grid import REACH, Points, noting_repeats, resample
 from automl_ts.data.limits import check_shape
+from automl_ts.data.roles import Ranges
 from automl_ts.data.series import from_array
 from automl_ts.data.wording import Loss, counted
 from automl_ts.errors import UserError
@@ -21,13 +21,17 @@ _COVERED = 0.9
 _COARSEST = 4.2
 
 
-def on_shared_axis(points: Points, ids: Array, name: str, wanted: Floats | None) -> Dataset:
-    """Spectra on the `wanted` axis, or else on that of the case with the most points."""
+def on_shared_axis(
+    points: Points, ids: Array, name: str, wanted: Floats | None, ranges: Ranges = ()
+) -> Dataset:
+    """Spectra on the `wanted` axis, or else on the `ranges` of the case with the most points."""
     bounds = list(pairwise(np.searchsorted(points.cases, np.arange(len(ids) + 1))))
     axis = wanted
     if axis is None:
-        most = max(end - start for start, end in bounds)
-        axis = np.array(min(points.times[a:b].tolist() for a, b in bounds if b - a == most))
+        own = [points.times[start:end] for start, end in bounds]
+        most = max(map(len, own))
+        axis = np.array(min(times.tolist() for times in own if len(times) == most))
+        axis = axis[within(axis, ranges)]
     check_shape(len(ids), len(points.channels), len(axis))
     values = np.full((len(ids), len(points.channels), len(axis)), np.nan)
     moved = 0
@@ -40,15 +44,22 @@ def on_shared_axis(points: Points, ids: Array, name: str, wanted: Floats | None)
         reach = _reach(axis, given)
         values[case] = [resample(given, series, axis, reach) for series in block]
         if np.mean(_covered(axis, given)) < _COVERED or _too_coarse(axis, given):
+            whose = "fullest case" if wanted is None else "training data"
             raise UserError(
-                f"Case {str(ids[case])!r} covers {name} {span(given)}, but the "
-                f"{'fullest case' if wanted is None else 'training data'} covers {span(axis)}."
+                f"Case {str(ids[case])!r} covers {name} {span(given)}, but the {whose} covers "
+                f"{span(axis)}.{'' if wanted is not None else _common_range(points, bounds)}"
             )
     dataset = replace(from_array(values), ids=ids, axis=axis, axis_name=name)
     if moved:
         cases = counted(moved, "case")
         dataset = dataset.noting(Loss(f"Interpolated {cases} to {name} {span(axis)}."))
     return noting_repeats(dataset, points)
+
+
+def _common_range(points: Points, bounds: list[tuple[int, int]]) -> str:
+    low = np.ceil(max(points.times[start] for start, _ in bounds))
+    high = np.floor(min(points.times[end - 1] for _, end in bounds))
+    return f" --channels {low:.0f}..{high:.0f} keeps what all cases cover." if low < high else ""
 
 
 def interpolated(dataset: Dataset, axis: Floats) -> Dataset | None:
@@ -67,19 +78,10 @@ def interpolated(dataset: Dataset, axis: Floats) -> Dataset | None:
     return replace(dataset, values=np.array(values), lengths=lengths, axis=axis).noting(Loss(note))
 
 
-def cropped(dataset: Dataset, ranges: Sequence[tuple[float, float]]) -> Dataset:
-    """The points whose coordinates lie in any of the ranges."""
-    kept = within(dataset.axis, ranges)
-    return replace(
-        dataset,
-        values=dataset.values[:, :, kept],
-        lengths=np.full(len(dataset), kept.sum()),
-        axis=dataset.axis[kept],
-    )
-
-
-def within(axis: Floats, ranges: Sequence[tuple[float, float]]) -> Mask:
-    """Which coordinates lie in any of the ranges, each of which must hold some."""
+def within(axis: Floats, ranges: Ranges) -> Mask:
+    """Which coordinates lie in any of the ranges, each of which must hold some; or all."""
+    if not ranges:
+        return np.ones(len(axis), dtype=bool)
     inside = np.array([(low <= axis) & (axis <= high) for low, high in ranges])
     for (low, high), own in zip(ranges, inside, strict=True):
         if not own.any():

@@ -28,6 +28,8 @@ _AS_STREAM = (
 def read_table(table: Table, options: Options) -> Dataset | Stream:
     """Training data from a table."""
     roles = infer_layout(table, options)
+    if roles.spectral or roles.layout == "wide":
+        roles = replace(roles, ranges=options.ranges)
     cases = with_label_table(cases_of(table, roles), options.labels, roles.id)
     roles = infer_targets(cases, roles, options)
     cases = cases.with_fields(roles.names)

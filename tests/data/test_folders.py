@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -54,7 +56,7 @@ def test_the_class_and_the_group_in_a_path(folder, name, groups):
     data = read(path := folder(name))
     assert_spectra(data, groups)
     assert_spectra(Schema.of(data).read(path), groups)
-    assert_spectra(read(path, names=data.roles.names), groups)
+    assert_spectra(read(path, **data.roles.as_options()), groups)
 
 
 def test_a_split_is_no_class(folder):
@@ -190,3 +192,12 @@ def test_a_model_of_format_1_still_finds_its_labels_in_the_top_level(folder):
     schema["roles"] = {"layout": "folder", "label": "folder", "id": "file", "time": "column 1"}
     schema["roles"]["signal"] = ["column 2"]
     assert_spectra(Schema.model_validate(schema).read(path))
+
+
+def test_spectra_of_different_ranges_are_read_by_following_the_message(folder, write):
+    path = folder()
+    write("".join(f"{x}\t0.{x}\n" for x in range(1010, 1080, 2)), "all/oak/s99.txt")
+    with pytest.raises(UserError, match="what all cases cover") as refused:
+        read(path)
+    data = read(path, channels=re.search(r"--channels (\S+)", str(refused.value))[1])
+    assert_array_equal(data.values[:12, 0], spectra()[:, 5:])

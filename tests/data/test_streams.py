@@ -32,6 +32,7 @@ def test_a_label_in_each_row_makes_a_stream(write, frame, form, step):
     assert_array_equal(stream.targets, CODES)
     assert (stream.classes.tolist(), stream.starts.tolist()) == (["run", "walk"], [0, 240])
     assert (stream.time_form, stream.roles.step) == (form, step)
+    assert read(write(csv(frame)), **stream.roles.as_options()).roles == stream.roles
     facts = describe(stream).to_json()
     assert (facts["layout"], facts["class_sizes"], facts["unlabelled_rows"]) == (
         "stream",

@@ -128,7 +128,7 @@ def gridded(
             f"or read the rows in their order with --ignore {roles.time!r}."
         )
     if roles.spectral:
-        dataset = on_shared_axis(points, np.repeat(ids, stack), name, axis)
+        dataset = on_shared_axis(points, np.repeat(ids, stack), name, axis, roles.ranges)
     else:
         dataset = on_grid(points, np.repeat(ids, stack), roles.step, stack)
     if spread is not None:

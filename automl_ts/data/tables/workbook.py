@@ -13,6 +13,7 @@ from python_calamine import (
     CalamineSheet,
     CalamineWorkbook,
     CellError,
+    MergedCellsNotSupported,
     SheetTypeEnum,
     SheetVisibleEnum,
 )
@@ -70,17 +71,24 @@ def _chosen(
     listing = [about for about in workbook.sheets_metadata if about.typ == SheetTypeEnum.WorkSheet]
     names = {about.name.casefold(): about.name for about in listing}
     if name is not None and name.casefold() in names:
-        return workbook.get_sheet_by_name(names[name.casefold()]), []
+        return _loaded(workbook, names[name.casefold()]), []
     if name is not None and (required or len(names) > 1):
         raise unknown("sheet", name, names.values())
     hidden = [about.name for about in listing if about.visible != SheetVisibleEnum.Visible]
-    sheets = [workbook.get_sheet_by_name(name) for name in names.values() if name not in hidden]
+    sheets = [_loaded(workbook, name) for name in names.values() if name not in hidden]
     sheets = [sheet for sheet in sheets if sheet.height]
     if not sheets:
         hint = f" --sheet reads a hidden sheet: {listed(hidden)}." if hidden else ""
         raise EmptyFile(f"It is empty.{hint}")
     largest = max(sheets, key=lambda sheet: sheet.height * sheet.width)
     return largest, [*(sheet.name for sheet in sheets if sheet is not largest), *hidden]
+
+
+def _loaded(workbook: CalamineWorkbook, name: str) -> CalamineSheet:
+    try:
+        return workbook.get_sheet_by_name(name, load_merged_cells=True)
+    except MergedCellsNotSupported:  # OpenDocument
+        return workbook.get_sheet_by_name(name, load_merged_cells=False)
 
 
 def _text(cell: Any) -> str:
