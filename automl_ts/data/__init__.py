@@ -7,12 +7,14 @@ from automl_ts.data.combine import concatenate
 from automl_ts.data.csv_output import write_csv
 from automl_ts.data.dataset import Dataset
 from automl_ts.data.description import Description, describe
-from automl_ts.data.reading import ReadingWarning, as_dataset, read
+from automl_ts.data.objects import as_dataset
+from automl_ts.data.reading import read
 from automl_ts.data.roles import Roles
 from automl_ts.data.schema import Schema, read_further
 from automl_ts.data.storage import load_dataset, save_dataset
 from automl_ts.data.stream import Stream
 from automl_ts.data.targets import require_labels
+from automl_ts.data.wording import ReadingWarning
 
 __all__ = [
     "Dataset",

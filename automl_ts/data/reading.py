@@ -1,33 +1,30 @@
-"""The way in: any file or Python object becomes a Dataset, or a Stream."""
+"""The way in: any file, folder or DataFrame becomes a Dataset, or a Stream."""
 
 import os
-import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from automl_ts.arrays import Array
 from automl_ts.data.dataset import Dataset
 from automl_ts.data.folders import label_table_in
 from automl_ts.data.groups import with_bound_ids
-from automl_ts.data.labels import one_for_each_case, unify_spellings
+from automl_ts.data.labels import unify_spellings
 from automl_ts.data.measurements import Parsed
 from automl_ts.data.numpy_files import read_numpy_labels
 from automl_ts.data.options import Options, listed_names
 from automl_ts.data.roles import Roles, TaskName
-from automl_ts.data.series import check_orientation, from_python, settle_lengths
+from automl_ts.data.series import settle_lengths
 from automl_ts.data.sources import in_source, is_frame, open_source
 from automl_ts.data.stream import Stream, has_few_long_recordings
-from automl_ts.data.targets import implied_task, other_reading, with_targets_only, with_task
-from automl_ts.data.wording import Loss, listed
+from automl_ts.data.targets import (
+    implied_task,
+    other_reading,
+    with_targets_only,
+    with_task,
+)
+from automl_ts.data.wording import Loss, listed, warn
 from automl_ts.errors import UserError
-
-
-class ReadingWarning(UserWarning):
-    """Something in a source was left out, merged, averaged or interpolated."""
 
 
 def read(
@@ -71,7 +68,7 @@ def read(
     options = Options(
         label, id, time, group, channels, ignore, labels, layout, sheet, row, names, task
     )
-    data = _read(source, options)
+    data = read_training(source, options)
     asked = listed_names(ignore)
     if not channels and (unused := [name for name in data.roles.ignored if name not in asked]):
         warn([Loss(f"Left out the columns {listed(unused)}, which have no role.")])
@@ -79,14 +76,8 @@ def read(
     return data
 
 
-def warn(notes: Iterable[str]) -> None:
-    """Tell the caller's caller of the notes that are losses."""
-    for note in notes:
-        if isinstance(note, Loss):
-            warnings.warn(str(note), ReadingWarning, stacklevel=3)
-
-
-def _read(source: Any, options: Options) -> Dataset | Stream:
+def read_training(source: Any, options: Options) -> Dataset | Stream:
+    """Training data, with its roles inferred, and no warning yet."""
     options = _with_own_labels(source, options)
     try:
         opened = open_source(source, options)
@@ -186,63 +177,3 @@ def read_new(source: Any, stored: Roles, options: Options) -> Dataset | Stream:
 
         dataset = replay_parsed(replace(opened, dataset=dataset), stored, options)
     return dataset
-
-
-def as_dataset(X: Any, y: Any = None, groups: Any = None, task: TaskName | None = None) -> Dataset:
-    """A Dataset from a 2-D or 3-D array, a list of unequal arrays, a DataFrame or a Dataset.
-
-    Unless `task` is given, fractions in `y` mean regression.
-    """
-    if isinstance(X, Dataset) and y is None and groups is None and task in (None, X.task):
-        return X
-    dataset = X if isinstance(X, Dataset) else _from_object(X, y is not None, task)
-    heard = len(dataset.notes) if isinstance(X, Dataset) else 0
-    by_id = is_frame(X) and dataset.roles.layout != "wide"
-    if y is not None:
-        labels = _for_cases(y, dataset, "y", by_id, gaps=task != "classification")
-        fractions = labels.dtype.kind == "f" and not np.all(labels == np.rint(labels))
-        if task is None and fractions and np.all(np.isnan(labels) | (labels == np.rint(labels))):
-            labels = _for_cases(
-                y, dataset, "y", by_id
-            )  # Whole numbers are classes: none may be blank.
-        if fractions and task == "classification":
-            raise UserError("Unknown label type: y is continuous, which calls for regression.")
-        task = task or ("regression" if fractions else "classification")
-        dataset = replace(dataset, labels=labels)
-    if groups is not None:
-        dataset = replace(dataset, groups=_for_cases(groups, dataset, "groups", by_id))
-        dataset = replace(dataset, roles=replace(dataset.roles, ungrouped=False))
-    dataset = with_targets_only(with_task(with_bound_ids(dataset), task or dataset.task))
-    warn(dataset.notes[heard:])
-    return dataset
-
-
-def _from_object(X: Any, has_targets: bool, task: TaskName | None) -> Dataset:
-    if not is_frame(X):
-        return settle_lengths(check_orientation(from_python(X), "pass X.transpose(0, 2, 1)"))
-    data = _read(X, Options(task=task, has_targets=has_targets))
-    if isinstance(data, Stream):
-        raise UserError("X is a stream, with a label in each row. Pass automl_ts.read(X) instead.")
-    unused = [name for name in data.roles.ignored if name in map(str, X.columns)]
-    if unused and has_targets:
-        raise UserError(
-            f"Every column of X must count, but {listed(unused)} would be left out, as neither "
-            "signal, id, time nor group. Drop them; or pass X.to_numpy() if all are signal; or "
-            "name the roles with automl_ts.read(X, ...)."
-        )
-    return data.noting(Loss(f"Left out the columns {listed(unused)}.")) if unused else data
-
-
-def _for_cases(values: Any, dataset: Dataset, name: str, by_id: bool, gaps: bool = False) -> Array:
-    """Where rows are not cases, position would attach labels to the wrong ones."""
-    if by_id:
-        keyed = (
-            {str(key): value for key, value in values.items()} if hasattr(values, "items") else {}
-        )
-        if not keyed.keys() >= set(dataset.ids.tolist()):
-            raise UserError(
-                f"The rows of X are not cases (its layout is {dataset.roles.layout}), so {name} "
-                "must be a dict or a Series keyed by case id. Or use read(X, label=...)."
-            )
-        values = [keyed[key] for key in dataset.ids.tolist()]
-    return one_for_each_case(values, len(dataset), name, gaps=gaps)

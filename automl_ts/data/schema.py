@@ -15,14 +15,14 @@ from automl_ts.data.grid import with_step
 from automl_ts.data.groups import with_bound_ids
 from automl_ts.data.labels import spell_as
 from automl_ts.data.options import Options
-from automl_ts.data.reading import read_new, warn
+from automl_ts.data.reading import read_new
 from automl_ts.data.roles import Roles, TaskName
 from automl_ts.data.series import as_floats, from_python, numbered_channels, without_padding
 from automl_ts.data.sources import in_source, is_frame
 from automl_ts.data.spectra import interpolated
 from automl_ts.data.stream import Stream
 from automl_ts.data.targets import with_targets_only, with_task
-from automl_ts.data.wording import counted, listed
+from automl_ts.data.wording import counted, listed, warn
 from automl_ts.errors import UserError
 
 # How many times beyond the training data's extremes a case must lie to be called unusual.

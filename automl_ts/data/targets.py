@@ -8,7 +8,7 @@ import numpy as np
 
 from automl_ts.arrays import Array, Floats
 from automl_ts.data.dataset import Dataset
-from automl_ts.data.labels import as_number
+from automl_ts.data.labels import as_number, one_for_each_case
 from automl_ts.data.roles import TaskName
 from automl_ts.data.stream import Stream
 from automl_ts.data.wording import Loss, counted, listed
@@ -44,6 +44,17 @@ def other_reading(classes: Array) -> list[str]:
         f"The target's {len(classes):,} numbers are read as classes. "
         "If they are a quantity, pass --task regression."
     ]
+
+
+def targets_from_python(y: Any, cases: int, task: TaskName | None) -> tuple[Array, TaskName]:
+    """Targets that keep their type, and their task. By default, fractions are a quantity."""
+    labels = one_for_each_case(y, cases, "y", gaps=True)
+    fractions = labels.dtype.kind == "f" and bool(np.any(labels % 1 > 0))
+    if task == "regression" or (task is None and fractions):
+        return labels, "regression"
+    if fractions:
+        raise UserError("Unknown label type: y is continuous, which calls for regression.")
+    return one_for_each_case(y, cases, "y"), "classification"
 
 
 def with_task(dataset: Dataset, task: TaskName) -> Dataset:

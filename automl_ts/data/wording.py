@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import warnings
 from collections.abc import Iterable, Mapping
 
 
@@ -35,3 +36,14 @@ def side_by_side(choices: Mapping[str, str]) -> str:
 
 class Loss(str):
     """A note that something was dropped, merged or changed. Python's users get it as a warning."""
+
+
+class ReadingWarning(UserWarning):
+    """Something in a source was left out, merged, averaged or interpolated."""
+
+
+def warn(notes: Iterable[str]) -> None:
+    """Tell the caller's caller of the notes that are losses."""
+    for note in notes:
+        if isinstance(note, Loss):
+            warnings.warn(str(note), ReadingWarning, stacklevel=3)

@@ -30,7 +30,6 @@ def test_python_labels_keep_their_type_and_value():
         (X[:2], [1, None], "Case 2 has None"),
         (X[:2], [1, "a"], "both text and numbers"),
         (X[:2], [1, 1], "only one class"),
-        (X[:2], [0.5, 0.7], "continuous"),
     ],
 )
 def test_bad_python_input(values, y, message):

@@ -115,7 +115,8 @@ def is_spectral(time: Column, cases: Ints) -> bool:
     if values is None or spectral_axis(time.name)[1]:
         return values is not None
     cases = cases[: len(values)]
-    low, high = np.nanmin(values), np.nanmax(values)
-    alike = np.ptp(values[first_rows_of(cases)]) <= (high - low) / 10
-    falling = np.mean(steps_within(values, cases) < 0) > 0.5
-    return bool(alike and (falling or 100 <= low <= high <= 30_000))
+    if np.mean(steps_within(values, cases) < 0) > 0.5:
+        return True
+    # A logger's milliseconds may be in the range of wavelengths, but run on from case to case.
+    later = np.mean(values[first_rows_of(cases)] >= np.nanmedian(values))
+    return bool(100 <= np.nanmin(values) <= np.nanmax(values) <= 30_000 and later < 0.25)

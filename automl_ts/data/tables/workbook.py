@@ -4,6 +4,7 @@ import io
 import re
 import zipfile
 import zlib
+from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import IO, Any
@@ -50,9 +51,10 @@ def from_workbook(raw: bytes, hints: Hints, name: str | None, *, required: bool)
         ) from error
     rows = [[_text(cell) for cell in row] for row in cells]
     # A merged cell shows its value in every row and column that it covers.
-    for (top, left), (bottom, right) in sheet.merged_cell_ranges or ():
-        for row in rows[top : bottom + 1]:
-            row[left : right + 1] = [rows[top][left] for _ in row[left : right + 1]]
+    with suppress(MergedCellsNotSupported):
+        for (top, left), (bottom, right) in sheet.merged_cell_ranges or ():
+            for row in rows[top : bottom + 1]:
+                row[left : right + 1] = [rows[top][left] for _ in row[left : right + 1]]
     header = find_header(first_rows(rows, hints.depth), hints)
     header = replace(header, decimal=header.decimal or ".")
     body = rows[header.start :]

@@ -1,0 +1,68 @@
+"""Arrays and DataFrames, with targets and groups beside them, become a Dataset."""
+
+from dataclasses import replace
+from typing import Any
+
+from automl_ts.data.dataset import Dataset
+from automl_ts.data.groups import with_bound_ids
+from automl_ts.data.labels import one_for_each_case
+from automl_ts.data.options import Options
+from automl_ts.data.reading import read_training
+from automl_ts.data.roles import TaskName
+from automl_ts.data.series import check_orientation, from_python, settle_lengths
+from automl_ts.data.sources import is_frame
+from automl_ts.data.stream import Stream
+from automl_ts.data.targets import targets_from_python, with_targets_only, with_task
+from automl_ts.data.wording import Loss, listed, warn
+from automl_ts.errors import UserError
+
+
+def as_dataset(X: Any, y: Any = None, groups: Any = None, task: TaskName | None = None) -> Dataset:
+    """A Dataset from a 2-D or 3-D array, a list of unequal arrays, a DataFrame or a Dataset.
+
+    Unless `task` is given, fractions in `y` mean regression.
+    """
+    if isinstance(X, Dataset) and y is None and groups is None and task in (None, X.task):
+        return X
+    dataset = X if isinstance(X, Dataset) else _from_object(X, y is not None, task)
+    heard = len(dataset.notes) if isinstance(X, Dataset) else 0
+    if is_frame(X):
+        y, groups = in_case_order(y, X, dataset, "y"), in_case_order(groups, X, dataset, "groups")
+    if y is not None:
+        labels, task = targets_from_python(y, len(dataset), task)
+        dataset = replace(dataset, labels=labels)
+    if groups is not None:
+        dataset = replace(dataset, groups=one_for_each_case(groups, len(dataset), "groups"))
+        dataset = replace(dataset, roles=replace(dataset.roles, ungrouped=False))
+    dataset = with_targets_only(with_task(with_bound_ids(dataset), task or dataset.task))
+    warn(dataset.notes[heard:])
+    return dataset
+
+
+def _from_object(X: Any, has_targets: bool, task: TaskName | None) -> Dataset:
+    if not is_frame(X):
+        return settle_lengths(check_orientation(from_python(X), "pass X.transpose(0, 2, 1)"))
+    data = read_training(X, Options(task=task, has_targets=has_targets))
+    if isinstance(data, Stream):
+        raise UserError("X is a stream, with a label in each row. Pass automl_ts.read(X) instead.")
+    unused = [name for name in data.roles.ignored if name in map(str, X.columns)]
+    if unused and has_targets:
+        raise UserError(
+            f"Every column of X must count, but {listed(unused)} would be left out, as neither "
+            "signal, id, time nor group. Drop them; or pass X.to_numpy() if all are signal; or "
+            "name the roles with automl_ts.read(X, ...)."
+        )
+    return data.noting(Loss(f"Left out the columns {listed(unused)}.")) if unused else data
+
+
+def in_case_order(values: Any, frame: Any, dataset: Dataset, name: str) -> Any:
+    """Labels or groups for a DataFrame's cases. Unless those are its rows, they go by id."""
+    if values is None or (dataset.roles.layout == "wide" and len(dataset) == len(frame)):
+        return values
+    keyed = {str(key): value for key, value in values.items()} if hasattr(values, "items") else {}
+    if not keyed.keys() >= set(dataset.ids.tolist()):
+        raise UserError(
+            f"The rows of X are not cases (its layout is {dataset.roles.layout}), so {name} must "
+            "be a dict or a Series keyed by case id. Or use read(X, label=...)."
+        )
+    return [keyed[key] for key in dataset.ids.tolist()]
