@@ -6,7 +6,7 @@ from numpy.testing import assert_array_equal
 from scipy.io import savemat
 from scipy.io.matlab import MatlabObject
 
-from automl_ts import UserError
+from automl_ts import UserError, data
 
 X = np.random.default_rng(0).normal(size=(6, 20))
 AXIS = np.linspace(900, 1280, 20)
@@ -135,3 +135,20 @@ def test_the_limit_holds_for_the_decompressed_size(read, monkeypatch):
     monkeypatch.setattr("automl_ts.data.limits.MAX_BYTES", 10_000)
     with pytest.raises(UserError, match="limit"):
         read(mat({"do_compression": True}, d={"X": np.zeros((100, 100))}))
+
+
+@pytest.mark.filterwarnings("ignore::automl_ts.data.ReadingWarning")
+def test_a_new_file_without_labels_is_turned_as_the_training_file_was(tmp_path):
+    savemat(tmp_path / "train.mat", {"X": X.T, "y": CLASSES})
+    savemat(tmp_path / "new.mat", {"fresh": X[:3].T})
+    schema = data.Schema.of(data.read(tmp_path / "train.mat"))
+    assert_array_equal(schema.read(tmp_path / "new.mat").values[:, 0], X[:3])
+
+
+@pytest.mark.filterwarnings("ignore::automl_ts.data.ReadingWarning")
+def test_one_file_of_a_training_folder_is_still_one_recording(tmp_path):
+    for number in range(6):
+        (folder := tmp_path / "ab"[number % 2]).mkdir(exist_ok=True)
+        savemat(folder / f"{number}.mat", {"val": X + number})
+    schema = data.Schema.of(data.read(tmp_path))
+    assert_array_equal(schema.read(tmp_path / "a" / "0.mat").values, [X])
