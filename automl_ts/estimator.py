@@ -4,7 +4,7 @@ import signal
 from collections.abc import Iterable, Sequence
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, TypeGuard
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
@@ -15,7 +15,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from automl_ts.arrays import Array, Floats
 from automl_ts.clock import Clock
-from automl_ts.data import Dataset, as_dataset
+from automl_ts.data import Dataset, Stream, as_dataset
 from automl_ts.display import ProgressDisplay
 from automl_ts.errors import UserError
 from automl_ts.evaluation.result import Band
@@ -43,6 +43,8 @@ class _Auto(BaseEstimator):
         only: component names. Each kind named here is mandatory, and drawn from these.
         exclude: component names to leave out.
         ensemble: whether to blend several recipes (the default) or keep a single winner.
+        window: of a log, in rows or as a duration such as "2.5s". By default it is searched.
+        step: from one of a log's windows to the next, in the same form.
         study: a study file, or "papers", whose search part gives the defaults.
         plugins: extra components as `Spec` objects, or modules or objects with hooks.
         random_state: the seed of the folds, the search and every component.
@@ -75,6 +77,8 @@ class _Auto(BaseEstimator):
         only: str | Sequence[str] | None = None,
         exclude: str | Sequence[str] | None = None,
         ensemble: bool | None = None,
+        window: int | str | None = None,
+        step: int | str | None = None,
         study: str | PathLike[str] | None = None,
         plugins: Iterable[object] = (),
         random_state: int | np.random.RandomState | None = 0,
@@ -91,6 +95,8 @@ class _Auto(BaseEstimator):
         self.only = only
         self.exclude = exclude
         self.ensemble = ensemble
+        self.window = window
+        self.step = step
         self.study = study
         self.plugins = plugins
         self.random_state = random_state
@@ -108,7 +114,8 @@ class _Auto(BaseEstimator):
 
         Args:
             X: a `Dataset`; or (cases, time) or (cases, channels, time) as an array, a DataFrame
-                or a list of arrays of unequal lengths. NaN marks a gap.
+                or a list of arrays of unequal lengths. NaN marks a gap. Or a log, as the `Stream`
+                that `read` gives.
             y: the classes or the numbers, unless `X` holds them.
             groups: cases that share a value stay in one fold.
             cognition: a validation set that replaces the folds: more cases, or a share of `X`.
@@ -124,6 +131,8 @@ class _Auto(BaseEstimator):
             only=self.only,
             exclude=self.exclude,
             ensemble=self.ensemble,
+            window=self.window,
+            step=self.step,
             seed=int(seed),
             jobs=self._jobs,
             device=self.device,
@@ -171,7 +180,7 @@ class _Auto(BaseEstimator):
         check_is_fitted(self)
         self.model_.save(path)
 
-    def _dataset(self, X: Any, y: Any, groups: Any) -> Dataset:
+    def _dataset(self, X: Any, y: Any, groups: Any) -> Dataset | Stream:
         """The training cases, for this estimator's task."""
         raise NotImplementedError
 
@@ -187,7 +196,7 @@ class _Auto(BaseEstimator):
         if y is None:
             value = self.model_.evaluate(X, jobs=self._jobs).to_json()[name]
             return np.nan if value is None else float(value)
-        if hasattr(X, "columns"):
+        if hasattr(X, "columns") and not self.model_.windowing:
             # The rows of a long table are not cases, so its labels are matched by id.
             y = as_dataset(X, y, task=self.model_.task.name).labels
         return float(function(y, self.predict(X), sample_weight=sample_weight))
@@ -231,10 +240,10 @@ class AutoClassifier(ClassifierMixin, _Auto):
         """The accuracy. A `Dataset` brings its own labels."""
         return self._score(X, y, sample_weight, "accuracy", accuracy_score)
 
-    def _dataset(self, X: Any, y: Any, groups: Any) -> Dataset:
+    def _dataset(self, X: Any, y: Any, groups: Any) -> Dataset | Stream:
         if _is_plain(X):
             check_classification_targets(y)
-        data = as_dataset(X, y, groups)
+        data = X if _is_log(X, y, groups) else as_dataset(X, y, groups)
         if data.task != "classification":
             raise UserError(
                 "Unknown label type: the target is continuous. Use AutoRegressor or, if its values "
@@ -261,13 +270,21 @@ class AutoRegressor(RegressorMixin, _Auto):
         """R². A `Dataset` brings its own targets."""
         return self._score(X, y, sample_weight, "r2", r2_score)
 
-    def _dataset(self, X: Any, y: Any, groups: Any) -> Dataset:
+    def _dataset(self, X: Any, y: Any, groups: Any) -> Dataset | Stream:
+        if _is_log(X, y, groups) and X.task == "regression":
+            return X
         return as_dataset(X, y, groups, task="regression")
+
+
+def _is_log(X: Any, y: Any, groups: Any) -> TypeGuard[Stream]:
+    return isinstance(X, Stream) and y is None and groups is None
 
 
 def _is_plain(X: Any) -> bool:
     """Whether scikit-learn's checks suit X: it has no names, mask or unequal lengths."""
-    if isinstance(X, Dataset | str | PathLike | np.ma.MaskedArray) or hasattr(X, "columns"):
+    if isinstance(X, Dataset | Stream | str | PathLike | np.ma.MaskedArray) or hasattr(
+        X, "columns"
+    ):
         return False
     if isinstance(X, list | tuple):
         return all(np.ndim(case) == 0 for case in X) and len(X) > 0

@@ -37,9 +37,10 @@ def demo(
     program = "automl-ts" if shutil.which("automl-ts") else shlex.quote(sys.argv[0])
     here = shlex.quote(str(folder))
     print(f"""
-Predict new spectra with this model, and see how a sensor log is understood:
+Predict new spectra with this model, and see how recordings and a continuous log are understood:
   {program} predict {here}/run {here}/new_spectra.csv
   {program} inspect {here}/sensors.csv
+  {program} inspect {here}/stream.csv
 
 Calibrate the same spectra against a number:
   {program} fit {here}/spectra.csv --label caffeine --out {here}/caffeine-run

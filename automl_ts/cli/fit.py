@@ -48,6 +48,14 @@ def fit(
     exclude: Annotated[
         str | None, typer.Option(metavar="NAME,...", help="Leave these components out.")
     ] = None,
+    window: Annotated[
+        str | None,
+        typer.Option(metavar="128|2.5s", help="A log's window.", show_default="searched"),
+    ] = None,
+    step: Annotated[
+        str | None,
+        typer.Option(metavar="32|0.5s", help="From one window to the next.", show_default="chosen"),
+    ] = None,
     no_ensemble: Annotated[bool, typer.Option("--no-ensemble", help="Keep one winner.")] = False,
     seed: Annotated[int, typer.Option(help="Seeds the folds, the search and the components.")] = 0,
     jobs: options.Jobs = None,
@@ -69,6 +77,8 @@ def fit(
         only=only,
         exclude=exclude,
         ensemble=False if no_ensemble else None,
+        window=window,
+        step=step,
         seed=seed,
         jobs=jobs,
         device=device,

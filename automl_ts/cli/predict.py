@@ -13,7 +13,7 @@ from automl_ts.cli import columns, options
 from automl_ts.errors import UserError
 from automl_ts.terminal import raw
 
-_OUR_COLUMNS = ["id", "prediction", "low", "high"]
+_OUR_COLUMNS = ["id", "time", "start", "end", "prediction", "low", "high"]
 
 ModelPath = Annotated[Path, typer.Argument(help="A model file, or the run folder that holds one.")]
 
@@ -24,15 +24,23 @@ def predict(
     out: Annotated[
         Path | None, typer.Option(help="The CSV to write.", show_default="stdout")
     ] = None,
+    by: Annotated[
+        str | None,
+        typer.Option(
+            metavar="UNIT",
+            help="A row for each case, or along a log for each segment, window or row.",
+            show_default="case; segment for a stream",
+        ),
+    ] = None,
 ) -> None:
-    """Write each case's class with every class's probability, or its number with an interval."""
+    """Write each case's class or number, with how sure it is; or the segments of a log."""
     from automl_ts.atomic import write_text
     from automl_ts.data import write_csv
     from automl_ts.model import load
 
     if out and out.is_file():
         _require_replaceable(out, file)
-    predictions, table = load(model).predict_table(file), io.StringIO()
+    predictions, table = load(model).predict_table(file, by=by), io.StringIO()
     write_csv(table, predictions, zip(*predictions.values(), strict=True))
     if out:
         write_text(out, table.getvalue())
@@ -48,7 +56,7 @@ def _require_replaceable(out: Path, source: Path) -> None:
         raise UserError(f"{out} is one of the inputs. Choose another name for the predictions.")
     try:
         with out.open(encoding="utf-8-sig", newline="") as existing:
-            header = next(csv.reader(existing), _OUR_COLUMNS)
+            header = next(csv.reader(existing), ["prediction"])
     except (OSError, ValueError, csv.Error):
         header = []
     known = all(name in _OUR_COLUMNS or name.startswith("p_") for name in header)
@@ -62,10 +70,10 @@ def evaluate(
     labels: columns.Labels = None,
     json: options.Json = False,
 ) -> None:
-    """Score a model on labelled cases."""
+    """Score a model on labelled cases, or on the labelled rows of a log."""
     from automl_ts.model import load
 
     fitted = load(model)
-    scores = fitted.evaluate(fitted.schema.read(file, labels=labels))
-    text = str(scores)
+    scores = fitted.evaluate(fitted.read(file, labels=labels))
+    text = "\n".join([str(scores), *scores.events_table()])
     print(dumps(scores.to_json(), indent=2) if json else text[0].upper() + text[1:])

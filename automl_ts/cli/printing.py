@@ -9,9 +9,10 @@ from rich.console import Console
 from rich.table import Table
 
 from automl_ts.clock import Clock
-from automl_ts.evaluation.concerns import about_search
+from automl_ts.evaluation.concerns import about_log, about_search
 from automl_ts.evaluation.result import Result
 from automl_ts.evaluation.summary import summary
+from automl_ts.report.descriptions import windowing_in_words
 from automl_ts.terminal import raw
 
 _ROWS = 10
@@ -48,12 +49,17 @@ def print_findings(result: Result) -> None:
     if result.estimate is None:
         print("No case could be held out, so there is no estimate of the model's performance.")
     else:
-        print(result.estimate.verdict())
+        print(result.estimate.verdict(result.problem.unit))
+        if result.problem.sample:
+            print(*about_log(result), windowing_in_words(result), sep="\n")
         if unscored := result.unscored_classes():
             print(f"Predicted, but too rare to be scored: {', '.join(unscored)}.")
     if result.test:
-        print(f"Test: {result.test}")
-    if result.importance:
+        print(f"Test: {result.test}", *result.test.events_table(), sep="\n")
+    if result.problem.sample and result.importance is not None:
+        if channels := [band.channel for band in result.importance[:_BANDS]]:
+            print(f"It relies most on {', '.join(channels)}.")
+    elif result.importance:
         several = len(result.problem.data.channels) > 1
         bands = [
             f"{band.channel + ' ' if several else ''}{band.start:g} to {band.end:g}"

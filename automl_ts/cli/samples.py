@@ -1,5 +1,6 @@
-"""The generated files that `automl-ts demo` writes: a sheet of spectra and a sensor log."""
+"""The generated files that `automl-ts demo` writes: spectra, recordings and a continuous log."""
 
+import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -44,13 +45,16 @@ class Samples:
     new_spectra: Path
     sensors: Path
     new_sensors: Path
+    stream: Path
+    new_stream: Path
 
 
 def write_samples(folder: Path) -> Samples:
-    """Write the four files, which are the same every time."""
+    """Write the six files, which are the same every time."""
     random = np.random.default_rng(0)
     spectra = ["sample", "replicate", "variety", "caffeine", *map(str, _WAVELENGTHS)]
     sensors = ["recording", "subject", "timestamp", "acc_x", "acc_y", "acc_z", "activity"]
+    stream = ["subject", "seconds", *sensors[3:]]
     folder.mkdir(parents=True, exist_ok=True)
 
     def write(name: str, header: list[str], rows: Iterator[list[str]], *omit: str) -> Path:
@@ -64,6 +68,8 @@ def write_samples(folder: Path) -> Samples:
         write("new_spectra.csv", spectra, _scans(random, range(52, 55)), "variety", "caffeine"),
         write("sensors.csv", sensors, _log(random, range(1, 11))),
         write("new_sensors.csv", sensors, _log(random, range(11, 12)), "activity"),
+        write("stream.csv", stream, _stream(random, range(1, 9))),
+        write("new_stream.csv", stream, _stream(random, range(9, 10))),
     )
 
 
@@ -96,6 +102,18 @@ def _log(random: np.random.Generator, subjects: range) -> Iterator[list[str]]:
                 cells = ["" if random.random() < 0.005 else f"{value:.3f}" for value in values]
                 names = [f"R{6 * (subject - 1) + take + 1:03}", f"P{subject:02}"]
                 yield [*names, moment.isoformat(" ", "milliseconds"), *cells, activity]
+
+
+def _stream(random: np.random.Generator, subjects: range) -> Iterator[list[str]]:
+    """Twelve bouts by each subject, with no pause between them. Nobody labelled the fifth."""
+    gaits = _ACTIVITIES | {"standing": (0, 0, 0)}
+    for subject in subjects:
+        style, ticks = random.normal(1, (0.06, 0.12, 0.2)), itertools.count()
+        for bout, activity in enumerate(random.permutation(3 * list(gaits)).tolist()):
+            for values in _motion(random, style * gaits[activity]):
+                cells = [f"{value:.3f}" for value in values]
+                label = "" if bout == 4 else activity
+                yield [f"P{subject:02}", f"{next(ticks) / _RATE:.1f}", *cells, label]
 
 
 def _motion(random: np.random.Generator, gait: Floats) -> Floats:

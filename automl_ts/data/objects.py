@@ -22,6 +22,8 @@ def as_dataset(X: Any, y: Any = None, groups: Any = None, task: TaskName | None 
 
     Unless `task` is given, fractions in `y` mean regression.
     """
+    if isinstance(X, Stream):
+        raise UserError("A Stream takes neither y nor groups. Give its roles and task to read().")
     if isinstance(X, Dataset) and y is None and groups is None and task in (None, X.task):
         return X
     dataset = X if isinstance(X, Dataset) else _from_object(X, y is not None, task)

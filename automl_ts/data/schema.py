@@ -6,9 +6,9 @@ from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, model_validator
+from pydantic import BaseModel, ConfigDict, PositiveInt, model_validator
 
-from automl_ts.arrays import Floats
+from automl_ts.arrays import Floats, Mask
 from automl_ts.data.axis import match_coordinates, span
 from automl_ts.data.dataset import Dataset
 from automl_ts.data.grid import with_step
@@ -27,6 +27,7 @@ from automl_ts.errors import UserError
 
 # How many times beyond the training data's extremes a case must lie to be called unusual.
 _FAR = 10.0
+_FAR_LENGTH = 1.5
 
 
 class Envelope(BaseModel):
@@ -63,6 +64,7 @@ class Schema(BaseModel):
         envelopes: the extremes of each channel.
         task: what the labels ask for.
         axis_unit: the axis's unit, if the source gave it.
+        shortest: the length of the shortest case. The earliest model files lack it.
     """
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
@@ -77,6 +79,7 @@ class Schema(BaseModel):
     envelopes: tuple[Envelope, ...]
     task: TaskName = "classification"
     axis_unit: str = ""
+    shortest: PositiveInt | None = None
 
     @model_validator(mode="after")
     def _check_sizes(self) -> Self:
@@ -106,6 +109,7 @@ class Schema(BaseModel):
             envelopes=tuple(map(_envelope, lows.T, highs.T)),
             task=dataset.task,
             axis_unit=dataset.axis_unit,
+            shortest=int(dataset.lengths.min()),
         )
 
     def read(self, path: Any, *, labels: Any = None) -> Dataset:
@@ -115,10 +119,10 @@ class Schema(BaseModel):
         except UserError as error:
             raise in_source(path, error) from error
 
-    def read_stream(self, source: Any) -> Stream:
+    def read_stream(self, source: Any, *, labels: Any = None) -> Stream:
         """A new log, from a path, a DataFrame or (rows, channels). It need not have labels."""
         try:
-            stream = source if isinstance(source, Stream) else self._new_stream(source)
+            stream = source if isinstance(source, Stream) else self._new_stream(source, labels)
             order = self._channel_order(stream.channels)
         except UserError as error:
             raise in_source(source, error) from error
@@ -143,9 +147,11 @@ class Schema(BaseModel):
             raise UserError("The model was trained on a stream, so this is read as one too.")
         return with_bound_ids(data)
 
-    def _new_stream(self, source: Any) -> Stream:
+    def _new_stream(self, source: Any, labels: Any) -> Stream:
+        if isinstance(source, Dataset):
+            return Stream.of(with_task(source, self.task))
         if is_frame(source) or isinstance(source, str | os.PathLike):
-            data = read_new(source, self.roles, replace(self._options(), axis=None))
+            data = read_new(source, self.roles, replace(self._options(labels), axis=None))
             warn(data.notes)
             return data if isinstance(data, Stream) else Stream.of(with_task(data, self.task))
         return Stream.of_rows(as_floats(source), self.roles)
@@ -242,8 +248,26 @@ class Schema(BaseModel):
 
     def unusual(self, dataset: Dataset) -> list[str]:
         """Sentences that name the conformed cases which are unlike anything in training."""
+        found = {
+            fault: dataset.ids[cases].tolist() for fault, cases in self.faults(dataset).items()
+        }
+        return [
+            f"Unlike the training data, {counted(len(ids), 'case')} "
+            f"{'has' if len(ids) == 1 else 'have'} {fault}: {listed(ids)}."
+            for fault, ids in found.items()
+            if ids
+        ]
+
+    def faults(self, dataset: Dataset) -> dict[str, Mask]:
+        """Each way in which a case can be unlike the training data, with the cases that are."""
         lows, highs = _extremes(dataset)
-        found: dict[str, list[str]] = {}
+        shortest, lengths = self.shortest or self.length, dataset.lengths
+        usual = shortest if self.shortest else f"longest, {self.length}"
+        found = {f"far fewer points than training's {usual}": _FAR_LENGTH * lengths < shortest}
+        if not _is_recording(self.roles):  # A long recording is judged in windows.
+            found[f"far more points than training's {self.length}"] = (
+                lengths > _FAR_LENGTH * self.length
+            )
         for name, seen, low, high in zip(
             self.channels, self.envelopes, lows.T, highs.T, strict=True
         ):
@@ -261,21 +285,22 @@ class Schema(BaseModel):
                 ),
                 (f"values far smaller than {trained}", (size * 2 * _FAR < seen.least_size) & ~flat),
             ):
-                if cases.any():
-                    found[fault + where] = dataset.ids[cases].tolist()
-        return [
-            f"Unlike the training data, {counted(len(ids), 'case')} "
-            f"{'has' if len(ids) == 1 else 'have'} {fault}: {listed(ids)}."
-            for fault, ids in found.items()
-        ]
+                found[fault + where] = cases
+        return found
 
 
-def read_further(training: Dataset, path: Any, labels: Any = None) -> Dataset:
+def read_further(training: Dataset | Stream, path: Any, labels: Any = None) -> Any:
     """Test or cognition cases, read as `training` was, whose label table is `labels`.
 
     The table labels them only if they have no labels of their own and share no id with training.
     Cases that are merely numbered would otherwise be given the training cases' labels.
     """
+    if isinstance(training, Stream):
+        options = Options(task=training.task, step=training.roles.step)
+        try:
+            return read_new(path, training.roles, options)
+        except UserError as error:
+            raise in_source(path, error) from error
     schema = Schema.of(training)
     data = schema.read(path)
     if data.labels is None and labels is not None and not np.isin(data.ids, training.ids).any():

@@ -92,6 +92,13 @@ class Stream:
             roles=replace(roles, time=None, step=1.0),
         )
 
+    def labelled(self) -> tuple[Ints, Array]:
+        """The rows that have a label, and those labels."""
+        targets: Array = np.empty(0, int) if self.targets is None else self.targets
+        if not len(self.classes):
+            return np.flatnonzero(~np.isnan(targets)), targets[~np.isnan(targets)]
+        return np.flatnonzero(targets >= 0), self.classes[targets[targets >= 0]]
+
     def stamps(self, times: Floats) -> Array:
         """Times in the file's form: numbers, or the text of dates and clock times."""
         if self.time_form in ("row", "number"):

@@ -114,5 +114,3 @@ def require_labels(data: Dataset | Stream) -> None:
             f"There is only one class in {source}, {data.classes.tolist()[0]!r}. "
             "A classifier needs two or more."
         )
-    if isinstance(data, Stream):
-        raise UserError("This is a stream, with a label in each row, which cannot be fitted yet.")

@@ -3,13 +3,14 @@
 Bootstrap bias-corrected cross-validation: Tsamardinos, Greasidou and Borboudakis (2018).
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from automl_ts.arrays import Floats, Ints
-from automl_ts.recipe import Recipe
+from automl_ts.model import Model
 from automl_ts.search.history import History
 from automl_ts.search.selection import Selector
 from automl_ts.tasks import METRICS
@@ -69,25 +70,30 @@ class Estimate:
             return f"Random guesses score {self.guessing:.3f}: this model may be no better."
         return "That is worse than chance: a constant guess would do better than this model."
 
-    def verdict(self) -> str:
+    def verdict(self, unit: str = "case") -> str:
         return (
-            f"Expected {self.name} on new cases: {self.text(self.value)} (95% interval "
+            f"Expected {self.name} on new {unit}s: {self.text(self.value)} (95% interval "
             f"{self.text(self.low)} to {self.text(self.high)}; {self.against}). {self.caveat()}"
         ).rstrip()
 
 
-def estimate_for(members: set[Recipe], history: History) -> Estimate | None:
-    """What to expect of these members. A model that lacks some picks never gets their score."""
+def estimate_for(model: Model, history: History) -> Estimate | None:
+    """What to expect of this model. One that lacks some picks never gets their score."""
     problem, selectors = history.problem, [history.selector()]
-    if set(history.picked()) != members:
+    if set(history.picked()) != model.weights.keys():
         # Taken alone, this one would forget how many trials those few were chosen from.
         selectors.append(history.selector(refitted=True))
     groups = problem.groups[problem.splits.scored]
-    estimates = [estimate(selector, groups, problem.seed) for selector in selectors if selector]
+    smoothed = partial(problem.smoothed, windowing=model.windowing)
+    estimates = [
+        estimate(selector, groups, problem.seed, smoothed) for selector in selectors if selector
+    ]
     return min(estimates, key=lambda one: problem.metric.merit(one.value), default=None)
 
 
-def estimate(selector: Selector, groups: Ints, seed: int) -> Estimate:
+def estimate(
+    selector: Selector, groups: Ints, seed: int, smoothed: Callable[[Floats], Floats] = np.asarray
+) -> Estimate:
     """Repeat the selection on resampled groups, and score it on the groups left out.
 
     The final ensemble is scored on the same groups, and its score on all cases is lowered by the
@@ -102,7 +108,9 @@ def estimate(selector: Selector, groups: Ints, seed: int) -> Estimate:
         if metric.is_defined_on(scorer.y[counts == 0]):
             repeated.append(scorer.score(selector.blend(selector.weights(counts)), left_out))
             original.append(scorer.score(final, left_out))
-    scores = np.array(repeated or [0.0]) - np.mean(original or [0.0]) + scorer.score(final)
+    scores = (
+        np.array(repeated or [0.0]) - np.mean(original or [0.0]) + scorer.score(smoothed(final))
+    )
     value, low, high = np.clip(
         [scores.mean(), *np.quantile(scores, [0.025, 0.975])], 0, metric.most
     )

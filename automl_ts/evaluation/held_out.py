@@ -19,7 +19,9 @@ def blended(result: Result) -> Floats | None:
     trials = {trial.recipe: trial for trial in result.trials if trial.is_selectable}
     if not result.model.weights.keys() <= trials.keys():
         return None
-    return result.model.decide(np.asarray(trials[r].outputs) for r in result.model.weights)
+    model = result.model
+    blend = model.blended(np.asarray(trials[recipe].outputs) for recipe in model.weights)
+    return model.decision(result.problem.smoothed(blend, model.windowing))
 
 
 def with_intervals(result: Result) -> Result:
@@ -27,7 +29,7 @@ def with_intervals(result: Result) -> Result:
     if result.estimate is None or (outputs := blended(result)) is None:
         return result
     problem, model, rows = result.problem, result.model, result.problem.splits.scored
-    seen = problem.metric.score(outputs, problem.y[rows], np.ones(len(rows)))
+    seen = problem.metric.score(outputs, problem.y[rows], problem.weights[rows])
     optimism = max(1.0, result.estimate.value / seen) if seen else 1.0
     task = model.task.calibrated(outputs, problem.y[rows], problem.groups[rows], optimism)
     return replace(result, model=replace(model, task=task))
@@ -65,6 +67,7 @@ class HeldOut:
     rows: Ints
     y: Ints
     probabilities: Floats
+    weights: Floats | float = 1.0
 
     @classmethod
     def of(cls, result: Result) -> Self | None:
@@ -78,6 +81,7 @@ class HeldOut:
             rows,
             result.problem.y[rows],
             outputs,
+            result.problem.weights[rows],
         )
 
     @cached_property
@@ -86,10 +90,10 @@ class HeldOut:
 
     @cached_property
     def confusion(self) -> Ints:
-        """Counts by (true class, predicted class)."""
-        counts = np.zeros((len(self.classes),) * 2, dtype=int)
-        np.add.at(counts, (self.y, self.predicted), 1)
-        return counts
+        """Counts by (true class, predicted class). Of a log, they are of rows."""
+        counts = np.zeros((len(self.classes),) * 2)
+        np.add.at(counts, (self.y, self.predicted), self.weights)
+        return np.rint(counts).astype(int)
 
     def class_scores(self) -> list[ClassScores]:
         """For each class that has a held-out case."""

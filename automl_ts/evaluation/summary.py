@@ -35,6 +35,7 @@ def summary(result: Result) -> dict[str, Any]:
             "folds": len(splits),
             "units": len(np.unique(problem.groups[splits.scored])),
         },
+        "windowing": result.model.windowing and result.model.windowing.model_dump(),
         "estimate": result.estimate and asdict(result.estimate),
         "concerns": concerns(result),
         "importance": None if importance is None else list(map(asdict, importance)),

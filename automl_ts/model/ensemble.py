@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 
@@ -11,6 +12,8 @@ from automl_ts.data import Dataset, Schema
 from automl_ts.model.pipeline import Memo, Pipeline
 from automl_ts.plugin.provenance import Provenance
 from automl_ts.recipe import Recipe
+from automl_ts.streams.lengths import Lengths
+from automl_ts.streams.windowing import Windowing
 from automl_ts.tasks import Decision, Task
 
 # Per batch of cases: the values held in all its series and features.
@@ -34,6 +37,7 @@ class Ensemble:
         schema: what new data is checked against.
         components: for each one in use, where its code came from.
         probe: a few made-up cases. The model file stores each member's answers for them.
+        windowing: how a log is cut into windows; None for a model of whole cases.
     """
 
     task: Task
@@ -42,19 +46,27 @@ class Ensemble:
     schema: Schema
     components: dict[str, Provenance]
     probe: Floats
+    windowing: Windowing | None = None
 
     @property
     def weights(self) -> dict[Recipe, float]:
         """Each member's recipe, with its share of the model."""
         return {member.pipeline.recipe: member.weight for member in self.members}
 
-    def decide(self, outputs: Iterable[Floats]) -> Floats:
-        """The model's outputs, from those of each of its members."""
+    def blended(self, outputs: Iterable[Floats]) -> Floats:
+        """The weighted mean of the members' outputs, which the decision then follows."""
         parts = [m.weight * m.decision(own) for m, own in zip(self.members, outputs, strict=True)]
-        return self.decision(np.sum(parts, axis=0))
+        return np.asarray(np.sum(parts, axis=0))
 
     def outputs(self, data: Dataset, jobs: int | None = None) -> Floats:
         """(cases, width), for data that conforms to the schema."""
+        if self.schema.roles.step is None:
+            return self.decision(self.blend(data, jobs))
+        lengths = Lengths(self.schema.shortest, self.schema.length)
+        return self.decision(lengths.pooled(data, partial(self.blend, jobs=jobs)))
+
+    def blend(self, data: Dataset, jobs: int | None = None) -> Floats:
+        """The outputs before the decision, with each case taken whole."""
         pipelines = [member.pipeline for member in self.members]
         for pipeline in pipelines:
             pipeline.use_threads(jobs or resources.cores())
@@ -63,7 +75,7 @@ class Ensemble:
             rows = slice(start, start + size)
             batch: Dataset = data.take(rows)
             memo: Memo = {}
-            outputs[rows] = self.decide(p.outputs(batch, self.task, memo) for p in pipelines)
+            outputs[rows] = self.blended(p.outputs(batch, self.task, memo) for p in pipelines)
         return outputs
 
     def _batch_size(self, data: Dataset) -> int:

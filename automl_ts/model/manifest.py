@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 from automl_ts.data import Schema
 from automl_ts.model.pipeline import ENGINE_STAGES
 from automl_ts.plugin.provenance import Provenance
+from automl_ts.streams.windowing import Windowing
 from automl_ts.tasks import Decision
 
 FORMAT: Final = 2
@@ -68,6 +69,7 @@ class Manifest(_Record):
     task: str
     target: dict[str, Value]
     decision: Decision
+    windowing: Windowing | None = None
     components: dict[str, Provenance]
     members: list[MemberRecord] = Field(min_length=1)
     stages: dict[str, StageRecord]
@@ -82,4 +84,6 @@ class Manifest(_Record):
             raise ValueError("the stages' components are not those that are listed")
         if not math.isclose(sum(member.weight for member in self.members), 1, abs_tol=1e-4):
             raise ValueError("the members' weights do not sum to 1")
+        if self.windowing and self.windowing.window != self.data_schema.length:
+            raise ValueError("the window is not as long as the schema's cases")
         return self

@@ -9,9 +9,11 @@ from typing import Any
 import numpy as np
 
 from automl_ts.arrays import Array, Floats
-from automl_ts.data import Dataset
-from automl_ts.errors import UserError
+from automl_ts.data import Dataset, Stream
+from automl_ts.errors import UserError, unknown
 from automl_ts.model.ensemble import Ensemble
+from automl_ts.model.feed import Feed
+from automl_ts.model.logs import answer_log, read_log, score_log
 from automl_ts.model.reading import read_model
 from automl_ts.model.writing import write_model
 from automl_ts.plugin.registry import Registry
@@ -19,13 +21,16 @@ from automl_ts.tasks import Scores
 
 logger = logging.getLogger(__name__)
 
+BY = ("case", "segment", "window", "row")
+
 
 @dataclass(frozen=True, eq=False)
 class Model(Ensemble):
     """What `fit` makes and `load` gives back.
 
     Its methods take a path, a `Dataset`, or anything that `AutoClassifier.fit` takes. Cases unlike
-    the training data are named in a logged warning.
+    the training data are named in a logged warning. A model of streams takes a log instead: a path,
+    a `Stream`, a DataFrame or an array of (rows, channels). It answers for each row.
     """
 
     @property
@@ -38,10 +43,12 @@ class Model(Ensemble):
         """For each component in use, the distribution that provides it."""
         return {name: source.plugin for name, source in self.components.items()}
 
-    def read(self, source: Any) -> Dataset:
-        """New data, read and checked as the training data was."""
+    def read(self, source: Any, *, labels: Any = None) -> Dataset | Stream:
+        """New data, read and checked as the training data was. `labels` is a table of them."""
+        if self.windowing or isinstance(source, Stream):
+            return self.schema.read_stream(source, labels=labels)
         is_path = isinstance(source, str | PathLike)
-        return self.schema.read(source) if is_path else self.schema.conform(source)
+        return self.schema.read(source, labels=labels) if is_path else self.schema.conform(source)
 
     def predict(self, source: Any, *, jobs: int | None = None) -> Array:
         return self.task.predictions(self._checked_outputs(self.read(source), jobs))
@@ -54,28 +61,48 @@ class Model(Ensemble):
 
     def predict_interval(self, source: Any, *, jobs: int | None = None) -> Floats:
         """(cases, 2): the ends of each number's 95% prediction interval; NaN if it has none."""
-        table = self.predict_table(source, jobs=jobs)
+        table = self.task.columns(self._checked_outputs(self.read(source), jobs))
         if "low" not in table:
             raise UserError("This model predicts a class: use predict, or predict_proba.")
         return np.array([table["low"], table["high"]], dtype=float).T
 
-    def predict_table(self, source: Any, *, jobs: int | None = None) -> dict[str, list[Any]]:
-        """The columns that the command `predict` writes."""
-        data = self.read(source)
+    def predict_table(
+        self, source: Any, *, by: str | None = None, jobs: int | None = None
+    ) -> dict[str, list[Any]]:
+        """The columns that the command `predict` writes.
+
+        Args:
+            by: a row for each "case", or along a log for each "segment", "window" or "row". By
+                default it is "segment" for a model of streams, and otherwise "case".
+        """
+        if by not in (None, *BY):
+            raise unknown("unit to predict by", str(by), BY)
+        data = self.read(source) if by in (None, "case") else read_log(self, source)
+        if isinstance(data, Stream):
+            return answer_log(self, data, jobs).table(self.task, by or "segment")
         return {"id": data.ids.tolist(), **self.task.columns(self._checked_outputs(data, jobs))}
 
     def evaluate(self, source: Any, *, jobs: int | None = None) -> Scores:
-        """Scores on labelled data."""
+        """Scores on labelled data. A log is scored by labelled row, and by event."""
         data = self.read(source)
+        if isinstance(data, Stream):
+            return score_log(self, data, jobs)
         if data.labels is None:
             raise UserError("This data has no labels to score against. Use predict for it.")
         return self.task.scores(self._checked_outputs(data, jobs), data.labels)
+
+    def feed(self, *, jobs: int | None = 1) -> Feed:
+        """Begin a live log, to which chunks of any size can be pushed."""
+        return Feed(self, jobs)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the model to a file, or into a folder. An earlier file survives if that fails."""
         write_model(self, path)
 
-    def _checked_outputs(self, data: Dataset, jobs: int | None) -> Floats:
+    def _checked_outputs(self, data: Dataset | Stream, jobs: int | None) -> Floats:
+        if isinstance(data, Stream):
+            answers = answer_log(self, data, jobs)
+            return answers.outputs[answers.grid.of_row]
         for sentence in self.schema.unusual(data):
             logger.warning("%s", sentence)
         return self.outputs(data, jobs)

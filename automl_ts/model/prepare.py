@@ -1,5 +1,6 @@
 """The first stage of every pipeline: cases with gaps and unequal lengths become one array."""
 
+from dataclasses import replace
 from typing import Self
 
 import numpy as np
@@ -20,11 +21,15 @@ class Preparer:
         mean_, spread_: (channels, 1), over all training values.
     """
 
-    def __init__(self, length: str = "stretch", normalise: str = "channels") -> None:
+    def __init__(
+        self, length: str = "stretch", normalise: str = "channels", window: int | None = None
+    ) -> None:
         self.length = length
         self.normalise = normalise
+        self.window = window
 
     def fit(self, data: Dataset) -> Self:
+        data = middle(data, self.window)
         self.length_ = data.length
         known = [channel[~np.isnan(channel)] for channel in data.values.swapaxes(0, 1)]
         self.mean_ = np.array([[v.mean(dtype=float) if v.size else 0.0] for v in known])
@@ -34,6 +39,7 @@ class Preparer:
         return self
 
     def transform(self, data: Dataset) -> Floats:
+        data = middle(data, self.window)
         values = (data.values - self.mean_) / self.spread_
         _fill_gaps(values, data.lengths)
         if self.normalise == "cases":
@@ -55,6 +61,16 @@ class Preparer:
             return np.pad(case, ((0, 0), (0, self.length_ - length)))
         positions = np.linspace(0, length - 1, self.length_)
         return np.stack([np.interp(positions, np.arange(length), series) for series in case])
+
+
+def middle(windows: Dataset, length: int | None) -> Dataset:
+    """A log's windows, shortened around the same centres. None leaves any data as it is."""
+    if length is None:
+        return windows
+    first = windows.length // 2 - length // 2
+    kept = slice(first, first + length)
+    values, lengths = windows.values[:, :, kept], np.full(len(windows), length)
+    return replace(windows, values=values, lengths=lengths, axis=windows.axis[kept])
 
 
 def _fill_gaps(values: Floats, lengths: Ints) -> None:

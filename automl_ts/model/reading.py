@@ -58,6 +58,7 @@ def _read(archive: Archive, registry: Registry) -> Ensemble:
         schema=manifest.data_schema,
         components=manifest.components,
         probe=decoder.decode(manifest.probe),
+        windowing=manifest.windowing,
     )
     _check_sizes(model, manifest)
     _check_answers(model, manifest, catalog)

@@ -46,6 +46,7 @@ def _describe(model: Ensemble, encoder: Encoder) -> Manifest:
         task=model.task.name,
         target={name: encoder.encode(value, []) for name, value in vars(model.task).items()},
         decision=model.decision,
+        windowing=model.windowing,
         components={name: model.components[name] for name in names},
         stages={key: _record(stage, encoder, plugins) for stage, key in keys.items()},
         members=[

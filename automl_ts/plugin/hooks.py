@@ -58,6 +58,11 @@ def automl_ts_spectra_portfolio() -> Iterable[str] | None:
 
 
 @hookspec
+def automl_ts_stream_portfolio() -> Iterable[str] | None:
+    """Recipes that go before the general ones, where the cases are the windows of a log."""
+
+
+@hookspec
 def automl_ts_run_started(progress: Progress) -> None:
     """Called once before the first trial. A resumed run's `progress` has its earlier trials."""
 

@@ -19,7 +19,7 @@ class Line:
     y: Floats
     colour: str
     label: str = ""
-    style: Literal["solid", "dashed", "dots"] = "solid"
+    style: Literal["solid", "thick", "dashed", "dots"] = "solid"
     spread: tuple[Floats, Floats] | None = None
 
 
@@ -38,13 +38,19 @@ class Shade:
 
 @dataclass(frozen=True, eq=False)
 class Chart:
-    """One pair of axes. Its x axis includes `reach`, so that neighbouring charts line up."""
+    """One pair of axes.
+
+    Attributes:
+        reach: the x axis includes these, so that neighbouring charts line up.
+        y_names: if the y values are categories, the names of 0, 1, 2 and so on.
+    """
 
     title: str
     x_label: str
     lines: list[Line]
     shades: tuple[Shade, ...] = ()
     reach: tuple[float, ...] = ()
+    y_names: tuple[str, ...] = ()
 
     @property
     def legend(self) -> dict[str, Line]:

@@ -12,6 +12,7 @@ from automl_ts.data import Dataset
 from automl_ts.evaluation.held_out import HeldOut
 from automl_ts.evaluation.result import Band, Result
 from automl_ts.model.pipeline import FittedBranch
+from automl_ts.model.prepare import middle
 from automl_ts.plugin.protocols import Locatable, Origin
 from automl_ts.report.chart import GREY, PALETTE, Chart, Line, Shade
 from automl_ts.report.coefficients import Coefficient, trace
@@ -130,16 +131,17 @@ def _band_charts(result: Result, branch: FittedBranch, kept: Sequence[Coefficien
     name = data.channels[channel]
     coefficients = branch.transform(data, {})[:, channel]
     points = min(_MOST_POINTS // 2, _MOST_POINTS_IN_ALL // (_MOST_CLASSES * len(bands)) * 2)
+    axis = middle(data, branch.stages[0].estimator.window).axis
     half_step = float(np.ptp(data.axis)) / max(1, data.length - 1) / 2
     charts = []
     for band, members in bands.items():
         centres = np.array([(origin.start + origin.stop - 1) / 2 for origin in members.values()])
         order = np.argsort(centres)
-        x = np.interp(centres[order], np.arange(data.length), data.axis)
+        x = np.interp(centres[order], np.arange(len(axis)), axis)
         lines = _class_lines(result, x, coefficients[:, np.array([*members])[order]], y, points)
         ranges = [(c.start, c.end) for c in kept if (c.channel, c.band) == (name, band)]
         title = f"{name}: {band}" if len(data.channels) > 1 else band
-        ends = (data.axis[0], data.axis[-1])
+        ends = (axis[0], axis[-1])
         charts.append(Chart(title, data.axis_name, lines, _merged(ranges, half_step), ends))
     return charts
 

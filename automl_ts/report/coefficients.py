@@ -47,8 +47,10 @@ def kept(source: Any) -> list[Coefficient]:
     names = dict(enumerate(channels)) | ({None: channels[0]} if len(channels) == 1 else {})
     found = []
     for place, member in enumerate(model.members):
+        # A shorter window of a log lies in the middle of the longest.
+        own = axis[len(axis) // 2 - (member.pipeline.recipe.prepare.window or len(axis)) // 2 :]
         for origin, rank in _kept_origins(member.pipeline):
-            ends = axis.take([origin.start, max(origin.start, origin.stop - 1)], mode="clip")
+            ends = own.take([origin.start, max(origin.start, origin.stop - 1)], mode="clip")
             channel = names.get(origin.channel, "")
             start, end = sorted(ends.tolist())
             found.append(Coefficient(place, channel, origin.band, start, end, rank))

@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
+from automl_ts.data.wording import counted
 from automl_ts.evaluation.result import Result
 from automl_ts.model.pipeline import Pipeline
 from automl_ts.plugin import Spec
@@ -51,12 +52,29 @@ def in_words(pipeline: Pipeline, catalog: Mapping[str, Spec]) -> list[tuple[str,
     return [(name, words) for name, words in steps.items() if words]
 
 
+def windowing_in_words(result: Result) -> str:
+    """How a model of streams goes along a log; nothing for any other."""
+    if not (windowing := result.model.windowing):
+        return ""
+    lengths = sorted({recipe.prepare.window or windowing.window for recipe in result.model.weights})
+    smoothing = (
+        f"averages the answers within {counted(windowing.smoothing, 'row')}"
+        if windowing.smoothing
+        else "does not smooth the answers, since validation showed no gain"
+    )
+    return (
+        f"It reads windows of {' and '.join(map(str, lengths))} rows, at steps of "
+        f"{counted(windowing.step, 'row')}, and {smoothing}. A live feed is answered within "
+        f"{counted(windowing.delay, 'row')}."
+    )
+
+
 def command(result: Result) -> str | None:
     """The `fit` command with this run's settings; None if options alone cannot state them."""
     settings, roles, scope = result.settings, result.problem.data.roles, result.settings.scope
     if scope != Scope(scope.only, scope.exclude) or result.problem.splits.is_cognition:
         return None
-    keys = {"id": roles.id, "time": roles.time} if roles.layout == "long" else {}
+    keys = {"id": roles.id, "time": roles.time} if roles.layout in ("long", "stream") else {}
     options = {
         "label": roles.label,
         **keys,
@@ -64,6 +82,8 @@ def command(result: Result) -> str | None:
         "budget": settings.budget and f"{settings.budget:g}",
         "trials": settings.trials,
         "metric": settings.metric,
+        "window": settings.window,
+        "step": settings.step,
         "only": ",".join(scope.only),
         "exclude": ",".join(scope.exclude),
         "seed": str(settings.seed),
@@ -76,6 +96,8 @@ def command(result: Result) -> str | None:
 
 def _preparation(prepare: Prepare) -> Iterator[str]:
     yield from filter(None, map(_PREPARATIONS.get, (prepare.length, prepare.normalise)))
+    if prepare.window:
+        yield f"reads the middle {prepare.window:,} rows of a window"
     if prepare.cases:
         yield f"trained on at most {prepare.cases:,} cases"
 

@@ -7,7 +7,6 @@ from typing import Any
 
 import jinja2
 
-from automl_ts.data import describe
 from automl_ts.data.wording import counted
 from automl_ts.evaluation.concerns import concerns
 from automl_ts.evaluation.result import Result
@@ -17,6 +16,7 @@ from automl_ts.report.chart import HIGHLIGHT, Chart, shortened
 from automl_ts.report.coefficients import Coefficient, kept
 from automl_ts.report.findings import FINDINGS
 from automl_ts.report.svg import Frame
+from automl_ts.report.timelines import timelines
 from automl_ts.tasks.regression_metrics import significant
 
 _MOST_DECOMPOSITIONS = 2
@@ -33,6 +33,8 @@ def render(result: Result) -> str:
         result,
         curves=charts.class_curves(result),
         **FINDINGS[result.problem.task.name].values(result, catalog),
+        timelines=timelines(result),
+        windowing=descriptions.windowing_in_words(result),
         words=[descriptions.in_words(member.pipeline, catalog) for member in result.model.members],
         insides=_insides(result),
         records=descriptions.component_records(result),
@@ -62,7 +64,7 @@ def _insides(result: Result) -> list[tuple[int, list[Chart], list[Coefficient]]]
 
 
 def _render(template: str, result: Result, **values: Any) -> str:
-    facts = describe(result.problem.data)
+    facts = result.problem.facts
     shared = {"result": result, "facts": facts, "concerns": concerns(result)}
     shared["findings"] = FINDINGS[result.problem.task.name]
     return _templates().get_template(template).render(shared | values)

@@ -17,12 +17,14 @@ from automl_ts.evaluation.result import result_of
 from automl_ts.report import charts, findings
 from automl_ts.report.chart import GREY, HIGHLIGHT, Chart, shortened
 from automl_ts.report.coefficients import kept
+from automl_ts.report.timelines import timelines
 
 _NOTHING_HELD_OUT = "No case could be held out, so there is nothing to plot."
 _NUMBERED_CLASSES, _NAMED_CLASSES = 16, 64
 _LONGEST_NAME, _LETTERS_PER_INCH = 30, 11
 _STYLES: dict[str, dict[str, Any]] = {
     "solid": {"linewidth": 1.4},
+    "thick": {"linewidth": 7.0, "alpha": 0.6},
     "faint": {"linewidth": 0.6, "alpha": 0.6},
     "dashed": {"linewidth": 1.0, "linestyle": "--"},
     "dots": {"linestyle": "", "marker": "o", "markersize": 4},
@@ -95,6 +97,13 @@ def residuals(source: Any) -> Figure:
     return _figure([findings.agreement(found), findings.errors(found)], (5.5, 8))
 
 
+def timeline(source: Any) -> Figure:
+    """The labelled and the predicted target along held-out stretches of a log."""
+    if panels := timelines(result_of(source)):
+        return _figure(panels)
+    raise UserError("This model was not fitted on a log, so there is no timeline to plot.")
+
+
 def progress(source: Any) -> Figure:
     """Every trial's validation loss over time, and the best so far."""
     if chart := charts.progress(result_of(source)):
@@ -139,6 +148,8 @@ def _draw(chart: Chart, axes: Axes) -> None:
         style = "faint" if (line.colour, line.style) == (GREY, "solid") else line.style
         axes.plot(line.x, line.y, color=line.colour, **_STYLES[style])
     axes.update_datalim([(x, 0) for x in chart.reach], updatey=False)
+    if names := [_plain(shortened(name, _LONGEST_NAME)) for name in chart.y_names]:
+        axes.set_yticks(range(len(names)), names, fontsize=8)
     axes.set_title(_plain(chart.title), loc="left", fontsize=11)
     axes.set_xlabel(_plain(chart.x_label))
     axes.spines[["top", "right"]].set_visible(False)

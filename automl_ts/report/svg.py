@@ -11,11 +11,12 @@ from typing import Self
 import numpy as np
 
 from automl_ts.arrays import Floats
-from automl_ts.report.chart import Chart, Line
+from automl_ts.report.chart import Chart, Line, shortened
 
 _LEFT, _RIGHT, _TOP, _BOTTOM = 52, 14, 6, 38
 _PIXELS_PER_X_TICK, _PIXELS_PER_Y_TICK = 75, 38
-_PIXELS_PER_DIGIT = 7.5
+_PIXELS_PER_DIGIT, _PIXELS_PER_LETTER = 7.5, 9.0
+_LONGEST_NAME = 22
 
 
 @dataclass(frozen=True)
@@ -60,24 +61,28 @@ class Frame:
 
     x: Scale
     y: Scale
+    y_ticks: list[tuple[float, str]]
 
     @classmethod
     def of(cls, chart: Chart, width: int, height: int) -> Self:
         xs = [line.x for line in chart.lines] + [np.array([s.start, s.end]) for s in chart.shades]
         ys = [values for line in chart.lines for values in (line.y, *(line.spread or ()))]
         margin = 0.03 * any(line.style == "dots" for line in chart.lines)
-        y = Scale.around(np.concatenate(ys), 0.06, height - _BOTTOM, _TOP)
-        left = max(_LEFT, round(y.label_width(_PIXELS_PER_Y_TICK)) + 7)
-        return cls(Scale.around(np.hstack([*xs, chart.reach]), margin, left, width - _RIGHT), y)
+        if names := [shortened(name, _LONGEST_NAME) for name in chart.y_names]:
+            y = Scale(-0.6, len(names) - 0.4, height - _BOTTOM, _TOP)
+            ticks = [(float(y(level)), name) for level, name in enumerate(names)]
+        else:
+            y = Scale.around(np.concatenate(ys), 0.06, height - _BOTTOM, _TOP)
+            ticks = y.ticks(_PIXELS_PER_Y_TICK)
+        longest = max((len(label) for _, label in ticks), default=0)
+        left = max(_LEFT, round(longest * (_PIXELS_PER_LETTER if names else _PIXELS_PER_DIGIT)) + 7)
+        x = Scale.around(np.hstack([*xs, chart.reach]), margin, left, width - _RIGHT)
+        return cls(x, y, ticks)
 
     @property
     def x_ticks(self) -> list[tuple[float, str]]:
         # A round step can be as little as 0.63 of the spacing that is asked for.
         return self.x.ticks(max(_PIXELS_PER_X_TICK, 1.7 * self.x.label_width(_PIXELS_PER_X_TICK)))
-
-    @property
-    def y_ticks(self) -> list[tuple[float, str]]:
-        return self.y.ticks(_PIXELS_PER_Y_TICK)
 
     def path(self, line: Line) -> str:
         """Path data. A dot is a stroke of no length, with round caps."""

@@ -24,6 +24,7 @@ from automl_ts.run.splits_file import StoredSplits
 from automl_ts.search.journal import from_optuna, to_optuna
 from automl_ts.search.space import Space
 from automl_ts.settings import Settings
+from automl_ts.streams.sample import Sample
 from automl_ts.training.problem import Problem
 from automl_ts.trial import Trial
 
@@ -47,6 +48,7 @@ class RunFolder:
         self.summary = path / "summary.json"
         self._state = path / "run.json"
         self._splits = path / "folds.npz"
+        self._sample = path / "windows.json"
         self._lock = FileLock(path / ".lock", timeout=0)
         self._database: Database | None = None
         self.state: dict[str, Any] = {}
@@ -83,6 +85,7 @@ class RunFolder:
             "validation": "cognition" if problem.splits.is_cognition else "folds",
             "metric": problem.metric.name,
             "seed": problem.seed,
+            "window": problem.sample and problem.sample.windows,
         }
         if differing := [
             k for k, v in self.state.get("identity", identity).items() if identity[k] != v
@@ -100,6 +103,8 @@ class RunFolder:
         self.update(format=FORMAT, identity=identity)
         if self._splits.exists() or self.database.trials():
             return self._stored_splits().applied_to(problem)
+        if problem.sample:
+            write_text(self._sample, problem.sample.model_dump_json())
         save_dataset(problem.data, self.path / "data.npz")
         StoredSplits(problem.groups, problem.splits).write(self._splits)
         return problem
@@ -131,13 +136,19 @@ class RunFolder:
         """The finished run whose model this is."""
         data, stored, task = load_dataset(self.path / "data.npz"), self._stored_splits(), model.task
         trials = tuple(trial for trial in self.trials() if trial.outcome != "outdated")
+        with _reading(self._sample, _START_AGAIN):
+            sample = (
+                Sample.model_validate_json(self._sample.read_bytes()) if model.windowing else None
+            )
         with _reading(self.summary, _FIT_AGAIN):
             found = json.loads(self.summary.read_bytes())
             settings = replace(Settings.from_json(found["settings"]), device="auto")
             y, metric = task.encode(np.asarray(data.labels)), task.metric(settings.metric)
             plain = ("skipped", "refit_errors", "stopped", "seconds", "versions")
             return Result(
-                problem=Problem(data, task, metric, y, stored.groups, stored.splits, settings.seed),
+                problem=Problem(
+                    data, task, metric, y, stored.groups, stored.splits, settings.seed, sample
+                ),
                 settings=settings,
                 model=model,
                 trials=trials,

@@ -7,12 +7,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from automl_ts.clock import Clock
-from automl_ts.data import Dataset, Schema
+from automl_ts.data import Dataset, Schema, Stream
 from automl_ts.errors import UserError
 from automl_ts.evaluation.estimate import estimate_for
 from automl_ts.evaluation.held_out import with_intervals
 from automl_ts.evaluation.importance.bands import measure
 from automl_ts.evaluation.result import Result, versions
+from automl_ts.evaluation.smoothing import with_smoothing
 from automl_ts.plugin.catalog import Catalog
 from automl_ts.plugin.provenance import Provenance, provenance_of
 from automl_ts.plugin.registry import Registry
@@ -36,11 +37,11 @@ from automl_ts.workers import Workers, open_workers
 
 
 def fit(
-    data: Dataset,
+    data: Dataset | Stream,
     settings: Settings,
     *,
     cognition: Dataset | float | None = None,
-    test: Dataset | None = None,
+    test: Dataset | Stream | None = None,
     out: Path | None = None,
     plugins: Iterable[object] = (),
     clock: Clock | None = None,
@@ -59,9 +60,9 @@ def fit(
     budget = budget_of(settings.budget, clock or Clock(), reports=out is not None)
     with ExitStack() as stack:
         workers = stack.enter_context(workers or open_workers(settings, data.values.nbytes))
-        problem = Problem.of(data, metric=settings.metric, seed=settings.seed, cognition=cognition)
+        problem = _problem(data, settings, cognition)
         settings = replace(settings, metric=problem.metric.name)
-        if test is not None and Schema.of(data).conform(test).labels is None:
+        if test is not None and not _has_labels(test, problem):
             raise UserError(
                 "The test data has no labels of its own, and no label table gives them under ids "
                 "that training lacks. Fit without it, then use: automl-ts evaluate --labels"
@@ -93,6 +94,33 @@ def fit(
         return result
 
 
+def _problem(
+    data: Dataset | Stream, settings: Settings, cognition: Dataset | float | None
+) -> Problem:
+    if isinstance(data, Dataset) and (settings.window or settings.step):
+        if data.roles.spectral or data.roles.layout not in ("long", "folder"):
+            raise UserError(
+                "A window and a step are for logs and recordings, but this data was read as whole "
+                "cases. If each row is a moment, read it with --layout stream."
+            )
+        data = Stream.of(data)
+    if isinstance(data, Dataset):
+        return Problem.of(data, metric=settings.metric, seed=settings.seed, cognition=cognition)
+    if cognition is not None:
+        raise UserError(
+            "A log takes no cognition set: it is validated by subject, recording or time. To "
+            "score the model on another log, use --test."
+        )
+    return Problem.of_stream(data, settings)
+
+
+def _has_labels(test: Dataset | Stream, problem: Problem) -> bool:
+    schema = Schema.of(problem.data)
+    if problem.sample:
+        return schema.read_stream(test).targets is not None
+    return schema.conform(test).labels is not None
+
+
 @dataclass(frozen=True)
 class _Run:
     settings: Settings
@@ -114,7 +142,9 @@ class _Run:
             else:
                 stopped = "no case could be held out"
                 members = unvalidated_members(refitter, portfolio)
-            expected = estimate_for({pipeline.recipe for pipeline in members}, history)
+            model = assemble(members, problem, self.components)
+            model = with_smoothing(model, problem, history.trials)
+            expected = estimate_for(model, history)
         finally:
             self._notify("automl_ts_run_finished")
         # Whoever asks for a few trials knows that the rest of the portfolio will not run.
@@ -122,7 +152,7 @@ class _Run:
         return Result(
             problem=problem,
             settings=self.settings,
-            model=assemble(members, problem, self.components),
+            model=model,
             trials=tuple(history.trials),
             unreached=tuple(map(str, unreached(history, portfolio))) if was_hurried else (),
             skipped=history.skipped(),

@@ -1,6 +1,7 @@
 """From a finished search to a model: chooses the members, refits them, and puts them together."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from automl_ts.data import Schema
 from automl_ts.errors import UserError
 from automl_ts.model import Member, Model
 from automl_ts.model.pipeline import Pipeline
-from automl_ts.model.prepare import Preparer
+from automl_ts.model.prepare import Preparer, middle
 from automl_ts.model.sharing import with_shared_stages
 from automl_ts.plugin.provenance import Provenance
 from automl_ts.recipe import Recipe
@@ -52,7 +53,12 @@ def unvalidated_members(refitter: Refitter, portfolio: Sequence[Recipe]) -> dict
 def assemble(
     weights: Mapping[Pipeline, float], problem: Problem, components: Mapping[str, Provenance]
 ) -> Model:
-    data, fitted = problem.data, problem.splits.fitted
+    windows = [pipeline.recipe.prepare.window or problem.data.length for pipeline in weights]
+    windowing = problem.sample.windowing(windows) if problem.sample else None
+    data, fitted = (
+        middle(problem.data, windowing.window if windowing else None),
+        problem.splits.fitted,
+    )
     names = sorted({name for pipeline in weights for name in pipeline.recipe.names})
     return Model(
         task=problem.task,
@@ -60,7 +66,8 @@ def assemble(
         decision=problem.decision,
         schema=Schema.of(data if len(fitted) == len(data) else data.take(fitted)),
         components={name: components[name] for name in names},
-        probe=_probe(problem),
+        probe=_probe(replace(problem, data=data)),
+        windowing=windowing,
     )
 
 

@@ -69,9 +69,7 @@ class Plan:
                 yield Proposal(replace(trial.recipe, prepare=prepare))
 
     def _prepared(self, recipe: Recipe) -> Recipe:
-        """The recipe with the best preparation so far, unless it asks for one of its own."""
-        if recipe.prepare != Prepare():
-            return recipe
+        """The recipe with the best preparation so far, or if it has its own, the best window."""
         # Only trials that differ in nothing else say which preparation is better.
         rivals: dict[Recipe, list[Trial]] = {}
         for trial in self.history.trials:
@@ -81,7 +79,11 @@ class Plan:
         if not compared:
             return recipe
         best = min(compared, key=lambda trial: trial.rank).recipe.prepare
-        return replace(recipe, prepare=replace(best, cases=None))
+        if recipe.prepare == Prepare():
+            return replace(recipe, prepare=replace(best, cases=None))
+        return replace(
+            recipe, prepare=replace(recipe.prepare, window=recipe.prepare.window or best.window)
+        )
 
     def _screened(self, recipe: Recipe) -> Recipe:
         recipe = self._prepared(recipe)

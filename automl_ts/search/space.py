@@ -4,7 +4,6 @@ from dataclasses import asdict, replace
 from typing import Any
 
 from automl_ts.errors import UserError
-from automl_ts.model.prepare import useful_preparations
 from automl_ts.plugin import KINDS, Choice, Dimension, Float, Int, Kind, Spec
 from automl_ts.plugin.catalog import Catalog
 from automl_ts.plugin.notation import prepare_from
@@ -32,12 +31,13 @@ class Space:
         self.catalog, self.scope, self.shape = catalog, scope, problem.shape
         self.head, self._task = HEADS[problem.task.name], problem.task.name
         self._check_task()
+        self._longest_window = problem.shape.length if problem.sample else 0
         self.mandatory = {catalog[name].kind for name in scope.only}
         self.skipped: dict[str, str] = {}
         self.choices: dict[Kind, list[Spec]] = {}
         for kind in KINDS:
             self.choices[kind] = self._choices(kind)
-        self.preparations = self._narrowed(useful_preparations(problem.data))
+        self.preparations = self._narrowed(problem.preparations())
         self._check()
 
     def dimensions(self, name: str) -> dict[str, Dimension]:
@@ -55,7 +55,7 @@ class Space:
         """Whether the recipe's components are known, in scope, and given series long enough."""
         if not all(self._in_scope(name) for name in recipe.names):
             return False
-        if not self._obeys_params(recipe):
+        if not self._obeys_params(recipe) or (recipe.prepare.window or 0) > self._longest_window:
             return False
         if "decomposer" in self.mandatory and not all(b.decomposers for b in recipe.branches):
             return False

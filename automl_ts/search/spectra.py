@@ -12,6 +12,8 @@ _SAMPLE_CASES, _SAMPLE_VALUES = 200, 2**20
 
 
 def portfolio_for(data: Dataset, registry: Registry) -> list[Recipe]:
+    if data.roles.layout == "stream":
+        return [*registry.stream_portfolio, *registry.portfolio]
     return [*(registry.spectra_portfolio if are_spectra(data) else ()), *registry.portfolio]
 
 

@@ -8,6 +8,7 @@ from typing import Annotated, Any, Self, TypeAlias
 
 from pydantic import AfterValidator, Strict
 
+from automl_ts.durations import parse_length
 from automl_ts.errors import UserError, unknown
 from automl_ts.plugin import Choice, Float, Int
 from automl_ts.plugin.catalog import Catalog
@@ -88,6 +89,8 @@ class Settings:
         jobs: the cores to use; None for all.
         scheduler: the address of a Dask scheduler, or a Dask client.
         in_process: run trials in this process, where a debugger sees them and no limit holds.
+        window: of a log, in rows or as a duration such as "2.5s"; None lets the search choose.
+        step: from one window to the next, in the same form.
     """
 
     budget: float | None = None
@@ -100,6 +103,8 @@ class Settings:
     device: str = "auto"
     scheduler: Any = None
     in_process: bool = False
+    window: int | str | None = None
+    step: int | str | None = None
 
     def __post_init__(self) -> None:
         if self.budget is None and self.trials is None:
@@ -114,6 +119,10 @@ class Settings:
                 isinstance(value, Integral) and least <= int(value) < 2**32
             ):
                 raise UserError(f"{name} must be a whole number from {least}, not {value!r}.")
+        for name in ("window", "step"):
+            if (length := getattr(self, name)) is not None:
+                parse_length(name, length)
+                object.__setattr__(self, name, str(length))
         if self.metric is not None and self.metric not in METRICS:
             raise unknown("metric", self.metric, METRICS)
         kinds = ("auto", "cpu", "cuda", "mps")
@@ -128,7 +137,17 @@ class Settings:
 
     def to_json(self) -> dict[str, Any]:
         """All that shapes the result. Where the trials ran does not."""
-        names = ("budget", "trials", "metric", "seed", "ensemble", "jobs", "device")
+        names = (
+            "budget",
+            "trials",
+            "metric",
+            "seed",
+            "ensemble",
+            "jobs",
+            "device",
+            "window",
+            "step",
+        )
         params = {
             name: {param: _value_to_json(value) for param, value in values.items()}
             for name, values in self.scope.params.items()

@@ -40,7 +40,7 @@ class ClassificationScores(Scores):
     def __str__(self) -> str:
         return (
             f"accuracy {self.accuracy:.4f}, balanced accuracy {self.balanced_accuracy:.4f}, "
-            f"log loss {self.log_loss:.4f}, on {self.cases} cases."
+            f"log loss {self.log_loss:.4f}, on {self.cases} {self.unit}s."
         )
 
 
@@ -108,7 +108,7 @@ class Classification(Task):
         outputs = np.pad(outputs, ((0, 0), (0, max(0, int(y.max()) + 1 - self.width))))
         metrics = (Accuracy(), BalancedAccuracy(), LogLoss())
         scores = {metric.name: metric.score(outputs, y, np.ones(len(y))) for metric in metrics}
-        return ClassificationScores(cases=len(y), **scores)
+        return ClassificationScores(cases=len(y), events=None, **scores)
 
     def _over_all_classes(self, probabilities: Floats, seen: Ints) -> Floats:
         """Probabilities for every class, from those for the classes `seen` in one fit."""

@@ -64,8 +64,8 @@ class _Balanced(_MeanOverClasses):
 
     balance: ClassVar[float]
 
-    def weights(self, y: Array) -> Floats:
-        return np.asarray(1.0 / np.bincount(y)[y])
+    def weights(self, y: Array, counts: Floats) -> Floats:
+        return np.asarray(counts / np.bincount(y, counts)[y])
 
     def decision(self, y: Array) -> Decision:
         return Decision(tuple((np.bincount(y).astype(float) ** -self.balance).tolist()))

@@ -47,17 +47,17 @@ class Metric(ABC):
         """How far a score on this many independent cases may be from the truth."""
         return value, value
 
-    def weights(self, y: Array) -> Floats:
-        """How much each case matters to the loss."""
-        return np.ones(len(y))
+    def weights(self, y: Array, counts: Floats) -> Floats:
+        """How much each case matters to the loss, when it counts `counts` times in the score."""
+        return counts
 
     def decision(self, y: Array) -> Decision:
         """What makes the outputs of a model that was fitted on `y` serve this metric."""
         return Decision()
 
-    def best_constant(self, targets: Floats) -> Floats:
+    def best_constant(self, targets: Floats, counts: Floats | None = None) -> Floats:
         """The one row of outputs that serves all of these targets best."""
-        return np.asarray(targets.mean(axis=0))
+        return np.asarray(np.average(targets, axis=0, weights=counts))
 
     def text(self, score: float) -> str:
         return f"{score:.3f}"

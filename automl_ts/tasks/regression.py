@@ -47,7 +47,7 @@ class RegressionScores(Scores):
 
     def __str__(self) -> str:
         figures = (f"{name} {significant(value)}" for name, value in self.figures().items())
-        return f"{', '.join(figures)}, on {self.cases} cases."
+        return f"{', '.join(figures)}, on {self.cases} {self.unit}s."
 
 
 @dataclass(frozen=True, eq=False)

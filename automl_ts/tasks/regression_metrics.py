@@ -55,5 +55,5 @@ class MeanAbsoluteError(Error):
     def score(self, outputs: Floats, y: Array, counts: Floats) -> float:
         return self.unit * float(np.average(np.abs(outputs[:, 0] - y), weights=counts))
 
-    def best_constant(self, targets: Floats) -> Floats:
-        return np.asarray(np.median(targets, axis=0))
+    def best_constant(self, targets: Floats, counts: Floats | None = None) -> Floats:
+        return np.asarray(np.quantile(targets, 0.5, axis=0, weights=counts, method="inverted_cdf"))

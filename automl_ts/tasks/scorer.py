@@ -18,13 +18,15 @@ from automl_ts.tasks.task import Task
 class Scorer:
     """Scores (cases, width) outputs against `y`, after the decision that a model would make.
 
-    `counts` is how often each case counts, which a bootstrap varies.
+    `counts` is how often each case counts, which a bootstrap varies. `weights` is how much each
+    counts besides, as a log's window does for the rows that it stands for.
     """
 
     task: Task
     metric: Metric
     y: Array
     decision: Decision = field(default_factory=Decision)
+    weights: Floats | float = 1.0
 
     @classmethod
     def of_classes(cls, metric: str, y: Ints) -> Self:
@@ -33,7 +35,7 @@ class Scorer:
         return cls(task, task.metric(metric), y)
 
     def score(self, outputs: Floats, counts: Floats | None = None) -> float:
-        return self.metric.score(self.decision(outputs), self.y, self.counts(counts))
+        return self.metric.score(self.decision(outputs), self.y, self.weights * self.counts(counts))
 
     def loss(self, outputs: Floats, counts: Floats | None = None) -> float:
         """What trials are compared by."""
@@ -46,7 +48,7 @@ class Scorer:
 
     def shares(self, counts: Floats | None = None) -> Floats:
         """Each case's share of the loss."""
-        weights = self._weights * self.counts(counts)
+        weights = self._shares * self.counts(counts)
         return np.asarray(weights / weights.sum())
 
     def counts(self, counts: Floats | None = None) -> Floats:
@@ -54,9 +56,10 @@ class Scorer:
 
     def chance(self) -> float:
         """The score of the best constant guess."""
-        guesses = np.tile(self.metric.best_constant(self.task.targets(self.y)), (len(self.y), 1))
-        return self.metric.score(guesses, self.y, self.counts())
+        counts = self.weights * self.counts()
+        guess = self.metric.best_constant(self.task.targets(self.y), counts)
+        return self.metric.score(np.tile(guess, (len(self.y), 1)), self.y, counts)
 
     @cached_property
-    def _weights(self) -> Floats:
-        return self.metric.weights(self.y)
+    def _shares(self) -> Floats:
+        return self.metric.weights(self.y, self.weights * self.counts())

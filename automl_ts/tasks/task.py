@@ -18,16 +18,32 @@ from automl_ts.tasks.metric import Metric
 
 @dataclass(frozen=True, kw_only=True)
 class Scores(ABC):
-    """How well a model did on labelled cases. Each task adds its own fields, and `__str__`."""
+    """How well a model did on labelled cases. Each task adds its own fields, and `__str__`.
+
+    Attributes:
+        events: None, unless the cases are a log's rows. For each class, how many of its events were
+            "found", "missed" and "invented".
+    """
 
     cases: int
+    events: Mapping[str, Mapping[str, int]] | None = None
+
+    @property
+    def unit(self) -> str:
+        return "case" if self.events is None else "row"
+
+    def events_table(self) -> list[str]:
+        """Lines for a terminal; none if there are no events."""
+        rows = [(*counts.values(), name) for name, counts in (self.events or {}).items()]
+        header = ("Found", "Missed", "Invented", "Events of")
+        return ["{:>6} {:>7} {:>9}  {}".format(*row) for row in (header, *rows) if rows]
 
     @abstractmethod
     def figures(self) -> dict[str, float]:
         """The leading scores, by their names in a sentence."""
 
     def to_json(self) -> dict[str, Any]:
-        return asdict(self)
+        return {k: v for k, v in asdict(self).items() if k != "events" or v is not None}
 
 
 class Task(ABC):

@@ -80,7 +80,7 @@ class BranchFitter:
         return Shape(len(X), X.shape[1] if X.ndim == 3 else 1, X.shape[-1], self.problem.task.width)
 
     def _prepared(self) -> BranchOutput:
-        preparer = Preparer(self.prepare.length, self.prepare.normalise)
+        preparer = Preparer(self.prepare.length, self.prepare.normalise, self.prepare.window)
         preparer.fit(self.view.data.take(self.view.trained(None)))
         branch = FittedBranch((Stage.of_engine(preparer),))
         return BranchOutput(branch, preparer.transform(self.view.data))

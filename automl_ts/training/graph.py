@@ -73,6 +73,8 @@ class StageGraph:
             spec = catalog[step.name]
             return Node(step, spec, f"{after} → {step}", shape, output_of(step, shape, catalog))
 
+        shape = replace(shape, length=recipe.prepare.window or shape.length)
+
         def branch(steps: tuple[Step, ...]) -> Iterator[Node]:
             key, given, is_shared = str(recipe.prepare), shape, True
             for step in steps:

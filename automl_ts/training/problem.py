@@ -7,10 +7,21 @@ from typing import Self
 
 import numpy as np
 
-from automl_ts.arrays import Array, Ints
-from automl_ts.data import Dataset, Schema, concatenate, require_labels
+from automl_ts.arrays import Array, Floats, Ints
+from automl_ts.data import (
+    Dataset,
+    Description,
+    Schema,
+    Stream,
+    concatenate,
+    describe,
+    require_labels,
+)
 from automl_ts.errors import UserError
+from automl_ts.model.prepare import useful_preparations
 from automl_ts.plugin import Shape
+from automl_ts.recipe import Prepare
+from automl_ts.settings import Settings
 from automl_ts.splits import (
     Fold,
     Splits,
@@ -19,6 +30,8 @@ from automl_ts.splits import (
     default_splits,
     hold_out,
 )
+from automl_ts.streams.sample import Sample, cut
+from automl_ts.streams.windowing import Windowing
 from automl_ts.tasks import TASKS, Decision, Metric, Scorer, Task
 
 
@@ -29,6 +42,7 @@ class Problem:
     Attributes:
         y: the labels, as the task encodes them.
         groups: a number per case. Cases that share one depend on each other.
+        sample: how the cases were drawn from a log; None if they are whole cases.
     """
 
     data: Dataset
@@ -38,6 +52,7 @@ class Problem:
     groups: Ints
     splits: Splits
     seed: int
+    sample: Sample | None = None
 
     @classmethod
     def of(
@@ -65,22 +80,65 @@ class Problem:
             _require_lone_cases(data)
         return cls(data, task, task.metric(metric), y, groups, splits, seed)
 
+    @classmethod
+    def of_stream(cls, stream: Stream, settings: Settings) -> Self:
+        require_labels(stream)
+        task = TASKS[stream.task].of(
+            stream.classes if len(stream.classes) else stream.labelled()[1]
+        )
+        metric = task.metric(settings.metric)
+        data, splits, sample = cut(stream, task, settings)
+        y, groups = task.encode(np.asarray(data.labels)), np.asarray(data.groups)
+        return cls(data, task, metric, y, groups, splits, settings.seed, sample)
+
     @property
     def shape(self) -> Shape:
         return Shape(len(self.data), len(self.data.channels), self.data.length, self.task.width)
+
+    @property
+    def unit(self) -> str:
+        """What a score counts."""
+        return "row" if self.sample else "case"
+
+    @cached_property
+    def facts(self) -> Description:
+        """About the data as the user gave it."""
+        return self.sample.facts if self.sample else describe(self.data)
 
     @cached_property
     def strata(self) -> Ints:
         return self.task.strata(self.y, self.groups)
 
     @cached_property
+    def inner_groups(self) -> Ints:
+        """What a component keeps whole when it tunes itself."""
+        return np.array(self.sample.inner_groups) if self.sample else self.groups
+
+    @cached_property
+    def weights(self) -> Floats:
+        """How much each case counts in a score."""
+        return np.array(self.sample.weights) if self.sample else np.ones(len(self.y))
+
+    @cached_property
     def decision(self) -> Decision:
         return self.metric.decision(self.y[self.splits.fitted])
 
+    def preparations(self) -> list[Prepare]:
+        """Those that are worth comparing, the default first. Of a log, they are its windows."""
+        if not self.sample:
+            return useful_preparations(self.data)
+        return [Prepare(), *(Prepare(window=length) for length in self.sample.windows[1:])]
+
     def scorer(self, rows: Ints | None = None) -> Scorer:
         """For the outputs of these rows; by default, of all that are held out."""
-        y = self.y[self.splits.scored if rows is None else rows]
-        return Scorer(self.task, self.metric, y, self.decision)
+        rows = self.splits.scored if rows is None else rows
+        return Scorer(self.task, self.metric, self.y[rows], self.decision, self.weights[rows])
+
+    def smoothed(self, outputs: Floats, windowing: Windowing | None) -> Floats:
+        """The held-out outputs, smoothed as a model with this windowing would."""
+        if not (self.sample and windowing):
+            return outputs
+        return self.sample.smoothed(outputs, self.splits, windowing.smoothing)
 
     def fingerprint(self) -> str:
         """Equal for equal cases, labels, groups and cognition rows. Run folders store it."""

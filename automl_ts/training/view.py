@@ -51,7 +51,7 @@ class View:
             rows=rows,
             data=problem.data if len(rows) == len(problem.data) else problem.data.take(rows),
             y=problem.y[rows],
-            groups=problem.groups[rows],
+            groups=problem.inner_groups[rows],
             splits=replace(splits, folds=folds, fitted=within(fitted, rows)),
             tag=" (screening)" if screening else "",
         )

@@ -65,6 +65,23 @@ def _for_numbers() -> list[str]:
     ]
 
 
+@hookimpl
+def automl_ts_stream_portfolio() -> list[str]:
+    """Quick to predict with, since a log has many windows. Trees suit a channel's plain level."""
+    coarse, trees = "quantiles(depth=2, divisor=16)", "extra_trees(trees=96, features=0.1)"
+    return [
+        "rocket → ridge",
+        f"{coarse} → {trees}",
+        "hydra → ridge",
+        f"flatten → {trees}",
+        f"rocket + hydra + {coarse} → ridge",
+        f"spectrum(scale=log) → flatten → {trees}",
+        "prepare(normalise=cases) → rocket → ridge",
+        f"{coarse} → ridge(kernel=cauchy)",
+        "difference → rocket → ridge",
+    ]
+
+
 def _chemometric(scatter: str, derivative: int, window: int) -> str:
     return f"chemometric(scatter={scatter}, derivative={derivative}, window={window})"
 

@@ -117,10 +117,12 @@ def test_the_demo_fits_and_prints_commands_that_work(run, monkeypatch):
     assert status == 0
     assert "Expected accuracy" in out
     commands = re.findall(r"automl-ts (\w+ automl-ts-demo/.*)", out)
-    assert [run(c.replace("--out", "--trials 1 --out"))[0] for c in commands] == [0, 0, 0]
+    assert [run(c.replace("--out", "--trials 1 --out"))[0] for c in commands] == [0, 0, 0, 0]
 
 
-@pytest.mark.parametrize("page", ["howto-spectra.md", "howto-calibration.md", "howto-sensors.md"])
+@pytest.mark.parametrize(
+    "page", ["howto-spectra.md", "howto-calibration.md", "howto-sensors.md", "howto-streams.md"]
+)
 @pytest.mark.usefixtures("in_process")
 def test_the_how_to_pages_commands_work(run, tmp_path, page):
     write_samples(tmp_path)

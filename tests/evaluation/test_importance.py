@@ -8,8 +8,9 @@ from scipy.stats import ttest_1samp
 
 from automl_ts.clock import Clock
 from automl_ts.data import as_dataset
-from automl_ts.evaluation.importance.bands import measure, paired_test
+from automl_ts.evaluation.importance.bands import measure
 from automl_ts.evaluation.importance.workload import batches
+from automl_ts.evaluation.significance import paired_test
 from automl_ts.plugin import Spec
 from automl_ts.plugin.bases import SeriesTransformer
 from automl_ts.plugin.registry import Registry

@@ -4,13 +4,12 @@ import math
 from collections.abc import Mapping, Sequence
 
 import numpy as np
-from scipy.special import stdtr
 
-from automl_ts.arrays import Floats, Ints
 from automl_ts.evaluation.importance.measurement import Measurement
 from automl_ts.evaluation.importance.perturbation import Site, windows
 from automl_ts.evaluation.importance.workload import FEWEST_CASES, affordable_members
 from automl_ts.evaluation.result import Band, Result
+from automl_ts.evaluation.significance import paired_test
 from automl_ts.search.pool import WorkerPool
 
 _ALPHA = 0.05
@@ -26,14 +25,15 @@ def measure(
     """The bands that matter, largest first; None if they could not be measured in `seconds`.
 
     Of several channels, each is first swapped whole, and only those that matter are searched. One
-    that matters, but in no band by itself, is given as a band over the whole axis.
+    that matters, but in no band by itself, is given as a band over the whole axis. A log's
+    windows slide, so no band of them means anything, and only its channels are measured.
     """
     if result.estimate is None:
         return None
-    if not result.estimate.beats_chance:
-        return ()
     data = result.problem.data
-    channels, spans = len(data.channels), windows(data.length)
+    channels, spans = len(data.channels), [] if result.problem.sample else windows(data.length)
+    if not result.estimate.beats_chance or (channels == 1 and not spans):
+        return ()
     searched = channels if seconds is None else min(channels, _LEADING_CHANNELS)
     swaps = [Site(channel) for channel in range(channels)] if channels > 1 else []
     sites, seconds = len(swaps) + searched * len(spans), math.inf if seconds is None else seconds
@@ -56,21 +56,6 @@ def measure(
     return _bands(result, _apart(local or {}), whole)
 
 
-def paired_test(rises: Floats, weights: Floats, groups: Ints) -> tuple[Floats, Floats]:
-    """For each row of (sites, cases), the weighted mean and the one-sided p-value that it is 0.
-
-    Student's test with a cluster-robust error: a group's cases count as one observation.
-    """
-    group_of = np.unique(groups, return_inverse=True)[1]
-    count, shares = group_of.max() + 1, weights / weights.sum()
-    means = rises @ shares
-    if count < 2:
-        return means, np.ones(len(means))
-    totals = np.array([np.bincount(group_of, row) for row in (rises - means[:, None]) * shares])
-    errors = np.sqrt((totals**2).sum(axis=1) * count / (count - 1))
-    return means, stdtr(count - 1, -means / errors.clip(1e-12))
-
-
 def _significant(
     result: Result, measurement: Measurement, sites: Sequence[Site], family: int, share: float = 1.0
 ) -> dict[Site, float] | None:
@@ -80,9 +65,9 @@ def _significant(
     # Folds differ in size, so what was planned for the fewest cases may give somewhat fewer.
     if len(np.unique(rows)) < 0.75 * min(FEWEST_CASES, len(problem.splits.scored)):
         return None
-    weights = problem.metric.weights(problem.y)[rows] / np.bincount(rows)[rows]
+    weights = problem.scorer(np.arange(len(problem.y))).shares()[rows] / np.bincount(rows)[rows]
     rises = np.concatenate([values for _, values in done], axis=1)
-    means, chances = paired_test(rises, weights, problem.groups[rows])
+    means, chances = paired_test(rises, weights, problem.inner_groups[rows])
     passed = (chances < _ALPHA / family) & (means >= _LEAST_RISE)
     return {sites[place]: float(means[place]) for place in np.flatnonzero(passed)}
 

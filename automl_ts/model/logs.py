@@ -1,0 +1,101 @@
+"""Runs a model along a continuous log, and scores it there."""
+
+import logging
+from collections import defaultdict
+from dataclasses import asdict, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from automl_ts.arrays import Floats, Mask
+from automl_ts.data import Dataset, Stream
+from automl_ts.data.series import from_array
+from automl_ts.data.wording import counted, listed
+from automl_ts.errors import UserError
+from automl_ts.model.ensemble import Ensemble
+from automl_ts.streams.answers import Answers
+from automl_ts.streams.events import count_events
+from automl_ts.streams.timeline import Timeline
+from automl_ts.streams.windowing import Windowing
+from automl_ts.tasks import Scores
+
+logger = logging.getLogger(__name__)
+
+TOO_SHORT = "too few rows between its breaks to be judged"
+
+
+def windowing_of(model: Ensemble) -> Windowing:
+    """A model of whole recordings is slid along a log in windows as long as they were."""
+    if model.windowing:
+        return model.windowing
+    schema = model.schema
+    if schema.roles.step is None:
+        raise UserError(
+            "This model was not trained on recordings with times, so it cannot be slid along a log."
+        )
+    window = ((schema.shortest or schema.length) + schema.length) // 2
+    return Windowing(interval=schema.roles.step, window=window, step=max(1, window // 4))
+
+
+def read_log(model: Ensemble, source: Any) -> Stream:
+    """Refuses a model that cannot take a log, before its source is blamed."""
+    windowing_of(model)
+    return model.schema.read_stream(source)
+
+
+def blend_windows(
+    model: Ensemble, jobs: int | None, faults: dict[str, list[Mask]], windows: Floats
+) -> Floats:
+    """The members' blend for a batch. Which windows are unlike training is added to `faults`."""
+    data: Dataset = from_array(windows)
+    for fault, found in model.schema.faults(data).items():
+        faults[fault].append(found)
+    return model.blend(data, jobs)
+
+
+def is_too_short(span: Floats | float, windowing: Windowing) -> Mask:
+    """Whether most of a window in a stretch of this span would be its mirror images."""
+    return np.asarray(span + 1 < windowing.window / 3)
+
+
+def answer_log(model: Ensemble, stream: Stream, jobs: int | None) -> Answers:
+    """Stretches that are unlike the training log are named in a logged warning."""
+    windowing = windowing_of(model)
+    timeline = Timeline.of(stream.times, stream.starts, windowing.interval_of(stream))
+    grid = windowing.grid(timeline)
+    faults: dict[str, list[Mask]] = defaultdict(list)
+    blends = windowing.outputs(grid, stream.values, partial(blend_windows, model, jobs, faults))
+    faults[TOO_SHORT] = [is_too_short(timeline.lasts - timeline.firsts, windowing)[grid.stretches]]
+    for fault, batches in faults.items():
+        rows = np.flatnonzero(np.concatenate(batches)[grid.of_row])
+        if len(rows):
+            firsts = rows[np.diff(rows, prepend=-2) > 1]
+            names = stream.ids[stream.starts.searchsorted(firsts, "right") - 1]
+            places = map("{} at {}".format, names, stream.stamps(stream.times[firsts]).tolist())
+            logger.warning(
+                "Unlike the training data, the log has %s, around %s: from %s.",
+                fault,
+                counted(len(rows), "row"),
+                listed(list(places)),
+            )
+    return Answers(stream, grid, windowing.window, model.decision(blends))
+
+
+def score_log(model: Ensemble, stream: Stream, jobs: int | None) -> Scores:
+    """By labelled row, with the events of each class."""
+    rows, labels = stream.labelled()
+    if not len(rows):
+        raise UserError("This log has no labels to score against. Use predict for it.")
+    answers = answer_log(model, stream, jobs)
+    scores = model.task.scores(answers.outputs[answers.grid.of_row[rows]], labels)
+    if not len(model.task.classes):
+        return replace(scores, events={})
+    known, given = model.task.classes.astype(str), stream.classes.astype(str)
+    names = np.union1d(known, given)
+    truth = np.r_[names.searchsorted(given), -1][stream.targets]
+    predicted = names.searchsorted(model.task.predictions(answers.outputs).astype(str))
+    events = count_events(
+        truth, predicted[answers.grid.of_row], answers.grid.timeline.starts, len(names)
+    )
+    return replace(scores, events=dict(zip(names.tolist(), map(asdict, events), strict=True)))

@@ -1,0 +1,65 @@
+"""The labelled and the predicted target along time, for held-out stretches of a log."""
+
+import numpy as np
+
+from automl_ts.arrays import Ints
+from automl_ts.evaluation.held_out import blended
+from automl_ts.evaluation.result import Result
+from automl_ts.report.chart import GREY, PALETTE, Chart, Line
+from automl_ts.streams.sample import Sample
+
+_MOST_CHARTS, _MOST_WINDOWS = 4, 250
+# In units of the windows' usual spacing: a longer gap breaks a line, or ends a chart.
+_LINE_GAP, _CHART_GAP = 2.5, 60
+_DATE_UNITS = {"days": 86400, "hours": 3600, "minutes": 60, "seconds": 1}
+
+
+def timelines(result: Result) -> list[Chart]:
+    """A few stretches from all through the log. Their errors play no part in choosing them."""
+    problem, sample = result.problem, result.problem.sample
+    if sample is None or (outputs := blended(result)) is None:
+        return []
+    task, rows = problem.task, problem.splits.scored
+    places, stretches = np.array(sample.places)[rows], np.array(sample.stretches)[rows]
+    is_apart = (np.diff(stretches) != 0) | (np.diff(places) > _CHART_GAP * sample.spacing)
+    charts = []
+    for part in _spread(np.split(np.arange(len(rows)), np.flatnonzero(is_apart) + 1)):
+        truth, predicted = (
+            problem.y[rows[part]],
+            task.encode(task.predictions(outputs[part])),
+        )
+        names: tuple[str, ...] = ()
+        if len(task.classes):
+            codes, levels = np.unique([truth, predicted], return_inverse=True)
+            names, (truth, predicted) = tuple(task.classes[codes].astype(str).tolist()), levels
+        unit, per_row = _unit(sample, float(np.ptp(places[part])))
+        x = (places[part] - places[part[0]]) * per_row
+        gaps = np.flatnonzero(np.diff(places[part]) > _LINE_GAP * sample.spacing) + 1
+        lines = [
+            Line(
+                np.insert(x, gaps, x[gaps]),
+                np.insert(truth * 1.0, gaps, np.nan),
+                GREY,
+                "labelled",
+                "thick",
+            ),
+            Line(x, predicted * 1.0, PALETTE[0], "predicted", "dots"),
+        ]
+        charts.append(Chart(f"From {problem.data.ids[rows[part[0]]]}", unit, lines, y_names=names))
+    return charts
+
+
+def _spread(stretches: list[Ints]) -> list[Ints]:
+    parts = [p for rows in stretches for p in np.array_split(rows, -(-len(rows) // _MOST_WINDOWS))]
+    parts = [part for part in parts if 2 * len(part) >= np.median([len(p) for p in parts])]
+    chosen = np.linspace(0, len(parts) - 1, min(_MOST_CHARTS, len(parts))).round().astype(int)
+    return [parts[place] for place in chosen]
+
+
+def _unit(sample: Sample, rows: float) -> tuple[str, float]:
+    """The name of a unit that suits this many rows, and the length of a row in it."""
+    name = sample.facts.axis_name
+    if name != "seconds":
+        return name, sample.interval
+    name = next((n for n, size in _DATE_UNITS.items() if rows * sample.interval > 3 * size), name)
+    return name, sample.interval / _DATE_UNITS[name]

@@ -1,0 +1,1 @@
+"""Continuous logs: rows become windows, and the windows' answers become rows and segments."""

@@ -1,0 +1,154 @@
+"""A labelled log becomes the cases of a search: the longest window around each of some rows."""
+
+from dataclasses import replace
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict
+
+from automl_ts.arrays import Floats
+from automl_ts.data import Dataset, Description, Stream, describe
+from automl_ts.data.series import from_array
+from automl_ts.durations import parse_length, seconds_per_unit
+from automl_ts.errors import UserError
+from automl_ts.settings import Settings
+from automl_ts.splits import Splits
+from automl_ts.streams.anchors import MOST, choose_anchors
+from automl_ts.streams.scales import Scales
+from automl_ts.streams.smoothing import smooth
+from automl_ts.streams.timeline import Timeline, usual_interval
+from automl_ts.streams.validation import FOLDS, Sequence
+from automl_ts.streams.windowing import MOST_ROWS, Windowing
+from automl_ts.tasks import Task
+
+_MOST_VALUES = 2**26
+
+
+class Sample(BaseModel):
+    """How the cases were drawn from a log. From `places` on, each list has an item per case.
+
+    Attributes:
+        interval: the log's time per row.
+        windows: the lengths that the search compares, the longest first.
+        step: the user's, in rows.
+        facts: about the whole log.
+        places, stretches: where each window's centre lies on the timeline.
+        weights: how many labelled rows it stands for.
+        inner_groups: what components keep whole when they tune themselves.
+    """
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    interval: float
+    windows: list[int]
+    step: int | None
+    scales: Scales
+    facts: Description
+    places: list[float]
+    stretches: list[int]
+    weights: list[float]
+    inner_groups: list[int]
+
+    @property
+    def spacing(self) -> float:
+        """The usual rows between neighbouring windows."""
+        return float(
+            np.quantile(np.diff(self.places), 0.5, weights=self.weights[1:], method="inverted_cdf")
+        )
+
+    def smoothed(self, outputs: Floats, splits: Splits, reach: int) -> Floats:
+        """Held-out outputs, smoothed within each fold: the other folds' models saw its labels."""
+        rows = splits.scored
+        pieces = np.array(self.stretches) * len(splits) + splits.fold_of(len(self.places))
+        # A rare class's windows lie closer together, and must not outvote their neighbours.
+        weights = np.minimum(self.weights, self.spacing)
+        return smooth(outputs, np.array(self.places)[rows], pieces[rows], reach, weights[rows])
+
+    def windowing(self, windows: list[int]) -> Windowing:
+        """For a model whose members read these lengths."""
+        step = self.step or self.scales.step(windows)
+        return Windowing(interval=self.interval, window=max(windows), step=step)
+
+
+def cut(stream: Stream, task: Task, settings: Settings) -> tuple[Dataset, Splits, Sample]:
+    """The windows as cases, whose groups are the units of their splits."""
+    window, step, seed = settings.window, settings.step, settings.seed
+    interval = usual_interval(stream.times, stream.starts) or 1.0
+    timeline = Timeline.of(stream.times, stream.starts, interval)
+    labelled, labels = stream.labelled()
+    strata = np.full(len(stream), -1)
+    strata[labelled] = task.strata(task.encode(labels))
+    scales = Scales.of(timeline, strata)
+    natural = scales.windows(len(stream.channels))
+    windows = [_in_rows("window", window, stream, interval)] if window else natural
+    step = _in_rows("step", step, stream, interval) if step else None
+    _check_size(windows[0], len(stream.channels), int(np.diff(timeline.starts).max()))
+
+    closest = max(1, min(windows[0], natural[0]) // 16)
+    rows, weights = choose_anchors(strata, closest, max(windows[0], natural[0]) // 2)
+    labels, recordings = (
+        labels[labelled.searchsorted(rows)],
+        stream.starts.searchsorted(rows, "right") - 1,
+    )
+    groups = np.zeros(len(stream.ids)) if stream.groups is None else stream.groups
+    places, stretches = timeline.places[rows], timeline.stretch_of(rows)
+    validation = Sequence(
+        places=places,
+        y=task.encode(labels),
+        classes=strata[rows] * bool(len(task.classes)),
+        recordings=recordings,
+        groups=np.unique(groups, return_inverse=True)[1][recordings],
+    ).validation(windows[0], FOLDS, seed)
+    names = zip(stream.ids[recordings], stream.stamps(stream.times[rows]).tolist(), strict=True)
+    data = replace(
+        from_array(timeline.windows(stream.values, places, stretches, windows[0])),
+        labels=labels,
+        ids=np.array([f"{recording} at {time}" for recording, time in names]),
+        groups=validation.units,
+        channels=stream.channels,
+        axis=interval * (np.arange(windows[0]) - windows[0] // 2),
+        axis_name="time",
+        notes=stream.notes,
+        roles=stream.roles,
+        task=stream.task,
+    )
+    sample = Sample(
+        interval=interval,
+        windows=windows,
+        step=step,
+        scales=scales,
+        facts=describe(stream),
+        places=places.tolist(),
+        stretches=stretches.tolist(),
+        weights=weights.tolist(),
+        inner_groups=validation.inner_groups.tolist(),
+    )
+    return data, validation.splits, sample
+
+
+def _in_rows(name: str, length: int | str, stream: Stream, interval: float) -> int:
+    amount, is_duration = parse_length(name, length)
+    if is_duration:
+        if stream.time_form == "row":
+            raise UserError(f"The log has no times, so give the {name} in rows, not as {length}.")
+        unit = seconds_per_unit(stream.roles.time or "") if stream.time_form == "number" else 1.0
+        interval *= unit
+        amount /= interval
+    if not 1 <= round(amount) <= MOST_ROWS:
+        rate = f", since the rows are {interval:g} s apart" if is_duration else ""
+        raise UserError(
+            f"A {name} of {length} is {amount:.3g} rows{rate}. Give 1 to {MOST_ROWS:,} rows."
+        )
+    return round(amount)
+
+
+def _check_size(window: int, channels: int, longest_stretch: int) -> None:
+    if window > longest_stretch:
+        raise UserError(
+            f"A window of {window:,} rows does not fit: no recording has more than "
+            f"{longest_stretch:,} rows without a break in time."
+        )
+    if MOST * channels * window > _MOST_VALUES:
+        raise UserError(
+            f"A window of {window:,} rows × {channels} channels is too large. Give a --window of "
+            f"at most {_MOST_VALUES // (MOST * channels):,} rows, or fewer --channels."
+        )

@@ -1,0 +1,241 @@
+"""Logs, from the fit to the answers."""
+
+import json
+import logging
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+
+from automl_ts import AutoClassifier, AutoRegressor, UserError, load, read
+from automl_ts.evaluation.concerns import concerns
+from automl_ts.run.launch import fit
+from automl_ts.run.reporting import report
+from automl_ts.settings import Scope, Settings, settings_for
+from automl_ts.streams import anchors
+from automl_ts.training.problem import Problem
+from tests.streams.logs import HERTZ, gaits, recordings
+
+RECIPE = "spectrum → flatten → ridge"
+
+
+def stream(frame):
+    return read(frame, layout="stream")
+
+
+def fitted(frame, *recipes, out=None, **options):
+    scope = Scope(start=recipes or (RECIPE,), portfolio=False, sample=False)
+    settings = Settings(trials=len(scope.start), scope=scope, jobs=1, in_process=True, **options)
+    return fit(stream(frame), settings, out=out)
+
+
+@pytest.fixture(scope="module", autouse=True)
+def few_windows():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(anchors, "MOST", 500)
+        yield
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("run")
+
+
+@pytest.fixture(scope="module")
+def result(folder):
+    short, long = (f"prepare(window={rows}) → {RECIPE}" for rows in (16, 32))
+    return fitted(gaits(), short, long, out=folder)
+
+
+@pytest.fixture(scope="module")
+def model(result, folder):
+    return load(folder)
+
+
+def test_the_estimate_is_for_new_subjects_and_holds_for_them(result, model):
+    assert result.problem.splits.scheme == "groups"
+    tested = model.evaluate(gaits(seed=1)).accuracy
+    assert tested > 0.9
+    assert tested == pytest.approx(result.estimate.value, abs=0.04)
+
+
+def test_the_search_compares_windows_on_the_same_rows():
+    auto = AutoClassifier(trials=3, only="spectrum,flatten,ridge", in_process=True, n_jobs=1)
+    trials = auto.fit(stream(gaits())).result_.trials
+    assert [trial.recipe.prepare.window for trial in trials] == [None, 32, 8]
+    assert len({trial.outputs.shape for trial in trials}) == 1
+    assert min(trials, key=lambda trial: trial.rank).recipe.prepare.window == 32
+    assert auto.score(gaits(seed=1)) > 0.9
+
+
+def test_segments_tile_the_log_in_its_own_times(model):
+    log = gaits(subjects=2, seed=1).assign(time=lambda frame: frame.time + 100)
+    segments, rows = (pd.DataFrame(model.predict_table(log, by=by)) for by in (None, "row"))
+    assert list(segments) == ["id", "start", "end", "prediction", "p_run", "p_stroll", "p_walk"]
+    assert rows.time.tolist() == log.time.tolist()
+    inside = [
+        rows[(rows.id == segment.id) & rows.time.between(segment.start, segment.end)]
+        for segment in segments.itertuples()
+    ]
+    assert pd.concat(inside).index.tolist() == rows.index.tolist()
+    assert [set(part.prediction) for part in inside] == [{name} for name in segments.prediction]
+    assert_allclose([part.p_run.mean() for part in inside], segments.p_run, atol=1e-6)
+
+
+def test_a_given_window_and_step_are_those_of_the_answers():
+    model = fitted(gaits(), window="0.5s", step=10).model
+    windows = pd.DataFrame(model.predict_table(gaits(subjects=1), by="window"))[2:-2]
+    assert_allclose(windows.end - windows.start, 0.48)
+    assert_allclose(np.diff(windows.start), 0.2)
+
+
+def test_evaluate_counts_labelled_rows_and_events(model):
+    log = gaits(subjects=1, seed=1)
+    log.loc[:49, "label"] = None
+    log.loc[300:302, "label"] = "fall"
+    scores = model.evaluate(log)
+    assert scores.cases == len(log) - 50
+    assert scores.accuracy == pytest.approx(np.mean((model.predict(log) == log.label)[50:]))
+    assert scores.events["fall"] == {"found": 0, "missed": 1, "invented": 0}
+    assert sum(counts["found"] for counts in scores.events.values()) >= 7
+
+
+def test_nothing_crosses_a_break_in_time(model):
+    first, second = gaits(subjects=1, seed=1), gaits(subjects=1, seed=2)
+    joined = pd.concat([first, second.assign(subject=first.subject[0], time=second.time + 500)])
+    apart = np.vstack([model.predict_proba(first), model.predict_proba(second)])
+    assert_allclose(model.predict_proba(joined), apart, atol=1e-5)
+
+
+def test_a_log_at_another_rate_is_read_at_the_training_rate(model):
+    log = gaits(subjects=1, seed=1)
+    twice = log.loc[log.index.repeat(2)].assign(time=np.arange(2 * len(log)) / 100)
+    assert model.evaluate(twice).accuracy > 0.9
+    with pytest.raises(UserError, match="same unit"):
+        model.predict(log.assign(time=1000 * log.time))
+
+
+@pytest.mark.parametrize("size", [7, 300])
+def test_a_live_feed_answers_as_the_whole_log_does(model, size):
+    model = replace(model, windowing=model.windowing.model_copy(update={"smoothing": 20}))
+    log = gaits(subjects=2, bouts=3, seed=1).drop(index=[*range(30, 33), *range(100, 140)])
+    feed = model.feed()
+    parts = [feed.push(log[start : start + size]) for start in range(0, len(log), size)]
+    last = feed.close()
+    assert 0 < len(last) <= feed.delay
+    live = pd.concat([*parts, last], ignore_index=True)
+    whole = pd.DataFrame(model.predict_table(log, by="row"))
+    pd.testing.assert_frame_equal(live, whole, check_dtype=False, atol=1e-5)
+
+
+def test_a_live_feed_takes_bare_rows(model):
+    rows, feed = gaits(subjects=1, bouts=3, seed=1)[["acc", "temp"]].to_numpy()[:60], model.feed()
+    live = pd.concat([*(feed.push(row[None]) for row in rows), feed.push(rows[:0]), feed.close()])
+    assert live.time.tolist() == list(range(60))
+    assert_allclose(live.filter(like="p_"), model.predict_proba(rows), atol=1e-5)
+
+
+def test_a_dead_sensor_is_named_with_its_time(model, caplog):
+    log = gaits(subjects=1, seed=1)
+    log.loc[200:299, "acc"] = 0.0
+    with caplog.at_level(logging.WARNING):
+        model.predict(log)
+        model.feed().push(log)
+    assert [message.count("a constant value in 'acc'") for message in caplog.messages] == [1, 1]
+    assert "S10 at 4." in caplog.messages[0]
+
+
+def test_smoothing_is_kept_only_where_it_helps():
+    steady = fitted(gaits(rows=400, bouts=3, noise=1.5), window=16)
+    rough = replace(
+        steady.model, windowing=steady.model.windowing.model_copy(update={"smoothing": 0})
+    )
+    new = gaits(rows=400, bouts=6, noise=1.5, seed=1)
+    assert steady.model.evaluate(new).accuracy > rough.evaluate(new).accuracy + 0.1
+    assert steady.estimate.value > steady.trials[0].score + 0.1
+
+    flicker = gaits(subjects=3, bouts=3)
+    flicker["label"] = np.where(flicker.temp > 0, "warm", "cold")
+    assert fitted(flicker, "flatten → ridge", window=4).model.windowing.smoothing == 0
+
+
+def test_one_recording_per_class_is_fitted_with_a_concern():
+    result = fitted(recordings(400, count=3))
+    assert result.model.evaluate(recordings(100, seed=1)).accuracy > 0.95
+    assert any("learnt the occasion" in sentence for sentence in concerns(result))
+
+
+def test_a_drifting_log_with_arbitrary_labels_is_not_flattered():
+    random = np.random.default_rng(0)
+    log = pd.DataFrame(random.normal(size=(1500, 3)).cumsum(axis=0), columns=["x", "y", "z"])
+    log["label"] = np.repeat(random.choice(["on", "off"], 25), 60)
+    result = fitted(log, "flatten → extra_trees(trees=16)")
+    assert result.problem.splits.scheme == "blocks"
+    assert result.estimate.covers_chance
+
+
+def test_scores_count_a_rare_class_by_its_rows():
+    log = gaits(rows=800, bouts=3)
+    log.loc[log.index % 1000 < 5, "label"] = "trip"
+    problem = Problem.of_stream(stream(log), Settings())
+    is_trip = problem.data.labels == "trip"
+    outputs = problem.task.targets(np.where(is_trip, 0, problem.y))
+    assert is_trip.mean() > 0.03
+    assert problem.scorer().score(outputs) == pytest.approx(np.mean(log.label != "trip"))
+
+
+def test_the_run_is_resumed_and_reported_on(result, folder):
+    again = report(folder)
+    assert again.importance[0].channel == "acc"
+    assert again.estimate == result.estimate
+    page = (folder / "report.html").read_text()
+    assert page.count("<figcaption>From S0") == 4
+    assert json.loads((folder / "summary.json").read_text())["validation"]["units"] == 4
+
+    recipes = [str(trial.recipe) for trial in result.trials]
+    assert len(fitted(gaits(), *recipes, "flatten → ridge", out=folder).trials) == 3
+    with pytest.raises(UserError, match="window"):
+        fitted(gaits(), out=folder, window=20)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"window": "2.5"}, "number of rows"),
+        ({"step": 0}, "number of rows"),
+        ({"window": "1ms"}, "0.02 s apart"),
+        ({"window": "5min"}, "does not fit"),
+    ],
+)
+def test_a_bad_length_is_explained(options, message):
+    with pytest.raises(UserError, match=message):
+        fitted(gaits(), **options)
+
+
+def test_a_duration_follows_the_unit_of_the_times_and_may_come_from_a_study_file(tmp_path):
+    (tmp_path / "study.toml").write_text('[search]\nwindow = "0.5s"\nstep = 5\n')
+    log = gaits().assign(time=lambda frame: 1000 * frame.time).rename(columns={"time": "time_ms"})
+    sample = Problem.of_stream(stream(log), settings_for(tmp_path / "study.toml")).sample
+    assert (sample.windows, sample.step) == ([25], 5)
+
+
+def test_a_number_is_followed_along_a_log(tmp_path):
+    def speeds(seed):
+        log = gaits(seed=seed)
+        log = log.assign(speed=log.label.map(HERTZ) + 0.1 * log.time).drop(columns="label")
+        return read(log, layout="stream", label="speed")
+
+    auto = AutoRegressor(trials=1, only="spectrum", window=32, in_process=True, out=tmp_path)
+    scores = auto.fit(speeds(0)).model_.evaluate(speeds(1))
+    assert scores.r2 > 0.8
+    assert scores.coverage > 0.9
+    assert list(auto.model_.predict_table(speeds(1)))[1:] == [
+        "start",
+        "end",
+        "prediction",
+        "low",
+        "high",
+    ]
+    assert "Along time" in (tmp_path / "report.html").read_text()

@@ -1,0 +1,57 @@
+import numpy as np
+import pytest
+
+from automl_ts.errors import UserError
+from automl_ts.streams.validation import Sequence
+
+WINDOW, COUNT = 40, 600
+PLACES = 10.0 * np.arange(COUNT)
+
+
+def validation(run=20, recordings=1, groups=1, classes=2, window=WINDOW, numeric=False):
+    rows = np.arange(COUNT)
+    y = rows // run % classes
+    owners = rows * recordings // COUNT, rows * groups // COUNT
+    return Sequence(PLACES, y, y * (not numeric), *owners).validation(window, 5, seed=0)
+
+
+@pytest.mark.parametrize(
+    ("log", "scheme", "units"),
+    [
+        ({"recordings": 12, "groups": 6}, "groups", 6),
+        ({"recordings": 4, "groups": 2}, "recordings", 4),
+        ({"recordings": 2}, "blocks", 30),
+        ({"recordings": 12, "groups": 3, "run": 200, "classes": 3}, "recordings", 12),
+        ({"recordings": 3, "run": 200, "classes": 3}, "pieces", 15),
+        ({"recordings": 3, "run": 200, "classes": 3, "numeric": True}, "recordings", 3),
+    ],
+)
+def test_the_most_independent_unit_that_suffices_is_held_out_whole(log, scheme, units):
+    found = validation(**log)
+    assert (found.splits.scheme, len(np.unique(found.units))) == (scheme, units)
+    assert len(found.splits.scored) == COUNT
+    for trained, held_out in found.splits.folds:
+        assert not set(found.units[trained]) & set(found.units[held_out])
+
+
+@pytest.mark.parametrize("log", [{"run": 7}, {"run": 300}])
+def test_no_training_window_shares_a_row_with_a_held_out_one(log):
+    for trained, held_out in validation(**log).splits.folds:
+        assert np.abs(PLACES[trained, None] - PLACES[held_out]).min() == WINDOW
+
+
+def test_blocks_are_contiguous_and_cut_no_run():
+    for _, held_out in validation(run=7).splits.folds:
+        assert set(np.diff(held_out)) == {1}
+        assert held_out[0] % 7 == 0
+
+
+def test_components_tune_themselves_on_parts_of_subjects_only_where_those_are_few():
+    few, many = validation(recordings=3, groups=3), validation(recordings=6, groups=6)
+    assert len(np.unique(few.inner_groups)) > 10
+    assert np.array_equal(many.inner_groups, many.units)
+
+
+def test_a_window_that_leaves_nothing_to_train_on_is_refused():
+    with pytest.raises(UserError, match="shorter --window"):
+        validation(run=300, window=5000)
