@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from automl_ts.data import Dataset, read
+    from automl_ts.data import Dataset, ReadingWarning, Stream, read
     from automl_ts.errors import UserError
     from automl_ts.estimator import AutoClassifier, AutoRegressor
     from automl_ts.model import Model, load
@@ -15,6 +15,8 @@ __all__ = [
     "AutoRegressor",
     "Dataset",
     "Model",
+    "ReadingWarning",
+    "Stream",
     "UserError",
     "component",
     "load",
@@ -27,6 +29,8 @@ _HOMES = {
     "AutoRegressor": "automl_ts.estimator",
     "Dataset": "automl_ts.data",
     "Model": "automl_ts.model",
+    "ReadingWarning": "automl_ts.data",
+    "Stream": "automl_ts.data",
     "UserError": "automl_ts.errors",
     "component": "automl_ts.plugin.registry",
     "load": "automl_ts.model",

@@ -16,6 +16,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from automl_ts.arrays import Array, Floats
 from automl_ts.clock import Clock
 from automl_ts.data import Dataset, Stream, as_dataset
+from automl_ts.data.objects import in_case_order
 from automl_ts.display import ProgressDisplay
 from automl_ts.errors import UserError
 from automl_ts.evaluation.result import Band
@@ -198,7 +199,8 @@ class _Auto(BaseEstimator):
             return np.nan if value is None else float(value)
         if hasattr(X, "columns") and not self.model_.windowing:
             # The rows of a long table are not cases, so its labels are matched by id.
-            y = as_dataset(X, y, task=self.model_.task.name).labels
+            X, frame = self.model_.schema.conform(X), X
+            y = in_case_order(y, frame, X, "y")
         return float(function(y, self.predict(X), sample_weight=sample_weight))
 
     @property

@@ -9,7 +9,7 @@ import numpy as np
 from automl_ts.arrays import Ints
 from automl_ts.data import Dataset, concatenate, read, read_further
 from automl_ts.errors import UserError
-from automl_ts.experiment.study_file import DataTable, SplitSizes
+from automl_ts.experiment.study_file import DataTable, ReadingTable, SplitSizes
 from automl_ts.splits import bound_together, hold_out
 from automl_ts.training.problem import task_for
 
@@ -36,9 +36,7 @@ def fingerprint(table: DataTable, folder: Path) -> str:
 
 
 def parts_by_seed(table: DataTable, folder: Path, seeds: list[int]) -> dict[int, Parts]:
-    options = table.model_dump(
-        include={"label", "id", "time", "group", "channels", "ignore", "task"}
-    )
+    options = table.model_dump(include=set(ReadingTable.model_fields))
     labels = folder / table.labels if table.labels else None
     data = read(folder / str(table.file or table.train), labels=labels, **options)
     if table.test:

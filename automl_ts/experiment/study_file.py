@@ -49,7 +49,23 @@ class SplitSizes(TomlTable):
     train: PositiveFloat | None = None
 
 
-class DataTable(TomlTable):
+class ReadingTable(TomlTable):
+    """The options of `read`, except for the path of a label table."""
+
+    label: str | None = None
+    id: str | None = None
+    time: str | None = None
+    group: str | None = None
+    channels: list[str] | None = None
+    ignore: list[str] | None = None
+    layout: str | None = None
+    sheet: str | None = None
+    header: int | Literal["none"] | None = None
+    names: str | None = None
+    task: Literal["classification", "regression"] | None = None
+
+
+class DataTable(ReadingTable):
     """A data set: one `file` to split, or `train` and `test` files, which a `split` would pool."""
 
     file: str | None = None
@@ -58,14 +74,7 @@ class DataTable(TomlTable):
     split: SplitSizes | None = None
     threshold: float | None = None
     classes: list[str | int] | None = Field(default=None, min_length=2)
-    label: str | None = None
-    id: str | None = None
-    time: str | None = None
-    group: str | None = None
-    channels: list[str] | None = None
-    ignore: list[str] | None = None
     labels: str | None = None
-    task: Literal["classification", "regression"] | None = None
 
     @model_validator(mode="after")
     def _has_one_form(self) -> Self:
