@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from automl_ts.data import Dataset, ReadingWarning, Stream, read
-    from automl_ts.errors import UserError
+    from automl_ts.errors import ConcernWarning, UserError
     from automl_ts.estimator import AutoClassifier, AutoRegressor
     from automl_ts.model import Model, load
     from automl_ts.plugin.registry import component
@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 __all__ = [
     "AutoClassifier",
     "AutoRegressor",
+    "ConcernWarning",
     "Dataset",
     "Model",
     "ReadingWarning",
@@ -27,6 +28,7 @@ __all__ = [
 _HOMES = {
     "AutoClassifier": "automl_ts.estimator",
     "AutoRegressor": "automl_ts.estimator",
+    "ConcernWarning": "automl_ts.errors",
     "Dataset": "automl_ts.data",
     "Model": "automl_ts.model",
     "ReadingWarning": "automl_ts.data",

@@ -19,6 +19,10 @@ class ComponentError(UserError):
         return str(self.args[1])
 
 
+class ConcernWarning(UserWarning):
+    """Something to know about the data or the run before trusting the estimate."""
+
+
 def unknown(what: str, name: str, known: Iterable[str]) -> UserError:
     """An error for a name that is not among `known`, with the nearest one as a hint."""
     names = sorted(known)

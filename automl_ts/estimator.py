@@ -1,6 +1,7 @@
 """The Python front door."""
 
 import signal
+import warnings
 from collections.abc import Iterable, Sequence
 from os import PathLike
 from pathlib import Path
@@ -18,7 +19,8 @@ from automl_ts.clock import Clock
 from automl_ts.data import Dataset, Stream, as_dataset
 from automl_ts.data.objects import in_case_order
 from automl_ts.display import ProgressDisplay
-from automl_ts.errors import UserError
+from automl_ts.errors import ConcernWarning, UserError
+from automl_ts.evaluation.concerns import concerns
 from automl_ts.evaluation.result import Band
 from automl_ts.plugin.registry import Registry
 from automl_ts.report.page import render_card
@@ -41,6 +43,8 @@ class _Auto(BaseEstimator):
             the same model.
         metric: accuracy (the default), balanced_accuracy, f1_macro, roc_auc or log_loss. For
             a number, rmse (the default) or mae.
+        cv: a number of folds; "groups" to leave one out at a time; "time" to train on the past; or
+            a scikit-learn splitter. By default the data decides.
         only: component names. Each kind named here is mandatory, and drawn from these.
         exclude: component names to leave out.
         ensemble: whether to blend several recipes (the default) or keep a single winner.
@@ -48,7 +52,7 @@ class _Auto(BaseEstimator):
         step: from one of a log's windows to the next, in the same form.
         study: a study file, or "papers", whose search part gives the defaults.
         plugins: extra components as `Spec` objects, or modules or objects with hooks.
-        random_state: the seed of the folds, the search and every component.
+        random_state: the seed of the search and every component.
         n_jobs: the cores to use; None or -1 for all.
         device: where networks train: auto, cpu, cuda or mps.
         scheduler: a Dask scheduler's address, or a Dask client, to run the trials on.
@@ -75,6 +79,7 @@ class _Auto(BaseEstimator):
         *,
         trials: int | None = None,
         metric: str | None = None,
+        cv: Any = None,
         only: str | Sequence[str] | None = None,
         exclude: str | Sequence[str] | None = None,
         ensemble: bool | None = None,
@@ -93,6 +98,7 @@ class _Auto(BaseEstimator):
         self.budget = budget
         self.trials = trials
         self.metric = metric
+        self.cv = cv
         self.only = only
         self.exclude = exclude
         self.ensemble = ensemble
@@ -129,6 +135,7 @@ class _Auto(BaseEstimator):
             budget=self.budget,
             trials=self.trials,
             metric=self.metric,
+            cv=self.cv,
             only=self.only,
             exclude=self.exclude,
             ensemble=self.ensemble,
@@ -157,6 +164,9 @@ class _Auto(BaseEstimator):
         self.model_, self.estimate_ = self.result_.model, self.result_.estimate
         space = Space(Registry(self.plugins).catalog, settings.scope, self.result_.problem)
         self.study_ = study_of(self.result_.trials, space)
+        caveat = self.estimate_.caveat() if self.estimate_ else ""
+        for concern in filter(None, [caveat, *concerns(self.result_)]):
+            warnings.warn(concern, ConcernWarning, stacklevel=2)
         return self
 
     def predict(self, X: Any) -> Array:

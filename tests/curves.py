@@ -1,6 +1,7 @@
 """Small labelled data for the engine's tests."""
 
 import numpy as np
+from scipy.ndimage import gaussian_filter1d
 
 from automl_ts.data import as_dataset
 
@@ -17,6 +18,24 @@ def bumps(cases=30, length=32, classes=2, channels=1, strength=3.0, seed=0):
 
 def bump_data(**options):
     return as_dataset(*bumps(**options))
+
+
+def scans(samples=20, repeats=3, noise=0.05, shuffled=False, seed=0):
+    """Repeated scans of smooth curves whose labels mean nothing. Returns X, y and the samples."""
+    random = np.random.default_rng(seed)
+    curves = gaussian_filter1d(random.normal(size=(samples, 1, 50)), 5, mode="wrap")
+    sample = np.repeat(np.arange(samples), repeats)
+    sample = random.permutation(sample) if shuffled else sample
+    X = curves[sample] / curves.std() + noise * random.normal(size=(len(sample), 1, 50))
+    return X, random.permutation(np.arange(samples) % 2)[sample], sample
+
+
+def windows(recordings=8, step=10, points=400, seed=0):
+    """Windows of 100 points from random walks. Returns X, and each one's recording and start."""
+    walks = np.random.default_rng(seed).normal(size=(recordings, 1, points)).cumsum(axis=2)
+    places = [(walk, start) for walk in range(recordings) for start in range(0, points - 99, step)]
+    X = np.array([walks[walk, :, start : start + 100] for walk, start in places])
+    return X, *np.array(places).T
 
 
 def write_bumps(path, **options):

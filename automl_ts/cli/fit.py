@@ -24,6 +24,12 @@ def fit(
         str | None,
         typer.Option(metavar="FILE|FRACTION", help="Validate on these cases, in place of folds."),
     ] = None,
+    cv: Annotated[
+        str | None,
+        typer.Option(
+            metavar="N|groups|time", help="N folds; leave one group out; or train on the past."
+        ),
+    ] = None,
     study: Annotated[
         str | None,
         typer.Option(metavar="FILE.toml|papers", help="Take the search from a study file."),
@@ -57,7 +63,7 @@ def fit(
         typer.Option(metavar="32|0.5s", help="From one window to the next.", show_default="chosen"),
     ] = None,
     no_ensemble: Annotated[bool, typer.Option("--no-ensemble", help="Keep one winner.")] = False,
-    seed: Annotated[int, typer.Option(help="Seeds the folds, the search and the components.")] = 0,
+    seed: Annotated[int, typer.Option(help="Seeds the search and the components.")] = 0,
     jobs: options.Jobs = None,
     device: options.Device = "auto",
     scheduler: options.Scheduler = None,
@@ -74,6 +80,7 @@ def fit(
         budget=budget,
         trials=trials,
         metric=metric,
+        cv=int(cv) if cv and cv.isdecimal() else cv,
         only=only,
         exclude=exclude,
         ensemble=False if no_ensemble else None,

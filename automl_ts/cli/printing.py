@@ -9,7 +9,7 @@ from rich.console import Console
 from rich.table import Table
 
 from automl_ts.clock import Clock
-from automl_ts.evaluation.concerns import about_log, about_search
+from automl_ts.evaluation.concerns import concerns
 from automl_ts.evaluation.result import Result
 from automl_ts.evaluation.summary import summary
 from automl_ts.report.descriptions import windowing_in_words
@@ -23,9 +23,9 @@ _FAILURES = 5
 def print_result(result: Result, folder: Path, clock: Clock, *, as_json: bool) -> None:
     if as_json:
         print(json.dumps(summary(result), indent=2, ensure_ascii=False))
+        for concern in concerns(result):
+            print(f"Concern: {concern}", file=sys.stderr)
         return
-    for concern in about_search(result):
-        print(concern)
     width = None if raw(sys.stdout).isatty() else 120
     console = Console(file=raw(sys.stdout), markup=False, emoji=False, highlight=False, width=width)
     console.print(_leaderboard(result))
@@ -51,11 +51,11 @@ def print_findings(result: Result) -> None:
     else:
         print(result.estimate.verdict(result.problem.unit))
         if result.problem.sample:
-            print(*about_log(result), windowing_in_words(result), sep="\n")
-        if unscored := result.unscored_classes():
-            print(f"Predicted, but too rare to be scored: {', '.join(unscored)}.")
+            print(windowing_in_words(result))
     if result.test:
         print(f"Test: {result.test}", *result.test.events_table(), sep="\n")
+    for concern in concerns(result):
+        print(f"Concern: {concern}")
     if result.problem.sample and result.importance is not None:
         if channels := [band.channel for band in result.importance[:_BANDS]]:
             print(f"It relies most on {', '.join(channels)}.")
@@ -85,7 +85,7 @@ def _leaderboard(result: Result) -> Table:
             numbers = f"{row['loss']:.4f}", score(row["score"]), f"{row['seconds']:.1f}"
             table.add_row(weight, *numbers, row["recipe"], style=None if row["weight"] else "dim")
     is_passed_over = rows and rows[0]["source"] == "search" and not rows[0]["weight"]
-    if is_passed_over and result.settings.ensemble:
+    if is_passed_over and (result.settings.ensemble or not result.problem.splits.is_cognition):
         table.caption = "A sampled trial gets weight only if its lead is too clear to be luck."
     if not rows:
         for member in result.model.members:

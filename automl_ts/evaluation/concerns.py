@@ -8,25 +8,34 @@ from automl_ts.data import Description
 from automl_ts.data.wording import counted, listed
 from automl_ts.evaluation.estimate import Estimate
 from automl_ts.evaluation.result import Result
+from automl_ts.splits import bound_together
 from automl_ts.tasks import METRICS, Scores
+from automl_ts.training.problem import Problem
 
 _FEW = 30
 _LOPSIDED_SHARE = 0.75
+_FINDINGS = {
+    "twins": "near twins",
+    "runs": "runs of similar neighbours",
+    "overlap": "windows that overlap",
+}
 
 
 def concerns(result: Result) -> list[str]:
     """Sentences, the gravest first."""
     facts = result.problem.facts
     return [
-        *about_search(result),
-        *about_log(result),
+        *_about_search(result),
+        *_about_sharing(result),
+        *_about_dependence(result.problem),
+        *_about_log(result),
         *_about_estimate(result),
         *_about_classes(result, facts),
         *_about_values(result, facts),
     ]
 
 
-def about_search(result: Result) -> Iterator[str]:
+def _about_search(result: Result) -> Iterator[str]:
     if result.unreached:
         budget = result.settings.budget
         advice = (
@@ -40,7 +49,7 @@ def about_search(result: Result) -> Iterator[str]:
         )
 
 
-def about_log(result: Result) -> Iterator[str]:
+def _about_log(result: Result) -> Iterator[str]:
     """Where a log had too few subjects or recordings to hold them out."""
     problem, facts = result.problem, result.problem.facts
     if not problem.sample or (scheme := problem.splits.scheme) == "groups":
@@ -63,17 +72,58 @@ def about_log(result: Result) -> Iterator[str]:
         )
 
 
+def _about_sharing(result: Result) -> Iterator[str]:
+    if not (result.test and (shared := result.test_shared)):
+        return
+    causes = [f"Groups in both: {listed(shared.groups)}."] if shared.groups else []
+    if shared.twins:
+        causes.append(f"Copies, near twins or overlaps of training cases: {listed(shared.twins)}.")
+    rest = f"On the rest: {shared.rest}" if shared.rest else "No test case is left without them."
+    yield (
+        f"The test score is not independent: {shared.cases:,} of the {result.test.cases:,} test "
+        f"cases repeat training. {' '.join(causes)} {rest}"
+    )
+
+
+def _about_dependence(problem: Problem) -> Iterator[str]:
+    findings = problem.dependence.findings
+    if found := [words for kind, words in _FINDINGS.items() if kind in findings]:
+        units = counted(problem.groups.max() + 1, "unit")
+        yield (
+            f"Some cases look like replicates that were not declared: {' and '.join(found)}. The "
+            f"{len(problem.y):,} cases were bound into {units}, "
+            "which validation keeps whole. Declare the true samples, subjects or recordings with "
+            "--group COLUMN (groups= in Python), or turn this off with --group none."
+        )
+    if "blocks" in findings:
+        yield (
+            "One recording or run holds most of a class or of the data, so it was cut into blocks "
+            "to be scored. The estimate holds for more of the same recording, not for a new one."
+        )
+    if "unchecked" in findings:
+        yield (
+            "This run keeps the shuffled folds that it began with, which flatter ordered data and "
+            "undeclared replicates. A fit into a new folder guards against both."
+        )
+
+
 def _about_estimate(result: Result) -> Iterator[str]:
     estimate, problem = result.estimate, result.problem
     if estimate is None:
         return
-    if result.test:
-        yield from _about_test(result.test, estimate)
-    scored = problem.splits.scored
-    if (count := len(np.unique(problem.groups[scored]))) < _FEW:
-        unit = "group" if count < len(scored) else "case"
+    test = result.test_shared.rest if result.test_shared else result.test
+    if test:
+        yield from _about_test(test, estimate)
+    if problem.units < _FEW:
+        unit = "group" if problem.units < len(problem.splits.scored) else "case"
         unit = problem.splits.scheme.removesuffix("s") if problem.sample else unit
-        yield f"The estimate rests on only {counted(count, unit)}. More would narrow its interval."
+        units = counted(problem.units, unit)
+        yield from _about_test(test, estimate)
+    if problem.units < _FEW:
+        units = counted(
+            problem.units, "group" if problem.units < len(problem.splits.scored) else "case"
+        )
+        yield f"The estimate rests on only {units}. More would narrow its interval."
 
 
 def _about_test(test: Scores, estimate: Estimate) -> Iterator[str]:
@@ -91,7 +141,10 @@ def _about_test(test: Scores, estimate: Estimate) -> Iterator[str]:
 
 def _about_classes(result: Result, facts: Description) -> Iterator[str]:
     if result.estimate and (unscored := result.unscored_classes()):
-        yield f"These classes are predicted, but are too rare to be scored: {listed(unscored)}."
+        yield (
+            f"These classes are predicted, but are too rare to be scored: {listed(unscored)}. "
+            "Each needs cases in two groups or more."
+        )
     share = max(facts.class_sizes, default=0) / max(sum(facts.class_sizes), 1)
     if result.settings.metric == "accuracy" and share >= _LOPSIDED_SHARE:
         yield (
@@ -101,11 +154,13 @@ def _about_classes(result: Result, facts: Description) -> Iterator[str]:
 
 
 def _about_values(result: Result, facts: Description) -> Iterator[str]:
-    problem, groups = result.problem, len(np.unique(result.problem.groups))
-    if problem.data.groups is None and groups < facts.cases:
-        repeats = counted(facts.cases - groups, "exact duplicate")
-        yield f"The data holds {repeats}. Each was held out together with its original."
-        if clashes := np.unique([problem.groups, problem.y], axis=1).shape[1] - groups:
+    problem = result.problem
+    if problem.data.groups is None and problem.groups.max() + 1 < facts.cases:
+        original = bound_together(problem.data.values, None)
+        if repeats := facts.cases - original.max() - 1:
+            duplicates = counted(repeats, "exact duplicate")
+            yield f"The data holds {duplicates}. Each was held out together with its original."
+        if clashes := np.unique([original, problem.y], axis=1).shape[1] - original.max() - 1:
             yield f"{clashes:,} of the duplicates and their originals differ in their labels."
     if facts.gaps:
         unit = "recording" if problem.sample else "case"

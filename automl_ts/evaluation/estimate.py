@@ -18,6 +18,9 @@ from automl_ts.tasks import METRICS
 # Large problems get fewer resamples: their scores vary less, and each costs more.
 _MOST_RESAMPLES, _FEWEST_RESAMPLES = 400, 40
 _WORK = 1e8
+# In k folds, two cases that are alike by chance each predict the other, so their luck counts twice.
+# That doubles the variance which resampling sees, and selection gains by its square root.
+_CROSSED_LUCK = 2**0.5
 
 
 @dataclass(frozen=True)
@@ -83,54 +86,58 @@ def estimate_for(model: Model, history: History) -> Estimate | None:
     if set(history.picked()) != model.weights.keys():
         # Taken alone, this one would forget how many trials those few were chosen from.
         selectors.append(history.selector(refitted=True))
-    groups = problem.groups[problem.splits.scored]
     smoothed = partial(problem.smoothed, windowing=model.windowing)
     estimates = [
-        estimate(selector, groups, problem.seed, smoothed) for selector in selectors if selector
+        estimate(selector, problem.seed, smoothed, is_crossed=problem.splits.is_crossed)
+        for selector in selectors
+        if selector
     ]
     return min(estimates, key=lambda one: problem.metric.merit(one.value), default=None)
 
 
 def estimate(
-    selector: Selector, groups: Ints, seed: int, smoothed: Callable[[Floats], Floats] = np.asarray
+    selector: Selector,
+    seed: int,
+    smoothed: Callable[[Floats], Floats] = np.asarray,
+    *,
+    is_crossed: bool = False,
 ) -> Estimate:
     """Repeat the selection on resampled groups, and score it on the groups left out.
 
     The final ensemble is scored on the same groups, and its score on all cases is lowered by the
     mean gap between the two. The gap is steadier than either score, and is free of the bias that
-    a metric such as macro F1 has on small samples.
+    a metric such as macro F1 has on small samples. `is_crossed` says that the held-out cases were
+    predicted from each other.
     """
     scorer, metric = selector.scorer, selector.scorer.metric
     final = selector.blend(selector.weights())
     repeated, original = [], []
-    for counts in _resamples(groups, _resample_count(selector), seed):
+    for counts in _resamples(selector.units, _resample_count(selector), seed):
         left_out = 1.0 * (counts == 0)
         if metric.is_defined_on(scorer.y[counts == 0]):
             repeated.append(scorer.score(selector.blend(selector.weights(counts)), left_out))
             original.append(scorer.score(final, left_out))
-    scores = (
-        np.array(repeated or [0.0]) - np.mean(original or [0.0]) + scorer.score(smoothed(final))
-    )
+    gaps = np.array(repeated or [0.0]) - np.mean(original or [0.0])
+    if is_crossed:
+        gaps += (_CROSSED_LUCK - 1) * gaps.mean()
+    scores = gaps + scorer.score(smoothed(final))
     value, low, high = np.clip(
         [scores.mean(), *np.quantile(scores, [0.025, 0.975])], 0, metric.most
     )
     # A bootstrap of few groups, or of cases that are all right, has too little width.
     chance = scorer.chance()
-    least_low, least_high = metric.least_interval(value, chance, scorer.y, groups)
+    least_low, least_high = metric.least_interval(value, chance, scorer.y, selector.groups)
     low, high, guessing = min(low, least_low), max(high, least_high), metric.guessing(scorer.y)
     return Estimate(metric.name, float(value), float(low), float(high), chance, guessing)
 
 
-def _resamples(groups: Ints, count: int, seed: int) -> Iterator[Floats]:
-    """How often each case is drawn, in those of `count` draws of groups that leave one out."""
-    random = np.random.default_rng(seed)
-    # A lone group cannot be left out, but its cases still reveal what selection gained.
-    group_of = np.unique(groups, return_inverse=True)[1] if np.ptp(groups) else range(len(groups))
-    size = max(group_of) + 1
+def _resamples(units: Ints, count: int, seed: int) -> Iterator[Floats]:
+    """How often each case is drawn, in those of `count` draws of units that leave one out."""
+    random, size = np.random.default_rng(seed), units.max() + 1
     for _ in range(count):
         drawn = np.bincount(random.integers(size, size=size), minlength=size)
         if not drawn.all():
-            yield drawn[group_of].astype(float)
+            yield drawn[units].astype(float)
 
 
 def _resample_count(selector: Selector) -> int:

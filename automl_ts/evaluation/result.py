@@ -34,6 +34,22 @@ class Band:
     channel_value: float | None = None
 
 
+@dataclass(frozen=True)
+class Shared:
+    """The test cases that are not independent of training.
+
+    Attributes:
+        groups: the groups that both sets have.
+        twins: the ids of other test cases that are copies, twins or overlaps of training cases.
+        rest: the scores without all of these; None if no case is left.
+    """
+
+    cases: int
+    groups: Sequence[str]
+    twins: Sequence[str]
+    rest: Scores | None
+
+
 @dataclass(frozen=True, eq=False)
 class Result:
     """A run's model, with the evidence for it.
@@ -61,6 +77,7 @@ class Result:
     estimate: Estimate | None
     importance: tuple[Band, ...] | None = None
     test: Scores | None = None
+    test_shared: Shared | None = None
 
     def leaderboard(self) -> list[dict[str, Any]]:
         """A row per trial, the best first. `weight` is its share of the model."""

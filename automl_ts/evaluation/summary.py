@@ -4,8 +4,6 @@ from collections import Counter
 from dataclasses import asdict
 from typing import Any
 
-import numpy as np
-
 from automl_ts.evaluation.concerns import concerns
 from automl_ts.evaluation.result import Result
 from automl_ts.trial import Outcome
@@ -17,6 +15,8 @@ def summary(result: Result) -> dict[str, Any]:
     problem, splits, importance = result.problem, result.problem.splits, result.importance
     outcomes = Counter(trial.outcome for trial in result.trials)
     members = [(member.pipeline, member.weight) for member in result.model.members]
+    shared = {"test_shared": asdict(result.test_shared)} if result.test_shared else {}
+    tested = {"test": result.test.to_json(), **shared} if result.test else {}
     return {
         "task": problem.task.name,
         "classes": result.model.classes.tolist(),
@@ -33,7 +33,8 @@ def summary(result: Result) -> dict[str, Any]:
         "validation": {
             "scheme": splits.scheme,
             "folds": len(splits),
-            "units": len(np.unique(problem.groups[splits.scored])),
+            "units": problem.units,
+            "reason": splits.reason,
         },
         "windowing": result.model.windowing and result.model.windowing.model_dump(),
         "estimate": result.estimate and asdict(result.estimate),
@@ -46,4 +47,4 @@ def summary(result: Result) -> dict[str, Any]:
         "refit_errors": dict(result.refit_errors),
         "settings": result.settings.to_json(),
         "versions": dict(result.versions),
-    } | ({"test": result.test.to_json()} if result.test else {})
+    } | tested

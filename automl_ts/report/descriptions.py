@@ -72,18 +72,20 @@ def windowing_in_words(result: Result) -> str:
 def command(result: Result) -> str | None:
     """The `fit` command with this run's settings; None if options alone cannot state them."""
     settings, roles, scope = result.settings, result.problem.data.roles, result.settings.scope
-    if scope != Scope(scope.only, scope.exclude) or result.problem.splits.is_cognition:
+    is_given = result.problem.splits.scheme in ("cognition", "splitter")
+    if scope != Scope(scope.only, scope.exclude) or is_given:
         return None
     keys = {"id": roles.id, "time": roles.time} if roles.layout in ("long", "stream") else {}
     options = {
         "label": roles.label,
         **keys,
-        "group": roles.group,
+        "group": "none" if roles.ungrouped else roles.group,
         "budget": settings.budget and f"{settings.budget:g}",
         "trials": settings.trials,
         "metric": settings.metric,
         "window": settings.window,
         "step": settings.step,
+        "cv": settings.cv,
         "only": ",".join(scope.only),
         "exclude": ",".join(scope.exclude),
         "seed": str(settings.seed),

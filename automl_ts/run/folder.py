@@ -16,10 +16,11 @@ from automl_ts.atomic import replacing, write_text
 from automl_ts.data import load_dataset, save_dataset, write_csv
 from automl_ts.errors import UserError
 from automl_ts.evaluation.estimate import Estimate
-from automl_ts.evaluation.result import Band, Result
+from automl_ts.evaluation.result import Band, Result, Shared
 from automl_ts.evaluation.summary import summary
 from automl_ts.model import Model
 from automl_ts.run.database import Database
+from automl_ts.run.identity import identity_of, upgraded
 from automl_ts.run.splits_file import StoredSplits
 from automl_ts.search.journal import from_optuna, to_optuna
 from automl_ts.search.space import Space
@@ -78,18 +79,18 @@ class RunFolder:
             self._database.close()
         self._lock.release()
 
-    def claim(self, problem: Problem) -> Problem:
-        """Begin this run here, or make sure that it is the one here. Returns it, with its folds."""
-        identity = {
-            "data": problem.fingerprint(),
-            "validation": "cognition" if problem.splits.is_cognition else "folds",
-            "metric": problem.metric.name,
-            "seed": problem.seed,
-            "window": problem.sample and problem.sample.windows,
-        }
-        if differing := [
-            k for k, v in self.state.get("identity", identity).items() if identity[k] != v
-        ]:
+    def claim(self, problem: Problem, asked: Any) -> Problem:
+        """Begin this run here, or make sure that it is the one here. Returns it, with its folds.
+
+        `asked` is the user's cv or cognition share.
+        """
+        stored = self.state.get("identity", {})
+        is_begun = bool(stored) and (self._splits.exists() or bool(self.database.trials()))
+        resumed = self._stored_splits().applied_to(problem) if is_begun else problem
+        identity = identity_of(problem, resumed, asked)
+        if is_begun and "groups" not in stored:
+            stored = upgraded(stored, identity, load_dataset(self.path / "data.npz"), problem.data)
+        if is_begun and (differing := [k for k, v in stored.items() if identity[k] != v]):
             raise UserError(
                 f"{self.path} holds a run that differs from this one in its "
                 f"{' and '.join(differing)}. Choose another folder, or delete that one."
@@ -101,13 +102,12 @@ class RunFolder:
         if free < _LEAST_FREE_BYTES + problem.data.values.nbytes:
             raise UserError(f"The disk of {self.path} is full: it has {free / 1e6:.0f} MB free.")
         self.update(format=FORMAT, identity=identity)
-        if self._splits.exists() or self.database.trials():
-            return self._stored_splits().applied_to(problem)
-        if problem.sample:
-            write_text(self._sample, problem.sample.model_dump_json())
-        save_dataset(problem.data, self.path / "data.npz")
-        StoredSplits(problem.groups, problem.splits).write(self._splits)
-        return problem
+        if not is_begun:
+            if problem.sample:
+                write_text(self._sample, problem.sample.model_dump_json())
+            save_dataset(problem.data, self.path / "data.npz")
+            StoredSplits(problem.dependence, problem.splits).write(self._splits)
+        return resumed
 
     def trials(self) -> list[Trial]:
         """The trials so far, outdated ones included."""
@@ -144,10 +144,12 @@ class RunFolder:
             found = json.loads(self.summary.read_bytes())
             settings = replace(Settings.from_json(found["settings"]), device="auto")
             y, metric = task.encode(np.asarray(data.labels)), task.metric(settings.metric)
+            shared = found.get("test_shared")
+            rest = shared and shared["rest"] and task.scores_type(**shared["rest"])
             plain = ("skipped", "refit_errors", "stopped", "seconds", "versions")
             return Result(
                 problem=Problem(
-                    data, task, metric, y, stored.groups, stored.splits, settings.seed, sample
+                    data, task, metric, y, stored.dependence, stored.splits, settings.seed, sample
                 ),
                 settings=settings,
                 model=model,
@@ -156,6 +158,7 @@ class RunFolder:
                 estimate=found["estimate"] and Estimate(**found["estimate"]),
                 importance=self.importance(),
                 test=task.scores_type(**found["test"]) if "test" in found else None,
+                test_shared=shared and Shared(**shared | {"rest": rest}),
                 **{name: found[name] for name in plain},
             )
 

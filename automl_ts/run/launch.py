@@ -14,6 +14,7 @@ from automl_ts.evaluation.held_out import with_intervals
 from automl_ts.evaluation.importance.bands import measure
 from automl_ts.evaluation.result import Result, versions
 from automl_ts.evaluation.smoothing import with_smoothing
+from automl_ts.evaluation.testing import tested
 from automl_ts.plugin.catalog import Catalog
 from automl_ts.plugin.provenance import Provenance, provenance_of
 from automl_ts.plugin.registry import Registry
@@ -75,7 +76,9 @@ def fit(
         workers.require(specs)
         folder = stack.enter_context(RunFolder(out)) if out else None
         if folder:
-            problem = folder.claim(problem)
+            problem = folder.claim(
+                problem, cognition if isinstance(cognition, float) else settings.cv
+            )
             history = resume(folder, problem, space, budget, settings.ensemble, components, plugins)
         else:
             history = History(problem, space, ensemble=settings.ensemble)
@@ -87,7 +90,7 @@ def fit(
         workers.close()
         try:
             if test is not None:
-                result = replace(result, test=result.model.evaluate(test, jobs=settings.jobs))
+                result = tested(result, test)
         finally:
             if folder:
                 result = write_report(result, folder, budget.clock)
@@ -105,7 +108,9 @@ def _problem(
             )
         data = Stream.of(data)
     if isinstance(data, Dataset):
-        return Problem.of(data, metric=settings.metric, seed=settings.seed, cognition=cognition)
+        return Problem.of(
+            data, metric=settings.metric, seed=settings.seed, cv=settings.cv, cognition=cognition
+        )
     if cognition is not None:
         raise UserError(
             "A log takes no cognition set: it is validated by subject, recording or time. To "

@@ -100,7 +100,8 @@ class History:
     def selector(self, *, refitted: bool = False) -> Selector | None:
         """Over the candidates, or only those that are refitted; None if there are none."""
         trials = [t for t in self.candidates() if not refitted or t.recipe in self._pipelines]
-        return Selector(trials, self.problem.scorer(), self.rule) if trials else None
+        groups = self.problem.groups[self.problem.splits.scored]
+        return Selector(trials, self.problem.scorer(), self.rule, groups) if trials else None
 
     def picks(self, *, refitted: bool = False) -> list[Pick]:
         selector = self.selector(refitted=refitted)

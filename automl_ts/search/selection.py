@@ -12,8 +12,10 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from automl_ts.arrays import Floats, Mask
+from automl_ts.arrays import Floats, Ints, Mask
 from automl_ts.recipe import Recipe
+from automl_ts.search.gate import Gate
+from automl_ts.splits.inner import group_numbers
 from automl_ts.tasks import Scorer
 from automl_ts.trial import Trial
 
@@ -27,8 +29,6 @@ REACH = 3.0
 """A trial with more than this many times the least loss gets no vote."""
 ALIKE = 1e-4
 """Two trials are one if their outputs differ by less than this share of the squared error."""
-STANDARD_ERRORS = 2.0
-"""By how many a sampled trial must beat the portfolio. Among dozens of tries, some are lucky."""
 
 
 @dataclass(frozen=True)
@@ -46,15 +46,22 @@ class Selector:
         trials: selectable ones, in the order in which they ran.
         rule: an "ensemble"; the "best" trial alone; or the "cognition" protocol's one winner,
             by score, then fewest variables, then loss.
+        groups: the independent unit of each scored case. None makes each case its own.
     """
 
-    def __init__(self, trials: Sequence[Trial], scorer: Scorer, rule: Rule) -> None:
+    def __init__(
+        self, trials: Sequence[Trial], scorer: Scorer, rule: Rule, groups: Ints | None = None
+    ) -> None:
         self.trials = trials
         self.scorer = scorer
         self.rule = rule
         self.outputs = np.stack([np.asarray(trial.outputs) for trial in trials])
         self._losses = scorer.losses(self.outputs)
+        self.groups = group_numbers(groups, len(scorer.y))
+        # A lone group cannot be resampled, but its cases still reveal what selection gained.
+        self.units = self.groups if self.groups.any() else np.arange(len(scorer.y))
         self._sampled = np.array([trial.source == "search" for trial in trials])
+        self._gate = Gate(self._losses.by_case, self._sampled, scorer, self.units)
 
     def weights(self, counts: Floats | None = None) -> Floats:
         """A weight for each trial, summing to 1, when each case counts `counts` times."""
@@ -63,9 +70,9 @@ class Selector:
         if self.rule == "ensemble" and self.scorer.task.blends_by_precision:
             return self._by_precision(losses, counts)
         if self.rule == "ensemble":
-            votes = self._elect(losses, counts)
+            votes = self._elect(self._gate(losses, counts), counts)
         elif self.rule == "best":
-            votes = [int(losses.argmin())]
+            votes = [int(self._gate(losses, counts).argmin())]
         else:
             merit, score = self.scorer.metric.merit, self.scorer.score
             scores = [-round(merit(score(outputs, counts)), 12) for outputs in self.outputs]
@@ -87,7 +94,6 @@ class Selector:
     def _elect(self, losses: Floats, counts: Floats) -> list[int]:
         """The trial that gets each vote."""
         shares = self.scorer.shares(counts)
-        losses = np.where(self._unproven(losses, counts), np.inf, losses)
         ranked = np.argsort(losses, kind="stable")
         contenders = ranked[losses[ranked] <= REACH * losses.min()]
         votes: list[int] = contenders[:HEAD_START].tolist()
@@ -99,7 +105,7 @@ class Selector:
 
     def _by_precision(self, losses: Floats, counts: Floats) -> Floats:
         """Weights that fit no cancelling of errors, which would not hold for unusual cases."""
-        losses = np.where(self._unproven(losses, counts) | self._repeats, np.inf, losses)
+        losses = np.where(self._repeats, np.inf, self._gate(losses, counts))
         best = np.argsort(losses, kind="stable")[:VOTES]
         weights = np.zeros(len(losses))
         weights[best] = 1 / (losses[best] + np.finfo(float).eps)
@@ -116,14 +122,3 @@ class Selector:
         own = inner.diagonal()
         is_alike = own + own[:, None] - 2 * inner <= ALIKE * own
         return np.asarray(np.triu(is_alike, 1).any(axis=0))[np.argsort(order)]
-
-    def _unproven(self, losses: Floats, counts: Floats) -> Mask:
-        """The sampled trials that do not clearly beat the portfolio's best, case by case."""
-        if self._sampled.all():
-            return ~self._sampled
-        shares, drawn = self.scorer.shares(counts), np.where(counts > 0, counts, np.inf)
-        incumbent = np.where(self._sampled, np.inf, losses).argmin()
-        gains = self._losses.by_case[incumbent] - self._losses.by_case
-        means = gains @ shares
-        errors = np.sqrt(np.square(gains - means[:, None]) @ (shares**2 / drawn))
-        return np.asarray(self._sampled & (means <= STANDARD_ERRORS * errors))

@@ -13,6 +13,7 @@ from automl_ts.errors import UserError, unknown
 from automl_ts.plugin import Choice, Float, Int
 from automl_ts.plugin.catalog import Catalog
 from automl_ts.recipe import Step
+from automl_ts.splits import check_cv
 from automl_ts.tasks import METRICS
 
 DEFAULT_BUDGET = 60.0
@@ -91,6 +92,7 @@ class Settings:
         in_process: run trials in this process, where a debugger sees them and no limit holds.
         window: of a log, in rows or as a duration such as "2.5s"; None lets the search choose.
         step: from one window to the next, in the same form.
+        cv: a number of folds, "groups", "time", or a splitter. None lets the data choose.
     """
 
     budget: float | None = None
@@ -105,6 +107,7 @@ class Settings:
     in_process: bool = False
     window: int | str | None = None
     step: int | str | None = None
+    cv: Any = None
 
     def __post_init__(self) -> None:
         if self.budget is None and self.trials is None:
@@ -125,6 +128,7 @@ class Settings:
                 object.__setattr__(self, name, str(length))
         if self.metric is not None and self.metric not in METRICS:
             raise unknown("metric", self.metric, METRICS)
+        check_cv(self.cv)
         kinds = ("auto", "cpu", "cuda", "mps")
         if self.device.partition(":")[0] not in kinds:
             raise unknown("device", self.device, kinds)
@@ -153,7 +157,10 @@ class Settings:
             for name, values in self.scope.params.items()
         }
         scope = asdict(self.scope) | {"params": params}
-        return {name: getattr(self, name) for name in names} | {"scope": scope}
+        # A splitter is no JSON. The folds that it gave are stored instead.
+        cv = int(self.cv) if isinstance(self.cv, Integral) else self.cv
+        plain = {"cv": cv if isinstance(cv, int | str) else None, "scope": scope}
+        return {name: getattr(self, name) for name in names} | plain
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> Self:

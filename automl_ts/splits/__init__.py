@@ -1,19 +1,28 @@
 """Every way in which cases are split, from arrays alone."""
 
-from automl_ts.splits.binding import bound_together
+from automl_ts.splits.binding import bound_together, merged
+from automl_ts.splits.chosen import check_cv, chosen_splits
+from automl_ts.splits.contiguous import ALWAYS_TRAINED, assign_folds, split
+from automl_ts.splits.dependence import Dependence, find_dependence, find_repeats
 from automl_ts.splits.schemes import cognition_splits, default_splits
 from automl_ts.splits.splits import Fold, Splits
-from automl_ts.splits.stratified import ALWAYS_TRAINED, assign_folds, hold_out, split, subsample
+from automl_ts.splits.stratified import hold_out, subsample
 
 __all__ = [
     "ALWAYS_TRAINED",
+    "Dependence",
     "Fold",
     "Splits",
     "assign_folds",
     "bound_together",
+    "check_cv",
+    "chosen_splits",
     "cognition_splits",
     "default_splits",
+    "find_dependence",
+    "find_repeats",
     "hold_out",
+    "merged",
     "split",
     "subsample",
 ]

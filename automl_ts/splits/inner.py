@@ -8,6 +8,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from automl_ts.arrays import Ints, Mask
+from automl_ts.splits.contiguous import assign_folds
 
 ENOUGH_HELD_OUT = 2000
 
@@ -31,12 +32,10 @@ def complete_splits(splits: Iterable[tuple[Ints, Ints]], classes: Ints) -> list[
 def quick_holdout(classes: Ints, groups: Ints | None, seed: int) -> tuple[Mask, Ints]:
     """One split of large data: (which cases to train on, the rows to judge by).
 
-    Whole groups are held out. A case is not judged if its class went with them.
+    The last groups of each class are held out. A case is not judged if its class went with them.
     """
-    group_of = group_numbers(groups, len(classes))
-    turn = np.random.default_rng(seed).permutation(group_of.max() + 1)[group_of]
-    last = np.sort(turn)[min(ENOUGH_HELD_OUT, len(classes) // 5)]
-    trained = turn > min(last, turn.max() - 1)
+    fold_of = assign_folds(classes, groups, max(5, len(classes) // ENOUGH_HELD_OUT), seed)
+    trained = fold_of != max(fold_of.max(), 0)
     return trained, _thinned(np.flatnonzero(~trained & np.isin(classes, classes[trained])))
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from automl_ts.arrays import Ints
-from automl_ts.splits.stratified import ALWAYS_TRAINED
+from automl_ts.splits.contiguous import ALWAYS_TRAINED
 
 
 class Fold(NamedTuple):
@@ -53,6 +53,12 @@ class Splits:
     def is_cognition(self) -> bool:
         """Whether the user set cases aside to validate on, which nothing is ever fitted on."""
         return self.scheme == "cognition"
+
+    @property
+    def is_crossed(self) -> bool:
+        """Whether held-out cases are predicted from each other, as in k folds."""
+        first, last = self.folds[0], self.folds[-1]
+        return all(np.isin(a.held_out, b.trained).any() for a, b in ((first, last), (last, first)))
 
     def fold_of(self, cases: int) -> Ints:
         """The last fold that holds out each of the `cases`, or `ALWAYS_TRAINED`."""

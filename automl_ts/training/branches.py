@@ -74,7 +74,7 @@ class BranchFitter:
         return self.catalog.build(step, seed=self.problem.seed, threads=self.context.threads)
 
     def context_for(self, rows: Ints) -> FitContext:
-        return replace(self.context, groups=self.view.groups[rows])
+        return replace(self.context, groups=self.view.groups[rows], jumps=self.view.jumps[rows])
 
     def shape_of(self, X: Floats) -> Shape:
         return Shape(len(X), X.shape[1] if X.ndim == 3 else 1, X.shape[-1], self.problem.task.width)

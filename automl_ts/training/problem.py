@@ -3,7 +3,7 @@
 import hashlib
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -23,16 +23,20 @@ from automl_ts.plugin import Shape
 from automl_ts.recipe import Prepare
 from automl_ts.settings import Settings
 from automl_ts.splits import (
+    Dependence,
     Fold,
     Splits,
     bound_together,
+    chosen_splits,
     cognition_splits,
     default_splits,
+    find_dependence,
     hold_out,
 )
 from automl_ts.streams.sample import Sample, cut
 from automl_ts.streams.windowing import Windowing
 from automl_ts.tasks import TASKS, Decision, Metric, Scorer, Task
+from automl_ts.training.repeats import repeats_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +45,6 @@ class Problem:
 
     Attributes:
         y: the labels, as the task encodes them.
-        groups: a number per case. Cases that share one depend on each other.
         sample: how the cases were drawn from a log; None if they are whole cases.
     """
 
@@ -49,7 +52,7 @@ class Problem:
     task: Task
     metric: Metric
     y: Array
-    groups: Ints
+    dependence: Dependence
     splits: Splits
     seed: int
     sample: Sample | None = None
@@ -61,24 +64,31 @@ class Problem:
         *,
         metric: str | None = None,
         seed: int = 0,
+        cv: Any = None,
         cognition: Dataset | float | None = None,
     ) -> Self:
         """`cognition` is a validation set that replaces the folds: more cases, or a share."""
         require_labels(data)
+        if cv is not None and cognition is not None:
+            raise UserError("--cv and --cognition both say what to hold out. Give only one.")
         trained = len(data)
         if isinstance(cognition, Dataset):
             data = _with_cognition(data, cognition)
         task = task_for(data)
-        y, groups = task.encode(np.asarray(data.labels)), bound_together(data.values, data.groups)
+        y = task.encode(np.asarray(data.labels))
+        dependence = _dependence(data, y, seed)
+        strata = task.strata(y, dependence.groups)
         if isinstance(cognition, Dataset):
             splits = cognition_splits(Fold(np.arange(trained), np.arange(trained, len(data))))
         elif cognition is not None:
-            splits = cognition_splits(_share_of(task.strata(y, groups), groups, cognition, seed))
+            splits = cognition_splits(_share_of(strata, dependence.groups, cognition, seed))
+        elif cv is not None:
+            splits = chosen_splits(cv, y, strata, dependence, data.acquisition, data.groups, seed)
         else:
-            splits = default_splits(task.strata(y, groups), groups, seed)
+            splits = default_splits(y, strata, dependence, seed)
         if not splits.folds:
             _require_lone_cases(data)
-        return cls(data, task, task.metric(metric), y, groups, splits, seed)
+        return cls(data, task, task.metric(metric), y, dependence, splits, seed)
 
     @classmethod
     def of_stream(cls, stream: Stream, settings: Settings) -> Self:
@@ -89,7 +99,18 @@ class Problem:
         metric = task.metric(settings.metric)
         data, splits, sample = cut(stream, task, settings)
         y, groups = task.encode(np.asarray(data.labels)), np.asarray(data.groups)
-        return cls(data, task, metric, y, groups, splits, settings.seed, sample)
+        dependence = Dependence(groups, np.zeros(len(y)))
+        return cls(data, task, metric, y, dependence, splits, settings.seed, sample)
+
+    @property
+    def groups(self) -> Ints:
+        """Each case's independent unit."""
+        return self.dependence.groups
+
+    @property
+    def units(self) -> int:
+        """How many independent units are held out."""
+        return len(np.unique(self.groups[self.splits.scored]))
 
     @property
     def shape(self) -> Shape:
@@ -154,6 +175,13 @@ def task_for(data: Dataset) -> Task:
     return TASKS[data.task].of(np.asarray(data.labels))
 
 
+def _dependence(data: Dataset, y: Array, seed: int) -> Dependence:
+    declared = bound_together(data.values, data.groups)
+    if data.roles.ungrouped:
+        return Dependence.shuffled(declared, seed)
+    return find_dependence(data.values, data.lengths, y, declared, data.acquisition)
+
+
 def _with_cognition(data: Dataset, cognition: Dataset) -> Dataset:
     """The training cases, then the cognition cases that are independent of them."""
     cognition = Schema.of(data).conform(cognition)
@@ -162,8 +190,7 @@ def _with_cognition(data: Dataset, cognition: Dataset) -> Dataset:
     if strangers := set(cognition.classes.tolist()) - set(data.classes.tolist()):
         raise UserError(f"The cognition set has classes that training lacks: {sorted(strangers)}.")
     both = concatenate(data, cognition)
-    groups = bound_together(both.values, both.groups)
-    repeats = len(data) + np.flatnonzero(np.isin(groups[len(data) :], groups[: len(data)]))
+    repeats = len(data) + repeats_of(data, cognition).rows
     if len(repeats) == len(cognition):
         raise UserError("Every cognition case repeats a training case, or is in a training group.")
     if not len(repeats):

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from automl_ts.arrays import Array, Ints
+from automl_ts.arrays import Array, Floats, Ints
 from automl_ts.data import Dataset
 from automl_ts.recipe import Prepare
 from automl_ts.splits import Fold, Splits, subsample
@@ -25,6 +25,7 @@ class View:
     data: Dataset
     y: Array
     groups: Ints
+    jumps: Floats
     splits: Splits
     tag: str
 
@@ -52,6 +53,7 @@ class View:
             data=problem.data if len(rows) == len(problem.data) else problem.data.take(rows),
             y=problem.y[rows],
             groups=problem.inner_groups[rows],
+            jumps=problem.dependence.jumps[rows],
             splits=replace(splits, folds=folds, fitted=within(fitted, rows)),
             tag=" (screening)" if screening else "",
         )

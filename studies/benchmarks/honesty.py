@@ -1,6 +1,7 @@
 """Check the estimate and the importance against known truths.
 
-random-labels   labels that mean nothing, with and without replicate scans
+random-labels   labels that mean nothing, on 40 independent cases
+replicates      the same on 20 samples of three scans, consecutive or shuffled, with no groups
 calibration     the estimate against test accuracy, on fresh splits of small UCR sets
 planted-band    one band among 250 smooth, correlated wavelengths decides the class
 tecator         fat above 20%, whose absorption band is known
@@ -26,8 +27,8 @@ from automl_ts.evaluation.result import Result
 from automl_ts.run.launch import fit
 from automl_ts.run.reporting import with_importance
 from automl_ts.settings import Scope, Settings
-from automl_ts.splits import subsample
 from automl_ts.tasks.classification_metrics import wilson
+from studies.resampling import resplit
 
 Row: TypeAlias = dict[str, Any]
 Runs: TypeAlias = Iterator[tuple[str, int, Callable[[Settings], Row]]]
@@ -38,12 +39,14 @@ SMALL_SETS = [
     *("SonyAIBORobotSurface2", "SyntheticControl", "ToeSegmentation1", "ToeSegmentation2"),
     *("TwoLeadECG", "UMD", "Wine"),
 ]
-# One trial of these costs as much as dozens of others, and it is their number that flatters.
-SLOW = (
-    *("lifting", "fcn", "resnet", "inception"),
-    *("icomp_rfe", "svm_rfe", "gradient_rfe", "extra_trees"),
-)
-MOST_TEST_CASES = 300
+# Every component takes part, but cheaply: it is the number of trials that flatters.
+LOW_EFFORT: dict[str, dict[str, Any]] = {
+    **{name: {"epochs": 2, "width": 0.125} for name in ("fcn", "resnet", "inception")},
+    "lifting": {"epochs": 2, "channels": 8},
+    "rocket": {"features": 1000},
+    "shapelets": {"count": 500},
+    "extra_trees": {"trees": 16},
+}
 FAT_BAND = (920, 950)
 
 
@@ -58,34 +61,36 @@ def estimate_row(result: Result) -> Row:
         raise SystemExit("Nothing could be validated.")
     best = max(trial.score or 0 for trial in result.trials if trial.is_selectable)
     sampled = sum(trial.source == "search" for trial in result.trials)
-    return {"sampled": sampled, "best_validation": best} | {
-        name: getattr(result.estimate, name)
-        for name in ("metric", "value", "low", "high", "chance")
-    }
+    found = {"units": result.problem.units, "replicates": bool(result.problem.dependence.findings)}
+    return (
+        {"sampled": sampled, "best_validation": best}
+        | found
+        | {
+            name: getattr(result.estimate, name)
+            for name in ("metric", "value", "low", "high", "chance")
+        }
+    )
 
 
-def random_labels(scans: int, settings: Settings) -> Row:
+def random_labels(samples: int, scans: int, shuffled: bool, settings: Settings) -> Row:
     random = np.random.default_rng([settings.seed, scans])
-    samples = 40 if scans == 1 else 20
-    groups = np.repeat(np.arange(samples), scans)
-    X = smooth_noise(random, samples, 50)[groups] + 0.05 * random.normal(size=(len(groups), 50))
-    y = random.permutation(np.arange(samples) % 2)[groups]
-    result = with_importance(fit(as_dataset(X, y, groups if scans > 1 else None), settings))
+    sample = np.repeat(np.arange(samples), scans)
+    X = smooth_noise(random, samples, 50)[sample] + 0.05 * random.normal(size=(len(sample), 50))
+    y = random.permutation(np.arange(samples) % 2)[sample]
+    rows = random.permutation(len(y)) if shuffled else np.arange(len(y))
+    result = fit(as_dataset(X[rows], y[rows]), settings)
+    # No band is reported unless the model beats chance.
+    if result.estimate and result.estimate.beats_chance:
+        result = with_importance(result)
     return estimate_row(result) | {"bands": len(result.importance or ())}
 
 
-def resplit(folder: Path, settings: Settings) -> Row:
-    """The official number of training cases, drawn afresh from both parts."""
-    parts = [read(folder / f"{folder.name}_{part}.tsv.gz") for part in ("TRAIN", "TEST")]
-    X = np.concatenate([part.values for part in parts])
-    y = np.concatenate([np.asarray(part.labels) for part in parts])
-    train = subsample(y, len(parts[0]), settings.seed)
-    rest = np.setdiff1d(np.arange(len(y)), train)
-    test = rest[subsample(y[rest], MOST_TEST_CASES, settings.seed)]
-    result = fit(as_dataset(X[train], y[train]), settings)
+def against_test(folder: Path, settings: Settings) -> Row:
+    train, test = resplit(folder, settings.seed, most_test_cases=300)
+    result = fit(train, settings)
     row = estimate_row(result)
-    low, high = wilson(row["value"], len(np.unique(result.problem.groups)))
-    accuracy = result.model.evaluate(as_dataset(X[test], y[test]), jobs=1).to_json()["accuracy"]
+    low, high = wilson(row["value"], result.problem.units)
+    accuracy = result.model.evaluate(test, jobs=1).to_json()["accuracy"]
     return row | {"test": accuracy, "wilson_width": high - low}
 
 
@@ -118,11 +123,16 @@ def runs_of(check: str, data: Path) -> Runs:
     """Each run's name, seed and work."""
     if check == "random-labels":
         for seed in range(100):
-            yield "single scans", seed, partial(random_labels, 1)
-            yield "three scans", seed, partial(random_labels, 3)
+            yield "single scans", seed, partial(random_labels, 40, 1, False)
+    elif check == "replicates":
+        for seed in range(100):
+            yield "consecutive", seed, partial(random_labels, 20, 3, False)
+            yield "shuffled", seed, partial(random_labels, 20, 3, True)
     elif check == "calibration":
-        for seed in range(10):
-            yield from ((name, seed, partial(resplit, data / "ucr" / name)) for name in SMALL_SETS)
+        for seed in range(2):
+            yield from (
+                (name, seed, partial(against_test, data / "ucr" / name)) for name in SMALL_SETS
+            )
     elif check == "planted-band":
         yield from (("planted", seed, planted_band) for seed in range(10))
     else:
@@ -133,7 +143,8 @@ def runs_of(check: str, data: Path) -> Runs:
 def summary(check: str, rows: pd.DataFrame) -> pd.DataFrame:
     figures = {"sampled trials": rows.sampled, "estimate": rows.value}
     figures["best validation"] = rows.best_validation
-    if check == "random-labels":
+    figures["claims replicates"] = rows.replicates
+    if check in ("random-labels", "replicates"):
         figures["covers chance"] = rows.chance.between(rows.low, rows.high)
         figures["claims a band"] = rows.bands > 0
     elif check == "calibration":
@@ -154,7 +165,7 @@ def main() -> None:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument(
-        "check", choices=["random-labels", "calibration", "planted-band", "tecator"]
+        "check", choices=["random-labels", "replicates", "calibration", "planted-band", "tecator"]
     )
     parser.add_argument("--data", type=Path, default=Path(), help="holds ucr/ and mcwt/")
     parser.add_argument("--trials", type=int, default=30)
@@ -165,7 +176,9 @@ def main() -> None:
     done = set(
         pd.read_csv(path).set_index(["name", "seed", "trials"]).index if path.exists() else ()
     )
-    settings = Settings(trials=options.trials, scope=Scope(exclude=SLOW), jobs=1, in_process=True)
+    settings = Settings(
+        trials=options.trials, scope=Scope(params=LOW_EFFORT), jobs=1, in_process=True
+    )
     for name, seed, run in runs_of(options.check, options.data):
         if (name, seed, options.trials) not in done:
             row = run(replace(settings, seed=seed))

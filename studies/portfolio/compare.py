@@ -13,7 +13,7 @@ from automl_ts.plugin.registry import Registry
 from automl_ts.tasks import Scorer
 from studies.portfolio.evidence import Evidence, Record
 from studies.portfolio.ordering import Table, played
-from studies.portfolio.rules import RULES, Rule, default, trusting
+from studies.portfolio.rules import RULES, Rule, default
 
 PLAINEST = "flatten → ridge"  # A search runs it before the portfolio.
 WORKING_SECONDS = {"10 s": 6.0, "60 s": 45.0}  # What a budget leaves each worker.
@@ -72,9 +72,6 @@ def compare(sets: Sets, registry: Registry) -> dict[str, pd.DataFrame]:
     def alone(index: int, path: Path) -> list[Record]:
         return [*filter(None, [sets[path].records.get(table.candidates[index])])]
 
-    def with_search(path: Path) -> list[Record]:
-        return portfolio(path) + sets[path].sampled
-
     portfolio = partial(within, "60 s", "shipped")
     by_recipe = {
         str(recipe): rows(sets, partial(alone, index), default)
@@ -86,17 +83,11 @@ def compare(sets: Sets, registry: Registry) -> dict[str, pd.DataFrame]:
         for order in orders
     }
     by_rule = {name: rows(sets, portfolio, rule) for name, rule in RULES.items()}
-    tables = {
+    return {
         "recipes": summary(by_recipe, "recipe").drop(columns="members"),
         "orders": summary(by_order, "order"),
         "rules": summary(by_rule, "rule"),
     }
-    if searched := {path: evidence for path, evidence in sets.items() if evidence.sampled}:
-        by_rule = {name: rows(searched, with_search, rule) for name, rule in RULES.items()}
-        by_rule["default, trusting Optuna"] = rows(searched, with_search, trusting)
-        by_rule["default, portfolio alone"] = rows(searched, portfolio, default)
-        tables["search"] = summary(by_rule, "rule")
-    return tables
 
 
 def main() -> None:

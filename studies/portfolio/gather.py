@@ -12,7 +12,6 @@ from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
-import optuna
 from threadpoolctl import threadpool_limits
 
 from automl_ts import read
@@ -129,11 +128,9 @@ def main() -> None:
     parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("--out", type=Path, required=True, help="the folder of evidence")
     parser.add_argument("--candidates", type=Path, default=CANDIDATES, help="a recipe a line")
-    parser.add_argument("--sampled", type=int, default=0, help="how many of Optuna's trials")
     parser.add_argument("--limit", type=float, default=18, help="the most seconds for a trial")
     parser.add_argument("--seed", type=int, default=1)
     arguments = parser.parse_args()
-    optuna.logging.set_verbosity(optuna.logging.WARNING)
     registry = Registry()
     lines = arguments.candidates.read_text("utf-8").splitlines()
     candidates = [registry.catalog.recipe(line) for line in lines if line and line[0] != "#"]
@@ -147,7 +144,6 @@ def main() -> None:
             gatherer = Gatherer(problem, test, registry.catalog, path, arguments.limit)
             with threadpool_limits(1):
                 gatherer.add_candidates([*registry.portfolio, *candidates])
-                gatherer.add_sampled(arguments.sampled, registry.portfolio)
 
 
 if __name__ == "__main__":

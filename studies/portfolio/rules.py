@@ -27,6 +27,21 @@ def trusting(trials: Sequence[Trial], scorer: Scorer) -> Floats:
     return default([replace(trial, source="portfolio") for trial in trials], scorer)
 
 
+def sceptical(trials: Sequence[Trial], scorer: Scorer, errors: float) -> Floats:
+    """A sampled trial must lead by this many standard errors, with no imagined case."""
+    losses = scorer.losses(np.stack([np.asarray(trial.outputs) for trial in trials])).by_case
+    sampled = np.array([trial.source == "search" for trial in trials])
+    gains = losses[np.where(sampled, np.inf, losses.mean(axis=1)).argmin()] - losses
+    leads = gains.mean(axis=1) > errors * gains.std(axis=1) / np.sqrt(len(scorer.y))
+    kept, weights = np.flatnonzero(leads | ~sampled), np.zeros(len(trials))
+    weights[kept] = trusting([trials[i] for i in kept], scorer)
+    return weights
+
+
+def alone(trials: Sequence[Trial], scorer: Scorer) -> Floats:
+    return Selector(trials, scorer, "best").weights()
+
+
 def top(count: int, trials: Sequence[Trial], scorer: Scorer) -> Floats:
     weights = np.zeros(len(trials))
     weights[np.argsort([trial.rank[0] for trial in trials], kind="stable")[:count]] = 1

@@ -125,8 +125,8 @@ def accuracy(sets: Sets, index: pd.DataFrame, recipes: Sequence[Recipe]) -> pd.D
 
 def honesty(name: str, split: str, one: Evidence) -> dict[str, object]:
     """The estimate and the interval, made as a run makes them, against the test cases."""
-    selector = Selector(one.trials, one.scorer, "ensemble")
-    expected, weights = estimate(selector, one.groups, 0), selector.weights()
+    selector = Selector(one.trials, one.scorer, "ensemble", one.groups)
+    expected, weights = estimate(selector, 0, is_crossed=True), selector.weights()
     held_out, test = selector.blend(weights), one.test_outputs(one.trials, weights)
     optimism = max(1.0, expected.value / one.scorer.score(held_out))
     task = one.scorer.task.calibrated(held_out, one.y, one.groups, optimism)

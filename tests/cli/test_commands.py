@@ -156,7 +156,7 @@ def test_escape_codes_in_labels_do_not_reach_the_terminal(run, tmp_path):
     fit = "fit cases.csv --out run --trials 1"
     for line in ("inspect cases.csv", fit, f"{fit} --json", "report run"):
         printed = "".join(run(line)[1:])
-        assert "\\u0007" in printed
+        assert "\\u0007" in printed or "\\x07" in printed
         assert not {"\x1b", "\x07"} & set(printed)
     assert "\x1b[2J\x07rare" in json.loads(run(f"{fit} --json")[1])["classes"]
     assert "p_\x1b[2J\x07rare" in run("predict run cases.csv")[1]

@@ -143,7 +143,7 @@ def test_replicates_with_random_labels_score_as_chance():
     random = np.random.default_rng(0)
     X = np.repeat(random.normal(size=(30, 32)), 3, axis=0) + 0.05 * random.normal(size=(90, 32))
     y, samples = np.repeat(np.arange(30) % 2, 3), np.repeat(np.arange(30), 3)
-    assert fit(as_dataset(X, y), quick()).estimate.value > 0.9
+    assert fit(as_dataset(X, y), quick()).estimate.covers_chance
     grouped = fit(as_dataset(X, y, samples), quick()).estimate
     assert grouped.low <= grouped.chance <= grouped.high
 

@@ -21,7 +21,9 @@ def binary(*shares):
     return np.column_stack([1 - np.array(shares), shares])
 
 
-def selector(probabilities, metric="accuracy", rule="ensemble", y=Y, sampled=(), variables=None):
+def selector(
+    probabilities, metric="accuracy", rule="ensemble", y=Y, sampled=(), variables=None, groups=None
+):
     scorer = Scorer.of_classes(metric, y)
     trials = [
         Trial(
@@ -37,7 +39,7 @@ def selector(probabilities, metric="accuracy", rule="ensemble", y=Y, sampled=(),
         )
         for number, p in enumerate(probabilities)
     ]
-    return Selector(trials, scorer, rule)
+    return Selector(trials, scorer, rule, groups)
 
 
 @pytest.mark.parametrize("metric", METRICS)
@@ -82,6 +84,15 @@ def test_lucky_sampled_trials_stay_out_and_a_better_one_gets_in(metric):
     assert selector([portfolio, *lucky], metric, sampled=range(1, 9)).weights()[0] == 1
     better = selector([portfolio, *lucky, guesses(3, 99)], metric, sampled=range(1, 10))
     assert better.weights()[-1] >= 0.75
+
+
+@pytest.mark.parametrize("rule", ["ensemble", "best"])
+@pytest.mark.parametrize(("cases", "copies", "wins"), [(20, 1, 0), (400, 1, 1), (20, 20, 0)])
+def test_a_lead_in_boldness_alone_needs_many_independent_units(rule, cases, copies, wins):
+    groups = np.repeat(np.arange(cases), copies)
+    y = groups % 2
+    timid, bold = binary(*np.where(y, 0.85, 0.15)), binary(*np.where(y, 0.99, 0.01))
+    assert selector([timid, bold], rule=rule, y=y, sampled=[1], groups=groups).weights()[1] == wins
 
 
 def test_without_a_portfolio_every_sampled_trial_contends():

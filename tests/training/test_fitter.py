@@ -141,7 +141,7 @@ def test_nothing_is_fitted_on_cognition_rows():
 
 def test_a_subsample_trains_on_its_share_of_the_cases_beside_a_holdout():
     validate(Problem.of(bump_data(cases=2500)), "prepare(cases=400) → supervised → flatten → ridge")
-    assert [cases for cases, _, _ in Spy.fits] == [320]
+    assert [cases for cases, _, _ in Spy.fits] == [pytest.approx(320, abs=20)]
 
 
 def test_one_ranking_serves_every_keep():

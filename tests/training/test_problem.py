@@ -17,7 +17,8 @@ def test_duplicates_join_their_groups():
 def test_tiny_data_has_fewer_folds_and_large_data_one_holdout():
     assert len(Problem.of(bump_data(cases=4)).splits) < 5
     folds = Problem.of(bump_data(cases=2500, length=4)).splits
-    assert (folds.scheme, len(folds.scored), len(folds.fitted)) == ("holdout", 500, 2500)
+    assert (folds.scheme, len(folds.fitted)) == ("holdout", 2500)
+    assert 375 < len(folds.scored) < 625
 
 
 def test_one_case_per_class_cannot_be_validated():

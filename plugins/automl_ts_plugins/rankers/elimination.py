@@ -1,7 +1,5 @@
 """Recursive feature elimination under a support vector machine."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from automl_ts.arrays import Array, Floats, Ints
@@ -53,9 +51,7 @@ class Elimination(Ranker):
         targets = targets_for(y, context)
         rows = balanced_sample(targets.classes, RANKED_CASES, self.random_state)
         X, targets = X[rows].astype(np.float64, copy=False), targets.take(rows)
-        if context.groups is not None:
-            context = replace(context, groups=context.groups[rows])
-        splits = self.splits(targets, context)
+        splits = self.splits(targets, context.take(rows))
         varies = np.ptp(X, axis=0) > 0
         X -= X.mean(axis=0)
         X /= np.where(varies, X.std(axis=0), 1)
