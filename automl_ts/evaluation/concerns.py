@@ -81,7 +81,7 @@ def _about_sharing(result: Result) -> Iterator[str]:
     rest = f"On the rest: {shared.rest}" if shared.rest else "No test case is left without them."
     yield (
         f"The test score is not independent: {shared.cases:,} of the {result.test.cases:,} test "
-        f"cases repeat training. {' '.join(causes)} {rest}"
+        f"{result.test.unit}s repeat training. {' '.join(causes)} {rest}"
     )
 
 

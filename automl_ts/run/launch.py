@@ -90,7 +90,7 @@ def fit(
         workers.close()
         try:
             if test is not None:
-                result = tested(result, test)
+                result = tested(result, data, test)
         finally:
             if folder:
                 result = write_report(result, folder, budget.clock)

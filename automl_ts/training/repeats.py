@@ -4,15 +4,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from automl_ts.arrays import Array, Ints
-from automl_ts.data import Dataset, concatenate
+from automl_ts.arrays import Array, Ints, Mask
+from automl_ts.data import Dataset, Stream, concatenate
 from automl_ts.data.groups import group_key
 from automl_ts.splits import bound_together, find_repeats
 
 
 @dataclass(frozen=True, eq=False)
 class Repeats:
-    """The further cases that are not independent of training.
+    """The further cases, or recordings of a log, that are not independent of training.
 
     Attributes:
         groups: the names of the groups that both sets have.
@@ -45,10 +45,24 @@ def repeats_of(training: Dataset, further: Dataset) -> Repeats:
             else np.unique(labels.astype(str), return_inverse=True)[1]
         )
         is_repeat = find_repeats(both.values, both.lengths, y, declared, trained)
-    in_shared = np.zeros(len(further), bool) if old is None or new is None else np.isin(new, old)
-    shared = [] if names is None else names[in_shared].astype(str).tolist()
-    twins = further.ids[is_repeat & ~in_shared].tolist()
-    return Repeats(np.flatnonzero(is_repeat), list(dict.fromkeys(shared)), twins)
+    return _named(is_repeat, training.groups, names, further.ids)
+
+
+def repeated_recordings(training: Stream, further: Stream) -> Repeats:
+    """The recordings that are in a training group, or are copies of training recordings."""
+    old, new = (
+        [hash(rows.tobytes()) for rows in np.split(log.values, log.starts[1:-1])]
+        for log in (training, further)
+    )
+    return _named(np.isin(new, old), training.groups, further.groups, further.ids)
+
+
+def _named(is_repeat: Mask, trained: Array | None, groups: Array | None, ids: Array) -> Repeats:
+    old, new = _keys(trained), _keys(groups)
+    in_shared = np.zeros(len(ids), bool) if old is None or new is None else np.isin(new, old)
+    shared = [] if groups is None else groups[in_shared].astype(str).tolist()
+    twins = ids[is_repeat & ~in_shared].tolist()
+    return Repeats(np.flatnonzero(is_repeat | in_shared), list(dict.fromkeys(shared)), twins)
 
 
 def _keys(names: Array | None) -> Array | None:

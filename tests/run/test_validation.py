@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from sklearn.model_selection import RepeatedStratifiedKFold
 
-from automl_ts import AutoClassifier, ConcernWarning, UserError, load
+from automl_ts import AutoClassifier, ConcernWarning, UserError, load, read
 from automl_ts.cli.printing import print_findings
 from automl_ts.data import as_dataset
 from automl_ts.evaluation.concerns import concerns
@@ -14,6 +14,7 @@ from automl_ts.run.launch import fit
 from automl_ts.settings import Scope, Settings, settings_for
 from automl_ts.training.problem import Problem
 from tests.curves import bump_data, bumps, scans, windows
+from tests.streams.logs import gaits
 
 QUICK = Settings(
     trials=2, scope=Scope(only=("flatten", "ridge", "pls_da")), jobs=1, in_process=True
@@ -66,6 +67,14 @@ def test_test_cases_that_copy_training_cases_are_named():
     test = as_dataset(new, y)
     shared = fit(as_dataset(X, y), QUICK, test=test).test_shared
     assert (shared.twins, shared.rest.cases) == (test.ids[:3].tolist(), 27)
+
+
+def test_a_test_log_of_training_subjects_is_scored_without_them_too():
+    table = gaits(subjects=5)
+    training, test = read(table[table.subject != "S04"]), read(table[table.subject >= "S03"])
+    shared = fit(training, replace(QUICK, trials=1), test=test).test_shared
+    assert shared.groups == ["S03"]
+    assert [shared.cases, shared.rest.cases] == table.groupby("subject").size().tolist()[3:]
 
 
 def test_cognition_windows_that_overlap_training_are_left_out():
