@@ -181,7 +181,7 @@ class _Auto(BaseEstimator):
         return pd.DataFrame(self.result_.leaderboard())
 
     def importance(self) -> tuple[Band, ...]:
-        """The bands that the model relies on, largest first, measured on every held-out case."""
+        """The bands that the model relies on, largest first, measured with no limit of time."""
         check_is_fitted(self)
         self.result_ = with_importance(self.result_, self.plugins)
         return self.result_.importance or ()

@@ -1,7 +1,10 @@
 """Prints any text of the user's, but not its control characters, which a terminal would obey."""
 
 import io
+import os
 import re
+import stat
+from contextlib import suppress
 from typing import TextIO
 
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")
@@ -38,6 +41,14 @@ def accept_any_text(stream: TextIO) -> None:
     if isinstance(stream, io.TextIOWrapper):
         encoding = stream.encoding if stream.isatty() else "utf-8"
         stream.reconfigure(encoding=encoding, errors="backslashreplace")
+
+
+def is_new_file(stream: TextIO) -> bool:
+    """Whether it was redirected to a file that is still empty, and not to a pipe."""
+    with suppress(OSError):
+        found = os.fstat(stream.fileno())
+        return stat.S_ISREG(found.st_mode) and not found.st_size
+    return False
 
 
 def raw(stream: TextIO) -> TextIO:

@@ -1,7 +1,6 @@
 """automl-ts demo"""
 
 import itertools
-import shlex
 import shutil
 import sys
 from pathlib import Path
@@ -11,6 +10,7 @@ import typer
 
 from automl_ts.cli.fit import fit
 from automl_ts.errors import UserError
+from automl_ts.shell import command_line
 
 _FOLDER = "automl-ts-demo"
 
@@ -33,19 +33,26 @@ def demo(
     except OSError as error:
         raise UserError(f"Cannot write to {folder}: {error.strerror}.") from error
     fit(context, folder / "spectra.csv", out=folder / "run", label="variety", budget=budget)
-    # The command may not be on the PATH, when its environment was never activated.
-    program = "automl-ts" if shutil.which("automl-ts") else shlex.quote(sys.argv[0])
-    here = shlex.quote(str(folder))
+    run, spectra = folder / "run", folder / "spectra.csv"
     print(f"""
 Predict new spectra with this model, and see how recordings and a continuous log are understood:
-  {program} predict {here}/run {here}/new_spectra.csv
-  {program} inspect {here}/sensors.csv
-  {program} inspect {here}/stream.csv
+  {_typed("predict", run, folder / "new_spectra.csv")}
+  {_typed("inspect", folder / "sensors.csv")}
+  {_typed("inspect", folder / "stream.csv")}
 
 Calibrate the same spectra against a number:
-  {program} fit {here}/spectra.csv --label caffeine --out {here}/caffeine-run
+  {_typed("fit", spectra, "--label", "caffeine", "--out", folder / "caffeine-run")}
 
 Do the same with your own data:
-  {program} inspect FILE
-  {program} fit FILE --label COLUMN --out run
-  {program} predict run NEW_FILE --out predictions.csv""")
+  {_typed("inspect", "FILE")}
+  {_typed("fit", "FILE", "--label", "COLUMN", "--out", "run")}
+  {_typed("predict", "run", "NEW_FILE", "--out", "predictions.csv")}""")
+
+
+def _typed(*words: object) -> str:
+    """The command may not be on the PATH, when its environment was never activated."""
+    if shutil.which("automl-ts"):
+        return command_line(["automl-ts", *words])
+    if sys.argv[0].endswith("__main__.py"):
+        return command_line([sys.executable, "-m", "automl_ts", *words])
+    return command_line([sys.argv[0], *words])

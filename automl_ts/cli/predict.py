@@ -1,7 +1,6 @@
 """automl-ts predict, and automl-ts evaluate"""
 
 import csv
-import io
 import sys
 from json import dumps
 from pathlib import Path
@@ -11,7 +10,7 @@ import typer
 
 from automl_ts.cli import columns, options
 from automl_ts.errors import UserError
-from automl_ts.terminal import raw
+from automl_ts.terminal import is_new_file, raw
 
 _OUR_COLUMNS = ["id", "time", "start", "end", "prediction", "low", "high"]
 
@@ -35,19 +34,21 @@ def predict(
 ) -> None:
     """Write each case's class or number, with how sure it is; or the segments of a log."""
     from automl_ts.atomic import write_text
-    from automl_ts.data import write_csv
+    from automl_ts.data import csv_text, for_excel
     from automl_ts.model import load
 
     if out and out.is_file():
         _require_replaceable(out, file)
-    predictions, table = load(model).predict_table(file, by=by), io.StringIO()
-    write_csv(table, predictions, zip(*predictions.values(), strict=True))
+    predictions = load(model).predict_table(file, by=by)
+    table = csv_text(predictions, zip(*predictions.values(), strict=True))
     if out:
-        write_text(out, table.getvalue())
+        write_text(out, for_excel(table))
         print(f"Wrote {len(predictions['id'])} predictions to {out}.", file=sys.stderr)
+    elif raw(sys.stdout).isatty():
+        sys.stdout.write(table)
     else:
         # Another program gets the labels exactly; only a terminal would obey their escape codes.
-        (sys.stdout if raw(sys.stdout).isatty() else raw(sys.stdout)).write(table.getvalue())
+        raw(sys.stdout).write(for_excel(table) if is_new_file(raw(sys.stdout)) else table)
 
 
 def _require_replaceable(out: Path, source: Path) -> None:

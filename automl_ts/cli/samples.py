@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from automl_ts.arrays import Floats
-from automl_ts.data import write_csv
+from automl_ts.data import csv_text
 
 _WAVELENGTHS = np.arange(1100, 2300, 6)
 # Near-infrared bands of green coffee as (centre, width, height): fat, water, caffeine, sugars.
@@ -59,8 +59,8 @@ def write_samples(folder: Path) -> Samples:
 
     def write(name: str, header: list[str], rows: Iterator[list[str]], *omit: str) -> Path:
         kept = [place for place, column in enumerate(header) if column not in omit]
-        with (folder / name).open("w", encoding="utf-8", newline="") as file:
-            write_csv(file, [header[p] for p in kept], ([row[p] for p in kept] for row in rows))
+        table = csv_text([header[p] for p in kept], ([row[p] for p in kept] for row in rows))
+        (folder / name).write_text(table, encoding="utf-8", newline="")
         return folder / name
 
     return Samples(

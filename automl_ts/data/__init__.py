@@ -4,7 +4,7 @@ Only tables need pandas and pyarrow, so the `tables` package is imported when on
 """
 
 from automl_ts.data.combine import concatenate
-from automl_ts.data.csv_output import write_csv
+from automl_ts.data.csv_output import csv_text, for_excel
 from automl_ts.data.dataset import Dataset
 from automl_ts.data.description import Description, describe
 from automl_ts.data.objects import as_dataset
@@ -25,11 +25,12 @@ __all__ = [
     "Stream",
     "as_dataset",
     "concatenate",
+    "csv_text",
     "describe",
+    "for_excel",
     "load_dataset",
     "read",
     "read_further",
     "require_labels",
     "save_dataset",
-    "write_csv",
 ]

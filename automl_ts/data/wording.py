@@ -1,9 +1,9 @@
 """Pieces of the sentences that readers tell the user."""
 
-import re
-import shlex
 import warnings
 from collections.abc import Iterable, Mapping
+
+from automl_ts.shell import quoted
 
 
 def listed(items: Iterable[object], most: int = 6) -> str:
@@ -22,10 +22,8 @@ def counted(count: int, noun: str) -> str:
 
 
 def option(name: str, value: str) -> str:
-    """An option as it is typed: in double quotes where those suit every shell."""
-    if re.fullmatch(r"\w[\w,.-]*", value):
-        return f"--{name} {value}"
-    return f"--{name} " + (shlex.quote(value) if re.search(r'["$`\\!]', value) else f'"{value}"')
+    """An option as it is typed."""
+    return f"--{name} {quoted(value)}"
 
 
 def side_by_side(choices: Mapping[str, str]) -> str:

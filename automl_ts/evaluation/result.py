@@ -20,11 +20,14 @@ _LIBRARIES = ("automl-ts", "numba", "numpy", "optuna", "pywavelets", "scikit-lea
 
 @dataclass(frozen=True)
 class Band:
-    """A stretch of one channel's axis, in the user's units, and how much the model needs it.
+    """A stretch of one channel's axis, in the user's units, and how much the model reads there.
 
     Attributes:
-        value: the rise in squared error on held-out cases when the stretch is perturbed.
-        channel_value: the rise when its whole channel is swapped; None if there is no other.
+        value: how far the model's answers follow the target when it is shown only this stretch of
+            held-out cases: from 0, to 1 for a perfect model on whole cases. A narrowed band keeps
+            the value of its peak.
+        channel_value: the same for its whole channel; None if there is no other.
+        low, high: the 95% interval of `value`; None in a run of format 1.
     """
 
     channel: str
@@ -32,6 +35,8 @@ class Band:
     end: float
     value: float
     channel_value: float | None = None
+    low: float | None = None
+    high: float | None = None
 
 
 @dataclass(frozen=True)
@@ -62,6 +67,8 @@ class Result:
         seconds: the run's age, over all the commands that have worked on it.
         estimate: None if nothing could be validated.
         importance: the bands that matter, largest first; None if they were not measured.
+        importance_curve: every window that was measured, along each leading channel.
+        channel_importance: each of several channels, whole, the largest first.
     """
 
     problem: Problem
@@ -76,8 +83,15 @@ class Result:
     versions: Mapping[str, str]
     estimate: Estimate | None
     importance: tuple[Band, ...] | None = None
+    importance_curve: tuple[Band, ...] = ()
+    channel_importance: tuple[Band, ...] = ()
     test: Scores | None = None
     test_shared: Shared | None = None
+
+    @property
+    def is_measured(self) -> bool:
+        """Whether it has its importance. Format 1 kept bands alone, by another measure."""
+        return bool(self.importance_curve or self.channel_importance)
 
     def leaderboard(self) -> list[dict[str, Any]]:
         """A row per trial, the best first. `weight` is its share of the model."""

@@ -40,6 +40,8 @@ def summary(result: Result) -> dict[str, Any]:
         "estimate": result.estimate and asdict(result.estimate),
         "concerns": concerns(result),
         "importance": None if importance is None else list(map(asdict, importance)),
+        "importance_curve": list(map(asdict, result.importance_curve)),
+        "channel_importance": list(map(asdict, result.channel_importance)),
         "unscored_classes": result.unscored_classes(),
         "unreached": list(result.unreached),
         "skipped": dict(result.skipped),

@@ -57,6 +57,7 @@ def run_study(
             components = provenance_of(Registry().catalog.values())
             table = ResultsTable(Path(out) / "results.csv", Path(source).stem, components, on_row)
             _Runner(study, Path(data), table, place).run()
+            table.finish()
     except Timeout:
         raise UserError(f"Another study is using {out}. Choose another folder.") from None
     except OSError as error:

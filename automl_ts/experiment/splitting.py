@@ -29,7 +29,9 @@ def fingerprint(table: DataTable, folder: Path) -> str:
     """Changes with the contents of the data set's files."""
     digest = hashlib.sha256()
     for source in (folder / name for name in table.paths()):
-        for path in filter(Path.is_file, [source, *sorted(source.rglob("*"))]):
+        for path in filter(
+            Path.is_file, [source, *sorted(source.rglob("*"), key=lambda path: path.parts)]
+        ):
             with path.open("rb") as file:
                 digest.update(hashlib.file_digest(file, "sha256").digest())
     return digest.hexdigest()

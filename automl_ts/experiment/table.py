@@ -13,8 +13,8 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from automl_ts.atomic import write_text
-from automl_ts.data import write_csv
+from automl_ts.atomic import FileInUse, write_text
+from automl_ts.data import csv_text, for_excel
 from automl_ts.data.wording import counted, listed
 from automl_ts.errors import UserError
 from automl_ts.evaluation.result import versions
@@ -58,9 +58,14 @@ class ResultsTable:
         installed = versions(components.values())
         self._versions = " ".join(f"{name}={version}" for name, version in installed.items())
         self._rows: list[Mapping[str, Any]] = []
-        if path.exists():
+        # Holds the table while a spreadsheet keeps the real one from being replaced.
+        self._pending = path.with_name(f".pending.{path.name}")
+        if not path.exists():
+            self._pending.unlink(missing_ok=True)
+        else:
+            latest = self._pending if self._pending.exists() else path
             try:
-                reader = csv.DictReader(io.StringIO(path.read_text(encoding="utf-8-sig")))
+                reader = csv.DictReader(io.StringIO(latest.read_text(encoding="utf-8-sig")))
             except UnicodeDecodeError:
                 raise UserError(f"{path} is not UTF-8. Save it again as CSV UTF-8.") from None
             # Later columns may be missing, since they were added later.
@@ -106,6 +111,16 @@ class ResultsTable:
                 len(self._rows),
             )
 
+    def finish(self) -> None:
+        """Make sure that the file lacks no row."""
+        if self._pending.exists():
+            self._write()
+        if self._pending.exists():
+            raise UserError(
+                f"Every run is done and kept, but {self.path} is open in another program. Close "
+                "it and give the same command again, which only adds the rows."
+            )
+
     def _changed_in(self, row: Mapping[str, Any]) -> set[str]:
         # A row that recorded no code still names its members' components.
         codes: dict[str, str | None] = dict.fromkeys(re.findall(r"\w+", row["recipe"] or ""))
@@ -113,9 +128,16 @@ class ResultsTable:
         return changed_components(codes, self._components)
 
     def _write(self) -> None:
-        text = io.StringIO()
-        write_csv(text, COLUMNS, ([_cell(r.get(name)) for name in COLUMNS] for r in self._rows))
-        write_text(self.path, text.getvalue())
+        rows = ([_cell(row.get(name)) for name in COLUMNS] for row in self._rows)
+        text = for_excel(csv_text(COLUMNS, rows))
+        try:
+            write_text(self.path, text)
+        except FileInUse as error:
+            if not self._pending.exists():
+                logger.warning("%s The study goes on, and adds its rows once it is closed.", error)
+            write_text(self._pending, text)
+        else:
+            self._pending.unlink(missing_ok=True)
 
 
 def _is_of(row: Mapping[str, Any], run: ArmRun) -> bool:

@@ -35,6 +35,14 @@ class Selective(Protocol):
 
 
 @runtime_checkable
+class Linear(Protocol):
+    """A head whose scores may be weighted sums of its features. The report draws the weights."""
+
+    def coefficients(self) -> Floats | None:
+        """(features, classes or 1); None if it is not linear as it was fitted."""
+
+
+@runtime_checkable
 class Traceable(Protocol):
     """An extractor that memorises cases, but knows which. One fit then serves every fold."""
 

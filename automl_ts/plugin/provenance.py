@@ -139,7 +139,7 @@ def _read(module: str) -> tuple[bytes, tuple[str, ...]]:
     digest, imported = hashlib.sha256(source := path.read_bytes()), [spec.parent or module]
     if spec.submodule_search_locations is not None:
         imported.append(module.rpartition(".")[0] or module)
-        for file in sorted(path.parent.rglob("[!.]*")):
+        for file in sorted(path.parent.rglob("[!.]*"), key=lambda file: file.parts):
             if file.is_file() and file.suffix != ".py" and "__pycache__" not in file.parts:
                 digest.update(file.read_bytes())
     with suppress(SyntaxError, ValueError, ImportError):

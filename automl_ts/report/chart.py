@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
+import numpy as np
+
 from automl_ts.arrays import Floats
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart, and two more.
@@ -21,6 +23,11 @@ class Line:
     label: str = ""
     style: Literal["solid", "thick", "dashed", "dots"] = "solid"
     spread: tuple[Floats, Floats] | None = None
+
+    def runs(self) -> list[slice]:
+        """The stretches between its gaps."""
+        edges = np.flatnonzero(np.diff(np.isfinite(self.y), prepend=False, append=False))
+        return [slice(start, stop) for start, stop in edges.reshape(-1, 2).tolist()]
 
 
 @dataclass(frozen=True)
@@ -43,6 +50,7 @@ class Chart:
     Attributes:
         reach: the x axis includes these, so that neighbouring charts line up.
         y_names: if the y values are categories, the names of 0, 1, 2 and so on.
+        ribbon: what its lines' spreads are.
     """
 
     title: str
@@ -51,6 +59,8 @@ class Chart:
     shades: tuple[Shade, ...] = ()
     reach: tuple[float, ...] = ()
     y_names: tuple[str, ...] = ()
+    y_label: str = ""
+    ribbon: str = "± one standard deviation"
 
     @property
     def legend(self) -> dict[str, Line]:

@@ -7,32 +7,28 @@ from dataclasses import replace
 
 import numpy as np
 
-from automl_ts.arrays import Floats, Ints
-from automl_ts.data import Dataset
 from automl_ts.evaluation.held_out import HeldOut
-from automl_ts.evaluation.result import Band, Result
+from automl_ts.evaluation.result import Result
 from automl_ts.model.pipeline import FittedBranch
 from automl_ts.model.prepare import middle
 from automl_ts.plugin.protocols import Locatable, Origin
+from automl_ts.report.axis import (
+    MOST_CLASSES,
+    axis_label,
+    band_shades,
+    class_lines,
+    leading_channels,
+    nanmean,
+    sample,
+)
 from automl_ts.report.chart import GREY, PALETTE, Chart, Line, Shade
 from automl_ts.report.coefficients import Coefficient, trace
-from automl_ts.splits import subsample
 
 logger = logging.getLogger(__name__)
 
-_MOST_CHANNELS, _MOST_CLASSES, _MOST_BANDS = 12, 60, 16
+_MOST_CHANNELS, _MOST_BANDS = 12, 16
 _MOST_POINTS, _MOST_POINTS_IN_ALL = 500, 60_000
 _CURVE_VALUES, _DECOMPOSED_VALUES = 2_000_000, 100_000
-# Ribbons hide one another when there are more classes than this.
-_MOST_RIBBONS = 4
-_WHOLE_AXIS_STRENGTH = 0.25
-
-
-def leading_channels(result: Result) -> list[int]:
-    """The channels' numbers, those that matter most first."""
-    channels = result.problem.data.channels
-    rises = {band.channel: band.channel_value or 0.0 for band in result.importance or ()}
-    return sorted(range(len(channels)), key=lambda place: -rises.get(channels[place], 0.0))
 
 
 def class_curves(result: Result) -> list[Chart]:
@@ -40,20 +36,19 @@ def class_curves(result: Result) -> list[Chart]:
 
     A lone channel gets a second chart, less the mean of all classes: spectra differ by little.
     """
-    data, y = _sample(result, _CURVE_VALUES)
+    data, y = sample(result, _CURVE_VALUES)
     channels = leading_channels(result)[:_MOST_CHANNELS]
-    classes = min(y.max() + 1, _MOST_CLASSES)
+    classes = min(y.max() + 1, MOST_CLASSES)
     points = min(_MOST_POINTS, _MOST_POINTS_IN_ALL // (classes * len(channels)))
     charts = []
     for channel in channels:
         name = data.channels[channel]
-        shades = _band_shades(result.importance or (), name, float(np.ptp(data.axis)))
-        lines = _class_lines(result, data.axis, data.values[:, channel], y, points)
-        charts.append(Chart(name, data.axis_name, lines, shades))
+        lines = class_lines(result, data.axis, data.values[:, channel], y, points)
+        charts.append(Chart(name, axis_label(data), lines, band_shades(result, name)))
     if len(data.channels) > 1:
         return charts
     (chart,) = charts
-    overall = _mean(np.array([line.y for line in chart.lines]))
+    overall = nanmean(np.array([line.y for line in chart.lines]))
     contrasts = [replace(line, y=line.y - overall, spread=None) for line in chart.lines]
     each, every = result.problem.task.category_labels
     return [
@@ -105,16 +100,6 @@ def progress(result: Result) -> Chart | None:
     return Chart(f"Validation loss ({result.problem.metric.losses.label})", "seconds", lines)
 
 
-def _band_shades(bands: Sequence[Band], channel: str, extent: float) -> tuple[Shade, ...]:
-    """A whole channel's rise dwarfs any band's, so it is tinted and not compared with them."""
-    local = [band for band in bands if band.end - band.start < extent]
-    return tuple(
-        Shade(b.start, b.end, b.value / local[0].value if b in local else _WHOLE_AXIS_STRENGTH)
-        for b in bands
-        if b.channel == channel
-    )
-
-
 def _band_charts(result: Result, branch: FittedBranch, kept: Sequence[Coefficient]) -> list[Chart]:
     """None are drawn unless the branch's last decomposer gives bands."""
     *earlier, last = branch.decomposers
@@ -125,12 +110,12 @@ def _band_charts(result: Result, branch: FittedBranch, kept: Sequence[Coefficien
         bands[origin.band][position] = origin
     if not 1 < len(bands) <= _MOST_BANDS or all(len(band) == 1 for band in bands.values()):
         return []
-    data, y = _sample(result, _DECOMPOSED_VALUES)
+    data, y = sample(result, _DECOMPOSED_VALUES)
     favoured = [data.channels.index(c.channel) for c in kept[:1] if c.rank and c.channel]
     channel = (favoured or leading_channels(result))[0]
     name = data.channels[channel]
     coefficients = branch.transform(data, {})[:, channel]
-    points = min(_MOST_POINTS // 2, _MOST_POINTS_IN_ALL // (_MOST_CLASSES * len(bands)) * 2)
+    points = min(_MOST_POINTS // 2, _MOST_POINTS_IN_ALL // (MOST_CLASSES * len(bands)) * 2)
     axis = middle(data, branch.stages[0].estimator.window).axis
     half_step = float(np.ptp(data.axis)) / max(1, data.length - 1) / 2
     charts = []
@@ -138,11 +123,11 @@ def _band_charts(result: Result, branch: FittedBranch, kept: Sequence[Coefficien
         centres = np.array([(origin.start + origin.stop - 1) / 2 for origin in members.values()])
         order = np.argsort(centres)
         x = np.interp(centres[order], np.arange(len(axis)), axis)
-        lines = _class_lines(result, x, coefficients[:, np.array([*members])[order]], y, points)
+        lines = class_lines(result, x, coefficients[:, np.array([*members])[order]], y, points)
         ranges = [(c.start, c.end) for c in kept if (c.channel, c.band) == (name, band)]
         title = f"{name}: {band}" if len(data.channels) > 1 else band
         ends = (axis[0], axis[-1])
-        charts.append(Chart(title, data.axis_name, lines, _merged(ranges, half_step), ends))
+        charts.append(Chart(title, axis_label(data), lines, _merged(ranges, half_step), ends))
     return charts
 
 
@@ -154,43 +139,3 @@ def _merged(ranges: Sequence[tuple[float, float]], margin: float) -> tuple[Shade
         else:
             shades.append(Shade(start - margin, end + margin))
     return tuple(shades)
-
-
-def _sample(result: Result, values: int) -> tuple[Dataset, Ints]:
-    problem = result.problem
-    codes, _ = problem.task.categories(problem.y)
-    rows = subsample(codes, values // problem.shape.width, problem.seed)
-    return problem.data.take(rows), codes[rows]
-
-
-def _class_lines(result: Result, x: Floats, series: Floats, y: Ints, points: int) -> list[Line]:
-    """The largest classes in colour, over the rest in grey. A ribbon spans one deviation."""
-    codes, names = result.problem.task.categories(result.problem.y)
-    largest = np.argsort(-np.bincount(codes), kind="stable")[:_MOST_CLASSES].tolist()
-    colours = dict(zip(sorted(largest[: len(PALETTE)]), PALETTE, strict=False))
-    x, series = _thinned(x[None], points)[0], _thinned(series, points)
-    lines = []
-    for code in [*largest[len(PALETTE) :], *colours]:
-        own = series[y == code]
-        mean, spread = _mean(own), None
-        if len(largest) <= _MOST_RIBBONS:
-            deviation = np.sqrt(_mean((own - mean) ** 2))
-            spread = mean - deviation, mean + deviation
-        label = names[code] if code in colours else "other classes"
-        colour = colours.get(code, GREY)
-        lines.append(Line(x, mean, colour, label, "solid" if len(x) > 1 else "dots", spread))
-    return lines
-
-
-def _thinned(series: Floats, points: int) -> Floats:
-    """(cases, time) with neighbours averaged, down to at most `points`."""
-    step = -(-series.shape[1] // points)
-    padded = np.pad(series, ((0, 0), (0, -series.shape[1] % step)), constant_values=np.nan)
-    return _mean(padded.reshape(len(series), -1, step), axis=2)
-
-
-def _mean(values: Floats, axis: int = 0) -> Floats:
-    """`np.nanmean`, without its warning where nothing is known."""
-    known = np.isfinite(values)
-    total, count = values.sum(axis, where=known, dtype=float), known.sum(axis)
-    return np.asarray(total / np.where(count, count, np.nan))

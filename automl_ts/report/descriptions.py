@@ -1,6 +1,5 @@
 """A run in words: its members, its components' best scores, and how to repeat it."""
 
-import shlex
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
@@ -10,6 +9,7 @@ from automl_ts.model.pipeline import Pipeline
 from automl_ts.plugin import Spec
 from automl_ts.recipe import Prepare, Step
 from automl_ts.settings import Scope
+from automl_ts.shell import command_line
 from automl_ts.trial import Trial
 
 _PREPARATIONS = {
@@ -93,7 +93,7 @@ def command(result: Result) -> str | None:
     }
     words = [word for name, value in options.items() if value for word in (f"--{name}", str(value))]
     flags = [] if settings.ensemble else ["--no-ensemble"]
-    return shlex.join(["automl-ts", "fit", "FILE", "--out", "RUN", *words, *flags])
+    return command_line(["automl-ts", "fit", "FILE", "--out", "RUN", *words, *flags])
 
 
 def _preparation(prepare: Prepare) -> Iterator[str]:

@@ -23,7 +23,7 @@ class Findings:
 
     Attributes:
         values: gives the template its variables. `held_out` is None if there is nothing to show.
-        verb, estimator, outputs, loss: the task's words in the other sections.
+        verb, estimator, outputs: the task's words in the other sections.
     """
 
     template: str
@@ -31,7 +31,6 @@ class Findings:
     verb: str
     estimator: str
     outputs: str
-    loss: str
 
 
 def agreement(residuals: Residuals) -> Chart:
@@ -76,14 +75,9 @@ def _of_a_number(result: Result, catalog: Mapping[str, Spec]) -> dict[str, Any]:
 
 FINDINGS = {
     "classification": Findings(
-        "errors.html", _of_classes, "Classifying", "AutoClassifier", "probabilities", "Brier loss"
+        "errors.html", _of_classes, "Classifying", "AutoClassifier", "probabilities"
     ),
     "regression": Findings(
-        "residuals.html",
-        _of_a_number,
-        "Predicting",
-        "AutoRegressor",
-        "predictions",
-        "squared error, as a share of the target's variance,",
+        "residuals.html", _of_a_number, "Predicting", "AutoRegressor", "predictions"
     ),
 }

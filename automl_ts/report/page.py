@@ -11,7 +11,7 @@ from automl_ts.data.wording import counted
 from automl_ts.evaluation.concerns import concerns
 from automl_ts.evaluation.result import Result
 from automl_ts.plugin.registry import Registry
-from automl_ts.report import charts, descriptions
+from automl_ts.report import charts, descriptions, explanations
 from automl_ts.report.chart import HIGHLIGHT, Chart, shortened
 from automl_ts.report.coefficients import Coefficient, kept
 from automl_ts.report.findings import FINDINGS
@@ -28,10 +28,14 @@ def render(result: Result) -> str:
     skipped: dict[str, list[str]] = {}
     for name, reason in result.skipped.items():
         skipped.setdefault(reason, []).append(name)
+    linear = next(explanations.linear_members(result), None)
     return _render(
         "report.html",
         result,
+        importance=explanations.importance_curves(result),
         curves=charts.class_curves(result),
+        coefficients=linear and explanations.coefficient_curves(result, linear),
+        scores=explanations.score_plot(result),
         **FINDINGS[result.problem.task.name].values(result, catalog),
         timelines=timelines(result),
         windowing=descriptions.windowing_in_words(result),

@@ -13,7 +13,7 @@ import numpy as np
 from automl_ts.arrays import Floats
 from automl_ts.report.chart import Chart, Line, shortened
 
-_LEFT, _RIGHT, _TOP, _BOTTOM = 52, 14, 6, 38
+_LEFT, _RIGHT, _TOP, _BOTTOM, _TITLE = 52, 14, 6, 38, 14
 _PIXELS_PER_X_TICK, _PIXELS_PER_Y_TICK = 75, 38
 _PIXELS_PER_DIGIT, _PIXELS_PER_LETTER = 7.5, 9.0
 _LONGEST_NAME = 22
@@ -75,7 +75,8 @@ class Frame:
             y = Scale.around(np.concatenate(ys), 0.06, height - _BOTTOM, _TOP)
             ticks = y.ticks(_PIXELS_PER_Y_TICK)
         longest = max((len(label) for _, label in ticks), default=0)
-        left = max(_LEFT, round(longest * (_PIXELS_PER_LETTER if names else _PIXELS_PER_DIGIT)) + 7)
+        labels = round(longest * (_PIXELS_PER_LETTER if names else _PIXELS_PER_DIGIT)) + 7
+        left = max(_LEFT, labels + _TITLE * bool(chart.y_label))
         x = Scale.around(np.hstack([*xs, chart.reach]), margin, left, width - _RIGHT)
         return cls(x, y, ticks)
 
@@ -86,17 +87,20 @@ class Frame:
 
     def path(self, line: Line) -> str:
         """Path data. A dot is a stroke of no length, with round caps."""
-        points = self._points(line.x, line.y)
+        runs = [self._points(line.x[run], line.y[run]) for run in line.runs()]
         if line.style == "dots":
-            return "".join(f"M{point}h0" for point in points if point)
-        runs = " ".join(point or "|" for point in points).split("|")
-        return "".join(f"M{run.strip()}" for run in runs if run.strip())
+            runs = [[point] for run in runs for point in run]
+        return "".join(f"M{' '.join(run)}{'h0' * (len(run) == 1)}" for run in runs)
 
     def ribbon(self, line: Line) -> str:
-        """The corners of the polygon around a line."""
+        """Path data for the areas around a line."""
         low, high = line.spread or (line.y, line.y)
-        return " ".join(filter(None, self._points(line.x, low) + self._points(line.x, high)[::-1]))
+        outlines = (
+            self._points(line.x[run], low[run]) + self._points(line.x[run], high[run])[::-1]
+            for run in line.runs()
+        )
+        return "".join(f"M{' '.join(outline)}z" for outline in outlines)
 
     def _points(self, xs: Floats, ys: Floats) -> list[str]:
         pairs = zip(self.x(xs).tolist(), self.y(ys).tolist(), strict=True)
-        return ["" if math.isnan(y) else f"{x:g},{y:g}" for x, y in pairs]
+        return [f"{x:g},{y:g}" for x, y in pairs]

@@ -1,7 +1,7 @@
 """The folder that keeps a run, so that it can be resumed and reported on."""
 
-import io
 import json
+import logging
 import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -12,8 +12,8 @@ from typing import Any, Self
 import numpy as np
 from filelock import FileLock, Timeout
 
-from automl_ts.atomic import replacing, write_text
-from automl_ts.data import load_dataset, save_dataset, write_csv
+from automl_ts.atomic import FileInUse, replacing, write_text
+from automl_ts.data import csv_text, for_excel, load_dataset, save_dataset
 from automl_ts.errors import UserError
 from automl_ts.evaluation.estimate import Estimate
 from automl_ts.evaluation.result import Band, Result, Shared
@@ -28,6 +28,8 @@ from automl_ts.settings import Settings
 from automl_ts.streams.sample import Sample
 from automl_ts.training.problem import Problem
 from automl_ts.trial import Trial
+
+logger = logging.getLogger(__name__)
 
 FORMAT = 2
 _LEAST_FREE_BYTES = 2**24
@@ -156,26 +158,30 @@ class RunFolder:
                 trials=trials,
                 unreached=found.get("unreached", ()),
                 estimate=found["estimate"] and Estimate(**found["estimate"]),
-                importance=self.importance(),
+                **self.importance(),
                 test=task.scores_type(**found["test"]) if "test" in found else None,
                 test_shared=shared and Shared(**shared | {"rest": rest}),
                 **{name: found[name] for name in plain},
             )
 
-    def importance(self) -> tuple[Band, ...] | None:
+    def importance(self) -> dict[str, Any]:
+        """The fields of the `Result` that hold it, if it was measured."""
         with _reading(self.summary, _FIT_AGAIN):
-            bands = json.loads(self.summary.read_bytes())["importance"]
-            return None if bands is None else tuple(Band(**band) for band in bands)
+            found = json.loads(self.summary.read_bytes())
+            return {
+                name: tuple(Band(**band) for band in found[name])
+                for name in ("importance", "importance_curve", "channel_importance")
+                if found.get(name) is not None
+            }
 
     def write(self, result: Result) -> None:
         """Write the summary and the leaderboard."""
-        if rows := result.leaderboard():
-            header: Sequence[str] = list(rows[0])
-        else:
-            header = ["trial", "recipe"]
-        table = io.StringIO()
-        write_csv(table, header, ([("" if v is None else v) for v in r.values()] for r in rows))
-        write_text(self.path / "leaderboard.csv", table.getvalue())
+        rows = result.leaderboard()
+        table = csv_text(rows[0] if rows else ["trial", "recipe"], (row.values() for row in rows))
+        try:
+            write_text(self.path / "leaderboard.csv", for_excel(table))
+        except FileInUse as error:
+            logger.warning("%s It stays as it was until the same command is run again.", error)
         write_text(self.summary, json.dumps(summary(result), indent=2, ensure_ascii=False) + "\n")
 
     def update(self, **state: Any) -> None:

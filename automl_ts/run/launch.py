@@ -170,15 +170,14 @@ class _Run:
 
     def keep(self, result: Result, folder: RunFolder) -> Result:
         """Save the model, then measure its importance in the time that is left."""
-        budget, is_measured = self.pool.budget, False
+        budget = self.pool.budget
         if self._is_finished(folder):
             with suppress(UserError):  # A damaged summary only costs the measurement.
-                result, is_measured = replace(result, importance=folder.importance()), True
+                result = replace(result, **folder.importance())
         result.model.save(folder.model)
         folder.write(result)
-        if not (is_measured or self._is_cut_short()) and budget.importance_seconds() > 0:
-            bands = measure(result, self.pool, budget.importance_seconds())
-            result = replace(result, importance=bands)
+        if not (result.is_measured or self._is_cut_short()) and budget.importance_seconds() > 0:
+            result = measure(result, self.pool, budget.importance_seconds())
         ended = None if self._is_cut_short() else self._request()
         folder.update(seconds=budget.clock.now(), finished=ended, stopped=result.stopped)
         return replace(result, seconds=budget.clock.now())

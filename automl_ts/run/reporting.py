@@ -35,11 +35,11 @@ def report(path: Path, plugins: Iterable[object] = ()) -> Result:
 
 
 def with_importance(result: Result, plugins: Iterable[object] = ()) -> Result:
-    """The result with its importance measured on every held-out case, however long that takes."""
+    """The result with its importance measured in full, however long that takes."""
     problem, settings, catalog = result.problem, result.settings, Registry(plugins).catalog
     with open_workers(settings, problem.data.values.nbytes) as workers:
         pool = WorkerPool(workers, problem, catalog, Untimed(Clock()), settings.device)
-        return replace(result, importance=measure(result, pool))
+        return measure(result, pool)
 
 
 def write_report(result: Result, folder: RunFolder, clock: Clock | None = None) -> Result:

@@ -85,6 +85,11 @@ class Classification(Task):
     def targets(self, y: Array) -> Floats:
         return np.asarray(y[:, None] == np.arange(self.width), dtype=float)
 
+    def additive(self, outputs: Floats) -> Floats:
+        """Log odds against the mean class. Unlike probabilities, they do not level off."""
+        logs = np.log(outputs.clip(1e-12))
+        return np.asarray(logs - logs.mean(axis=1, keepdims=True))
+
     def outputs(self, head: Any, X: Floats) -> Floats:
         return self._over_all_classes(head.predict_proba(X), head.classes_)
 

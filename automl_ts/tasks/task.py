@@ -134,6 +134,10 @@ class Task(ABC):
         """The best constant guess under the default metric: one row of outputs."""
         return self.metric().best_constant(self.targets(y))
 
+    def additive(self, outputs: Floats) -> Floats:
+        """The outputs on a scale on which separate pieces of evidence add up."""
+        return outputs
+
     def metric(self, name: str | None = None) -> Metric:
         """The metric of that name, or the default one."""
         for metric in self.metrics:

@@ -1,5 +1,6 @@
 import csv
 import io
+import sys
 from dataclasses import fields
 
 import numpy as np
@@ -7,7 +8,15 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_equal
 
-from automl_ts.data import as_dataset, concatenate, load_dataset, read, save_dataset, write_csv
+from automl_ts.data import (
+    as_dataset,
+    concatenate,
+    csv_text,
+    for_excel,
+    load_dataset,
+    read,
+    save_dataset,
+)
 from automl_ts.errors import UserError
 
 
@@ -38,6 +47,14 @@ def test_concatenate_pads_and_keeps_groups_comparable():
 def test_formulas_stay_text_and_ordinary_cells_are_unchanged():
     plain = ["-1", "+2.5e3", "01", "a,b", "-", "x\r=1", "naïve"]
     formulas = ["=1+1", "-1+2", "@SUM(A1)", " =A1", "+cmd"]
-    write_csv(file := io.StringIO(), ["=h"], [plain, formulas, [-1, 0.5]])
+    file = io.StringIO(csv_text(["=h"], [plain, formulas, [-1, 0.5]]))
     rows = list(csv.reader(io.StringIO(file.getvalue(), newline="")))
     assert rows == [["'=h"], plain, [f"'{cell}" for cell in formulas], ["-1", "0.5"]]
+
+
+@pytest.mark.parametrize(("platform", "mark"), [("win32", "\ufeff"), ("linux", "")])
+def test_excel_is_told_of_utf_8_only_where_it_needs_to_be(monkeypatch, platform, mark):
+    monkeypatch.setattr(sys, "platform", platform)
+    assert for_excel("id\ncafé\n") == f"{mark}id\ncafé\n"
+    assert for_excel("id\ncafé\n", anywhere=True) == "\ufeffid\ncafé\n"
+    assert for_excel("id\ntea\n", anywhere=True) == "id\ntea\n"

@@ -4,11 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy.ndimage import gaussian_filter1d
 from scipy.stats import ttest_1samp
 
 from automl_ts.clock import Clock
 from automl_ts.data import as_dataset
 from automl_ts.evaluation.importance.bands import measure
+from automl_ts.evaluation.importance.readings import covariance_terms
 from automl_ts.evaluation.importance.workload import batches
 from automl_ts.evaluation.significance import paired_test
 from automl_ts.plugin import Spec
@@ -27,6 +29,19 @@ def pool_for(result, plugins=(), timed=False, workers=None):
     workers = workers or InlineWorkers(1)
     budget = budget_of(60 if timed else None, getattr(workers, "clock", Clock()))
     return WorkerPool(workers, result.problem, Registry(plugins).catalog, budget, "cpu")
+
+
+def bands(*arguments):
+    return measure(*arguments).importance
+
+
+def curves_with_a_bump(height, width, noise, seed=0):
+    """Smooth curves of 250 points. The second class has a bump at 100, `width` at half height."""
+    random, y = np.random.default_rng(seed), np.arange(100) % 2
+    X = gaussian_filter1d(random.normal(size=(100, 250)), 10, mode="wrap")
+    X = X / X.std() + noise * random.normal(size=X.shape)
+    bump = height * 0.5 ** ((2 * (np.arange(250) - 100) / width) ** 2)
+    return replace(as_dataset(X + y[:, None] * bump, y), axis=np.arange(250.0))
 
 
 def extractor(trouble=None, cost=None):
@@ -59,9 +74,9 @@ def pair(planted, fit_recipes):
 def sound_bands(pair):
     """What the pair's second member gives alone."""
     sound = replace(pair, model=replace(pair.model, members=pair.model.members[1:]))
-    bands = measure(sound, pool_for(sound))
-    assert bands
-    return bands
+    found = bands(sound, pool_for(sound))
+    assert found
+    return found
 
 
 def test_the_paired_test_is_students_on_the_groups_means():
@@ -72,11 +87,49 @@ def test_the_paired_test_is_students_on_the_groups_means():
     np.testing.assert_allclose(means, rises.mean(axis=1))
 
 
-def test_cases_are_held_out_and_donors_are_from_other_groups(planted):
+def test_values_are_covariances_scaled_to_the_whole_cases_correlation():
+    whole, part, target = np.random.default_rng(0).normal(size=(3, 50))
+    terms = covariance_terms(np.stack([whole, part])[..., None], target[:, None], np.ones(50))
+    correlation, covariance = np.corrcoef(whole, target)[0, 1], np.cov([whole, part, target])[2]
+    np.testing.assert_allclose(terms.mean(axis=1), correlation * covariance[:2] / covariance[0])
+
+
+def test_each_case_is_read_once_by_a_fold_that_holds_it_out(planted):
     problem = Problem.of(replace(planted(), groups=np.arange(60) // 6))
-    for batch in batches(problem):
-        assert np.all(problem.splits.fold_of(60)[batch.rows] == batch.fold)
-        assert np.all(problem.groups[batch.rows] != problem.groups[batch.donors])
+    found = list(batches(problem))
+    assert sorted(np.concatenate([batch.rows for batch in found])) == list(range(60))
+    assert all(np.isin(b.rows, problem.splits.folds[b.fold].held_out).all() for b in found)
+
+
+@pytest.mark.parametrize("noise", [0, 0.1])
+def test_a_narrow_band_is_narrowed_and_smooth_curves_give_no_other(fit_recipes, noise):
+    result = with_importance(fit_recipes(curves_with_a_bump(0.5, 5, noise)))
+    (band,) = result.importance
+    assert band.start <= 100 <= band.end < band.start + 10
+    far = [point for point in result.importance_curve if point.start > 120]
+    assert np.mean([point.low <= 0 <= point.high for point in far]) > 0.7
+
+
+def test_a_broad_band_is_found_by_its_level_and_stays_broad(fit_recipes):
+    (band,) = with_importance(fit_recipes(curves_with_a_bump(2.5, 70, 0.3))).importance
+    assert 65 < band.start < 100 < band.end < 135
+    assert band.end - band.start >= 25
+
+
+def test_a_number_is_traced_to_its_band(fit_recipes):
+    random = np.random.default_rng(0)
+    X, y = random.normal(size=(60, 64)), random.normal(size=60)
+    X[:, 38:43] += np.outer(y, [2, 4, 5, 4, 2])
+    data = as_dataset(X, y, task="regression")
+    (band,) = with_importance(fit_recipes(data, "flatten → pls")).importance
+    assert band.start <= data.axis[40] <= band.end
+
+
+def test_channels_that_repeat_each_other_both_count(planted, fit_recipes):
+    data = planted(channels=3)
+    data.values[:, 0] = data.values[:, 2]
+    found = with_importance(fit_recipes(data)).importance
+    assert {band.channel for band in found} == {data.channels[0], data.channels[2]}
 
 
 def test_a_planted_band_is_found_in_the_users_units(planted, fit_recipes):
@@ -106,22 +159,24 @@ def test_a_channels_level_is_reported_over_the_whole_axis(fit_recipes):
 
 def test_nothing_is_claimed_unless_the_model_beats_chance(result):
     lucky = replace(result, estimate=replace(result.estimate, low=0.49))
-    assert measure(lucky, pool_for(lucky)) == ()
-    assert measure(replace(result, estimate=None), pool_for(result)) is None
+    measured = measure(lucky, pool_for(lucky))
+    assert measured.importance == ()
+    assert measured.importance_curve
+    assert bands(replace(result, estimate=None), pool_for(result)) is None
 
 
 @pytest.mark.parametrize("timed", [False, True])
 def test_too_little_time_gives_none(result, timed):
-    assert measure(result, pool_for(result, timed=timed), 0.01) is None
+    assert bands(result, pool_for(result, timed=timed), 0.01) is None
 
 
 def test_an_untimed_limit_subsamples_by_declared_costs_and_repeats(pair):
     pair = replace(pair, model=replace(pair.model, members=pair.model.members[:1]))
     calls = []
     plugins = [extractor(lambda: calls.append(1), cost=lambda shape, params: 1.0)]
-    first, second = (measure(pair, pool_for(pair, plugins), 15) for _ in range(2))
+    first, second = (bands(pair, pool_for(pair, plugins), 15) for _ in range(2))
     limited = len(calls) / 2
-    measure(pair, pool_for(pair, plugins))
+    bands(pair, pool_for(pair, plugins))
     assert first == second
     assert first[0].start <= 40 <= first[0].end
     assert limited < (len(calls) - 2 * limited) / 2
@@ -129,20 +184,20 @@ def test_an_untimed_limit_subsamples_by_declared_costs_and_repeats(pair):
 
 def test_a_member_that_fails_is_left_out(pair, sound_bands):
     broken = [extractor(lambda: 1 / 0)]
-    assert measure(pair, pool_for(pair, broken)) == sound_bands
+    assert bands(pair, pool_for(pair, broken)) == sound_bands
     lone = replace(pair, model=replace(pair.model, members=pair.model.members[:1]))
-    assert measure(lone, pool_for(lone, broken)) is None
+    assert bands(lone, pool_for(lone, broken)) is None
 
 
 def test_a_member_that_hangs_is_stopped_and_left_out(pair, sound_bands):
     workers = SimulatedWorkers(slots=1)
-    assert measure(pair, pool_for(pair, [extractor(hang)], workers=workers)) == sound_bands
+    assert bands(pair, pool_for(pair, [extractor(hang)], workers=workers)) == sound_bands
     assert len(workers.hangs) == 2
 
 
 def test_a_hang_ends_with_the_time_allowed(pair):
     workers = SimulatedWorkers(slots=1)
-    assert measure(pair, pool_for(pair, [extractor(hang)], True, workers), 3) is None
+    assert bands(pair, pool_for(pair, [extractor(hang)], True, workers), 3) is None
     assert 2.7 < workers.now <= 3
 
 
@@ -170,6 +225,6 @@ def test_a_worker_that_leaves_costs_no_member(pair, members):
     calls = []
     result = replace(pair, model=replace(pair.model, members=pair.model.members[:members]))
     pool = pool_for(result, [extractor(lambda: calls.append(1))], workers=Leaving())
-    top = measure(result, pool)[0]
+    top = bands(result, pool)[0]
     assert top.start <= 40 <= top.end
     assert len(calls) > 10

@@ -1,9 +1,10 @@
 import csv
+from pathlib import Path
 
 import numpy as np
 import pytest
 
-from automl_ts import UserError
+from automl_ts import UserError, atomic
 from automl_ts.experiment.comparison import compare
 from automl_ts.experiment.runner import run_study
 from automl_ts.experiment.splitting import parts_by_seed
@@ -98,3 +99,37 @@ def test_a_study_of_numbers_is_compared_by_ratios_of_rmse(tmp_path):
     assert 1e14 * small == pytest.approx(large, rel=1e-4)
     assert (pair.wins, pair.difference) == (2, pytest.approx(large[0] / large[1] - 1))
     assert pair.difference < -0.9
+
+
+def test_a_table_that_is_open_in_a_spreadsheet_loses_no_run(tmp_path, monkeypatch, caplog):
+    write_bumps(tmp_path / "bumps.csv", cases=60, classes=3)
+    (tmp_path / "study.toml").write_text(STUDY)
+    table, replace, rows = tmp_path / "results.csv", Path.replace, []
+
+    def as_on_windows(draft, path):
+        if path == table and table.exists():
+            raise PermissionError(13, "Access is denied")
+        return replace(draft, path)
+
+    def study():
+        run_study(
+            tmp_path / "study.toml",
+            tmp_path,
+            tmp_path,
+            datasets=["absent"],
+            jobs=1,
+            on_row=rows.append,
+        )
+
+    monkeypatch.setattr(atomic, "_PAUSES", ())
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "replace", as_on_windows)
+        with pytest.raises(UserError, match="Every run is done and kept"):
+            study()
+    assert (len(rows), len(table.read_text().splitlines())) == (8, 2)
+    assert caplog.text.count("The study goes on") == 1
+    run_study(
+        tmp_path / "study.toml", tmp_path, tmp_path, datasets=["absent"], arms=["fixed"], jobs=1
+    )
+    assert len(table.read_text().splitlines()) == 9
+    assert not list(tmp_path.glob(".*.csv"))

@@ -55,7 +55,7 @@ def test_the_page_leads_with_the_estimate_and_loads_nothing(result):
 def test_a_band_is_shaded_where_the_axis_says(result):
     # The first chart alone: the last one has ticks at the same height, for the trials' seconds.
     html, top = render(result).partition("</svg>")[0], result.importance[0]
-    ticks = {int(t): float(x) for x, t in re.findall(r'<text x="([\d.]+)" y="209">(\d+)<', html)}
+    ticks = {int(t): float(x) for x, t in re.findall(r'<text x="([\d.]+)" y="179">(\d+)<', html)}
     left, right = re.match(r"M([\d.]+),\d+H([\d.]+)", Page(html).of_class("shade")[0]["d"]).groups()
     expected = np.interp([top.start, top.end], list(ticks), list(ticks.values()))
     assert (float(left), float(right)) == pytest.approx(expected, abs=0.2)
@@ -141,7 +141,7 @@ def test_a_channel_that_matters_as_a_whole_is_shaded(planted, fit_recipes):
     result = fit_recipes(planted(channels=2))
     band = Band(result.problem.data.channels[1], *result.problem.data.axis[[0, -1]], 0.5, 0.5)
     page = Page(render(replace(result, importance=(band,))))
-    assert len(page.of_class("shade")) == 1
+    assert len(page.of_class("shade")) == 2  # Under the class means, and under the coefficients.
     assert "all of it" in page.text
 
 

@@ -1,1 +1,1 @@
-"""Which channels and bands a model relies on, measured by perturbing held-out cases."""
+"""Which channels and bands a model reads the target from, measured on held-out cases."""

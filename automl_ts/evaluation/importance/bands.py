@@ -1,99 +1,107 @@
-"""Which channels, and which bands of them, a model relies on in cases that it did not train on."""
+"""Which channels, and which bands of them, a model reads the target from in held-out cases."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
 
-import numpy as np
-
+from automl_ts.data import Dataset
 from automl_ts.evaluation.importance.measurement import Measurement
-from automl_ts.evaluation.importance.perturbation import Site, windows
-from automl_ts.evaluation.importance.workload import FEWEST_CASES, affordable_members
+from automl_ts.evaluation.importance.peaks import Peak, narrowed, peaks
+from automl_ts.evaluation.importance.readings import Reading, read
+from automl_ts.evaluation.importance.windows import Site, covering
+from automl_ts.evaluation.importance.workload import Members, ample_members, cheapest_member
 from automl_ts.evaluation.result import Band, Result
-from automl_ts.evaluation.significance import paired_test
 from automl_ts.search.pool import WorkerPool
 
-_ALPHA = 0.05
-# A model that is always right loses a trace of confidence wherever it is perturbed.
-_LEAST_RISE = 1e-4
-# When time is limited, only this many channels are searched for bands.
-_LEADING_CHANNELS = 3
+# How many channels get a curve, when time is limited and when it is not.
+_LEADING_CHANNELS, _MOST_CHANNELS = 3, 12
+# How many windows hold each position.
+_FINE, _COARSE = 4, 2
+_NARROWING_SITES = 15  # about
 
 
-def measure(
-    result: Result, pool: WorkerPool, seconds: float | None = None
-) -> tuple[Band, ...] | None:
-    """The bands that matter, largest first; None if they could not be measured in `seconds`.
+def measure(result: Result, pool: WorkerPool, seconds: float = math.inf) -> Result:
+    """The result with its importance; unchanged if that cannot be measured in `seconds`.
 
-    Of several channels, each is first swapped whole, and only those that matter are searched. One
-    that matters, but in no band by itself, is given as a band over the whole axis. A log's
+    Of several channels, each is first read whole, and the leading ones get a curve. One that
+    matters, but in no band by itself, is given as a band over the whole axis. A log's
     windows slide, so no band of them means anything, and only its channels are measured.
     """
     if result.estimate is None:
-        return None
-    data = result.problem.data
-    channels, spans = len(data.channels), [] if result.problem.sample else windows(data.length)
-    if not result.estimate.beats_chance or (channels == 1 and not spans):
-        return ()
-    searched = channels if seconds is None else min(channels, _LEADING_CHANNELS)
-    swaps = [Site(channel) for channel in range(channels)] if channels > 1 else []
-    sites, seconds = len(swaps) + searched * len(spans), math.inf if seconds is None else seconds
-    members = affordable_members(result.model.weights, pool, sites, seconds)
+        return result
+    data, channels = result.problem.data, len(result.problem.data.channels)
+    whole = list(map(Site, range(channels))) if channels > 1 or result.problem.sample else []
+    searched = min(channels, _MOST_CHANNELS if seconds == math.inf else _LEADING_CHANNELS)
+    members, windows = _plan(result, pool, len(whole), searched, seconds)
     if not members:
-        return None
-    measurement = Measurement(members, pool, seconds)
+        return result
+    reader = partial(read, result.problem, Measurement(members, pool, seconds))
 
-    whole: Mapping[Site, float] | None = {}
-    if swaps:
-        # Folds are fitted during this first part, so it gets more than its sites' share.
-        whole = _significant(result, measurement, swaps, channels, max(0.5, len(swaps) / sites))
-    if whole is None:
-        return None
-    leading = sorted(whole, key=whole.__getitem__, reverse=True)[:searched] if swaps else [Site(0)]
-    places = [Site(site.channel, span) for site in leading for span in spans]
-    local = _significant(result, measurement, places, channels * len(spans)) if places else {}
-    if local is None and not swaps:
-        return None
-    return _bands(result, _apart(local or {}), whole)
-
-
-def _significant(
-    result: Result, measurement: Measurement, sites: Sequence[Site], family: int, share: float = 1.0
-) -> dict[Site, float] | None:
-    """The rise at each site that passes Bonferroni's correction for a `family` of tests."""
-    problem, done = result.problem, measurement.run(sites, share)
-    rows = np.concatenate([batch.rows for batch, _ in done] or [np.empty(0, int)])
-    # Folds differ in size, so what was planned for the fewest cases may give somewhat fewer.
-    if len(np.unique(rows)) < 0.75 * min(FEWEST_CASES, len(problem.splits.scored)):
-        return None
-    weights = problem.scorer(np.arange(len(problem.y))).shares()[rows] / np.bincount(rows)[rows]
-    rises = np.concatenate([values for _, values in done], axis=1)
-    means, chances = paired_test(rises, weights, problem.inner_groups[rows])
-    passed = (chances < _ALPHA / family) & (means >= _LEAST_RISE)
-    return {sites[place]: float(means[place]) for place in np.flatnonzero(passed)}
+    # Folds are fitted during the first part, so it gets more than its sites' share.
+    by_channel = sorted(reader(whole, share=0.5), key=lambda reading: -reading.value)
+    if whole and not by_channel:
+        return result
+    leading = [reading.site.channel for reading in by_channel[:searched]] or [0]
+    curves = _curves(reader, leading, windows, data.length) if windows else []
+    if not (by_channel or curves):
+        return result
+    found: list[Peak] = []
+    if result.estimate.beats_chance:
+        family = channels * len(windows)
+        found = narrowed(peaks(curves, family), partial(reader, share=0.5), family)
+        located = {peak.site.channel for peak in found}
+        diffuse = [r for r in by_channel if r.site.channel not in located and channels > 1]
+        found += [Peak(r, r.site) for r in diffuse if r.exceeds(0, channels)]
+    found.sort(key=lambda peak: -peak.top.value)
+    band = partial(_band, data, by_channel)
+    return replace(
+        result,
+        importance=tuple(band(peak.top, peak.site) for peak in found),
+        importance_curve=tuple(band(reading, reading.site) for reading in curves),
+        channel_importance=tuple(band(reading, reading.site) for reading in by_channel),
+    )
 
 
-def _apart(rises: Mapping[Site, float]) -> dict[Site, float]:
-    """Of windows that overlap, the one that matters most."""
-    chosen: dict[Site, float] = {}
-    taken: set[tuple[int, int]] = set()
-    for site in sorted(rises, key=rises.__getitem__, reverse=True):
-        window = site.window or range(0)
-        # Rounding may make windows that only meet share one position.
-        cells = {(site.channel, position) for position in window}
-        if len(cells & taken) <= len(window) // 4:
-            chosen[site] = rises[site]
-            taken |= cells
-    return chosen
+def _curves(
+    reader: Callable[..., list[Reading]], channels: list[int], windows: list[Site], length: int
+) -> list[Reading]:
+    """The curves of local shape; or of level, if broad features hold most and show more clearly."""
+    sites = [replace(window, channel=channel) for channel in channels for window in windows]
+    found = reader([*sites, *map(Site, channels)], share=0.75)
+    shapes, whole = found[: len(sites)], found[len(sites) :]
+    overlap = sum(len(window.window or ()) for window in windows) / length
+    if sum(r.value for r in shapes) / overlap >= sum(r.value for r in whole) / 2:
+        return shapes
+    levels = reader([replace(site, with_level=True) for site in sites], share=0.75)
+    return max(shapes, levels, key=lambda curve: max((r.clarity for r in curve), default=0))
 
 
-def _bands(
-    result: Result, local: Mapping[Site, float], whole: Mapping[Site, float]
-) -> tuple[Band, ...]:
-    data, located = result.problem.data, {site.channel for site in local}
-    diffuse = {site: rise for site, rise in whole.items() if site.channel not in located}
-    bands = []
-    for site, rise in {**local, **diffuse}.items():
-        axis = data.axis[site.window or slice(None)]
-        channel, swapped = data.channels[site.channel], whole.get(Site(site.channel))
-        bands.append(Band(channel, float(axis.min()), float(axis.max()), rise, swapped))
-    return tuple(sorted(bands, key=lambda band: -band.value))
+def _plan(
+    result: Result, pool: WorkerPool, whole: int, searched: int, seconds: float
+) -> tuple[Members, list[Site]]:
+    """The members and the windows that the time allows. Members come before a finer curve."""
+    weights, axis = result.model.weights, result.problem.data.axis
+    fine, coarse = ([] if result.problem.sample else covering(axis, n) for n in (_FINE, _COARSE))
+
+    def ample(windows: list[Site]) -> Members:
+        sites = whole + searched * len(windows) + _NARROWING_SITES * bool(windows)
+        return ample_members(weights, pool, sites, seconds)
+
+    if len(members := ample(fine)) == len(weights):
+        return members, fine
+    least = whole + searched * len(coarse)
+    return ample(coarse) or cheapest_member(weights, pool, least, seconds), coarse
+
+
+def _band(data: Dataset, by_channel: Sequence[Reading], reading: Reading, site: Site) -> Band:
+    axis, margin = data.axis[site.window or slice(None)], reading.margin()
+    return Band(
+        channel=data.channels[site.channel],
+        start=float(axis.min()),
+        end=float(axis.max()),
+        value=reading.value,
+        channel_value=next((r.value for r in by_channel if r.site.channel == site.channel), None),
+        low=reading.value - margin,
+        high=reading.value + margin,
+    )

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from functools import partial
 
 from automl_ts.arrays import Floats
-from automl_ts.evaluation.importance.perturbation import Batch, Site, rises
-from automl_ts.evaluation.importance.workload import Members, batches, price
+from automl_ts.evaluation.importance.perturbation import Batch, responses
+from automl_ts.evaluation.importance.windows import Site
+from automl_ts.evaluation.importance.workload import FEWEST_CASES, Members, batches, price
 from automl_ts.search.pool import WorkerPool
 from automl_ts.workers.runner import Ended, Job
 
@@ -15,7 +16,7 @@ _CLOSING_SECONDS = 0.15
 
 
 class Measurement:
-    """Perturbs cases at given sites. A member that fails or hangs is left out from then on.
+    """Reads cases at given sites. A member that fails or hangs is left out from then on.
 
     Under a repeatable budget it spends predicted seconds, not real ones.
     """
@@ -24,16 +25,18 @@ class Measurement:
         self._members, self._pool = members, pool
         self._price = price(members, pool)
         self._planned = 0.0
-        self._end = self._deadline = self._now() + seconds - _CLOSING_SECONDS
+        self._end = self._target = self._now() + seconds - _CLOSING_SECONDS
+        self._queue = list(batches(pool.problem))
         self._folds: list[set[int]] = [set() for _ in range(pool.workers.slots)]
         self._predicted, self._measured = 0.1, 0.1
 
     def run(self, sites: Sequence[Site], share: float = 1.0) -> list[tuple[Batch, Floats]]:
-        """The batches that fit a `share` of the time left, each with its `rises`."""
-        seconds = share * (self._end - self._now())
-        queue, self._deadline = list(batches(self._pool.problem)), self._now() + seconds
-        if self._pool.budget.is_repeatable:
-            queue, self._deadline = self._within(queue, len(sites), seconds), math.inf
+        """The batches that fit a `share` of the time left, each with its `responses`.
+
+        The fewest cases that mean anything may take all of that time.
+        """
+        self._target = self._now() + share * (self._end - self._now())
+        queue = self._within(len(sites)) if self._pool.budget.is_repeatable else list(self._queue)
         done: dict[Batch, Floats] = {}
         while self._members and (failed := self._work(self._members, queue, sites, done)):
             sound = self._sound_members(failed[0], sites)
@@ -50,12 +53,13 @@ class Measurement:
         failed: list[Batch] = []
 
         def next_job(slot: int) -> Job | None:
-            if failed or not (batch := self._next(slot, pending, len(sites))):
+            begun = sum(len(batch.rows) for batch in queue) - sum(len(b.rows) for b in pending)
+            if failed or not (batch := self._next(slot, pending, len(sites), begun)):
                 return None
             pending.remove(batch)
             cost = self._cost(batch, len(sites), self._folds[slot], slot)
             self._folds[slot].add(batch.fold)
-            call = partial(rises, members=members, batch=batch, sites=sites)
+            call = partial(responses, members=members, batch=batch, sites=sites)
             return Job(batch, call, partial(record, batch, cost), pool.budget.hang_limit(cost))
 
         def record(batch: Batch, cost: float, ended: Ended) -> None:
@@ -71,7 +75,7 @@ class Measurement:
             elif not ended.was_stopped:
                 failed.append(batch)
 
-        pool.run(next_job, lambda: self._now() >= self._deadline or pool.is_interrupted)
+        pool.run(next_job, lambda: self._now() > self._end or pool.is_interrupted)
         pool.stop()
         return failed
 
@@ -85,30 +89,34 @@ class Measurement:
                 sound[recipe] = weight
         return sound
 
-    def _next(self, slot: int, pending: list[Batch], sites: int) -> Batch | None:
+    def _next(self, slot: int, pending: list[Batch], sites: int, begun: int) -> Batch | None:
         """The first batch that can finish, preferring folds that no other worker has fitted."""
         others = set().union(*self._folds) - self._folds[slot]
-        pace, left = self._measured / self._predicted, self._deadline - self._now()
+        pace = self._measured / self._predicted
+        left = math.inf if self._pool.budget.is_repeatable else self._left(begun)
         for batch in sorted(pending, key=lambda batch: batch.fold in others):
             if pace * self._cost(batch, sites, self._folds[slot], slot) <= left:
                 return batch
         return None
 
-    def _within(self, queue: list[Batch], sites: int, seconds: float) -> list[Batch]:
+    def _within(self, sites: int) -> list[Batch]:
         """The leading batches whose predicted seconds, shared among the workers, fit."""
-        slots, fitted, spent = self._pool.workers.slots, set().union(*self._folds), 0.0
-        for place, batch in enumerate(queue):
-            cost = self._cost(batch, sites, fitted) / slots
-            if spent + cost > seconds:
-                queue = queue[:place]
-                break
-            spent += cost
+        fitted, begun = set().union(*self._folds), 0
+        for place, batch in enumerate(self._queue):
+            cost = self._cost(batch, sites, fitted) / self._pool.workers.slots
+            if cost > self._left(begun):
+                return self._queue[:place]
+            self._planned += cost
+            begun += len(batch.rows)
             fitted.add(batch.fold)
-        self._planned += spent
-        return queue
+        return list(self._queue)
+
+    def _left(self, begun: int) -> float:
+        """The seconds that remain for this part, once so many cases have been begun."""
+        return (self._target if begun >= FEWEST_CASES else self._end) - self._now()
 
     def _cost(self, batch: Batch, sites: int, fitted: set[int], slot: int = 0) -> float:
-        seconds = len(batch.rows) * (sites + 1) * self._price.case
+        seconds = len(batch.rows) * (sites + 2) * self._price.case
         seconds += 0 if batch.fold in fitted else self._price.fold
         return seconds + (0 if fitted else self._price.first[slot])
 

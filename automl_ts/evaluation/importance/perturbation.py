@@ -1,4 +1,8 @@
-"""Perturbs held-out cases, one stretch at a time, and measures the harm. Workers run this."""
+"""Shows a model one stretch of a held-out case at a time, set in the mean case. Workers run this.
+
+Taking a stretch away would show little: a good model reads the class in many places, and misses
+none of them.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -7,55 +11,93 @@ import numpy as np
 
 from automl_ts.arrays import Floats, Ints
 from automl_ts.data import Dataset
+from automl_ts.evaluation.importance.windows import Site
 from automl_ts.model.pipeline import Memo, Pipeline
 from automl_ts.recipe import Recipe
-from automl_ts.tasks.losses import SquaredErrors
 from automl_ts.training.fitter import Fitter
-
-WINDOWS = 10
-"""A window is the axis divided by this."""
 
 # One prediction takes at most this many values and cases.
 _MOST_VALUES, _MOST_CASES = 2**22, 400
-
-
-@dataclass(frozen=True)
-class Site:
-    """What is perturbed: a channel's `window` of positions, or with None, all of it."""
-
-    channel: int
-    window: range | None = None
+_AVERAGED_CASES = 200
 
 
 @dataclass(frozen=True, eq=False)
 class Batch:
-    """Rows that one fold holds out, each with the row that it borrows from."""
+    """Rows that one fold holds out."""
 
     fold: int
     rows: Ints
-    donors: Ints
 
 
-def windows(length: int) -> list[range]:
-    """Half-overlapping windows that cover the axis."""
-    width = min(length, max(2, round(length / WINDOWS)))
-    starts = np.linspace(0, length - width, round(2 * (length - width) / width) + 1)
-    return [range(start, start + width) for start in np.rint(starts).astype(int).tolist()]
+def responses(
+    fitter: Fitter, *, members: Mapping[Recipe, float], batch: Batch, sites: Sequence[Site]
+) -> Floats:
+    """(1 + sites, cases, width): how far the whole case, and then each site, moves the scores."""
+    task, data = fitter.problem.task, fitter.problem.data
+    cases = data.take(batch.rows)
+    background = shaped_like(cases, fitter.cache.get("mean case", lambda: mean_case(data)))
+    deviations = cases.values - background
+    pipelines = {recipe: _fold_pipeline(fitter, recipe, batch.fold) for recipe in members}
+
+    def scores(versions: list[Floats]) -> Floats:
+        copies = cases.take(np.tile(np.arange(len(cases)), len(versions)))
+        copies = replace(copies, values=np.concatenate(versions))
+        memo: Memo = {}
+        own = [task.additive(pipelines[recipe].outputs(copies, task, memo)) for recipe in members]
+        blend = np.average(own, axis=0, weights=list(members.values()))
+        return np.asarray(blend, np.float32).reshape(len(versions), len(cases), -1)
+
+    step = max(1, min(_MOST_VALUES // cases.values.size, _MOST_CASES // len(cases)))
+    found = [scores([background, cases.values])] + [
+        scores([inserted(background, deviations, site) for site in sites[start : start + step]])
+        for start in range(0, len(sites), step)
+    ]
+    return np.asarray(np.concatenate(found)[1:] - found[0][0])
 
 
-def differences(cases: Dataset, donors: Dataset) -> Floats:
-    """Each donor less its case, across gaps and at the case's length. NaN past that length."""
-    if not (np.isnan(cases.values).any() or np.isnan(donors.values).any()):
-        return donors.values - cases.values
-    found = np.full(cases.values.shape, np.nan)
-    for case, channel in np.ndindex(found.shape[:2]):
-        length = int(cases.lengths[case])
-        own, other = (
-            _resampled(data.values[case, channel, : data.lengths[case]], length)
-            for data in (cases, donors)
-        )
-        found[case, channel, :length] = other - own
-    return found
+def inserted(background: Floats, deviations: Floats, site: Site) -> Floats:
+    """The background with each case's own shape at the site.
+
+    A plain copy would leave steps at a window's ends, which any model notices. So the deviation
+    fades out under a Hann taper twice as wide as the window. It also loses its straight-line fit,
+    which in spectra is mostly baseline, unless the site keeps its level.
+    """
+    changed = background.astype(float)
+    if site.window is None:
+        changed[:, site.channel] += deviations[:, site.channel]
+        return changed
+    centre = (site.window.start + site.window.stop - 1) / 2
+    offsets = (np.array(site.segment) - centre) / len(site.window)
+    span = np.array(site.segment)[np.abs(offsets) < 1]
+    taper = np.cos(np.pi / 2 * offsets[np.abs(offsets) < 1]) ** 2
+    own = deviations[:, site.channel, span]
+    changed[:, site.channel, span] += taper * (own if site.with_level else _detrended(own))
+    return changed
+
+
+def mean_case(data: Dataset) -> Floats:
+    """(channels, time), from a sample of the cases, each stretched to the full length."""
+    rows = np.random.default_rng(0).permutation(len(data))[:_AVERAGED_CASES]
+    total, count = np.zeros((2, *data.values.shape[1:]))
+    for row in rows:
+        case = _at_length(data.values[row, :, : data.lengths[row]], data.length)
+        total += np.nan_to_num(case)
+        count += ~np.isnan(case)
+    return np.asarray(total / count.clip(1))
+
+
+def shaped_like(cases: Dataset, mean: Floats) -> Floats:
+    """The mean case once for each of these, with its length and its gaps."""
+    copies = np.full(cases.values.shape, np.nan)
+    for copy, length in zip(copies, cases.lengths.tolist(), strict=True):
+        copy[:, :length] = _at_length(mean, length)
+    return np.where(np.isnan(cases.values), np.nan, copies)
+
+
+def _at_length(case: Floats, length: int) -> Floats:
+    if case.shape[1] == length and not np.isnan(case).any():
+        return case
+    return np.stack([_resampled(series, length) for series in case])
 
 
 def _resampled(series: Floats, length: int) -> Floats:
@@ -63,24 +105,6 @@ def _resampled(series: Floats, length: int) -> Floats:
     if not known.size:
         return np.full(length, np.nan)
     return np.asarray(np.interp(np.linspace(0, len(series) - 1, length), known, series[known]))
-
-
-def perturbed(values: Floats, difference: Floats, site: Site) -> Floats:
-    """The cases with their donors' shape at the site.
-
-    A plain swap would leave steps at a window's ends, which any model notices. So the difference
-    loses its straight-line fit, and fades out under a Hann taper twice as wide as the window.
-    """
-    changed = values.astype(float)
-    if site.window is None:
-        changed[:, site.channel] += np.nan_to_num(difference[:, site.channel])
-        return changed
-    centre = (site.window.start + site.window.stop - 1) / 2
-    offsets = (np.arange(values.shape[2]) - centre) / len(site.window)
-    span = np.flatnonzero(np.abs(offsets) < 1)
-    taper = np.cos(np.pi / 2 * offsets[span]) ** 2
-    changed[:, site.channel, span] += taper * _detrended(difference[:, site.channel, span])
-    return changed
 
 
 def _detrended(rows: Floats) -> Floats:
@@ -95,31 +119,6 @@ def _detrended(rows: Floats) -> Floats:
     x, y = centred(np.arange(rows.shape[1], dtype=float)), centred(rows)
     slopes = (x * y).sum(axis=1) / (x * x).sum(axis=1).clip(1e-12)
     return np.asarray(y - slopes[:, None] * x)
-
-
-def rises(
-    fitter: Fitter, *, members: Mapping[Recipe, float], batch: Batch, sites: Sequence[Site]
-) -> Floats:
-    """(sites, cases): how far each case's squared error rises when it is perturbed at each site."""
-    problem = fitter.problem
-    cases = problem.data.take(batch.rows)
-    difference = differences(cases, problem.data.take(batch.donors))
-    pipelines = {recipe: _fold_pipeline(fitter, recipe, batch.fold) for recipe in members}
-    step = max(1, min(_MOST_VALUES // cases.values.size, _MOST_CASES // len(cases)))
-    versions, blends = [None, *sites], []
-    for start in range(0, len(versions), step):
-        values = [
-            perturbed(cases.values, difference, site) if site else cases.values
-            for site in versions[start : start + step]
-        ]
-        copies = cases.take(np.tile(np.arange(len(cases)), len(values)))
-        copies = replace(copies, values=np.concatenate(values))
-        memo: Memo = {}
-        answers = [pipelines[recipe].outputs(copies, problem.task, memo) for recipe in members]
-        blends.append(np.average(answers, axis=0, weights=list(members.values())))
-    outputs = problem.decision(np.concatenate(blends)).reshape(len(versions), len(cases), -1)
-    losses = SquaredErrors(outputs, problem.task.targets(problem.y[batch.rows])).by_case
-    return np.asarray(losses[1:] - losses[0])
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,6 @@ from typing import TypeAlias
 
 import numpy as np
 
-from automl_ts.arrays import Ints
 from automl_ts.evaluation.importance.perturbation import Batch
 from automl_ts.recipe import Recipe
 from automl_ts.search.costs import WorkerState
@@ -21,8 +20,7 @@ FEWEST_CASES = 30
 
 # More members join only if this many cases can still be perturbed.
 _AMPLE_CASES = 150
-# Small data is gone through again with other donors, since one donor may resemble its case.
-_AMPLE_DRAWS, _MOST_ROUNDS = 500, 8
+_MOST_CASES = 1000
 _BATCH_CASES, _BATCH_VALUES = 16, 2**19
 # A declared cost covers fitting too, which is nearly all of a ranker's or a head's.
 _PREDICTING_SHARE = 0.05
@@ -64,45 +62,41 @@ def price(members: Members, pool: WorkerPool) -> Price:
     return Price(first, fold, (transforming + predicting) / pool.problem.shape.cases)
 
 
-def affordable_members(members: Members, pool: WorkerPool, sites: int, seconds: float) -> Members:
-    """The weightiest members that leave time for ample cases; or else the cheapest, or none."""
-
-    def duration(team: Members, cases: int) -> float:
-        splits, cost = pool.problem.splits, price(team, pool)
-        cases = min(cases, len(splits.scored))
-        fits, work = len(splits) * cases / len(splits.scored), cases * (sites + 1) * cost.case
-        # It may be quicker not to wait for the workers that are cold.
-        return min(
-            first + math.ceil(fits / workers) * cost.fold + work / workers
-            for workers, first in enumerate(sorted(cost.first), 1)
-        )
-
+def ample_members(members: Members, pool: WorkerPool, sites: int, seconds: float) -> Members:
+    """The weightiest members that leave time for ample cases at so many sites."""
     team: dict[Recipe, float] = {}
     for recipe in sorted(members, key=lambda recipe: -members[recipe]):
-        if duration(team | {recipe: members[recipe]}, _AMPLE_CASES) <= seconds:
+        if _duration(team | {recipe: members[recipe]}, pool, sites, _AMPLE_CASES) <= seconds:
             team[recipe] = members[recipe]
-    if team:
-        return team
-    cheapest = {min(members, key=lambda recipe: duration({recipe: 1.0}, FEWEST_CASES)): 1.0}
-    return cheapest if duration(cheapest, FEWEST_CASES) <= seconds else {}
+    return team
+
+
+def cheapest_member(members: Members, pool: WorkerPool, sites: int, seconds: float) -> Members:
+    """None, if even that one leaves no time for the fewest cases."""
+    durations = {recipe: _duration({recipe: 1.0}, pool, sites, FEWEST_CASES) for recipe in members}
+    cheapest = min(durations, key=durations.__getitem__)
+    return {cheapest: 1.0} if durations[cheapest] <= seconds else {}
+
+
+def _duration(team: Members, pool: WorkerPool, sites: int, cases: int) -> float:
+    splits, cost = pool.problem.splits, price(team, pool)
+    cases = min(cases, len(splits.scored))
+    fits = len(splits) * cases / min(_MOST_CASES, len(splits.scored))
+    work = cases * (sites + 2) * cost.case
+    # It may be quicker not to wait for the workers that are cold.
+    return min(
+        first + math.ceil(fits / workers) * cost.fold + work / workers
+        for workers, first in enumerate(sorted(cost.first), 1)
+    )
 
 
 def batches(problem: Problem) -> Iterator[Batch]:
-    """All the work, in the order of its worth: fold by fold, then again with other donors."""
+    """All the work, fold by fold. No case comes twice, and large data gives a part of each fold."""
     random, splits = np.random.default_rng(problem.seed), problem.splits
     size = int(np.clip(_BATCH_VALUES // problem.shape.width, 1, _BATCH_CASES))
-    for _ in range(min(_MOST_ROUNDS, math.ceil(_AMPLE_DRAWS / len(splits.scored)))):
-        donors = _donors(problem.groups, random)
-        for fold in range(len(splits)):
-            held_out = random.permutation(splits.folds[fold].held_out)
-            for rows in np.array_split(held_out, math.ceil(len(held_out) / size)):
-                yield Batch(fold, rows, donors[rows])
-
-
-def _donors(groups: Ints, random: np.random.Generator) -> Ints:
-    """For each case, one from another group. Choosing by class would spoil the paired test."""
-    order = np.argsort(groups, kind="stable")
-    first = np.searchsorted(groups[order], groups)
-    size = np.searchsorted(groups[order], groups, side="right") - first
-    donors: Ints = order[(first + size + random.integers(len(groups) - size)) % len(groups)]
-    return donors
+    share, unseen = _MOST_CASES / len(splits.scored), splits.scored
+    for number, fold in enumerate(splits.folds):
+        rows = random.permutation(np.intersect1d(fold.held_out, unseen))
+        unseen = np.setdiff1d(unseen, rows)
+        if len(rows := rows[: math.ceil(share * len(rows))]):
+            yield from (Batch(number, part) for part in np.array_split(rows, -(-len(rows) // size)))

@@ -30,6 +30,9 @@ class _PartialLeastSquares:
         self.components = components
         self.random_state = random_state
 
+    def coefficients(self) -> Floats:
+        return np.asarray(self.coef_)
+
     def _learn(self, X: Floats, targets: Targets, context: FitContext) -> float:
         """Set the fitted attributes, and return the scale of the scores."""
         if self.components is not None:

@@ -31,6 +31,9 @@ class _Ridge:
     width: float
     random_state: int
 
+    def coefficients(self) -> Floats | None:
+        return self.coef_ if self.support_ is None else None
+
     def _kernel(self) -> Kernel:
         return kernel_named(self.kernel)
 
