@@ -15,11 +15,11 @@ from automl_ts.evaluation.importance.bands import measure
 from automl_ts.evaluation.result import Result, versions
 from automl_ts.evaluation.smoothing import with_smoothing
 from automl_ts.evaluation.testing import tested
+from automl_ts.folder import RunFolder
 from automl_ts.plugin.catalog import Catalog
 from automl_ts.plugin.provenance import Provenance, provenance_of
 from automl_ts.plugin.registry import Registry
 from automl_ts.recipe import Recipe
-from automl_ts.run.folder import RunFolder
 from automl_ts.run.reporting import write_report
 from automl_ts.run.resuming import resume
 from automl_ts.search.budget import budget_of

@@ -7,10 +7,10 @@ from dataclasses import replace
 
 from automl_ts.data.wording import counted, listed
 from automl_ts.errors import UserError
+from automl_ts.folder import RunFolder
 from automl_ts.model import load
 from automl_ts.model.pipeline import Pipeline
 from automl_ts.plugin.provenance import Provenance, changed_components
-from automl_ts.run.folder import RunFolder
 from automl_ts.search.budget import Budget
 from automl_ts.search.history import History
 from automl_ts.search.space import Space

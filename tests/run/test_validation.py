@@ -9,7 +9,7 @@ from automl_ts import AutoClassifier, ConcernWarning, UserError, load, read
 from automl_ts.cli.printing import print_findings
 from automl_ts.data import as_dataset
 from automl_ts.evaluation.concerns import concerns
-from automl_ts.run.folder import RunFolder
+from automl_ts.folder import RunFolder
 from automl_ts.run.launch import fit
 from automl_ts.settings import Scope, Settings, settings_for
 from automl_ts.training.problem import Problem

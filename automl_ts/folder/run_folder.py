@@ -1,4 +1,4 @@
-"""The folder that keeps a run, so that it can be resumed and reported on."""
+"""A run's files, and the lock that keeps other processes out of them."""
 
 import json
 import logging
@@ -18,10 +18,10 @@ from automl_ts.errors import UserError
 from automl_ts.evaluation.estimate import Estimate
 from automl_ts.evaluation.result import Band, Result, Shared
 from automl_ts.evaluation.summary import summary
+from automl_ts.folder.database import Database
+from automl_ts.folder.identity import identity_of, upgraded
+from automl_ts.folder.splits_file import StoredSplits
 from automl_ts.model import Model
-from automl_ts.run.database import Database
-from automl_ts.run.identity import identity_of, upgraded
-from automl_ts.run.splits_file import StoredSplits
 from automl_ts.search.journal import from_optuna, to_optuna
 from automl_ts.search.space import Space
 from automl_ts.settings import Settings
