@@ -49,7 +49,7 @@ def _for_numbers() -> list[str]:
         f"{scattering} → ridge_regressor",
         f"{coarse} → svr(C=1)",
         f"{coarse} → extra_trees_regressor(trees=96)",
-        "flatten → pls",
+        "region → pls",
         f"{coarse} → ridge_regressor",
         f"{scattering} → svr(C=1)",
         "quantiles(depth=1) → svr(C=1)",

@@ -105,6 +105,8 @@ def accuracy(sets: Sets, index: pd.DataFrame, recipes: Sequence[Recipe]) -> pd.D
     for (name, split), one in sets.items():
         if (name, split) in spectra:
             found = {label: method(one) for label, method in methods.items()}
+            if all(trial.source == "portfolio" for trial in one.trials):
+                found = {label: value for label, value in found.items() if "Optuna" not in label}
             chosen = [t for t in one.trials if t.recipe in lists[families[name, split]]]
             found["48 recipes learnt without the family"] = rmse(one, chosen)
         elif split == "official":
@@ -135,7 +137,6 @@ def honesty(name: str, split: str, one: Evidence) -> dict[str, object]:
         "dataset": name,
         "split": split,
         "estimate_over_test": expected.value / scores["rmse"],
-        "estimate_covers": expected.low <= scores["rmse"] <= expected.high,
         "coverage": scores["coverage"],
         "beats_chance": expected.beats_chance,
     }
@@ -149,8 +150,12 @@ def main() -> None:
     arguments = parser.parse_args()
     index, paths = read_index(arguments.data), sorted(arguments.evidence.glob("*/*.npz"))
     sets = {(path.stem, path.parent.name): Evidence.load(path) for path in paths}
+    registry = Registry()
+    shipped = {*registry.portfolio, *registry.spectra_portfolio}
+    for one in sets.values():
+        one.trials = [t for t in one.trials if t.recipe in shipped or t.source == "search"]
     real = {key: one for key, one in sets.items() if key[1] != "random"}
-    ratios = accuracy(real, index, Registry().spectra_portfolio)
+    ratios = accuracy(real, index, registry.spectra_portfolio)
     table = summary(ratios, ["suite", "variant"])
     table.to_csv(arguments.out / "regression-variants.csv")
     checks = pd.DataFrame(
@@ -161,7 +166,15 @@ def main() -> None:
         checks["dataset"].map(index["kind"]),
         checks["split"].str.replace(r"\d+", "fresh", regex=True),
     ]
-    print(table.to_string(), checks.groupby(suites).mean(numeric_only=True).round(3), sep="\n\n")
+    means = checks.groupby(suites).agg(
+        geometric_mean=("estimate_over_test", lambda ratio: np.exp(np.log(ratio).mean())),
+        median=("estimate_over_test", "median"),
+        mean=("estimate_over_test", "mean"),
+        coverage=("coverage", "mean"),
+        beat_chance=("beats_chance", "sum"),
+        runs=("coverage", "count"),
+    )
+    print(table.to_string(), means.round(3).to_string(), sep="\n\n")
 
 
 if __name__ == "__main__":

@@ -99,15 +99,7 @@ def _dictionary_cost(shape: Shape, params: Params) -> float:
 @hookimpl
 def automl_ts_extractors() -> list[Spec]:
     return [
-        Spec(
-            "flatten",
-            "extractor",
-            "The values themselves, without those that are constant in training",
-            f"{_PACKAGE}.flatten:Flatten",
-            cost=lambda shape, _: 3e-9 * shape.size,
-            output=_features(lambda shape, _: shape.width),
-            shareable=True,
-        ),
+        # The first is in the plainest recipe. Clipped features would spoil a linear calibration.
         Spec(
             "region",
             "extractor",
@@ -122,6 +114,15 @@ def automl_ts_extractors() -> list[Spec]:
             tasks=["regression"],
             cost=lambda shape, _: 6e-9 * shape.size,
             output=_features(_region_features),
+            shareable=True,
+        ),
+        Spec(
+            "flatten",
+            "extractor",
+            "The values themselves, without those that are constant in training",
+            f"{_PACKAGE}.flatten:Flatten",
+            cost=lambda shape, _: 3e-9 * shape.size,
+            output=_features(lambda shape, _: shape.width),
             shareable=True,
         ),
         Spec(
