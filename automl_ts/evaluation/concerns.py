@@ -14,6 +14,7 @@ from automl_ts.training.problem import Problem
 
 _FEW = 30
 _LOPSIDED_SHARE = 0.75
+_LOG_UNITS = {"groups": "group", "recordings": "recording"}
 _FINDINGS = {
     "twins": "near twins",
     "runs": "runs of similar neighbours",
@@ -52,7 +53,7 @@ def _about_search(result: Result) -> Iterator[str]:
 def _about_log(result: Result) -> Iterator[str]:
     """Where a log had too few subjects or recordings to hold them out."""
     problem, facts = result.problem, result.problem.facts
-    if not problem.sample or (scheme := problem.splits.scheme) == "groups":
+    if not problem.sample or (scheme := problem.splits.scheme) in ("groups", "time"):
         return
     if scheme == "pieces":
         yield (
@@ -116,7 +117,7 @@ def _about_estimate(result: Result) -> Iterator[str]:
         yield from _about_test(test, estimate)
     if problem.units < _FEW:
         unit = "group" if problem.units < len(problem.splits.scored) else "case"
-        unit = problem.splits.scheme.removesuffix("s") if problem.sample else unit
+        unit = _LOG_UNITS.get(problem.splits.scheme, "block") if problem.sample else unit
         units = counted(problem.units, unit)
         yield from _about_test(test, estimate)
     if problem.units < _FEW:

@@ -11,7 +11,9 @@ BURST = 8
 """On a long log, anchors come in bursts of this many, within which smoothing can be judged."""
 
 
-def choose_anchors(strata: Ints, closest: int, furthest: int) -> tuple[Ints, Floats]:
+def choose_anchors(
+    strata: Ints, closest: int, furthest: int, *, balanced: bool = False
+) -> tuple[Ints, Floats]:
     """Sorted rows, and how many labelled rows each of them stands for.
 
     A rare class gets more than its share, so that short events are both learnt and scored.
@@ -19,10 +21,13 @@ def choose_anchors(strata: Ints, closest: int, furthest: int) -> tuple[Ints, Flo
     Args:
         strata: each row's class, or -1 where it is unlabelled.
         closest, furthest: the limits on the rows between neighbouring anchors.
+        balanced: whether every class matters alike, which lifts the limit on a rare one's anchors.
     """
     sizes = np.bincount(strata + 1)[1:]
     total = min(MOST, sizes.sum() / closest)
-    least = int(np.clip(total / (2 * np.count_nonzero(sizes)), 2, LEAST_PER_CLASS))
+    least = int(
+        np.clip(total / (2 * np.count_nonzero(sizes)), 2, MOST if balanced else LEAST_PER_CLASS)
+    )
     is_rare = sizes * total < least * sizes.sum()
     parts = [
         _evenly(np.flatnonzero(strata == code), least) for code in np.flatnonzero(is_rare * sizes)

@@ -16,7 +16,7 @@ from automl_ts.streams.anchors import MOST, choose_anchors
 from automl_ts.streams.scales import Scales
 from automl_ts.streams.smoothing import smooth
 from automl_ts.streams.timeline import Timeline, usual_interval
-from automl_ts.streams.validation import FOLDS, Sequence
+from automl_ts.streams.validation import Anchors
 from automl_ts.streams.windowing import MOST_ROWS, Windowing
 from automl_ts.tasks import Task
 
@@ -71,7 +71,6 @@ class Sample(BaseModel):
 
 def cut(stream: Stream, task: Task, settings: Settings) -> tuple[Dataset, Splits, Sample]:
     """The windows as cases, whose groups are the units of their splits."""
-    window, step, seed = settings.window, settings.step, settings.seed
     interval = usual_interval(stream.times, stream.starts) or 1.0
     timeline = Timeline.of(stream.times, stream.starts, interval)
     labelled, labels = stream.labelled()
@@ -79,25 +78,26 @@ def cut(stream: Stream, task: Task, settings: Settings) -> tuple[Dataset, Splits
     strata[labelled] = task.strata(task.encode(labels))
     scales = Scales.of(timeline, strata)
     natural = scales.windows(len(stream.channels))
-    windows = [_in_rows("window", window, stream, interval)] if window else natural
-    step = _in_rows("step", step, stream, interval) if step else None
+    windows = (
+        [_in_rows("window", settings.window, stream, interval)] if settings.window else natural
+    )
+    step = _in_rows("step", settings.step, stream, interval) if settings.step else None
     _check_size(windows[0], len(stream.channels), int(np.diff(timeline.starts).max()))
 
-    closest = max(1, min(windows[0], natural[0]) // 16)
-    rows, weights = choose_anchors(strata, closest, max(windows[0], natural[0]) // 2)
-    labels, recordings = (
-        labels[labelled.searchsorted(rows)],
-        stream.starts.searchsorted(rows, "right") - 1,
-    )
+    closest, furthest = max(1, min(*windows, *natural) // 4), max(*windows, *natural) // 2
+    is_balanced = task.metric(settings.metric).is_balanced
+    rows, weights = choose_anchors(strata, closest, furthest, balanced=is_balanced)
+    labels = labels[labelled.searchsorted(rows)]
+    recordings = stream.starts.searchsorted(rows, "right") - 1
     groups = np.zeros(len(stream.ids)) if stream.groups is None else stream.groups
     places, stretches = timeline.places[rows], timeline.stretch_of(rows)
-    validation = Sequence(
+    validation = Anchors(
         places=places,
         y=task.encode(labels),
         classes=strata[rows] * bool(len(task.classes)),
         recordings=recordings,
         groups=np.unique(groups, return_inverse=True)[1][recordings],
-    ).validation(windows[0], FOLDS, seed)
+    ).validation(windows[0], settings.cv, settings.seed)
     names = zip(stream.ids[recordings], stream.stamps(stream.times[rows]).tolist(), strict=True)
     data = replace(
         from_array(timeline.windows(stream.values, places, stretches, windows[0])),

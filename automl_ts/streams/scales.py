@@ -8,8 +8,8 @@ import numpy as np
 from automl_ts.arrays import Ints
 from automl_ts.streams.timeline import Timeline, run_starts
 
-CANDIDATES = 4
-"""How many windows the search compares. Each is a quarter as long as the one before."""
+DIVISORS = (1, 2, 4, 16, 64)
+"""The search compares the longest window divided by each of these."""
 SHORTEST, LONGEST = 4, 1024
 # Labels that flicker say little about how much signal it takes to judge a row.
 _LEAST_CONTEXT = 64
@@ -63,7 +63,7 @@ class Scales:
         affordable = max(_MOST_POINTS // channels, _LEAST_CONTEXT)
         most = min(wanted, affordable, LONGEST, self.stretch // 2, self.labelled // 12)
         longest = 2 ** int(np.log2(max(most, SHORTEST)))
-        return [length for k in range(CANDIDATES) if (length := longest // 4**k) >= SHORTEST]
+        return [length for divisor in DIVISORS if (length := longest // divisor) >= SHORTEST]
 
     def step(self, windows: list[int]) -> int:
         """Short enough to place the ends of brief events, and for the `windows` to overlap."""

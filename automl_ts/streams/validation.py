@@ -2,16 +2,19 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from numbers import Integral
+from typing import Any
 
 import numpy as np
 
 from automl_ts.arrays import Array, Floats, Ints
 from automl_ts.errors import UserError
-from automl_ts.splits import ALWAYS_TRAINED, Fold, Splits, assign_folds
+from automl_ts.splits import Fold, Splits, assign_folds
+from automl_ts.splits.chosen import MOST_FOLDS
+from automl_ts.splits.schemes import FOLDS
 
-FOLDS = 5
 ENOUGH_UNITS = 3
-_FEWEST_BLOCKS, _MOST_BLOCKS, _WINDOWS_PER_BLOCK = 10, 100, 4
+_FEWEST_BLOCKS, _MOST_BLOCKS, _WINDOWS_PER_BLOCK = 20, 100, 4
 # The share of the windows that must be held out, and that by a fold which trains on their class.
 _LEAST_HELD_OUT, _LEAST_LEARNABLE = 0.5, 0.9
 
@@ -19,6 +22,7 @@ _REASONS = {
     "groups": "Whole groups are held out, so the estimate is for new ones.",
     "recordings": "Whole recordings are held out, so the estimate is for new ones.",
     "blocks": "Blocks of time are held out, with a gap of a window on either side.",
+    "time": "Each fold trains only on earlier rows, with a gap of a window before its own.",
     "pieces": "The classes have too few runs to hold out whole ones, so blocks of time within the "
     "runs are held out, with a gap of a window on either side.",
 }
@@ -39,8 +43,8 @@ class Validation:
 
 
 @dataclass(frozen=True, eq=False)
-class Sequence:
-    """What is known of each window, in order of time.
+class Anchors:
+    """The rows at the windows' centres, in order of time.
 
     Attributes:
         classes: each needs windows on the training side. They are all 0 for a numeric target.
@@ -53,39 +57,53 @@ class Sequence:
     recordings: Ints
     groups: Ints
 
-    def validation(self, window: int, folds: int, seed: int) -> Validation:
-        """By group, else by recording, else by blocks of time."""
-        for scheme, units, fold_of in self._candidates(window, folds, seed):
-            is_in_time = scheme in ("blocks", "pieces")
-            pairs = tuple(self._folds(fold_of, window if is_in_time else 0))
-            splits = Splits(pairs, np.arange(len(units)), scheme, _REASONS[scheme])
-            if self._is_enough(splits, units):
+    def validation(self, window: int, cv: Any, seed: int) -> Validation:
+        """By group, else by recording, else by blocks of time; or as the user's `cv` says."""
+        for scheme, units, folds in self._candidates(window, cv, seed):
+            splits = Splits(folds, np.arange(len(units)), scheme, _REASONS[scheme])
+            if self._can_train(splits) and (isinstance(cv, str) or self._is_ample(splits, units)):
                 # Left with two subjects, a ridge would learn from one, fail on the other, and
                 # conclude that nothing can be learnt.
-                is_few = not is_in_time and len(np.unique(units)) < FOLDS
+                is_few = scheme in ("groups", "recordings") and len(np.unique(units)) < FOLDS
                 return Validation(splits, units, self._pieces(window, units) if is_few else units)
+        if isinstance(cv, str):
+            raise UserError(
+                f"--cv {cv} leaves this log with no fold that has two classes to train on. "
+                "Leave it out, or for groups, name their column with --group."
+            )
         raise UserError(
             f"The log is too short to validate with windows of {window} rows: some class would "
             "have none left to train on. Record more of each class, or give a shorter --window."
         )
 
-    def _candidates(self, window: int, folds: int, seed: int) -> Iterator[tuple[str, Ints, Ints]]:
-        def dealt(units: Ints) -> Ints:
-            return assign_folds(self.classes, units, folds, seed)
-
-        yield "groups", self.groups, dealt(self.groups)
-        yield "recordings", self.recordings, dealt(self.recordings)
-        # A run that was cut in two could be recognised by anything that drifts.
-        is_new = np.r_[True, (self.y[1:] != self.y[:-1]) | (np.diff(self.recordings) != 0)]
-        runs = np.cumsum(is_new)
-        blocks = _numbered(self._pieces(window, 0 * runs)[runs.searchsorted(runs)])
-        yield "blocks", blocks, blocks.searchsorted(blocks) * folds // len(blocks)
-        yield "blocks", blocks, dealt(blocks)
-        turns = np.empty(len(runs), int)
+    def _candidates(
+        self, window: int, cv: Any, seed: int
+    ) -> Iterator[tuple[str, Ints, tuple[Fold, ...]]]:
+        if not (cv is None or isinstance(cv, str | Integral)):
+            raise UserError("For a log, cv must be a number of folds, groups or time.")
+        count = int(cv) if isinstance(cv, Integral) else FOLDS
+        blocks = self._blocks(window)
+        if cv == "time":
+            yield "time", blocks, self._from_past(blocks, window)
+            return
+        for scheme, units in (("groups", self.groups), ("recordings", self.recordings)):
+            folds = min(len(np.unique(units)), MOST_FOLDS) if cv == "groups" else count
+            yield scheme, units, self._folds(assign_folds(self.classes, units, folds, seed), 0)
+        if cv == "groups":
+            return
+        yield "blocks", blocks, self._folds(_in_order(blocks, count), window)
+        yield "blocks", blocks, self._folds(assign_folds(self.classes, blocks, count, seed), window)
+        turns = np.empty(len(blocks), int)
         for code in np.unique(self.classes):
             own = self.classes == code
-            turns[own] = np.arange(own.sum()) * folds // own.sum()
-        yield "pieces", _numbered(self.classes * folds + turns), turns
+            turns[own] = _in_order(np.arange(own.sum()), count)
+        yield "pieces", _numbered(self.classes * count + turns), self._folds(turns, window)
+
+    def _blocks(self, window: int) -> Ints:
+        """Of whole runs: one that was cut in two could be recognised by anything that drifts."""
+        is_new = np.r_[True, (self.y[1:] != self.y[:-1]) | (np.diff(self.recordings) != 0)]
+        runs = np.cumsum(is_new)
+        return _numbered(self._pieces(window, 0 * runs)[runs.searchsorted(runs)])
 
     def _pieces(self, window: int, within: Ints) -> Ints:
         """Consecutive stretches with equally many windows, cut again wherever `within` changes."""
@@ -93,26 +111,39 @@ class Sequence:
         count = int(np.clip(covered / (_WINDOWS_PER_BLOCK * window), _FEWEST_BLOCKS, _MOST_BLOCKS))
         return _numbered(within * count + np.arange(len(within)) * count // len(within))
 
-    def _folds(self, fold_of: Ints, gap: int) -> Iterator[Fold]:
-        for number in np.unique(fold_of[fold_of != ALWAYS_TRAINED]):
-            held_out, others = np.flatnonzero(fold_of == number), np.flatnonzero(fold_of != number)
-            held, places = self.places[held_out], self.places[others]
+    def _folds(self, fold_of: Ints, gap: int) -> tuple[Fold, ...]:
+        def apart(fold: Fold) -> Fold:
+            held, places = self.places[fold.held_out], self.places[fold.trained]
             is_far = held.searchsorted(places + gap) <= held.searchsorted(places - gap, "right")
-            yield Fold(others[is_far], held_out)
+            return Fold(fold.trained[is_far], fold.held_out)
 
-    def _is_enough(self, splits: Splits, units: Ints) -> bool:
+        return tuple(map(apart, Splits.of_numbers(fold_of, "", "").folds))
+
+    def _from_past(self, blocks: Ints, gap: int) -> tuple[Fold, ...]:
+        folds = self._folds(_in_order(blocks, FOLDS + 1), gap)
+        earlier = (Fold(trained[trained < held[0]], held) for trained, held in folds)
+        return tuple(filter(self._has_classes, earlier))
+
+    def _has_classes(self, fold: Fold) -> bool:
+        return len(np.unique(self.classes[fold.trained])) > min(1, self.classes.max())
+
+    def _can_train(self, splits: Splits) -> bool:
+        return bool(splits.folds) and all(map(self._has_classes, splits.folds))
+
+    def _is_ample(self, splits: Splits, units: Ints) -> bool:
         classes, scored = self.classes, splits.scored
-        wanted = min(2, len(np.unique(classes)))
-        learnable = sum(
-            np.isin(classes[f.held_out], classes[f.trained]).sum() for f in splits.folds
-        )
+        learnable = [np.isin(classes[held], classes[trained]) for trained, held in splits.folds]
         return bool(
             len(np.unique(units[scored])) >= ENOUGH_UNITS
             and len(scored) >= _LEAST_HELD_OUT * len(classes)
-            and learnable >= _LEAST_LEARNABLE * len(scored)
+            and np.concatenate(learnable).mean() >= _LEAST_LEARNABLE
             and np.isin(classes, classes[scored]).mean() >= _LEAST_LEARNABLE
-            and all(len(np.unique(classes[fold.trained])) >= wanted for fold in splits.folds)
         )
+
+
+def _in_order(units: Ints, count: int) -> Ints:
+    """Sorted units, numbered into `count` consecutive parts of about equal size."""
+    return units.searchsorted(units) * count // len(units)
 
 
 def _numbered(keys: Ints) -> Ints:

@@ -63,6 +63,7 @@ class _Balanced(_MeanOverClasses):
     """
 
     balance: ClassVar[float]
+    is_balanced = True
 
     def weights(self, y: Array, counts: Floats) -> Floats:
         return np.asarray(counts / np.bincount(y, counts)[y])

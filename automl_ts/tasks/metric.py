@@ -21,6 +21,7 @@ class Metric(ABC):
         chance_label: what the best constant guess is called.
         losses: compares trials.
         higher_is_better: the score's direction.
+        is_balanced: whether every class matters alike, however rare.
         most: the highest score that there can be. The lowest is 0.
         cost: the relative work of scoring, by which the bootstrap is sized.
     """
@@ -30,6 +31,7 @@ class Metric(ABC):
     losses: ClassVar[type[Losses]]
     chance_label: ClassVar[str] = "chance"
     higher_is_better: ClassVar[bool] = True
+    is_balanced: ClassVar[bool] = False
     most: ClassVar[float] = 1.0
     cost: ClassVar[float] = 1.0
 

@@ -75,6 +75,7 @@ def automl_ts_stream_portfolio() -> list[str]:
         "hydra → ridge",
         f"flatten → {trees}",
         f"rocket + hydra + {coarse} → ridge",
+        "spectrum(scale=log) → flatten → ridge",
         f"spectrum(scale=log) → flatten → {trees}",
         "prepare(normalise=cases) → rocket → ridge",
         f"{coarse} → ridge(kernel=cauchy)",

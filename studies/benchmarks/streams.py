@@ -11,6 +11,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import warnings
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -101,19 +102,20 @@ def long(rows: int, options: list[str]) -> Row:
 
 def random_labels(runs: int) -> Row:
     """Slowly wandering channels, whose level tells the time, under labels that mean nothing."""
+    warnings.simplefilter("ignore", UserWarning)
     covered = flattered = 0
     started = time.monotonic()
     for seed in range(runs):
         random = np.random.default_rng(seed)
-        rows, recordings = 3000, (1, 2, 6)[seed % 3]
+        rows, recordings = 800, (1, 2, 6)[seed % 3]
         values = lfilter([1], [1, -random.choice([0.9, 0.999])], random.normal(size=(2, rows)))
         log = pd.DataFrame(dict(zip("ab", values, strict=True)))
         log["recording"] = np.arange(rows) * recordings // rows
         log["time"] = np.arange(rows) / RATE
-        codes = bouts(random, rows, int(random.choice([40, 100, 200])), 2 + seed % 2)
+        codes = bouts(random, rows, int(random.choice([20, 40, 80])), 2 + seed % 2)
         log["label"] = np.array(["rest", "walk", "run"])[codes]
         estimate = (
-            AutoClassifier(trials=5, n_jobs=1, random_state=seed)
+            AutoClassifier(trials=6, n_jobs=1, in_process=True, random_state=seed)
             .fit(read(log, layout="stream"))
             .estimate_
         )

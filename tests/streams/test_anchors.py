@@ -23,6 +23,11 @@ def test_every_short_event_of_a_long_log_is_kept(strata):
     assert len(np.unique(rows[strata[rows] == 2] // 20_000)) == 20
 
 
+def test_a_balanced_metric_gives_a_rare_class_half_of_an_equal_share():
+    strata = (np.arange(100_000) % 1000 < 20).astype(int)
+    assert np.bincount(strata[choose_anchors(strata, 4, 256, balanced=True)[0]])[1] == MOST / 4
+
+
 def test_the_weights_restore_each_class_to_its_rows(strata):
     rows, weights = choose_anchors(strata, 4, 32)
     assert np.bincount(strata[rows], weights) == pytest.approx(np.bincount(strata[strata >= 0]))
@@ -43,10 +48,10 @@ def test_a_short_log_is_not_sampled_more_closely_than_asked():
 @pytest.mark.parametrize(
     ("run", "recording", "windows"),
     [
-        (40, 20_000, [128, 32, 8]),
-        (5000, 20_000, [1024, 256, 64, 16]),
-        (5000, 5000, [256, 64, 16, 4]),
-        (40, 100, [32, 8]),
+        (40, 20_000, [128, 64, 32, 8]),
+        (5000, 20_000, [1024, 512, 256, 64, 16]),
+        (5000, 5000, [256, 128, 64, 16, 4]),
+        (40, 100, [32, 16, 8]),
     ],
     ids=["short runs", "long runs", "a class per recording", "short recordings"],
 )

@@ -62,11 +62,11 @@ def test_the_estimate_is_for_new_subjects_and_holds_for_them(result, model):
 
 
 def test_the_search_compares_windows_on_the_same_rows():
-    auto = AutoClassifier(trials=3, only="spectrum,flatten,ridge", in_process=True, n_jobs=1)
+    auto = AutoClassifier(trials=4, only="spectrum,flatten,ridge", in_process=True, n_jobs=1)
     trials = auto.fit(stream(gaits())).result_.trials
-    assert [trial.recipe.prepare.window for trial in trials] == [None, 32, 8]
+    assert [trial.recipe.prepare.window for trial in trials] == [None, 64, 32, 8]
     assert len({trial.outputs.shape for trial in trials}) == 1
-    assert min(trials, key=lambda trial: trial.rank).recipe.prepare.window == 32
+    assert min(trials, key=lambda trial: trial.rank).recipe.prepare.window in (32, 64)
     assert auto.score(gaits(seed=1)) > 0.9
 
 

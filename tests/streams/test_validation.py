@@ -2,17 +2,17 @@ import numpy as np
 import pytest
 
 from automl_ts.errors import UserError
-from automl_ts.streams.validation import Sequence
+from automl_ts.streams.validation import Anchors
 
 WINDOW, COUNT = 40, 600
 PLACES = 10.0 * np.arange(COUNT)
 
 
-def validation(run=20, recordings=1, groups=1, classes=2, window=WINDOW, numeric=False):
+def validation(run=20, recordings=1, groups=1, classes=2, window=WINDOW, numeric=False, cv=None):
     rows = np.arange(COUNT)
     y = rows // run % classes
     owners = rows * recordings // COUNT, rows * groups // COUNT
-    return Sequence(PLACES, y, y * (not numeric), *owners).validation(window, 5, seed=0)
+    return Anchors(PLACES, y, y * (not numeric), *owners).validation(window, cv, seed=0)
 
 
 @pytest.mark.parametrize(
@@ -55,3 +55,19 @@ def test_components_tune_themselves_on_parts_of_subjects_only_where_those_are_fe
 def test_a_window_that_leaves_nothing_to_train_on_is_refused():
     with pytest.raises(UserError, match="shorter --window"):
         validation(run=300, window=5000)
+
+
+@pytest.mark.parametrize(
+    ("cv", "groups", "folds"), [(3, 12, 3), ("groups", 12, 12), ("groups", 2, 2)]
+)
+def test_cv_sets_the_folds(cv, groups, folds):
+    splits = validation(recordings=12, groups=groups, cv=cv).splits
+    assert (splits.scheme, len(splits)) == ("groups", folds)
+
+
+def test_cv_time_trains_on_the_past_alone():
+    folds = validation(cv="time").splits.folds
+    assert len(folds) == 5
+    assert {PLACES[held_out[0]] - PLACES[trained[-1]] for trained, held_out in folds} == {WINDOW}
+    with pytest.raises(UserError, match="--cv groups"):
+        validation(cv="groups")
