@@ -52,13 +52,15 @@ def test_complexities_rank_as_the_literal_ones(shape, error):
 
 
 @pytest.mark.parametrize("refit", [False, True])
-@pytest.mark.parametrize(("mode", "covariance"), [("robust", "within"), ("paper", "total")])
+@pytest.mark.parametrize(
+    ("mode", "covariance"), [("robust", "within"), ("absolute", "within"), ("paper", "total")]
+)
 def test_a_round_equals_brute_force(mode, covariance, refit):
     X = correlated(50, 5)
     y = (X[:, 0] + X[:, 1] * X[:, 2] > 0).astype(int)
     ranker = IcompRfe(kernel="gaussian", mode=mode, covariance=covariance, refit=refit)
     splits = ranker.splits(Classes(y), FitContext())
-    assert len(splits) == (5 if mode == "robust" else 1)
+    assert len(splits) == (1 if mode == "paper" else 5)
     expected = []
     for j in range(5):
         rest, decisions = np.delete(X, j, 1), np.zeros(50)
@@ -69,10 +71,21 @@ def test_a_round_equals_brute_force(mode, covariance, refit):
         fitted = np.sign(decisions) if mode == "paper" else decisions.clip(-1, 1)
         if covariance == "within":
             rest -= np.array([rest[y == 0].mean(axis=0), rest[y == 1].mean(axis=0)])[y]
-        fit = 50 * np.log(2 * np.pi) + 50 * np.log(np.mean((2 * y - 1 - fitted) ** 2)) + 50
+        residuals = np.abs(2 * y - 1 - fitted)
+        variance = np.mean(residuals) ** 2 if mode == "absolute" else np.mean(residuals**2)
+        fit = 50 * np.log(2 * np.pi) + 50 * np.log(variance) + 50
         expected.append(fit + 2 * literal_complexity(rest))
     worth = ranker.worth(Subset(X, Classes(y), KERNELS["gaussian"], 5), splits)
     assert worth == pytest.approx(expected, abs=0.02)
+
+
+def test_weak_shifts_of_the_mean_are_found():
+    y, found = np.arange(100) % 2, []
+    for seed in range(4):
+        X = np.random.default_rng(seed).normal(size=(100, 20))
+        X[:, 5:8] += y[:, None]
+        found.extend(IcompRfe(mode="absolute").fit(X, y).ranking_[5:8] <= 3)
+    assert np.mean(found) > 0.8
 
 
 def test_a_perfect_fit_scores_better_than_mistakes():
