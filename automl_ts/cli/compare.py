@@ -37,6 +37,9 @@ def compare(
         typer.Option(metavar="FILE", help="Each data set's class count, for the per-class error."),
     ] = None,
     alpha: Annotated[float, typer.Option(help="The level of significance.")] = 0.05,
+    skip_failed: Annotated[
+        bool, typer.Option("--skip-failed", help="Leave failed runs out, at no cost to a method.")
+    ] = False,
     out: Annotated[Path, typer.Option(metavar="FOLDER", help="Where the diagrams go.")] = OUT,
     as_json: options.Json = False,
 ) -> None:
@@ -44,7 +47,9 @@ def compare(
     from automl_ts.experiment import comparison, diagrams
 
     names = [name.strip() for name in methods.split(",") if name.strip()]
-    found = comparison.compare(tables, methods=names, metric=metric, classes=classes, alpha=alpha)
+    found = comparison.compare(
+        tables, methods=names, metric=metric, classes=classes, alpha=alpha, skip_failed=skip_failed
+    )
     for note in found.results.notes:
         typer.echo(note, err=True)
     typer.echo(json.dumps(found.to_json(), indent=2) if as_json else _text(found))

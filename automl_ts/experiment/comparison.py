@@ -96,6 +96,7 @@ def compare(
     metric: str | None = None,
     classes: str | PathLike[str] | None = None,
     alpha: float = 0.05,
+    skip_failed: bool = False,
 ) -> Comparison:
     """Compare methods on the data sets where all of them have a result.
 
@@ -105,11 +106,12 @@ def compare(
         metric: the tidy tables' column to compare; by default accuracy, or else rmse.
         classes: a table of each data set's number of classes, where the results lack them.
         alpha: the level of significance.
+        skip_failed: leave failed runs out, in place of scoring them below all others.
     """
     if not 0 < alpha < 1:
         raise UserError(f"alpha must lie between 0 and 1, not at {alpha}.")
     files = [Path(paths)] if isinstance(paths, str | PathLike) else [Path(path) for path in paths]
-    results = read_results(files, metric, methods, Path(classes) if classes else None)
+    results = read_results(files, metric, methods, Path(classes) if classes else None, skip_failed)
     datasets, count = results.values.shape
     statistic, p_value = ranks.friedman(ranks.average_ranks(results.margins))
     return Comparison(

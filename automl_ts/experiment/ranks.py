@@ -45,19 +45,21 @@ def cliques(ordered_ranks: Floats, difference: float) -> list[tuple[int, int]]:
 
 
 def wilcoxon(gaps: Floats) -> float:
-    """The two-sided p-value of the signed-rank test, with zeros dropped.
+    """The two-sided p-value of the signed-rank test.
 
-    Up to 50 gaps it is exact, even where some are equal, for which SciPy would approximate it or
-    try every one of the signs.
+    Zeros are ranked too, and their ranks are split evenly between the two sides; of an odd
+    number, one is dropped. Up to 50 gaps it is exact, even where some are equal, for which SciPy
+    would approximate it or try every one of the signs.
     """
-    gaps = gaps[gaps != 0]
+    zeros = np.flatnonzero(gaps == 0)
+    gaps = np.delete(gaps, zeros[: len(zeros) % 2])
     if len(gaps) > 50:
-        return float(stats.wilcoxon(gaps, method="asymptotic").pvalue)
+        return float(stats.wilcoxon(gaps, zero_method="zsplit", method="asymptotic").pvalue)
     doubled = np.rint(2 * stats.rankdata(np.abs(gaps))).astype(int)
     chance_of_sum = np.eye(1, doubled.sum() + 1)[0]
     for rank in doubled:
         chance_of_sum = (chance_of_sum + np.roll(chance_of_sum, rank)) / 2
-    smaller = min(doubled[gaps > 0].sum(), doubled[gaps < 0].sum())
+    smaller = min(doubled[gaps > 0].sum(), doubled[gaps < 0].sum()) + doubled[gaps == 0].sum() // 2
     return min(1.0, 2 * float(chance_of_sum[: smaller + 1].sum()))
 
 

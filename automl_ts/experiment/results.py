@@ -65,7 +65,11 @@ class Results:
 
 
 def read_results(
-    paths: Sequence[Path], metric: str | None, methods: Sequence[str], classes: Path | None
+    paths: Sequence[Path],
+    metric: str | None,
+    methods: Sequence[str],
+    classes: Path | None,
+    skip_failed: bool = False,
 ) -> Results:
     """A data set counts only if every method has a result on it. The others are named."""
     files = [path / "results.csv" if path.is_dir() else path for path in paths]
@@ -83,6 +87,9 @@ def read_results(
         for name, parts in renamed.items()
         if set(parts) & set(chosen)
     ]
+    if not skip_failed:
+        runs, penalties = _with_failures_scored(runs, metric)
+        notes += penalties
     notes += _failures(runs)
 
     means = runs.groupby(["dataset", "method"])["value"].mean().unstack()
@@ -149,6 +156,20 @@ def _without_repeats(runs: pd.DataFrame) -> pd.DataFrame:
             "Give repeats their own seeds, and other studies or files their own names."
         )
     return runs
+
+
+def _with_failures_scored(runs: pd.DataFrame, metric: str) -> tuple[pd.DataFrame, list[str]]:
+    """A failed run is worse than any that ended, unless none on its data set did."""
+    worst = runs.groupby("dataset")["value"].transform("max")
+    has_failed = runs["value"].isna() & (runs["status"] == "failed") & worst.notna()
+    is_share = metric in scores.SHARES
+    notes = [
+        f"Counted as {'0' if is_share else 'twice the worst result'} for {method}: "
+        f"{counted(len(group), 'failed run')}, "
+        f"on {listed(group['dataset'].unique(), most=len(group))}."
+        for method, group in runs[has_failed].groupby("method")
+    ]
+    return runs.assign(value=runs["value"].mask(has_failed, 0.0 if is_share else 2 * worst)), notes
 
 
 def _failures(runs: pd.DataFrame) -> list[str]:

@@ -88,7 +88,7 @@ def test_a_workbook(tmp_path):
 def test_a_study_beside_a_published_table(table, tmp_path):
     table(TIDY, "results.csv")
     published = table("dataset,HC2,Other\nX,0.9,\ny,0.666667,\nz,0.8,0.1\nw,0.7,0.1\n")
-    found = compare([tmp_path, published], methods=["ours", "HC2"])
+    found = compare([tmp_path, published], methods=["ours", "HC2"], skip_failed=True)
 
     assert found.results.values[:, 0] == pytest.approx([0.95, 2 / 3])
     assert astuple(found.pairs[0])[:5] == ("ours", "HC2", 1, 1, 0)
@@ -104,11 +104,20 @@ def test_a_study_beside_a_published_table(table, tmp_path):
 @pytest.mark.parametrize(("printed", "ties"), [("0.667", 1), ("0.666", 0), ("0.7", 0)])
 def test_a_tie_is_what_rounding_explains(table, printed, ties):
     paths = [table(TIDY, "results.csv"), table(f"dataset,paper\ny,{printed}\n")]
-    assert compare(paths, methods=["ours", "paper"]).pairs[0].ties == ties
+    assert compare(paths, methods=["ours", "paper"], skip_failed=True).pairs[0].ties == ties
+
+
+@pytest.mark.parametrize(("metric", "mean"), [("accuracy", 1 / 3), ("log_loss", (0.5 + 1.2) / 2)])
+def test_a_failed_run_costs_its_method(table, metric, mean):
+    results = compare(table(TIDY + "s,w,ours,0,failed,,,,\n"), metric=metric).results
+
+    assert results.datasets == ["x", "y"]
+    assert results.values[1, 0] == pytest.approx(mean)
+    assert results.notes[0].endswith("for ours: 1 failed run, on 'y'.")
 
 
 def test_a_lower_log_loss_wins(table):
-    found = compare(table(TIDY), metric="log_loss")
+    found = compare(table(TIDY), metric="log_loss", skip_failed=True)
 
     assert astuple(found.standings[0]) == pytest.approx(("ours", 0.4, 2, 2, 1, 1, None))
     assert found.pairs[0].wins == 2

@@ -43,6 +43,14 @@ def test_wilcoxon_with_equal_gaps_is_the_share_of_all_signs():
     assert ranks.wilcoxon(np.append(gaps, 0)) == pytest.approx(expected)
 
 
+def test_wilcoxon_splits_the_ranks_of_ties():
+    gaps = np.array([0, 0, 1, 2, 3, -4, 5, 6, 7, 8.0])
+    sums = np.array(list(product([0, 1], repeat=10))) @ [1.5, 1.5, *range(3, 11)]
+    assert ranks.wilcoxon(gaps) == pytest.approx(2 * np.mean(sums <= 6 + 1.5))
+    # Six wins would be significant by themselves.
+    assert ranks.wilcoxon(np.append(np.arange(1.0, 7), np.zeros(30))) > 0.05
+
+
 @pytest.mark.parametrize("count", [1, 12, 39, 85])
 def test_wilcoxon_agrees_with_scipy(count):
     gaps = np.random.default_rng(count).normal(0.3, 1, count)
