@@ -50,6 +50,7 @@ class _Auto(BaseEstimator):
         ensemble: whether to blend several recipes (the default) or keep a single winner.
         window: of a log, in rows or as a duration such as "2.5s". By default it is searched.
         step: from one of a log's windows to the next, in the same form.
+        max_variables: find the best single model on at most this many points or bands.
         study: a study file, or "papers", whose search part gives the defaults.
         plugins: extra components as `Spec` objects, or modules or objects with hooks.
         random_state: the seed of the search and every component.
@@ -85,6 +86,7 @@ class _Auto(BaseEstimator):
         ensemble: bool | None = None,
         window: int | str | None = None,
         step: int | str | None = None,
+        max_variables: int | None = None,
         study: str | PathLike[str] | None = None,
         plugins: Iterable[object] = (),
         random_state: int | np.random.RandomState | None = 0,
@@ -104,6 +106,7 @@ class _Auto(BaseEstimator):
         self.ensemble = ensemble
         self.window = window
         self.step = step
+        self.max_variables = max_variables
         self.study = study
         self.plugins = plugins
         self.random_state = random_state
@@ -141,6 +144,7 @@ class _Auto(BaseEstimator):
             ensemble=self.ensemble,
             window=self.window,
             step=self.step,
+            max_variables=self.max_variables,
             seed=int(seed),
             jobs=self._jobs,
             device=self.device,

@@ -2,13 +2,16 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 from automl_ts.arrays import Floats
 from automl_ts.recipe import Recipe
 
 Outcome: TypeAlias = Literal["complete", "failed", "timed_out", "pruned", "outdated"]
-Source: TypeAlias = Literal["portfolio", "search", "screening"]
+Source: TypeAlias = Literal["portfolio", "start", "search", "screening"]
+WHOLE = 16
+RUNGS = (1, 4, WHOLE)
+"""The fidelities at which a trial may be validated. Only the last is the recipe in full."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,10 +28,11 @@ class Trial:
         score: the run's metric on the held-out cases. The best of these is optimistic.
         variables: how many values per case its head received.
         outputs: (held-out cases, width), such as each class's probability.
-        curve: the loss that a component reported in the first fold, by tenths of its fit.
+        curve: its mean held-out loss on each of the `RUNGS` that it ran.
         error: why it did not complete.
         culprit: the component that raised the error, if one did.
         code: a digest of each of its components' code.
+        params: its choices and searched parameters, defaults included, by their names in the study.
     """
 
     number: int
@@ -45,6 +49,7 @@ class Trial:
     error: str | None = None
     culprit: str | None = None
     code: Mapping[str, str] = field(default_factory=dict, repr=False)
+    params: Mapping[str, Any] = field(default_factory=dict, repr=False)
 
     @property
     def is_selectable(self) -> bool:

@@ -62,6 +62,9 @@ def fit(
         str | None,
         typer.Option(metavar="32|0.5s", help="From one window to the next.", show_default="chosen"),
     ] = None,
+    max_variables: Annotated[
+        int | None, typer.Option(metavar="N", help="Find the best model on at most N variables.")
+    ] = None,
     no_ensemble: Annotated[bool, typer.Option("--no-ensemble", help="Keep one winner.")] = False,
     seed: Annotated[int, typer.Option(help="Seeds the search and the components.")] = 0,
     jobs: options.Jobs = None,
@@ -83,6 +86,7 @@ def fit(
         cv=int(cv) if cv and cv.isdecimal() else cv,
         only=only,
         exclude=exclude,
+        max_variables=max_variables,
         ensemble=False if no_ensemble else None,
         window=window,
         step=step,

@@ -9,9 +9,11 @@ from rich.console import Console
 from rich.table import Table
 
 from automl_ts.clock import Clock
+from automl_ts.data.wording import counted
 from automl_ts.evaluation.concerns import concerns
 from automl_ts.evaluation.result import Result
 from automl_ts.evaluation.summary import summary
+from automl_ts.report import kept
 from automl_ts.report.descriptions import windowing_in_words
 from automl_ts.terminal import raw
 
@@ -56,6 +58,8 @@ def print_findings(result: Result) -> None:
         print(f"Test: {result.test}", *result.test.events_table(), sep="\n")
     for concern in concerns(result):
         print(f"Concern: {concern}")
+    if result.settings.scope.max_variables:
+        print(_variables(result))
     if result.problem.sample and result.importance is not None:
         if channels := [band.channel for band in result.importance[:_BANDS]]:
             print(f"It relies most on {', '.join(channels)}.")
@@ -70,6 +74,17 @@ def print_findings(result: Result) -> None:
         print("No single band of the axis was shown to matter.")
     elif result.estimate:
         print("Importance did not fit the budget; `automl-ts report` measures it.")
+
+
+def _variables(result: Result) -> str:
+    data, (member,) = result.problem.data, result.model.members
+    lines = [f"The model has {counted(member.pipeline.variables, 'variable')}."]
+    for variable in filter(lambda variable: variable.rank, kept(result)):
+        ends = " to ".join(dict.fromkeys(f"{end:g}" for end in (variable.start, variable.end)))
+        place = f"{data.axis_name} {ends} {data.axis_unit}".strip()
+        parts = variable.channel if len(data.channels) > 1 else "", place, variable.band
+        lines.append(f"{variable.rank:4}. {', '.join(filter(None, parts))}")
+    return "\n".join(lines)
 
 
 def _leaderboard(result: Result) -> Table:

@@ -94,8 +94,12 @@ class Result:
         return bool(self.importance_curve or self.channel_importance)
 
     def leaderboard(self) -> list[dict[str, Any]]:
-        """A row per trial, the best first. `weight` is its share of the model."""
+        """A row per trial, the best first. `weight` is its share of the model.
+
+        After `error` comes each choice and parameter, which is None where it was not active.
+        """
         weights = self.model.weights
+        parameters = sorted({name for trial in self.trials for name in trial.params})
         return [
             {
                 "trial": trial.number,
@@ -109,6 +113,7 @@ class Result:
                 "recipe": str(trial.recipe),
                 "error": trial.error,
             }
+            | {name: trial.params.get(name) for name in parameters}
             for trial in sorted(self.trials, key=lambda t: (not t.is_selectable, t.rank))
         ]
 

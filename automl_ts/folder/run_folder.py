@@ -122,9 +122,11 @@ class RunFolder:
                 trials[place] = replace(trial, outputs=outputs if trial.code else undo(outputs))
         return trials
 
-    def restate(self, trials: Sequence[Trial], space: Space) -> None:
-        """Store these same trials as they now stand, so that the study can take more."""
-        self.database.restate([to_optuna(trial, space) for trial in trials])
+    def restate(self, trials: Sequence[Trial], space: Space) -> list[Trial]:
+        """These same trials in the terms of this space, stored so that the study can take more."""
+        frozen = [to_optuna(trial, space) for trial in trials]
+        self.database.restate(frozen)
+        return [replace(t, params=stored.params) for t, stored in zip(trials, frozen, strict=True)]
 
     def add(self, trial: Trial, space: Space) -> None:
         """The outputs go first, so that Optuna never knows a trial that lacks them."""

@@ -39,6 +39,12 @@ class Catalog(Mapping[str, Spec]):
         """The spec's parameters, overlaid with the step's."""
         return {**self.find(step.name).params, **step.params}
 
+    def defaults(self, name: str) -> dict[str, Any]:
+        """The plain defaults of a component's constructor. This imports it."""
+        accepted = inspect.signature(self[name].load()).parameters.values()
+        plain = (int, float, str, tuple, type(None))
+        return {p.name: p.default for p in accepted if isinstance(p.default, plain)}
+
     def build(self, step: Step, *, seed: int | None = None, threads: int | None = None) -> Any:
         """A new estimator. `seed` and `threads` go to its `random_state` and `n_jobs`, if any."""
         self.check(step)

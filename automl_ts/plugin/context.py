@@ -10,7 +10,7 @@ from automl_ts.splits.ranges import range_strata
 
 
 class Pruned(Exception):
-    """Raised out of `FitContext.report` to end a hopeless trial. Let it pass."""
+    """Raised out of `FitContext.report` to end a trial that overruns. Let it pass."""
 
 
 @dataclass(frozen=True)

@@ -63,6 +63,11 @@ def automl_ts_stream_portfolio() -> Iterable[str] | None:
 
 
 @hookspec
+def automl_ts_small_portfolio() -> Iterable[str] | None:
+    """Recipes that replace all of those under `--max-variables`, which sets their `keep`."""
+
+
+@hookspec
 def automl_ts_run_started(progress: Progress) -> None:
     """Called once before the first trial. A resumed run's `progress` has its earlier trials."""
 

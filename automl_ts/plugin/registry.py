@@ -24,6 +24,7 @@ logger = logging.getLogger(__name__)
 UNPACKAGED = "(unpackaged)"
 _PORTFOLIO, _READERS = "automl_ts_portfolio", "automl_ts_readers"
 _SPECTRA, _STREAM = "automl_ts_spectra_portfolio", "automl_ts_stream_portfolio"
+_SMALL = "automl_ts_small_portfolio"
 _Named = TypeVar("_Named", Spec, Reader)
 
 
@@ -39,6 +40,7 @@ class Registry:
         portfolio: the recipes to try first. The built-in ones lead, unless a hook is `tryfirst`.
         spectra_portfolio: the recipes that go before those, if the cases are spectra.
         stream_portfolio: the same, if they are the windows of a log.
+        small_portfolio: the recipes for a model of few variables.
         readers: the file formats, in the order in which they may claim a file.
         problems: one line for each plugin or component that was skipped or switched off.
         switched_off: the distributions that the user has switched off, each with its line.
@@ -65,6 +67,7 @@ class Registry:
         self.portfolio = self._recipes(offers[_PORTFOLIO])
         self.spectra_portfolio = self._recipes(offers[_SPECTRA])
         self.stream_portfolio = self._recipes(offers[_STREAM])
+        self.small_portfolio = self._recipes(offers[_SMALL])
         self.readers = self._unique(offers[_READERS])
 
     def notify(self, hook: str, **arguments: object) -> None:
@@ -84,7 +87,7 @@ class Registry:
     def _collect(self, plugins: list[Plugin]) -> dict[str, list[Any]]:
         """What each hook gives. A plugin with any fault gives nothing, so then all start again."""
         checks: dict[str, Accept] = {_hook(k): partial(self._accept_spec, k) for k in KINDS}
-        checks |= dict.fromkeys((_PORTFOLIO, _SPECTRA, _STREAM), self._accept_recipe)
+        checks |= dict.fromkeys((_PORTFOLIO, _SPECTRA, _STREAM, _SMALL), self._accept_recipe)
         checks[_READERS] = _accept_reader
         self._manager = Manager(plugins, checks)
         while True:

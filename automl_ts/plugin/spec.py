@@ -42,10 +42,15 @@ class Shape:
 
 @dataclass(frozen=True)
 class Effort:
-    """A whole-number parameter that the scheduler may lower, down to `least`, to meet a budget."""
+    """A whole-number parameter that the scheduler may lower, down to `least`, to meet a budget.
+
+    In a study, a sampled trial first runs as a draft, with a fifth of it, and half of the
+    real-valued parameter that `width` names.
+    """
 
     param: str
     least: int
+    width: str | None = None
 
 
 @dataclass(frozen=True)
@@ -69,6 +74,8 @@ class Spec:
         warm_up: rough seconds of importing and compiling on first use.
         effort: the parameter to lower when time or memory is short. `params` holds its default.
         shareable: it ignores labels and memorises no case, so one fit serves every fold.
+        local: each value that it gives comes from one stretch of the axis, which its `origins`
+            name. `--max-variables` draws only such decomposers and extractors.
         preset: another component with some parameters fixed; searched only when named.
         standard: for a regressor that is its field's usual method, the name under which the report
             compares the model with it.
@@ -90,6 +97,7 @@ class Spec:
     warm_up: float = 0.0
     effort: Effort | None = None
     shareable: bool = False
+    local: bool = False
     preset: bool = False
     standard: str = ""
     plugin: str = ""
@@ -138,8 +146,9 @@ class Spec:
             return f"a {self.kind}'s task follows from its kind, so it takes no tasks"
         if self.tasks is not None and not (self.tasks and set(self.tasks) <= set(TASKS)):
             return f"its tasks are {self.tasks!r}, not a list from {', '.join(TASKS)}"
-        if self.effort and self.effort.param not in self.params:
-            return f"params must hold the default of its effort, {self.effort.param!r}"
+        for name in (self.effort.param, self.effort.width) if self.effort else ():
+            if name and name not in self.params:
+                return f"params must hold the default of its effort, {name!r}"
         for name, dimension in self.space.items():
             if not isinstance(dimension, Dimension):
                 return f"space[{name!r}] is {dimension!r}, not a Float, Int or Choice"

@@ -29,6 +29,7 @@ logger = logging.getLogger(__name__)
 _MOST_CHANNELS, _MOST_BANDS = 12, 16
 _MOST_POINTS, _MOST_POINTS_IN_ALL = 500, 60_000
 _CURVE_VALUES, _DECOMPOSED_VALUES = 2_000_000, 100_000
+_MOST_VARIABLES, _LEAST_SIZES = 100, 3
 
 
 def class_curves(result: Result) -> list[Chart]:
@@ -98,6 +99,30 @@ def progress(result: Result) -> Chart | None:
         Line(seconds[chosen], losses[chosen], PALETTE[1], "members", "dots"),
     ]
     return Chart(f"Validation loss ({result.problem.metric.losses.label})", "seconds", lines)
+
+
+def sizes(result: Result) -> Chart | None:
+    """The score against the number of variables; None unless rankers kept several small numbers."""
+    most = result.settings.scope.max_variables or _MOST_VARIABLES
+    ranked = sorted(
+        (t for t in result.trials if t.is_selectable and t.recipe.ranker),
+        key=lambda trial: (trial.variables, trial.rank),
+    )
+    counts, scores = np.array([(t.variables, t.score) for t in ranked], float).reshape(-1, 2).T
+    small = counts <= most
+    tried = np.unique(counts[small])
+    if len(tried) < _LEAST_SIZES:
+        return None
+    losses = np.array([trial.rank[0] for trial in ranked])
+    best = [losses[counts <= count].argmin() for count in tried]
+    chosen = small & [trial.recipe in result.model.weights for trial in ranked]
+    lines = [
+        Line(counts[small], scores[small], GREY, "other trials", "dots"),
+        Line(tried, scores[best], PALETTE[0], "least loss with at most so many"),
+        Line(counts[chosen], scores[chosen], PALETTE[1], "in the model", "dots"),
+    ]
+    title = f"Validation {result.problem.metric.label} by number of variables"
+    return Chart(title, "variables", [line for line in lines if len(line.x)])
 
 
 def _band_charts(result: Result, branch: FittedBranch, kept: Sequence[Coefficient]) -> list[Chart]:

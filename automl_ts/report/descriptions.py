@@ -73,7 +73,7 @@ def command(result: Result) -> str | None:
     """The `fit` command with this run's settings; None if options alone cannot state them."""
     settings, roles, scope = result.settings, result.problem.data.roles, result.settings.scope
     is_given = result.problem.splits.scheme in ("cognition", "splitter")
-    if scope != Scope(scope.only, scope.exclude) or is_given:
+    if scope != Scope(scope.only, scope.exclude, max_variables=scope.max_variables) or is_given:
         return None
     keys = {"id": roles.id, "time": roles.time} if roles.layout in ("long", "stream") else {}
     options = {
@@ -88,6 +88,7 @@ def command(result: Result) -> str | None:
         "cv": settings.cv,
         "only": ",".join(scope.only),
         "exclude": ",".join(scope.exclude),
+        "max-variables": scope.max_variables,
         "seed": str(settings.seed),
         "jobs": settings.jobs,
     }

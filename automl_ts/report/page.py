@@ -9,6 +9,7 @@ import jinja2
 
 from automl_ts.data.wording import counted
 from automl_ts.evaluation.concerns import concerns
+from automl_ts.evaluation.effects import what_matters
 from automl_ts.evaluation.result import Result
 from automl_ts.plugin.registry import Registry
 from automl_ts.report import charts, descriptions, explanations
@@ -43,6 +44,8 @@ def render(result: Result) -> str:
         insides=_insides(result),
         records=descriptions.component_records(result),
         progress=charts.progress(result),
+        sizes=charts.sizes(result),
+        effects=what_matters(result),
         outcomes=Counter(trial.outcome for trial in result.trials),
         skipped=skipped,
         command=descriptions.command(result),

@@ -111,6 +111,13 @@ def progress(source: Any) -> Figure:
     raise UserError("No trial was complete, so there is no progress to plot.")
 
 
+def sizes(source: Any) -> Figure:
+    """The validation score against the number of variables."""
+    if chart := charts.sizes(result_of(source)):
+        return _figure([chart], (8, 3.5))
+    raise UserError("Too few trials kept a small number of variables. Fit with max_variables.")
+
+
 def _held_out(source: Any) -> HeldOut:
     result = result_of(source)
     if not len(result.model.classes):

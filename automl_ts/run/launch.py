@@ -138,6 +138,8 @@ class _Run:
     def to_result(self) -> Result:
         history, problem = self.history, self.history.problem
         portfolio = portfolio_for(problem.data, self.registry)
+        if self.settings.scope.max_variables:
+            portfolio = self.registry.small_portfolio
         refitter = Refitter(history, self.pool, saving=self.folder is not None)
         self._notify("automl_ts_run_started")
         try:

@@ -30,8 +30,7 @@ def resume(
     plugins: Sequence[object],
 ) -> History:
     """The folder's history. The budget's clock is set to the time that the run has spent."""
-    trials = _with_outdated_marked(folder, components)
-    folder.restate(trials, space)
+    trials = folder.restate(_with_outdated_marked(folder, components), space)
     history = History(
         problem,
         space,

@@ -14,6 +14,9 @@ from automl_ts.clock import Clock
 _ESTIMATE, _REPORT = 0.04, 0.15  # What is kept for after the refit, without a report and with one.
 _IMPORTANCE = 0.25  # The most that importance takes, if the search ended early.
 _TRIAL, _GAMBLE = 0.3, 0.1  # The most that a trial is planned to take; if first, or sampled.
+_LONG_GAMBLE = 0.03  # If sampled in a long study, which gains most from having many trials.
+_OVERRUN = 1.5  # A study's sampled trial is ended at this many times its share.
+_BEFORE_SAMPLING = 0.3  # In a study of a named space, the portfolio ends here.
 _PORTFOLIO = 0.5  # A portfolio that would take longer on large data is screened first.
 _PATIENCE = 0.15  # How long sampled trials may fail to gain.
 _SAFETY = 0.05  # Of the time so far: for refitting the best trial just in case.
@@ -21,6 +24,7 @@ _LEAST_USEFUL = 0.3  # With less than this left, a run could only make a hasty m
 
 _PAGE_SECONDS = 1.0
 _FIRST_JOB_SECONDS = 30.0
+_GAMBLE_SECONDS = 10.0
 
 
 @dataclass(frozen=True)
@@ -56,6 +60,17 @@ class Timed:
     def trial_seconds(self, *, gamble: bool) -> float:
         return self.seconds * (_GAMBLE if gamble else _TRIAL)
 
+    def study_seconds(self, *, sampled: bool) -> float:
+        """What `trial_seconds` is in a study of a named space."""
+        most = max(_GAMBLE_SECONDS, _LONG_GAMBLE * self.seconds) if sampled else math.inf
+        return min(_GAMBLE * self.seconds, most)
+
+    def overrun_seconds(self) -> float:
+        return _OVERRUN * self.study_seconds(sampled=True)
+
+    def before_sampling(self) -> float:
+        return _BEFORE_SAMPLING * self.seconds - self.clock.now()
+
     def portfolio_seconds(self) -> float:
         return _PORTFOLIO * self.seconds
 
@@ -90,12 +105,15 @@ class Untimed:
     def left(self) -> float:
         return math.inf
 
-    search_left = refit_deadline = portfolio_seconds = left
+    search_left = refit_deadline = portfolio_seconds = overrun_seconds = before_sampling = left
 
     def importance_seconds(self) -> float:
         return 10.0
 
     def trial_seconds(self, *, gamble: bool) -> float:
+        return 30.0
+
+    def study_seconds(self, *, sampled: bool) -> float:
         return 30.0
 
     def safety_seconds(self) -> float:

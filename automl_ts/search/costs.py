@@ -61,9 +61,12 @@ class Costs:
             shape = replace(shape, cases=min(shape.cases, cases + held_out))
         return StageGraph.of(recipe, self.catalog, shape, lambda s: self._abilities.get(s.name, ()))
 
-    def validating(self, recipe: Recipe, worker: WorkerState, *, screening: bool = False) -> float:
-        graph, folds = self.graph(recipe, screening=screening), len(self.problem.splits)
-        seconds = self._loading(recipe, worker)
+    def validating(
+        self, recipe: Recipe, worker: WorkerState, *, screening: bool = False, folds: int = 0
+    ) -> float:
+        """On every fold, or on the first `folds`."""
+        graph, folds = self.graph(recipe, screening=screening), folds or len(self.problem.splits)
+        seconds = self.loading(recipe, worker)
         for node in graph:
             if node.fitting in ("shared", "traced"):
                 seconds += 0 if node.key in worker.cached else self._seconds(node, graph)
@@ -72,13 +75,15 @@ class Costs:
                 from_gram = node.fitting == "gram" and (node.step.name, True) in self._speeds
                 seconds += folds * self._seconds(replace(node, shape=trained), graph, from_gram)
             else:
-                seconds += folds * self._seconds(node, graph)
+                missing = (f"{node.key} @{fold}" not in worker.cached for fold in range(folds))
+                may_be_cached = node.fitting == "per_fold"
+                seconds += (sum(missing) if may_be_cached else folds) * self._seconds(node, graph)
         return seconds
 
     def refitting(self, recipe: Recipe, worker: WorkerState) -> float:
         graph = self.graph(recipe)
         missing = (self._seconds(node, graph) for node in graph if node.key not in worker.cached)
-        return self._loading(recipe, worker) + sum(missing)
+        return self.loading(recipe, worker) + sum(missing)
 
     def after(self, recipe: Recipe, worker: WorkerState) -> WorkerState:
         """A worker's state once it has fitted the recipe."""
@@ -111,7 +116,7 @@ class Costs:
                 speed.measured += measured
                 speed.declared += declared
 
-    def _loading(self, recipe: Recipe, worker: WorkerState) -> float:
+    def loading(self, recipe: Recipe, worker: WorkerState) -> float:
         # Components that are slow to load mostly wait for the same library.
         cold = (self.catalog[name].warm_up for name in recipe.names - worker.loaded)
         return max(cold, default=0.0) + (0.0 if worker.started else self.start_up)

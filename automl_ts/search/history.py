@@ -8,12 +8,18 @@ from automl_ts.recipe import Recipe
 from automl_ts.search.failures import Culprits, Failure
 from automl_ts.search.selection import Pick, Rule, Selector
 from automl_ts.search.space import Space
+from automl_ts.splits import Splits
 from automl_ts.training.problem import Problem
 from automl_ts.trial import Trial
 
 _STRIKES = 3
 _REFIT_STRIKES = 2
 _LEAST_GAIN = 0.02
+
+
+def rule_for(splits: Splits, *, ensemble: bool) -> Rule:
+    alone: Rule = "cognition" if splits.is_cognition else "best"
+    return "ensemble" if ensemble else alone
 
 
 class History:
@@ -36,8 +42,7 @@ class History:
         pipelines: Iterable[Pipeline] = (),
     ) -> None:
         self.problem, self.space = problem, space
-        alone: Rule = "cognition" if problem.splits.is_cognition else "best"
-        self.rule: Rule = "ensemble" if ensemble else alone
+        self.rule = rule_for(problem.splits, ensemble=ensemble)
         self._allows = cache(space.allows)
         self._trials = [trial for trial in trials if trial.outcome != "outdated"]
         self._earlier, self._outdated = len(self._trials), len(trials) - len(self._trials)
@@ -118,7 +123,7 @@ class History:
             for t in self.recent
             if t.outcome in ("failed", "timed_out")
         ]
-        worked = (trial.recipe for trial in self._trials if trial.outcome == "complete")
+        worked = (t.recipe for t in self._trials if t.outcome == "complete" or t.curve)
         return Culprits.of(failures, worked, _STRIKES).are_in(recipe) or self._unfit().are_in(
             recipe
         )

@@ -1,6 +1,8 @@
 """What a search asks of its workers."""
 
-from collections.abc import Callable, Mapping, Sequence
+import time
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -9,9 +11,9 @@ import numpy as np
 from automl_ts.errors import ComponentError
 from automl_ts.model.pipeline import Pipeline
 from automl_ts.model.writing import require_storable
+from automl_ts.plugin import Params
 from automl_ts.plugin.context import Pruned
 from automl_ts.recipe import Recipe
-from automl_ts.search.pruning import Curve, Pruner
 from automl_ts.training.fitter import Fitter, OutOfFold
 from automl_ts.training.graph import Ability
 from automl_ts.training.timing import Timing, attributed_to
@@ -26,21 +28,32 @@ class Reply:
     value: Any = None
     error: str | None = None
     culprit: str | None = None
-    curve: Curve = field(default_factory=dict)
+    defaults: Mapping[str, Params] = field(default_factory=dict)
     timings: tuple[Timing, ...] = ()
     abilities: Mapping[str, frozenset[Ability]] = field(default_factory=dict)
     cached: frozenset[str] = frozenset()
 
 
 def validate(
-    fitter: Fitter, *, recipe: Recipe, threads: int, screening: bool, curves: Sequence[Curve]
+    fitter: Fitter, *, recipe: Recipe, folds: int, threads: int, screening: bool, seconds: float
 ) -> Reply:
-    pruner = Pruner(curves)
+    """Validate on the first `folds`. A fit that reports its progress is ended after `seconds`."""
+    deadline = time.monotonic() + seconds
+
+    def listen(done: float, loss: float) -> None:
+        if time.monotonic() > deadline:
+            raise Pruned(f"It overran its share of the budget, {seconds:.0f} s.")
 
     def work() -> OutOfFold:
-        return fitter.validate(recipe, threads=threads, screening=screening, listener=pruner)
+        return fitter.validate(
+            recipe, folds=folds, threads=threads, screening=screening, listener=listen
+        )
 
-    return replace(_reply(work, fitter), curve=pruner.curve)
+    reply = _reply(work, fitter)
+    # A component that cannot be imported has already failed the trial.
+    with suppress(Exception):
+        return replace(reply, defaults={n: fitter.catalog.defaults(n) for n in recipe.names})
+    return reply
 
 
 def refit(fitter: Fitter, *, recipe: Recipe, threads: int, saving: bool) -> Reply:

@@ -35,21 +35,18 @@ def study_of(trials: Iterable[Trial], space: Space) -> optuna.Study:
     return study
 
 
-def to_optuna(trial: Trial, space: Space) -> FrozenTrial:
-    params, distributions = encode(space, trial.recipe)
+def to_optuna(trial: Trial, space: Space, *, widen: bool = True) -> FrozenTrial:
+    params, distributions = encode(space, trial.recipe, trial.params, widen=widen)
     state = TrialState.COMPLETE if trial.is_selectable else TrialState.PRUNED
     frozen = optuna.trial.create_trial(
         state=TrialState.FAIL if trial.outcome == "outdated" else state,
         value=trial.loss if trial.is_selectable else None,
         params=params,
         distributions=distributions,
+        intermediate_values=dict(trial.curve),
         user_attrs={name: getattr(trial, name) for name in _ATTRIBUTES}
         | {"recipe": str(trial.recipe), "steps": trial.recipe.to_json()}
-        | {
-            "curve": sorted(trial.curve.items()),
-            "culprit": trial.culprit,
-            "code": dict(trial.code),
-        },
+        | {"culprit": trial.culprit, "code": dict(trial.code)},
     )
     frozen.datetime_start = datetime.now() - timedelta(seconds=trial.seconds)
     return frozen
@@ -61,7 +58,8 @@ def from_optuna(frozen: FrozenTrial) -> Trial:
     return Trial(
         number=frozen.number,
         recipe=Recipe.from_json(attributes["steps"]),
-        curve=dict(attributes["curve"]),
+        curve=frozen.intermediate_values,
+        params=frozen.params,
         culprit=attributes.get("culprit"),
         code=attributes.get("code", {}),
         **{name: attributes[name] for name in _ATTRIBUTES},

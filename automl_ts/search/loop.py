@@ -7,8 +7,10 @@ from functools import partial
 from automl_ts.plugin.provenance import Provenance
 from automl_ts.recipe import Recipe
 from automl_ts.search import jobs
+from automl_ts.search.encoding import params_of
+from automl_ts.search.launches import Launch
 from automl_ts.search.refit import Refitter
-from automl_ts.search.scheduler import Launch, Scheduler
+from automl_ts.search.scheduler import Scheduler
 from automl_ts.trial import Trial
 from automl_ts.workers.runner import Ended, Job
 
@@ -92,40 +94,52 @@ class Search:
         return None
 
     def _trial_job(self, launch: Launch) -> Job:
-        threads, name = self._pool.threads(self._pool.workers.slots), launch.recipe.head.name
-        rivals = [t for t in self._history.candidates() if t.recipe.head.name == name]
+        threads = self._pool.threads(self._pool.workers.slots)
         call = partial(
             jobs.validate,
-            recipe=launch.recipe,
+            recipe=launch.evaluation.recipe,
+            folds=launch.evaluation.folds,
             threads=threads,
             screening=launch.source == "screening",
-            curves=[t.curve for t in rivals if t.curve and launch.source == "search"],
+            seconds=launch.overrun,
         )
         return Job(launch, call, partial(self._record, launch), launch.limit, threads)
 
     def _record(self, launch: Launch, ended: Ended) -> None:
-        if ended.was_stopped and self._pool.is_interrupted:
+        if self._pool.is_interrupted and (ended.was_stopped or not launch.is_whole):
             return  # That is no fault of the recipe's.
-        trial = self._trial(launch, ended)
+        reply = self._pool.reply_to(ended, launch.evaluation.recipe)
+        launch = replace(launch, seconds=launch.seconds + ended.seconds)
+        if reply.value and launch.source != "screening":
+            loss = self._history.problem.scorer(reply.value.rows).mean_loss(reply.value.outputs)
+            launch = replace(launch, curve={**launch.curve, **dict.fromkeys(launch.rungs, loss)})
+        if reply.value and not launch.is_whole:
+            verdict = self._scheduler.promoted(launch, ended.slot, self._left())
+            if isinstance(verdict, Launch):
+                self._pool.start(ended.slot, self._trial_job(verdict))
+                return
+            reply = jobs.Reply("pruned", error=verdict)
+        trial = self._trial(launch, reply)
         self._history.add_trial(trial)
         self._scheduler.sampler.tell(launch.ticket, trial)
         self._keep_a_model(ended.slot, trial)
         self._on_trial(trial)
-        self._update_reserve()
+        if trial.outcome != "pruned":
+            self._update_reserve()
 
-    def _trial(self, launch: Launch, ended: Ended) -> Trial:
-        reply = self._pool.reply_to(ended, launch.recipe)
+    def _trial(self, launch: Launch, reply: jobs.Reply) -> Trial:
         trial = Trial(
             number=self._history.next_number,
             recipe=launch.recipe,
             source=launch.source,
             outcome=reply.outcome,
-            seconds=ended.seconds,
+            seconds=launch.seconds,
             finished_at=self._pool.budget.clock.now(),
-            curve=reply.curve,
+            curve=launch.curve,
             error=reply.error,
             culprit=reply.culprit,
             code={name: str(self._components[name].code) for name in sorted(launch.recipe.names)},
+            params=params_of(self._history.space, launch.recipe, self._pool.defaults),
         )
         if not (result := reply.value):
             return trial

@@ -7,6 +7,7 @@ from automl_ts.plugin import Spec
 from automl_ts.plugin.registry import BUILT_IN
 from automl_ts.recipe import Prepare, Recipe
 from automl_ts.search.history import History
+from automl_ts.search.small import fewer, keeping
 from automl_ts.search.space import Space
 from automl_ts.trial import Source, Trial
 
@@ -44,7 +45,7 @@ class Plan:
     def __iter__(self) -> Iterator[Proposal | None]:
         space, scope = self.history.space, self.history.space.scope
         yield from (Proposal(trial.recipe, trial.source) for trial in self.history.redo)
-        yield from (Proposal(space.catalog.recipe(text)) for text in scope.start)
+        yield from (Proposal(space.catalog.recipe(text), "start") for text in scope.start)
         if not scope.portfolio:
             return
         # The plainest recipe compiles nothing, so that a model exists almost at once.
@@ -67,6 +68,10 @@ class Plan:
             for prepare in space.preparations:
                 prepare = replace(prepare, cases=trial.recipe.prepare.cases)
                 yield Proposal(replace(trial.recipe, prepare=prepare))
+        if scope.max_variables:
+            yield WAIT
+            for trial in sorted(self.history.candidates(), key=lambda t: t.rank)[:1]:
+                yield from (Proposal(keeping(trial.recipe, n)) for n in fewer(trial.variables or 1))
 
     def _prepared(self, recipe: Recipe) -> Recipe:
         """The recipe with the best preparation so far, or if it has its own, the best window."""

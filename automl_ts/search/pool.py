@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from automl_ts.plugin import Params
 from automl_ts.plugin.catalog import Catalog
 from automl_ts.recipe import Recipe
 from automl_ts.search.budget import Budget
@@ -24,6 +25,7 @@ class WorkerPool(JobRunner):
 
     Attributes:
         states: each slot's.
+        defaults: by component, those of its constructor, as workers have reported them.
         feature_bytes: the largest matrix of features that a recipe may make.
     """
 
@@ -34,6 +36,7 @@ class WorkerPool(JobRunner):
         self.workers, self.problem, self.budget = workers, problem, budget
         self.costs = Costs(problem, catalog, 0.0 if budget.is_repeatable else workers.start_up)
         self.states = [WorkerState()] * workers.slots
+        self.defaults: dict[str, Params] = {}
         self.feature_bytes = min(_MOST_FEATURE_BYTES, workers.memory // 8)
         cache_bytes = min(_MOST_CACHE_BYTES + problem.data.values.nbytes, workers.memory // 4)
         workers.share(Fitter(problem, catalog, cache_bytes=cache_bytes, device=device))
@@ -49,6 +52,7 @@ class WorkerPool(JobRunner):
     def reply_to(self, ended: Ended, recipe: Recipe) -> Reply:
         """Learn from the end of a trial or a refit, and return its reply, or one in its place."""
         reply: Reply = ended.value or Reply(ended.outcome, error=ended.error)
+        self.defaults |= reply.defaults
         if ended.value and not self.budget.is_repeatable:
             before = self.states[ended.slot]
             self.costs.learn(reply.timings, reply.abilities, before)

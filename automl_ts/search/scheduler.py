@@ -1,15 +1,16 @@
-"""Decides which trial a free worker runs next, within the time that is left."""
+"""Decides which trial a free worker runs next, and how far, within the time that is left."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-import optuna
-
 from automl_ts.recipe import Recipe
 from automl_ts.search.costs import WorkerState
+from automl_ts.search.fidelity import Evaluation, Halving, evaluations
 from automl_ts.search.history import History
+from automl_ts.search.launches import Launch
 from automl_ts.search.plan import WAIT, Plan, Proposal
 from automl_ts.search.pool import WorkerPool
+from automl_ts.search.reuse import reusable
 from automl_ts.search.sampler import Sampler
 from automl_ts.search.shrinking import ever_cheaper
 from automl_ts.training.graph import GRAM_CASES
@@ -19,23 +20,13 @@ _MARGIN = 1.2
 _ATTEMPTS = 25
 
 
-@dataclass(frozen=True, eq=False)
-class Launch:
-    """A trial that is about to run, for at most `limit` seconds of work."""
-
-    recipe: Recipe
-    source: Source
-    limit: float
-    ticket: optuna.Trial | None = None
-
-
 @dataclass(frozen=True)
 class _Opening:
     """A free `slot`, with the seconds `left`. It is `alone` if no model is in sight."""
 
     slot: int
     left: float
-    alone: bool
+    alone: bool = False
 
 
 class Scheduler:
@@ -47,7 +38,9 @@ class Scheduler:
 
     def __init__(self, history: History, pool: WorkerPool, portfolio: Sequence[Recipe]) -> None:
         self._history, self._pool, self._budget = history, pool, pool.budget
+        self._scope = history.space.scope
         self.sampler = Sampler(history.space, history.problem.seed, history.trials)
+        self._halving = Halving(history.trials)
         self._plan = iter(Plan(history, portfolio, self._is_affordable))
         self._tried = {
             (t.recipe, t.source == "screening")
@@ -66,59 +59,121 @@ class Scheduler:
             return None
         self._waiting = False
         opening = _Opening(slot, left, alone=not (running or has_model))
+        is_samplers_turn = self._scope.is_study and has_model and self._budget.before_sampling() < 0
         for proposal in self._plan:
             if proposal is WAIT:
                 self._waiting = True
                 return self.next(slot, running, left)
             assert proposal is not None
+            if is_samplers_turn and proposal.source in ("portfolio", "screening"):
+                continue
             if launch := self._launch(proposal, opening):
                 return launch
         return self._sampled(opening)
 
+    def promoted(self, launch: Launch, slot: int, left: float) -> Launch | str:
+        """The next job of a trial that has run a draft, or why there is none."""
+        assert launch.entry
+        losses = {rung: launch.curve[rung] for rung in launch.rungs}
+        if not self._halving.promotes(launch.entry, losses):
+            return (
+                f"Its held-out loss of {losses[launch.rungs[-1]]:.3g} lagged behind other drafts."
+            )
+        # The draft has measured its speed, so it may have to shrink further.
+        recipe, obstacle = self._shrunk(launch.recipe, launch.source, _Opening(slot, left))
+        if obstacle or (recipe != launch.recipe and (recipe, False) in self._tried):
+            return f"Its draft did well, but the whole {obstacle or 'had been tried'}."
+        self._tried.add((recipe, False))
+        return self._limited(
+            self._on_next_rung(replace(launch, recipe=recipe)), _Opening(slot, left)
+        )
+
     def _sampled(self, opening: _Opening) -> Launch | None:
         history, slots = self._history, self._pool.workers.slots
         fruitless = [trial.seconds / slots for trial in history.fruitless()]
-        if not history.space.scope.sample:
+        if not self._scope.sample:
             self.stopped = "the portfolio was done"
-        elif history.space.scope.stop_early and self._budget.has_stalled(fruitless):
+        elif self._scope.stop_early and self._budget.has_stalled(fruitless):
             self.stopped = "the search no longer gained"
         else:
-            for attempt in range(_ATTEMPTS):
+            is_grid = self._scope.sampler == "grid"
+            reused = reusable(history) if self._scope.is_study and not is_grid else None
+            # A grid knows only its own suggestions, so it may repeat any recipe that has run.
+            for attempt in range(_ATTEMPTS + is_grid * len(self._tried)):
                 if self.sampler.exhausted or (opening.left <= 0 and history.candidates()):
                     break
-                recipe, ticket = self.sampler.ask(self._launched, attempt)
-                if launch := self._launch(Proposal(recipe, "search"), opening):
+                reused = None if attempt else reused
+                recipe, ticket = self.sampler.ask(
+                    self._launched, attempt, reused.fixed if reused else {}
+                )
+                proposal = Proposal(reused.before(recipe) if reused else recipe, "search")
+                if launch := self._launch(proposal, opening):
                     return replace(launch, ticket=ticket)
                 self.sampler.tell(ticket, None)
             self.stopped = "no untried recipe fitted the time left"
         return None
 
     def _launch(self, proposal: Proposal, opening: _Opening) -> Launch | None:
-        history, screening = self._history, proposal.source == "screening"
+        history, source = self._history, proposal.source
         if not history.space.allows(proposal.recipe) or history.is_struck_out(proposal.recipe):
             return None
-        for recipe in ever_cheaper(proposal.recipe, history.space, history.problem):
-            if (recipe, screening) in self._tried:
-                return None
-            if not (obstacle := self._obstacle(recipe, proposal.source, opening)):
-                break
+        recipe, obstacle = self._shrunk(proposal.recipe, source, opening)
+        forms = {(recipe, source == "screening"), (proposal.recipe, source == "screening")}
+        if forms & self._tried:
+            return None
         # With no model in sight, a trial that is too slow beats none.
         if obstacle and not opening.alone:
             history.add_obstacle(recipe, obstacle)
             return None
-        self._tried |= {(recipe, screening), (proposal.recipe, screening)}
+        self._tried |= forms
         self._launched += 1
-        limit = self._budget.hang_limit(
-            self._pool.costs.validating(
-                recipe, self._pool.states[opening.slot], screening=screening
-            ),
-            declared=all(history.space.catalog[name].cost for name in recipe.names),
-            first=self._launched == 1,
-        )
-        return Launch(recipe, proposal.source, limit)
+        launch = Launch(recipe, source, Evaluation(recipe, len(history.problem.splits)))
+        # A grid is there to measure every point.
+        prunes = self._scope.is_study and self._scope.prune and self._scope.sampler != "grid"
+        if source == "search" and prunes and history.candidates():
+            launch = self._on_next_rung(replace(launch, entry=self._halving.enter()))
+        return self._limited(launch, opening)
 
-    def _obstacle(self, recipe: Recipe, source: Source, opening: _Opening) -> str | None:
-        """Why the recipe cannot be launched, if it cannot."""
+    def _on_next_rung(self, launch: Launch) -> Launch:
+        ladder = evaluations(launch.recipe, self._history.space, self._history.problem.splits)
+        ahead = {rung: each for rung, each in ladder.items() if rung not in launch.curve}
+        first = ahead[min(ahead)]
+        rungs = tuple(rung for rung, each in ahead.items() if each == first)
+        return replace(launch, evaluation=first, rungs=rungs)
+
+    def _limited(self, launch: Launch, opening: _Opening) -> Launch:
+        recipe, worker = launch.evaluation.recipe, self._pool.states[opening.slot]
+        predicted = self._pool.costs.validating(
+            recipe, worker, screening=launch.source == "screening", folds=launch.evaluation.folds
+        )
+        declared = all(self._history.space.catalog[name].cost for name in recipe.names)
+        limit = self._budget.hang_limit(predicted, declared=declared, first=self._launched == 1)
+        if not (launch.source == "search" and self._scope.is_study and self._history.candidates()):
+            return replace(launch, limit=limit)
+        overrun = self._budget.overrun_seconds() + self._pool.costs.loading(recipe, worker)
+        return replace(launch, limit=limit, overrun=overrun)
+
+    def _shrunk(
+        self, whole: Recipe, source: Source, opening: _Opening
+    ) -> tuple[Recipe, str | None]:
+        """The dearest form that can be launched; or the cheapest, and why even that cannot."""
+        is_gamble = opening.alone or source == "search"
+        usual = allowed = self._budget.trial_seconds(gamble=is_gamble)
+        if self._scope.is_study:
+            allowed = self._budget.study_seconds(sampled=source == "search")
+        for recipe in ever_cheaper(whole, self._history.space, self._history.problem):
+            if recipe != whole and (recipe, source == "screening") in self._tried:
+                return recipe, None
+            if not (obstacle := self._obstacle(recipe, source, opening, allowed)):
+                return recipe, None
+        if source != "search":
+            # What cannot shrink to a study's small share still gets a planned trial's usual one.
+            obstacle = self._obstacle(recipe, source, opening, usual)
+        return recipe, obstacle
+
+    def _obstacle(
+        self, recipe: Recipe, source: Source, opening: _Opening, allowed: float
+    ) -> str | None:
         costs, worker = self._pool.costs, self._pool.states[opening.slot]
         if costs.feature_bytes(recipe) > self._pool.feature_bytes:
             return "needed too much memory"
@@ -128,7 +183,6 @@ class Scheduler:
         )
         in_all = costs.validating(recipe, worker, screening=screening)
         in_all += 0 if screening else costs.refitting(recipe, after)
-        allowed = self._budget.trial_seconds(gamble=opening.alone or source == "search")
         fits = working <= allowed and _MARGIN * in_all <= opening.left
         return None if fits else "did not fit the budget"
 

@@ -60,7 +60,9 @@ class Selector:
         self.groups = group_numbers(groups, len(scorer.y))
         # A lone group cannot be resampled, but its cases still reveal what selection gained.
         self.units = self.groups if self.groups.any() else np.arange(len(scorer.y))
-        self._sampled = np.array([trial.source == "search" for trial in trials])
+        # Start recipes are a user's guesses. Only a portfolio has earned the benefit of the doubt.
+        has_portfolio = any(trial.source == "portfolio" for trial in trials)
+        self._sampled = np.array([has_portfolio and trial.source == "search" for trial in trials])
         self._gate = Gate(self._losses.by_case, self._sampled, scorer, self.units)
 
     def weights(self, counts: Floats | None = None) -> Floats:

@@ -9,6 +9,7 @@ from automl_ts.plugin.catalog import Catalog
 from automl_ts.plugin.notation import prepare_from
 from automl_ts.plugin.spec import HEADS
 from automl_ts.recipe import Branch, Prepare, Recipe, Step
+from automl_ts.search.small import keeping, within_max_variables
 from automl_ts.settings import Scope
 from automl_ts.training.graph import StageGraph
 from automl_ts.training.problem import Problem
@@ -28,6 +29,7 @@ class Space:
 
     def __init__(self, catalog: Catalog, scope: Scope, problem: Problem) -> None:
         scope.check(catalog)
+        scope = within_max_variables(scope, catalog, problem.task.name)
         self.catalog, self.scope, self.shape = catalog, scope, problem.shape
         self.head, self._task = HEADS[problem.task.name], problem.task.name
         self._check_task()
@@ -87,6 +89,8 @@ class Space:
                 recipe = replace(recipe, ranker=self._plainest_step("ranker"))
             if self.head in self.mandatory and not self._in_scope(recipe.head.name):
                 recipe = replace(recipe, head=self._feature_head() or recipe.head)
+        if self.scope.max_variables:
+            recipe = keeping(recipe, self.scope.max_variables)
         recipe = recipe.map_steps(self._within_ranges)
         if "prepare" in self.scope.params:
             recipe = replace(recipe, prepare=self.preparations[0])

@@ -10,7 +10,7 @@ from pydantic import AfterValidator, Strict
 
 from automl_ts.durations import parse_length
 from automl_ts.errors import UserError, unknown
-from automl_ts.plugin import Choice, Float, Int
+from automl_ts.plugin import Choice, Dimension, Float, Int
 from automl_ts.plugin.catalog import Catalog
 from automl_ts.recipe import Step
 from automl_ts.splits import check_cv
@@ -52,6 +52,8 @@ class Scope:
         stop_early: whether to end when the sampler no longer gains.
         sample: whether the sampler runs at all.
         tune: whether parameters that `params` leaves out are searched, or keep their defaults.
+        prune: whether a study's sampled trials begin as drafts, and only the best run in full.
+        max_variables: the most that the model may receive. It then has one member.
     """
 
     only: Names = ()
@@ -63,12 +65,25 @@ class Scope:
     stop_early: bool = True
     sample: bool = True
     tune: bool = True
+    prune: bool = True
+    max_variables: int | None = None
 
     def __post_init__(self) -> None:
         if self.sampler not in SAMPLERS:
             raise unknown("sampler", self.sampler, SAMPLERS)
+        most = self.max_variables
+        if most is not None and not (isinstance(most, Integral) and most >= 1):
+            raise UserError(f"max_variables must be a whole number from 1, not {most!r}.")
         if both := set(self.only) & set(self.exclude):
             raise UserError(f"{', '.join(sorted(both))} cannot be both required and excluded.")
+
+    @property
+    def is_study(self) -> bool:
+        """Whether it names a space to explore, so that the sampler is due most of the time."""
+        values = (value for params in self.params.values() for value in params.values())
+        has_ranges = any(isinstance(value, Dimension) for value in values)
+        is_named = has_ranges or (bool(self.only) and not self.stop_early)
+        return self.sample and is_named and not self.max_variables
 
     def check(self, catalog: Catalog) -> None:
         """Raise a `UserError` for a component, parameter or recipe that the catalog lacks."""
@@ -112,6 +127,9 @@ class Settings:
     def __post_init__(self) -> None:
         if self.budget is None and self.trials is None:
             object.__setattr__(self, "budget", DEFAULT_BUDGET)
+        if self.scope.max_variables:
+            # Members that each kept to the limit would not keep to it together.
+            object.__setattr__(self, "ensemble", False)
         if self.budget is not None and not (
             isinstance(self.budget, Real) and 0 < self.budget < math.inf
         ):

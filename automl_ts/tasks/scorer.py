@@ -42,6 +42,10 @@ class Scorer:
         losses = self.losses(outputs[None]).by_trial(self.shares(counts), self.counts(counts))
         return float(losses[0])
 
+    def mean_loss(self, outputs: Floats) -> float:
+        """The mean of each case's own loss. Unlike an area, it is sound on a handful of cases."""
+        return float(self.losses(outputs[None]).by_case[0] @ self.shares())
+
     def losses(self, outputs: Floats) -> Losses:
         """The losses of (trials, cases, width) outputs."""
         return self.metric.losses(self.decision(outputs), self.task.targets(self.y))

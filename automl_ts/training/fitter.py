@@ -62,24 +62,25 @@ class Fitter:
         self,
         recipe: Recipe,
         *,
+        folds: int | None = None,
         threads: int = 1,
         screening: bool = False,
         listener: Callable[[float, float], None] | None = None,
     ) -> OutOfFold:
-        """Predict every fold's held-out cases. `listener` hears the first fold's reports."""
+        """Predict the held-out cases of every fold, or of the first `folds`."""
         branches, graph = self.compile(recipe, threads, screening)
         view, variables = branches.view, 0
         predict = _predict_from_gram if graph.head.fitting == "gram" else _predict_plainly
-        listened = replace(branches, context=replace(branches.context, listener=listener))
+        branches = replace(branches, context=replace(branches.context, listener=listener))
         totals = np.zeros((len(view.rows), self.problem.task.width))
         counts = np.zeros((len(view.rows), 1))
-        for fold, (_, held_out) in enumerate(view.splits.folds):
+        for fold, (_, held_out) in enumerate(view.splits.folds[:folds]):
             if len(held_out):
-                outputs, width = predict(branches if fold else listened, graph, fold)
+                outputs, width = predict(branches, graph, fold)
                 totals[held_out] += outputs
                 counts[held_out] += 1
                 variables = max(variables, width)
-        scored = view.splits.scored
+        scored = np.flatnonzero(counts)
         means = (totals[scored] / counts[scored]).astype(np.float32)
         return OutOfFold(view.rows[scored], means, variables)
 

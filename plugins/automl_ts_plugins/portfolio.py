@@ -37,7 +37,7 @@ def _for_classes() -> list[str]:
         "quantiles → extra_trees(trees=96, features=0.02)",
         # The MCWT paper's method, and a small, short form of the AMSW paper's.
         "prepare(normalise=none) → mcwt → flatten → icomp_rfe → svm",
-        "lifting(channels=8) → fcn(width=0.125, epochs=30)",
+        "lifting(channels=8) → fcn(width=0.125, epochs=30, learning_rate=0.005)",
     ]
 
 
@@ -145,3 +145,18 @@ def automl_ts_spectra_portfolio() -> list[str]:
         for head in heads
     )
     return list(dict.fromkeys(recipes))
+
+
+@hookimpl
+def automl_ts_small_portfolio() -> list[str]:
+    """Views times rankers. Neighbouring points say the same, which only elimination notices."""
+    views = ["", f"{_SNV_SLOPE} → ", f"{_CURVATURE} → ", "dwt → ", f"{_SNV} → "]
+    rankers = ["svm_rfe(kernel=linear, C=0.1)", "anova", "svm_rfe"]
+    heads = ["ridge", "svm(C=10)", "ridge_regressor", "svr"]
+    recipes = [
+        f"{view}flatten → {ranker} → {head}"
+        for ranker in rankers
+        for view in views
+        for head in heads
+    ]
+    return [*recipes, "prepare(normalise=none) → mcwt → flatten → icomp_rfe(mode=absolute) → svm"]

@@ -63,7 +63,7 @@ def test_a_mistake_is_named_by_its_key(tmp_path, text, message):
 def test_options_override_the_shipped_study():
     settings = settings_for("papers", budget=20, metric=None, exclude="rocket, hydra")
     assert (settings.budget, settings.scope.exclude) == (20, ("rocket", "hydra"))
-    assert {"lifting", "msvet", "icomp_rfe", "inception"} <= set(settings.scope.only)
+    assert {"lifting", "mcwt", "icomp_rfe", "inception"} <= set(settings.scope.only)
     settings.scope.check(Registry().catalog)
 
 

@@ -59,10 +59,10 @@ class Simulated:
 
 
 def run(budget, seconds=0.5, truly=None, hanging=None, scope=None, out=None, **machine):
-    others = [s.name for s in Registry().catalog.values() if s.kind != "classifier"]
+    others = [s.name for s in Registry().catalog.values()]
     exclude = tuple(name for name in others if name != "flatten")
     params = {"prepare": {"normalise": "channels"}}
-    scope = Scope(only=tuple(NAMES), exclude=exclude, params=params, **scope or {})
+    scope = Scope(exclude=exclude, params=params, **scope or {})
     workers = SimulatedWorkers(seconds=dict.fromkeys(NAMES[1:], truly or seconds), **machine)
     settings, plugins = Settings(budget=budget, scope=scope), [Simulated(seconds, hanging)]
     options = {"clock": workers.clock, "workers": workers, "out": out}

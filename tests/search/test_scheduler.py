@@ -1,15 +1,11 @@
 from dataclasses import replace
 
-import pytest
-
 from automl_ts.errors import ComponentError
 from automl_ts.plugin import Effort, Int, Spec
-from automl_ts.plugin.context import Pruned
 from automl_ts.plugin.registry import Registry
 from automl_ts.run.launch import fit
 from automl_ts.search import loop
 from automl_ts.search.costs import Costs
-from automl_ts.search.pruning import Pruner
 from automl_ts.settings import Scope, Settings
 from automl_ts.training.fitter import Fitter
 from tests.curves import bump_data
@@ -76,14 +72,3 @@ def test_a_grid_is_tried_once_and_the_search_ends():
     params = {"anova": {"keep": Int(1, 5)}, "prepare": {"normalise": "channels"}}
     settings = Settings(trials=50, scope=replace(scope, params=params, tune=False), in_process=True)
     assert sorted(trial.variables for trial in fit(bump_data(), settings).trials) == [1, 2, 3, 4, 5]
-
-
-def test_a_fit_that_lags_is_pruned_and_one_that_keeps_up_is_not():
-    earlier = [{step: 1 / (step + n) for step in range(11)} for n in range(1, 6)]
-    keen, slow = Pruner(earlier), Pruner(earlier)
-    for step in range(1, 11):
-        keen(step / 10, 1 / (step + 4))
-    assert len(keen.curve) == 10
-    slow(0.1, 5.0)
-    with pytest.raises(Pruned):
-        slow(0.5, 5.0)

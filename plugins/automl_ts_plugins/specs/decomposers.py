@@ -49,6 +49,7 @@ IDENTITY = Spec(
     f"{PACKAGE}.identity:Identity",
     cost=_per_value(5),
     shareable=True,
+    local=True,
 )
 
 DIFFERENCE = Spec(
@@ -62,6 +63,7 @@ DIFFERENCE = Spec(
     cost=_per_value(5),
     output=lambda shape, params: replace(shape, length=shape.length - params["order"]),
     shareable=True,
+    local=True,
 )
 
 SPECTRUM = Spec(
@@ -92,6 +94,7 @@ CHEMOMETRIC = Spec(
     cost=_chemometric_cost,
     warm_up=0.1,
     shareable=True,
+    local=True,
 )
 
 DWT = Spec(
@@ -110,6 +113,7 @@ DWT = Spec(
     cost=_per_value(20),
     output=_wavelet_output,
     shareable=True,
+    local=True,
 )
 
 DB4 = replace(
@@ -138,6 +142,7 @@ MCWT = Spec(
     min_length=2,
     cost=_per_value(90),
     output=_wavelet_output,
+    local=True,
 )
 
 

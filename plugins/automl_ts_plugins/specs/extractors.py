@@ -124,6 +124,7 @@ def automl_ts_extractors() -> list[Spec]:
             cost=lambda shape, _: 3e-9 * shape.size,
             output=_features(lambda shape, _: shape.width),
             shareable=True,
+            local=True,
         ),
         Spec(
             "scattering",

@@ -71,7 +71,7 @@ def _network(architecture: str, kind: Kind, suffix: str = "") -> Spec:
         takes="series",
         cost=cost,
         warm_up=IMPORT_SECONDS,
-        effort=Effort("epochs", 10),
+        effort=Effort("epochs", 10, width="width"),
     )
 
 
