@@ -27,6 +27,7 @@ def study(
 ) -> None:
     """Run every arm of a study on every data set and seed."""
     from automl_ts.experiment.runner import run_study
+    from automl_ts.experiment.verdict import verdicts
 
     path = run_study(
         file,
@@ -40,6 +41,8 @@ def study(
         scheduler=scheduler,
         on_row=_print_row,
     )
+    for verdict in verdicts(path):
+        print(verdict, end="\n\n")
     print(path)
 
 

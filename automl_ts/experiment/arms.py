@@ -1,6 +1,7 @@
 """Runs one arm on one split."""
 
 import time
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +9,7 @@ import numpy as np
 
 from automl_ts.data import concatenate
 from automl_ts.errors import UserError
+from automl_ts.experiment.ablation import ablate
 from automl_ts.experiment.splitting import Parts
 from automl_ts.experiment.study_file import Arm
 from automl_ts.model import Model
@@ -53,9 +55,12 @@ def run_arm(arm: Arm, parts: Parts, settings: Settings, out: Path | None = None)
             }
     fitted = time.perf_counter()
     row |= _columns(model.evaluate(parts.test, jobs=settings.jobs))
+    row["predict_seconds"] = round(time.perf_counter() - fitted, 3)
+    if arm.judge:
+        row["judged"] = " ".join(arm.judge)
+        row |= asdict(ablate(result, arm.judge, parts.test, Registry().catalog))
     return row | {
         "fit_seconds": round(fitted - started, 3),
-        "predict_seconds": round(time.perf_counter() - fitted, 3),
         "variables": sum(member.pipeline.variables for member in model.members),
         "components": {name for recipe in tried for name in recipe.names},
         "recipe": " | ".join(str(member.pipeline.recipe) for member in model.members),

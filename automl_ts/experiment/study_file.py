@@ -17,6 +17,7 @@ class Arm(SearchTable):
 
     With `cognition`, the split's cognition set validates it; otherwise those cases join training.
     With `report`, a search keeps its run folder and makes its report, inside its budget.
+    With `judge`, it also measures what those components add to its ensemble.
     A run without a budget is taken to hang, and is ended, after `time_limit` seconds.
     """
 
@@ -25,6 +26,7 @@ class Arm(SearchTable):
     cognition: bool = False
     report: bool = False
     time_limit: PositiveFloat = 6 * 3600
+    judge: list[str] = Field(default_factory=list)
 
     @model_validator(mode="after")
     def _has_one_form(self) -> Self:
@@ -32,11 +34,15 @@ class Arm(SearchTable):
             raise ValueError("give either a recipe or a baseline")
         if self.report and (self.recipe or self.baseline or self.settings().budget is None):
             raise ValueError("only a search with a budget can make a report")
+        if self.judge and (self.recipe or self.baseline):
+            raise ValueError("only a search can judge components")
         return self
 
     def check(self, catalog: Catalog) -> None:
         """Raise a `UserError` for a component or parameter that the catalog lacks."""
         self.settings().scope.check(catalog)
+        for name in self.judge:
+            catalog.find(name)
         for step in catalog.recipe(self.recipe).steps() if self.recipe else ():
             catalog.check(step)
 

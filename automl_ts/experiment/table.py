@@ -27,6 +27,7 @@ COLUMNS = [
     *("classes", "train_cases", "test_cases", "variables", "estimate", "estimate_low"),
     *("estimate_high", "validation", "trials", "fit_seconds", "predict_seconds", "recipe"),
     *("error", "setup", "versions", "code", "rmse", "mae", "r2", "bias", "rpd", "coverage"),
+    *("judged", "judged_trials", "judged_weight", "gain", "gain_error"),
 ]
 
 

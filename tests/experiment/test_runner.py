@@ -9,6 +9,7 @@ from automl_ts.experiment.comparison import compare
 from automl_ts.experiment.runner import run_study
 from automl_ts.experiment.splitting import parts_by_seed
 from automl_ts.experiment.study_file import DataTable, SplitSizes
+from automl_ts.experiment.verdict import verdicts
 from tests.curves import mixtures, write_bumps
 
 STUDY = """
@@ -29,6 +30,7 @@ recipe = "flatten -> svm(kernel=wobbly)"
 trials = 2
 cognition = true
 only = ["flatten"]
+judge = ["lifting"]
 [arms.majority]
 baseline = "majority"
 """
@@ -47,6 +49,7 @@ def test_a_study_records_every_run_and_resumes(tmp_path):
     )
     assert [fixed[name] for name in ("accuracy", "train_cases", "classes")] == ["1.0", "28", "2"]
     assert (searched["train_cases"], searched["trials"]) == ("20", "2")
+    assert [verdict.conclusion for verdict in verdicts(path)] == ["never ran"]
     assert majority["accuracy"] == "0.5"
     assert broken["status"] == "failed"
     assert "wobbly" in broken["error"]
