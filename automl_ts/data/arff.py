@@ -52,7 +52,7 @@ def read_arff(text: str) -> Dataset:
 
 
 def _tokens(line: str) -> list[str]:
-    if not re.search(r"""['"%{]""", line):
+    if not any(mark in line for mark in "'\"%{"):
         return line.replace(",", " ").split()
     return [
         bare or re.sub(r"\\(.)", lambda match: _ESCAPES.get(match[1], match[1]), single or double)

@@ -11,6 +11,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, cast
 
+import numpy as np
+
 from automl_ts.data.limits import check_bytes, check_rows
 from automl_ts.data.wording import Loss
 from automl_ts.errors import UserError
@@ -40,8 +42,9 @@ def opened(path: Path) -> Iterator[IO[bytes]]:
     """A plain or gzipped file. A failure to read it becomes a `UserError`."""
     try:
         check_bytes(path.stat().st_size)
-        with path.open("rb") as file:
-            packed = file.peek(2).startswith(b"\x1f\x8b")
+        with path.open("rb", buffering=0) as file:
+            packed = file.read(2) == b"\x1f\x8b"
+            file.seek(0)
             yield cast(IO[bytes], gzip.GzipFile(fileobj=file)) if packed else file
     except (OSError, EOFError, zlib.error, zipfile.BadZipFile, NotImplementedError) as error:
         reason = getattr(error, "strerror", None) or error
@@ -63,16 +66,24 @@ def contents(path: Path) -> Content:
 def _within_limits(file: IO[bytes]) -> bytes:
     kept: list[bytes] = []
     size, lines, is_text = 0, 0, True
-    while chunk := file.read(_CHUNK):
+    packed = isinstance(file, gzip.GzipFile)
+    while chunk := file.read(_CHUNK if packed else -1):
         is_text = is_text and (size > 0 or not chunk.startswith(_BINARY))
         check_bytes(size := size + len(chunk))
         if is_text:
-            check_rows(lines := lines + (chunk.count(b"\n") or chunk.count(b"\r")))
-        kept = [*kept, chunk] if size <= _UNCHECKED_BYTES else []
+            check_rows(lines := lines + _lines(chunk))
+        kept = [*kept, chunk] if size <= _UNCHECKED_BYTES or not packed else []
     if kept:
         return b"".join(kept)
     file.seek(0)
     return file.read(size)
+
+
+def _lines(raw: bytes) -> int:
+    """numpy counts several times faster than `bytes.count`."""
+    codes, end = np.frombuffer(raw, np.uint8), ord("\n" if b"\n" in raw else "\r")
+    pieces = (codes[start : start + (1 << 18)] for start in range(0, len(codes), 1 << 18))
+    return sum(int(np.count_nonzero(piece == end)) for piece in pieces)
 
 
 def _decoded(raw: bytes) -> Content:

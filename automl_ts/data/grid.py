@@ -116,9 +116,10 @@ def usual_step(steps: Floats) -> float | None:
     """The typical one of some times between neighbouring rows, or None if there are none."""
     if not len(steps):
         return None
-    middle = np.partition(steps, (len(steps) - 1) // 2)[(len(steps) - 1) // 2]
+    steps = np.sort(steps)
+    middle = steps[(len(steps) - 1) // 2]
     # The mean undoes jitter and rounded timestamps; the roundest number near it is the true rate.
-    mean = float(np.sort(steps[np.abs(steps - middle) < middle / 2]).mean())
+    mean = float(steps[np.abs(steps - middle) < middle / 2].mean())
     rounded = (float(f"{mean:.{digits}g}") for digits in range(1, 6))
     return next((step for step in rounded if abs(step - mean) <= 1e-4 * mean), mean)
 

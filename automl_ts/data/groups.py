@@ -54,8 +54,9 @@ def linked(columns: Sequence[Array]) -> Array:
 
     for column in columns:
         for case, first in enumerate(_first_alike(one_spelling(column)).tolist()):
-            earlier, later = sorted((root(case), root(first)))
-            parent[later] = earlier
+            if case != first:
+                earlier, later = sorted((root(case), root(first)))
+                parent[later] = earlier
     joined: Array = names[[root(case) for case in range(len(names))]]
     return joined
 
@@ -72,6 +73,8 @@ def with_bound_ids(dataset: Dataset) -> Dataset:
     if dataset.groups is not None:
         spelt = one_spelling(dataset.groups)
         dataset = replace(dataset, groups=spelt).noting(*spelling_notes(dataset.groups, spelt))
+    if dataset.groups is not None and np.array_equal(dataset.groups, dataset.ids):
+        return dataset
     if not 1 < len(set(map(group_key, dataset.ids.tolist()))) < len(dataset):
         return dataset
     groups = linked([dataset.ids] if dataset.groups is None else [dataset.groups, dataset.ids])

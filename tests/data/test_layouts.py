@@ -54,6 +54,13 @@ def test_other_headers_over_columns(write, text):
     assert Schema.of(data).read(path).labels.tolist() == WOODS
 
 
+def test_the_axis_need_not_come_first_and_remarks_may_stand_beside_it(write):
+    frame = pd.DataFrame(spectra().T, columns=NAMES).assign(wavelength=AXIS, remark="fine")
+    data = read(write(csv(frame)))
+    assert_array_equal(data.values[:, 0], spectra())
+    assert data.roles.ignored == ("remark",)
+
+
 @pytest.mark.parametrize("names_over_axes", [False, True])
 def test_axis_and_value_columns_in_pairs(write, names_over_axes):
     header = [[cell for name in NAMES for cell in ("Wavelength", name)]]

@@ -74,10 +74,17 @@ class Sheet:
             return replace(column, name=f"{telling[0]} ({telling[-1].strip('()[]')})")
         return replace(column, name=telling[0]) if telling else column
 
+    @property
+    def beside(self) -> list[Column]:
+        """The columns other than the axis, and than any row numbers before it."""
+        before = [c for c in self.body.columns[: self.place] if not says(c.name, ROW_NUMBER)]
+        return before + self.body.columns[self.place + 1 :]
+
     def places(self, roles: Roles) -> list[tuple[int, int]]:
         """The places of each case's coordinates and of its values."""
         columns = self.body.columns
-        filled = [p for p in range(self.place + 1, len(columns)) if columns[p].sample]
+        beside = set(self.beside)
+        filled = [place for place, c in enumerate(columns) if c in beside and c.sample]
         pairs = [(self.place, place) for place in filled]
         if len(filled) >= 3 and len(filled) % 2 and self._alternates(filled):
             pairs = list(zip([self.place, *filled[1::2]], filled[::2], strict=True))

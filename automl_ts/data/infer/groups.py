@@ -54,11 +54,11 @@ def find_groups(
     unnamed = [column for column in free if _names_samples(column, label, classes)]
 
     chosen: list[Column] = []
-    groups = np.arange(len(cases))
+    groups: Array = np.arange(len(cases))
     for column in dict.fromkeys([*named, *samples, *unnamed]):
         if column is next(iter(named), None):
             column.require_filled("group")
-        joined = linked([groups, column.meanings])
+        joined = linked([groups, column.meanings]) if chosen else column.meanings
         count = len(np.unique(joined))
         binds = count < len(np.unique(groups))
         if binds and ((not chosen and column in declared) or _can_hold_out(joined, classes)):

@@ -73,13 +73,13 @@ def named_key(key: Key, columns: Sequence[Column], *, fixed: int) -> Key:
 
     One that says as much as the others together replaces them, except the first `fixed`.
     """
-    clock_waits = any(c.is_steady for c in columns if says(c.name, TIME))
     for column in dict.fromkeys(
         c for role in (ID, GROUP, REPLICATE) for c in ranked(columns, role)
     ):
         if not column.is_discrete or not 0 < 2 * column.distinct <= len(key.cases):
             continue
-        if _counts_rows(column) and not clock_waits:
+        # A number that counts rows is an id only where recordings take turns at each time.
+        if _counts_rows(column) and not any(c.is_steady for c in columns if says(c.name, TIME)):
             continue
         finer = (
             key.plus(column) if len(key) > 1 or key.columns else Key.of([column], len(key.cases))

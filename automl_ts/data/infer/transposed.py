@@ -1,5 +1,7 @@
 """The roles of a table with a case in each column."""
 
+import re
+
 import numpy as np
 
 from automl_ts.arrays import Floats
@@ -22,6 +24,7 @@ from automl_ts.data.tables.vocabulary import (
     is_metadata,
     is_unit,
     says,
+    spectral_axis,
 )
 
 
@@ -29,14 +32,11 @@ def as_transposed(
     table: Table, free: Table, block: Block | None, options: Options
 ) -> Reading | None:
     """An axis runs down the first column, with nothing but numbers beside it."""
-    axis = table.named(options.time) if options.time is not None else _leading(free)
+    axis = table.named(options.time) if options.time is not None else _axis_column(free)
     forced = options.layout == "transposed"
     if not forced:
         named = [table.find(name) for name in (options.label, options.id, options.group)]
-        before = [c for c in table.columns[: table.columns.index(axis)] if c in free.columns]
         if any(column not in (None, axis) for column in named):
-            return None
-        if not all(says(column.name, ROW_NUMBER) for column in before):
             return None
     sheet = Sheet.of(table, axis)
     evidence = Evidence.CERTAIN if forced else _evidence(sheet, free, block, options)
@@ -44,22 +44,30 @@ def as_transposed(
         return None
     spectral = is_spectral(sheet.axis, np.zeros(len(sheet.body), dtype=np.intp))
     chosen = table.select(options.channel_names if spectral else options.channels)
+    remarks = [column for column in sheet.beside if not column.is_numeric and column.sample]
     roles = Roles(
         "transposed",
         id=options.id,
         time=axis.name,
         signal=tuple(column.name for column in chosen),
-        ignored=tuple(column.name for column in table.without(free.columns).columns),
+        ignored=tuple(column.name for column in (*table.without(free.columns).columns, *remarks)),
         spectral=spectral,
     )
     return Reading(roles, evidence)
 
 
-def _leading(free: Table) -> Column:
-    """The first column, or the second if the first only numbers the rows."""
+def _axis_column(free: Table) -> Column:
+    """The first column, unless another is named as the axis and only numbers stand before it."""
     first, *others = free.columns
-    numbered = others and says(first.name, ROW_NUMBER) and says(others[0].name, SPECTRAL, TIME)
-    return others[0] if numbered else first
+    if others and says(first.name, ROW_NUMBER) and says(others[0].name, SPECTRAL, TIME):
+        return others[0]
+    named = (column for column in free.columns if _names_light(column.name))
+    return first if is_metadata(first.name) else next(named, first)
+
+
+def _names_light(name: str) -> bool:
+    """Whether a name can only be a spectrum's axis, as "frequency" or "900 nm" need not."""
+    return spectral_axis(name)[0] in ("wavelength", "wavenumber") and not re.match(r".*\d\d", name)
 
 
 def _evidence(sheet: Sheet, free: Table, block: Block | None, options: Options) -> Evidence:
@@ -67,16 +75,19 @@ def _evidence(sheet: Sheet, free: Table, block: Block | None, options: Options) 
     dated = holds_dates(axis)
     cells = (parse(text.removesuffix(unit_of(text)), axis.origin.decimal) for text in axis.sample)
     some = [number for number in cells if number is not None]
-    unsorted = (dated or (some and says(axis.name, SPECTRAL))) and axis.distinct == rows
-    leads_block = block and free.columns[:2] == block.channels[block.prefix][:2]
+    unsorted = (dated or (some and _names_light(axis.name))) and axis.distinct == rows
+    leads_block = block and not sheet.place and free.columns[:2] == block.columns[:2]
     if leads_block or not (unsorted or (axis.is_numeric and runs_one_way(some))):
         return Evidence.AGAINST
     numbers = np.empty(0) if dated else axis.quantities()
     numbers = numbers[~np.isnan(numbers)]
     kept = {column.name for column in free.columns}
-    beside = [column for column in sheet.body.columns[sheet.place + 1 :] if column.name in kept]
-    tried = [column for column in (*beside[:50], *beside[-5:]) if column.sample]
-    if not tried or any(not column.is_numeric or _describes_rows(column) for column in tried):
+    beside = [column for column in sheet.beside if column.name in kept]
+    tried = [column for column in (*beside[:50], *beside[50:][-5:]) if column.sample]
+    numeric = [column for column in tried if column.is_numeric]
+    # A column of remarks may stand beside many spectra.
+    remarks = len(tried) / 5 if sheet.details or _names_light(axis.name) else 0
+    if not numeric or len(tried) - len(numeric) > remarks or any(map(_describes_rows, tried)):
         return Evidence.AGAINST
     if options.time is not None:
         return Evidence.CERTAIN
@@ -92,7 +103,7 @@ def _evidence(sheet: Sheet, free: Table, block: Block | None, options: Options) 
         )
     if rival or rows < 8 or axis.origin.python:
         return Evidence.AGAINST
-    return _unnamed_axis(axis, numbers, tried, rows > len(beside), free.headed)
+    return _unnamed_axis(axis, numbers, numeric, rows > len(beside), free.headed)
 
 
 def _unnamed_axis(

@@ -94,6 +94,8 @@ def _loaded(workbook: CalamineWorkbook, name: str) -> CalamineSheet:
 
 
 def _text(cell: Any) -> str:
+    if type(cell) is float and not cell.is_integer():
+        return repr(cell)
     if isinstance(cell, CellError):
         return cell.value
     if isinstance(cell, datetime) and cell.year == 1900 and cell.month < 3:
