@@ -2,7 +2,7 @@
 
 import signal
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeGuard
@@ -41,16 +41,17 @@ class _Auto(BaseEstimator):
         budget: seconds for all of `fit`; 60 unless `trials` or `study` says otherwise.
         trials: how many recipes to try. Without a budget, the same seed and `n_jobs` then give
             the same model.
-        metric: accuracy (the default), balanced_accuracy, f1_macro, roc_auc or log_loss. For
-            a number, rmse (the default) or mae.
         cv: a number of folds; "groups" to leave one out at a time; "time" to train on the past; or
             a scikit-learn splitter. By default the data decides.
+        metric: accuracy (the default), balanced_accuracy, f1_macro, roc_auc, average_precision or
+            log_loss. For a number, rmse (the default) or mae. Or a scikit-learn scorer or its name.
         only: component names. Each kind named here is mandatory, and drawn from these.
         exclude: component names to leave out.
         ensemble: whether to blend several recipes (the default) or keep a single winner.
         window: of a log, in rows or as a duration such as "2.5s". By default it is searched.
         step: from one of a log's windows to the next, in the same form.
         max_variables: find the best single model on at most this many points or bands.
+        recall: such as {"freeze": 0.9}: sets the threshold that finds this share of a class.
         study: a study file, or "papers", whose search part gives the defaults.
         plugins: extra components as `Spec` objects, or modules or objects with hooks.
         random_state: the seed of the search and every component.
@@ -79,7 +80,7 @@ class _Auto(BaseEstimator):
         budget: float | None = None,
         *,
         trials: int | None = None,
-        metric: str | None = None,
+        metric: str | Callable[..., float] | None = None,
         cv: Any = None,
         only: str | Sequence[str] | None = None,
         exclude: str | Sequence[str] | None = None,
@@ -87,6 +88,7 @@ class _Auto(BaseEstimator):
         window: int | str | None = None,
         step: int | str | None = None,
         max_variables: int | None = None,
+        recall: str | Mapping[Any, float] | None = None,
         study: str | PathLike[str] | None = None,
         plugins: Iterable[object] = (),
         random_state: int | np.random.RandomState | None = 0,
@@ -107,6 +109,7 @@ class _Auto(BaseEstimator):
         self.window = window
         self.step = step
         self.max_variables = max_variables
+        self.recall = recall
         self.study = study
         self.plugins = plugins
         self.random_state = random_state
@@ -145,6 +148,7 @@ class _Auto(BaseEstimator):
             window=self.window,
             step=self.step,
             max_variables=self.max_variables,
+            recall=self.recall,
             seed=int(seed),
             jobs=self._jobs,
             device=self.device,
@@ -176,6 +180,13 @@ class _Auto(BaseEstimator):
     def predict(self, X: Any) -> Array:
         checked = self._checked(X)
         return self.model_.predict(checked, jobs=self._jobs)
+
+    def predict_table(self, X: Any, by: str | None = None) -> "pd.DataFrame":
+        """What the command `predict` writes: each answer with its novelty, reason and status."""
+        import pandas as pd
+
+        checked = self._checked(X)
+        return pd.DataFrame(self.model_.predict_table(checked, by=by, jobs=self._jobs))
 
     @property
     def leaderboard_(self) -> "pd.DataFrame":

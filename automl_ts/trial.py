@@ -33,6 +33,7 @@ class Trial:
         culprit: the component that raised the error, if one did.
         code: a digest of each of its components' code.
         params: its choices and searched parameters, defaults included, by their names in the study.
+        perturbed: of spectra, the outputs for the same cases after a small perturbation.
     """
 
     number: int
@@ -50,6 +51,7 @@ class Trial:
     culprit: str | None = None
     code: Mapping[str, str] = field(default_factory=dict, repr=False)
     params: Mapping[str, Any] = field(default_factory=dict, repr=False)
+    perturbed: Floats | None = field(default=None, repr=False)
 
     @property
     def is_selectable(self) -> bool:

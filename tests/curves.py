@@ -53,3 +53,11 @@ def mixtures(cases=40, seed=0):
     amounts = rng.uniform(10, 20, (cases, 3))
     bands = np.exp(-0.5 * ((np.arange(60) - np.array([[12], [30], [48]])) / 4) ** 2)
     return amounts @ bands + rng.normal(0, 0.1, (cases, 60)), amounts[:, 1]
+
+
+def movements(cases=60, seed=0):
+    """Three axes of a sensor that swings slowly or fast, with gravity on the first."""
+    rng, y = np.random.default_rng(seed), np.arange(cases) % 2
+    phases = np.arange(64) * (0.2 + 0.3 * y[:, None, None]) + rng.uniform(0, 7, (cases, 3, 1))
+    swings = rng.uniform(0.2, 0.3, (cases, 3, 1)) * np.sin(phases)
+    return np.array([[1], [0.2], [0]]) + swings + rng.normal(0, 0.02, swings.shape), y

@@ -6,7 +6,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from automl_ts import AutoClassifier, AutoRegressor, UserError, load
 from automl_ts.data import as_dataset
-from automl_ts.evaluation.held_out import blended
+from automl_ts.evaluation.held_out import decided
 from tests.curves import mixtures
 
 
@@ -69,7 +69,7 @@ def test_replicates_stay_together():
     groups = np.repeat(np.arange(20), 3)
     X = rng.normal(size=(20, 40))[groups] + rng.normal(0, 0.01, (60, 40))
     result = quick().fit(X, rng.normal(size=20)[groups], groups).result_
-    assert np.std(blended(result)[:, 0] - result.problem.y) > 0.8
+    assert np.std(decided(result)[:, 0] - result.problem.y) > 0.8
 
 
 def test_the_other_tasks_names_are_refused_with_advice(fitted):

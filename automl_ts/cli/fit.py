@@ -43,8 +43,14 @@ def fit(
     metric: Annotated[
         str | None,
         typer.Option(
-            help="accuracy (the default), balanced_accuracy, f1_macro, roc_auc or log_loss. "
-            "For a number, rmse (the default) or mae."
+            help="accuracy (the default), balanced_accuracy, f1_macro, roc_auc, average_precision "
+            "or log_loss. For a number, rmse (the default) or mae. Or a scikit-learn scorer's name."
+        ),
+    ] = None,
+    recall: Annotated[
+        str | None,
+        typer.Option(
+            metavar="CLASS=0.9", help="Set the threshold that finds this share of a class."
         ),
     ] = None,
     only: Annotated[
@@ -83,6 +89,7 @@ def fit(
         budget=budget,
         trials=trials,
         metric=metric,
+        recall=recall,
         cv=int(cv) if cv and cv.isdecimal() else cv,
         only=only,
         exclude=exclude,

@@ -13,6 +13,7 @@ from automl_ts.errors import UserError
 from automl_ts.terminal import is_new_file, raw
 
 _OUR_COLUMNS = ["id", "time", "start", "end", "prediction", "low", "high"]
+_OUR_COLUMNS += ["cases", "novelty", "reason", "status"]
 
 ModelPath = Annotated[Path, typer.Argument(help="A model file, or the run folder that holds one.")]
 
@@ -27,12 +28,12 @@ def predict(
         str | None,
         typer.Option(
             metavar="UNIT",
-            help="A row for each case, or along a log for each segment, window or row.",
+            help="A row for each case or group, or along a log for each segment, window or row.",
             show_default="case; segment for a stream",
         ),
     ] = None,
 ) -> None:
-    """Write each case's class or number, with how sure it is; or the segments of a log."""
+    """Write each case's class or number, with how far to trust it; or the segments of a log."""
     from automl_ts.atomic import write_text
     from automl_ts.data import csv_text, for_excel
     from automl_ts.model import load
@@ -43,7 +44,10 @@ def predict(
     table = csv_text(predictions, zip(*predictions.values(), strict=True))
     if out:
         write_text(out, for_excel(table))
-        print(f"Wrote {len(predictions['id'])} predictions to {out}.", file=sys.stderr)
+        statuses = predictions["status"]
+        marked = len(statuses) - statuses.count("ok")
+        note = f" The column status marks {marked:,} of them." if marked else ""
+        print(f"Wrote {len(statuses)} predictions to {out}.{note}", file=sys.stderr)
     elif raw(sys.stdout).isatty():
         sys.stdout.write(table)
     else:
@@ -76,5 +80,5 @@ def evaluate(
 
     fitted = load(model)
     scores = fitted.evaluate(fitted.read(file, labels=labels))
-    text = "\n".join([str(scores), *scores.events_table()])
+    text = "\n".join([str(scores), *scores.details(), scores.batch or ""]).rstrip()
     print(dumps(scores.to_json(), indent=2) if json else text[0].upper() + text[1:])

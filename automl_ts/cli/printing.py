@@ -11,10 +11,12 @@ from rich.table import Table
 from automl_ts.clock import Clock
 from automl_ts.data.wording import counted
 from automl_ts.evaluation.concerns import concerns
+from automl_ts.evaluation.held_out import HeldOut
 from automl_ts.evaluation.result import Result
 from automl_ts.evaluation.summary import summary
 from automl_ts.report import kept
 from automl_ts.report.descriptions import windowing_in_words
+from automl_ts.tasks.class_scores import class_table
 from automl_ts.terminal import raw
 
 _ROWS = 10
@@ -54,8 +56,13 @@ def print_findings(result: Result) -> None:
         print(result.estimate.verdict(result.problem.unit))
         if result.problem.sample:
             print(windowing_in_words(result))
+        if result.operating_point:
+            print(result.operating_point)
+        if len(result.model.classes) and (held_out := HeldOut.of(result)):
+            table = class_table(held_out.class_scores(), result.problem.unit)
+            print("In validation, which flatters a little:", *table, sep="\n")
     if result.test:
-        print(f"Test: {result.test}", *result.test.events_table(), sep="\n")
+        print(f"Test: {result.test}", *result.test.details(), sep="\n")
     for concern in concerns(result):
         print(f"Concern: {concern}")
     if result.settings.scope.max_variables:
@@ -102,6 +109,10 @@ def _leaderboard(result: Result) -> Table:
     is_passed_over = rows and rows[0]["source"] == "search" and not rows[0]["weight"]
     if is_passed_over and (result.settings.ensemble or not result.problem.splits.is_cognition):
         table.caption = "A sampled trial gets weight only if its lead is too clear to be luck."
+    elif rows and not rows[0]["weight"] and len(result.problem.perturbed_rows):
+        table.caption = (
+            "Of trials that are level, those that survive a small perturbation get weight."
+        )
     if not rows:
         for member in result.model.members:
             table.add_row(f"{member.weight:.1%}", "", "", "", str(member.pipeline.recipe))

@@ -246,20 +246,12 @@ class Schema(BaseModel):
             message += " Cases and time seem to be swapped: pass X.T."
         return UserError(message)
 
-    def unusual(self, dataset: Dataset) -> list[str]:
-        """Sentences that name the conformed cases which are unlike anything in training."""
-        found = {
-            fault: dataset.ids[cases].tolist() for fault, cases in self.faults(dataset).items()
-        }
-        return [
-            f"Unlike the training data, {counted(len(ids), 'case')} "
-            f"{'has' if len(ids) == 1 else 'have'} {fault}: {listed(ids)}."
-            for fault, ids in found.items()
-            if ids
-        ]
+    def faults(self, dataset: Dataset, *, sizes: bool = True) -> dict[str, Mask]:
+        """Each way in which a case can be unlike the training data, with the cases that are.
 
-    def faults(self, dataset: Dataset) -> dict[str, Mask]:
-        """Each way in which a case can be unlike the training data, with the cases that are."""
+        Args:
+            sizes: whether the size of the values counts. To some models it means nothing.
+        """
         lows, highs = _extremes(dataset)
         shortest, lengths = self.shortest or self.length, dataset.lengths
         usual = shortest if self.shortest else f"longest, {self.length}"
@@ -276,16 +268,14 @@ class Schema(BaseModel):
             flat = (low == high) & (seen.least_spread > 0) & (dataset.lengths > 1)
             where = f" in {name!r}" if len(self.channels) > 1 else ""
             trained = f"training's {seen.low:.4g} to {seen.high:.4g}"
-            for fault, cases in (
-                ("no values", np.isnan(low) & seen.always_present),
-                ("a constant value", flat),
-                (
-                    f"values far outside {trained}",
-                    (low < seen.low - margin) | (high > seen.high + margin),
-                ),
-                (f"values far smaller than {trained}", (size * 2 * _FAR < seen.least_size) & ~flat),
-            ):
-                found[fault + where] = cases
+            found[f"no values{where}"] = np.isnan(low) & seen.always_present
+            found[f"a constant value{where}"] = flat
+            if sizes:
+                is_far = (low < seen.low - margin) | (high > seen.high + margin)
+                found[f"values far outside {trained}{where}"] = is_far
+                found[f"values far smaller than {trained}{where}"] = (
+                    size * 2 * _FAR < seen.least_size
+                )
         return found
 
 

@@ -28,6 +28,7 @@ def concerns(result: Result) -> list[str]:
     return [
         *_about_search(result),
         *_about_sharing(result),
+        *([result.test.batch] if result.test and result.test.batch else []),
         *_about_dependence(result.problem),
         *_about_log(result),
         *_about_estimate(result),
@@ -119,11 +120,6 @@ def _about_estimate(result: Result) -> Iterator[str]:
         unit = "group" if problem.units < len(problem.splits.scored) else "case"
         unit = _LOG_UNITS.get(problem.splits.scheme, "block") if problem.sample else unit
         units = counted(problem.units, unit)
-        yield from _about_test(test, estimate)
-    if problem.units < _FEW:
-        units = counted(
-            problem.units, "group" if problem.units < len(problem.splits.scored) else "case"
-        )
         yield f"The estimate rests on only {units}. More would narrow its interval."
 
 
@@ -147,10 +143,15 @@ def _about_classes(result: Result, facts: Description) -> Iterator[str]:
             "Each needs cases in two groups or more."
         )
     share = max(facts.class_sizes, default=0) / max(sum(facts.class_sizes), 1)
-    if result.settings.metric == "accuracy" and share >= _LOPSIDED_SHARE:
+    if (
+        result.settings.metric == "accuracy"
+        and not result.settings.recall
+        and share >= _LOPSIDED_SHARE
+    ):
         yield (
             f"One class holds {share:.0%} of the {result.problem.unit}s, so accuracy says little "
-            "about the others. If they matter as much, fit with the metric balanced_accuracy."
+            "about the others. If they matter as much, fit with the metric balanced_accuracy; "
+            "to find a set share of one, with --recall CLASS=0.9."
         )
 
 

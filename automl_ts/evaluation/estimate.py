@@ -6,6 +6,7 @@ Bootstrap bias-corrected cross-validation: Tsamardinos, Greasidou and Borboudaki
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from typing import TypeAlias
 
 import numpy as np
 
@@ -13,14 +14,18 @@ from automl_ts.arrays import Floats, Ints
 from automl_ts.model import Model
 from automl_ts.search.history import History
 from automl_ts.search.selection import Selector
-from automl_ts.tasks import METRICS
+from automl_ts.tasks import Scorer
+from automl_ts.tasks.lookup import metric_named
 
 # Large problems get fewer resamples: their scores vary less, and each costs more.
-_MOST_RESAMPLES, _FEWEST_RESAMPLES = 400, 40
+_FEWEST_RESAMPLES = 40
 _WORK = 1e8
 # In k folds, two cases that are alike by chance each predict the other, so their luck counts twice.
 # That doubles the variance which resampling sees, and selection gains by its square root.
 _CROSSED_LUCK = 2**0.5
+
+Tuning: TypeAlias = Callable[[Floats, Floats | None], Scorer]
+"""From outputs and how often each case counts: a scorer, whose decision may be fitted to them."""
 
 
 @dataclass(frozen=True)
@@ -41,15 +46,15 @@ class Estimate:
     @property
     def name(self) -> str:
         """The metric, in words."""
-        return METRICS[self.metric].label
+        return metric_named(self.metric).label
 
     def text(self, score: float) -> str:
-        return METRICS[self.metric].text(score)
+        return metric_named(self.metric).text(score)
 
     @property
     def against(self) -> str:
         """The best constant guess's score, as a clause."""
-        label = METRICS[self.metric].chance_label
+        label = metric_named(self.metric).chance_label
         return f"{label} {'is' if label == 'chance' else 'gives'} {self.text(self.chance)}"
 
     @property
@@ -59,7 +64,7 @@ class Estimate:
     @property
     def beats_chance(self) -> bool:
         """Whether the whole interval is better than any guess."""
-        merit = METRICS[self.metric].merit
+        merit = metric_named(self.metric).merit
         guesses = [self.chance] if self.guessing is None else [self.chance, self.guessing]
         return min(merit(self.low), merit(self.high)) > max(map(merit, guesses))
 
@@ -80,7 +85,7 @@ class Estimate:
         ).rstrip()
 
 
-def estimate_for(model: Model, history: History) -> Estimate | None:
+def estimate_for(model: Model, history: History, tuning: Tuning | None = None) -> Estimate | None:
     """What to expect of this model. One that lacks some picks never gets their score."""
     problem, selectors = history.problem, [history.selector()]
     if set(history.picked()) != model.weights.keys():
@@ -88,7 +93,9 @@ def estimate_for(model: Model, history: History) -> Estimate | None:
         selectors.append(history.selector(refitted=True))
     smoothed = partial(problem.smoothed, windowing=model.windowing)
     estimates = [
-        estimate(selector, problem.seed, smoothed, is_crossed=problem.splits.is_crossed)
+        estimate(
+            selector, problem.seed, smoothed, is_crossed=problem.splits.is_crossed, tuning=tuning
+        )
         for selector in selectors
         if selector
     ]
@@ -101,28 +108,31 @@ def estimate(
     smoothed: Callable[[Floats], Floats] = np.asarray,
     *,
     is_crossed: bool = False,
+    tuning: Tuning | None = None,
 ) -> Estimate:
-    """Repeat the selection on resampled groups, and score it on the groups left out.
+    """Repeat the selection and the `tuning` on resampled groups, and score those left out.
 
     The final ensemble is scored on the same groups, and its score on all cases is lowered by the
     mean gap between the two. The gap is steadier than either score, and is free of the bias that
     a metric such as macro F1 has on small samples. `is_crossed` says that the held-out cases were
     predicted from each other.
     """
-    scorer, metric = selector.scorer, selector.scorer.metric
-    final = selector.blend(selector.weights())
+    final, tuning = selector.blend(selector.weights()), tuning or (lambda *_: selector.scorer)
+    scorer = tuning(final, None)
+    metric = scorer.metric
     repeated, original = [], []
     for counts in _resamples(selector.units, _resample_count(selector), seed):
         left_out = 1.0 * (counts == 0)
         if metric.is_defined_on(scorer.y[counts == 0]):
-            repeated.append(scorer.score(selector.blend(selector.weights(counts)), left_out))
+            blend = selector.blend(selector.weights(counts))
+            repeated.append(tuning(blend, counts).score(blend, left_out))
             original.append(scorer.score(final, left_out))
     gaps = np.array(repeated or [0.0]) - np.mean(original or [0.0])
     if is_crossed:
         gaps += (_CROSSED_LUCK - 1) * gaps.mean()
-    scores = gaps + scorer.score(smoothed(final))
+    scores = gaps + tuning(smoothed(final), None).score(smoothed(final))
     value, low, high = np.clip(
-        [scores.mean(), *np.quantile(scores, [0.025, 0.975])], 0, metric.most
+        [scores.mean(), *np.quantile(scores, [0.025, 0.975])], metric.least, metric.most
     )
     # A bootstrap of few groups, or of cases that are all right, has too little width.
     chance = scorer.chance()
@@ -141,5 +151,6 @@ def _resamples(units: Ints, count: int, seed: int) -> Iterator[Floats]:
 
 
 def _resample_count(selector: Selector) -> int:
-    work = selector.outputs.size * selector.scorer.metric.cost
-    return int(np.clip(_WORK / work, _FEWEST_RESAMPLES, _MOST_RESAMPLES))
+    metric = selector.scorer.metric
+    work = selector.outputs.size * metric.cost
+    return int(np.clip(_WORK / work, _FEWEST_RESAMPLES, metric.most_resamples))

@@ -1,5 +1,6 @@
 """The model's answers for cases that it did not train on, and what they show."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -8,42 +9,40 @@ import numpy as np
 
 from automl_ts.arrays import Floats, Ints
 from automl_ts.evaluation.result import Result
+from automl_ts.model import Model
+from automl_ts.tasks.class_scores import PerClass, confusion_of, per_class
+from automl_ts.training.problem import Problem
+from automl_ts.trial import Trial
 
 # A case is suspect when another class is at least this many times as likely as its own.
 _SUSPECT_ODDS = 2.0
 _MOST_BINS, _LEAST_PER_BIN = 10, 30
 
 
-def blended(result: Result) -> Floats | None:
-    """The model's outputs for the held-out cases; None if its members were not validated."""
-    trials = {trial.recipe: trial for trial in result.trials if trial.is_selectable}
-    if not result.model.weights.keys() <= trials.keys():
+def blended(model: Model, problem: Problem, trials: Sequence[Trial]) -> Floats | None:
+    """The held-out outputs before the model's decision; None if its members were not validated."""
+    outputs = {trial.recipe: trial.outputs for trial in trials if trial.is_selectable}
+    if not model.weights.keys() <= outputs.keys():
         return None
-    model = result.model
-    blend = model.blended(np.asarray(trials[recipe].outputs) for recipe in model.weights)
-    return model.decision(result.problem.smoothed(blend, model.windowing))
+    blend = model.blended(np.asarray(outputs[recipe]) for recipe in model.weights)
+    return problem.smoothed(blend, model.windowing)
+
+
+def decided(result: Result) -> Floats | None:
+    """The same, after it."""
+    outputs = blended(result.model, result.problem, result.trials)
+    return None if outputs is None else result.model.decision(outputs)
 
 
 def with_intervals(result: Result) -> Result:
     """The result, with a model that knows how far its held-out answers were off."""
-    if result.estimate is None or (outputs := blended(result)) is None:
+    if result.estimate is None or (outputs := decided(result)) is None:
         return result
     problem, model, rows = result.problem, result.model, result.problem.splits.scored
     seen = problem.metric.score(outputs, problem.y[rows], problem.weights[rows])
     optimism = max(1.0, result.estimate.value / seen) if seen else 1.0
     task = model.task.calibrated(outputs, problem.y[rows], problem.groups[rows], optimism)
     return replace(result, model=replace(model, task=task))
-
-
-@dataclass(frozen=True)
-class ClassScores:
-    """One class's held-out `cases`. Its precision is None if it was never predicted."""
-
-    name: str
-    cases: int
-    precision: float | None
-    recall: float
-    f1: float
 
 
 @dataclass(frozen=True)
@@ -72,7 +71,7 @@ class HeldOut:
     @classmethod
     def of(cls, result: Result) -> Self | None:
         """None if the members were not validated."""
-        if (outputs := blended(result)) is None:
+        if (outputs := decided(result)) is None:
             return None
         rows = result.problem.splits.scored
         return cls(
@@ -91,25 +90,13 @@ class HeldOut:
     @cached_property
     def confusion(self) -> Ints:
         """Counts by (true class, predicted class). Of a log, they are of rows."""
-        counts = np.zeros((len(self.classes),) * 2)
-        np.add.at(counts, (self.y, self.predicted), self.weights)
-        return np.rint(counts).astype(int)
+        weights = self.weights * np.ones(len(self.y))
+        return np.rint(confusion_of(self.y, self.predicted, len(self.classes), weights)).astype(int)
 
-    def class_scores(self) -> list[ClassScores]:
+    def class_scores(self) -> PerClass:
         """For each class that has a held-out case."""
-        counts = self.confusion
-        totals = (counts.diagonal().tolist(), counts.sum(1).tolist(), counts.sum(0).tolist())
-        return [
-            ClassScores(
-                name,
-                cases,
-                right / named if named else None,
-                right / cases,
-                2 * right / (cases + named),
-            )
-            for name, right, cases, named in zip(self.classes, *totals, strict=True)
-            if cases
-        ]
+        scores = per_class(self.confusion, self.classes)
+        return {name: own for name, own in scores.items() if own["cases"]}
 
     def mix_ups(self, most: int) -> list[tuple[str, str, int]]:
         """The commonest errors, as (true class, predicted class, cases)."""

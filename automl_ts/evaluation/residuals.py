@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from automl_ts.arrays import Floats, Ints
-from automl_ts.evaluation.held_out import blended
+from automl_ts.evaluation.held_out import decided
 from automl_ts.evaluation.result import Result
 from automl_ts.plugin import Spec
 from automl_ts.tasks import Scores
@@ -34,7 +34,7 @@ class Outlier:
 
 @dataclass(frozen=True, eq=False)
 class Residuals:
-    """The members' out-of-fold predictions, blended. Having chosen them, they flatter."""
+    """The members' out-of-fold predictions, decided. Having chosen them, they flatter."""
 
     ids: list[str]
     rows: Ints
@@ -45,7 +45,7 @@ class Residuals:
     @classmethod
     def of(cls, result: Result) -> Self | None:
         """None if the members were not validated."""
-        if (outputs := blended(result)) is None:
+        if (outputs := decided(result)) is None:
             return None
         data, rows, task = result.problem.data, result.problem.splits.scored, result.model.task
         measured = np.asarray(data.labels)[rows]

@@ -4,14 +4,14 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from importlib.metadata import version
 from platform import python_version
-from typing import Any
+from typing import Any, Self
 
 from automl_ts.errors import UserError
 from automl_ts.evaluation.estimate import Estimate
 from automl_ts.model import Model
 from automl_ts.plugin.provenance import Provenance
 from automl_ts.settings import Settings
-from automl_ts.tasks import Scores
+from automl_ts.tasks import METRICS, Metric, Scores
 from automl_ts.training.problem import Problem
 from automl_ts.trial import Trial
 
@@ -55,6 +55,49 @@ class Shared:
     rest: Scores | None
 
 
+@dataclass(frozen=True)
+class Tolerance:
+    """The `scores` of some held-out `cases`, by what was done to them.
+
+    Attributes:
+        weight: the share of the model that there was time to measure.
+    """
+
+    metric: str
+    cases: int
+    weight: float
+    scores: Mapping[str, float]
+
+    @property
+    def kind(self) -> Metric:
+        return METRICS[self.metric]
+
+
+@dataclass(frozen=True)
+class OperatingPoint:
+    """The `threshold` that gives a class the `wanted` recall, and what to expect of it."""
+
+    label: str
+    wanted: float
+    threshold: float
+    recall: Estimate
+    precision: Estimate
+
+    @classmethod
+    def from_json(cls, found: Mapping[str, Any]) -> Self:
+        return cls(**{**found, **{key: Estimate(**found[key]) for key in ("recall", "precision")}})
+
+    def __str__(self) -> str:
+        recall, precision = (
+            f"{one.value:.3f} (95% interval {one.low:.3f} to {one.high:.3f})"
+            for one in (self.recall, self.precision)
+        )
+        return (
+            f"To find {100 * self.wanted:g}% of {self.label!r}, its threshold is "
+            f"{self.threshold:.3g}. Expect a precision of {precision}, and a recall of {recall}."
+        )
+
+
 @dataclass(frozen=True, eq=False)
 class Result:
     """A run's model, with the evidence for it.
@@ -69,6 +112,8 @@ class Result:
         importance: the bands that matter, largest first; None if they were not measured.
         importance_curve: every window that was measured, along each leading channel.
         channel_importance: each of several channels, whole, the largest first.
+        operating_point: None unless a recall was asked for.
+        tolerance: of small perturbations. It is measured with the importance.
     """
 
     problem: Problem
@@ -87,6 +132,8 @@ class Result:
     channel_importance: tuple[Band, ...] = ()
     test: Scores | None = None
     test_shared: Shared | None = None
+    operating_point: OperatingPoint | None = None
+    tolerance: Tolerance | None = None
 
     @property
     def is_measured(self) -> bool:

@@ -16,7 +16,7 @@ from automl_ts.atomic import FileInUse, replacing, write_text
 from automl_ts.data import csv_text, for_excel, load_dataset, save_dataset
 from automl_ts.errors import UserError
 from automl_ts.evaluation.estimate import Estimate
-from automl_ts.evaluation.result import Band, Result, Shared
+from automl_ts.evaluation.result import Band, OperatingPoint, Result, Shared, Tolerance
 from automl_ts.evaluation.summary import summary
 from automl_ts.folder.database import Database
 from automl_ts.folder.identity import identity_of, upgraded
@@ -26,6 +26,7 @@ from automl_ts.search.journal import from_optuna, to_optuna
 from automl_ts.search.space import Space
 from automl_ts.settings import Settings
 from automl_ts.streams.sample import Sample
+from automl_ts.tasks.lookup import metric_for
 from automl_ts.training.problem import Problem
 from automl_ts.trial import Trial
 
@@ -118,8 +119,10 @@ class RunFolder:
         for place, trial in enumerate(trials):
             if trial.is_selectable:
                 with _reading(path := self._outputs_path(trial.number), _START_AGAIN):
-                    outputs = np.load(path)
-                trials[place] = replace(trial, outputs=outputs if trial.code else undo(outputs))
+                    stored = np.load(path)
+                outputs, perturbed = stored if stored.ndim == 3 else (stored, None)
+                outputs = outputs if trial.code else undo(outputs)
+                trials[place] = replace(trial, outputs=outputs, perturbed=perturbed)
         return trials
 
     def restate(self, trials: Sequence[Trial], space: Space) -> list[Trial]:
@@ -133,7 +136,8 @@ class RunFolder:
         if trial.outputs is not None:
             with replacing(self._outputs_path(trial.number)) as draft:
                 draft.parent.mkdir(exist_ok=True)
-                np.save(draft, trial.outputs)
+                both = [trial.outputs, trial.perturbed]
+                np.save(draft, trial.outputs if trial.perturbed is None else np.array(both))
         self.database.add(to_optuna(trial, space))
 
     def result(self, model: Model) -> Result:
@@ -147,7 +151,12 @@ class RunFolder:
         with _reading(self.summary, _FIT_AGAIN):
             found = json.loads(self.summary.read_bytes())
             settings = replace(Settings.from_json(found["settings"]), device="auto")
-            y, metric = task.encode(np.asarray(data.labels)), task.metric(settings.metric)
+            y = task.encode(np.asarray(data.labels))
+            weights = np.array(sample.weights) if sample else np.ones(len(y))
+            metric, point = (
+                metric_for(task, settings.metric, y, weights),
+                found.get("operating_point"),
+            )
             shared = found.get("test_shared")
             rest = shared and shared["rest"] and task.scores_type(**shared["rest"])
             plain = ("skipped", "refit_errors", "stopped", "seconds", "versions")
@@ -162,19 +171,20 @@ class RunFolder:
                 estimate=found["estimate"] and Estimate(**found["estimate"]),
                 **self.importance(),
                 test=task.scores_type(**found["test"]) if "test" in found else None,
+                operating_point=point and OperatingPoint.from_json(point),
                 test_shared=shared and Shared(**shared | {"rest": rest}),
                 **{name: found[name] for name in plain},
             )
 
     def importance(self) -> dict[str, Any]:
-        """The fields of the `Result` that hold it, if it was measured."""
+        """The fields of the `Result` that hold it and the tolerance, if they were measured."""
         with _reading(self.summary, _FIT_AGAIN):
             found = json.loads(self.summary.read_bytes())
             return {
                 name: tuple(Band(**band) for band in found[name])
                 for name in ("importance", "importance_curve", "channel_importance")
                 if found.get(name) is not None
-            }
+            } | {"tolerance": found.get("tolerance") and Tolerance(**found["tolerance"])}
 
     def write(self, result: Result) -> None:
         """Write the summary and the leaderboard."""

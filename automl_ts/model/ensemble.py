@@ -10,6 +10,9 @@ from automl_ts import resources
 from automl_ts.arrays import Floats
 from automl_ts.data import Dataset, Schema
 from automl_ts.model.pipeline import Memo, Pipeline
+from automl_ts.novelty.assessment import Assessment
+from automl_ts.novelty.detector import Detector
+from automl_ts.novelty.inspector import assess
 from automl_ts.plugin.provenance import Provenance
 from automl_ts.recipe import Recipe
 from automl_ts.streams.lengths import Lengths
@@ -38,6 +41,7 @@ class Ensemble:
         components: for each one in use, where its code came from.
         probe: a few made-up cases. The model file stores each member's answers for them.
         windowing: how a log is cut into windows; None for a model of whole cases.
+        detector: what the training data looks like. Without it, only the schema's ranges tell.
     """
 
     task: Task
@@ -47,6 +51,7 @@ class Ensemble:
     components: dict[str, Provenance]
     probe: Floats
     windowing: Windowing | None = None
+    detector: Detector | None = None
 
     @property
     def weights(self) -> dict[Recipe, float]:
@@ -77,6 +82,10 @@ class Ensemble:
             memo: Memo = {}
             outputs[rows] = self.blended(p.outputs(batch, self.task, memo) for p in pipelines)
         return outputs
+
+    def assess(self, data: Dataset) -> Assessment:
+        """How unlike the training data each conformed case is."""
+        return assess(data, self.schema, self.detector)
 
     def _batch_size(self, data: Dataset) -> int:
         branches = {b.stages: b for member in self.members for b in member.pipeline.branches}

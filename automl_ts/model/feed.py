@@ -1,17 +1,16 @@
 """A model on a live log, which arrives in chunks."""
 
 import logging
-from collections import defaultdict
 from functools import partial
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from automl_ts.arrays import Floats, Mask
+from automl_ts.arrays import Floats
 from automl_ts.data import Stream
 from automl_ts.model.ensemble import Ensemble
-from automl_ts.model.logs import TOO_SHORT, blend_windows, is_too_short, windowing_of
+from automl_ts.model.logs import blank_assessment, is_too_short, judge_windows, parted, windowing_of
 from automl_ts.streams.live import LiveStretch
 from automl_ts.streams.timeline import Timeline
 
@@ -36,9 +35,9 @@ class Feed:
     def __init__(self, model: Ensemble, jobs: int | None = 1) -> None:
         self._model, self._windowing = model, windowing_of(model)
         self.delay = self._windowing.delay
-        self._faults: dict[str, list[Mask]] = defaultdict(list)
-        self._is_faulty: dict[str, bool] = {}
-        self._blend = partial(blend_windows, model, jobs, self._faults)
+        self._blank, self._judge = blank_assessment(model), partial(judge_windows, model, jobs)
+        self._width = model.task.width + len(self._blank.reasons)
+        self._told: set[str] = set()
         self._stretch: LiveStretch | None = None
         self._recording = ""
         self._chunk: Stream | None = None
@@ -79,7 +78,7 @@ class Feed:
         for number, (first, end) in enumerate(pairwise(starts.clip(0))):
             parts += self._end() if number else []
             self._stretch = self._stretch or LiveStretch(
-                self._windowing, interval, values.shape[1], self._model.task.width, self._blend
+                self._windowing, interval, values.shape[1], self._width, self._judge
             )
             parts.append(self._columns(*self._stretch.extend(times[first:end], values[first:end])))
         return parts
@@ -88,22 +87,25 @@ class Feed:
         stretch, self._stretch = self._stretch, None
         if not stretch:
             return []
-        self._faults[TOO_SHORT].append(is_too_short(stretch.span, self._windowing)[None])
-        return [self._columns(*stretch.end())]
+        return [self._columns(*stretch.end(), bool(is_too_short(stretch.span, self._windowing)))]
 
-    def _columns(self, times: Floats, blends: Floats) -> Columns:
-        for fault, batches in self._faults.items():
-            states = np.concatenate([[self._is_faulty.get(fault, False)], *batches])
-            if np.any(states[1:] > states[:-1]):
-                logger.warning("Unlike the training data, the feed now has %s.", fault)
-            self._is_faulty[fault] = states[-1]
-        self._faults.clear()
+    def _columns(self, times: Floats, judged: Floats, too_short: bool = False) -> Columns:
+        outputs, assessment = parted(
+            self._model, self._blank, judged, np.full(len(times), too_short)
+        )
+        marks = assessment.columns()
+        for reason in marks["reason"]:
+            if not reason:
+                self._told.clear()
+            elif reason not in self._told:
+                logger.warning("Unlike the training data, the feed now has %s.", reason)
+                self._told.add(reason)
         stamps = self._chunk.stamps(times) if self._chunk and len(times) else times
         keys = {"id": [self._recording] * len(times), "time": stamps.tolist()}
-        return keys | {**self._model.task.columns(self._model.decision(blends))}
+        return keys | {**self._model.task.columns(outputs), **marks}
 
     def _frame(self, parts: list[Columns]) -> "pd.DataFrame":
         import pandas as pd
 
-        parts = parts or [self._columns(np.empty(0), np.empty((0, self._model.task.width)))]
+        parts = parts or [self._columns(np.empty(0), np.empty((0, self._width)))]
         return pd.DataFrame({name: [v for part in parts for v in part[name]] for name in parts[0]})

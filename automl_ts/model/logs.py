@@ -1,7 +1,6 @@
 """Runs a model along a continuous log, and scores it there."""
 
 import logging
-from collections import defaultdict
 from dataclasses import asdict, replace
 from functools import partial
 from typing import Any
@@ -14,6 +13,8 @@ from automl_ts.data.series import from_array
 from automl_ts.data.wording import counted, listed
 from automl_ts.errors import UserError
 from automl_ts.model.ensemble import Ensemble
+from automl_ts.novelty.assessment import Assessment
+from automl_ts.novelty.inspector import MOST_NOVELTY
 from automl_ts.streams.answers import Answers
 from automl_ts.streams.events import count_events
 from automl_ts.streams.timeline import Timeline
@@ -44,14 +45,25 @@ def read_log(model: Ensemble, source: Any) -> Stream:
     return model.schema.read_stream(source)
 
 
-def blend_windows(
-    model: Ensemble, jobs: int | None, faults: dict[str, list[Mask]], windows: Floats
-) -> Floats:
-    """The members' blend for a batch. Which windows are unlike training is added to `faults`."""
+def judge_windows(model: Ensemble, jobs: int | None, windows: Floats) -> Floats:
+    """The members' blend, then the evidence of novelty, so that one smoothing serves both."""
     data: Dataset = from_array(windows)
-    for fault, found in model.schema.faults(data).items():
-        faults[fault].append(found)
-    return model.blend(data, jobs)
+    return np.hstack([model.blend(data, jobs), model.assess(data).evidence])
+
+
+def blank_assessment(model: Ensemble) -> Assessment:
+    """Of no windows, but with the reasons that `judge_windows` has columns for."""
+    assessment = model.assess(model.schema.conform(model.probe[:1]))
+    return assessment.having(assessment.evidence[:0])
+
+
+def parted(
+    model: Ensemble, blank: Assessment, judged: Floats, too_short: Mask
+) -> tuple[Floats, Assessment]:
+    """The model's outputs and the assessment, from what `judge_windows` gave."""
+    blends, evidence = np.hsplit(judged, [model.task.width])
+    evidence = np.column_stack([evidence * ~too_short[:, None], MOST_NOVELTY * too_short])
+    return model.decision(blends), Assessment(evidence, [*blank.reasons, TOO_SHORT], blank.usual)
 
 
 def is_too_short(span: Floats | float, windowing: Windowing) -> Mask:
@@ -64,11 +76,11 @@ def answer_log(model: Ensemble, stream: Stream, jobs: int | None) -> Answers:
     windowing = windowing_of(model)
     timeline = Timeline.of(stream.times, stream.starts, windowing.interval_of(stream))
     grid = windowing.grid(timeline)
-    faults: dict[str, list[Mask]] = defaultdict(list)
-    blends = windowing.outputs(grid, stream.values, partial(blend_windows, model, jobs, faults))
-    faults[TOO_SHORT] = [is_too_short(timeline.lasts - timeline.firsts, windowing)[grid.stretches]]
-    for fault, batches in faults.items():
-        rows = np.flatnonzero(np.concatenate(batches)[grid.of_row])
+    judged = windowing.outputs(grid, stream.values, partial(judge_windows, model, jobs))
+    too_short = is_too_short(timeline.lasts - timeline.firsts, windowing)[grid.stretches]
+    outputs, assessment = parted(model, blank_assessment(model), judged, too_short)
+    for fault, windows in assessment.by_reason().items():
+        rows = np.flatnonzero(windows[grid.of_row])
         if len(rows):
             firsts = rows[np.diff(rows, prepend=-2) > 1]
             names = stream.ids[stream.starts.searchsorted(firsts, "right") - 1]
@@ -79,7 +91,7 @@ def answer_log(model: Ensemble, stream: Stream, jobs: int | None) -> Answers:
                 counted(len(rows), "row"),
                 listed(list(places)),
             )
-    return Answers(stream, grid, windowing.window, model.decision(blends))
+    return Answers(stream, grid, windowing.window, outputs, assessment)
 
 
 def score_log(model: Ensemble, stream: Stream, jobs: int | None) -> Scores:
@@ -89,6 +101,8 @@ def score_log(model: Ensemble, stream: Stream, jobs: int | None) -> Scores:
         raise UserError("This log has no labels to score against. Use predict for it.")
     answers = answer_log(model, stream, jobs)
     scores = model.task.scores(answers.outputs[answers.grid.of_row[rows]], labels)
+    marked = int(answers.assessment.is_marked[answers.grid.of_row[rows]].sum())
+    scores = replace(scores, unlike_training=marked, batch=answers.verdict())
     if not len(model.task.classes):
         return replace(scores, events={})
     known, given = model.task.classes.astype(str), stream.classes.astype(str)

@@ -74,6 +74,7 @@ class Manifest(_Record):
     members: list[MemberRecord] = Field(min_length=1)
     stages: dict[str, StageRecord]
     probe: Value
+    detector: Value = None
 
     @model_validator(mode="after")
     def _check_references(self) -> Self:

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from os import PathLike
 from typing import Any
 
@@ -15,13 +15,16 @@ from automl_ts.model.ensemble import Ensemble
 from automl_ts.model.feed import Feed
 from automl_ts.model.logs import answer_log, read_log, score_log
 from automl_ts.model.reading import read_model
+from automl_ts.model.replicates import group_table
 from automl_ts.model.writing import write_model
+from automl_ts.novelty.assessment import Assessment
 from automl_ts.plugin.registry import Registry
+from automl_ts.streams.answers import Answers
 from automl_ts.tasks import Scores
 
 logger = logging.getLogger(__name__)
 
-BY = ("case", "segment", "window", "row")
+BY = ("case", "group", "segment", "window", "row")
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,18 +72,23 @@ class Model(Ensemble):
     def predict_table(
         self, source: Any, *, by: str | None = None, jobs: int | None = None
     ) -> dict[str, list[Any]]:
-        """The columns that the command `predict` writes.
+        """The columns that the command `predict` writes, with each answer's novelty and status.
 
         Args:
-            by: a row for each "case", or along a log for each "segment", "window" or "row". By
-                default it is "segment" for a model of streams, and otherwise "case".
+            by: a row for each "case" or "group" of replicates; or along a log for each "segment",
+                "window" or "row". By default it is "segment" for a model of streams, or "case".
         """
         if by not in (None, *BY):
             raise unknown("unit to predict by", str(by), BY)
-        data = self.read(source) if by in (None, "case") else read_log(self, source)
+        data = self.read(source) if by in (None, "case", "group") else read_log(self, source)
         if isinstance(data, Stream):
-            return answer_log(self, data, jobs).table(self.task, by or "segment")
-        return {"id": data.ids.tolist(), **self.task.columns(self._checked_outputs(data, jobs))}
+            if by == "group":
+                raise UserError("A log has no replicates. For an answer per recording: --by case")
+            return _with_verdict(answer_log(self, data, jobs)).table(self.task, by or "segment")
+        outputs, assessment = self.outputs(data, jobs), self._announced(data)
+        if by == "group":
+            return group_table(data, self.task, outputs, assessment)
+        return {"id": data.ids.tolist(), **self.task.columns(outputs), **assessment.columns()}
 
     def evaluate(self, source: Any, *, jobs: int | None = None) -> Scores:
         """Scores on labelled data. A log is scored by labelled row, and by event."""
@@ -89,7 +97,12 @@ class Model(Ensemble):
             return score_log(self, data, jobs)
         if data.labels is None:
             raise UserError("This data has no labels to score against. Use predict for it.")
-        return self.task.scores(self._checked_outputs(data, jobs), data.labels)
+        scores, assessment = (
+            self.task.scores(self.outputs(data, jobs), data.labels),
+            self._named(data),
+        )
+        marked = int(assessment.is_marked.sum())
+        return replace(scores, unlike_training=marked, batch=assessment.verdict(_units(data)))
 
     def feed(self, *, jobs: int | None = 1) -> Feed:
         """Begin a live log, to which chunks of any size can be pushed."""
@@ -101,11 +114,38 @@ class Model(Ensemble):
 
     def _checked_outputs(self, data: Dataset | Stream, jobs: int | None) -> Floats:
         if isinstance(data, Stream):
-            answers = answer_log(self, data, jobs)
+            answers = _with_verdict(answer_log(self, data, jobs))
             return answers.outputs[answers.grid.of_row]
-        for sentence in self.schema.unusual(data):
-            logger.warning("%s", sentence)
+        self._announced(data)
         return self.outputs(data, jobs)
+
+    def _named(self, data: Dataset) -> Assessment:
+        """The assessment, whose marked cases are named in the log."""
+        assessment = self.assess(data)
+        for sentence in assessment.sentences(data.ids):
+            logger.warning("%s", sentence)
+        return assessment
+
+    def _announced(self, data: Dataset) -> Assessment:
+        """The same, with the verdict on the batch."""
+        assessment = self._named(data)
+        _warn(assessment.verdict(_units(data)))
+        return assessment
+
+
+def _with_verdict(answers: Answers) -> Answers:
+    _warn(answers.verdict())
+    return answers
+
+
+def _warn(verdict: str) -> None:
+    if verdict:
+        logger.warning("%s", verdict)
+
+
+def _units(data: Dataset) -> int:
+    """Replicates count once. A batch from one subject or day is still judged by its cases."""
+    return len(np.unique(data.ids))
 
 
 def load(path: str | PathLike[str], plugins: Iterable[object] = ()) -> Model:

@@ -5,8 +5,9 @@ from typing import Self
 
 import numpy as np
 
-from automl_ts.arrays import Floats, Ints
+from automl_ts.arrays import Floats
 from automl_ts.data import Dataset
+from automl_ts.data.gaps import fill_gaps
 from automl_ts.recipe import Prepare
 
 # Far beyond any standardised value, yet its square is finite in float32.
@@ -41,7 +42,7 @@ class Preparer:
     def transform(self, data: Dataset) -> Floats:
         data = middle(data, self.window)
         values = (data.values - self.mean_) / self.spread_
-        _fill_gaps(values, data.lengths)
+        fill_gaps(values, data.lengths)
         if self.normalise == "cases":
             values -= np.nanmean(values, axis=2, keepdims=True)
             spread = np.nanstd(values, axis=2, keepdims=True)
@@ -71,15 +72,6 @@ def middle(windows: Dataset, length: int | None) -> Dataset:
     kept = slice(first, first + length)
     values, lengths = windows.values[:, :, kept], np.full(len(windows), length)
     return replace(windows, values=values, lengths=lengths, axis=windows.axis[kept])
-
-
-def _fill_gaps(values: Floats, lengths: Ints) -> None:
-    """Interpolate in place, within each case's length. An empty series becomes its mean, 0."""
-    inside = np.arange(values.shape[2]) < lengths[:, None, None]
-    for case, channel in np.argwhere((np.isnan(values) & inside).any(axis=2)):
-        series = values[case, channel, : lengths[case]]
-        known = np.flatnonzero(~np.isnan(series))
-        series[:] = np.interp(np.arange(len(series)), known, series[known]) if known.size else 0
 
 
 def useful_preparations(data: Dataset) -> list[Prepare]:

@@ -16,6 +16,7 @@ from automl_ts.model.pipeline import ENGINE_STAGES, FittedBranch, Memo, Pipeline
 from automl_ts.model.prepare import Preparer
 from automl_ts.model.state import restore_stage
 from automl_ts.model.values import Decoder
+from automl_ts.novelty.detector import Detector
 from automl_ts.plugin.catalog import Catalog
 from automl_ts.plugin.provenance import Provenance
 from automl_ts.plugin.registry import BUILT_IN, UNPACKAGED, Registry
@@ -58,6 +59,7 @@ def _read(archive: Archive, registry: Registry) -> Ensemble:
         schema=manifest.data_schema,
         components=manifest.components,
         probe=decoder.decode(manifest.probe),
+        detector=manifest.detector and Detector.from_plain(decoder.decode(manifest.detector)),
         windowing=manifest.windowing,
     )
     _check_sizes(model, manifest)
@@ -120,6 +122,7 @@ def _check_sizes(model: Ensemble, manifest: Manifest) -> None:
 
 def _check_answers(model: Ensemble, manifest: Manifest, catalog: Catalog) -> None:
     probe = model.schema.conform(model.probe)
+    model.assess(probe)  # Raises if the detector's arrays do not fit the schema.
     memo: Memo = {}
     for member, record in zip(model.members, manifest.members, strict=True):
         pipeline = member.pipeline

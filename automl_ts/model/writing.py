@@ -63,6 +63,7 @@ def _describe(model: Ensemble, encoder: Encoder) -> Manifest:
             for member, pipeline in ((member, member.pipeline) for member in model.members)
         ],
         probe=encoder.encode(model.probe, []),
+        detector=model.detector and encoder.encode(model.detector.to_plain(), []),
     )
 
 

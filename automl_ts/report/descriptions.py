@@ -10,6 +10,7 @@ from automl_ts.plugin import Spec
 from automl_ts.recipe import Prepare, Step
 from automl_ts.settings import Scope
 from automl_ts.shell import command_line
+from automl_ts.tasks.sklearn_scorers import is_custom
 from automl_ts.trial import Trial
 
 _PREPARATIONS = {
@@ -75,6 +76,8 @@ def command(result: Result) -> str | None:
     is_given = result.problem.splits.scheme in ("cognition", "splitter")
     if scope != Scope(scope.only, scope.exclude, max_variables=scope.max_variables) or is_given:
         return None
+    if is_custom(settings.metric or ""):
+        return None
     keys = {"id": roles.id, "time": roles.time} if roles.layout in ("long", "stream") else {}
     options = {
         "label": roles.label,
@@ -86,6 +89,7 @@ def command(result: Result) -> str | None:
         "window": settings.window,
         "step": settings.step,
         "cv": settings.cv,
+        "recall": settings.recall,
         "only": ",".join(scope.only),
         "exclude": ",".join(scope.exclude),
         "max-variables": scope.max_variables,

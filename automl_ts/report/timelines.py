@@ -3,7 +3,7 @@
 import numpy as np
 
 from automl_ts.arrays import Ints
-from automl_ts.evaluation.held_out import blended
+from automl_ts.evaluation.held_out import decided
 from automl_ts.evaluation.result import Result
 from automl_ts.report.chart import GREY, PALETTE, Chart, Line
 from automl_ts.streams.sample import Sample
@@ -17,7 +17,7 @@ _DATE_UNITS = {"days": 86400, "hours": 3600, "minutes": 60, "seconds": 1}
 def timelines(result: Result) -> list[Chart]:
     """A few stretches from all through the log. Their errors play no part in choosing them."""
     problem, sample = result.problem, result.problem.sample
-    if sample is None or (outputs := blended(result)) is None:
+    if sample is None or (outputs := decided(result)) is None:
         return []
     task, rows = problem.task, problem.splits.scored
     places, stretches = np.array(sample.places)[rows], np.array(sample.stretches)[rows]

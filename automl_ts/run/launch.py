@@ -9,9 +9,9 @@ from pathlib import Path
 from automl_ts.clock import Clock
 from automl_ts.data import Dataset, Schema, Stream
 from automl_ts.errors import UserError
-from automl_ts.evaluation.estimate import estimate_for
 from automl_ts.evaluation.held_out import with_intervals
 from automl_ts.evaluation.importance.bands import measure
+from automl_ts.evaluation.operating_point import Tuner
 from automl_ts.evaluation.result import Result, versions
 from automl_ts.evaluation.smoothing import with_smoothing
 from automl_ts.evaluation.testing import tested
@@ -26,12 +26,12 @@ from automl_ts.search.budget import budget_of
 from automl_ts.search.history import History
 from automl_ts.search.loop import Search
 from automl_ts.search.members import assemble, unvalidated_members, validated_members
-from automl_ts.search.plan import unreached
+from automl_ts.search.plan import portfolio_for, unreached
 from automl_ts.search.pool import WorkerPool
 from automl_ts.search.refit import Refitter
 from automl_ts.search.space import Space
-from automl_ts.search.spectra import portfolio_for
 from automl_ts.settings import Settings
+from automl_ts.training.familiarity import with_detector
 from automl_ts.training.problem import Problem
 from automl_ts.trial import Progress, Trial
 from automl_ts.workers import Workers, open_workers
@@ -108,8 +108,9 @@ def _problem(
             )
         data = Stream.of(data)
     if isinstance(data, Dataset):
+        metric = settings.scorer or settings.metric
         return Problem.of(
-            data, metric=settings.metric, seed=settings.seed, cv=settings.cv, cognition=cognition
+            data, metric=metric, seed=settings.seed, cv=settings.cv, cognition=cognition
         )
     if cognition is not None:
         raise UserError(
@@ -137,9 +138,10 @@ class _Run:
 
     def to_result(self) -> Result:
         history, problem = self.history, self.history.problem
-        portfolio = portfolio_for(problem.data, self.registry)
+        portfolio = portfolio_for(problem, self.registry)
         if self.settings.scope.max_variables:
             portfolio = self.registry.small_portfolio
+        tuner = Tuner.of(problem, self.settings)
         refitter = Refitter(history, self.pool, saving=self.folder is not None)
         self._notify("automl_ts_run_started")
         try:
@@ -149,9 +151,9 @@ class _Run:
             else:
                 stopped = "no case could be held out"
                 members = unvalidated_members(refitter, portfolio)
-            model = assemble(members, problem, self.components)
-            model = with_smoothing(model, problem, history.trials)
-            expected = estimate_for(model, history)
+            model = with_detector(assemble(members, problem, self.components), problem)
+            model = tuner.tuned(with_smoothing(model, problem, history.trials), history.trials)
+            expected, point = tuner.expected(model, history)
         finally:
             self._notify("automl_ts_run_finished")
         # Whoever asks for a few trials knows that the rest of the portfolio will not run.
@@ -168,6 +170,7 @@ class _Run:
             seconds=self.pool.budget.clock.now(),
             versions=versions(self.components.values()),
             estimate=expected,
+            operating_point=point,
         )
 
     def keep(self, result: Result, folder: RunFolder) -> Result:

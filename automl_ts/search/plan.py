@@ -4,11 +4,12 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from automl_ts.plugin import Spec
-from automl_ts.plugin.registry import BUILT_IN
+from automl_ts.plugin.registry import BUILT_IN, Registry
 from automl_ts.recipe import Prepare, Recipe
 from automl_ts.search.history import History
 from automl_ts.search.small import fewer, keeping
 from automl_ts.search.space import Space
+from automl_ts.training.problem import Problem
 from automl_ts.trial import Source, Trial
 
 CHEAP_PART = 4
@@ -93,6 +94,10 @@ class Plan:
     def _screened(self, recipe: Recipe) -> Recipe:
         recipe = self._prepared(recipe)
         return replace(recipe, prepare=replace(recipe.prepare, cases=SCREENING_CASES))
+
+
+def portfolio_for(problem: Problem, registry: Registry) -> list[Recipe]:
+    return [*(registry.spectra_portfolio if problem.are_spectra else ()), *registry.portfolio]
 
 
 def recipes_in(space: Space, portfolio: Sequence[Recipe]) -> list[Recipe]:

@@ -15,6 +15,7 @@ import numpy as np
 from automl_ts.arrays import Floats, Ints, Mask
 from automl_ts.recipe import Recipe
 from automl_ts.search.gate import Gate
+from automl_ts.search.robustness import without_fragile
 from automl_ts.splits.inner import group_numbers
 from automl_ts.tasks import Scorer
 from automl_ts.trial import Trial
@@ -64,6 +65,10 @@ class Selector:
         has_portfolio = any(trial.source == "portfolio" for trial in trials)
         self._sampled = np.array([has_portfolio and trial.source == "search" for trial in trials])
         self._gate = Gate(self._losses.by_case, self._sampled, scorer, self.units)
+        perturbed = [trial.perturbed for trial in trials if trial.perturbed is not None]
+        self._perturbed = (
+            scorer.losses(np.stack(perturbed)) if len(perturbed) == len(trials) else None
+        )
 
     def weights(self, counts: Floats | None = None) -> Floats:
         """A weight for each trial, summing to 1, when each case counts `counts` times."""
@@ -72,7 +77,7 @@ class Selector:
         if self.rule == "ensemble" and self.scorer.task.blends_by_precision:
             return self._by_precision(losses, counts)
         if self.rule == "ensemble":
-            votes = self._elect(self._gate(losses, counts), counts)
+            votes = self._elect(self._sturdy(self._gate(losses, counts), counts), counts)
         elif self.rule == "best":
             votes = [int(self._gate(losses, counts).argmin())]
         else:
@@ -92,6 +97,12 @@ class Selector:
         weights = self.weights()
         used = sorted(np.flatnonzero(weights), key=lambda i: (-weights[i], self.trials[i].rank))
         return [Pick(self.trials[i].recipe, float(weights[i])) for i in used]
+
+    def _sturdy(self, losses: Floats, counts: Floats) -> Floats:
+        if self._perturbed is None:
+            return losses
+        by_case = self._losses.by_case, self._perturbed.by_case
+        return without_fragile(losses, *by_case, self.scorer.shares(counts), counts)
 
     def _elect(self, losses: Floats, counts: Floats) -> list[int]:
         """The trial that gets each vote."""

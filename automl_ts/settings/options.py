@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field, fields
 from numbers import Integral, Real
 from typing import Annotated, Any, Self, TypeAlias
@@ -14,11 +15,12 @@ from automl_ts.plugin import Choice, Dimension, Float, Int
 from automl_ts.plugin.catalog import Catalog
 from automl_ts.recipe import Step
 from automl_ts.splits import check_cv
-from automl_ts.tasks import METRICS
+from automl_ts.tasks.lookup import check_metric
+from automl_ts.tasks.sklearn_scorers import name_of
 
 DEFAULT_BUDGET = 60.0
 SAMPLERS = ("tpe", "random", "grid", "gp")
-PER_COMMAND = ("seed", "jobs", "device", "scheduler", "in_process")
+PER_COMMAND = ("seed", "jobs", "device", "scheduler", "in_process", "scorer")
 
 
 def value_from_json(value: Any) -> Any:
@@ -31,6 +33,19 @@ def value_from_json(value: Any) -> Any:
     if value.keys() <= {"low", "high", "log"} and all(isinstance(b, Real) for b in bounds):
         return (Int if all(isinstance(bound, int) for bound in bounds) else Float)(**value)
     raise ValueError("give a value, {choices = [...]}, or {low = ..., high = ..., log = ...}")
+
+
+def parse_recall(given: str | Mapping[Any, float]) -> tuple[str, float]:
+    """The class and its recall, from "freeze=0.9" or {"freeze": 0.9}."""
+    with suppress(ValueError, TypeError):
+        ((label, share),) = (
+            given.items() if isinstance(given, Mapping) else [str(given).rsplit("=", 1)]
+        )
+        if 0 < float(share) <= 1:
+            return str(label), float(share)
+    raise UserError(
+        f"The recall must name one class and a share up to 1, such as freeze=0.9, not {given!r}."
+    )
 
 
 # How a study file's values are read.
@@ -108,6 +123,8 @@ class Settings:
         window: of a log, in rows or as a duration such as "2.5s"; None lets the search choose.
         step: from one window to the next, in the same form.
         cv: a number of folds, "groups", "time", or a splitter. None lets the data choose.
+        recall: such as "freeze=0.9": the share of that class which the model must find.
+        scorer: a scikit-learn scorer that was given as the metric, which then holds its name.
     """
 
     budget: float | None = None
@@ -123,6 +140,8 @@ class Settings:
     window: int | str | None = None
     step: int | str | None = None
     cv: Any = None
+    recall: str | None = None
+    scorer: Any = None
 
     def __post_init__(self) -> None:
         if self.budget is None and self.trials is None:
@@ -144,9 +163,13 @@ class Settings:
             if (length := getattr(self, name)) is not None:
                 parse_length(name, length)
                 object.__setattr__(self, name, str(length))
-        if self.metric is not None and self.metric not in METRICS:
-            raise unknown("metric", self.metric, METRICS)
         check_cv(self.cv)
+        if callable(metric := self.metric):
+            vars(self).update(scorer=metric, metric=name_of(metric))
+        elif metric is not None:
+            check_metric(metric)
+        if self.recall is not None:
+            object.__setattr__(self, "recall", "{}={}".format(*parse_recall(self.recall)))
         kinds = ("auto", "cpu", "cuda", "mps")
         if self.device.partition(":")[0] not in kinds:
             raise unknown("device", self.device, kinds)
@@ -169,6 +192,7 @@ class Settings:
             "device",
             "window",
             "step",
+            "recall",
         )
         params = {
             name: {param: _value_to_json(value) for param, value in values.items()}

@@ -7,6 +7,7 @@ import numpy as np
 
 from automl_ts.arrays import Array, Floats, Ints
 from automl_ts.data import Stream
+from automl_ts.novelty.assessment import Assessment
 from automl_ts.streams.timeline import run_starts
 from automl_ts.streams.windowing import Grid
 from automl_ts.tasks import Task
@@ -14,29 +15,42 @@ from automl_ts.tasks import Task
 
 @dataclass(frozen=True, eq=False)
 class Answers:
-    """The `outputs` of each window of a `grid`, whose length is `window`."""
+    """The `outputs` and the `assessment` of each window of a `grid`, whose length is `window`."""
 
     stream: Stream
     grid: Grid
     window: int
     outputs: Floats
+    assessment: Assessment
+
+    def verdict(self) -> str:
+        """On the log as a whole. Windows that overlap count as one."""
+        return self.assessment.verdict(len(self.stream) / self.window, "windows")
 
     def table(self, task: Task, by: str) -> dict[str, list[Any]]:
         """The columns that `predict` writes. `start` and `end` are times of rows, both included."""
-        stream = self.stream
+        stream, outputs, assessment = self.stream, self.outputs, self.assessment
+        rows: Ints | slice = slice(None)
         if by == "row":
-            rows = np.arange(len(stream))
-            keys, outputs = self._keys(time=rows), self.outputs[self.grid.of_row]
+            keys, rows = self._keys(time=np.arange(len(stream))), self.grid.of_row
         elif by == "window":
-            keys, outputs = self._keys(**self._window_ends()), self.outputs
-        elif by == "segment":
-            codes = np.unique(task.predictions(self.outputs), return_inverse=True)[1]
-            firsts = run_starts(codes[self.grid.of_row], self.grid.timeline.starts)
-            lasts = np.r_[firsts[1:], len(stream)] - 1
-            keys, outputs = self._keys(start=firsts, end=lasts), self._means(firsts)
+            keys = self._keys(**self._window_ends())
         else:
-            keys, outputs = {"id": stream.ids}, self._means(stream.starts[:-1])
-        return {name: column.tolist() for name, column in keys.items()} | {**task.columns(outputs)}
+            keys, firsts = self._segments(task) if by == "segment" else self._recordings()
+            outputs = self._means(outputs, firsts)
+            assessment = assessment.having(self._means(assessment.evidence, firsts))
+        places = {name: column.tolist() for name, column in keys.items()}
+        return {**places, **task.columns(outputs[rows]), **assessment.columns(rows)}
+
+    def _segments(self, task: Task) -> tuple[dict[str, Array], Ints]:
+        """Their keys and first rows. One ends where the answer or its status changes."""
+        codes = np.unique(task.predictions(self.outputs), return_inverse=True)[1]
+        codes = 2 * codes + self.assessment.is_marked
+        firsts = run_starts(codes[self.grid.of_row], self.grid.timeline.starts)
+        return self._keys(start=firsts, end=np.r_[firsts[1:], len(self.stream)] - 1), firsts
+
+    def _recordings(self) -> tuple[dict[str, Array], Ints]:
+        return {"id": self.stream.ids}, self.stream.starts[:-1]
 
     def _keys(self, **rows: Ints) -> dict[str, Array]:
         """The recording of the first `rows`, and the times of them all."""
@@ -53,7 +67,8 @@ class Answers:
         firsts = np.clip(timeline.places.searchsorted(starts), timeline.starts[stretches], lasts)
         return {"start": firsts, "end": lasts}
 
-    def _means(self, firsts: Ints) -> Floats:
-        """Over the rows from each of `firsts` to the next."""
-        sums = [np.add.reduceat(column[self.grid.of_row], firsts) for column in self.outputs.T]
-        return np.asarray((sums / np.diff(firsts, append=len(self.stream))).T)
+    def _means(self, by_window: Floats, firsts: Ints) -> Floats:
+        """Over the rows from each of `firsts` to the next. Each is the first row of a window."""
+        rows = np.bincount(self.grid.of_row, minlength=len(by_window))[:, None]
+        sums = np.add.reduceat(by_window * rows, self.grid.of_row[firsts])
+        return np.asarray(sums / np.diff(firsts, append=len(self.stream))[:, None])

@@ -2,6 +2,7 @@
 
 from automl_ts.tasks.classification import Classification
 from automl_ts.tasks.decision import Decision
+from automl_ts.tasks.lookup import METRICS, TASKS
 from automl_ts.tasks.metric import Metric
 from automl_ts.tasks.regression import Regression
 from automl_ts.tasks.scorer import Scorer
@@ -18,6 +19,3 @@ __all__ = [
     "Scores",
     "Task",
 ]
-
-TASKS: dict[str, type[Task]] = {task.name: task for task in (Classification, Regression)}
-METRICS = {metric.name: metric for task in TASKS.values() for metric in task.metrics}

@@ -6,11 +6,12 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from automl_ts.arrays import Array, Floats, Ints
+from automl_ts.arrays import Array, Floats, Ints, Mask
 from automl_ts.errors import UserError
 from automl_ts.plugin.context import FitContext
 from automl_ts.plugin.protocols import GramClassifier
 from automl_ts.plugin.spec import TaskName
+from automl_ts.tasks.class_scores import PerClass, class_table, confusion_of, per_class
 from automl_ts.tasks.classification_metrics import (
     Accuracy,
     BalancedAccuracy,
@@ -19,6 +20,7 @@ from automl_ts.tasks.classification_metrics import (
     RocAuc,
 )
 from automl_ts.tasks.metric import Metric
+from automl_ts.tasks.rare_events import AveragePrecision
 from automl_ts.tasks.task import Scores, Task
 
 logger = logging.getLogger(__name__)
@@ -26,9 +28,22 @@ logger = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class ClassificationScores(Scores):
+    """Summaries that earlier versions wrote lack the last three.
+
+    Attributes:
+        confusion: counts, with a row for each true class and a column for each predicted one, both
+            in the order of `per_class`.
+    """
+
     accuracy: float
     balanced_accuracy: float
     log_loss: float
+    f1_macro: float | None = None
+    per_class: PerClass | None = None
+    confusion: list[list[int]] | None = None
+
+    def details(self) -> list[str]:
+        return [*class_table(self.per_class or {}, self.unit), *super().details()]
 
     def figures(self) -> dict[str, float]:
         return {
@@ -55,6 +70,7 @@ class Classification(Task):
         BalancedAccuracy(),
         MacroF1(),
         RocAuc(),
+        AveragePrecision(),
         LogLoss(),
     )
     scores_type: ClassVar[type[Scores]] = ClassificationScores
@@ -107,13 +123,19 @@ class Classification(Task):
         probabilities = {f"p_{name}": [float(f"{p:.8g}") for p in ps] for name, ps in by_class}
         return {"prediction": self.predictions(outputs).tolist()} | probabilities
 
+    def agrees(self, outputs: Floats, pooled: Floats) -> Mask:
+        return np.asarray(outputs.argmax(axis=1) == pooled.argmax(axis=1))
+
     def scores(self, outputs: Floats, labels: Array) -> ClassificationScores:
         """A case of a class that training lacked counts as wrong."""
-        y = self._codes(labels)
-        outputs = np.pad(outputs, ((0, 0), (0, max(0, int(y.max()) + 1 - self.width))))
-        metrics = (Accuracy(), BalancedAccuracy(), LogLoss())
-        scores = {metric.name: metric.score(outputs, y, np.ones(len(y))) for metric in metrics}
-        return ClassificationScores(cases=len(y), events=None, **scores)
+        y, strangers = self._codes(labels)
+        outputs = np.pad(outputs, ((0, 0), (0, len(strangers))))
+        metrics = (Accuracy(), BalancedAccuracy(), LogLoss(), MacroF1())
+        scores: dict[str, Any] = {m.name: m.score(outputs, y, np.ones(len(y))) for m in metrics}
+        names = [*map(str, self.classes.tolist()), *strangers]
+        confusion = confusion_of(y, outputs.argmax(axis=1), len(names))
+        scores |= {"per_class": per_class(confusion, names), "confusion": confusion.tolist()}
+        return ClassificationScores(cases=len(y), **scores)
 
     def _over_all_classes(self, probabilities: Floats, seen: Ints) -> Floats:
         """Probabilities for every class, from those for the classes `seen` in one fit."""
@@ -126,7 +148,8 @@ class Classification(Task):
         full[:, seen] = given / given.sum(axis=1, keepdims=True)
         return full
 
-    def _codes(self, labels: Array) -> Ints:
+    def _codes(self, labels: Array) -> tuple[Ints, list[str]]:
+        """Each label's code, and the labels that training lacked, whose codes come last."""
         # A file's labels are text, even if the model was fitted on numbers in Python.
         codes = {
             key: code
@@ -143,4 +166,4 @@ class Classification(Task):
         if strangers:
             logger.warning("The model never saw these classes: %s.", ", ".join(strangers))
         codes |= {label: self.width + i for i, label in enumerate(strangers)}
-        return np.array([codes[label] for label in given])
+        return np.array([codes[label] for label in given]), strangers

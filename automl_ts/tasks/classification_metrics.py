@@ -25,7 +25,7 @@ def wilson(share: float, count: float) -> tuple[float, float]:
     return float(np.clip(low, 0, share)), float(np.clip(high, share, 1))
 
 
-class _Share(Metric):
+class Share(Metric):
     """A score from 0 to 1."""
 
     losses: ClassVar[type[Losses]] = BrierScores
@@ -34,7 +34,7 @@ class _Share(Metric):
         return wilson(value, cases)
 
 
-class Accuracy(_Share):
+class Accuracy(Share):
     name = label = "accuracy"
 
     def score(self, outputs: Floats, y: Array, counts: Floats) -> float:
@@ -46,7 +46,7 @@ class Accuracy(_Share):
         return wilson(value, len(np.unique(groups)))
 
 
-class _MeanOverClasses(_Share):
+class MeanOverClasses(Share):
     def least_interval(
         self, value: float, chance: float, y: Array, groups: Ints
     ) -> tuple[float, float]:
@@ -55,7 +55,7 @@ class _MeanOverClasses(_Share):
         return wilson(value, min(len(np.unique(groups)), len(sizes) ** 2 / np.sum(1 / sizes)))
 
 
-class _Balanced(_MeanOverClasses):
+class _Balanced(MeanOverClasses):
     """Every class has the same share of the loss.
 
     Attributes:
@@ -100,7 +100,7 @@ def _tallies(outputs: Floats, y: Array, counts: Floats) -> Floats:
     return np.asarray(np.stack([right, truly, named])[:, truly > 0])
 
 
-class RocAuc(_MeanOverClasses):
+class RocAuc(MeanOverClasses):
     """The mean, over the classes present, of the area for that class against the rest."""
 
     name, label, losses, cost = "roc_auc", "ROC AUC", RankingErrors, 15

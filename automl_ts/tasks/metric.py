@@ -1,7 +1,7 @@
 """The interface of a metric."""
 
 from abc import ABC, abstractmethod
-from typing import ClassVar
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -22,8 +22,9 @@ class Metric(ABC):
         losses: compares trials.
         higher_is_better: the score's direction.
         is_balanced: whether every class matters alike, however rare.
-        most: the highest score that there can be. The lowest is 0.
+        least, most: the lowest and the highest score that there can be.
         cost: the relative work of scoring, by which the bootstrap is sized.
+        most_resamples: bounds the bootstrap, however small the data.
     """
 
     name: ClassVar[str]
@@ -32,7 +33,9 @@ class Metric(ABC):
     chance_label: ClassVar[str] = "chance"
     higher_is_better: ClassVar[bool] = True
     is_balanced: ClassVar[bool] = False
+    least: ClassVar[float] = 0.0
     most: ClassVar[float] = 1.0
+    most_resamples: ClassVar[int] = 400
     cost: ClassVar[float] = 1.0
 
     @abstractmethod
@@ -56,6 +59,14 @@ class Metric(ABC):
     def decision(self, y: Array) -> Decision:
         """What makes the outputs of a model that was fitted on `y` serve this metric."""
         return Decision()
+
+    def tuned(self, decision: Decision, outputs: Floats, y: Array, counts: Floats) -> Decision:
+        """That decision, unless only held-out outputs can tell which one serves this metric."""
+        return decision
+
+    def for_targets(self, classes: Array, y: Array, counts: Floats) -> Self:
+        """The metric, with what it must know of a run's targets."""
+        return self
 
     def best_constant(self, targets: Floats, counts: Floats | None = None) -> Floats:
         """The one row of outputs that serves all of these targets best."""

@@ -5,7 +5,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from automl_ts.arrays import Array, Floats, Ints
+from automl_ts.arrays import Array, Floats, Ints, Mask
 from automl_ts.errors import UserError
 from automl_ts.plugin.context import FitContext
 from automl_ts.plugin.protocols import GramRegressor
@@ -136,6 +136,11 @@ class Regression(Task):
                 "high": [None] * len(outputs),
             }
         return {"prediction": column(0), "low": column(-self.margin), "high": column(self.margin)}
+
+    def agrees(self, outputs: Floats, pooled: Floats) -> Mask:
+        """If it lies in the group's prediction interval."""
+        gaps = np.abs(self.predictions(outputs) - self.predictions(pooled))
+        return np.asarray(gaps <= (np.inf if self.margin is None else self.margin))
 
     def scores(self, outputs: Floats, labels: Array) -> RegressionScores:
         """Cases with a blank target are left out."""

@@ -6,10 +6,10 @@ The engine sees a target as `y`, a number per case, and a prediction as `outputs
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, fields
 from typing import Any, ClassVar, Self
 
-from automl_ts.arrays import Array, Floats, Ints
+from automl_ts.arrays import Array, Floats, Ints, Mask
 from automl_ts.errors import unknown
 from automl_ts.plugin.context import FitContext
 from automl_ts.plugin.spec import TaskName
@@ -23,17 +23,22 @@ class Scores(ABC):
     Attributes:
         events: None, unless the cases are a log's rows. For each class, how many of its events were
             "found", "missed" and "invented".
+        unlike_training: how many of the cases are marked as such.
+        batch: in what way they differ from the training data as a whole; empty if they do not.
+            Both are None in a summary that an earlier version wrote.
     """
 
     cases: int
     events: Mapping[str, Mapping[str, int]] | None = None
+    unlike_training: int | None = None
+    batch: str | None = None
 
     @property
     def unit(self) -> str:
         return "case" if self.events is None else "row"
 
-    def events_table(self) -> list[str]:
-        """Lines for a terminal; none if there are no events."""
+    def details(self) -> list[str]:
+        """The tables that follow the scores on a terminal, as lines."""
         rows = [(*counts.values(), name) for name, counts in (self.events or {}).items()]
         header = ("Found", "Missed", "Invented", "Events of")
         return ["{:>6} {:>7} {:>9}  {}".format(*row) for row in (header, *rows) if rows]
@@ -43,7 +48,8 @@ class Scores(ABC):
         """The leading scores, by their names in a sentence."""
 
     def to_json(self) -> dict[str, Any]:
-        return {k: v for k, v in asdict(self).items() if k != "events" or v is not None}
+        optional = {field.name for field in fields(Scores)}
+        return {k: v for k, v in asdict(self).items() if k not in optional or v is not None}
 
 
 class Task(ABC):
@@ -118,6 +124,10 @@ class Task(ABC):
     @abstractmethod
     def columns(self, outputs: Floats) -> Mapping[str, list[Any]]:
         """What `predict` writes after each case's id."""
+
+    @abstractmethod
+    def agrees(self, outputs: Floats, pooled: Floats) -> Mask:
+        """Whether each replicate's own answer is the one that is given for its group."""
 
     @abstractmethod
     def scores(self, outputs: Floats, labels: Array) -> Scores:

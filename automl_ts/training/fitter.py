@@ -24,11 +24,16 @@ from automl_ts.training.view import View
 
 @dataclass(frozen=True, eq=False)
 class OutOfFold:
-    """Outputs for the problem's `rows`, each the mean over the folds that held that case out."""
+    """Outputs for the problem's `rows`, each the mean over the folds that held that case out.
+
+    Attributes:
+        perturbed: the same, with each case that has a perturbed copy replaced by it; or None.
+    """
 
     rows: Ints
     outputs: Floats
     variables: int
+    perturbed: Floats | None = None
 
 
 @dataclass(frozen=True)
@@ -72,17 +77,20 @@ class Fitter:
         view, variables = branches.view, 0
         predict = _predict_from_gram if graph.head.fitting == "gram" else _predict_plainly
         branches = replace(branches, context=replace(branches.context, listener=listener))
-        totals = np.zeros((len(view.rows), self.problem.task.width))
-        counts = np.zeros((len(view.rows), 1))
-        for fold, (_, held_out) in enumerate(view.splits.folds[:folds]):
-            if len(held_out):
+        totals = np.zeros((len(view.data), self.problem.task.width))
+        counts = np.zeros((len(view.data), 1))
+        for fold in range(len(view.splits))[:folds]:
+            if len(held_out := view.held_out(fold)):
                 outputs, width = predict(branches, graph, fold)
                 totals[held_out] += outputs
                 counts[held_out] += 1
                 variables = max(variables, width)
-        scored = np.flatnonzero(counts)
-        means = (totals[scored] / counts[scored]).astype(np.float32)
-        return OutOfFold(view.rows[scored], means, variables)
+        scored = np.flatnonzero(counts[: len(view.rows)])
+        means = (totals / counts.clip(1)).astype(np.float32)
+        clean = means[scored]
+        means[view.copied] = means[len(view.rows) :]
+        perturbed = means[scored] if len(view.copied) else None
+        return OutOfFold(view.rows[scored], clean, variables, perturbed)
 
     def compile(
         self, recipe: Recipe, threads: int = 1, screening: bool = False
@@ -175,10 +183,10 @@ def _predict_from_gram(branches: BranchFitter, graph: StageGraph, fold: int) -> 
     view, step = branches.view, graph.head.step
     outputs = [branches.fit(nodes, view.distinct(fold)) for nodes in graph.branches]
     widths = [output.values.shape[1] for output in outputs]
-    trained, held_out = view.splits.folds[fold]
+    trained, held_out = view.trained(fold), view.held_out(fold)
     shape = replace(graph.head.shape, cases=len(trained), length=sum(widths))
     with branches.stopwatch.running(step, shape, from_gram=True):
-        gram = np.zeros((len(view.rows),) * 2)
+        gram = np.zeros((len(view.data),) * 2)
         for output, weight in zip(outputs, branch_weights(widths), strict=True):
             compute = partial(_gram, output.values, branches.problem.task.needs_exact_gram)
             gram += weight**2 * branches.cache.get(f"{output.identity} → gram", compute)

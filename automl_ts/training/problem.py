@@ -1,6 +1,7 @@
 """What every trial of a run shares: the cases, the task, the metric and the splits."""
 
 import hashlib
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -18,7 +19,7 @@ from automl_ts.data import (
     require_labels,
 )
 from automl_ts.errors import UserError
-from automl_ts.model.prepare import useful_preparations
+from automl_ts.model.prepare import Preparer, useful_preparations
 from automl_ts.plugin import Shape
 from automl_ts.recipe import Prepare
 from automl_ts.settings import Settings
@@ -32,11 +33,16 @@ from automl_ts.splits import (
     default_splits,
     find_dependence,
     hold_out,
+    subsample,
 )
 from automl_ts.streams.sample import Sample, cut
 from automl_ts.streams.windowing import Windowing
 from automl_ts.tasks import TASKS, Decision, Metric, Scorer, Task
+from automl_ts.tasks.lookup import metric_for
 from automl_ts.training.repeats import repeats_of
+from automl_ts.training.spectra import are_spectra
+
+_MOST_PERTURBED = 120
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,7 +68,7 @@ class Problem:
         cls,
         data: Dataset,
         *,
-        metric: str | None = None,
+        metric: str | Callable[..., float] | None = None,
         seed: int = 0,
         cv: Any = None,
         cognition: Dataset | float | None = None,
@@ -88,7 +94,9 @@ class Problem:
             splits = default_splits(y, strata, dependence, seed)
         if not splits.folds:
             _require_lone_cases(data)
-        return cls(data, task, task.metric(metric), y, dependence, splits, seed)
+        return cls(
+            data, task, metric_for(task, metric, y, np.ones(len(y))), y, dependence, splits, seed
+        )
 
     @classmethod
     def of_stream(cls, stream: Stream, settings: Settings) -> Self:
@@ -96,9 +104,9 @@ class Problem:
         task = TASKS[stream.task].of(
             stream.classes if len(stream.classes) else stream.labelled()[1]
         )
-        metric = task.metric(settings.metric)
         data, splits, sample = cut(stream, task, settings)
         y, groups = task.encode(np.asarray(data.labels)), np.asarray(data.groups)
+        metric = metric_for(task, settings.scorer or settings.metric, y, np.array(sample.weights))
         dependence = Dependence(groups, np.zeros(len(y)))
         return cls(data, task, metric, y, dependence, splits, settings.seed, sample)
 
@@ -125,6 +133,26 @@ class Problem:
     def facts(self) -> Description:
         """About the data as the user gave it."""
         return self.sample.facts if self.sample else describe(self.data)
+
+    @cached_property
+    def are_spectra(self) -> bool:
+        return self.sample is None and are_spectra(self.data)
+
+    @cached_property
+    def perturbed_rows(self) -> Ints:
+        """The held-out cases that every trial also predicts a perturbed copy of.
+
+        For a number, preferring the sturdy trials cost too much on clean cases: see docs/trust.md.
+        """
+        scored = self.splits.scored
+        if not (self.are_spectra and len(self.task.classes)) or self.splits.is_cognition:
+            return scored[:0]
+        return scored[subsample(self.strata[scored], _MOST_PERTURBED, self.seed)]
+
+    @cached_property
+    def spreads(self) -> Floats:
+        """(channels, 1), which the sizes of perturbations go by."""
+        return Preparer().fit(self.data.take(self.splits.fitted)).spread_
 
     @cached_property
     def strata(self) -> Ints:

@@ -6,9 +6,10 @@ from typing import Self
 import numpy as np
 
 from automl_ts.arrays import Array, Floats, Ints
-from automl_ts.data import Dataset
+from automl_ts.data import Dataset, concatenate
 from automl_ts.recipe import Prepare
 from automl_ts.splits import Fold, Splits, subsample
+from automl_ts.training.perturbations import OF_SPECTRA, at_random
 from automl_ts.training.problem import Problem
 
 
@@ -18,6 +19,7 @@ class View:
 
     Attributes:
         rows: its cases, as rows of the problem. All else here counts from 0 within these.
+        data: those cases, then a perturbed copy of each that is `copied`, which nothing fits on.
         tag: ends the cache key of all that is computed from it.
     """
 
@@ -27,6 +29,7 @@ class View:
     groups: Ints
     jumps: Floats
     splits: Splits
+    copied: Ints
     tag: str
 
     @classmethod
@@ -48,13 +51,20 @@ class View:
         folds = tuple(
             Fold(within(f.trained, fitted), within(f.held_out, rows)) for f in splits.folds
         )
+        data = problem.data if len(rows) == len(problem.data) else problem.data.take(rows)
+        copied = within(problem.perturbed_rows, rows[:0] if screening else rows)
+        if len(copied):
+            data = concatenate(
+                data, at_random(data.take(copied), OF_SPECTRA, problem.spreads, seed)
+            )
         return cls(
             rows=rows,
-            data=problem.data if len(rows) == len(problem.data) else problem.data.take(rows),
+            data=data,
             y=problem.y[rows],
             groups=problem.inner_groups[rows],
             jumps=problem.dependence.jumps[rows],
             splits=replace(splits, folds=folds, fitted=within(fitted, rows)),
+            copied=copied,
             tag=" (screening)" if screening else "",
         )
 
@@ -63,7 +73,9 @@ class View:
         return self.splits.fitted if fold is None else self.splits.folds[fold].trained
 
     def held_out(self, fold: int) -> Ints:
-        return self.splits.folds[fold].held_out
+        """Places in `data`: the fold's held-out cases, then their copies."""
+        rows = self.splits.folds[fold].held_out
+        return np.concatenate([rows, len(self.rows) + np.flatnonzero(np.isin(self.copied, rows))])
 
     def distinct(self, fold: int | None) -> int | None:
         """The fold; or None if its fit is the final one, as with a cognition set."""

@@ -1,6 +1,6 @@
 """The recipes that are tried first, in order.
 
-docs/portfolio.md has the evidence for classes, and docs/regression.md for numbers.
+The evidence for classes is in docs/portfolio.md and docs/trust.md; for numbers, docs/regression.md.
 """
 
 from automl_ts.plugin import hookimpl
@@ -99,6 +99,24 @@ _CURVED = "ridge_regressor(kernel=cauchy, width=5, trend=1)"
 
 @hookimpl
 def automl_ts_spectra_portfolio() -> list[str]:
+    return _for_classes_of_spectra() + _for_numbers_of_spectra()
+
+
+def _for_classes_of_spectra() -> list[str]:
+    """SNV and a derivative ignore offset and gain. Other curves of one shape get this list too."""
+    rocket, *strong = _for_classes()[:4]
+    return [
+        rocket,
+        "chemometric → flatten → ridge(kernel=cauchy)",
+        *strong,
+        "chemometric → flatten → ridge",
+        "chemometric → quantiles → ridge",
+        "chemometric → rocket → ridge",
+        "chemometric → dictionary → ridge",
+    ]
+
+
+def _for_numbers_of_spectra() -> list[str]:
     """Views times heads. A list that was pruned on evidence did worse on problems left out."""
     with_pls = [
         "region",

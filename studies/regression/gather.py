@@ -19,10 +19,9 @@ from automl_ts.model.pipeline import Memo
 from automl_ts.plugin.registry import Registry
 from automl_ts.recipe import Recipe
 from automl_ts.search.costs import Costs, WorkerState
-from automl_ts.search.plan import recipes_in
+from automl_ts.search.plan import portfolio_for, recipes_in
 from automl_ts.search.sampler import Sampler
 from automl_ts.search.space import Space
-from automl_ts.search.spectra import portfolio_for
 from automl_ts.settings import Scope
 from automl_ts.splits import bound_together
 from automl_ts.training.fitter import Fitter
@@ -75,7 +74,7 @@ def gather(
         outputs = fitter.fit(recipe).outputs(test, task, memo)
         return evidence.add(recipe, is_sampled, held_out, outputs)
 
-    for recipe in recipes_in(space, portfolio_for(train, registry)):
+    for recipe in recipes_in(space, portfolio_for(problem, registry)):
         run(recipe, False)
     sampler = Sampler(space, problem.seed, evidence.trials) if sampled else None
     for number in range(len(evidence.trials), len(evidence.trials) + sampled):

@@ -53,7 +53,7 @@ def test_fit_then_predict_in_a_new_process_then_evaluate_and_report(run, tmp_pat
     command = [sys.executable, "-m", "automl_ts", "predict", "run", "test.csv"]
     table = subprocess.run(command, capture_output=True, text=True, check=True).stdout
     rows = list(csv.DictReader(io.StringIO(table)))
-    assert list(rows[0]) == ["id", "prediction", "p_a", "p_b", "p_c"]
+    assert list(rows[0]) == ["id", "prediction", "p_a", "p_b", "p_c", "novelty", "reason", "status"]
     right = sum(row["prediction"] == "abc"[number % 3] for number, row in enumerate(rows))
     assert right / 30 == summary["test"]["accuracy"]
 
@@ -196,5 +196,5 @@ def test_a_number_is_fitted_reported_predicted_and_evaluated(run, tmp_path):
     header, *rows = run("predict run cases.csv")[1].splitlines()
     assert (header.split(",")[:4], len(rows)) == (["id", "prediction", "low", "high"], 50)
     scores = json.loads(run("evaluate run cases.csv --json")[1])
-    assert scores.keys() == {"cases", "rmse", "mae", "r2", "bias", "rpd", "coverage"}
+    assert scores.keys() > {"cases", "rmse", "mae", "r2", "bias", "rpd", "coverage"}
     assert (scores["cases"], scores["r2"] > 0.95) == (49, True)

@@ -1,5 +1,6 @@
 import json
 
+import numpy as np
 import pytest
 import typer
 from typer.testing import CliRunner
@@ -51,4 +52,4 @@ def test_the_new_samples_suit_a_model_of_the_others(samples):
     for training, new in pairs:
         require_labels(data := read(training))
         schema = Schema.of(data)
-        assert schema.unusual(schema.read(new)) == []
+        assert not np.any(list(schema.faults(schema.read(new)).values()))

@@ -5,6 +5,7 @@ from numpy.testing import assert_array_equal
 
 from automl_ts.data import Schema, as_dataset, read, require_labels
 from automl_ts.errors import UserError
+from automl_ts.novelty.inspector import assess
 
 X = np.random.default_rng(0).normal(5, 1, (20, 3, 8))
 
@@ -94,14 +95,19 @@ def test_a_gap_at_the_end_of_a_single_new_case_stays_a_gap():
     assert new.lengths.tolist() == [3]
 
 
+def unusual(schema, X):
+    data = schema.conform(X)
+    return assess(data, schema, detector=None).sentences(data.ids)
+
+
 def test_unusual_cases_are_named_and_ordinary_ones_are_not():
     schema = Schema.of(as_dataset(X))
     new = np.random.default_rng(1).normal(5, 1, (500, 3, 8))
-    assert schema.unusual(schema.conform(new)) == []
+    assert unusual(schema, new) == []
     new[3, 0] *= 100
     new[4, 1] = 5
     new[5, 2] /= 100
-    large, dead, small = schema.unusual(schema.conform(new))
+    large, dead, small = unusual(schema, new)
     assert "far outside" in large
     assert large.endswith("in 'channel 1': '4'.")
     assert dead.endswith("a constant value in 'channel 2': '5'.")

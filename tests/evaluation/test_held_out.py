@@ -13,7 +13,9 @@ def test_scores_match_scikit_learn():
         probabilities.argmax(1),
     )
     np.testing.assert_array_equal(held_out.confusion, confusion_matrix(y, predicted))
-    scores = [(s.precision, s.recall, s.f1, s.cases) for s in held_out.class_scores()]
+    scores = [
+        (s["precision"], s["recall"], s["f1"], s["cases"]) for s in held_out.class_scores().values()
+    ]
     np.testing.assert_allclose(np.transpose(scores), precision_recall_fscore_support(y, predicted))
 
 

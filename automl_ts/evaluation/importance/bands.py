@@ -9,6 +9,7 @@ from automl_ts.data import Dataset
 from automl_ts.evaluation.importance.measurement import Measurement
 from automl_ts.evaluation.importance.peaks import Peak, narrowed, peaks
 from automl_ts.evaluation.importance.readings import Reading, read
+from automl_ts.evaluation.importance.tolerance import tolerance_of
 from automl_ts.evaluation.importance.windows import Site, covering
 from automl_ts.evaluation.importance.workload import Members, ample_members, cheapest_member
 from automl_ts.evaluation.result import Band, Result
@@ -22,13 +23,13 @@ _NARROWING_SITES = 15  # about
 
 
 def measure(result: Result, pool: WorkerPool, seconds: float = math.inf) -> Result:
-    """The result with its importance; unchanged if that cannot be measured in `seconds`.
+    """The result with its tolerance and importance, as far as `seconds` allow.
 
     Of several channels, each is first read whole, and the leading ones get a curve. One that
     matters, but in no band by itself, is given as a band over the whole axis. A log's
     windows slide, so no band of them means anything, and only its channels are measured.
     """
-    if result.estimate is None:
+    if (estimate := result.estimate) is None:
         return result
     data, channels = result.problem.data, len(result.problem.data.channels)
     whole = list(map(Site, range(channels))) if channels > 1 or result.problem.sample else []
@@ -36,9 +37,11 @@ def measure(result: Result, pool: WorkerPool, seconds: float = math.inf) -> Resu
     members, windows = _plan(result, pool, len(whole), searched, seconds)
     if not members:
         return result
-    reader = partial(read, result.problem, Measurement(members, pool, seconds))
+    measurement = Measurement(members, pool, seconds)
+    result = replace(result, tolerance=tolerance_of(result, measurement))
+    reader = partial(read, result.problem, measurement)
 
-    # Folds are fitted during the first part, so it gets more than its sites' share.
+    # Most folds are fitted during this part, so it gets more than its sites' share.
     by_channel = sorted(reader(whole, share=0.5), key=lambda reading: -reading.value)
     if whole and not by_channel:
         return result
@@ -47,7 +50,7 @@ def measure(result: Result, pool: WorkerPool, seconds: float = math.inf) -> Resu
     if not (by_channel or curves):
         return result
     found: list[Peak] = []
-    if result.estimate.beats_chance:
+    if estimate.beats_chance:
         family = channels * len(windows)
         found = narrowed(peaks(curves, family), partial(reader, share=0.5), family)
         located = {peak.site.channel for peak in found}

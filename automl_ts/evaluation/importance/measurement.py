@@ -1,12 +1,11 @@
 """Runs the batches of an importance measurement on the workers, for as long as time allows."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 
 from automl_ts.arrays import Floats
 from automl_ts.evaluation.importance.perturbation import Batch, responses
-from automl_ts.evaluation.importance.windows import Site
 from automl_ts.evaluation.importance.workload import FEWEST_CASES, Members, batches, price
 from automl_ts.search.pool import WorkerPool
 from automl_ts.workers.runner import Ended, Job
@@ -22,31 +21,39 @@ class Measurement:
     """
 
     def __init__(self, members: Members, pool: WorkerPool, seconds: float) -> None:
-        self._members, self._pool = members, pool
+        self.members, self._pool = members, pool
         self._price = price(members, pool)
         self._planned = 0.0
+        self._respond: Callable[..., Floats] = responses
         self._end = self._target = self._now() + seconds - _CLOSING_SECONDS
         self._queue = list(batches(pool.problem))
         self._folds: list[set[int]] = [set() for _ in range(pool.workers.slots)]
         self._predicted, self._measured = 0.1, 0.1
 
-    def run(self, sites: Sequence[Site], share: float = 1.0) -> list[tuple[Batch, Floats]]:
-        """The batches that fit a `share` of the time left, each with its `responses`.
+    def run(
+        self, sites: Sequence[object], share: float = 1.0, work: Callable[..., Floats] = responses
+    ) -> list[tuple[Batch, Floats]]:
+        """The batches that fit a `share` of the time left, each with what `work` gave.
 
         The fewest cases that mean anything may take all of that time.
         """
+        self._respond = work
         self._target = self._now() + share * (self._end - self._now())
         queue = self._within(len(sites)) if self._pool.budget.is_repeatable else list(self._queue)
         done: dict[Batch, Floats] = {}
-        while self._members and (failed := self._work(self._members, queue, sites, done)):
+        while self.members and (failed := self._work(self.members, queue, sites, done)):
             sound = self._sound_members(failed[0], sites)
-            if sound == self._members:
+            if sound == self.members:
                 queue.remove(failed[0])
-            self._members = sound
+            self.members = sound
         return [(batch, done[batch]) for batch in queue if batch in done]
 
     def _work(
-        self, members: Members, queue: list[Batch], sites: Sequence[Site], done: dict[Batch, Floats]
+        self,
+        members: Members,
+        queue: list[Batch],
+        sites: Sequence[object],
+        done: dict[Batch, Floats],
     ) -> list[Batch]:
         """Fill `done`, and return the batches that failed. After one has, no more are started."""
         pool, pending = self._pool, [batch for batch in queue if batch not in done]
@@ -59,13 +66,13 @@ class Measurement:
             pending.remove(batch)
             cost = self._cost(batch, len(sites), self._folds[slot], slot)
             self._folds[slot].add(batch.fold)
-            call = partial(responses, members=members, batch=batch, sites=sites)
+            call = partial(self._respond, members=members, batch=batch, sites=sites)
             return Job(batch, call, partial(record, batch, cost), pool.budget.hang_limit(cost))
 
         def record(batch: Batch, cost: float, ended: Ended) -> None:
             if ended.worker_lost:
                 self._folds[ended.slot].clear()
-                self._price = price(self._members, pool)
+                self._price = price(self.members, pool)
             if ended.outcome == "complete":
                 done[batch] = ended.value
                 self._predicted += cost
@@ -79,10 +86,10 @@ class Measurement:
         pool.stop()
         return failed
 
-    def _sound_members(self, batch: Batch, sites: Sequence[Site]) -> Members:
+    def _sound_members(self, batch: Batch, sites: Sequence[object]) -> Members:
         """Those that get through the failed batch alone. A lone member has had its try."""
         sound = {}
-        for recipe, weight in self._members.items() if len(self._members) > 1 else ():
+        for recipe, weight in self.members.items() if len(self.members) > 1 else ():
             done: dict[Batch, Floats] = {}
             self._work({recipe: weight}, [batch], sites, done)
             if done:

@@ -37,7 +37,7 @@ def responses(
     cases = data.take(batch.rows)
     background = shaped_like(cases, fitter.cache.get("mean case", lambda: mean_case(data)))
     deviations = cases.values - background
-    pipelines = {recipe: _fold_pipeline(fitter, recipe, batch.fold) for recipe in members}
+    pipelines = {recipe: fold_pipeline(fitter, recipe, batch.fold) for recipe in members}
 
     def scores(versions: list[Floats]) -> Floats:
         copies = cases.take(np.tile(np.arange(len(cases)), len(versions)))
@@ -127,7 +127,7 @@ class _Cached:
     nbytes: int
 
 
-def _fold_pipeline(fitter: Fitter, recipe: Recipe, fold: int) -> Pipeline:
+def fold_pipeline(fitter: Fitter, recipe: Recipe, fold: int) -> Pipeline:
     def fit() -> _Cached:
         pipeline = fitter.fit(recipe, fold)
         # At worst a head keeps its input. It must be cached even so: every batch needs it.

@@ -1,20 +1,12 @@
-"""Tells spectra from other series by their structure, to choose the portfolio."""
+"""Tells spectra from other series by their structure."""
 
 import numpy as np
 
 from automl_ts.data import Dataset
 from automl_ts.model.prepare import Preparer
-from automl_ts.plugin.registry import Registry
-from automl_ts.recipe import Recipe
 
 LEAST_LIKENESS = 0.85
 _SAMPLE_CASES, _SAMPLE_VALUES = 200, 2**20
-
-
-def portfolio_for(data: Dataset, registry: Registry) -> list[Recipe]:
-    if data.roles.layout == "stream":
-        return [*registry.stream_portfolio, *registry.portfolio]
-    return [*(registry.spectra_portfolio if are_spectra(data) else ()), *registry.portfolio]
 
 
 def are_spectra(data: Dataset) -> bool:

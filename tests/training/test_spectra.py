@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from automl_ts.data import as_dataset
-from automl_ts.search.spectra import are_spectra
+from automl_ts.training.spectra import are_spectra
 from tests.curves import mixtures
 
 SPECTRA = mixtures()[0]

@@ -1,0 +1,37 @@
+"""Finds a metric: one of a task's own, or one of scikit-learn's scorers."""
+
+from collections.abc import Callable
+
+from automl_ts.arrays import Array, Floats
+from automl_ts.errors import unknown
+from automl_ts.tasks.classification import Classification
+from automl_ts.tasks.metric import Metric
+from automl_ts.tasks.regression import Regression
+from automl_ts.tasks.sklearn_scorers import ClassScorer, NumberScorer, is_custom, scorer_names
+from automl_ts.tasks.task import Task
+
+TASKS: dict[str, type[Task]] = {task.name: task for task in (Classification, Regression)}
+METRICS = {metric.name: metric for task in TASKS.values() for metric in task.metrics}
+
+
+def check_metric(name: str) -> None:
+    if not (name in METRICS or is_custom(name) or name in scorer_names()):
+        raise unknown("metric", name, [*METRICS, *scorer_names()])
+
+
+def metric_named(name: str) -> Metric:
+    """Enough of it to put a stored score into words."""
+    return METRICS.get(name) or ClassScorer(name)
+
+
+def metric_for(
+    task: Task, choice: str | Callable[..., float] | None, y: Array, counts: Floats
+) -> Metric:
+    """For a run on these targets. None chooses the task's default."""
+    if choice is None or (isinstance(choice, str) and choice in METRICS):
+        metric = task.metric(choice)
+    else:
+        metric = (
+            ClassScorer(choice) if len(task.classes) else NumberScorer(choice, task.predictions)
+        )
+    return metric.for_targets(task.classes, y, counts)
