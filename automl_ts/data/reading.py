@@ -42,7 +42,7 @@ def read(
     header: int | str | None = None,
     names: str | None = None,
     task: TaskName | None = None,
-) -> Any:
+) -> Dataset | Any:  # A Stream too, without making every caller test for one.
     """Read a file, a folder of recordings or a DataFrame. Roles left out are inferred.
 
     A log with a label in each row gives a `Stream`, and anything else a `Dataset`. Whatever is left
