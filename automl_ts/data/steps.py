@@ -35,11 +35,7 @@ def read_table(table: Table, options: Options) -> Dataset | Stream:
     cases = cases.with_fields(roles.names)
     if options.layout is None and _needs_windows(cases, roles, options):
         table, roles = table.noting(_AS_STREAM), replace(roles, layout="stream")
-    if (
-        roles.layout == "transposed"
-        and roles.id is None
-        and roles.label == cases.about.columns[0].name
-    ):
+    if cases.heading and roles.id is None and roles.label == cases.heading.name:
         cases = replace(cases, ids=np.arange(1, len(cases) + 1).astype(str))
     return extract(table, cases, roles, options.task)
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from automl_ts.arrays import Ints
-from automl_ts.data import Dataset, concatenate, read, read_further
+from automl_ts.data import Dataset, Stream, concatenate, read, read_further
 from automl_ts.errors import UserError
 from automl_ts.experiment.study_file import DataTable, ReadingTable, SplitSizes
 from automl_ts.splits import bound_together, hold_out
@@ -41,6 +41,8 @@ def parts_by_seed(table: DataTable, folder: Path, seeds: list[int]) -> dict[int,
     options = table.model_dump(include=set(ReadingTable.model_fields))
     labels = folder / table.labels if table.labels else None
     data = read(folder / str(table.file or table.train), labels=labels, **options)
+    if isinstance(data, Stream):
+        raise UserError("It is a stream, and a study splits whole cases. Use `automl-ts fit`.")
     if table.test:
         test = read_further(data, folder / table.test, labels)
         if table.split is None:

@@ -66,6 +66,14 @@ def test_a_folder_of_logs_without_headers(write):
     assert (stream.values.shape, stream.classes.tolist()) == ((720, 3), ["0", "1", "2"])
 
 
+def test_a_headerless_log_with_a_subject_and_a_loggers_ticks(write):
+    columns = {"who": np.repeat([33, 17], 120), "label": np.where(BOUTS == "", "sit", BOUTS)}
+    frame = pd.DataFrame({**columns, "ns": 10**12 + np.arange(240) * 50_000_000}).join(motion(240))
+    stream = read(write(csv(frame, header=False, lineterminator=";\n")))
+    assert (stream.ids.tolist(), stream.roles.step) == (["33", "17"], 50_000_000)
+    assert_array_equal(stream.values, motion(240))
+
+
 def test_one_long_recording_for_each_class(write):
     for seed, name in enumerate(["run", "walk"]):
         path = write(csv(motion(200, seed=seed)), f"all/{name}.csv").parent

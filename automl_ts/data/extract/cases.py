@@ -33,6 +33,7 @@ class Cases:
         owners: each row's case, where a case has several rows.
         paths: each case's file, in a folder.
         joined: the names of the columns that came from a label table.
+        heading: in a transposed table, the one of `about` that holds the columns' own names.
     """
 
     ids: Array
@@ -41,6 +42,7 @@ class Cases:
     owners: Ints | None = None
     paths: Array | None = None
     joined: tuple[str, ...] = ()
+    heading: Column | None = None
 
     def __len__(self) -> int:
         return len(self.ids)

@@ -25,10 +25,8 @@ from automl_ts.data.tables.rows import (
 from automl_ts.data.tables.table import Table
 from automl_ts.data.tables.times import times
 from automl_ts.data.tables.vocabulary import TIME, is_metadata, says, spectral_axis
-from automl_ts.data.wording import Loss, counted, listed
+from automl_ts.data.wording import Loss, counted, listed, option
 from automl_ts.errors import UserError
-
-_PARTED = {BLOCK: "Blank lines part", RESTART: "A time or an id that starts again parts"}
 
 
 def long_cases(table: Table, roles: Roles) -> Cases:
@@ -95,12 +93,14 @@ def long_values(table: Table, cases: Cases, roles: Roles, axis: Floats | None) -
     dataset = gridded(series, when, columns, cases.ids, roles, axis, time)
     if time is None:
         dataset = dataset.noting("There is no time column, so each case's rows are read in order.")
-    parts = table.parts(roles.id)
-    for part in parts:
-        if part in _PARTED and not table.find(part):
-            whole = ",".join(other for other in parts if other != part) or FILE
-            note = f"{_PARTED[part]} the {counted(len(cases), 'case')}. --id {whole} joins them."
-            dataset = dataset.noting(note)
+    *whole, last = table.parts(roles.id)
+    if last in (BLOCK, RESTART) and not table.find(last):
+        joining = option("id", ",".join(whole) or FILE)
+        dataset = dataset.noting(
+            f"Blank lines part the {counted(len(cases), 'case')}. {joining} joins them."
+            if last == BLOCK
+            else "A new case begins wherever the time or the id starts again."
+        )
     return replace(dataset, channels=names)
 
 

@@ -133,7 +133,7 @@ def transposed_cases(table: Table, roles: Roles) -> Cases:
         names = replace(names, name="name")
     about = Table([names, *(described(*detail) for detail in sheet.details)])
     ids = about.named(roles.id).texts() if roles.id else names.texts()
-    return Cases(ids, about)
+    return Cases(ids, about, heading=names)
 
 
 def transposed_values(table: Table, cases: Cases, roles: Roles, axis: Floats | None) -> Dataset:

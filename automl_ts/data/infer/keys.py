@@ -178,7 +178,8 @@ def parts_recordings(column: Column, key: Key, time: Column | None) -> bool:
             else 0
         )
         apart |= (steps[within - 1] < 0) | (steps[within - 1] > 3 * usual)
-    if apart.mean() >= 0.8:
+    # Without a header, the first column is where a subject's number goes.
+    if apart.mean() >= 0.8 or (column.name == "column 1" and finer.rows_each >= 100):
         return True
     if is_metadata(column.name) or not column.is_numeric or len(finer) < 3 * len(key):
         return False

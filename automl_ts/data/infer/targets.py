@@ -53,12 +53,12 @@ def infer_targets(cases: Cases, roles: Roles, options: Options) -> Roles:
     elif patterns:
         rivals = []
     if not (rivals or patterns or settled):
-        rivals = _last_resort(cases, free(cases), roles, options)
+        rivals = _last_resort(cases, free(cases), options)
     label = rivals[0] if len(rivals) == 1 else cases.about.find(roles.label)
 
     groups = find_groups(cases, [c for c in free(cases) if c is not label], label, roles, options)
     used = [label, *groups, *map(cases.about.find, (*cases.about.parts(roles.id), FILE))]
-    used += cases.about.columns[:1] if roles.layout == "transposed" else []
+    used.append(cases.heading)
     left = [column.name for column in cases.about.without(used).columns] + list(cases.varying)
     roles = replace(
         roles,
@@ -103,7 +103,7 @@ def _labels(
                 f"{error} If the label does change over time, pass --layout stream; if each row "
                 "is a case, --layout wide."
             )
-    free = free[1:] if roles.layout == "transposed" and options.labels is None else free
+    free = [column for column in free if column is not cases.heading]
     plain = [c for c in free if not (_has_other_role(c) or holds_dates(c) or _is_split(c))]
     numbers = [c for c in plain if c.is_numeric and c.distinct > 1]
     if options.task == "regression":
@@ -163,11 +163,11 @@ def _follows_from(column: Column, other: Column) -> bool:
     return labels_each(other, column) == 1
 
 
-def _last_resort(cases: Cases, free: list[Column], roles: Roles, options: Options) -> list[Column]:
+def _last_resort(cases: Cases, free: list[Column], options: Options) -> list[Column]:
     """A column called "group", or an id, that has so few values that they must be the classes."""
     if options.used("label", "labels", "group", "id"):
         return []
-    names = free[:1] if roles.layout == "transposed" else []
+    names = [column for column in free if column is cases.heading]
     named = [c for c in free if not c.is_numeric and name_key(c.name) in ("group", "groups")]
     return [c for c in (*names, *named) if 1 < c.distinct**2 <= len(cases) and not c.is_numeric][:1]
 

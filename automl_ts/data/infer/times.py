@@ -104,7 +104,11 @@ def _ticks(column: Column, values: Floats, steps: Floats, cases: Ints, leading: 
         # A counter is only needed to tell where recordings start.
         return again and says(column.name, SAMPLE, ROW_NUMBER) and np.mean(steps == 1) > 0.92
     starts = values[first_rows_of(cases)]
-    return leading or again or (len(starts) > 1 and bool(np.all(starts == starts[0])))
+    # Large whole numbers that keep pace are a logger's ticks, wherever they stand.
+    ticks = column.is_discrete and np.median(steps) >= 1 and np.nanmedian(values) > 1e6
+    return (
+        leading or again or bool(ticks) or (len(starts) > 1 and bool(np.all(starts == starts[0])))
+    )
 
 
 def is_spectral(time: Column, cases: Ints) -> bool:

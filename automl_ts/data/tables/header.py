@@ -88,10 +88,13 @@ def find_header(head: Sequence[Sequence[str]], hints: Hints) -> Header:
         start += 1
     top = rows.index(named)
     upper = rows[top - 1] if top and rows[top - 1].index == named.index - 1 else None
+    names = _names(named, upper)
+    if upper and skipped and not above and names[1:] != named.cells[1:]:
+        skipped -= 1
     if hints.single:
         body = replace(body, numeric=frozenset())
     others = tuple((row.index + 1, row.cells) for row in (*above, *subheads))
-    return Header(_names(named, upper), start, body, others, decimal, _skipped(skipped))
+    return Header(names, start, body, others, decimal, _skipped(skipped))
 
 
 def _skipped(count: int) -> tuple[str, ...]:
