@@ -61,11 +61,11 @@ def _require_replaceable(out: Path, source: Path) -> None:
         raise UserError(f"{out} is one of the inputs. Choose another name for the predictions.")
     try:
         with out.open(encoding="utf-8-sig", newline="") as existing:
-            header = next(csv.reader(existing), ["prediction"])
+            header = next(csv.reader(existing), _OUR_COLUMNS)
     except (OSError, ValueError, csv.Error):
         header = []
     known = all(name in _OUR_COLUMNS or name.startswith("p_") for name in header)
-    if not (known and "prediction" in header):
+    if not (known and "prediction" in header and len(header) > 2):
         raise UserError(f"{out} exists, and predict did not write it. Choose another name.")
 
 

@@ -52,4 +52,6 @@ def load_dataset(path: str | os.PathLike[str]) -> Dataset:
                 roles=TypeAdapter(Roles).validate_python(about["roles"]),
             )
     except (OSError, EOFError, KeyError, TypeError, ValueError, zipfile.BadZipFile) as error:
-        raise UserError(f"{path} is not a saved data set: {error}") from error
+        raise UserError(
+            f"{path} is not a saved data set, or is damaged. Restore it from a copy."
+        ) from error

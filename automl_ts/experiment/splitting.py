@@ -26,12 +26,13 @@ def missing_files(table: DataTable, folder: Path) -> list[str]:
 
 
 def fingerprint(table: DataTable, folder: Path) -> str:
-    """Changes with the contents of the data set's files."""
+    """Changes with the contents of the data set's files, and with their names in a folder."""
     digest = hashlib.sha256()
     for source in (folder / name for name in table.paths()):
         for path in filter(
             Path.is_file, [source, *sorted(source.rglob("*"), key=lambda path: path.parts)]
         ):
+            digest.update("/".join(path.relative_to(source).parts).encode(errors="replace"))
             with path.open("rb") as file:
                 digest.update(hashlib.file_digest(file, "sha256").digest())
     return digest.hexdigest()

@@ -73,7 +73,9 @@ class Database:
             yield
         except (SQLAlchemyError, StorageInternalError) as error:
             cause = getattr(error, "orig", None) or getattr(error.__cause__, "orig", error)
-            raise UserError(f"Cannot use {self._path}: {cause}.") from error
+            raise UserError(
+                f"Cannot use {self._path}: {cause}. If it is damaged, restore it from a copy."
+            ) from error
 
 
 def _storage(path: Path) -> RDBStorage:

@@ -20,6 +20,7 @@ def identity_of(problem: Problem, resumed: Problem, asked: Any) -> dict[str, Any
         asked = _digest(fold.held_out for fold in splits.folds)
     return {
         "data": resumed.fingerprint(),
+        "axis": hashlib.sha256(repr((data.channels, data.axis.tolist())).encode()).hexdigest(),
         "groups": "none" if data.roles.ungrouped else _digest([_declared(data)]),
         "validation": "cognition" if splits.is_cognition else "folds",
         "folds": "default" if asked is None else str(asked),

@@ -1,5 +1,6 @@
 """A run's files, and the lock that keeps other processes out of them."""
 
+import hashlib
 import json
 import logging
 import shutil
@@ -21,7 +22,7 @@ from automl_ts.evaluation.summary import summary
 from automl_ts.folder.database import Database
 from automl_ts.folder.identity import identity_of, upgraded
 from automl_ts.folder.splits_file import StoredSplits
-from automl_ts.model import Model
+from automl_ts.model import Model, load
 from automl_ts.search.journal import from_optuna, to_optuna
 from automl_ts.search.space import Space
 from automl_ts.settings import Settings
@@ -114,14 +115,16 @@ class RunFolder:
 
     def trials(self) -> list[Trial]:
         """The trials so far, outdated ones included."""
-        undo = self._stored_splits().undo
+        splits = self._stored_splits()
         trials = [from_optuna(frozen) for frozen in self.database.trials()]
         for place, trial in enumerate(trials):
             if trial.is_selectable:
                 with _reading(path := self._outputs_path(trial.number), _START_AGAIN):
                     stored = np.load(path)
+                    if stored.shape[-2] != len(splits.splits.scored):
+                        raise ValueError("it holds another number of cases")
                 outputs, perturbed = stored if stored.ndim == 3 else (stored, None)
-                outputs = outputs if trial.code else undo(outputs)
+                outputs = outputs if trial.code else splits.undo(outputs)
                 trials[place] = replace(trial, outputs=outputs, perturbed=perturbed)
         return trials
 
@@ -139,6 +142,17 @@ class RunFolder:
                 both = [trial.outputs, trial.perturbed]
                 np.save(draft, trial.outputs if trial.perturbed is None else np.array(both))
         self.database.add(to_optuna(trial, space))
+
+    def save_model(self, model: Model) -> None:
+        model.save(self.model)
+        self.update(model=self._model_digest())
+
+    def load_model(self, plugins: Sequence[object]) -> Model:
+        """This run's own model. One that was saved here from elsewhere is not."""
+        model, digest = load(self.model, plugins), self.state.get("model")
+        if digest and digest != self._model_digest():
+            raise UserError(f"{self.model} is not the model of this run. {_FIT_AGAIN}")
+        return model
 
     def result(self, model: Model) -> Result:
         """The finished run whose model this is."""
@@ -214,6 +228,10 @@ class RunFolder:
             if state["format"] > FORMAT:
                 raise UserError(f"{self.path} is from a newer automl-ts. Upgrade to open it.")
             return state | {"identity": dict(state["identity"])}
+
+    def _model_digest(self) -> str:
+        with self.model.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
 
     def _stored_splits(self) -> StoredSplits:
         with _reading(self._splits, _START_AGAIN):

@@ -1,7 +1,9 @@
 """Saves a model. docs/model-file.md describes the format."""
 
+import zipfile
 from collections.abc import Mapping
 from os import PathLike
+from pathlib import Path
 
 from automl_ts.errors import ComponentError, UserError
 from automl_ts.model.archive import MOST_ENTRIES, MOST_JSON_BYTES, locate, reason_of, write_archive
@@ -15,6 +17,9 @@ from automl_ts.plugin.registry import BUILT_IN
 
 
 def write_model(model: Ensemble, path: str | PathLike[str]) -> None:
+    path = locate(path)
+    if path.suffix != ".amts" and path.is_file() and path.stat().st_size and not _is_model(path):
+        raise UserError(f"{path} exists, and is not a model file. Choose another name.")
     encoder = Encoder()
     manifest = _describe(model, encoder).model_dump_json(by_alias=True).encode()
     if len(manifest) > MOST_JSON_BYTES or len(encoder.entries) + 2 > MOST_ENTRIES:
@@ -22,7 +27,7 @@ def write_model(model: Ensemble, path: str | PathLike[str]) -> None:
             "The model has too many separate values to be saved. "
             "Its components must keep their fitted state in a few large arrays."
         )
-    write_archive(locate(path), {MANIFEST: manifest, **encoder.entries})
+    write_archive(path, {MANIFEST: manifest, **encoder.entries})
 
 
 def require_storable(pipeline: Pipeline, plugins: Mapping[str, str]) -> None:
@@ -30,6 +35,10 @@ def require_storable(pipeline: Pipeline, plugins: Mapping[str, str]) -> None:
     for stage in pipeline.stages():
         if plugins.get(stage.name, BUILT_IN) != BUILT_IN:
             _record(stage, Encoder(), plugins)
+
+
+def _is_model(path: Path) -> bool:
+    return zipfile.is_zipfile(path) and zipfile.Path(path, MANIFEST).exists()
 
 
 def _describe(model: Ensemble, encoder: Encoder) -> Manifest:

@@ -1,28 +1,25 @@
 """Which code a component is, so that no result outlives the code that made it."""
 
-import ast
 import hashlib
 import re
-import site
 import sys
-import sysconfig
-from collections.abc import Iterable, Iterator, Mapping
+import time
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
 from importlib import metadata
-from importlib.machinery import ModuleSpec, PathFinder
-from importlib.util import find_spec, resolve_name
-from pathlib import Path
 from typing import Self
 
 import cloudpickle
 
+from automl_ts.errors import UserError
+from automl_ts.plugin.import_times import imported_at
 from automl_ts.plugin.registry import BUILT_IN
+from automl_ts.plugin.sources import Source, is_library, source_of
 from automl_ts.plugin.spec import Spec
 
 _ENGINE = __name__.partition(".")[0]
-_LIBRARIES = (sysconfig.get_path("stdlib"), site.getusersitepackages(), *site.getsitepackages())
 # cloudpickle marks each class with a random token, which says nothing of its code.
 _TOKEN = re.compile(rb"\x8c [0-9a-f]{32}")
 
@@ -88,7 +85,8 @@ class _Plugin:
             needs = () if name == BUILT_IN else metadata.requires(name) or ()
             names = (re.split(r"[^\w.-]", need)[0] for need in needs)
             self._requirements = [str(Provenance.installed(name)) for name in names]
-        self._read = cache(_read)
+        self._source_of, self._is_own = cache(source_of), cache(self._owns)
+        self._sources_from = cache(self._walk)
 
     def provenance_of(self, spec: Spec) -> Provenance:
         digest = hashlib.sha256(repr((self._requirements, spec.shareable, spec.takes)).encode())
@@ -100,27 +98,38 @@ class _Plugin:
                 digest.update(_TOKEN.sub(b"", cloudpickle.dumps(value)))
         target = spec.target
         module = target.partition(":")[0] if isinstance(target, str) else target.__module__
-        for name, content in sorted(self._modules_from(module).items()):
-            digest.update(b"" if name == "__main__" else content)
+        for name, source in sorted(self._sources_from(module).items()):
+            self._require_current(name)
+            digest.update(source.digest)
         return replace(self._installed, code=digest.hexdigest()[:12])
 
-    def _modules_from(self, first: str) -> dict[str, bytes]:
-        found: dict[str, bytes] = {}
+    def _require_current(self, module: str) -> None:
+        """Workers import the files as they are now, so this process must not hold older code."""
+        if (imported := imported_at(module)) is None or module == "__main__":
+            return
+        for name, source in self._sources_from(module).items():
+            if imported < source.edited <= time.time():
+                raise UserError(
+                    f"The module {name} was edited after {module} was imported, so the code in "
+                    "memory is out of date. Restart Python, or reload what you edited and then "
+                    "each module that imports it, and make your specs again."
+                )
+
+    def _walk(self, first: str) -> dict[str, Source]:
+        found: dict[str, Source] = {}
         waiting = [first]
         while waiting:
-            if (name := waiting.pop()) not in found:
-                is_own = self._is_own(name.partition(".")[0])
-                found[name], imported = self._read(name) if is_own or name == first else (b"", ())
-                waiting += imported if is_own else ()
-        return found
+            name = waiting.pop()
+            is_own = self._is_own(name.partition(".")[0])
+            if name not in found and (is_own or name == first):
+                found[name] = self._source_of(name)
+                waiting += found[name].imports if is_own else ()
+        return {name: source for name, source in found.items() if source.digest}
 
-    def _is_own(self, package: str) -> bool:
+    def _owns(self, package: str) -> bool:
         if package == _ENGINE or package in sys.stdlib_module_names:
             return False
-        spec = _find(package)
-        places = [*(spec.submodule_search_locations or ()), spec.origin] if spec else []
-        is_library = any(place and place.startswith(_LIBRARIES) for place in places)
-        return package in self._packages or not is_library
+        return package in self._packages or not is_library(package)
 
 
 def _settle(kind: type) -> None:
@@ -129,44 +138,3 @@ def _settle(kind: type) -> None:
         getattr(base, "__annotations__", None)
     with suppress(Exception):
         object.__new__(kind).__reduce_ex__(2)
-
-
-def _read(module: str) -> tuple[bytes, tuple[str, ...]]:
-    """A digest of the module, with a package's data files; and the names that it may import."""
-    spec = _find(module)
-    if not (spec and spec.origin and (path := Path(spec.origin)).is_file()):
-        return b"", ()
-    digest, imported = hashlib.sha256(source := path.read_bytes()), [spec.parent or module]
-    if spec.submodule_search_locations is not None:
-        imported.append(module.rpartition(".")[0] or module)
-        for file in sorted(path.parent.rglob("[!.]*"), key=lambda file: file.parts):
-            if file.is_file() and file.suffix != ".py" and "__pycache__" not in file.parts:
-                digest.update(file.read_bytes())
-    with suppress(SyntaxError, ValueError, ImportError):
-        imported += _imports(ast.parse(source), spec.parent)
-    return digest.digest(), tuple(imported)
-
-
-def _imports(tree: ast.AST, package: str | None) -> Iterator[str]:
-    for node in ast.iter_child_nodes(tree):
-        if isinstance(node, ast.Import):
-            yield from (alias.name for alias in node.names)
-        elif isinstance(node, ast.ImportFrom):
-            module = resolve_name("." * node.level + (node.module or ""), package)
-            yield from (module, *(f"{module}.{alias.name}" for alias in node.names))
-        elif not isinstance(node, ast.expr):
-            yield from _imports(node, package)
-
-
-def _find(module: str) -> ModuleSpec | None:
-    """`find_spec`, without importing the module's parents."""
-    if script := module == "__main__" and getattr(sys.modules[module], "__file__", None):
-        return ModuleSpec(module, None, origin=script)
-    parent = module.rpartition(".")[0]
-    if not parent or module in sys.modules:
-        with suppress(ValueError):
-            return find_spec(module)
-        return None
-    package = _find(parent)
-    places = package and package.submodule_search_locations
-    return PathFinder.find_spec(module, list(places)) if places else None

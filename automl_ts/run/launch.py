@@ -179,7 +179,7 @@ class _Run:
         if self._is_finished(folder):
             with suppress(UserError):  # A damaged summary only costs the measurement.
                 result = replace(result, **folder.importance())
-        result.model.save(folder.model)
+        folder.save_model(result.model)
         folder.write(result)
         if not (result.is_measured or self._is_cut_short()) and budget.importance_seconds() > 0:
             result = measure(result, self.pool, budget.importance_seconds())

@@ -11,7 +11,7 @@ from automl_ts.errors import UserError
 from automl_ts.evaluation.importance.bands import measure
 from automl_ts.evaluation.result import Result
 from automl_ts.folder import RunFolder
-from automl_ts.model import Model, load
+from automl_ts.model import Model
 from automl_ts.plugin.catalog import Catalog
 from automl_ts.plugin.provenance import changed_components, provenance_of
 from automl_ts.plugin.registry import Registry
@@ -29,7 +29,7 @@ def report(path: Path, plugins: Iterable[object] = ()) -> Result:
             f"{path} holds no finished run. Make one with: automl-ts fit FILE --out RUN"
         )
     with folder:
-        model = load(folder.model, plugins)
+        model = folder.load_model(plugins)
         _require_same_plugins(model, Registry(plugins).catalog)
         return write_report(with_importance(folder.result(model), plugins), folder)
 

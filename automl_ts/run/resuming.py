@@ -8,7 +8,6 @@ from dataclasses import replace
 from automl_ts.data.wording import counted, listed
 from automl_ts.errors import UserError
 from automl_ts.folder import RunFolder
-from automl_ts.model import load
 from automl_ts.model.pipeline import Pipeline
 from automl_ts.plugin.provenance import Provenance, changed_components
 from automl_ts.search.budget import Budget
@@ -80,7 +79,7 @@ def _sound_pipelines(
 ) -> list[Pipeline]:
     """The saved members that need no refit. One whose plugin has gone or changed does."""
     with suppress(UserError):
-        model = load(folder.model, plugins)
+        model = folder.load_model(plugins)
         changed = changed_components(
             {n: source.code for n, source in model.components.items()}, components
         )

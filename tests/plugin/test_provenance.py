@@ -1,8 +1,11 @@
+import importlib
 import sys
+import time
 from dataclasses import replace
 
 import pytest
 
+from automl_ts import UserError
 from automl_ts.plugin import Spec
 from automl_ts.plugin.provenance import Provenance, changed_components, provenance_of
 
@@ -15,7 +18,8 @@ FILES = {
     "mine/deep/down.py": "depth = 1\n",
     "mine/weights.bin": "123",
     "mine/another.py": "",
-    "beside.py": "",
+    "beside.py": "BANDS = 'bands.json'\n",
+    "bands.json": "[]",
 }
 
 
@@ -38,6 +42,24 @@ def test_code_is_all_that_the_component_imports_or_carries(site, name):
     (site / name).write_text(FILES[name] + "\nedited = True\n")
     assert (code() != before) == (name != "mine/another.py")
     assert "mine" not in sys.modules
+
+
+def test_code_in_memory_that_is_older_than_its_files_is_refused_until_it_is_reloaded(site):
+    (site / "front.py").write_text("from beside import BANDS\n")
+    spec, modules = replace(SPEC, target="front:Mine"), ("beside", "front")
+    importlib.import_module("front")
+    try:
+        before = code(spec)
+        time.sleep(0.02)  # A file's time is coarser than the clock.
+        (site / "beside.py").write_text("BANDS = 'others'\n")
+        for name in modules:
+            with pytest.raises(UserError, match=f"beside was edited after {name} was imported"):
+                code(spec)
+            importlib.reload(sys.modules[name])
+        assert code(spec) != before
+    finally:
+        for name in modules:
+            del sys.modules[name]
 
 
 def test_defaults_count_and_descriptions_do_not(site):

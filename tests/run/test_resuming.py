@@ -2,6 +2,7 @@ import importlib
 import json
 import shutil
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,8 @@ import pytest
 
 from automl_ts import UserError, load, read
 from automl_ts.experiment.runner import run_study
+from automl_ts.experiment.splitting import fingerprint
+from automl_ts.experiment.study_file import DataTable, SplitSizes
 from automl_ts.plugin import Spec
 from automl_ts.run.launch import fit
 from automl_ts.run.reporting import report
@@ -123,6 +126,29 @@ def test_a_study_redoes_the_arms_of_an_edited_component(edit, tmp_path, caplog):
     assert "mine=1.5" in row["versions"]
     assert "redoes 1 run, and keeps the other 1" in caplog.text
     assert run() == []
+
+
+def test_a_model_from_elsewhere_is_not_taken_for_the_runs_own(tmp_path):
+    data, scope = bump_data(), Scope(start=("flatten → ridge",))
+    settings = Settings(trials=1, scope=scope, in_process=True)
+    fit(data, settings, out=tmp_path)
+    fit(replace(data, labels=1 - data.labels), settings).model.save(tmp_path)
+    with pytest.raises(UserError, match="not the model of this run"):
+        report(tmp_path)
+    assert fit(data, settings, out=tmp_path).model.evaluate(data).accuracy == 1
+    with pytest.raises(UserError, match="differs from this one in its axis"):
+        fit(replace(data, axis=data.axis + 600), settings, out=tmp_path)
+    with pytest.raises(UserError, match="is not a model file"):
+        load(tmp_path).save(tmp_path / "leaderboard.csv")
+
+
+def test_a_data_set_changes_with_the_names_of_its_files(tmp_path):
+    (tmp_path / "scans").mkdir()
+    (tmp_path / "scans/1_corn.csv").write_text("1,2")
+    table = DataTable(file="scans", split=SplitSizes(test=0.5))
+    before = fingerprint(table, tmp_path)
+    (tmp_path / "scans/1_corn.csv").rename(tmp_path / "scans/1_soy.csv")
+    assert fingerprint(table, tmp_path) != before
 
 
 @pytest.fixture
