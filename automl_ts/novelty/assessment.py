@@ -90,7 +90,7 @@ class Assessment:
         shares = {reason: cases.mean() for reason, cases in self.by_reason(among).items()}
         ways = ", ".join(f"{share:.0%} have {reason}" for reason, share in list(shares.items())[:3])
         return (
-            "This data differs from the training data as a whole, so the estimate does not apply "
+            "The new data differs from training as a whole, so the estimate does not apply "
             f"to it. {among.mean():.0%} of its {noun} {finding}: {ways}."
         )
 

@@ -39,7 +39,7 @@ def learn(
     features = kind.features(data, units, ignored)
 
     def profile(some: Ints) -> Profile:
-        return kind.of(features[some], np.unique(classes[some], return_inverse=True)[1])
+        return kind.of(features[some], np.unique(classes[some], return_inverse=True)[1], ignored)
 
     measures = np.vstack([profile(f.trained).measures(features[f.held_out]).values for f in folds])
     medians, scales = np.median(measures, axis=0), _tail_widths(measures)

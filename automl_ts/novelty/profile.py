@@ -35,7 +35,7 @@ class Profile(ABC):
 
     @classmethod
     @abstractmethod
-    def of(cls, features: Floats, classes: Ints) -> Self:
+    def of(cls, features: Floats, classes: Ints, ignored: Invariance) -> Self:
         """Learn from training cases, whose `classes` are counted from 0 with none left out."""
 
     @classmethod

@@ -62,7 +62,7 @@ class SeriesProfile(Profile):
         return np.stack([level, skew, trend / spread, np.log(spread / size), *roughness], axis=2)
 
     @classmethod
-    def of(cls, features: Floats, classes: Ints) -> Self:
+    def of(cls, features: Floats, classes: Ints, ignored: Invariance) -> Self:
         X = features.reshape(len(features), -1)
         clusters = _clusters(X / (X.std(axis=0) + _RESOLUTION), classes)
         means, sizes = class_means(X, clusters), np.bincount(clusters)

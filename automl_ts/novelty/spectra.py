@@ -54,14 +54,19 @@ class SpectraProfile(Profile):
         return np.asarray(values)
 
     @classmethod
-    def of(cls, features: Floats, classes: Ints) -> Self:
+    def of(cls, features: Floats, classes: Ints, ignored: Invariance) -> Self:
         mean = features.mean(axis=0)
         ones = np.ones_like(mean)
-        changes = [ones, ones * np.linspace(-1, 1, mean.shape[1]), mean, np.gradient(mean, axis=1)]
+        ramp = ones * np.linspace(-1, 1, mean.shape[1])
+        changes = _flat(np.array([ones, ramp, mean, np.gradient(mean, axis=1)]))
+        # What the features have lost is lost from each change too, or the filter would look for it.
+        is_lost = np.array([ignored.offset, ignored.slope, ignored.gain, False])
+        changes -= changes @ np.linalg.pinv(changes[is_lost]) @ changes[is_lost]
+        changes[is_lost] = 0
         return cls(
             Cloud.of(_flat(features), classes),
             Cloud.of(_flat(np.diff(features)), classes),
-            _flat(np.array(changes)),
+            changes,
         )
 
     @classmethod

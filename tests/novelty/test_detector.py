@@ -143,7 +143,9 @@ def test_padding_is_neither_a_gap_nor_part_of_a_series():
 
 
 @pytest.mark.parametrize("kind", [SpectraProfile, SeriesProfile])
-@pytest.mark.parametrize("X", [np.ones((20, 30)), np.arange(80.0).reshape(20, 4) % 7])
+@pytest.mark.parametrize(
+    "X", [np.ones((20, 30)), np.arange(80.0).reshape(20, 4) % 7, np.c_[:20, 20:40] * 1.0]
+)
 def test_odd_data_gives_finite_novelty(kind, X):
     judge = judge_of(kind, X)
     assert not judge(X).is_marked.any()
@@ -164,3 +166,9 @@ def test_the_replicates_of_one_odd_sample_are_no_batch(spectra):
     marked = spectra(mixtures(5, seed=1)[0] + 1)
     assert marked.verdict(units=5)
     assert not marked.verdict(units=1)
+
+
+def test_a_change_keeps_its_name_after_snv():
+    X, ramp = mixtures(250)[0] + np.linspace(0, 100, 60), np.linspace(-1, 1, 60)
+    judge = judge_of(SpectraProfile, X[:200], ignored=Invariance(offset=True, gain=True))
+    assert commonest_reason(judge(X[200:] + 40 * ramp), 0.8) == "a tilted baseline"
