@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from automl_ts.data import Dataset, ReadingWarning, Stream, read
-    from automl_ts.errors import ConcernWarning, UserError
+    from automl_ts.errors import ConcernWarning, NoticeWarning, UserError
     from automl_ts.estimator import AutoClassifier, AutoRegressor
+    from automl_ts.export import export_run
     from automl_ts.model import Model, load
     from automl_ts.plugin.registry import component
 
@@ -16,10 +17,12 @@ __all__ = [
     "ConcernWarning",
     "Dataset",
     "Model",
+    "NoticeWarning",
     "ReadingWarning",
     "Stream",
     "UserError",
     "component",
+    "export_run",
     "load",
     "read",
 ]
@@ -31,10 +34,12 @@ _HOMES = {
     "ConcernWarning": "automl_ts.errors",
     "Dataset": "automl_ts.data",
     "Model": "automl_ts.model",
+    "NoticeWarning": "automl_ts.errors",
     "ReadingWarning": "automl_ts.data",
     "Stream": "automl_ts.data",
     "UserError": "automl_ts.errors",
     "component": "automl_ts.plugin.registry",
+    "export_run": "automl_ts.export",
     "load": "automl_ts.model",
     "read": "automl_ts.data",
 }

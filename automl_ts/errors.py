@@ -1,5 +1,7 @@
-"""The errors that a user can mend."""
+"""The errors that a user can mend, and the warnings that they should hear."""
 
+import sys
+import warnings
 from collections.abc import Iterable
 from difflib import get_close_matches
 
@@ -21,6 +23,18 @@ class ComponentError(UserError):
 
 class ConcernWarning(UserWarning):
     """Something to know about the data or the run before trusting the estimate."""
+
+
+class NoticeWarning(UserWarning):
+    """Something to know that does not stop the work, such as cases unlike the training data."""
+
+
+def notify(message: str) -> None:
+    """Warn, at the line of the user's code that led here."""
+    level, frame = 2, sys._getframe(1)
+    while frame.f_back and frame.f_globals.get("__name__", "").partition(".")[0] == "automl_ts":
+        level, frame = level + 1, frame.f_back
+    warnings.warn(message, NoticeWarning, stacklevel=level)
 
 
 def unknown(what: str, name: str, known: Iterable[str]) -> UserError:

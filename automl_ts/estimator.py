@@ -33,6 +33,8 @@ from automl_ts.settings import settings_for
 if TYPE_CHECKING:
     import pandas as pd
 
+_INPUT_ATTRIBUTES = ("n_features_in_", "feature_names_in_")
+
 
 class _Auto(BaseEstimator):
     """What `AutoClassifier` and `AutoRegressor` share.
@@ -55,7 +57,7 @@ class _Auto(BaseEstimator):
         study: a study file, or "papers", whose search part gives the defaults.
         plugins: extra components as `Spec` objects, or modules or objects with hooks.
         random_state: the seed of the search and every component.
-        n_jobs: the cores to use; None or -1 for all.
+        n_jobs: the cores to use; None or -1 for all, and -2 for all but one.
         device: where networks train: auto, cpu, cuda or mps.
         scheduler: a Dask scheduler's address, or a Dask client, to run the trials on.
         in_process: run trials in this process, where a debugger sees them and no limit holds.
@@ -66,6 +68,7 @@ class _Auto(BaseEstimator):
         model_: the fitted `Model`.
         estimate_: the expected performance on new cases; None if nothing could be validated.
         study_: the Optuna study.
+        n_features_in_, feature_names_in_: how many columns hold the signal, and their names.
         result_: all that the run knows, as the plots of `automl_ts.report` take it.
     """
 
@@ -150,14 +153,16 @@ class _Auto(BaseEstimator):
             max_variables=self.max_variables,
             recall=self.recall,
             seed=int(seed),
-            jobs=self._jobs,
+            jobs=self.n_jobs,
             device=self.device,
             scheduler=self.scheduler,
             in_process=self.in_process,
         )
         clock = Clock()
-        self.__dict__.pop("n_features_in_", None)
-        if _is_plain(X):
+        for name in _INPUT_ATTRIBUTES:
+            self.__dict__.pop(name, None)
+        self._fitted_plainly = _is_plain(X)
+        if self._fitted_plainly:
             X, y = validate_data(self, X, y, allow_nd=True, ensure_all_finite="allow-nan")
         data = self._dataset(X, y, groups)
         with clock.stopping_on(signal.SIGINT):
@@ -170,6 +175,9 @@ class _Auto(BaseEstimator):
                 clock=clock,
             )
         self.model_, self.estimate_ = self.result_.model, self.result_.estimate
+        for name in _INPUT_ATTRIBUTES:
+            if not self._fitted_plainly and hasattr(self.model_, name):
+                setattr(self, name, getattr(self.model_, name))
         space = Space(Registry(self.plugins).catalog, settings.scope, self.result_.problem)
         self.study_ = study_of(self.result_.trials, space)
         caveat = self.estimate_.caveat() if self.estimate_ else ""
@@ -179,7 +187,12 @@ class _Auto(BaseEstimator):
 
     def predict(self, X: Any) -> Array:
         checked = self._checked(X)
-        return self.model_.predict(checked, jobs=self._jobs)
+        return self.model_.predict(checked, jobs=self.n_jobs)
+
+    def predict_frame(self, X: Any, by: str | None = None) -> "pd.DataFrame":
+        """The table that the command `predict` writes."""
+        checked = self._checked(X)
+        return self.model_.predict_frame(checked, by=by, jobs=self.n_jobs)
 
     def predict_table(self, X: Any, by: str | None = None) -> "pd.DataFrame":
         """What the command `predict` writes: each answer with its novelty, reason and status."""
@@ -213,24 +226,20 @@ class _Auto(BaseEstimator):
     def _checked(self, X: Any) -> Any:
         """New cases, after those of scikit-learn's checks that suit them."""
         check_is_fitted(self)
-        if _is_plain(X) and hasattr(self, "n_features_in_") and not self.model_.schema.any_length:
+        if _is_plain(X) and self._fitted_plainly and not self.model_.schema.any_length:
             return validate_data(self, X, allow_nd=True, ensure_all_finite="allow-nan", reset=False)
         return X
 
     def _score(self, X: Any, y: Any, sample_weight: Any, name: str, function: Any) -> float:
         check_is_fitted(self)
         if y is None:
-            value = self.model_.evaluate(X, jobs=self._jobs).to_json()[name]
+            value = self.model_.evaluate(X, jobs=self.n_jobs).to_json()[name]
             return np.nan if value is None else float(value)
         if hasattr(X, "columns") and not self.model_.windowing:
             # The rows of a long table are not cases, so its labels are matched by id.
             X, frame = self.model_.schema.conform(X), X
             y = in_case_order(y, frame, X, "y")
         return float(function(y, self.predict(X), sample_weight=sample_weight))
-
-    @property
-    def _jobs(self) -> int | None:
-        return None if self.n_jobs == -1 else self.n_jobs
 
     def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
         if not hasattr(self, "result_"):
@@ -261,7 +270,7 @@ class AutoClassifier(ClassifierMixin, _Auto):
     def predict_proba(self, X: Any) -> Floats:
         """(cases, classes), in the order of `classes_`."""
         checked = self._checked(X)
-        return self.model_.predict_proba(checked, jobs=self._jobs)
+        return self.model_.predict_proba(checked, jobs=self.n_jobs)
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """The accuracy. A `Dataset` brings its own labels."""
@@ -291,7 +300,7 @@ class AutoRegressor(RegressorMixin, _Auto):
     def predict_interval(self, X: Any) -> Floats:
         """(cases, 2): the low and high end of each 95% prediction interval."""
         checked = self._checked(X)
-        return self.model_.predict_interval(checked, jobs=self._jobs)
+        return self.model_.predict_interval(checked, jobs=self.n_jobs)
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """R². A `Dataset` brings its own targets."""

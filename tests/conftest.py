@@ -1,7 +1,10 @@
+import warnings
+
 import numpy as np
 import pytest
 
 from automl_ts.data import as_dataset
+from automl_ts.errors import NoticeWarning
 from automl_ts.run.launch import fit
 from automl_ts.settings import Scope, Settings
 
@@ -29,3 +32,10 @@ def planted():
         return as_dataset(X, np.array(labels)[y])
 
     return make
+
+
+@pytest.fixture
+def notices(recwarn):
+    """Calling it gives the text of each `NoticeWarning` so far."""
+    warnings.simplefilter("always", NoticeWarning)
+    return lambda: [str(w.message) for w in recwarn if w.category is NoticeWarning]

@@ -1,15 +1,19 @@
+import json
 import pickle
+import warnings
 
+import joblib
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn import config_context
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from automl_ts import AutoClassifier, UserError, load
+from automl_ts import AutoClassifier, NoticeWarning, UserError, component, load, resources
 from automl_ts.plugin import Spec
 from tests.curves import bumps
 
@@ -123,3 +127,46 @@ def test_workers_run_a_local_component_repeatably_and_leave_no_files(tmp_path, m
     np.testing.assert_array_equal(first.predict_proba(X), second.predict_proba(X))
     assert len(first.study_.trials) == 16
     assert not list(tmp_path.iterdir())
+
+
+def test_options_may_be_numpy_scalars_and_jobs_may_count_back(tmp_path, monkeypatch):
+    monkeypatch.setattr(joblib, "cpu_count", lambda: 3)
+    options = {"trials": np.int64(1), "n_jobs": np.int32(-2), "cv": np.int64(3)}
+    auto = quick(**options, ensemble=np.False_, only="flatten", out=tmp_path).fit(*bumps())
+    settings = json.loads((tmp_path / "summary.json").read_bytes())["settings"]
+    assert (settings["trials"], settings["jobs"]) == (1, resources.cores(-2))
+    assert len(auto.predict(bumps()[0])) == 30
+
+
+def test_a_frame_gives_its_names_and_index_to_the_estimator_and_to_the_loaded_model(tmp_path):
+    X, y = bumps()
+    frame = pd.DataFrame(X[:, 0], columns=[f"t{i}" for i in range(32)], index=range(130, 100, -1))
+    auto = quick(only="flatten").fit(frame, y)
+    auto.save(tmp_path / "model.amts")
+    for model in (auto, load(tmp_path / "model.amts")):
+        assert (model.n_features_in_, model.classes_.tolist()) == (32, [0, 1])
+        assert model.feature_names_in_.tolist() == frame.columns.tolist()
+        table = model.predict_frame(frame)
+        assert table.index.equals(frame.index)
+        np.testing.assert_allclose(table[["p_0", "p_1"]], model.predict_proba(frame), atol=1e-4)
+    assert not hasattr(auto.fit(X[:, 0], y), "feature_names_in_")
+
+
+def test_pandas_output_suits_the_components_and_changes_no_fit():
+    X, y = bumps()
+    steps = make_pipeline(component("difference"), component("flatten"))
+    frame = steps.set_output(transform="pandas").fit_transform(X)
+    assert (frame.shape, frame.columns[0]) == ((30, 31), "flatten0")
+    plain = quick(only="dwt,flatten,anova").fit(X, y).predict_proba(X)
+    with config_context(transform_output="pandas"):
+        auto = quick(only="dwt,flatten,anova").fit(X, y)
+    with warnings.catch_warnings(action="error"):
+        np.testing.assert_allclose(auto.predict_proba(X), plain, atol=1e-5)
+
+
+def test_a_notice_is_a_warning_at_the_callers_line():
+    X, y = bumps()
+    auto = quick(only="flatten").fit(X, y)
+    with pytest.warns(NoticeWarning) as caught:
+        auto.predict(1000 * X)
+    assert caught[0].filename == __file__

@@ -2,6 +2,7 @@
 
 import logging
 import sys
+import warnings
 from collections.abc import Callable
 from contextlib import redirect_stderr, redirect_stdout
 from functools import wraps
@@ -9,9 +10,9 @@ from typing import Any, TextIO, cast
 
 import typer
 
-from automl_ts.cli import compare, demo, fit, inspect, predict, report, study
+from automl_ts.cli import compare, demo, export, fit, inspect, predict, report, study
 from automl_ts.cli.plugins import app as plugins_app
-from automl_ts.errors import UserError
+from automl_ts.errors import NoticeWarning, UserError
 from automl_ts.terminal import PrintableStream, accept_any_text, printable
 
 
@@ -28,7 +29,7 @@ def _printing_safely(command: Callable[..., None]) -> Callable[..., None]:
 
 
 app = typer.Typer(
-    help="Turn a file of labelled time series or spectra into a classifier.",
+    help="Turn a file of labelled time series or spectra into a model.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -40,11 +41,16 @@ for command in (
     predict.predict,
     predict.evaluate,
     report.report,
+    export.export,
     study.study,
     compare.compare,
 ):
     app.command()(_printing_safely(command))
 app.add_typer(plugins_app, name="plugins")
+
+
+def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
+    print(printable(f"Warning: {message}"), file=sys.stderr)
 
 
 def run(started: float) -> None:
@@ -53,7 +59,9 @@ def run(started: float) -> None:
     accept_any_text(sys.stderr)
     logging.basicConfig(stream=PrintableStream(sys.stderr), format="Warning: %(message)s")
     try:
-        app(obj=started)
+        with warnings.catch_warnings(action="always", category=NoticeWarning):
+            warnings.showwarning = _show_warning
+            app(obj=started)
     except UserError as error:
         print(printable(f"Error: {error}"), file=sys.stderr)
         sys.exit(2)

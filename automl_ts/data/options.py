@@ -75,6 +75,19 @@ class Options:
             return self.channels
         return [name for name in listed_names(self.channels) if not _RANGE.fullmatch(name)] or None
 
+    def typed(self) -> tuple[tuple[str, str], ...]:
+        """Those that no role records. A table's path is left out, since a model may be shared."""
+        options = {
+            "layout": self.layout,
+            "task": self.task,
+            "id": self.id,
+            "time": self.time,
+            "channels": ",".join(listed_names(self.channels)),
+            "ignore": ",".join(listed_names(self.ignore)),
+            "labels": None if self.labels is None else "TABLE",
+        }
+        return tuple((name, str(value)) for name, value in options.items() if value)
+
     def used(self, *names: str) -> list[str]:
         """Those of these options that were given, as they are typed."""
         given = [name for name in names if getattr(self, name) is not None]

@@ -78,7 +78,7 @@ def read(
 
 def read_training(source: Any, options: Options) -> Dataset | Stream:
     """Training data, with its roles inferred, and no warning yet."""
-    options = _with_own_labels(source, options)
+    given, options = options.typed(), _with_own_labels(source, options)
     try:
         opened = open_source(source, options)
         if isinstance(opened, Parsed):
@@ -88,7 +88,8 @@ def read_training(source: Any, options: Options) -> Dataset | Stream:
 
             data = read_table(opened, options)
         del opened  # It may be as large as the data.
-        data = replace(data, roles=replace(data.roles, sheet=options.sheet, header=options.header))
+        roles = replace(data.roles, sheet=options.sheet, header=options.header, given=given)
+        data = replace(data, roles=roles)
         if options.task is None and data.roles.layout != "archive":
             data = data.noting(*other_reading(data.classes))
     except UserError as error:

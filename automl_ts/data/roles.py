@@ -1,6 +1,6 @@
 """What each column, row and part of a path means."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
 Layout: TypeAlias = Literal["array", "archive", "wide", "transposed", "long", "folder", "stream"]
@@ -36,6 +36,7 @@ class Roles:
         matrix: the layout in which a format's bare matrix was read.
         ranges: the parts of a spectrum's axis that were chosen.
         candidates: if no label was found, the options that would give one, each with its effect.
+        given: the options of `read` that the user gave, as they are typed.
     """
 
     layout: Layout = "array"
@@ -55,6 +56,7 @@ class Roles:
     matrix: str | None = None
     ranges: Ranges = ()
     candidates: tuple[str, ...] = ()
+    given: tuple[tuple[str, str], ...] = field(default=(), compare=False)
 
     @property
     def row_per_point(self) -> bool:
@@ -75,4 +77,4 @@ class Roles:
             "group": "none" if self.ungrouped else self.group,
             "channels": ",".join(f"{low:g}..{high:g}" for low, high in self.ranges),
         }
-        return {name: value for name, value in options.items() if value}
+        return {name: value for name, value in options.items() if value} | dict(self.given)

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
+from sklearn.metrics import roc_curve
 
 from automl_ts.arrays import Floats, Ints
 from automl_ts.evaluation.result import Result
@@ -58,6 +59,19 @@ class Suspect:
 
 
 @dataclass(frozen=True, eq=False)
+class Roc:
+    """One class against the rest: the `false` and `true` positive rates at each threshold."""
+
+    false: Floats
+    true: Floats
+    thresholds: Floats
+
+    @property
+    def area(self) -> float:
+        return float(np.trapezoid(self.true, self.false))
+
+
+@dataclass(frozen=True, eq=False)
 class HeldOut:
     """The members' out-of-fold `probabilities`, blended. Having chosen them, they flatter."""
 
@@ -97,6 +111,17 @@ class HeldOut:
         """For each class that has a held-out case."""
         scores = per_class(self.confusion, self.classes)
         return {name: own for name, own in scores.items() if own["cases"]}
+
+    def roc(self) -> dict[str, Roc]:
+        """For each class that has held-out cases, but not all of them."""
+        weights = np.broadcast_to(self.weights, self.y.shape)
+        return {
+            name: Roc(
+                *roc_curve(self.y == code, self.probabilities[:, code], sample_weight=weights)
+            )
+            for code, name in enumerate(self.classes)
+            if 0 < np.mean(self.y == code) < 1
+        }
 
     def mix_ups(self, most: int) -> list[tuple[str, str, int]]:
         """The commonest errors, as (true class, predicted class, cases)."""

@@ -179,12 +179,10 @@ class Result:
 
 
 def result_of(source: Any) -> Result:
-    """A Result as it is, or the one that a fitted `AutoClassifier` or `AutoRegressor` holds."""
+    """A Result as it is, or the one that a fitted estimator holds."""
     result = getattr(source, "result_", source)
     if not isinstance(result, Result):
-        raise UserError(
-            f"This needs a fitted AutoClassifier or AutoRegressor, or its result_, not {source!r}."
-        )
+        raise UserError(f"This needs a fitted estimator or its result_, not {source!r}.")
     return result
 
 

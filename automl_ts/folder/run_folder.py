@@ -58,6 +58,14 @@ class RunFolder:
         self._database: Database | None = None
         self.state: dict[str, Any] = {}
 
+    @classmethod
+    def finished(cls, path: Path) -> Self:
+        if not (folder := cls(path)).summary.exists():
+            raise UserError(
+                f"{path} holds no finished run. Make one with: automl-ts fit FILE --out RUN"
+            )
+        return folder
+
     def __enter__(self) -> Self:
         try:
             self.path.mkdir(parents=True, exist_ok=True)

@@ -74,7 +74,7 @@ class Ensemble:
         """The outputs before the decision, with each case taken whole."""
         pipelines = [member.pipeline for member in self.members]
         for pipeline in pipelines:
-            pipeline.use_threads(jobs or resources.cores())
+            pipeline.use_threads(resources.cores(jobs))
         outputs, size = np.zeros((len(data), self.task.width)), self._batch_size(data)
         for start in range(0, len(data), size):
             rows = slice(start, start + size)

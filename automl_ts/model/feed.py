@@ -1,6 +1,5 @@
 """A model on a live log, which arrives in chunks."""
 
-import logging
 from functools import partial
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any
@@ -9,6 +8,7 @@ import numpy as np
 
 from automl_ts.arrays import Floats
 from automl_ts.data import Stream
+from automl_ts.errors import notify
 from automl_ts.model.ensemble import Ensemble
 from automl_ts.model.logs import blank_assessment, is_too_short, judge_windows, parted, windowing_of
 from automl_ts.streams.live import LiveStretch
@@ -17,7 +17,6 @@ from automl_ts.streams.timeline import Timeline
 if TYPE_CHECKING:
     import pandas as pd
 
-logger = logging.getLogger(__name__)
 
 Columns = dict[str, list[Any]]
 
@@ -26,7 +25,7 @@ class Feed:
     """Answers each row as `predict_table(log, by="row")` would, once `delay` more have arrived.
 
     A break in time, or a new recording's id, settles all the rows before it. Each way in which the
-    log is unlike the training data is logged as a warning when it begins.
+    log is unlike the training data is told in a warning when it begins.
 
     Attributes:
         delay: in rows, at the training log's rate.
@@ -98,7 +97,7 @@ class Feed:
             if not reason:
                 self._told.clear()
             elif reason not in self._told:
-                logger.warning("Unlike the training data, the feed now has %s.", reason)
+                notify(f"Unlike the training data, the feed now has {reason}.")
                 self._told.add(reason)
         stamps = self._chunk.stamps(times) if self._chunk and len(times) else times
         keys = {"id": [self._recording] * len(times), "time": stamps.tolist()}

@@ -1,6 +1,5 @@
 """Runs a model along a continuous log, and scores it there."""
 
-import logging
 from dataclasses import asdict, replace
 from functools import partial
 from typing import Any
@@ -11,7 +10,7 @@ from automl_ts.arrays import Floats, Mask
 from automl_ts.data import Dataset, Stream
 from automl_ts.data.series import from_array
 from automl_ts.data.wording import counted, listed
-from automl_ts.errors import UserError
+from automl_ts.errors import UserError, notify
 from automl_ts.model.ensemble import Ensemble
 from automl_ts.novelty.assessment import Assessment
 from automl_ts.novelty.inspector import MOST_NOVELTY
@@ -20,8 +19,6 @@ from automl_ts.streams.events import count_events
 from automl_ts.streams.timeline import Timeline
 from automl_ts.streams.windowing import Windowing
 from automl_ts.tasks import Scores
-
-logger = logging.getLogger(__name__)
 
 TOO_SHORT = "too few rows between its breaks to be judged"
 
@@ -72,7 +69,7 @@ def is_too_short(span: Floats | float, windowing: Windowing) -> Mask:
 
 
 def answer_log(model: Ensemble, stream: Stream, jobs: int | None) -> Answers:
-    """Stretches that are unlike the training log are named in a logged warning."""
+    """Stretches that are unlike the training log are named in a `NoticeWarning`."""
     windowing = windowing_of(model)
     timeline = Timeline.of(stream.times, stream.starts, windowing.interval_of(stream))
     grid = windowing.grid(timeline)
@@ -85,11 +82,9 @@ def answer_log(model: Ensemble, stream: Stream, jobs: int | None) -> Answers:
             firsts = rows[np.diff(rows, prepend=-2) > 1]
             names = stream.ids[stream.starts.searchsorted(firsts, "right") - 1]
             places = map("{} at {}".format, names, stream.stamps(stream.times[firsts]).tolist())
-            logger.warning(
-                "Unlike the training data, the log has %s, around %s: from %s.",
-                fault,
-                counted(len(rows), "row"),
-                listed(list(places)),
+            notify(
+                f"Unlike the training data, the log has {fault}, around "
+                f"{counted(len(rows), 'row')}: from {listed(list(places))}."
             )
     return Answers(stream, grid, windowing.window, outputs, assessment)
 

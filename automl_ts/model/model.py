@@ -1,16 +1,16 @@
 """The model as its users meet it: raw data in, answers out."""
 
-import logging
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from os import PathLike
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from automl_ts.arrays import Array, Floats
 from automl_ts.data import Dataset, Stream
-from automl_ts.errors import UserError, unknown
+from automl_ts.errors import UserError, notify, unknown
+from automl_ts.model.contents import Contents
 from automl_ts.model.ensemble import Ensemble
 from automl_ts.model.feed import Feed
 from automl_ts.model.logs import answer_log, read_log, score_log
@@ -22,7 +22,8 @@ from automl_ts.plugin.registry import Registry
 from automl_ts.streams.answers import Answers
 from automl_ts.tasks import Scores
 
-logger = logging.getLogger(__name__)
+if TYPE_CHECKING:
+    import pandas as pd
 
 BY = ("case", "group", "segment", "window", "row")
 
@@ -32,8 +33,8 @@ class Model(Ensemble):
     """What `fit` makes and `load` gives back.
 
     Its methods take a path, a `Dataset`, or anything that `AutoClassifier.fit` takes. Cases unlike
-    the training data are named in a logged warning. A model of streams takes a log instead: a path,
-    a `Stream`, a DataFrame or an array of (rows, channels). It answers for each row.
+    the training data are named in a `NoticeWarning`. A model of streams takes a log instead: a
+    path, a `Stream`, a DataFrame or an array of (rows, channels). It answers for each row.
     """
 
     @property
@@ -42,9 +43,33 @@ class Model(Ensemble):
         return self.task.classes
 
     @property
+    def classes_(self) -> Array:
+        """As in scikit-learn, a model of a number has no such attribute."""
+        if not len(self.classes):
+            raise AttributeError("This model predicts a number, and has no classes_.")
+        return self.classes
+
+    @property
+    def n_features_in_(self) -> int:
+        """The columns of signal: its points, or its channels if it has several or runs in rows."""
+        schema = self.schema
+        by_channel = len(schema.channels) > 1 or schema.roles.row_per_point
+        return len(schema.roles.signal) or (len(schema.channels) if by_channel else schema.length)
+
+    @property
+    def feature_names_in_(self) -> Array:
+        if not self.schema.roles.signal:
+            raise AttributeError("This model was fitted without the names of columns.")
+        return np.array(self.schema.roles.signal, dtype=object)
+
+    @property
     def plugins(self) -> dict[str, str]:
         """For each component in use, the distribution that provides it."""
         return {name: source.plugin for name, source in self.components.items()}
+
+    def describe(self, plugins: Iterable[object] = ()) -> Contents:
+        """What it expects and holds, as `automl-ts inspect MODEL` prints it."""
+        return Contents(self, Registry(plugins).catalog)
 
     def read(self, source: Any, *, labels: Any = None) -> Dataset | Stream:
         """New data, read and checked as the training data was. `labels` is a table of them."""
@@ -90,6 +115,18 @@ class Model(Ensemble):
             return group_table(data, self.task, outputs, assessment)
         return {"id": data.ids.tolist(), **self.task.columns(outputs), **assessment.columns()}
 
+    def predict_frame(
+        self, source: Any, *, by: str | None = None, jobs: int | None = None
+    ) -> "pd.DataFrame":
+        """`predict_table` as a DataFrame. Cases from the rows of a DataFrame keep its index."""
+        import pandas as pd
+
+        frame = pd.DataFrame(self.predict_table(source, by=by, jobs=jobs))
+        in_order = self.schema.roles.layout in ("array", "wide") and by in (None, "case")
+        if in_order and isinstance(source, pd.DataFrame) and len(source) == len(frame):
+            frame.index = source.index
+        return frame
+
     def evaluate(self, source: Any, *, jobs: int | None = None) -> Scores:
         """Scores on labelled data. A log is scored by labelled row, and by event."""
         data = self.read(source)
@@ -120,10 +157,10 @@ class Model(Ensemble):
         return self.outputs(data, jobs)
 
     def _named(self, data: Dataset) -> Assessment:
-        """The assessment, whose marked cases are named in the log."""
+        """The assessment, whose marked cases are named in warnings."""
         assessment = self.assess(data)
         for sentence in assessment.sentences(data.ids):
-            logger.warning("%s", sentence)
+            notify(sentence)
         return assessment
 
     def _announced(self, data: Dataset) -> Assessment:
@@ -140,7 +177,7 @@ def _with_verdict(answers: Answers) -> Answers:
 
 def _warn(verdict: str) -> None:
     if verdict:
-        logger.warning("%s", verdict)
+        notify(verdict)
 
 
 def _units(data: Dataset) -> int:

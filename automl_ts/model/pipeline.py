@@ -102,7 +102,7 @@ class Pipeline:
         memo = {} if memo is None else memo
         inputs = join([branch.transform(data, memo) for branch in self.branches])
         if self.ranker:
-            inputs = self.ranker.estimator.transform(inputs)
+            inputs = np.asarray(self.ranker.estimator.transform(inputs))
         return task.outputs(self.head.estimator, inputs)
 
     def use_threads(self, threads: int) -> None:

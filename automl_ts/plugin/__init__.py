@@ -7,7 +7,7 @@ from automl_ts.plugin import import_times  # noqa: F401  It must see the plugins
 from automl_ts.plugin.dimensions import Choice, Dimension, Float, Int
 from automl_ts.plugin.hooks import hookimpl
 from automl_ts.plugin.readers import Measurement, Reader, Request
-from automl_ts.plugin.spec import KINDS, Effort, Kind, Params, Shape, Spec
+from automl_ts.plugin.spec import KINDS, Effort, Kind, Method, Params, Shape, Spec
 
 __all__ = [
     "KINDS",
@@ -18,6 +18,7 @@ __all__ = [
     "Int",
     "Kind",
     "Measurement",
+    "Method",
     "Params",
     "Reader",
     "Request",

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, TransformerMixin
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import check_array
+from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -68,6 +69,19 @@ class SeriesTransformer(TransformerMixin, BaseEstimator):
     def transform(self, X: ArrayLike) -> Floats:
         check_is_fitted(self)
         return self.apply(as_series(X, self.shape_))
+
+    def _gives_features(self) -> bool:
+        return not hasattr(self, "shape_") or self._blank_output().ndim == 2
+
+    def _blank_output(self) -> Floats:
+        return self.apply(np.zeros((1, *self.shape_), np.float32))
+
+    @available_if(_gives_features)
+    def get_feature_names_out(self, input_features: ArrayLike | None = None) -> Array:
+        """An extractor's, for `set_output`. A decomposer's series do not fit in a DataFrame."""
+        check_is_fitted(self)
+        prefix, count = type(self).__name__.lower(), self._blank_output().shape[1]
+        return np.array([f"{prefix}{number}" for number in range(count)], dtype=object)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

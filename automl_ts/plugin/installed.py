@@ -1,14 +1,11 @@
 """The plugins that are installed, and those of them that the user has switched off."""
 
-import logging
 import os
 import re
 from importlib.metadata import EntryPoint, entry_points
 
-from automl_ts.errors import UserError
+from automl_ts.errors import UserError, notify
 from automl_ts.plugin.hooks import GROUP
-
-logger = logging.getLogger(__name__)
 
 BUILT_IN = "automl-ts"
 SWITCH = "AUTOML_TS_DISABLE_PLUGINS"
@@ -30,7 +27,7 @@ def switched_off(distributions: list[str]) -> list[str]:
     if BUILT_IN in named:
         raise UserError(f"{SWITCH} cannot switch off {BUILT_IN}. Use --exclude for a built-in.")
     for name in sorted(named - set(map(_normalised, distributions))):
-        logger.warning("%s names %s, which is not an installed plugin.", SWITCH, name)
+        notify(f"{SWITCH} names {name}, which is not an installed plugin.")
     return [name for name in distributions if _normalised(name) in named]
 
 

@@ -8,7 +8,7 @@ from importlib.metadata import EntryPoint
 from types import SimpleNamespace
 from typing import Any, TypeVar
 
-from automl_ts.errors import UserError
+from automl_ts.errors import UserError, notify
 from automl_ts.plugin.catalog import Catalog
 from automl_ts.plugin.hooks import hookimpl
 from automl_ts.plugin.installed import BUILT_IN, SWITCH, installed_plugins, switched_off
@@ -137,7 +137,7 @@ class Registry:
 
     def _skip(self, problem: str) -> None:
         self.problems.append(problem)
-        logger.warning("%s", problem)
+        notify(problem)
 
 
 def _hook(kind: Kind) -> str:

@@ -58,7 +58,11 @@ def is_library(package: str) -> bool:
     """Whether it is installed among Python's libraries, and not from a folder being worked on."""
     spec = _find(package)
     places = [*(spec.submodule_search_locations or ()), spec.origin] if spec else []
-    return any(place and place.startswith(_LIBRARIES) for place in places)
+    # A cluster's modules, and `pip install --target`, put libraries on PYTHONPATH.
+    homes = (Path(place).parent for place in places if place)
+    return any(place and place.startswith(_LIBRARIES) for place in places) or any(
+        any(home.glob("*.dist-info/INSTALLER")) for home in homes
+    )
 
 
 def _imports(tree: ast.AST, package: str | None) -> Iterator[str]:
@@ -76,11 +80,14 @@ def _find(module: str) -> ModuleSpec | None:
     """`find_spec`, without importing the module's parents."""
     if script := module == "__main__" and getattr(sys.modules[module], "__file__", None):
         return ModuleSpec(module, None, origin=script)
-    parent = module.rpartition(".")[0]
+    parent, _, last = module.rpartition(".")
     if not parent or module in sys.modules:
         with suppress(ValueError):
             return find_spec(module)
         return None
     package = _find(parent)
     places = package and package.submodule_search_locations
-    return PathFinder.find_spec(module, list(places)) if places else None
+    # Under its full name, a folder with no __init__.py would ask for its parent in sys.modules.
+    if spec := PathFinder.find_spec(last, list(places or ())):
+        spec.name = module
+    return spec

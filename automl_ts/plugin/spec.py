@@ -54,6 +54,14 @@ class Effort:
 
 
 @dataclass(frozen=True)
+class Method:
+    """A step in a paper's `words`, such as "PLS with 8 components", and the `works` to cite."""
+
+    words: str
+    works: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
 class Spec:
     """A component, as its plugin declares it. Only the first four fields are required.
 
@@ -79,6 +87,8 @@ class Spec:
         preset: another component with some parameters fixed; searched only when named.
         standard: for a regressor that is its field's usual method, the name under which the report
             compares the model with it.
+        method: words a fitted one, with its actual settings, for a paper's methods section. By
+            default that is its name and parameters.
         plugin: the distribution that provides it. The registry fills this in.
     """
 
@@ -100,6 +110,7 @@ class Spec:
     local: bool = False
     preset: bool = False
     standard: str = ""
+    method: Callable[[Any], Method] | None = None
     plugin: str = ""
 
     def __post_init__(self) -> None:

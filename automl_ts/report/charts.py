@@ -1,12 +1,12 @@
 """The charts of a run. Their size is bounded, however large the data."""
 
-import logging
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 
+from automl_ts.errors import notify
 from automl_ts.evaluation.held_out import HeldOut
 from automl_ts.evaluation.result import Result
 from automl_ts.model.pipeline import FittedBranch
@@ -21,10 +21,8 @@ from automl_ts.report.axis import (
     nanmean,
     sample,
 )
-from automl_ts.report.chart import GREY, PALETTE, Chart, Line, Shade
+from automl_ts.report.chart import GREY, PALETTE, Chart, Line, Shade, shortened
 from automl_ts.report.coefficients import Coefficient, trace
-
-logger = logging.getLogger(__name__)
 
 _MOST_CHANNELS, _MOST_BANDS = 12, 16
 _MOST_POINTS, _MOST_POINTS_IN_ALL = 500, 60_000
@@ -66,7 +64,7 @@ def decomposition(result: Result, member: int, kept: Sequence[Coefficient]) -> l
                 charts = _band_charts(result, branch.up_to(decomposer), kept)
             except Exception as error:
                 # A plugin's fault must not cost the user the whole report.
-                logger.warning("The bands of %s cannot be drawn: %r", decomposer.name, error)
+                notify(f"The bands of {decomposer.name} cannot be drawn: {error!r}")
                 return []
             if charts:
                 return charts
@@ -82,6 +80,17 @@ def calibration(held_out: HeldOut) -> Chart:
         Line(confidence, right, PALETTE[0], "this model", "dots"),
     ]
     return Chart("Calibration: share that was right", "probability given to the answer", lines)
+
+
+def roc(held_out: HeldOut, colours: Mapping[int, str]) -> Chart:
+    """Of two classes only the second is drawn, since the first is its mirror image."""
+    curves, ends = held_out.roc(), np.array([0.0, 1.0])
+    lines = [Line(ends, ends, GREY, "chance", "dashed")]
+    for code, colour in list(colours.items())[len(held_out.classes) == 2 :]:
+        if curve := curves.get(name := held_out.classes[code]):
+            label = f"{shortened(name, 18)} (AUC {curve.area:.3f})"
+            lines.append(Line(curve.false, curve.true, colour, label))
+    return Chart("ROC", "false positive rate", lines, y_label="true positive rate")
 
 
 def progress(result: Result) -> Chart | None:

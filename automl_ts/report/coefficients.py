@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from os import PathLike
 from typing import Any
 
 import numpy as np
 
 from automl_ts.errors import UserError
-from automl_ts.model import Model
+from automl_ts.model import Model, load
 from automl_ts.model.pipeline import Pipeline, Stage
 from automl_ts.plugin.protocols import Locatable, Origin, Selective
 
@@ -38,8 +39,10 @@ def kept(source: Any) -> list[Coefficient]:
     Features that have no place on the axis, such as pooled convolutions, are not listed.
 
     Args:
-        source: a fitted `AutoClassifier`, its `result_`, or a `Model`.
+        source: a run's folder, a fitted `AutoClassifier`, its `result_`, or a `Model`.
     """
+    if isinstance(source, str | PathLike):
+        source = load(source)
     model = getattr(source, "model_", None) or getattr(source, "model", source)
     if not isinstance(model, Model):
         raise UserError(f"This needs a fitted AutoClassifier or a Model, not {source!r}.")

@@ -1,23 +1,17 @@
 """A run in words: its members, its components' best scores, and how to repeat it."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from automl_ts.data.wording import counted
 from automl_ts.evaluation.result import Result
 from automl_ts.model.pipeline import Pipeline
 from automl_ts.plugin import Spec
-from automl_ts.recipe import Prepare, Step
+from automl_ts.recipe import Step
 from automl_ts.settings import Scope
 from automl_ts.shell import command_line
 from automl_ts.tasks.sklearn_scorers import is_custom
 from automl_ts.trial import Trial
-
-_PREPARATIONS = {
-    "pad": "short cases are padded",
-    "cases": "each series is standardised by itself",
-    "none": "values keep their zero",
-}
 
 
 @dataclass(frozen=True)
@@ -48,9 +42,8 @@ def component_records(result: Result) -> list[ComponentRecord]:
 
 def in_words(pipeline: Pipeline, catalog: Mapping[str, Spec]) -> list[tuple[str, str]]:
     """Each of a member's components once, in order, with what it does."""
-    steps = {"prepare": "; ".join(_preparation(pipeline.recipe.prepare)).capitalize()}
-    steps |= {step.name: _description(step, pipeline, catalog) for step in pipeline.recipe.steps()}
-    return [(name, words) for name, words in steps.items() if words]
+    steps = {step.name: _description(step, pipeline, catalog) for step in pipeline.recipe.steps()}
+    return list(steps.items())
 
 
 def windowing_in_words(result: Result) -> str:
@@ -78,11 +71,8 @@ def command(result: Result) -> str | None:
         return None
     if is_custom(settings.metric or ""):
         return None
-    keys = {"id": roles.id, "time": roles.time} if roles.layout in ("long", "stream") else {}
     options = {
-        "label": roles.label,
-        **keys,
-        "group": "none" if roles.ungrouped else roles.group,
+        **roles.as_options(),
         "budget": settings.budget and f"{settings.budget:g}",
         "trials": settings.trials,
         "metric": settings.metric,
@@ -99,14 +89,6 @@ def command(result: Result) -> str | None:
     words = [word for name, value in options.items() if value for word in (f"--{name}", str(value))]
     flags = [] if settings.ensemble else ["--no-ensemble"]
     return command_line(["automl-ts", "fit", "FILE", "--out", "RUN", *words, *flags])
-
-
-def _preparation(prepare: Prepare) -> Iterator[str]:
-    yield from filter(None, map(_PREPARATIONS.get, (prepare.length, prepare.normalise)))
-    if prepare.window:
-        yield f"reads the middle {prepare.window:,} rows of a window"
-    if prepare.cases:
-        yield f"trained on at most {prepare.cases:,} cases"
 
 
 def _description(step: Step, pipeline: Pipeline, catalog: Mapping[str, Spec]) -> str:

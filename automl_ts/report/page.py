@@ -11,6 +11,7 @@ from automl_ts.data.wording import counted
 from automl_ts.evaluation.concerns import concerns
 from automl_ts.evaluation.effects import what_matters
 from automl_ts.evaluation.result import Result
+from automl_ts.model.wording import method_of
 from automl_ts.plugin.registry import Registry
 from automl_ts.report import charts, descriptions, explanations
 from automl_ts.report.chart import HIGHLIGHT, Chart, shortened
@@ -41,6 +42,7 @@ def render(result: Result) -> str:
         timelines=timelines(result),
         windowing=descriptions.windowing_in_words(result),
         words=[descriptions.in_words(member.pipeline, catalog) for member in result.model.members],
+        methods=[_sentence(method_of(m.pipeline, catalog).words) for m in result.model.members],
         insides=_insides(result),
         records=descriptions.component_records(result),
         progress=charts.progress(result),
@@ -68,6 +70,10 @@ def _insides(result: Result) -> list[tuple[int, list[Chart], list[Coefficient]]]
         if bands or own:
             insides.append((place, bands, own))
     return insides
+
+
+def _sentence(words: str) -> str:
+    return words[:1].upper() + words[1:]
 
 
 def _render(template: str, result: Result, **values: Any) -> str:

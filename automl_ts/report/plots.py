@@ -1,10 +1,14 @@
-"""The report's plots as matplotlib figures. Each takes a fitted estimator or a `Result`."""
+"""The report's plots as matplotlib figures.
+
+Each takes a run's folder, a fitted estimator or its `result_`.
+"""
 
 import io
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -13,14 +17,15 @@ from matplotlib.patches import Patch
 from automl_ts.errors import UserError
 from automl_ts.evaluation.held_out import HeldOut
 from automl_ts.evaluation.residuals import Residuals
-from automl_ts.evaluation.result import result_of
-from automl_ts.report import charts, findings
-from automl_ts.report.chart import GREY, HIGHLIGHT, Chart, shortened
+from automl_ts.report import charts, explanations, findings
+from automl_ts.report.axis import colours
+from automl_ts.report.chart import GREY, HIGHLIGHT, PALETTE, Chart, shortened
 from automl_ts.report.coefficients import kept
+from automl_ts.report.sources import open_result
 from automl_ts.report.timelines import timelines
 
 _NOTHING_HELD_OUT = "No case could be held out, so there is nothing to plot."
-_NUMBERED_CLASSES, _NAMED_CLASSES = 16, 64
+_NUMBERED_CLASSES, _NAMED_CLASSES, _NAMED_CHANNELS = 16, 64, 30
 _LONGEST_NAME, _LETTERS_PER_INCH = 30, 11
 _STYLES: dict[str, dict[str, Any]] = {
     "solid": {"linewidth": 1.4},
@@ -29,6 +34,10 @@ _STYLES: dict[str, dict[str, Any]] = {
     "dashed": {"linewidth": 1.0, "linestyle": "--"},
     "dots": {"linestyle": "", "marker": "o", "markersize": 4},
 }
+
+
+class NothingToPlot(UserError):
+    """The run has nothing of this kind."""
 
 
 class _Figure(Figure):
@@ -42,7 +51,38 @@ class _Figure(Figure):
 
 def curves(source: Any) -> Figure:
     """Each class's mean curve, with the important bands shaded."""
-    return _figure(charts.class_curves(result_of(source)), shaded="important band")
+    return _figure(charts.class_curves(open_result(source)), shaded="important band")
+
+
+def importance(source: Any) -> Figure:
+    """The importance along the axis, with its 95% interval. For a log, that of each channel."""
+    result = open_result(source)
+    if panels := explanations.importance_curves(result):
+        return _figure(panels, shaded="important band")
+    if not (channels := result.channel_importance[:_NAMED_CHANNELS][::-1]):
+        raise NothingToPlot("Importance was not measured. Use importance(), or automl-ts report.")
+    figure = _Figure(figsize=(6, 1.2 + 0.3 * len(channels)), layout="constrained")
+    axes = figure.add_subplot(xlabel="importance, with its 95% interval")
+    values, highs = np.array([(band.value, band.high) for band in channels]).T
+    names = [_plain(shortened(band.channel, _LONGEST_NAME)) for band in channels]
+    axes.barh(range(len(names)), values, xerr=highs - values, tick_label=names, color=PALETTE[0])
+    axes.spines[["top", "right"]].set_visible(False)
+    return figure
+
+
+def coefficients(source: Any) -> Figure:
+    """The weightiest linear member's coefficients along the axis."""
+    result = open_result(source)
+    if member := next(explanations.linear_members(result), None):
+        return _figure(explanations.coefficient_curves(result, member), shaded="important band")
+    raise NothingToPlot("No member is linear in the series. Fit with only='flatten' to get one.")
+
+
+def scores(source: Any) -> Figure:
+    """The cases on their first two principal components."""
+    if chart := explanations.score_plot(open_result(source)):
+        return _figure([chart], (5.5, 5))
+    raise NothingToPlot("A score plot needs whole cases that differ.")
 
 
 def decomposition(source: Any, member: int | None = None) -> Figure:
@@ -51,13 +91,13 @@ def decomposition(source: Any, member: int | None = None) -> Figure:
     Args:
         member: its place in `model.members`, from 0. By default, the first that has bands.
     """
-    result, coefficients = result_of(source), kept(source)
+    every = kept(result := open_result(source))
     for place in range(len(result.model.members)):
-        own = [coefficient for coefficient in coefficients if coefficient.member == place]
+        own = [coefficient for coefficient in every if coefficient.member == place]
         if member in (None, place) and (bands := charts.decomposition(result, place, own)):
             return _figure(bands, shaded="kept")
     subject = "No member splits" if member is None else f"There is no member {member} that splits"
-    raise UserError(f"{subject} the series into bands. Fit with only='dwt' to get one.")
+    raise NothingToPlot(f"{subject} the series into bands. Fit with only='dwt' to get one.")
 
 
 def confusion(source: Any) -> Figure:
@@ -82,6 +122,12 @@ def confusion(source: Any) -> Figure:
     return figure
 
 
+def roc(source: Any) -> Figure:
+    """Each of the largest classes against the rest, from the held-out predictions."""
+    result = open_result(source)
+    return _figure([charts.roc(_held_out(result), colours(result))], (5.5, 5.5))
+
+
 def calibration(source: Any) -> Figure:
     """How often the model was right, against how sure it was."""
     return _figure([charts.calibration(_held_out(source))], (5, 4.5))
@@ -89,42 +135,52 @@ def calibration(source: Any) -> Figure:
 
 def residuals(source: Any) -> Figure:
     """A number's held-out predictions, and their residuals, against the measured values."""
-    result = result_of(source)
+    result = open_result(source)
     if len(result.model.classes):
-        raise UserError("This model predicts a class, which has no residuals. Plot its confusion.")
+        raise NothingToPlot(
+            "This model predicts a class, which has no residuals. Plot its confusion."
+        )
     if (found := Residuals.of(result)) is None:
-        raise UserError(_NOTHING_HELD_OUT)
+        raise NothingToPlot(_NOTHING_HELD_OUT)
     return _figure([findings.agreement(found), findings.errors(found)], (5.5, 8))
 
 
 def timeline(source: Any) -> Figure:
     """The labelled and the predicted target along held-out stretches of a log."""
-    if panels := timelines(result_of(source)):
+    if panels := timelines(open_result(source)):
         return _figure(panels)
-    raise UserError("This model was not fitted on a log, so there is no timeline to plot.")
+    raise NothingToPlot("This model was not fitted on a log, so there is no timeline to plot.")
 
 
 def progress(source: Any) -> Figure:
     """Every trial's validation loss over time, and the best so far."""
-    if chart := charts.progress(result_of(source)):
+    if chart := charts.progress(open_result(source)):
         return _figure([chart], (8, 3.5))
-    raise UserError("No trial was complete, so there is no progress to plot.")
+    raise NothingToPlot("No trial was complete, so there is no progress to plot.")
 
 
 def sizes(source: Any) -> Figure:
     """The validation score against the number of variables."""
-    if chart := charts.sizes(result_of(source)):
+    if chart := charts.sizes(open_result(source)):
         return _figure([chart], (8, 3.5))
-    raise UserError("Too few trials kept a small number of variables. Fit with max_variables.")
+    raise NothingToPlot("Too few trials kept a small number of variables. Fit with max_variables.")
+
+
+ALL: tuple[Callable[[Any], Figure], ...] = (
+    *(curves, importance, coefficients, scores, decomposition),
+    *(confusion, roc, calibration, residuals, timeline, progress, sizes),
+)
 
 
 def _held_out(source: Any) -> HeldOut:
-    result = result_of(source)
+    result = open_result(source)
     if not len(result.model.classes):
-        raise UserError("This model predicts a number, which has no classes. Plot its residuals.")
+        raise NothingToPlot(
+            "This model predicts a number, which has no classes. Plot its residuals."
+        )
     if held_out := HeldOut.of(result):
         return held_out
-    raise UserError(_NOTHING_HELD_OUT)
+    raise NothingToPlot(_NOTHING_HELD_OUT)
 
 
 def _figure(
@@ -137,6 +193,9 @@ def _figure(
         _draw(chart, figure.add_subplot(rows, columns, place))
     drawn = dict(zip(panels[0].lines, figure.axes[0].lines, strict=True))
     legend: dict[str, Artist] = {label: drawn[line] for label, line in panels[0].legend.items()}
+    if (last := panels[0].lines[-1]).spread:
+        colour = last.colour if len(legend) == 1 else GREY
+        legend[panels[0].ribbon] = Patch(color=colour, alpha=0.2, linewidth=0)
     if any(chart.shades for chart in panels):
         legend[shaded] = Patch(color=HIGHLIGHT, alpha=0.36, linewidth=0)
     names = [_plain(shortened(label, _LONGEST_NAME)) for label in legend]
@@ -151,13 +210,14 @@ def _draw(chart: Chart, axes: Axes) -> None:
         axes.axvspan(shade.start, shade.end, color=HIGHLIGHT, alpha=shade.opacity, linewidth=0)
     for line in chart.lines:
         if line.spread:
-            axes.fill_between(line.x, *line.spread, color=line.colour, alpha=0.1, linewidth=0)
+            axes.fill_between(line.x, *line.spread, color=line.colour, alpha=0.15, linewidth=0)
         style = "faint" if (line.colour, line.style) == (GREY, "solid") else line.style
         axes.plot(line.x, line.y, color=line.colour, **_STYLES[style])
     axes.update_datalim([(x, 0) for x in chart.reach], updatey=False)
     if names := [_plain(shortened(name, _LONGEST_NAME)) for name in chart.y_names]:
         axes.set_yticks(range(len(names)), names, fontsize=8)
     axes.set_title(_plain(chart.title), loc="left", fontsize=11)
+    axes.set_ylabel(_plain(chart.y_label))
     axes.set_xlabel(_plain(chart.x_label))
     axes.spines[["top", "right"]].set_visible(False)
 

@@ -1,1 +1,1 @@
-"""One run from start to end, and the folder that keeps it."""
+"""One run from start to end."""

@@ -23,14 +23,10 @@ from automl_ts.workers import open_workers
 
 def report(path: Path, plugins: Iterable[object] = ()) -> Result:
     """Measure a finished run's importance in full, and write its summary and page again."""
-    folder, plugins = RunFolder(path), list(plugins)
-    if not folder.summary.exists():
-        raise UserError(
-            f"{path} holds no finished run. Make one with: automl-ts fit FILE --out RUN"
-        )
-    with folder:
+    plugins = list(plugins)
+    with RunFolder.finished(path) as folder:
         model = folder.load_model(plugins)
-        _require_same_plugins(model, Registry(plugins).catalog)
+        require_same_plugins(model, Registry(plugins).catalog)
         return write_report(with_importance(folder.result(model), plugins), folder)
 
 
@@ -53,7 +49,7 @@ def write_report(result: Result, folder: RunFolder, clock: Clock | None = None) 
     return result
 
 
-def _require_same_plugins(model: Model, catalog: Catalog) -> None:
+def require_same_plugins(model: Model, catalog: Catalog) -> None:
     """Importance refits the members, so with other code it would describe another model."""
     now = provenance_of(catalog[name] for name in model.components)
     then = {name: source.code for name, source in model.components.items() if source.code}

@@ -1,12 +1,11 @@
 """Takes up a run where earlier commands left it, keeping only what today's code would repeat."""
 
-import logging
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
 from automl_ts.data.wording import counted, listed
-from automl_ts.errors import UserError
+from automl_ts.errors import UserError, notify
 from automl_ts.folder import RunFolder
 from automl_ts.model.pipeline import Pipeline
 from automl_ts.plugin.provenance import Provenance, changed_components
@@ -15,8 +14,6 @@ from automl_ts.search.history import History
 from automl_ts.search.space import Space
 from automl_ts.training.problem import Problem
 from automl_ts.trial import Trial
-
-logger = logging.getLogger(__name__)
 
 
 def resume(
@@ -64,12 +61,11 @@ def _with_outdated_marked(folder: RunFolder, components: Mapping[str, Provenance
     if changed:
         folder.update(finished=None)
         kept = sum(trial.outcome != "outdated" for trial in trials) - len(changed)
-        logger.warning(
-            "The code of %s has changed since this run began, or was not recorded. The run redoes "
-            "%s with a fresh budget, and keeps the other %d.",
-            listed(sorted(set().union(*changed.values()))),
-            counted(len(changed), "trial"),
-            kept,
+        notify(
+            f"The code of {listed(sorted(set().union(*changed.values())))} has changed "
+            "since this run began, or was not recorded. The run redoes "
+            f"{counted(len(changed), 'trial')} with a fresh budget, and keeps the other "
+            f"{kept}."
         )
     return [replace(t, outcome="outdated") if t.number in changed else t for t in trials]
 

@@ -14,6 +14,7 @@ from automl_ts.errors import UserError, unknown
 from automl_ts.plugin import Choice, Dimension, Float, Int
 from automl_ts.plugin.catalog import Catalog
 from automl_ts.recipe import Step
+from automl_ts.resources import cores
 from automl_ts.splits import check_cv
 from automl_ts.tasks.lookup import check_metric
 from automl_ts.tasks.sklearn_scorers import name_of
@@ -117,7 +118,7 @@ class Settings:
         budget: the run's total seconds. If neither it nor `trials` is given, it is 60.
         trials: the run's total number of trials. Without a budget, no decision reads the clock.
         metric: None for the task's default.
-        jobs: the cores to use; None for all.
+        jobs: the cores to use; None or -1 for all, and -2 for all but one.
         scheduler: the address of a Dask scheduler, or a Dask client.
         in_process: run trials in this process, where a debugger sees them and no limit holds.
         window: of a log, in rows or as a duration such as "2.5s"; None lets the search choose.
@@ -144,6 +145,12 @@ class Settings:
     scorer: Any = None
 
     def __post_init__(self) -> None:
+        for name, value in vars(self).items():
+            # A grid of options made with numpy holds its scalars, which JSON refuses.
+            if getattr(value, "shape", None) == ():
+                object.__setattr__(self, name, value.item())
+        if isinstance(self.jobs, int) and self.jobs < 0:
+            object.__setattr__(self, "jobs", None if self.jobs == -1 else cores(self.jobs))
         if self.budget is None and self.trials is None:
             object.__setattr__(self, "budget", DEFAULT_BUDGET)
         if self.scope.max_variables:

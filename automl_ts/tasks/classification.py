@@ -1,13 +1,12 @@
 """Predicting a class. The outputs are a probability for each."""
 
-import logging
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from automl_ts.arrays import Array, Floats, Ints, Mask
-from automl_ts.errors import UserError
+from automl_ts.errors import UserError, notify
 from automl_ts.plugin.context import FitContext
 from automl_ts.plugin.protocols import GramClassifier
 from automl_ts.plugin.spec import TaskName
@@ -22,8 +21,6 @@ from automl_ts.tasks.classification_metrics import (
 from automl_ts.tasks.metric import Metric
 from automl_ts.tasks.rare_events import AveragePrecision
 from automl_ts.tasks.task import Scores, Task
-
-logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -164,6 +161,6 @@ class Classification(Task):
                 f"({', '.join(map(str, self.classes[:5]))})."
             )
         if strangers:
-            logger.warning("The model never saw these classes: %s.", ", ".join(strangers))
+            notify(f"The model never saw these classes: {', '.join(strangers)}.")
         codes |= {label: self.width + i for i, label in enumerate(strangers)}
         return np.array([codes[label] for label in given]), strangers

@@ -121,7 +121,7 @@ def _fit(branches: BranchFitter, graph: StageGraph, fold: int | None) -> tuple[P
     if graph.ranker:
         ranker = _fit_ranker(branches, graph.ranker, outputs, inputs, fold)
         with attributed_to(ranker.name):
-            inputs = ranker.estimator.transform(inputs)
+            inputs = np.asarray(ranker.estimator.transform(inputs))
     rows = branches.view.trained(fold)
     training = inputs[rows]
     with branches.stopwatch.running(graph.head.step, branches.shape_of(training)):

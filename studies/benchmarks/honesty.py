@@ -95,12 +95,12 @@ def against_test(folder: Path, settings: Settings) -> Row:
 
 
 def planted_band(settings: Settings) -> Row:
-    """The band is a Gaussian bump, taken to end where it has fallen to half its height."""
+    """The band is a Gaussian bump that is 2% of the axis wide at half its height."""
     random = np.random.default_rng(settings.seed)
     centre, y, axis = int(random.integers(20, 230)), np.arange(160) % 2, np.arange(250)
-    bump = np.exp(-np.log(2) * ((axis - centre) / 6) ** 2)
-    data = as_dataset(smooth_noise(random, len(y), len(axis)) + 1.8 * y[:, None] * bump, y)
-    return top_band(replace(data, axis=1000.0 + axis), (994 + centre, 1006 + centre), settings)
+    bump = np.exp(-np.log(2) * ((axis - centre) / 2.5) ** 2)
+    data = as_dataset(smooth_noise(random, len(y), len(axis)) + 0.5 * y[:, None] * bump, y)
+    return top_band(replace(data, axis=1000.0 + axis), (998 + centre, 1002 + centre), settings)
 
 
 def tecator(path: Path, settings: Settings) -> Row:
@@ -153,6 +153,9 @@ def summary(check: str, rows: pd.DataFrame) -> pd.DataFrame:
         figures["width / Wilson's"] = (rows.high - rows.low) / rows.wilson_width
     else:
         figures["top band overlaps"] = (rows.start <= rows.true_end) & (rows.end >= rows.true_start)
+        if check == "planted-band":
+            span = np.maximum(rows.end, rows.true_end) - np.minimum(rows.start, rows.true_start) + 1
+            figures["both lie within 4%"] = span <= 10
     table = pd.DataFrame(figures).astype(float)
     means = table.groupby(rows["name"]).mean().assign(runs=rows["name"].value_counts())
     if check == "calibration":

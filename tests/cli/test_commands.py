@@ -198,3 +198,27 @@ def test_a_number_is_fitted_reported_predicted_and_evaluated(run, tmp_path):
     scores = json.loads(run("evaluate run cases.csv --json")[1])
     assert scores.keys() > {"cases", "rmse", "mae", "r2", "bias", "rpd", "coverage"}
     assert (scores["cases"], scores["r2"] > 0.95) == (49, True)
+
+
+def test_a_run_is_inspected_exported_and_repeated_by_its_command(run, in_process, tmp_path):
+    write_bumps(tmp_path / "a.csv")
+    options = '--channels "404..450" --ignore 410 --trials 1 --only chemometric,flatten,pls_da'
+    assert run(f"fit a.csv --out run {options}")[0] == 0
+    status, text, _ = run("inspect run")
+    assert status == 0
+    for words in ("'kind', as a class", "'a', 'b'", "cases of 23 points", "404 to 450", "SNV, "):
+        assert words in text
+    assert json.loads(run("inspect run/model.amts --json")[1])["classes"] == ["a", "b"]
+    assert "column options are for data" in run("inspect run --label kind")[2]
+
+    assert "methods.txt" in run("export run --out paper")[1]
+    command = (tmp_path / "paper/methods.txt").read_text("utf-8").splitlines()[-1]
+    assert run(command.partition(" ")[2].replace("FILE", "a.csv").replace("RUN", "again"))[0] == 0
+    assert run("predict again a.csv")[1] == run("predict run a.csv")[1]
+
+
+def test_redirected_output_survives_a_code_page(run, monkeypatch):
+    monkeypatch.setattr(sys, "stderr", io.TextIOWrapper(written := io.BytesIO(), "cp1252"))
+    assert run("inspect →Ω.csv")[0] == 2
+    sys.stderr.flush()
+    assert "→Ω.csv" in written.getvalue().decode()

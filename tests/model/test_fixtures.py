@@ -14,8 +14,10 @@ def test_every_built_in_has_a_fixture():
 
 
 @pytest.mark.parametrize("name", STORED)
-def test_a_stored_file_predicts_as_when_it_was_written(name):
+def test_a_stored_file_predicts_as_when_it_was_written(name, notices):
     model, expected = load(FOLDER / f"{name}.amts"), np.loadtxt(FOLDER / f"{name}.txt")
     assert name in model.plugins
     assert np.ptp(expected, axis=0).max() > 0.01, "A constant answer would show nothing."
     np.testing.assert_allclose(answers(model), expected, atol=1e-3)
+    assert model.describe().to_json()["members"][0]["method"]
+    assert not [notice for notice in notices() if "describe" in notice]

@@ -1,6 +1,5 @@
 """The marks, from the fit to the table."""
 
-import logging
 from dataclasses import replace
 
 import numpy as np
@@ -70,7 +69,7 @@ def test_one_branch_that_sees_a_change_is_enough(fit_recipes):
     assert detector.ignored == Invariance(offset=True)
 
 
-def test_a_batch_that_differs_is_said_to_wherever_it_is_met(result, caplog):
+def test_a_batch_that_differs_is_said_to_wherever_it_is_met(result, notices):
     X, y = classes(40, seed=1)
     assert result.model.evaluate(as_dataset(X, y)).batch == ""
     scores = result.model.evaluate(as_dataset(X + 1, y))
@@ -78,9 +77,8 @@ def test_a_batch_that_differs_is_said_to_wherever_it_is_met(result, caplog):
     assert "the estimate does not apply" in scores.batch
     assert "100% have a higher baseline" in scores.batch
     assert scores.batch in concerns(replace(result, test=scores))
-    with caplog.at_level(logging.WARNING):
-        result.model.predict(X + 1)
-    assert scores.batch in caplog.messages
+    result.model.predict(X + 1)
+    assert scores.batch in notices()
 
 
 def test_replicates_get_one_answer_and_disagreement_is_marked(result):

@@ -70,3 +70,20 @@ def test_unrecorded_code_is_trusted_only_for_built_ins():
     installed = {"ours": Provenance("automl-ts", "1", "a"), "theirs": Provenance("other", "1", "b")}
     assert changed_components(dict.fromkeys(["ours", "theirs", "gone"]), installed) == {"theirs"}
     assert changed_components({"ours": "z", "theirs": "b"}, installed) == {"ours"}
+
+
+def test_a_folder_without_an_init_file_is_followed(site):
+    (site / "mine/deep/__init__.py").unlink()
+    before = code()
+    (site / "mine/deep/down.py").write_text("depth = 2\n")
+    assert code() != before
+
+
+def test_a_library_on_the_python_path_is_not_the_components_code(site, monkeypatch):
+    (site / "modules/beside-1.dist-info").mkdir(parents=True)
+    (site / "modules/beside-1.dist-info/INSTALLER").write_text("pip")
+    (site / "beside.py").rename(site / "modules/beside.py")
+    monkeypatch.syspath_prepend(site / "modules")
+    before = code()
+    (site / "modules/beside.py").write_text("edited = True\n")
+    assert code() == before

@@ -40,14 +40,14 @@ def test_an_installed_plugin_is_listed_without_importing_its_component(install):
         ("@hookimpl\ndef automl_ts_portfolio(): return ['flaten -> ridge']", "mean 'flatten'"),
     ],
 )
-def test_a_faulty_plugin_is_named_and_skipped(install, caplog, source, reason):
+def test_a_faulty_plugin_is_named_and_skipped(install, notices, source, reason):
     install("acme", source)
     install("zenith", GOOD.format(name="novel"))
     registry = Registry()
     (problem,) = registry.problems
     assert "acme" in problem
     assert reason in problem
-    assert problem in caplog.text
+    assert problem in " ".join(notices())
     assert {spec.plugin for spec in registry.catalog.values()} >= {"automl-ts", "zenith"}
     assert "acme" not in {spec.plugin for spec in registry.catalog.values()}
     assert registry.catalog["flatten"].plugin == "automl-ts"
@@ -185,7 +185,7 @@ def test_observers_are_ordered_and_wrapped_and_outlive_a_faulty_wrapper(caplog):
     assert caplog.text.count("ZeroDivisionError") == 1
 
 
-def test_a_plugin_that_is_switched_off_is_not_imported(install, monkeypatch, caplog):
+def test_a_plugin_that_is_switched_off_is_not_imported(install, monkeypatch, notices):
     install("acme_tools", "raise AssertionError")
     install("zenith", GOOD.format(name="novel"))
     monkeypatch.setenv("AUTOML_TS_DISABLE_PLUGINS", "Acme.Tools, zenit")
@@ -194,9 +194,7 @@ def test_a_plugin_that_is_switched_off_is_not_imported(install, monkeypatch, cap
         "The plugin acme_tools is switched off by AUTOML_TS_DISABLE_PLUGINS."
     ]
     assert "novel" in registry.catalog
-    assert caplog.messages == [
-        "AUTOML_TS_DISABLE_PLUGINS names zenit, which is not an installed plugin."
-    ]
+    assert notices() == ["AUTOML_TS_DISABLE_PLUGINS names zenit, which is not an installed plugin."]
 
 
 def test_the_built_ins_cannot_be_switched_off(monkeypatch):

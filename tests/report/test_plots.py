@@ -33,7 +33,7 @@ def test_curves_are_the_class_means_with_the_bands_shaded(result):
         b.start for b in result.importance
     ]
     names = [text.get_text() for text in figure.legends[0].texts]
-    assert names == [r"\$\nonsense\$", "_hidden", "important band"]
+    assert names == [r"\$\nonsense\$", "_hidden", "± one standard deviation", "important band"]
 
 
 def test_what_cannot_be_plotted_is_refused(planted, fit_recipes):
@@ -41,3 +41,11 @@ def test_what_cannot_be_plotted_is_refused(planted, fit_recipes):
         plots.decomposition(fit_recipes(planted()))
     with pytest.raises(UserError, match="fitted"):
         plots.curves(AutoClassifier())
+
+
+def test_a_plot_takes_a_runs_folder(planted, tmp_path):
+    auto = AutoClassifier(trials=1, only="flatten", in_process=True, out=tmp_path).fit(planted())
+    curve = plots.importance(str(tmp_path)).axes[0].lines[-1].get_ydata()
+    assert curve.tolist() == [point.value for point in auto.result_.importance_curve]
+    with pytest.raises(UserError, match="holds no finished run"):
+        plots.curves(tmp_path / "absent")

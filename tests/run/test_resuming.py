@@ -58,7 +58,9 @@ def edit(tmp_path, monkeypatch):
         sys.modules.pop(name, None)
 
 
-def test_the_trials_of_an_edited_component_are_redone_and_the_rest_are_kept(edit, tmp_path, caplog):
+def test_the_trials_of_an_edited_component_are_redone_and_the_rest_are_kept(
+    edit, tmp_path, notices
+):
     out = tmp_path / "run"
     first = fit(bump_data(), SETTINGS, out=out)
     assert first.estimate.value > 0.9
@@ -66,7 +68,7 @@ def test_the_trials_of_an_edited_component_are_redone_and_the_rest_are_kept(edit
     edit(RUINED)
     second = fit(bump_data(), SETTINGS, out=out)
 
-    assert "The code of mine has changed" in caplog.text.replace("'", "")
+    assert "The code of mine has changed" in " ".join(notices()).replace("'", "")
     assert [trial.number for trial in second.trials] == [1, 2]
     assert second.trials[0].finished_at == first.trials[1].finished_at
     assert second.estimate == fit(bump_data(), SETTINGS).estimate

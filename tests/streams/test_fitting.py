@@ -1,7 +1,6 @@
 """Logs, from the fit to the answers."""
 
 import json
-import logging
 from dataclasses import replace
 
 import numpy as np
@@ -145,13 +144,12 @@ def test_a_live_feed_takes_bare_rows(model):
     assert_allclose(live.filter(like="p_"), model.predict_proba(rows), atol=1e-5)
 
 
-def test_a_dead_sensor_is_named_with_its_time(model, caplog):
+def test_a_dead_sensor_is_named_with_its_time(model, notices):
     log = gaits(subjects=1, seed=1)
     log.loc[200:299, "acc"] = 0.0
-    with caplog.at_level(logging.WARNING):
-        model.predict(log)
-        model.feed().push(log)
-    of_log, _ = (message for message in caplog.messages if "a constant value in 'acc'" in message)
+    model.predict(log)
+    model.feed().push(log)
+    of_log, _ = (message for message in notices() if "a constant value in 'acc'" in message)
     assert "S10 at 4." in of_log
 
 

@@ -47,16 +47,16 @@ def model(fit_recipes):
 
 
 @pytest.mark.parametrize("points", [50, 200, 730])
-def test_a_recording_of_another_length_keeps_its_frequencies(model, points, caplog):
+def test_a_recording_of_another_length_keeps_its_frequencies(model, points, notices):
     assert model.evaluate(recordings(points, seed=1)).accuracy == 1
-    assert ("far fewer points" in caplog.text) == (points == 50)
+    assert ("far fewer points" in " ".join(notices())) == (points == 50)
 
 
-def test_a_model_that_lacks_its_shortest_length_pools_and_warns(model, caplog):
+def test_a_model_that_lacks_its_shortest_length_pools_and_warns(model, notices):
     earlier = replace(model, schema=model.schema.model_copy(update={"shortest": None}))
     assert earlier.evaluate(recordings(200, seed=1)).accuracy == 1
     earlier.predict(recordings(50, seed=1))
-    assert "12 cases have far fewer points" in caplog.text
+    assert "12 cases have far fewer points" in " ".join(notices())
 
 
 def test_a_model_of_whole_recordings_finds_the_segments_of_a_log(model):

@@ -87,7 +87,7 @@ class Chemometric(SeriesTransformer):
         check_count("window", self.window, least=self.derivative + 1)
         if self.window % 2 == 0:
             raise ValueError(f"window must be odd, not {self.window}.")
-        if self._window() <= self.derivative:
+        if self.filter_window() <= self.derivative:
             raise ValueError(f"{X.shape[2]} points are too few for derivative={self.derivative}.")
         self.reference_: Floats | None = None
         if self.scatter == "msc":
@@ -98,14 +98,18 @@ class Chemometric(SeriesTransformer):
         return in_chunks(self._treated, X)
 
     def origins(self) -> list[Origin]:
-        length, window = self.shape_[1], self._window()
+        length, window = self.shape_[1], self.filter_window()
         band = f"derivative {self.derivative}" if self.derivative else ""
         starts = np.clip(np.arange(length) - window // 2, 0, length - window)
         return [Origin(start, start + window, band) for start in starts.tolist()]
 
-    def _window(self) -> int:
+    def filter_window(self) -> int:
+        """The width in use."""
         length: int = self.shape_[1]
         return min(self.window, length - 1 + length % 2)
+
+    def filter_degree(self) -> int:
+        return min(max(2, self.derivative), self.filter_window() - 1)
 
     def _treated(self, X: Floats) -> Floats:
         series = self._levelled(X)
@@ -113,9 +117,8 @@ class Chemometric(SeriesTransformer):
             series = snv(series, flat=ROUNDING * np.abs(X).max(axis=2, keepdims=True))
         if self.reference_ is not None:
             series = msc(series, self.reference_)
-        if (window := self._window()) > 1:
-            degree = min(max(2, self.derivative), window - 1)
-            series = savgol_filter(series, window, degree, deriv=self.derivative)
+        if (window := self.filter_window()) > 1:
+            series = savgol_filter(series, window, self.filter_degree(), deriv=self.derivative)
         return series
 
     def _levelled(self, X: Floats) -> Floats:

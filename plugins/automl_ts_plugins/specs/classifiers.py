@@ -2,6 +2,7 @@
 
 from automl_ts.plugin import Choice, Effort, Float, Int, Params, Shape, Spec, hookimpl
 from automl_ts_plugins.limits import EXACT_CASES, LANDMARKS
+from automl_ts_plugins.specs import methods
 
 _PACKAGE = "automl_ts_plugins.heads"
 _KERNELS = ("cauchy", "gaussian", "inverse_multiquadric", "linear", "polynomial", "sigmoid")
@@ -51,6 +52,7 @@ def automl_ts_classifiers() -> list[Spec]:
             "classifier",
             "Linear or kernel ridge that tunes itself by leaving out each group",
             f"{_PACKAGE}.ridge:RidgeClassifier",
+            method=methods.ridge,
             space={
                 "kernel": Choice(["linear", "cauchy", "gaussian"]),
                 "width": Float(0.1, 10, log=True, when=_RADIAL),
@@ -63,6 +65,7 @@ def automl_ts_classifiers() -> list[Spec]:
             "classifier",
             "Support vector machine with six kernels",
             f"{_PACKAGE}.svm:SupportVectorMachine",
+            method=methods.svm,
             space={
                 "kernel": Choice(_KERNELS),
                 "C": Float(0.3, 300, log=True),
@@ -77,6 +80,7 @@ def automl_ts_classifiers() -> list[Spec]:
             "classifier",
             "Extremely randomised trees, with sharpened probabilities",
             f"{_PACKAGE}.extra_trees:TreesClassifier",
+            method=methods.extra_trees,
             space={"features": Float(0.02, 0.3, log=True)},
             params={"trees": 200, "features": 0.1},
             cost=_extra_trees_cost,
@@ -88,6 +92,7 @@ def automl_ts_classifiers() -> list[Spec]:
             "classifier",
             "Partial least squares discriminant analysis, the standard for spectra",
             f"{_PACKAGE}.pls:PlsClassifier",
+            method=methods.pls,
             params={"components": None},
             cost=_pls_cost,
         ),
@@ -102,6 +107,7 @@ def automl_ts_regressors() -> list[Spec]:
             "regressor",
             "Linear ridge, or kernel ridge with a linear trend, that tunes its own penalty",
             f"{_PACKAGE}.ridge:RidgeRegressor",
+            method=methods.ridge,
             space={
                 "kernel": Choice(["linear", "cauchy", "gaussian"]),
                 "width": Float(0.3, 30, log=True, when=_RADIAL),
@@ -115,6 +121,7 @@ def automl_ts_regressors() -> list[Spec]:
             "regressor",
             "Partial least squares regression, the standard for calibration",
             f"{_PACKAGE}.pls:PlsRegressor",
+            method=methods.pls,
             params={"components": None},
             standard="PLS",
             cost=_pls_cost,
@@ -124,6 +131,7 @@ def automl_ts_regressors() -> list[Spec]:
             "regressor",
             "Support vector regression with six kernels",
             f"{_PACKAGE}.svm:SupportVectorRegressor",
+            method=methods.svm,
             space={
                 "kernel": Choice(_KERNELS),
                 "C": Float(0.3, 300, log=True),
@@ -139,6 +147,7 @@ def automl_ts_regressors() -> list[Spec]:
             "regressor",
             "Extremely randomised trees",
             f"{_PACKAGE}.extra_trees:TreesRegressor",
+            method=methods.extra_trees,
             space={"features": Float(0.02, 0.3, log=True), "leaf": Int(1, 10, log=True)},
             params={"trees": 200, "features": 0.1, "leaf": 5},
             cost=_extra_trees_cost,

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from automl_ts.plugin import Choice, Int, Params, Shape, Spec, hookimpl
 from automl_ts.plugin.spec import TASKS
+from automl_ts_plugins.specs import methods
 
 PACKAGE = "automl_ts_plugins.decomposers"
 WAVELETS = Choice(["db4", "haar", "db2", "sym8"])
@@ -57,6 +58,7 @@ DIFFERENCE = Spec(
     "decomposer",
     "Differences of neighbouring points",
     f"{PACKAGE}.difference:Difference",
+    method=methods.difference,
     space={"order": Int(1, 2)},
     params={"order": 1},
     min_length=3,
@@ -83,6 +85,7 @@ CHEMOMETRIC = Spec(
     "decomposer",
     "For spectra: baseline removal, SNV or MSC, Savitzky-Golay smoothing or derivatives",
     f"{PACKAGE}.chemometric:Chemometric",
+    method=methods.chemometric,
     space={
         "scatter": Choice(["snv", "msc", "none"]),
         "baseline": Choice(["none", "quadratic", "envelope"]),
@@ -102,6 +105,7 @@ DWT = Spec(
     "decomposer",
     "Discrete wavelet transform: bands end to end, or a smoothed curve",
     f"{PACKAGE}.dwt:DWT",
+    method=methods.dwt,
     space={
         "wavelet": WAVELETS,
         "domain": DOMAINS,
@@ -131,6 +135,7 @@ MCWT = Spec(
     "decomposer",
     "Multi-choice wavelet thresholding: the coefficients that one of five rules keeps",
     f"{PACKAGE}.mcwt:MCWT",
+    method=methods.mcwt,
     space={
         "rule": Choice(list(RULES)),
         "shrinkage": Choice(["hard", "soft"]),

@@ -12,6 +12,7 @@ from automl_ts_plugins.limits import (
     SCATTERING_LEVELS,
     SUBSET_CHANNELS,
 )
+from automl_ts_plugins.specs import methods
 
 _PACKAGE = "automl_ts_plugins.extractors"
 _WRITE = 4e-9  # Per feature and case. On short series this is most of the cost.
@@ -105,6 +106,7 @@ def automl_ts_extractors() -> list[Spec]:
             "extractor",
             "The values in one spectral region: as they are, Pareto-scaled or autoscaled",
             f"{_PACKAGE}.region:Region",
+            method=methods.region,
             space={
                 "start": Float(0, 0.8),
                 "width": Float(0.1, 1),
@@ -121,6 +123,7 @@ def automl_ts_extractors() -> list[Spec]:
             "extractor",
             "The values themselves, without those that are constant in training",
             f"{_PACKAGE}.flatten:Flatten",
+            method=methods.flatten,
             cost=lambda shape, _: 3e-9 * shape.size,
             output=_features(lambda shape, _: shape.width),
             shareable=True,
@@ -143,6 +146,7 @@ def automl_ts_extractors() -> list[Spec]:
             "extractor",
             "MiniRocket's dilated convolutions, optionally with MultiRocket's four poolings",
             f"{_PACKAGE}.rocket:Rocket",
+            method=methods.rocket,
             space={"poolings": Choice(["ppv", "all"])},
             params={"features": 10_000, "poolings": "ppv"},
             cost=_rocket_cost,
@@ -156,6 +160,7 @@ def automl_ts_extractors() -> list[Spec]:
             "extractor",
             "Hydra's tallies of competing random kernels",
             f"{_PACKAGE}.hydra:Hydra",
+            method=methods.hydra,
             params={"groups": 64},
             cost=_hydra_cost,
             output=_features(_hydra_features),
@@ -168,6 +173,7 @@ def automl_ts_extractors() -> list[Spec]:
             "extractor",
             "QUANT's quantiles of intervals in the series, its differences and its spectrum",
             f"{_PACKAGE}.quantiles:Quantiles",
+            method=methods.quantiles,
             space={"depth": Int(2, 7), "divisor": Choice([2, 4, 8])},
             params={"depth": 6, "divisor": 4, "features": 20_000},
             min_length=3,
@@ -181,6 +187,7 @@ def automl_ts_extractors() -> list[Spec]:
             "extractor",
             "Distances to random dilated windows of the training cases (RDST)",
             f"{_PACKAGE}.shapelets:Shapelets",
+            method=methods.shapelets,
             space={"normalised": Float(0, 1)},
             params={"count": 10_000, "normalised": 0.8},
             tasks=TASKS,
@@ -195,6 +202,7 @@ def automl_ts_extractors() -> list[Spec]:
             "extractor",
             "Histograms of Fourier words in random dilated windows (after WEASEL 2.0)",
             f"{_PACKAGE}.dictionary:Dictionary",
+            method=methods.dictionary,
             space={"window": Int(12, 84, log=True)},
             params={"dictionaries": 128, "window": 24},
             min_length=4,

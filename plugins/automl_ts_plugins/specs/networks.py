@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from automl_ts.plugin import Choice, Effort, Float, Kind, Params, Shape, Spec, hookimpl
 from automl_ts.plugin.spec import TASKS
+from automl_ts_plugins.specs import methods
 
 IMPORT_SECONDS = 1.8
 COMPILE_SECONDS = 1.5
@@ -63,6 +64,7 @@ def _network(architecture: str, kind: Kind, suffix: str = "") -> Spec:
         kind,
         description,
         f"automl_ts_plugins.heads.{architecture.lower()}:{architecture}{kind.title()}",
+        method=methods.network(architecture),
         space={
             "width": Choice([0.125, 0.25, 0.5, 1.0]),
             "learning_rate": Float(2e-3, 2e-2, log=True),
@@ -83,6 +85,7 @@ def automl_ts_decomposers() -> list[Spec]:
             "decomposer",
             "A wavelet learned from the targets by multi-scale lifting",
             "automl_ts_plugins.decomposers.lifting:Lifting",
+            method=methods.lifting,
             space={
                 "lambda1": Float(1e-3, 1.0, log=True),
                 "lambda2": Choice([0.0, 0.01, 0.1, 1.0]),

@@ -5,6 +5,7 @@ from dataclasses import replace
 from automl_ts.plugin import Choice, Float, Int, Params, Shape, Spec, hookimpl
 from automl_ts.plugin.spec import TASKS
 from automl_ts_plugins.limits import ONE_BY_ONE, RANKED_CASES
+from automl_ts_plugins.specs import methods
 
 _PACKAGE = "automl_ts_plugins.rankers"
 
@@ -36,6 +37,7 @@ def _elimination(
         "ranker",
         f"Recursive elimination by {criterion}",
         f"{_PACKAGE}.{name}:{estimator}",
+        method=methods.elimination(name, criterion),
         space={
             "keep": Int(1, 100, log=True),
             "kernel": Choice(
@@ -59,6 +61,7 @@ def automl_ts_rankers() -> list[Spec]:
             "ranker",
             "Keeps the features whose variance the target explains best",
             f"{_PACKAGE}.anova:Anova",
+            method=methods.anova,
             space={"keep": Float(0.01, 0.7, log=True)},
             params={"keep": 0.2},
             tasks=TASKS,

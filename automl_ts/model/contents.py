@@ -1,0 +1,100 @@
+"""What a model expects and what it holds, for someone who was given only its file."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from automl_ts.data.wording import counted, listed
+from automl_ts.model.ensemble import Ensemble
+from automl_ts.model.wording import method_of
+from automl_ts.plugin import Spec
+
+_MOST_NAMES = 40
+
+
+@dataclass(frozen=True, repr=False)
+class Contents:
+    """It prints as `automl-ts inspect MODEL` does, and `to_json` gives its `--json`."""
+
+    model: Ensemble
+    catalog: Mapping[str, Spec]
+
+    def to_json(self) -> dict[str, Any]:
+        model, schema = self.model, self.model.schema
+        return {
+            "task": model.task.name,
+            "label": schema.roles.label,
+            "classes": model.task.classes.tolist(),
+            "layout": schema.roles.layout,
+            "channels": len(schema.channels),
+            "channel_names": list(schema.channels),
+            "length": schema.length,
+            "any_length": schema.any_length,
+            "axis_name": schema.axis_name,
+            "axis_unit": schema.axis_unit,
+            "axis": list(schema.axis),
+            "step": schema.roles.step,
+            "value_ranges": [[envelope.low, envelope.high] for envelope in schema.envelopes],
+            "windowing": model.windowing and model.windowing.model_dump(),
+            "members": [
+                {
+                    "weight": member.weight,
+                    "recipe": str(member.pipeline.recipe),
+                    "method": method_of(member.pipeline, self.catalog).words,
+                    "variables": member.pipeline.variables,
+                }
+                for member in model.members
+            ],
+            "plugins": sorted({str(source) for source in model.components.values()}),
+        }
+
+    def __repr__(self) -> str:
+        facts = self.to_json()
+        rows = [*self._predicts(), *self._expects(), ("Needs", ", ".join(facts["plugins"]))]
+        members = [
+            f"{member['weight']:>9.1%}  {member['method']}\n{'':11}{member['recipe']}"
+            for member in facts["members"]
+        ]
+        lines = [f"{name:<10} {text}" for name, text in rows]
+        return "\n".join([*lines, "", counted(len(members), "member"), *members])
+
+    def _predicts(self) -> list[tuple[str, str]]:
+        model, classes = self.model, self.model.task.classes.tolist()
+        target = repr(model.schema.roles.label) if model.schema.roles.label else "the target"
+        rows = [("Predicts", f"{target}, as {'a class' if classes else 'a number'}")]
+        if classes:
+            rows.append(("Classes", listed(classes, _MOST_NAMES)))
+        if threshold := model.decision.threshold:
+            rows.append(("Threshold", f"{threshold.share:.3g} for {classes[threshold.code]!r}"))
+        if margin := getattr(model.task, "margin", None):
+            rows.append(("Interval", f"± {margin:.3g} holds 95% of new cases"))
+        return rows
+
+    def _expects(self) -> list[tuple[str, str]]:
+        schema, roles, windowing = self.model.schema, self.model.schema.roles, self.model.windowing
+        points = counted(schema.length, "point")
+        if windowing:
+            rows = [
+                ("Expects", f"a continuous log, with a row every {windowing.interval:g}"),
+                ("Windows", f"of {windowing.window} rows, at steps of {windowing.step}"),
+            ]
+        elif schema.any_length:
+            spacing = f", {roles.step:g} apart" if roles.step else ""
+            rows = [("Expects", f"cases of any length; the longest had {points}{spacing}")]
+        else:
+            ends = f"{schema.axis[0]:g} to {schema.axis[-1]:g} {schema.axis_unit}".rstrip()
+            rows = [("Expects", f"cases of {points}"), ("Axis", f"{schema.axis_name}, {ends}")]
+        if roles.ranges:
+            rows.append(
+                ("Regions", ", ".join(f"{low:g} to {high:g}" for low, high in roles.ranges))
+            )
+        if len(schema.channels) > 1 or roles.row_per_point:
+            rows.append(("Channels", listed(schema.channels, _MOST_NAMES)))
+        low, high = min(e.low for e in schema.envelopes), max(e.high for e in schema.envelopes)
+        keys = {"id": roles.id, "time": roles.time, "group": roles.group, "sheet": roles.sheet}
+        layout = [roles.layout, *(f"{role} {name!r}" for role, name in keys.items() if name)]
+        return [
+            *rows,
+            ("Values", f"{low:g} to {high:g} in training"),
+            ("Layout", "; ".join(layout)),
+        ]

@@ -1,0 +1,137 @@
+from dataclasses import replace
+
+import pandas as pd
+import pytest
+from sklearn.metrics import confusion_matrix, roc_auc_score, root_mean_squared_error
+
+from automl_ts import UserError, export_run, read
+from automl_ts.data import as_dataset
+from automl_ts.export import writing
+from automl_ts.export.methods import methods
+from automl_ts.export.tables import tables
+from automl_ts.plugin import Spec
+from automl_ts.plugin.registry import Registry
+from automl_ts.report import plots
+from automl_ts.run.reporting import with_importance
+from automl_ts.streams import anchors
+from tests.curves import bump_data, mixtures
+from tests.streams.logs import gaits
+
+
+@pytest.fixture(scope="module")
+def result(fit_recipes):
+    data = bump_data(cases=45, classes=3, strength=1.2)
+    data = replace(
+        data, labels=pd.Series(data.labels).map({0: "=1+1", 1: "é", 2: "c"}).to_numpy(str)
+    )
+    return with_importance(fit_recipes(data, "chemometric → flatten → pls_da(components=2)"))
+
+
+@pytest.fixture
+def one_figure(monkeypatch):
+    monkeypatch.setattr(plots, "ALL", (plots.calibration,))
+    monkeypatch.setattr(writing, "_DOTS_PER_INCH", 20)
+
+
+def drawn(result):
+    """The names of the plots that an export would hold."""
+    names = set()
+    for plot in plots.ALL:
+        try:
+            plot(result)
+        except plots.NothingToPlot:
+            continue
+        names.add(plot.__name__)
+    return names
+
+
+def test_the_tables_agree_with_the_predictions(result):
+    found = {name: pd.DataFrame(columns) for name, columns in tables(result).items()}
+    cases = found["predictions"]
+    assert cases["id"].tolist() == result.problem.data.ids.tolist()
+    counts = confusion_matrix(cases["truth"], cases["prediction"])
+    assert found["confusion"].iloc[:, 1:].to_numpy().tolist() == counts.tolist()
+    for name, area in zip(found["scores"]["class"], found["scores"]["roc_auc"], strict=True):
+        expected = roc_auc_score(cases["truth"] == name, cases[f"p_{name}"])
+        assert area == pytest.approx(expected, abs=0.01)
+    assert len(found["coefficients"]) == 32
+    assert {"roc", "importance", "leaderboard"} <= found.keys()
+    assert {"curves", "importance", "coefficients", "scores", "roc", "confusion"} <= drawn(result)
+
+
+def test_the_methods_give_the_actual_settings_and_cite_only_what_was_used(result):
+    text = methods(result, Registry().catalog)
+    assert "SNV, first derivative over 11 points" in text
+    assert "PLS-DA with 2 components [1, 2, 3]." in text
+    assert "[1] Barnes" in text
+    assert "Geladi" not in text
+    assert "Optuna" not in text
+
+
+def test_a_component_without_wording_is_given_by_its_parameters(fit_recipes):
+    spec = Spec("near", "classifier", "Neighbours", "sklearn.neighbors:KNeighborsClassifier")
+    result = fit_recipes(bump_data(), "flatten → near(n_neighbors=3)", plugins=[spec])
+    assert "n_neighbors=3" in methods(result, Registry([spec]).catalog)
+
+
+def test_a_calibration_has_its_own_tables_and_figures(fit_recipes):
+    data = as_dataset(*mixtures(), task="regression")
+    result = with_importance(fit_recipes(data, "flatten → pls(components=3)"))
+    found = tables(result)
+    error = root_mean_squared_error(
+        found["predictions"]["truth"], found["predictions"]["prediction"]
+    )
+    assert found["scores"]["rmse"] == [pytest.approx(error, rel=1e-3)]
+    assert "PLS with 3 components" in methods(result, Registry().catalog)
+    assert drawn(result) == {
+        "curves",
+        "importance",
+        "coefficients",
+        "scores",
+        "residuals",
+        "progress",
+    }
+    assert "as a number" in str(result.model.describe())
+
+
+def test_a_log_has_its_windows_channels_and_timeline(fit_recipes, monkeypatch):
+    monkeypatch.setattr(anchors, "MOST", 200)
+    log = read(gaits(), layout="stream")
+    result = with_importance(fit_recipes(log, "spectrum → flatten → ridge"))
+    found = tables(result)
+    assert sorted(found["importance"]["channel"]) == sorted(log.channels)
+    assert "rows" in found["predictions"]
+    assert {"timeline", "importance", "confusion"} <= drawn(result)
+    assert "The model reads windows of" in methods(result, Registry().catalog)
+    assert "a continuous log" in str(result.model.describe())
+
+
+def test_files_suit_a_spreadsheet_and_may_be_written_again(result, tmp_path, one_figure):
+    paths = export_run(result, tmp_path)
+    first = [path.read_bytes() for path in paths]
+    text = (tmp_path / "predictions.csv").read_text("utf-8")
+    assert text.startswith("\ufeffid,")
+    assert ",'=1+1," in text
+    assert ",=1+1" not in text
+    assert (tmp_path / "calibration.png").read_bytes().startswith(b"\x89PNG")
+    assert b"<svg" in (tmp_path / "calibration.svg").read_bytes()
+    assert [path.read_bytes() for path in export_run(result, tmp_path)] == first
+
+
+@pytest.mark.parametrize("exported", [False, True])
+def test_a_file_that_the_user_wrote_or_edited_stops_it(result, tmp_path, one_figure, exported):
+    if exported:
+        export_run(result, tmp_path)
+    (tmp_path / "methods.txt").write_text("my draft")
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    with pytest.raises(UserError, match="nothing was written"):
+        export_run(result, tmp_path)
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def test_only_its_own_outdated_files_are_removed(result, tmp_path, one_figure, monkeypatch):
+    export_run(result, tmp_path)
+    (tmp_path / "calibration.svg").write_text("retouched")
+    monkeypatch.setattr(plots, "ALL", ())
+    export_run(result, tmp_path)
+    assert [path.name for path in tmp_path.glob("calibration.*")] == ["calibration.svg"]
