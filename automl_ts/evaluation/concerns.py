@@ -20,6 +20,11 @@ _FINDINGS = {
     "runs": "runs of similar neighbours",
     "overlap": "windows that overlap",
 }
+_DECLARING = {
+    "array": "groups= in Python or an array named groups in an npz",
+    "archive": "groups= in Python",
+    "folder": "a pattern of their paths, such as --names '{label}/{group}/*'",
+}
 
 
 def concerns(result: Result) -> list[str]:
@@ -91,11 +96,12 @@ def _about_dependence(problem: Problem) -> Iterator[str]:
     findings = problem.dependence.findings
     if found := [words for kind, words in _FINDINGS.items() if kind in findings]:
         units = counted(problem.groups.max() + 1, "unit")
+        how = _DECLARING.get(problem.data.roles.layout, "--group COLUMN")
         yield (
             f"Some cases look like replicates that were not declared: {' and '.join(found)}. The "
-            f"{len(problem.y):,} cases were bound into {units}, "
-            "which validation keeps whole. Declare the true samples, subjects or recordings with "
-            "--group COLUMN (groups= in Python), or turn this off with --group none."
+            f"{len(problem.y):,} cases were bound into {units}, which validation keeps whole. "
+            f"Declare the true samples, subjects or recordings with {how}, or turn this off with "
+            "--group none."
         )
     if "blocks" in findings:
         yield (
