@@ -133,7 +133,8 @@ class _Auto(BaseEstimator):
                 or a list of arrays of unequal lengths. NaN marks a gap. Or a log, as the `Stream`
                 that `read` gives.
             y: the classes or the numbers, unless `X` holds them.
-            groups: cases that share a value stay in one fold.
+            groups: cases that share a value stay in one fold. "none" says that all cases are
+                independent, so that no replicates are looked for.
             cognition: a validation set that replaces the folds: more cases, or a share of `X`.
         """
         seed = self.random_state

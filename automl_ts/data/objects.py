@@ -28,6 +28,8 @@ def as_dataset(X: Any, y: Any = None, groups: Any = None, task: TaskName | None 
         return X
     dataset = X if isinstance(X, Dataset) else _from_object(X, y is not None, task)
     heard = len(dataset.notes) if isinstance(X, Dataset) else 0
+    if isinstance(groups, str) and groups == "none":
+        dataset, groups = replace(dataset, roles=replace(dataset.roles, ungrouped=True)), None
     if is_frame(X):
         y, groups = in_case_order(y, X, dataset, "y"), in_case_order(groups, X, dataset, "groups")
     if y is not None:

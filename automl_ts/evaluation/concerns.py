@@ -101,7 +101,7 @@ def _about_dependence(problem: Problem) -> Iterator[str]:
             f"Some cases look like replicates that were not declared: {' and '.join(found)}. The "
             f"{len(problem.y):,} cases were bound into {units}, which validation keeps whole. "
             f"Declare the true samples, subjects or recordings with {how}, or turn this off with "
-            "--group none."
+            "--group none (groups='none' in Python)."
         )
     if "blocks" in findings:
         yield (

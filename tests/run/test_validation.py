@@ -1,5 +1,6 @@
 import json
 from dataclasses import replace
+from html import unescape
 
 import numpy as np
 import pytest
@@ -42,7 +43,7 @@ def test_undeclared_replicates_flatter_nothing_and_are_named_everywhere(tmp_path
     assert "replicates" in concern
     assert concern in [str(warning.message) for warning in warned]
     assert concern in capsys.readouterr().out
-    assert concern in (tmp_path / "report.html").read_text("utf-8")
+    assert concern in unescape((tmp_path / "report.html").read_text("utf-8"))
 
 
 def test_test_cases_of_training_subjects_are_named_and_set_aside(tmp_path):

@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -46,8 +44,7 @@ def test_one_recording_per_class_is_scored_in_blocks_with_gaps():
 
 
 def test_group_none_shuffles_and_binds_nothing():
-    data = as_dataset(*scans()[:2])
-    data = replace(data, roles=replace(data.roles, ungrouped=True))
+    data = as_dataset(*scans()[:2], groups="none")
     first, second = (Problem.of(data, seed=seed) for seed in (0, 1))
     assert (first.units, first.dependence.findings) == (60, ())
     assert rows_of(first.splits.folds) != rows_of(second.splits.folds)
