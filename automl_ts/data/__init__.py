@@ -1,6 +1,9 @@
-"""Files and arrays become a Dataset; a Schema checks new data against the training data.
+"""Files and arrays become a Dataset or a Stream; a Schema checks new data against training's.
 
-Only tables need pandas and pyarrow, so the `tables` package is imported when one is read.
+    sources ─▶ tables ─▶ infer ─▶ Roles ─▶ extract ─▶ Dataset | Stream
+                           replay ─┘ (a model's, for new data)
+
+`steps` joins those stages. Only tables need pandas and pyarrow, so it is imported when one is read.
 """
 
 from automl_ts.data.combine import concatenate

@@ -10,19 +10,14 @@ from automl_ts.data.infer.evidence import Evidence, Reading
 from automl_ts.data.infer.keys import (
     Key,
     is_label_like,
-    named_key,
-    parts_recordings,
-    splitters,
-    stacking,
-    with_blocks,
-    with_restarts,
 )
-from automl_ts.data.infer.times import find_time, is_spectral
+from automl_ts.data.infer.structure import find_structure
+from automl_ts.data.infer.times import is_spectral
 from automl_ts.data.options import Options
 from automl_ts.data.roles import FILE, Roles
 from automl_ts.data.tables.blocks import Block
 from automl_ts.data.tables.column import Column
-from automl_ts.data.tables.rows import changes, grouping, key_columns, varying_cases
+from automl_ts.data.tables.rows import changes, grouping, varying_cases
 from automl_ts.data.tables.table import Table
 from automl_ts.data.tables.times import holds_dates
 from automl_ts.data.tables.vocabulary import (
@@ -52,30 +47,30 @@ def as_recordings(
     others = free.without([*(block.columns if block else []), *chosen]).columns
     label = table.find(options.label) or _named_label(others, options)
     others = [column for column in others if column is not label]
-    key, time, channel = _structure(table, others, chosen, label, options)
+    key, time, channel = find_structure(table, others, chosen, label, options)
     others = [c for c in others if c not in (*key.columns, time, channel)]
 
     if label is None and not options.used("label", "labels", "names") and not options.has_targets:
         label = _unnamed_label(table, others, key)
     spectral = time is not None and is_spectral(time, key.cases)
-    flows = options.layout == "stream" or (
-        options.layout is None and not spectral and _changes_in_bouts(label, key, time, options)
+    is_stream = options.layout == "stream" or (
+        options.layout is None and not spectral and _changes_in_bouts(label, key, options)
     )
     evidence = Evidence.CERTAIN
     if not forced and table.files is None:
-        evidence = _evidence(free, block, key, time, label if flows else None)
+        evidence = _evidence(free, block, key, time, label if is_stream else None)
     if evidence is Evidence.AGAINST:
         return None
     signal = find_channels(
         table, free.without([*key.columns, time, channel, label]), key, time, spectral, options
     )
     roles = Roles(
-        "stream" if flows else "long" if table.files is None else "folder",
-        label=label.name if flows and label else None,
+        "stream" if is_stream else "long" if table.files is None else "folder",
+        label=label.name if is_stream and label else None,
         id=",".join(column.name for column in key.columns) or FILE,
         time=time.name if time else None,
         signal=tuple(column.name for column in signal),
-        spectral=spectral and not flows,
+        spectral=spectral and not is_stream,
         channel=channel.name if channel else None,
     )
     return Reading(roles, evidence)
@@ -97,56 +92,6 @@ def _named_label(columns: Sequence[Column], options: Options) -> Column | None:
     return min(named, key=lambda c: np.count_nonzero(changes(c.meanings)), default=None)
 
 
-def _structure(
-    table: Table,
-    others: list[Column],
-    chosen: list[Column],
-    label: Column | None,
-    options: Options,
-) -> tuple[Key, Column | None, Column | None]:
-    """What makes a recording, what orders its rows, and what names their channel."""
-    files = [] if table.files is None else [table.files]
-    if options.id is None:
-        key = named_key(Key.of(files, len(table)), others, fixed=len(files))
-    else:
-        given = key_columns(table, Roles(id=options.id, time=options.time))
-        key = Key.of(list(dict.fromkeys([*files, *given])), len(table))
-    others = [column for column in others if column not in key.columns]
-    time = table.named(options.time) if options.time is not None else None
-    time = time or find_time(others, key.cases, table.columns[0])
-    others = [column for column in others if column is not time]
-    naming = [
-        c
-        for c in chosen
-        if not c.is_numeric or (c.is_steady and c.is_discrete and len(chosen) == 1)
-    ]
-    naming += [c for c in others if says(c.name, CHANNEL) and not c.is_numeric]
-    channel = next(
-        (c for c in naming if len(key.plus(c)) == len(key) * c.distinct > len(key)), None
-    )
-
-    if time is not None:
-        within = key.plus(channel) if channel else key
-        found = splitters(within, time, [*others, *chosen, *([label] if label else [])])
-        labelled = bool(label or files or options.used("labels", "names") or options.has_targets)
-        values = len(measured([c for c in table.columns if c not in (*found, *key.columns, time)]))
-        asked = [column for column in found if column in chosen]
-        channel = channel or next(iter(asked), None) or stacking(found, key, values, labelled)
-        for column in found if options.id is None else []:
-            key = key if column is channel else key.plus(column)
-    if options.id is not None or options.layout == "stream":
-        return key, time, channel
-    for column in [*others, *([label] if label else [])]:
-        # One bout of each activity is still a stream, unless trials are numbered anew in each.
-        trials = any(says(part.name, ID) and part is not table.files for part in key.columns)
-        bouts = column is label or (not column.is_numeric and is_label_like(column) and not label)
-        if column is not channel and (trials or not bouts) and parts_recordings(column, key, time):
-            key = key.plus(column)
-    if channel is None:
-        key = with_blocks(table, with_restarts(table, key, time), time, label)
-    return key, time, channel
-
-
 def _unnamed_label(table: Table, columns: Sequence[Column], key: Key) -> Column | None:
     """The one column that could label a log's rows, if nothing could label whole recordings."""
     paths = table.files.encoded[1] if table.files else []
@@ -160,9 +105,7 @@ def _unnamed_label(table: Table, columns: Sequence[Column], key: Key) -> Column 
     return like[0] if len(like) == 1 else None
 
 
-def _changes_in_bouts(
-    label: Column | None, key: Key, time: Column | None, options: Options
-) -> bool:
+def _changes_in_bouts(label: Column | None, key: Key, options: Options) -> bool:
     """Whether a label changes within recordings as a stream's does, and not by a slip."""
     if label is None or not (varying := varying_cases(label, key.cases)):
         return False
