@@ -11,7 +11,7 @@ import numpy as np
 
 from automl_ts.arrays import Floats, Ints
 from automl_ts.splits.inner import group_numbers, has_class_elsewhere
-from automl_ts_plugins.heads.solvers.targets import Targets
+from automl_ts_plugins.heads.solvers.targets import Likelihood, Targets
 
 UNTUNED_ALPHA = 0.1  # in units of the Gram matrix's mean diagonal
 UNTUNED_SCALE = 8.0
@@ -69,7 +69,8 @@ def tune(Z: Floats, values: Floats, targets: Targets, groups: Ints | None) -> tu
         return UNTUNED_ALPHA * unit, UNTUNED_SCALE
     alphas = targets.alphas * unit
     path = Y[judged] - left_out_residuals(Z, values, Y, group_of, alphas)[:, judged]
-    best, scale = targets.choose(path, judged, UNTUNED_SCALE, deviances(Z, values, Y, alphas))
+    likelihood = Likelihood(deviances(Z, values, Y, alphas), int(group_of.max()) + 1)
+    best, scale = targets.choose(path, judged, UNTUNED_SCALE, likelihood)
     return float(alphas[best]), scale
 
 

@@ -15,6 +15,14 @@ from automl_ts_plugins.heads.solvers.tube import EPSILON, Tube, train_tube
 
 
 @dataclass(frozen=True)
+class Likelihood:
+    """Each setting's −2 log likelihood on the training cases, which form this many `groups`."""
+
+    deviances: Floats
+    groups: int
+
+
+@dataclass(frozen=True)
 class Classes:
     """Labels that count from 0. Their scores need a scale, for the softmax.
 
@@ -42,7 +50,7 @@ class Classes:
         return calibrate(scores, self.y[rows], default)
 
     def choose(
-        self, path: Floats, rows: Ints | Mask, default: float, deviances: Floats | None = None
+        self, path: Floats, rows: Ints | Mask, default: float, likelihood: Likelihood | None = None
     ) -> tuple[int, float]:
         """The best of held-out scores, (settings, rows, columns), and its scale."""
         return choose(path, self.y[rows], default)
@@ -75,18 +83,18 @@ class Numbers:
         return default, float(np.sum((scores - self.columns[rows]) ** 2))
 
     def choose(
-        self, path: Floats, rows: Ints | Mask, default: float, deviances: Floats | None = None
+        self, path: Floats, rows: Ints | Mask, default: float, likelihood: Likelihood | None = None
     ) -> tuple[int, float]:
-        """The least squared error or, given the settings' `deviances`, the likeliest near it.
+        """The least squared error or, given the settings' `likelihood`, the likeliest near it.
 
         The likelihood is the steadier guide, but takes replicates for independent cases. So it
         chooses only among the errors within one standard error of the least.
         """
         errors = np.sum((path - self.columns[rows]) ** 2, axis=(1, 2))
-        if deviances is None:
+        if likelihood is None:
             return int(errors.argmin()), default
-        is_near = errors <= errors.min() * (1 + np.sqrt(2 / path.shape[1]))
-        return int(np.where(is_near, deviances, np.inf).argmin()), default
+        is_near = errors <= errors.min() * (1 + np.sqrt(2 / likelihood.groups))
+        return int(np.where(is_near, likelihood.deviances, np.inf).argmin()), default
 
     def machine(self, kernel: Floats, C: float, rows: Ints | None = None) -> Tube:
         return train_tube(kernel, self.y, C, EPSILON, rows)
