@@ -33,7 +33,7 @@ ATTEMPTS = 10  # Suggestions for each sampled trial, since many are repeats or t
 
 
 def read_part(folder: Path, part: str) -> Dataset:
-    data = read(folder / f"{folder.name}_{part}.ts.gz")
+    data: Dataset = read(folder / f"{folder.name}_{part}.ts.gz")
     groups = folder / f"{folder.name}_{part}_groups.txt"
     return replace(data, groups=np.array(groups.read_text().split())) if groups.exists() else data
 
@@ -43,7 +43,8 @@ def split_of(folder: Path, split: str) -> tuple[Dataset, Dataset]:
     if split == "official":
         return train, test
     if split == "random":
-        return replace(train, labels=np.random.default_rng(0).permutation(train.labels)), test
+        shuffled = np.random.default_rng(0).permutation(np.asarray(train.labels))
+        return replace(train, labels=shuffled), test
     data = concatenate(train, test)
     groups, labels = bound_together(data.values, data.groups), np.asarray(data.labels)
     if split == "extremes":
@@ -76,7 +77,7 @@ def gather(
 
     for recipe in recipes_in(space, portfolio_for(problem, registry)):
         run(recipe, False)
-    sampler = Sampler(space, problem.seed, evidence.trials) if sampled else None
+    sampler = Sampler(space, problem.seed, evidence.trials)
     for number in range(len(evidence.trials), len(evidence.trials) + sampled):
         for attempt in range(ATTEMPTS):
             recipe, ticket = sampler.ask(number, attempt)
