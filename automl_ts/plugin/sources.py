@@ -46,7 +46,8 @@ def source_of(module: str) -> Source:
     files = [folder / name for name in names for folder in (path.parent, Path())]
     if spec.submodule_search_locations is not None:
         imports.append(module.rpartition(".")[0] or module)
-        files += (f for f in sorted(path.parent.rglob("[!.]*")) if "__pycache__" not in f.parts)
+        found = sorted(path.parent.rglob("[!.]*"), key=lambda file: file.parts)
+        files += (f for f in found if "__pycache__" not in f.parts)
     digest = hashlib.sha256(code)
     for file in dict.fromkeys(file.absolute() for file in files if file.suffix != ".py"):
         with suppress(OSError):
@@ -58,11 +59,12 @@ def is_library(package: str) -> bool:
     """Whether it is installed among Python's libraries, and not from a folder being worked on."""
     spec = _find(package)
     places = [*(spec.submodule_search_locations or ()), spec.origin] if spec else []
+    return any(_is_among_libraries(place) for place in places if place)
+
+
+def _is_among_libraries(place: str) -> bool:
     # A cluster's modules, and `pip install --target`, put libraries on PYTHONPATH.
-    homes = (Path(place).parent for place in places if place)
-    return any(place and place.startswith(_LIBRARIES) for place in places) or any(
-        any(home.glob("*.dist-info/INSTALLER")) for home in homes
-    )
+    return place.startswith(_LIBRARIES) or any(Path(place).parent.glob("*.dist-info/INSTALLER"))
 
 
 def _imports(tree: ast.AST, package: str | None) -> Iterator[str]:
