@@ -66,7 +66,7 @@ def ablate(result: Result, names: Collection[str], test: Dataset, catalog: Catal
 def _model_of(trials: Sequence[Trial], result: Result, fitter: Fitter) -> Model:
     """The model that the run would have made of these trials. Its own members are reused."""
     problem = result.problem
-    rule = rule_for(problem.splits, ensemble=result.settings.ensemble)
+    rule = rule_for(problem, ensemble=result.settings.ensemble)
     selector = Selector(trials, problem.scorer(), rule, problem.groups[problem.splits.scored])
     fitted = {member.pipeline.recipe: member.pipeline for member in result.model.members}
     members = (

@@ -8,7 +8,7 @@ from automl_ts.recipe import Recipe
 from automl_ts.search.failures import Culprits, Failure
 from automl_ts.search.selection import Pick, Rule, Selector
 from automl_ts.search.space import Space
-from automl_ts.splits import Splits
+from automl_ts.splits.schemes import FOLDS
 from automl_ts.training.problem import Problem
 from automl_ts.trial import Trial
 
@@ -17,9 +17,11 @@ _REFIT_STRIKES = 2
 _LEAST_GAIN = 0.02
 
 
-def rule_for(splits: Splits, *, ensemble: bool) -> Rule:
-    alone: Rule = "cognition" if splits.is_cognition else "best"
-    return "ensemble" if ensemble else alone
+def rule_for(problem: Problem, *, ensemble: bool) -> Rule:
+    if not ensemble:
+        return "cognition" if problem.splits.is_cognition else "best"
+    # Forward selection on a log's three or four subjects would fit those very subjects.
+    return "average" if problem.sample and problem.units < FOLDS else "ensemble"
 
 
 class History:
@@ -42,7 +44,7 @@ class History:
         pipelines: Iterable[Pipeline] = (),
     ) -> None:
         self.problem, self.space = problem, space
-        self.rule = rule_for(problem.splits, ensemble=ensemble)
+        self.rule = rule_for(problem, ensemble=ensemble)
         self._allows = cache(space.allows)
         self._trials = [trial for trial in trials if trial.outcome != "outdated"]
         self._earlier, self._outdated = len(self._trials), len(trials) - len(self._trials)

@@ -97,6 +97,8 @@ class Plan:
 
 
 def portfolio_for(problem: Problem, registry: Registry) -> list[Recipe]:
+    if problem.sample:
+        return [*registry.stream_portfolio, *registry.portfolio]
     return [*(registry.spectra_portfolio if problem.are_spectra else ()), *registry.portfolio]
 
 

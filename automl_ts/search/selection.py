@@ -20,7 +20,7 @@ from automl_ts.splits.inner import group_numbers
 from automl_ts.tasks import Scorer
 from automl_ts.trial import Trial
 
-Rule: TypeAlias = Literal["ensemble", "best", "cognition"]
+Rule: TypeAlias = Literal["ensemble", "average", "best", "cognition"]
 
 VOTES = 8
 """A member's weight is its share of these, so this is also the most members."""
@@ -45,8 +45,8 @@ class Selector:
 
     Args:
         trials: selectable ones, in the order in which they ran.
-        rule: an "ensemble"; the "best" trial alone; or the "cognition" protocol's one winner,
-            by score, then fewest variables, then loss.
+        rule: an "ensemble"; an "average" of the best few; the "best" trial alone; or the
+            "cognition" protocol's one winner, by score, then fewest variables, then loss.
         groups: the independent unit of each scored case. None makes each case its own.
     """
 
@@ -74,9 +74,9 @@ class Selector:
         """A weight for each trial, summing to 1, when each case counts `counts` times."""
         counts = self.scorer.counts(counts)
         losses = self._losses.by_trial(self.scorer.shares(counts), counts)
-        if self.rule == "ensemble" and self.scorer.task.blends_by_precision:
+        if self.rule in ("ensemble", "average") and self.scorer.task.blends_by_precision:
             return self._by_precision(losses, counts)
-        if self.rule == "ensemble":
+        if self.rule in ("ensemble", "average"):
             votes = self._elect(self._sturdy(self._gate(losses, counts), counts), counts)
         elif self.rule == "best":
             votes = [int(self._gate(losses, counts).argmin())]
@@ -109,6 +109,8 @@ class Selector:
         shares = self.scorer.shares(counts)
         ranked = np.argsort(losses, kind="stable")
         contenders = ranked[losses[ranked] <= REACH * losses.min()]
+        if self.rule == "average":
+            return list(contenders[:VOTES].tolist())
         votes: list[int] = contenders[:HEAD_START].tolist()
         while len(votes) < VOTES:
             votes.append(

@@ -97,7 +97,8 @@ def cut(stream: Stream, task: Task, settings: Settings) -> tuple[Dataset, Splits
         classes=strata[rows] * bool(len(task.classes)),
         recordings=recordings,
         groups=np.unique(groups, return_inverse=True)[1][recordings],
-    ).validation(windows[0], settings.cv, settings.seed)
+    ).validation(windows, settings.cv, settings.seed)
+    windows = windows[windows.index(validation.window) :]
     names = zip(stream.ids[recordings], stream.stamps(stream.times[rows]).tolist(), strict=True)
     data = replace(
         from_array(timeline.windows(stream.values, places, stretches, windows[0])),

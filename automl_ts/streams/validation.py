@@ -35,11 +35,13 @@ class Validation:
     Attributes:
         units: what is held out whole, and counts as one observation in the estimate's interval.
         inner_groups: what a component keeps whole when it tunes itself.
+        window: the longest whose gaps leave enough to train on.
     """
 
     splits: Splits
     units: Ints
     inner_groups: Ints
+    window: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,23 +59,25 @@ class Anchors:
     recordings: Ints
     groups: Ints
 
-    def validation(self, window: int, cv: Any, seed: int) -> Validation:
+    def validation(self, windows: list[int], cv: Any, seed: int) -> Validation:
         """By group, else by recording, else by blocks of time; or as the user's `cv` says."""
-        for scheme, units, folds in self._candidates(window, cv, seed):
+        candidates = ((w, *each) for w in windows for each in self._candidates(w, cv, seed))
+        for window, scheme, units, folds in candidates:
             splits = Splits(folds, np.arange(len(units)), scheme, _REASONS[scheme])
             if self._can_train(splits) and (isinstance(cv, str) or self._is_ample(splits, units)):
                 # Left with two subjects, a ridge would learn from one, fail on the other, and
                 # conclude that nothing can be learnt.
                 is_few = scheme in ("groups", "recordings") and len(np.unique(units)) < FOLDS
-                return Validation(splits, units, self._pieces(window, units) if is_few else units)
+                inner_groups = self._pieces(window, units) if is_few else units
+                return Validation(splits, units, inner_groups, window)
         if isinstance(cv, str):
             raise UserError(
                 f"--cv {cv} leaves this log with no fold that has two classes to train on. "
                 "Leave it out, or for groups, name their column with --group."
             )
         raise UserError(
-            f"The log is too short to validate with windows of {window} rows: some class would "
-            "have none left to train on. Record more of each class, or give a shorter --window."
+            f"The log is too short to validate with windows of {windows[-1]} rows: some class "
+            "would have none left to train on. Record more of it, or give a shorter --window."
         )
 
     def _candidates(

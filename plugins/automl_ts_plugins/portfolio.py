@@ -70,13 +70,14 @@ def automl_ts_stream_portfolio() -> list[str]:
     """Quick to predict with, since a log has many windows. Trees suit a channel's plain level."""
     coarse, trees = "quantiles(depth=2, divisor=16)", "extra_trees(trees=96, features=0.1)"
     return [
+        # The first also compares the windows. It minds a sensor's gain and tilt less than rocket.
+        "hydra → ridge",
         "rocket → ridge",
         f"{coarse} → {trees}",
-        "hydra → ridge",
-        f"flatten → {trees}",
-        f"rocket + hydra + {coarse} → ridge",
         "spectrum(scale=log) → flatten → ridge",
         f"spectrum(scale=log) → flatten → {trees}",
+        f"flatten → {trees}",
+        f"rocket + hydra + {coarse} → ridge",
         "prepare(normalise=cases) → rocket → ridge",
         f"{coarse} → ridge(kernel=cauchy)",
         "difference → rocket → ridge",

@@ -10,8 +10,11 @@ from numpy.testing import assert_allclose
 
 from automl_ts import AutoClassifier, AutoRegressor, UserError, load, read
 from automl_ts.evaluation.concerns import concerns
+from automl_ts.plugin.registry import Registry
 from automl_ts.run.launch import fit
 from automl_ts.run.reporting import report
+from automl_ts.search.history import rule_for
+from automl_ts.search.plan import portfolio_for
 from automl_ts.settings import Scope, Settings, settings_for
 from automl_ts.streams import anchors
 from automl_ts.training.problem import Problem
@@ -245,3 +248,10 @@ def test_a_number_is_followed_along_a_log(tmp_path):
         "high",
     ]
     assert "Along time" in (tmp_path / "report.html").read_text()
+
+
+def test_a_log_has_its_own_portfolio_and_few_subjects_get_a_plain_average():
+    registry = Registry()
+    few, many = (Problem.of_stream(stream(gaits(n, bouts=3)), Settings()) for n in (3, 5))
+    assert portfolio_for(few, registry)[0] == registry.stream_portfolio[0] != registry.portfolio[0]
+    assert [rule_for(problem, ensemble=True) for problem in (few, many)] == ["average", "ensemble"]

@@ -8,11 +8,13 @@ WINDOW, COUNT = 40, 600
 PLACES = 10.0 * np.arange(COUNT)
 
 
-def validation(run=20, recordings=1, groups=1, classes=2, window=WINDOW, numeric=False, cv=None):
+def validation(
+    run=20, recordings=1, groups=1, classes=2, windows=(WINDOW,), numeric=False, cv=None
+):
     rows = np.arange(COUNT)
     y = rows // run % classes
     owners = rows * recordings // COUNT, rows * groups // COUNT
-    return Anchors(PLACES, y, y * (not numeric), *owners).validation(window, cv, seed=0)
+    return Anchors(PLACES, y, y * (not numeric), *owners).validation(windows, cv, seed=0)
 
 
 @pytest.mark.parametrize(
@@ -54,7 +56,8 @@ def test_components_tune_themselves_on_parts_of_subjects_only_where_those_are_fe
 
 def test_a_window_that_leaves_nothing_to_train_on_is_refused():
     with pytest.raises(UserError, match="shorter --window"):
-        validation(run=300, window=5000)
+        validation(run=300, windows=[5000])
+    assert validation(run=300, windows=[5000, 100, 10]).window == 100
 
 
 @pytest.mark.parametrize(
