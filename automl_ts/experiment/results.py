@@ -61,7 +61,7 @@ class Results:
 
     @property
     def _logarithms(self) -> Floats:
-        return np.log(np.maximum(self.values, np.finfo(float).tiny))
+        return np.asarray(np.log(np.maximum(self.values, np.finfo(float).tiny)))
 
 
 def read_results(

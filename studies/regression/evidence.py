@@ -12,7 +12,7 @@ import pandas as pd
 from automl_ts.arrays import Floats, Ints
 from automl_ts.recipe import Recipe
 from automl_ts.tasks import Regression, Scorer
-from automl_ts.trial import Trial
+from automl_ts.trial import Source, Trial
 
 
 def read_index(data: Path) -> pd.DataFrame:
@@ -43,7 +43,8 @@ class Evidence:
         return Scorer(task, task.metric(), self.y)
 
     def add(self, recipe: Recipe, sampled: bool, held_out: Floats, test: Floats) -> Trial:
-        source, loss = ("search" if sampled else "portfolio"), self.scorer.loss(held_out)
+        source: Source = "search" if sampled else "portfolio"
+        loss = self.scorer.loss(held_out)
         trial = Trial(len(self.trials), recipe, source, "complete", 0, 0, loss, outputs=held_out)
         self.trials.append(trial)
         self.tests.append(test)
