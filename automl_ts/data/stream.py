@@ -16,7 +16,7 @@ TimeForm: TypeAlias = Literal["row", "number", "date", "clock"]
 
 @dataclass(frozen=True, eq=False)
 class Stream:
-    """One or more recordings, end to end. Their rows are as in the file, on no grid.
+    """One or more recordings, end to end. Their rows are those of the file, on no grid.
 
     Attributes:
         values: (rows, channels). NaN marks a gap.
@@ -33,6 +33,7 @@ class Stream:
         task: what the targets ask for.
         notes: what was inferred or repaired in reading, in sentences for the user.
         roles: how the source was understood. Its `step` is the usual spacing of `times`.
+        sources: each row's place in the source, if interleaved or unsorted rows were moved.
     """
 
     values: Floats
@@ -47,6 +48,7 @@ class Stream:
     roles: Roles
     task: TaskName = "classification"
     notes: tuple[str, ...] = ()
+    sources: Ints | None = None
 
     def __len__(self) -> int:
         return len(self.values)
@@ -91,6 +93,10 @@ class Stream:
             channels=numbered_channels(values.shape[1]),
             roles=replace(roles, time=None, step=1.0),
         )
+
+    def source_order(self) -> Ints:
+        """The rows, in the order in which the source had them."""
+        return np.arange(len(self)) if self.sources is None else np.argsort(self.sources)
 
     def labelled(self) -> tuple[Ints, Array]:
         """The rows that have a label, and those labels."""

@@ -1,12 +1,14 @@
 """A model on a live log, which arrives in chunks."""
 
+from collections import deque
+from dataclasses import dataclass, field
 from functools import partial
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
-from automl_ts.arrays import Floats
+from automl_ts.arrays import Floats, Ints
 from automl_ts.data import Stream
 from automl_ts.errors import notify
 from automl_ts.model.ensemble import Ensemble
@@ -17,18 +19,37 @@ from automl_ts.streams.timeline import Timeline
 if TYPE_CHECKING:
     import pandas as pd
 
+Frames: TypeAlias = list["pd.DataFrame"]
 
-Columns = dict[str, list[Any]]
+_DAY = 86400
+
+
+@dataclass(eq=False)
+class _Recording:
+    """One whose rows are arriving.
+
+    Attributes:
+        chunk: its first, which knows the form of its times.
+        waiting: the numbers of its rows that have no answer yet.
+        told: the ways in which it has been unlike the training data since it was last like it.
+    """
+
+    name: str
+    chunk: Stream
+    stretch: LiveStretch
+    waiting: deque[int] = field(default_factory=deque)
+    told: set[str] = field(default_factory=set)
 
 
 class Feed:
     """Answers each row as `predict_table(log, by="row")` would, once `delay` more have arrived.
 
-    A break in time, or a new recording's id, settles all the rows before it. Each way in which the
-    log is unlike the training data is told in a warning when it begins.
+    Each recording's id has a stream of its own, so several sensors' rows may be interleaved. A
+    break in time settles all of a recording's rows before it. Answers are indexed by their row's
+    number among all that were pushed.
 
     Attributes:
-        delay: in rows, at the training log's rate.
+        delay: in rows of one recording, at the training log's rate.
     """
 
     def __init__(self, model: Ensemble, jobs: int | None = 1) -> None:
@@ -36,10 +57,8 @@ class Feed:
         self.delay = self._windowing.delay
         self._blank, self._judge = blank_assessment(model), partial(judge_windows, model, jobs)
         self._width = model.task.width + len(self._blank.reasons)
-        self._told: set[str] = set()
-        self._stretch: LiveStretch | None = None
-        self._recording = ""
-        self._chunk: Stream | None = None
+        self._recordings: dict[str, _Recording] = {}
+        self._rows = 0
 
     def push(self, chunk: Any) -> "pd.DataFrame":
         """Take the next rows, and give the answers that they settle, of which there may be none.
@@ -48,63 +67,75 @@ class Feed:
             chunk: a DataFrame with the training log's columns; or an array of (rows, channels),
                 whose rows are taken to come at the training log's rate.
         """
-        parts: list[Columns] = []
+        frames: Frames = []
         if len(chunk):
             stream = self._model.schema.read_stream(chunk)
-            for name, (first, end) in zip(
-                stream.ids.tolist(), pairwise(stream.starts), strict=True
-            ):
-                parts += self._end() if name != self._recording else []
-                self._recording, self._chunk = name, stream
-                parts += self._take(stream, slice(first, end))
-        return self._frame(parts)
+            order = stream.source_order()
+            owners = stream.starts.searchsorted(order, "right") - 1
+            for owner, name in enumerate(stream.ids.tolist()):
+                numbers = np.flatnonzero(owners == owner)
+                frames += self._take(name, stream, order[numbers], self._rows + numbers)
+            self._rows += len(stream)
+        return self._joined(frames)
 
-    def close(self) -> "pd.DataFrame":
-        """End the recording, and give the answers for its last rows. A new one may follow."""
-        return self._frame(self._end())
+    def close(self, recording: str | None = None) -> "pd.DataFrame":
+        """End the recording with this id, or all of them, and give their last rows' answers."""
+        names = [name for name in self._recordings if recording is None or name == str(recording)]
+        return self._joined([self._end(name) for name in names])
 
-    def _take(self, stream: Stream, rows: slice) -> list[Columns]:
-        interval, times, values = (
-            self._windowing.interval_of(stream),
-            stream.times[rows],
-            stream.values[rows],
-        )
-        kept = self._stretch.times if self._stretch else times[:0]
+    def _take(self, name: str, stream: Stream, rows: Ints, numbers: Ints) -> Frames:
+        interval = self._windowing.interval_of(stream)
+        times, values = stream.times[rows], stream.values[rows]
+        kept = self._recordings[name].stretch.times if name in self._recordings else times[:0]
+        # Each chunk counts its rows from 0, and a clock from its own midnight.
         if stream.time_form == "row" and len(kept):
             times = times + kept[-1] + 1
+        elif stream.time_form == "clock" and len(kept):
+            times = times + _DAY * np.rint((kept[-1] - times[0]) / _DAY)
         starts = Timeline.of(np.r_[kept, times], np.zeros(1, int), interval).starts - len(kept)
-        parts: list[Columns] = []
-        for number, (first, end) in enumerate(pairwise(starts.clip(0))):
-            parts += self._end() if number else []
-            self._stretch = self._stretch or LiveStretch(
-                self._windowing, interval, values.shape[1], self._width, self._judge
-            )
-            parts.append(self._columns(*self._stretch.extend(times[first:end], values[first:end])))
-        return parts
+        frames: Frames = []
+        for turn, (first, end) in enumerate(pairwise(starts.clip(0))):
+            frames += [self._end(name)] if turn else []
+            if name not in self._recordings:
+                sizes = values.shape[1], self._width
+                stretch = LiveStretch(self._windowing, interval, *sizes, self._judge)
+                self._recordings[name] = _Recording(name, stream, stretch)
+            own = self._recordings[name]
+            own.waiting.extend(numbers[first:end].tolist())
+            settled, judged = own.stretch.extend(times[first:end], values[first:end])
+            frames += [self._answers(own, settled, judged)] if len(settled) else []
+        return frames
 
-    def _end(self) -> list[Columns]:
-        stretch, self._stretch = self._stretch, None
-        if not stretch:
-            return []
-        return [self._columns(*stretch.end(), bool(is_too_short(stretch.span, self._windowing)))]
+    def _end(self, name: str) -> "pd.DataFrame":
+        own = self._recordings.pop(name)
+        too_short = bool(is_too_short(own.stretch.span, self._windowing))
+        return self._answers(own, *own.stretch.end(), too_short)
 
-    def _columns(self, times: Floats, judged: Floats, too_short: bool = False) -> Columns:
-        outputs, assessment = parted(
-            self._model, self._blank, judged, np.full(len(times), too_short)
-        )
-        marks = assessment.columns()
-        for reason in marks["reason"]:
+    def _answers(
+        self, own: _Recording, times: Floats, judged: Floats, too_short: bool = False
+    ) -> "pd.DataFrame":
+        frame = self._frame(own.name, own.chunk.stamps(times), judged, too_short)
+        frame.index = [own.waiting.popleft() for _ in times]
+        for reason in frame["reason"].tolist():
             if not reason:
-                self._told.clear()
-            elif reason not in self._told:
+                own.told.clear()
+            elif reason not in own.told:
                 notify(f"Unlike the training data, the feed now has {reason}.")
-                self._told.add(reason)
-        stamps = self._chunk.stamps(times) if self._chunk and len(times) else times
-        keys = {"id": [self._recording] * len(times), "time": stamps.tolist()}
-        return keys | {**self._model.task.columns(outputs), **marks}
+                own.told.add(reason)
+        return frame
 
-    def _frame(self, parts: list[Columns]) -> "pd.DataFrame":
+    def _frame(self, name: str, times: Any, judged: Floats, too_short: bool) -> "pd.DataFrame":
         import pandas as pd
 
-        parts = parts or [self._columns(np.empty(0), np.empty((0, self._width)))]
-        return pd.DataFrame({name: [v for part in parts for v in part[name]] for name in parts[0]})
+        shorts = np.full(len(judged), too_short)
+        outputs, assessment = parted(self._model, self._blank, judged, shorts)
+        columns = {**self._model.task.columns(outputs), **assessment.columns()}
+        return pd.DataFrame({"id": [name] * len(judged), "time": times, **columns})
+
+    def _joined(self, frames: Frames) -> "pd.DataFrame":
+        import pandas as pd
+
+        if filled := [frame for frame in frames if len(frame)]:
+            return pd.concat(filled).sort_index()
+        # Cut from a made-up row, its columns have the types that others can be joined to.
+        return self._frame("", [0], np.ones((1, self._width)), too_short=False)[:0]

@@ -104,7 +104,6 @@ def score_log(model: Ensemble, stream: Stream, jobs: int | None) -> Scores:
     names = np.union1d(known, given)
     truth = np.r_[names.searchsorted(given), -1][stream.targets]
     predicted = names.searchsorted(model.task.predictions(answers.outputs).astype(str))
-    events = count_events(
-        truth, predicted[answers.grid.of_row], answers.grid.timeline.starts, len(names)
-    )
+    predicted, starts = predicted[answers.grid.of_row], answers.grid.timeline.starts
+    events = count_events(truth, predicted, starts, len(names), bridged=answers.window)
     return replace(scores, events=dict(zip(names.tolist(), map(asdict, events), strict=True)))

@@ -101,7 +101,8 @@ class Model(Ensemble):
 
         Args:
             by: a row for each "case" or "group" of replicates; or along a log for each "segment",
-                "window" or "row". By default it is "segment" for a model of streams, or "case".
+                "window" or "row". By default it is "case"; or for a model of streams "segment",
+                and "row" if it predicts a number.
         """
         if by not in (None, *BY):
             raise unknown("unit to predict by", str(by), BY)
@@ -109,7 +110,10 @@ class Model(Ensemble):
         if isinstance(data, Stream):
             if by == "group":
                 raise UserError("A log has no replicates. For an answer per recording: --by case")
-            return _with_verdict(answer_log(self, data, jobs)).table(self.task, by or "segment")
+            if by == "segment" and not len(self.classes):
+                raise UserError("A number has no segments. Predict it --by row, window or case.")
+            by = by or ("segment" if len(self.classes) else "row")
+            return _with_verdict(answer_log(self, data, jobs)).table(self.task, by)
         outputs, assessment = self.outputs(data, jobs), self._announced(data)
         if by == "group":
             return group_table(data, self.task, outputs, assessment)
@@ -152,7 +156,7 @@ class Model(Ensemble):
     def _checked_outputs(self, data: Dataset | Stream, jobs: int | None) -> Floats:
         if isinstance(data, Stream):
             answers = _with_verdict(answer_log(self, data, jobs))
-            return answers.outputs[answers.grid.of_row]
+            return answers.outputs[answers.grid.of_row[data.source_order()]]
         self._announced(data)
         return self.outputs(data, jobs)
 

@@ -32,7 +32,8 @@ class Answers:
         stream, outputs, assessment = self.stream, self.outputs, self.assessment
         rows: Ints | slice = slice(None)
         if by == "row":
-            keys, rows = self._keys(time=np.arange(len(stream))), self.grid.of_row
+            order = stream.source_order()
+            keys, rows = self._keys(time=order), self.grid.of_row[order]
         elif by == "window":
             keys = self._keys(**self._window_ends())
         else:

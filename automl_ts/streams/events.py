@@ -23,13 +23,22 @@ class Events:
     invented: int
 
 
-def count_events(truth: Ints, predicted: Ints, starts: Ints, classes: int) -> list[Events]:
-    """For each class. `truth` is -1 where a row is unlabelled, and runs end before `starts`."""
-    runs, segments = run_starts(truth, starts), run_starts(predicted, starts)
-    is_found = np.logical_or.reduceat(truth == predicted, runs)
-    is_missed = ~is_found & (truth[runs] >= 0)
+def count_events(
+    truth: Ints, predicted: Ints, starts: Ints, classes: int, bridged: int = 0
+) -> list[Events]:
+    """For each class. Runs end before each of `starts`.
+
+    Args:
+        truth: -1 where a row is unlabelled.
+        bridged: an event goes on across up to this many unlabelled rows.
+    """
+    rows, is_right = np.flatnonzero(truth >= 0), truth == predicted
+    is_apart = (np.diff(rows) > bridged + 1) | (np.diff(starts.searchsorted(rows, "right")) > 0)
+    runs = run_starts(truth[rows], np.flatnonzero(is_apart) + 1)
+    events, is_found = truth[rows[runs]], np.logical_or.reduceat(is_right[rows], runs)
+    segments = run_starts(predicted, starts)
     is_invented = np.logical_or.reduceat(truth >= 0, segments)
-    is_invented &= ~np.logical_or.reduceat(truth == predicted, segments)
-    kinds = truth[runs[is_found]], truth[runs[is_missed]], predicted[segments[is_invented]]
+    is_invented &= ~np.logical_or.reduceat(is_right, segments)
+    kinds = events[is_found], events[~is_found], predicted[segments[is_invented]]
     counts = [np.bincount(codes, minlength=classes).tolist() for codes in kinds]
     return [Events(*each) for each in zip(*counts, strict=True)]

@@ -19,7 +19,7 @@ Predictor: TypeAlias = Callable[[Floats], Floats]
 MOST_ROWS = 2**16
 """The limit on a window, a step and the smoothing."""
 BATCH_POINTS = 2**21
-_ROWS_TO_JUDGE_RATE = 20
+_TICKS_TO_JUDGE_RATE = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +64,7 @@ class Windowing(BaseModel):
         """The training log's interval in this log's times, which may be row numbers."""
         if stream.time_form == "row":
             return 1.0
-        if len(stream) >= _ROWS_TO_JUDGE_RATE:
+        if np.count_nonzero(np.diff(stream.times)) >= _TICKS_TO_JUDGE_RATE:
             own = usual_interval(stream.times, stream.starts) or self.interval
             if not self.interval / (20 * BREAK) < own < self.interval * BREAK:
                 raise UserError(

@@ -107,12 +107,12 @@ def random_labels(runs: int) -> Row:
     started = time.monotonic()
     for seed in range(runs):
         random = np.random.default_rng(seed)
-        rows, recordings = 800, (1, 2, 6)[seed % 3]
+        rows, recordings = 400, (1, 2, 6)[seed % 3]
         values = lfilter([1], [1, -random.choice([0.9, 0.999])], random.normal(size=(2, rows)))
         log = pd.DataFrame(dict(zip("ab", values, strict=True)))
         log["recording"] = np.arange(rows) * recordings // rows
         log["time"] = np.arange(rows) / RATE
-        codes = bouts(random, rows, int(random.choice([20, 40, 80])), 2 + seed % 2)
+        codes = bouts(random, rows, int(random.choice([10, 20, 40])), 2 + seed % 2)
         log["label"] = np.array(["rest", "walk", "run"])[codes]
         estimate = (
             AutoClassifier(trials=6, n_jobs=1, in_process=True, random_state=seed)

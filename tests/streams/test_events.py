@@ -5,7 +5,7 @@ from automl_ts.streams.events import Events, count_events
 
 def counted(truth, predicted, starts=(0,)):
     truth, predicted = (np.array(["-ab".index(c) - 1 for c in text]) for text in (truth, predicted))
-    return count_events(truth, predicted, np.array(starts), 2)
+    return count_events(truth, predicted, np.array(starts), 2, bridged=2)
 
 
 def test_events_are_found_missed_or_invented():
@@ -20,3 +20,7 @@ def test_a_segment_among_unlabelled_rows_is_not_invented():
 
 def test_an_event_ends_with_its_recording():
     assert counted("bbbb", "bbaa", starts=[0, 2])[1] == Events(found=1, missed=1, invented=0)
+
+
+def test_an_event_goes_on_across_a_few_unlabelled_rows():
+    assert counted("b--b--b---b", "baaaaaaaaaa")[1] == Events(found=1, missed=1, invented=0)

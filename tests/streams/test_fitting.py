@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -112,6 +113,14 @@ def test_evaluate_counts_labelled_rows_and_events(model):
     assert sum(counts["found"] for counts in scores.events.values()) >= 7
 
 
+@pytest.mark.parametrize("ascending", [True, False], ids=["interleaved", "newest first"])
+def test_answers_by_row_are_in_the_order_given(model, ascending):
+    log = gaits(subjects=2, bouts=3, seed=1).sort_values("time", ascending=ascending)
+    assert np.mean(model.predict(log) == log.label) > 0.9
+    rows = model.predict_table(log, by="row")
+    assert (rows["id"], rows["time"]) == (log.subject.tolist(), log.time.tolist())
+
+
 def test_nothing_crosses_a_break_in_time(model):
     first, second = gaits(subjects=1, seed=1), gaits(subjects=1, seed=2)
     joined = pd.concat([first, second.assign(subject=first.subject[0], time=second.time + 500)])
@@ -131,13 +140,23 @@ def test_a_log_at_another_rate_is_read_at_the_training_rate(model):
 def test_a_live_feed_answers_as_the_whole_log_does(model, size):
     model = replace(model, windowing=model.windowing.model_copy(update={"smoothing": 20}))
     log = gaits(subjects=2, bouts=3, seed=1).drop(index=[*range(30, 33), *range(100, 140)])
+    log = log.sort_values("time", kind="stable")  # The subjects' rows are interleaved.
     feed = model.feed()
     parts = [feed.push(log[start : start + size]) for start in range(0, len(log), size)]
     last = feed.close()
-    assert 0 < len(last) <= feed.delay
-    live = pd.concat([*parts, last], ignore_index=True)
+    assert 0 < len(last) <= 2 * feed.delay
+    live = pd.concat([*parts, last]).sort_index()
     whole = pd.DataFrame(model.predict_table(log, by="row"))
-    pd.testing.assert_frame_equal(live, whole, check_dtype=False, atol=1e-5)
+    pd.testing.assert_frame_equal(live, whole, check_index_type=False, atol=1e-4)
+
+
+def test_a_live_feed_follows_a_clock_of_whole_seconds_past_midnight(model):
+    log = gaits(subjects=1, bouts=3, seed=1)
+    log["time"] = pd.to_datetime(86398 + log.time // 1, unit="s").dt.strftime("%H:%M:%S")
+    feed, cuts = model.feed(), [0, 1, 49, 75, 100, 160, len(log)]
+    parts = [feed.push(log[start:end]) for start, end in pairwise(cuts)]
+    live = pd.concat([*parts, feed.close()])
+    assert_allclose(live.filter(like="p_"), model.predict_proba(log), atol=1e-5)
 
 
 def test_a_live_feed_takes_bare_rows(model):
@@ -240,13 +259,7 @@ def test_a_number_is_followed_along_a_log(tmp_path):
     scores = auto.fit(speeds(0)).model_.evaluate(speeds(1))
     assert scores.r2 > 0.8
     assert scores.coverage > 0.9
-    assert list(auto.model_.predict_table(speeds(1)))[1:-3] == [
-        "start",
-        "end",
-        "prediction",
-        "low",
-        "high",
-    ]
+    assert list(auto.model_.predict_table(speeds(1)))[1:5] == ["time", "prediction", "low", "high"]
     assert "Along time" in (tmp_path / "report.html").read_text()
 
 

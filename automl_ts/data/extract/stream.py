@@ -7,7 +7,7 @@ import numpy as np
 from automl_ts.arrays import Array, Floats, Ints, Mask
 from automl_ts.data.extract.cases import Cases, groups_of, task_of
 from automl_ts.data.extract.long import channel_levels, channel_names
-from automl_ts.data.grid import agreed_step, resample, usual_step
+from automl_ts.data.grid import resample, usual_step
 from automl_ts.data.labels import repaired_spellings
 from automl_ts.data.limits import check_cells
 from automl_ts.data.roles import Roles, TaskName
@@ -52,7 +52,8 @@ def stream_of(table: Table, cases: Cases, roles: Roles, task: TaskName | None) -
     groups, said = groups_of(cases, roles)
     when, owners = when[order], owners[order]
     own = _spacing(np.diff(when)[~changes(owners)[1:]])
-    agreed_step(own, roles.step)
+    sources = np.arange(len(table))[order]
+    is_moved = roles.channel is None and np.any(np.diff(sources) < 0)
     return Stream(
         values=values,
         times=when,
@@ -66,6 +67,7 @@ def stream_of(table: Table, cases: Cases, roles: Roles, task: TaskName | None) -
         roles=replace(roles, step=own or roles.step or 1.0),
         task=task or "classification",
         notes=(*notes, *said),
+        sources=sources if is_moved else None,
     )
 
 
