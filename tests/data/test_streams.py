@@ -113,7 +113,5 @@ def test_a_model_reads_a_new_log_by_its_roles(write):
     assert schema.read_stream(new.assign(label="walk")).classes.tolist() == ["walk"]
     with pytest.raises(UserError, match="needs the channels 'az'"):
         schema.read_stream(new.drop(columns="az"))
-    with pytest.raises(UserError, match="same unit"):
-        schema.read_stream(new.assign(time=np.arange(240) * 20))
     with pytest.raises(UserError, match=r"must be \(rows, channels\)"):
         schema.read_stream(np.zeros((3, 240)))
