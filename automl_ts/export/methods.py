@@ -21,6 +21,10 @@ _TSAMARDINOS = (
     "Tsamardinos, Greasidou and Borboudakis (2018). Bootstrapping the out-of-sample predictions "
     "for efficient and accurate cross-validation. Machine Learning 107, 1895-1922."
 )
+_OPTIMISM = (
+    "The held-out predictions also chose the model, so the scores, confusion and ROC drawn from "
+    "them are a little optimistic. Quote the estimate as the performance."
+)
 _MOST_CLASSES = 12
 
 
@@ -42,7 +46,7 @@ def methods(result: Result, catalog: Mapping[str, Spec]) -> str:
     blocks = {
         "Methods": [" ".join(map(cited, sentences))],
         "Works to cite": [f"[{number}] {work}" for number, work in enumerate(works, 1)],
-        "To consider before publishing": concerns(result),
+        "To consider before publishing": [*concerns(result), *[_OPTIMISM] * bool(result.estimate)],
         "To repeat this run": list(filter(None, [command(result)])),
     }
     return "\n".join("\n".join([title, "", *lines, ""]) for title, lines in blocks.items() if lines)
@@ -89,7 +93,7 @@ def _search(result: Result) -> Iterator[Method]:
     yield Method(
         f"It compared {counted(len(compared), 'pipeline')}"
         + f", {sampled} of them proposed by Optuna," * bool(sampled)
-        + f" by their {problem.metric.losses.label} on {held_out} "
+        + f" by {problem.metric.losses.label} on {held_out} "
         f"({counted(problem.units, 'independent unit')}) {folds}",
         (_AKIBA,) * bool(sampled),
     )

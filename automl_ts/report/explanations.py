@@ -25,7 +25,8 @@ from automl_ts.report.chart import GREY, PALETTE, Chart, Line
 from automl_ts.report.coefficients import trace
 
 _MOST_CHANNELS, _MOST_POINTS = 4, 1000
-_MOST_DOTS, _SCORED_VALUES = 1500, 300_000
+_MOST_DOTS, _SCORED_VALUES = 1500, 1_000_000
+_TRACED_POINTS = 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -139,13 +140,15 @@ def _points(pipeline: Pipeline) -> tuple[Ints, Ints] | None:
     if others or pipeline.ranker or not isinstance(branch.extractor, Locatable):
         return None
     own = branch.extractor.origins()
-    traced = trace(own, branch.decomposers)
+    # Tracing every point of a long series would take much of the page's time.
+    some = own[:: -(-len(own) // _TRACED_POINTS)]
+    traced = trace(some, branch.decomposers)
     if not traced or not all(
         point.stop == point.start + 1
         and point.channel is not None
         and source.channel == point.channel
         and source.start <= point.start < source.stop
-        for point, source in zip(own, traced, strict=True)
+        for point, source in zip(some, traced, strict=True)
     ):
         return None
     channels, positions = np.array([(point.channel, point.start) for point in own]).T

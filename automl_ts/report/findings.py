@@ -36,13 +36,14 @@ class Findings:
 def agreement(residuals: Residuals) -> Chart:
     ends = np.array([residuals.measured.min(), residuals.measured.max()])
     dots = _dots(residuals, residuals.predicted)
-    return Chart("Predicted", "measured", [Line(ends, ends, GREY, "perfect", "dashed"), *dots])
+    lines = [Line(ends, ends, GREY, "perfect", "dashed"), *dots]
+    return Chart("Predicted", "measured", lines, y_label="predicted")
 
 
 def errors(residuals: Residuals) -> Chart:
     ends = np.array([residuals.measured.min(), residuals.measured.max()])
     lines = [Line(ends, 0 * ends, GREY, "perfect", "dashed"), *_dots(residuals, residuals.errors)]
-    return Chart("Residual: predicted less measured", "measured", lines)
+    return Chart("Residual: predicted less measured", "measured", lines, y_label="residual")
 
 
 def _dots(residuals: Residuals, heights: Floats) -> list[Line]:

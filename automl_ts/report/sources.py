@@ -13,5 +13,5 @@ def open_result(source: Any, plugins: Iterable[object] = ()) -> Result:
     """A Result as it is, or the one in a fitted estimator or in a run's folder."""
     if isinstance(source, str | PathLike):
         with RunFolder.finished(Path(source)) as folder:
-            return folder.result(folder.load_model(plugins))
+            return folder.result(folder.load_model(list(plugins)))
     return result_of(source)

@@ -73,6 +73,7 @@ SPECTRUM = Spec(
     "decomposer",
     "Fourier magnitude, which ignores shifts in time",
     f"{PACKAGE}.spectrum:Spectrum",
+    method=methods.spectrum,
     space={"scale": Choice(["linear", "root", "log"])},
     min_length=4,
     cost=_per_value(20),

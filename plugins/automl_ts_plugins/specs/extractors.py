@@ -134,6 +134,7 @@ def automl_ts_extractors() -> list[Spec]:
             "extractor",
             "Quantiles of undecimated wavelet bands, and of their envelopes' bands",
             f"{_PACKAGE}.scattering:Scattering",
+            method=methods.scattering,
             space={"depth": Int(1, 5)},
             params={"wavelets": ("haar", "db2", "db4"), "depth": 4, "features": 20_000},
             cost=_scattering_cost,

@@ -88,6 +88,10 @@ def difference(step: Any) -> Method:
     return Method(f"{_ordinal(step.order)} differences")
 
 
+def spectrum(step: Any) -> Method:
+    return Method(f"the Fourier magnitude ({step.scale} scale)")
+
+
 def dwt(step: Any) -> Method:
     dropped = f", without the finest {step.drop} of its detail bands" * bool(step.drop)
     back = ", and its inverse" * (step.domain == "signal")
@@ -115,6 +119,11 @@ def region(step: Any) -> Method:
     first, last = step.origins()[0], step.origins()[-1]
     scaling = {"none": "mean-centred", "pareto": "Pareto-scaled", "auto": "autoscaled"}
     return Method(f"points {first.start + 1} to {last.stop}, {scaling[step.scaling]}")
+
+
+def scattering(step: Any) -> Method:
+    settings = f"{', '.join(step.wavelets)}; depth {step.depth}"
+    return Method(f"quantiles of undecimated wavelet bands and of their envelopes ({settings})")
 
 
 def rocket(step: Any) -> Method:
