@@ -195,13 +195,6 @@ class _Auto(BaseEstimator):
         checked = self._checked(X)
         return self.model_.predict_frame(checked, by=by, jobs=self.n_jobs)
 
-    def predict_table(self, X: Any, by: str | None = None) -> "pd.DataFrame":
-        """What the command `predict` writes: each answer with its novelty, reason and status."""
-        import pandas as pd
-
-        checked = self._checked(X)
-        return pd.DataFrame(self.model_.predict_table(checked, by=by, jobs=self._jobs))
-
     @property
     def leaderboard_(self) -> "pd.DataFrame":
         """A row per trial, the best first."""
