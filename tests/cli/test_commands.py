@@ -97,7 +97,7 @@ def test_training_labels_are_never_given_to_test_cases(run, tmp_path):
 def test_the_papers_study_starts_with_the_papers_method(run, tmp_path):
     write_bumps(tmp_path / "train.csv")
     summary = json.loads(run("fit train.csv --out run --study papers --trials 1 --json")[1])
-    assert summary["members"][0]["recipe"].endswith("msvet → flatten → icomp_rfe → svm")
+    assert summary["members"][0]["recipe"].endswith("mcwt → flatten → icomp_rfe → svm")
 
 
 @pytest.mark.parametrize("arguments", [["--help"], ["plugins"]])

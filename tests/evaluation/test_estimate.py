@@ -5,9 +5,11 @@ from scipy.stats import binomtest
 from automl_ts.evaluation.estimate import Estimate, estimate
 from automl_ts.recipe import Branch, Recipe, Step
 from automl_ts.search.selection import Selector
-from automl_ts.tasks import METRICS, Scorer
+from automl_ts.tasks import Classification, Scorer
 from automl_ts.tasks.classification_metrics import wilson
 from automl_ts.trial import Trial
+
+METRICS = [metric.name for metric in Classification.metrics]
 
 
 def selector(answers, y, metric="accuracy", rule="best", groups=None):

@@ -37,4 +37,4 @@ def test_thresholding_lists_what_the_classifier_receives(planted, fit_recipes):
 def test_a_member_that_selects_nothing_lists_nothing(planted, fit_recipes):
     assert kept(fit_recipes(planted())) == []
     with pytest.raises(UserError, match="fitted"):
-        kept("model.amts")
+        kept(None)
