@@ -187,6 +187,7 @@ class _Auto(BaseEstimator):
         return self
 
     def predict(self, X: Any) -> Array:
+        """Each case's class or number. `X` is as for `fit`, or a path."""
         checked = self._checked(X)
         return self.model_.predict(checked, jobs=self.n_jobs)
 
@@ -259,6 +260,7 @@ class AutoClassifier(ClassifierMixin, _Auto):
 
     @property
     def classes_(self) -> Array:
+        """The labels, exactly as they were given, sorted."""
         return self.model_.classes
 
     def predict_proba(self, X: Any) -> Floats:

@@ -60,7 +60,7 @@ def print_findings(result: Result) -> None:
             print(result.operating_point)
         if len(result.model.classes) and (held_out := HeldOut.of(result)):
             table = class_table(held_out.class_scores(), result.problem.unit)
-            print("In validation, which flatters a little:", *table, sep="\n")
+            print("In validation, which is a little optimistic:", *table, sep="\n")
     if result.test:
         print(f"Test: {result.test}", *result.test.details(), sep="\n")
     for concern in concerns(result):

@@ -110,7 +110,7 @@ def _about_dependence(problem: Problem) -> Iterator[str]:
         )
     if "unchecked" in findings:
         yield (
-            "This run keeps the shuffled folds that it began with, which flatter ordered data and "
+            "This run keeps the shuffled folds that it began with, which overrate ordered data and "
             "undeclared replicates. A fit into a new folder guards against both."
         )
 

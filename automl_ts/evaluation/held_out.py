@@ -73,7 +73,7 @@ class Roc:
 
 @dataclass(frozen=True, eq=False)
 class HeldOut:
-    """The members' out-of-fold `probabilities`, blended. Having chosen them, they flatter."""
+    """The members' out-of-fold `probabilities`, blended. They chose them, so are optimistic."""
 
     classes: list[str]
     ids: list[str]

@@ -1,4 +1,4 @@
-"""Reads and validates a study file. docs/studies.md describes the format."""
+"""Reads and validates a study file. docs/reference/studies.md describes the format."""
 
 import itertools
 from collections.abc import Iterator, Mapping

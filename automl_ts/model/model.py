@@ -58,6 +58,7 @@ class Model(Ensemble):
 
     @property
     def feature_names_in_(self) -> Array:
+        """The names of those columns, if the training data had any."""
         if not self.schema.roles.signal:
             raise AttributeError("This model was fitted without the names of columns.")
         return np.array(self.schema.roles.signal, dtype=object)
@@ -79,6 +80,7 @@ class Model(Ensemble):
         return self.schema.read(source, labels=labels) if is_path else self.schema.conform(source)
 
     def predict(self, source: Any, *, jobs: int | None = None) -> Array:
+        """Each case's class or number, computed on `jobs` cores; None for all."""
         return self.task.predictions(self._checked_outputs(self.read(source), jobs))
 
     def predict_proba(self, source: Any, *, jobs: int | None = None) -> Floats:

@@ -1,4 +1,4 @@
-"""Saves a model. docs/model-file.md describes the format."""
+"""Saves a model. docs/reference/model-file.md describes the format."""
 
 import zipfile
 from collections.abc import Mapping

@@ -1,1 +1,1 @@
-"""Whether a new case is like those that a model was trained on. docs/trust.md has the method."""
+"""Whether a new case is like the training data. docs/methods/novelty.md has the method."""

@@ -156,7 +156,7 @@ class Scheduler:
     def _shrunk(
         self, whole: Recipe, source: Source, opening: _Opening
     ) -> tuple[Recipe, str | None]:
-        """The dearest form that can be launched; or the cheapest, and why even that cannot."""
+        """The fullest form that can be launched; or the quickest, and why even that cannot."""
         is_gamble = opening.alone or source == "search"
         usual = allowed = self._budget.trial_seconds(gamble=is_gamble)
         if self._scope.is_study:

@@ -1,8 +1,8 @@
 """Chooses a model's members, and their weights, from the trials' out-of-fold outputs.
 
 For classes, the ensemble is forward selection with replacement, started from the best few trials
-(Caruana et al., 2004). docs/portfolio.md compares it with other rules. For a number, the best few
-are weighted by their precision (Bates and Granger, 1969), as docs/regression.md explains.
+(Caruana et al., 2004). docs/evidence.md compares it with other rules. For a number, the best few
+are weighted by their precision (Bates and Granger, 1969).
 """
 
 from collections.abc import Sequence

@@ -11,7 +11,7 @@ from automl_ts.splits.splits import Fold, Splits
 
 FOLDS = 5
 HOLDOUT_FROM, HOLDOUT_CASES = 2000, 3000
-"""Past the first number of cases, folds are dear. A holdout needs no more than the second."""
+"""Past the first number of cases, folds are slow. A holdout needs no more than the second."""
 HOLDOUT_UNITS = 300
 """The fewest in a holdout. They give an accuracy to within 6 points."""
 

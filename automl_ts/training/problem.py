@@ -142,7 +142,7 @@ class Problem:
     def perturbed_rows(self) -> Ints:
         """The held-out cases that every trial also predicts a perturbed copy of.
 
-        For a number, preferring the sturdy trials cost too much on clean cases: see docs/trust.md.
+        For a number, preferring the sturdy trials cost too much on clean cases (docs/evidence.md).
         """
         scored = self.splits.scored
         if not (self.are_spectra and len(self.task.classes)) or self.splits.is_cognition:

@@ -1,7 +1,4 @@
-"""The recipes that are tried first, in order.
-
-The evidence for classes is in docs/portfolio.md and docs/trust.md; for numbers, docs/regression.md.
-"""
+"""The recipes that are tried first, in order. docs/evidence.md compares them with others."""
 
 from automl_ts.plugin import hookimpl
 

@@ -39,7 +39,7 @@ SMALL_SETS = [
     *("SonyAIBORobotSurface2", "SyntheticControl", "ToeSegmentation1", "ToeSegmentation2"),
     *("TwoLeadECG", "UMD", "Wine"),
 ]
-# Every component takes part, but cheaply: it is the number of trials that flatters.
+# Every component takes part, but cheaply: the number of trials makes the bias.
 LOW_EFFORT: dict[str, dict[str, Any]] = {
     **{name: {"epochs": 2, "width": 0.125} for name in ("fcn", "resnet", "inception")},
     "lifting": {"epochs": 2, "channels": 8},

@@ -1,4 +1,4 @@
-"""Draw the two pictures of docs/benchmarks.md from studies/results."""
+"""Draw the two pictures of docs/evidence.md from studies/results."""
 
 import argparse
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""Large data, and the budget under faults. docs/scale.md describes each mode.
+"""Large data, and the budget under faults. docs/evidence.md describes each mode.
 
 python studies/benchmarks/scale.py real --data FOLDER
 python studies/benchmarks/scale.py generated faults

@@ -1,4 +1,4 @@
-"""Continuous logs: accuracy, honesty, size and speed. docs/streams.md describes each mode.
+"""Continuous logs: accuracy, honesty, size and speed. docs/evidence.md describes each mode.
 
 python -m studies.benchmarks.streams real --data FOLDER
 python -m studies.benchmarks.streams long random

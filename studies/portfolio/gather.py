@@ -31,7 +31,7 @@ from automl_ts.trial import Source
 from studies.portfolio.evidence import Cost, Evidence, Record
 
 CANDIDATES = Path(__file__).with_name("candidates.txt")
-ATTEMPTS = 10  # Suggestions for each sampled trial, since many are repeats or too dear.
+ATTEMPTS = 10  # Suggestions for each sampled trial, since many are repeats or too slow.
 T = TypeVar("T")
 
 

@@ -29,7 +29,7 @@ from automl_ts.training.problem import Problem
 from automl_ts.trial import Trial
 from studies.regression.evidence import Evidence, read_index
 
-ATTEMPTS = 10  # Suggestions for each sampled trial, since many are repeats or too dear.
+ATTEMPTS = 10  # Suggestions for each sampled trial, since many are repeats or too slow.
 
 
 def read_part(folder: Path, part: str) -> Dataset:

@@ -27,23 +27,23 @@ def run(spec, data=None):
 
 def laborious(least):
     options = {"params": {"work": 1000}, "effort": Effort("work", least), "shareable": True}
-    return Spec("dear", "extractor", "", Laborious, cost=lambda _, p: 10 * p["work"], **options)
+    return Spec("slow", "extractor", "", Laborious, cost=lambda _, p: 10 * p["work"], **options)
 
 
 def test_effort_is_lowered_to_fit_and_written_into_the_recipe(monkeypatch):
     monkeypatch.setattr(Costs, "learn", lambda *_, **__: None)
-    trials = [trial for trial in run(laborious(least=1)).trials if "dear" in trial.recipe.names]
+    trials = [trial for trial in run(laborious(least=1)).trials if "slow" in trial.recipe.names]
     assert 1 < trials[0].recipe.branches[0].extractor.params["work"] < 100
 
 
 def test_what_cannot_fit_is_never_launched_and_is_listed():
     result = run(laborious(least=900))
-    assert not any("dear" in trial.recipe.names for trial in result.trials)
-    assert result.skipped["dear"].startswith("did not fit the budget")
+    assert not any("slow" in trial.recipe.names for trial in result.trials)
+    assert result.skipped["slow"].startswith("did not fit the budget")
 
 
 def test_large_data_is_screened_and_screening_is_never_selected():
-    spec = Spec("dear", "extractor", "", FLATTEN, cost=lambda shape, _: shape.cases, shareable=True)
+    spec = Spec("slow", "extractor", "", FLATTEN, cost=lambda shape, _: shape.cases, shareable=True)
     result = run(spec, bump_data(cases=2100, length=8))
     screened = [trial for trial in result.trials if trial.source == "screening"]
     assert {trial.outcome for trial in screened} == {"complete"}
@@ -61,7 +61,7 @@ def test_screenings_that_succeed_do_not_count_toward_giving_up(monkeypatch):
 
     monkeypatch.setattr(Fitter, "validate", fail_at_first)
     monkeypatch.setattr(loop, "_MOST_FAILURES_FIRST", 3)
-    spec = Spec("dear", "extractor", "", FLATTEN, cost=lambda shape, _: shape.cases, shareable=True)
+    spec = Spec("slow", "extractor", "", FLATTEN, cost=lambda shape, _: shape.cases, shareable=True)
     result = run(spec, bump_data(cases=2100, length=8))
     outcomes = [(trial.source, trial.outcome) for trial in result.trials]
     assert outcomes[:3] == [("portfolio", "failed")] * 2 + [("screening", "complete")]

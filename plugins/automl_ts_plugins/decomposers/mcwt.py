@@ -1,7 +1,7 @@
 """Multi-choice wavelet thresholding (Baek, Garcia-Diaz and Dai, 2020).
 
 Each of five rules picks one set of coefficient positions for all cases, without the labels.
-docs/mcwt.md says which formulas are the paper's and which are our reading. Throughout, `D` holds
+docs/methods/mcwt.md says which formulas are the paper's and which are ours. Throughout, `D` holds
 the coefficients as (cases, channels, positions), and channels are treated one by one.
 """
 

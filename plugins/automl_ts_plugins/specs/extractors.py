@@ -23,7 +23,7 @@ def _features(count: Callable[[Shape, Params], int]) -> Callable[[Shape, Params]
 
 
 def _points(shape: Shape) -> float:
-    """Points visited, sixteen cases at a time, and counted dearer as they outgrow the cache."""
+    """Points visited, sixteen cases at a time, and counted as slower as they outgrow the cache."""
     return -(-shape.cases // 16) * 16 * shape.length * (1 + shape.length / 50_000)
 
 
