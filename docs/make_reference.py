@@ -1,14 +1,36 @@
-"""Writes reference.md from the hooks, specs and checks: python docs/make_reference.py"""
+"""Writes the reference's generated pages: python docs/make_reference.py"""
 
 import inspect
+import re
+import textwrap
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
+import automl_ts
+from automl_ts import report, testing
 from automl_ts.checks import CHECKS
-from automl_ts.plugin import KINDS, Dimension, Measurement, Reader, Request, Spec, hooks, protocols
+from automl_ts.evaluation.estimate import Estimate
+from automl_ts.evaluation.result import Band
+from automl_ts.experiment import comparison, runner, verdict
+from automl_ts.model.feed import Feed
+from automl_ts.plugin import (
+    KINDS,
+    Dimension,
+    Measurement,
+    Method,
+    Reader,
+    Request,
+    Spec,
+    hooks,
+    protocols,
+)
 from automl_ts.plugin.context import FitContext
 from automl_ts.plugin.registry import BUILT_IN, Registry
+from automl_ts.report import plots
+
+NOTICE = "Written from the source by `python docs/make_reference.py`."
+WITH_METHODS = (automl_ts.AutoClassifier, automl_ts.AutoRegressor, automl_ts.Model, Feed)
 
 
 def table(header: list[str], rows: Iterable[list[str]]) -> str:
@@ -21,20 +43,81 @@ def prose(documented: Any) -> str:
 
 
 def call(function: Any) -> str:
-    names = [name for name in inspect.signature(function).parameters if name != "self"]
-    return f"`{function.__name__}({', '.join(names)})`"
+    """Its name and its parameters with their defaults, but without their types."""
+    signature = inspect.signature(function)
+    parameters = [
+        p.replace(annotation=p.empty, default=... if inspect.isfunction(p.default) else p.default)
+        for p in signature.parameters.values()
+        if p.name != "self"
+    ]
+    return f"`{function.__name__}{inspect.Signature(parameters)}`".replace("=Ellipsis", "=...")
 
 
-def fields(documented: type) -> str:
-    """The table of a docstring's Attributes section."""
-    rows: list[list[str]] = []
-    for line in (inspect.getdoc(documented) or "").partition("Attributes:\n")[2].splitlines():
-        if line.startswith(" " * 8):
-            rows[-1][1] += " " + line.strip()
+def paragraphs(documented: Any) -> Iterator[str]:
+    """A docstring as Markdown: Args and Attributes become tables, and examples code."""
+    for block in filter(None, re.split(r"\n\n+", inspect.getdoc(documented) or "")):
+        title, _, body = block.partition(":\n")
+        if title in ("Args", "Attributes"):
+            entries = re.split(r"\n(?=\S)", textwrap.dedent(body))
+            pairs = (" ".join(entry.split()).split(": ", 1) for entry in entries)
+            header = ["Argument" if title == "Args" else "Attribute", "Meaning"]
+            yield table(header, ([f"`{name}`", meaning] for name, meaning in pairs))
+        elif block.startswith(">>>"):
+            yield f"```pycon\n{block}\n```"
         else:
-            name, _, meaning = line.strip().partition(": ")
-            rows.append([f"`{name}`", meaning])
-    return table(["Field", "Meaning"], rows)
+            yield " ".join(block.split())
+
+
+def methods(documented: type) -> dict[str, Any]:
+    """The public ones that its own module defines, with its properties."""
+    owners = (c for c in reversed(documented.__mro__) if c.__module__ == documented.__module__)
+    return {
+        name: member
+        for owner in owners
+        for name, member in vars(owner).items()
+        if name[0] != "_" and not name.startswith("set_") and hasattr(member, "__get__")
+    }
+
+
+def entry(documented: Any) -> list[str]:
+    is_called = inspect.isfunction(documented) or hasattr(documented, "fit")
+    blocks = [*([call(documented)] if is_called else []), *paragraphs(documented)]
+    for name, member in methods(documented).items() if documented in WITH_METHODS else ():
+        title = f"`{name}`" if isinstance(member, property) else call(member)
+        blocks.append("\n\n".join([f"**{title}**", *paragraphs(member)]))
+    return blocks
+
+
+def python_api() -> Iterator[str]:
+    yield "# Python API"
+    yield f"{NOTICE} [From Python](../guide/python.md) is the tutorial."
+    sections = {
+        "automl_ts": [getattr(automl_ts, name) for name in automl_ts.__all__],
+        "Results": [Estimate, Band, Feed],
+        "automl_ts.report": [getattr(report, name) for name in report.__all__],
+        "Studies and tests": [
+            *(runner.run_study, comparison.compare, verdict.verdicts, testing.assert_conforms)
+        ],
+    }
+    for title, members in sections.items():
+        yield f"## {title}"
+        for documented in members:
+            yield f"### {documented.__name__}"
+            blocks = entry(documented)
+            if documented is automl_ts.AutoRegressor:
+                shared = entry(automl_ts.AutoClassifier)
+                blocks = [block for block in blocks[1:] if block not in shared]
+                blocks.insert(
+                    1,
+                    "It has the arguments, attributes and methods of `AutoClassifier`"
+                    ", but no `classes_` or `predict_proba`.",
+                )
+            if title == "Studies and tests":
+                yield f"In `{documented.__module__}`."
+            yield from blocks
+    yield from ("## Plots", f"In `{plots.__name__}`. {prose(plots)}")
+    rows = ([call(plot), prose(plot).replace("Args: member", "`member`")] for plot in plots.ALL)
+    yield table(["Function", "Draws"], rows)
 
 
 def searched(dimension: Dimension | None) -> str:
@@ -65,27 +148,22 @@ def component(spec: Spec) -> Iterator[str]:
         yield table(["Parameter", "Default", "Searched"], rows)
 
 
-def sections() -> Iterator[str]:
-    yield "# Reference of hooks and components"
-    yield "Written by `python docs/make_reference.py`. [Plugins](plugins.md) is the tutorial."
+def components() -> Iterator[str]:
+    yield "# Hooks and components"
+    yield f"{NOTICE} [Write a plugin](../guide/plugins.md) is the tutorial."
     yield "## Hooks"
     yield "Mark each with `@hookimpl`. An observer may leave out the arguments that it ignores."
     found = [function for name, function in vars(hooks).items() if name.startswith("automl_ts_")]
     yield table(["Hook", "Purpose"], ([call(function), prose(function)] for function in found))
-    yield from ("## Spec", "The first four fields are required.", fields(Spec))
-    for documented in (Reader, Request, Measurement):
-        summary = prose(documented).partition(" Attributes:")[0]
-        yield from (f"## {documented.__name__}", summary, fields(documented))
-    yield from ("## FitContext", "Given to a `fit` that has a `context` parameter.")
-    yield fields(FitContext)
-    methods = (FitContext.splits, FitContext.report)
-    yield table(["Method", "Purpose"], ([call(method), prose(method)] for method in methods))
+    for documented in (Spec, Method, Reader, Request, Measurement, FitContext):
+        yield from (f"## {documented.__name__}", *paragraphs(documented))
+    own = (FitContext.splits, FitContext.report)
+    yield table(["Method", "Purpose"], ([call(method), prose(method)] for method in own))
     yield from ("## Protocols", prose(protocols))
     for name, protocol in vars(protocols).items():
         if getattr(protocol, "_is_protocol", False) and protocol.__module__ == protocols.__name__:
-            methods = tuple(m for key, m in vars(protocol).items() if not key.startswith("_"))
             yield from (f"### `{name}`", prose(protocol))
-            yield "\n".join(f"- {call(method)}: {prose(method)}" for method in methods)
+            yield "\n".join(f"- {call(m)}: {prose(m)}" for m in methods(protocol).values())
     yield "## Checks"
     rows = ([f"`{check.name}`", check.promise, check.remedy] for check in CHECKS)
     yield table(["Check", "What holds", "If it fails"], rows)
@@ -99,9 +177,12 @@ def sections() -> Iterator[str]:
                 yield from component(spec)
 
 
-def render() -> str:
-    return "\n\n".join(sections()) + "\n"
+def render() -> dict[Path, str]:
+    folder = Path(__file__).with_name("reference")
+    pages = {"python.md": python_api(), "components.md": components()}
+    return {folder / name: "\n\n".join(blocks) + "\n" for name, blocks in pages.items()}
 
 
 if __name__ == "__main__":
-    Path(__file__).with_name("reference.md").write_text(render(), encoding="utf-8")
+    for path, text in render().items():
+        path.write_text(text, encoding="utf-8")

@@ -2,43 +2,16 @@ import csv
 import io
 import json
 import re
-import shlex
 import signal
 import subprocess
 import sys
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 import pytest
 
-from automl_ts import workers
-from automl_ts.cli import demo, main
-from automl_ts.cli.samples import write_samples
+from automl_ts.cli import demo
 from tests.curves import bumps, mixtures, write_bumps
-
-DOCS = Path(__file__).parents[2] / "docs"
-
-
-@pytest.fixture
-def run(tmp_path, monkeypatch, capsys):
-    """Runs a command line in this process, in an empty folder. Returns status, stdout, stderr."""
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(signal, "getsignal", lambda number: None)  # Ctrl-C stays pytest's.
-
-    def call(line):
-        monkeypatch.setattr(sys, "argv", ["automl-ts", *shlex.split(line)])
-        with pytest.raises(SystemExit) as stop:
-            main()
-        return stop.value.code, *capsys.readouterr()
-
-    return call
-
-
-@pytest.fixture
-def in_process(monkeypatch):
-    """Spares the start of worker processes, which the first test covers."""
-    monkeypatch.setattr(workers, "open_workers", lambda *_: workers.InlineWorkers(1))
 
 
 def test_fit_then_predict_in_a_new_process_then_evaluate_and_report(run, tmp_path):
@@ -118,19 +91,6 @@ def test_the_demo_fits_and_prints_commands_that_work(run, monkeypatch):
     assert "Expected accuracy" in out
     commands = re.findall(r"automl-ts (\w+ automl-ts-demo/.*)", out)
     assert [run(c.replace("--out", "--trials 1 --out"))[0] for c in commands] == [0, 0, 0, 0]
-
-
-@pytest.mark.parametrize(
-    "page", ["howto-spectra.md", "howto-calibration.md", "howto-sensors.md", "howto-streams.md"]
-)
-@pytest.mark.usefixtures("in_process")
-def test_the_how_to_pages_commands_work(run, tmp_path, page):
-    write_samples(tmp_path)
-    commands = re.findall(r"^\$ automl-ts (.*)", (DOCS / page).read_text(), re.MULTILINE)
-    assert any(command.startswith("predict") for command in commands)
-    for command in commands:
-        status, _, err = run(re.sub(r"--budget \d+", "--trials 1", command))
-        assert status == 0, err
 
 
 @pytest.mark.usefixtures("in_process")
