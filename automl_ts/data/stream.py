@@ -108,7 +108,8 @@ class Stream:
     def stamps(self, times: Floats) -> Array:
         """Times in the file's form: numbers, or the text of dates and clock times."""
         if self.time_form in ("row", "number"):
-            return times.astype(np.int64) if np.all(times == np.rint(times)) else times
+            is_whole = all(np.all(each == np.rint(each)) for each in (times, self.times))
+            return times.astype(np.int64) if is_whole else times
         moments = np.rint(np.asarray(times) * 1e6).astype("datetime64[us]")
         texts = [text.rstrip("0").rstrip(".") for text in np.datetime_as_string(moments).tolist()]
         if self.time_form == "date":

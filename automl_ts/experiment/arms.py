@@ -68,6 +68,8 @@ def run_arm(arm: Arm, parts: Parts, settings: Settings, out: Path | None = None)
 
 
 def _fit_recipe(text: str, parts: Parts, settings: Settings) -> Model:
+    if settings.window or settings.step:
+        raise UserError("A fixed recipe takes no window or step. Give it as a search's start.")
     catalog = Registry().catalog
     problem = Problem.of(parts.train, metric=settings.metric, seed=settings.seed)
     fitter = Fitter(problem, catalog, device=settings.device)

@@ -65,7 +65,7 @@ class Sample(BaseModel):
 
     def windowing(self, windows: list[int]) -> Windowing:
         """For a model whose members read these lengths."""
-        step = self.step or self.scales.step(windows)
+        step = self.step or self.scales.step(windows, self.facts.channels)
         return Windowing(interval=self.interval, window=max(windows), step=step)
 
 

@@ -17,6 +17,8 @@ _LEAST_CONTEXT = 64
 _LONGEST_UNCHANGING = 256
 # Points in a window, over all channels. Two thousand such windows take 130 MB.
 _MOST_POINTS = 2**13
+# The points of windows that a row of a log may cost in prediction, where its events allow.
+_POINTS_PER_ROW = 48
 
 
 @dataclass(frozen=True)
@@ -65,9 +67,11 @@ class Scales:
         longest = 2 ** int(np.log2(max(most, SHORTEST)))
         return [length for divisor in DIVISORS if (length := longest // divisor) >= SHORTEST]
 
-    def step(self, windows: list[int]) -> int:
+    def step(self, windows: list[int], channels: int) -> int:
         """Short enough to place the ends of brief events, and for the `windows` to overlap."""
-        return max(1, min(self.brief // 4, max(windows) // 4), min(windows) // 16)
+        affordable = max(windows) * channels // _POINTS_PER_ROW
+        wanted = np.clip(affordable, self.brief // 4, self.brief // 2)
+        return int(max(1, min(wanted, max(windows) // 4), min(windows) // 16))
 
 
 def _median(lengths: Ints, weights: Ints | None = None) -> int:

@@ -59,3 +59,11 @@ def test_windows_follow_the_runs_and_fit_the_recordings(run, recording, windows)
     rows = np.arange(20_000)
     timeline = Timeline.of(rows * 1.0, rows[::recording], 1.0)
     assert Scales.of(timeline, rows // run % 2).windows(channels=3) == windows
+
+
+@pytest.mark.parametrize(
+    ("window", "channels", "step"), [(16, 1, 4), (256, 1, 30), (384, 6, 48), (512, 9, 60)]
+)
+def test_the_step_follows_the_briefest_events_and_grows_for_dear_windows(window, channels, step):
+    scales = Scales(event=120, brief=120, stretch=10_000, labelled=10_000, changing=True)
+    assert scales.step([window], channels) == step

@@ -16,6 +16,7 @@ from automl_ts.run.launch import fit
 from automl_ts.run.reporting import report
 from automl_ts.search.history import rule_for
 from automl_ts.search.plan import portfolio_for
+from automl_ts.search.selection import Selector
 from automl_ts.settings import Scope, Settings, settings_for
 from automl_ts.streams import anchors
 from automl_ts.training.problem import Problem
@@ -268,3 +269,10 @@ def test_a_log_has_its_own_portfolio_and_few_subjects_get_a_plain_average():
     few, many = (Problem.of_stream(stream(gaits(n, bouts=3)), Settings()) for n in (3, 5))
     assert portfolio_for(few, registry)[0] == registry.stream_portfolio[0] != registry.portfolio[0]
     assert [rule_for(problem, ensemble=True) for problem in (few, many)] == ["average", "ensemble"]
+
+
+def test_a_plain_average_gives_the_best_trials_equal_weights(result):
+    best, scorer = min(result.trials, key=lambda trial: trial.rank), result.problem.scorer()
+    trials = [best, replace(best, outputs=0.95 * best.outputs + 0.05 / 3)]
+    assert Selector(trials, scorer, "average").weights().tolist() == [0.5, 0.5]
+    assert Selector(trials, scorer, "ensemble").weights().tolist() != [0.5, 0.5]
