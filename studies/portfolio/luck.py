@@ -16,7 +16,7 @@ from automl_ts.data import Dataset
 from automl_ts.plugin.registry import Registry
 from automl_ts.training.fitter import Fitter
 from automl_ts.training.problem import Problem
-from studies.portfolio.compare import Row, judged
+from studies.portfolio.compare import PLAINEST, Row, judged
 from studies.portfolio.evidence import Evidence, Record
 from studies.portfolio.gather import Gatherer
 from studies.portfolio.rules import Rule, alone, default, sceptical, top, trusting
@@ -26,7 +26,7 @@ SETS = [
     *("ArrowHead", "Beef", "BeetleFly", "GunPoint", "ItalyPowerDemand", "SonyAIBORobotSurface1"),
     *("SonyAIBORobotSurface2", "ToeSegmentation1", "TwoLeadECG", "Wine"),
 ]
-SPLITS, SAMPLED, SECONDS_A_TRIAL = 4, 12, 0.8
+SPLITS, SAMPLED, SECONDS_A_TRIAL = 4, 16, 0.8
 GATES: dict[str, Rule] = {
     "default": default,
     "two standard errors alone": partial(sceptical, errors=2),
@@ -72,13 +72,14 @@ def main() -> None:
     arguments, registry, rows = parser.parse_args(), Registry(), list[Row]()
     optuna.logging.set_verbosity(optuna.logging.WARNING)
     arguments.evidence.mkdir(parents=True, exist_ok=True)
+    portfolio = [registry.catalog.recipe(PLAINEST), *registry.portfolio]
     for name in SETS:
         for seed in range(1, SPLITS + 1):
-            train, test = resplit(arguments.data / "ucr" / name, seed, most_test_cases=100)
+            train, test = resplit(arguments.data / "ucr" / name, seed, 100, most_cases=40)
             problem, path = Problem.of(train, seed=seed), arguments.evidence / f"{name}-{seed}.npz"
             gatherer = Gatherer(problem, test, registry.catalog, path, SECONDS_A_TRIAL)
-            gatherer.add_candidates(registry.portfolio)
-            gatherer.add_sampled(SAMPLED, registry.portfolio)
+            gatherer.add_candidates(portfolio)
+            gatherer.add_sampled(SAMPLED, portfolio)
             evidence = Evidence.load(path)
             rows += [*by_gate(evidence, seed), *by_repeats(train, evidence, registry, seed)]
     table = pd.DataFrame(rows).groupby(["trials", "rule"], sort=False).mean().round(4)
