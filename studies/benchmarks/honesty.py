@@ -129,7 +129,7 @@ def runs_of(check: str, data: Path) -> Runs:
             yield "consecutive", seed, partial(random_labels, 20, 3, False)
             yield "shuffled", seed, partial(random_labels, 20, 3, True)
     elif check == "calibration":
-        for seed in range(2):
+        for seed in range(10):
             yield from (
                 (name, seed, partial(against_test, data / "ucr" / name)) for name in SMALL_SETS
             )
@@ -143,10 +143,10 @@ def runs_of(check: str, data: Path) -> Runs:
 def summary(check: str, rows: pd.DataFrame) -> pd.DataFrame:
     figures = {"sampled trials": rows.sampled, "estimate": rows.value}
     figures["best validation"] = rows.best_validation
-    figures["claims replicates"] = rows.replicates
     if check in ("random-labels", "replicates"):
         figures["covers chance"] = rows.chance.between(rows.low, rows.high)
         figures["claims a band"] = rows.bands > 0
+        figures["claims replicates"] = rows.replicates
     elif check == "calibration":
         figures["test"] = rows.test
         figures["covers test"] = rows.test.between(rows.low, rows.high)
