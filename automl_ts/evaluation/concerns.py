@@ -94,9 +94,9 @@ def _about_sharing(result: Result) -> Iterator[str]:
 
 def _about_dependence(problem: Problem) -> Iterator[str]:
     findings = problem.dependence.findings
+    how = _DECLARING.get(problem.data.roles.layout, "--group COLUMN")
     if found := [words for kind, words in _FINDINGS.items() if kind in findings]:
         units = counted(problem.groups.max() + 1, "unit")
-        how = _DECLARING.get(problem.data.roles.layout, "--group COLUMN")
         yield (
             f"Some cases look like replicates that were not declared: {' and '.join(found)}. The "
             f"{len(problem.y):,} cases were bound into {units}, which validation keeps whole. "
@@ -107,6 +107,12 @@ def _about_dependence(problem: Problem) -> Iterator[str]:
         yield (
             "One recording or run holds most of a class or of the data, so it was cut into blocks "
             "to be scored. The estimate holds for more of the same recording, not for a new one."
+        )
+    if "halves" in findings:
+        yield (
+            "The data, or a class, falls into a few tight clusters. If they are kinds of sample, "
+            "all is well. If each is one sample, measured many times, the estimate is far too "
+            f"high: declare the samples with {how}."
         )
     if "unchecked" in findings:
         yield (

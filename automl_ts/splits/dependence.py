@@ -7,14 +7,14 @@ import numpy as np
 
 from automl_ts.arrays import Array, Floats, Ints, Mask
 from automl_ts.splits.binding import largest_share, merged
-from automl_ts.splits.contiguous import assign_folds
+from automl_ts.splits.contiguous import assign_folds, blocks
+from automl_ts.splits.likeness import has_halves, with_twins
 from automl_ts.splits.overlaps import Timeline, timeline
 from automl_ts.splits.runs import succession
 from automl_ts.splits.sketches import sketches
 from automl_ts.splits.splits import Fold
-from automl_ts.splits.twins import twins
 
-Finding: TypeAlias = Literal["twins", "runs", "overlap", "blocks", "unchecked"]
+Finding: TypeAlias = Literal["twins", "runs", "overlap", "blocks", "halves", "unchecked"]
 
 BLOCKS = 5
 LONGEST_RUN, LONGEST_RECORDING = 0.5, 0.8
@@ -22,6 +22,7 @@ LONGEST_RUN, LONGEST_RECORDING = 0.5, 0.8
 NOTABLE = 0.05
 """A kind of dependence is named if it lowers the number of units by more than this share."""
 _SORTED = 0.8
+_RUNS_PER_UNIT = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,14 +33,18 @@ class Dependence:
         groups: each case's independent unit. Folds are cut along the order of these numbers.
         jumps: for each case, how much its unit differs from the one before it, from 0 to 1.
         findings: what nobody had declared. With "blocks", one run or recording held most of a
-            class, and the units are blocks of it. With "unchecked", nothing was looked for.
+            class, and the units are blocks of it. With "halves", a class is two tight clusters,
+            which were left unbound. With "unchecked", nothing was looked for.
         timeline: where the cases lie in time, if they are windows that overlap.
+        drifts: whether cases with a numeric target change with time. Folds must then follow the
+            time alone, since covering the target's range would put neighbours in different folds.
     """
 
     groups: Ints
     jumps: Floats
     findings: tuple[Finding, ...] = ()
     timeline: Timeline | None = None
+    drifts: bool = False
 
     @classmethod
     def shuffled(cls, declared: Ints, seed: int) -> Self:
@@ -71,29 +76,41 @@ def find_dependence(
     if line := timeline(values):
         place = np.argsort(order)
         order = np.lexsort((place, line.starts, place[line.recordings]))
-    elif y.dtype.kind == "f":
-        order = _unsorted(order, y)
     views = [view[order] for view in sketches(values, lengths, y)]
     classes, known = classes_of(y)[order], merged(declared[order])
-    ordering = max((succession(view, classes) for view in views), key=lambda one: one.excess)
+    is_declared = _share_alone(known) < 0.5
+    # Sorting by a target orders whatever follows from it. The curve keeps the least of that.
+    is_sorted = y.dtype.kind == "f" and _is_sorted(y[order])
+    successions = (succession(view, classes) for view in views[: 1 if is_sorted else None])
+    ordering = max(successions, key=lambda one: one.excess)
     if line:
         whole, chains, longest = known, line.recordings[order], LONGEST_RECORDING
     else:
-        whole = _with_twins(known, views, y[order])
+        whole = with_twins(known, views, y[order], classes)
         # Where the units are known by now, a run that is cut a little amiss would only join two.
-        is_settled = _share_alone(known) < 0.5 or _share_alone(whole) < NOTABLE
+        is_settled = is_declared or _share_alone(whole) < NOTABLE
         chains, longest = whole if is_settled else ordering.runs(), LONGEST_RUN
+        # Where there are runs, neighbours with the very same target are of one sample.
+        if y.dtype.kind == "f" and _is_fewer(chains, whole):
+            chains = merged(chains, np.cumsum(np.diff(y[order], prepend=np.nan) != 0))
     bound = merged(whole, chains)
     groups = _in_blocks(bound, whole, classes, ordering.jumps, longest)
+    is_cut = groups.max() > bound.max()
+    # Runs of one value each are only replicates.
+    spans_values = groups.max() < len(np.unique(y)) / 2
+    drifts = bool(y.dtype.kind == "f" and _is_fewer(bound, whole) and spans_values)
+    if drifts and not line:
+        groups = _coarser(groups, ordering.jumps)
 
     noted: dict[Finding, bool] = {
         "twins": _is_fewer(whole, known),
         "overlap" if line else "runs": _is_fewer(bound, whole),
-        "blocks": groups.max() > bound.max(),
+        "blocks": is_cut,
+        "halves": not (line or is_declared) and has_halves(groups, views, classes),
     }
     jumps = ordering.jumps[np.unique(groups, return_index=True)[1]][groups]
     findings, place = tuple(kind for kind in noted if noted[kind]), np.argsort(order)
-    return Dependence(groups[place], jumps[place], findings, line)
+    return Dependence(groups[place], jumps[place], findings, line, drifts)
 
 
 def find_repeats(values: Floats, lengths: Ints, y: Array, declared: Ints, trained: int) -> Mask:
@@ -101,7 +118,7 @@ def find_repeats(values: Floats, lengths: Ints, y: Array, declared: Ints, traine
     old, new = np.split(np.arange(len(y)), [trained])
     if line := timeline(values):
         return np.asarray(line.overlapping(new, old) | np.isin(declared[new], declared[old]))
-    groups = _with_twins(declared, sketches(values, lengths, y), y)
+    groups = with_twins(declared, sketches(values, lengths, y), y, classes_of(y))
     return np.isin(groups[new], groups[old])
 
 
@@ -110,25 +127,9 @@ def classes_of(y: Array) -> Ints:
     return np.zeros(len(y), int) if y.dtype.kind == "f" else np.unique(y, return_inverse=True)[1]
 
 
-def _unsorted(order: Ints, y: Floats) -> Ints:
-    """An order that follows a numeric target is not that of acquisition, except among equals."""
-    steps = np.sign(np.diff(y[order]))
-    if abs(steps.sum()) < _SORTED * np.abs(steps).sum():
-        return order
-    level = np.unique(y[order], return_inverse=True)[1]
-    return order[np.argsort(np.random.default_rng(0).permutation(len(y))[level], stable=True)]
-
-
-def _with_twins(groups: Ints, views: list[Floats], y: Array) -> Ints:
-    """Known groups are compared by their means, so their own cases prove nothing."""
-    rows, sizes = np.argsort(groups, stable=True), np.bincount(groups)
-    starts, classes = np.cumsum(sizes) - sizes, classes_of(y)
-    firsts = rows[starts]
-    means = (np.add.reduceat(view[rows], starts) / sizes[:, None] for view in views)
-    class_sizes = np.bincount(classes[firsts])[classes[firsts]]
-    joined = merged(groups, *(twins(mean, y[firsts], class_sizes)[groups] for mean in means))
-    # Twins that join up, across views, into most of a class are no twins after all.
-    return merged(np.where(largest_share(joined, classes) > 0.5, groups, len(groups) + joined))
+def _is_sorted(y: Floats) -> bool:
+    steps = np.sign(np.diff(y))
+    return bool(abs(steps.sum()) >= _SORTED * np.abs(steps).sum())
 
 
 def _in_blocks(groups: Ints, whole: Ints, classes: Ints, jumps: Floats, longest: float) -> Ints:
@@ -141,6 +142,13 @@ def _in_blocks(groups: Ints, whole: Ints, classes: Ints, jumps: Floats, longest:
     cut = groups.copy()
     cut[rows] = len(groups) + pieces * (BLOCKS + 1) + block + 1
     return merged(cut, whole)
+
+
+def _coarser(runs: Ints, jumps: Floats) -> Ints:
+    """Where cases drift, neighbouring runs are not independent either, so a few make one unit."""
+    _, firsts, sizes = np.unique(runs, return_index=True, return_counts=True)
+    count = min(len(sizes), max(2 * BLOCKS, len(sizes) // _RUNS_PER_UNIT))
+    return blocks(sizes, jumps[firsts], count)[runs]
 
 
 def _is_fewer(groups: Ints, others: Ints) -> bool:

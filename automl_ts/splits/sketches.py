@@ -1,5 +1,7 @@
 """Short summaries of cases, by which their likeness is judged."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from automl_ts.arrays import Array, Floats, Ints
@@ -17,23 +19,41 @@ def sketches(values: Floats, lengths: Ints, y: Array) -> list[Floats]:
 
     The curve shows repeated scans. Its slope shows them through a changed baseline or gain. The
     texture shows recordings of one source, which are not aligned in time. If `y` is a numeric
-    target, as floats, the views hold only what a straight line in it does not explain.
+    target, as floats, the views hold only what a cubic in it does not explain.
     """
     values = values[:, :: -(-values.shape[1] // _CHANNELS), : int(np.median(lengths))]
-    sample = _filled(values[:: -(-len(values) // 64)])
-    level, spread = sample.mean(axis=(0, 2))[:, None], sample.std(axis=(0, 2))[:, None]
+    trends = _trends(y)
+    effects = np.zeros((trends.shape[1], *values.shape[1:]), np.float32)
+    for rows, some in _chunks(values) if trends.size else ():
+        effects += np.tensordot(trends[rows].T, some, 1)
     curves, textures = [], []
-    for some in np.array_split(values, min(len(values), 1 + values.size // _CHUNK)):
-        series = ((_filled(some) - level) / np.where(spread > 0, spread, 1)).astype(np.float32)
+    for rows, some in _chunks(values):
+        series = some - np.tensordot(trends[rows], effects, 1)
         curves.append(_block_means(series, max(_POINTS // series.shape[1], 2 * _LEVELS)))
         textures.append(_texture(series[..., :_TEXTURE_POINTS]))
     curve, texture = np.concatenate(curves), _flat(np.concatenate(textures))
     slope = _flat(np.diff(curve, prepend=curve[..., :1]))
     views = [_flat(curve), unit_rows(slope), texture / (texture.std(axis=0) + 1e-3)]
+    return [view - trends @ (trends.T @ view) for view in views]
+
+
+def _trends(y: Array) -> Floats:
+    """(cases, up to 3): an orthonormal basis of the cubics in a numeric target, centred."""
     if y.dtype.kind != "f":
-        return views
-    line = unit_rows(y - y.mean())
-    return [view - np.outer(line, line @ view) for view in views]
+        return np.empty((len(y), 0), np.float32)
+    powers = ((y - y.mean()) / (y.std() or 1))[:, None] ** np.arange(1, 4)
+    basis, sizes, _ = np.linalg.svd(powers - powers.mean(axis=0), full_matrices=False)
+    return np.asarray(basis[:, sizes > 1e-6], dtype=np.float32)
+
+
+def _chunks(values: Floats) -> Iterator[tuple[Ints, Floats]]:
+    """Some rows at a time, with their series: without gaps, and in channels of equal spread."""
+    sample = _filled(values[:: -(-len(values) // 64)])
+    level, spread = sample.mean(axis=(0, 2))[:, None], sample.std(axis=(0, 2))[:, None]
+    count = min(len(values), 1 + values.size // _CHUNK)
+    for rows in np.array_split(np.arange(len(values)), count):
+        series = (_filled(values[rows]) - level) / np.where(spread > 0, spread, 1)
+        yield rows, series.astype(np.float32)
 
 
 def unit_rows(rows: Floats) -> Floats:

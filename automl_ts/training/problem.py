@@ -83,7 +83,7 @@ class Problem:
         task = task_for(data)
         y = task.encode(np.asarray(data.labels))
         dependence = _dependence(data, y, seed)
-        strata = task.strata(y, dependence.groups)
+        strata = np.zeros(len(y), int) if dependence.drifts else task.strata(y, dependence.groups)
         if isinstance(cognition, Dataset):
             splits = cognition_splits(Fold(np.arange(trained), np.arange(trained, len(data))))
         elif cognition is not None:

@@ -33,12 +33,19 @@ def test_nearest_agrees_with_brute_force():
 
 
 @pytest.mark.parametrize("shuffled", [False, True])
-@pytest.mark.parametrize(("samples", "repeats"), [(20, 3), (30, 2), (10, 12), (400, 3)])
+@pytest.mark.parametrize(
+    ("samples", "repeats"), [(20, 3), (30, 2), (10, 12), (6, 40), (16, 40), (400, 3)]
+)
 def test_replicates_are_found_in_any_order(samples, repeats, shuffled):
     X, y, sample = scans(samples, repeats, shuffled=shuffled)
     dependence = found(X, y)
     assert "twins" in dependence.findings
     assert adjusted_rand_score(sample, dependence.groups) > 0.97
+
+
+def test_two_tight_clusters_in_a_class_are_named_but_not_bound():
+    dependence = found(*scans(4, 30, shuffled=True)[:2])
+    assert (dependence.findings, dependence.groups.max()) == (("halves",), 119)
 
 
 def test_replicates_of_uneven_number_are_found():
@@ -94,6 +101,13 @@ def sorted_by_target(seed):
     return y[:, None, None] * np.sin(6 * AXIS) + 0.01 * random.normal(size=(60, 1, 60)), y
 
 
+def standards(seed):
+    random = np.random.default_rng(seed)
+    y = random.permutation(np.repeat([0, 0.25, 0.5, 1.25, 2.5, 4.5], 10))
+    peak = np.exp(-(((AXIS - 0.4) / 0.05) ** 2))
+    return y[:, None, None] ** 1.5 * peak + 0.02 * random.normal(size=(60, 1, 60)), y
+
+
 @pytest.mark.parametrize(
     "make",
     [
@@ -103,6 +117,7 @@ def sorted_by_target(seed):
         tight_classes(4),
         waves,
         sorted_by_target,
+        standards,
     ],
 )
 def test_independent_cases_are_seldom_bound(make):

@@ -43,6 +43,21 @@ def test_one_recording_per_class_is_scored_in_blocks_with_gaps():
         assert np.abs(times[trained, None] - times[held_out]).min() == 100
 
 
+def test_a_target_that_rises_while_the_cases_drift_is_validated_in_blocks_of_time():
+    X = np.random.default_rng(0).normal(size=(100, 30)).cumsum(axis=0)
+    problem = Problem.of(as_dataset(X, np.arange(100) + 0.5))
+    assert "runs" in problem.dependence.findings
+    assert all(np.ptp(held) + 1 == len(held) for _, held in problem.splits.folds)
+
+
+@pytest.mark.parametrize("noise", [0.05, 0.6])
+def test_every_fold_covers_the_range_of_a_file_that_is_sorted_by_its_target(noise):
+    X, _, sample = scans(samples=40, noise=noise)
+    problem = Problem.of(as_dataset(X, sample + 0.5))
+    assert problem.units < 50
+    assert all(np.ptp(sample[held]) > 25 for _, held in problem.splits.folds)
+
+
 def test_group_none_shuffles_and_binds_nothing():
     data = as_dataset(*scans()[:2], groups="none")
     first, second = (Problem.of(data, seed=seed) for seed in (0, 1))
