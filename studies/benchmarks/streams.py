@@ -10,7 +10,6 @@ import argparse
 import subprocess
 import sys
 import tempfile
-import time
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
@@ -104,7 +103,6 @@ def random_labels(runs: int) -> Row:
     """Slowly wandering channels, whose level tells the time, under labels that mean nothing."""
     warnings.simplefilter("ignore", UserWarning)
     covered = flattered = 0
-    started = time.monotonic()
     for seed in range(runs):
         random = np.random.default_rng(seed)
         rows, recordings = 400, (1, 2, 6)[seed % 3]
@@ -122,8 +120,7 @@ def random_labels(runs: int) -> Row:
         assert estimate is not None
         covered += estimate.covers_chance
         flattered += estimate.beats_chance
-    seconds = round(time.monotonic() - started)
-    return {"runs": runs, "covered": covered, "flattered": flattered, "seconds": seconds}
+    return {"runs": runs, "covered": covered, "flattered": flattered}
 
 
 def results(options: argparse.Namespace) -> Iterator[tuple[str, Row]]:
