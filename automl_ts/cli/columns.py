@@ -42,7 +42,7 @@ class Columns:
         str | None, _option("--layout", "NAME", "wide, transposed, long or stream.")
     ] = None
     sheet: Annotated[
-        str | None, _option("--sheet", "NAME", "A workbook's sheet, or an instrument file's block.")
+        str | None, _option("--sheet", "NAME", "A workbook's sheets, or an instrument's block.")
     ] = None
     header: Annotated[
         str | None, _option("--header", "ROW", "The row that names the columns; or 'none'.")

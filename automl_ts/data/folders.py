@@ -16,6 +16,7 @@ from automl_ts.data.wording import Loss, counted, listed
 from automl_ts.errors import UserError
 
 _PAPERWORK = ("readme", "license", "licence", "thumbs", "desktop")
+_REFERENCES = ("dark", "white", "blank", "background", "bg", "reference", "ref")
 # Digits after a dot count scans, as in "oak.1", and so are part of the id.
 _SUFFIX = re.compile(r"(?<=[^/])(\.[A-Za-z][A-Za-z0-9]{0,7})(\.gz)?$", re.IGNORECASE)
 
@@ -66,7 +67,10 @@ def recordings_in(folder: Path, options: Options) -> tuple[dict[str, Path], list
         raise UserError("There is no recording in it.")
     check_shape(len(files), 1, 1)
     if names is None:
-        return files, []
+        references = _reference_scans(list(files)) if labels is None else []
+        for name in references:
+            del files[name]
+        return files, left_out(references, "reference scans, which --names would read")
     pattern = Pattern(names)
     matching = {
         name: path
@@ -76,6 +80,15 @@ def recordings_in(folder: Path, options: Options) -> tuple[dict[str, Path], list
     if not matching:
         raise UserError(f"--names {names!r} matches none of its files: {listed(files, 3)}.")
     return matching, left_out([name for name in files if name not in matching], "not in --names")
+
+
+def _reference_scans(names: Sequence[str]) -> list[str]:
+    """A few files such as dark.csv, where the cases are numbered and lie in subfolders."""
+    stems = {name: without_suffix(name).rpartition("/")[2].lower() for name in names}
+    found = [name for name, stem in stems.items() if stem in _REFERENCES]
+    cases = [name for name, stem in stems.items() if stem not in _REFERENCES]
+    numbered = all("/" in name and re.search(r"\d", stems[name]) for name in cases)
+    return found if numbered and len(cases) > len(found) else []
 
 
 def is_file_pattern(item: str) -> bool:

@@ -59,7 +59,7 @@ def read(
         ignore: columns to leave out, in the same form.
         labels: a separate table of ids and labels, as a path or a DataFrame.
         layout: "wide", "transposed", "long" or "stream".
-        sheet: a workbook's sheet, or the block or variable of an instrument's file.
+        sheet: a workbook's sheet or comma-separated sheets, or an instrument file's block.
         header: the row that names the columns, from 1, or "none".
         names: a pattern for the roles in paths or ids, such as "{label}/{group}/*".
         task: "classification" or "regression".

@@ -39,17 +39,18 @@ def replay_layout(table: Table, stored: Roles, given: Options) -> Roles:
     if stored.layout == "wide" and shares and table.headed:
         return _as_wide(table, stored, width)
 
-    known = [
-        name
-        for name in (stored.label, *stored.ignored)
-        if name and table.headed and table.find(name)
-    ]
-    options = Options(
-        ignore=known if stored.layout == "wide" else None, axis=given.axis, task=given.task
-    )
+    facts = [name for name in (stored.label, *stored.ignored) if name]
+    known = [name for name in facts if table.find(name)]
+    # Without names, the training data's other columns are there only if the rest is the signal.
+    rest = table.without(table.select(known)).columns
+    in_place = not table.headed and known == facts and sum(c.is_numeric for c in rest) == width
+    ignore = known if stored.layout == "wide" and (table.headed or in_place) else None
+    options = Options(ignore=ignore, axis=given.axis, task=given.task, from_model=True)
     if stored.layout == "transposed" and table.find(stored.time) is table.columns[0]:
         if all(column.is_numeric or not column.sample for column in table.columns[1:9]):
             options = replace(options, layout="transposed")
+    elif in_place and ignore:
+        options = replace(options, layout="wide")
     elif not table.headed and table.files is None and _has_width(table, stored, width):
         column = table.find(stored.label) if len(table.columns) != width else None
         label = (
@@ -113,14 +114,15 @@ def _time(table: Table, stored: Roles) -> str | None:
 
 
 def _id_parts(table: Table, roles: Roles) -> list[str]:
-    """The stored id. A table that lacks part of it may tell its recordings apart in its own way."""
+    """The stored id, with any new column by which this table tells its recordings apart."""
     parts = table.parts(roles.id)
     files = [] if table.files is None else [table.files]
     structural = [name for name in parts if name in (BLOCK, RESTART) and not table.find(name)]
     stored = [name for name in parts if name not in structural and not (name == FILE and files)]
     found = [column for column in map(table.find, stored) if column]
     key = Key.of([*files, *found], len(table))
-    if len(found) < len(stored):
+    lacking = len(found) < len(stored)
+    if lacking or not (structural or roles.layout == "stream"):
         time = table.find(roles.time)
         taken = (roles.time, roles.label, roles.channel, *roles.signal, *roles.ignored)
         others = table.without([*found, *map(table.find, taken)]).columns
@@ -130,7 +132,7 @@ def _id_parts(table: Table, roles: Roles) -> list[str]:
                 key = key.plus(column)
             # Without its label, a trial that is numbered anew in each class shows by recurring.
             anew = roles.label in parts and all(column.is_steady for column in key.columns)
-            key = with_restarts(table, key, None if anew else time)
+            key = with_restarts(table, key, None if anew else time) if lacking else key
     names = [column.name for column in key.columns]
     named = [name for name in names if name != RESTART] or [FILE]
     return list(dict.fromkeys([*named, *names, *structural]))

@@ -5,6 +5,7 @@ from typing import Literal, TypeAlias
 
 Layout: TypeAlias = Literal["array", "archive", "wide", "transposed", "long", "folder", "stream"]
 TaskName: TypeAlias = Literal["classification", "regression"]
+Packing: TypeAlias = Literal["YYYYMMDD", "HHMMSS"]
 Ranges: TypeAlias = tuple[tuple[float, float], ...]
 
 # Parts of an id that are not columns: a row's file, its block between blank lines, and how often
@@ -35,6 +36,8 @@ class Roles:
         header: the row of names that the user chose, or "none".
         matrix: the layout in which a format's bare matrix was read.
         ranges: the parts of a spectrum's axis that were chosen.
+        packing: how the digits of a time spell a date or a time of day.
+        codes: the numbers that stand for no value in the signal.
         candidates: if no label was found, the options that would give one, each with its effect.
         given: the options of `read` that the user gave, as they are typed.
     """
@@ -55,6 +58,8 @@ class Roles:
     header: str | None = None
     matrix: str | None = None
     ranges: Ranges = ()
+    packing: Packing | None = None
+    codes: tuple[float, ...] = ()
     candidates: tuple[str, ...] = ()
     given: tuple[tuple[str, str], ...] = field(default=(), compare=False)
 

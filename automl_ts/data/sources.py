@@ -159,7 +159,9 @@ def _table_in_folder(path: Path, options: Options) -> Table:
     content = contents(path)
     if isinstance(content.data, str) and _archive_format(path, content.data):
         raise UserError("It is a whole data set. Pass this file, and not its folder.")
-    return _table(content, options)
+    if (table := _table(content, options)).files is not None:
+        raise UserError("In a folder, --sheet takes one sheet. Pass a single workbook for several.")
+    return table
 
 
 def _check_unread(unread: dict[str, UserError], read: list[str]) -> None:

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from automl_ts.data.codes import CODES
 from automl_ts.data.dataset import Dataset
 from automl_ts.data.extract import cases_of, extract
 from automl_ts.data.extract.cases import Cases, annotated, task_of
@@ -11,12 +12,13 @@ from automl_ts.data.extract.label_table import with_label_table
 from automl_ts.data.infer.layout import infer_layout
 from automl_ts.data.infer.targets import infer_targets
 from automl_ts.data.measurements import Parsed
-from automl_ts.data.options import Options
+from automl_ts.data.options import Options, listed_names
 from automl_ts.data.replay import replay_layout, replay_targets
 from automl_ts.data.roles import Roles
 from automl_ts.data.stream import Stream, has_few_long_recordings
 from automl_ts.data.tables.frames import from_arrays
 from automl_ts.data.tables.table import Table
+from automl_ts.data.tables.times import with_fractions
 from automl_ts.data.tables.vocabulary import is_metadata
 
 _AS_STREAM = (
@@ -27,7 +29,9 @@ _AS_STREAM = (
 
 def read_table(table: Table, options: Options) -> Dataset | Stream:
     """Training data from a table."""
-    roles = infer_layout(table, options)
+    asked = [options.time, *listed_names(options.channels), *listed_names(options.ignore)]
+    table = with_fractions(table, asked)
+    roles = replace(infer_layout(table, options), codes=CODES)
     if roles.spectral or roles.layout == "wide":
         roles = replace(roles, ranges=options.ranges)
     cases = with_label_table(cases_of(table, roles), options.labels, roles.id)
@@ -51,13 +55,16 @@ def _needs_windows(cases: Cases, roles: Roles, options: Options) -> bool:
 
 def replay_table(table: Table, stored: Roles, options: Options) -> Dataset | Stream:
     """New data for a model, from a table."""
-    roles = replay_layout(table, stored, options)
+    table = with_fractions(table, [stored.time, *stored.signal, *stored.ignored])
+    roles = replace(replay_layout(table, stored, options), codes=stored.codes)
     cases = with_label_table(cases_of(table, roles), options.labels, roles.id)
     cases, roles = replay_targets(cases, roles, stored, options)
     # A model that was trained on arrays knows its length, but no coordinates.
     placed = (
         stored.spectral or stored.time is not None or (stored.layout == "wide" and stored.signal)
     )
+    if roles.layout == "wide":
+        placed = stored.layout == "wide" and roles.signal == stored.signal
     return extract(table, cases, roles, options.task, options.axis if placed else None)
 
 

@@ -2,7 +2,10 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from automl_ts.arrays import Floats
+from automl_ts.data.codes import as_gaps
 from automl_ts.data.dataset import Dataset
 from automl_ts.data.extract.cases import Cases, annotated
 from automl_ts.data.extract.long import long_cases, long_values
@@ -36,11 +39,17 @@ def extract(
     notes = table.notes if roles.layout == "transposed" else (*table.notes, *table.subhead_notes)
     data: Dataset | Stream
     if roles.layout == "stream":
-        data = stream_of(table, cases, roles, task)
+        data = _without_codes(stream_of(table, cases, roles, task))
     elif roles.row_per_point:
         data = annotated(long_values(table, cases, roles, axis), cases, task)
     elif roles.layout == "transposed":
         data = annotated(transposed_values(table, cases, roles, axis), cases, task)
     else:
-        data = annotated(wide_values(table, cases, roles), cases, task)
+        data = _without_codes(annotated(wide_values(table, cases, roles, axis), cases, task))
     return replace(data, notes=(*notes, *data.notes))
+
+
+def _without_codes(data: Dataset | Stream) -> Dataset | Stream:
+    channels, codes, notes = as_gaps(list(data.values.swapaxes(0, 1)), data.roles.codes)
+    values = np.stack(channels, axis=1) if codes else data.values
+    return replace(data, values=values, roles=replace(data.roles, codes=codes)).noting(*notes)

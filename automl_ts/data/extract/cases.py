@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from automl_ts.arrays import Array, Ints
+from automl_ts.data.codes import CODES, as_gaps
 from automl_ts.data.dataset import Dataset
 from automl_ts.data.folders import without_suffix
 from automl_ts.data.groups import linked, one_spelling, spelling_notes
@@ -105,6 +106,9 @@ def annotated(dataset: Dataset, cases: Cases, task: TaskName | None) -> Dataset:
         if task == "classification":
             label.require_filled("label")
         labels = label.quantities() if task == "regression" else label.labels()
+        if task == "regression":
+            (labels,), _, notes = as_gaps([labels], CODES)
+            dataset = dataset.noting(*notes)
         dataset = replace(dataset, labels=labels, task=task)
     if roles.group is None:
         return dataset

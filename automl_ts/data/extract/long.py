@@ -7,6 +7,8 @@ import numpy as np
 
 from automl_ts.arrays import Array, Floats, Ints
 from automl_ts.data.axis import UNNAMED_SPECTRAL
+from automl_ts.data.clocks import counted_on, find_packing, unpacked
+from automl_ts.data.codes import as_gaps
 from automl_ts.data.dataset import Dataset, natural_order
 from automl_ts.data.extract.cases import Cases
 from automl_ts.data.grid import in_order, on_grid, spread_ties
@@ -118,9 +120,14 @@ def gridded(
     Each case has the same number of `series`, which are numbered case by case.
     """
     stack = (int(series.max()) + 1) // len(ids)
+    columns, codes, notes = as_gaps(columns, roles.codes)
+    roles = replace(roles, codes=codes)
+    if time is not None and not roles.spectral:
+        when, roles, said = _steady_times(when, series, time, roles)
+        notes += said
     spread = None if roles.spectral else spread_ties(series, when, columns, roles.step)
     points = in_order(series, when if spread is None else spread, columns)
-    name, unit = _axis_of(time, roles.spectral)
+    name, unit = _axis_of(time, roles)
     if 2 * points.lost >= len(when) and roles.step is None:
         raise UserError(
             f"Most rows share their {name} with another row of their case, and averaging them "
@@ -133,9 +140,9 @@ def gridded(
         dataset = on_grid(points, np.repeat(ids, stack), roles.step, stack)
     if spread is not None:
         note = "Rows share their timestamps, so they are spread evenly in the file's order."
-        dataset = dataset.noting(Loss(note))
+        notes.append(Loss(note))
     return replace(
-        dataset,
+        dataset.noting(*notes),
         values=dataset.values.reshape(len(ids), -1, dataset.length),
         lengths=dataset.lengths.reshape(len(ids), -1).max(axis=1),
         ids=ids,
@@ -145,11 +152,27 @@ def gridded(
     )
 
 
-def _axis_of(time: Column | None, spectral: bool) -> tuple[str, str]:
+def _steady_times(
+    when: Floats, series: Ints, time: Column, roles: Roles
+) -> tuple[Floats, Roles, list[str]]:
+    """Times without the leaps of their notation. Only training data shows how they are packed."""
+    notes = []
+    if roles.step is None and time.is_numeric:
+        roles = replace(roles, packing=find_packing(when, series))
+    if roles.packing and time.is_numeric:
+        when = unpacked(when, roles.packing)
+        notes.append(f"The numbers in {time.name!r} are read as {roles.packing}.")
+    if (later := counted_on(when, series)) is not None:
+        when = later
+        notes.append(f"Where {time.name!r} comes full circle, it counts on.")
+    return when, roles, notes
+
+
+def _axis_of(time: Column | None, roles: Roles) -> tuple[str, str]:
     if time is None:
         return "position", ""
-    if not spectral:
-        return (time.name if time.is_numeric else "seconds"), ""
+    if not roles.spectral:
+        return (time.name if time.is_numeric and not roles.packing else "seconds"), ""
     name, unit = spectral_axis(time.name)
     nameless = name.startswith(("column ", "unnamed ")) or (
         is_metadata(name) and not says(name, TIME)

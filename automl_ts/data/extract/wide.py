@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from automl_ts.arrays import Floats
 from automl_ts.data.dataset import Dataset
 from automl_ts.data.extract.cases import Cases
 from automl_ts.data.extract.long import channel_levels, files_of, long_cases
@@ -30,14 +31,15 @@ def matching_columns(table: Table, names: Sequence[str]) -> list[Column | None]:
     return [unused[key].pop() if unused[key] else None for key in map(name_key, names)]
 
 
-def _signal(table: Table, roles: Roles) -> list[Column]:
+def signal_columns(table: Table, roles: Roles) -> list[Column]:
+    """The columns of the signal that the table has."""
     return [column for column in matching_columns(table, roles.signal) if column]
 
 
 def wide_cases(table: Table, roles: Roles) -> Cases:
     """A case for each row, unless its channels have a row each."""
     check_shape(len(table), 1, len(roles.signal))
-    rest = table.without(_signal(table, roles))
+    rest = table.without(signal_columns(table, roles))
     if roles.channel is not None:
         return long_cases(rest, replace(roles, signal=()))
     rows = np.arange(len(table))
@@ -53,12 +55,15 @@ def wide_cases(table: Table, roles: Roles) -> Cases:
     return Cases(ids, Table(rest.columns), paths=files_of(table, rows))
 
 
-def wide_values(table: Table, cases: Cases, roles: Roles) -> Dataset:
-    """The values of the signal's columns, on the axis that their names give."""
-    signal = _signal(table, roles)
+def wide_values(table: Table, cases: Cases, roles: Roles, axis: Floats | None) -> Dataset:
+    """The values of the signal's columns, on the `axis` that a model or else their names give."""
+    signal = signal_columns(table, roles)
     block = find_block(signal) if table.headed else None
     if block is not None and len(block.columns) < len(signal):
         block = None
+    if block is not None:
+        known = axis is not None and len(axis) == len(block.axis)
+        block = replace(block, axis=np.asarray(axis)) if known else block.parted()
     columns = block.columns if block else signal
     # np.empty asks for huge pages, which can take a virtual machine longer than the parsing.
     values = np.frombuffer(bytearray(8 * len(table) * len(columns))).reshape(len(table), -1)

@@ -1,8 +1,10 @@
 """Whether a table's cases are its rows, its columns, or runs of its rows."""
 
+from automl_ts.data.extract.wide import signal_columns
 from automl_ts.data.folders import is_file_pattern
 from automl_ts.data.infer.evidence import Evidence, Reading
 from automl_ts.data.infer.recordings import as_recordings
+from automl_ts.data.infer.strays import check_signal
 from automl_ts.data.infer.transposed import as_transposed
 from automl_ts.data.infer.wide import as_wide
 from automl_ts.data.options import Options
@@ -37,6 +39,8 @@ def infer_layout(table: Table, options: Options) -> Roles:
     if len(possible) > 1:
         lines = {f"--layout {roles.layout}": _in_words(roles, table) for roles in possible}
         raise UserError(f"It can be read in {len(possible)} ways. Choose:\n{side_by_side(lines)}")
+    if not (options.channels or options.has_targets or options.from_model):
+        check_signal(table, signal_columns(table, possible[0]), block)
     return possible[0]
 
 

@@ -18,6 +18,7 @@ from automl_ts.data.tables.vocabulary import (
     LABEL,
     REPLICATE,
     ROW_NUMBER,
+    SETUP,
     SPLIT,
     best,
     is_metadata,
@@ -94,6 +95,8 @@ def _labels(
     taken = [*cases.about.parts(options.group), *(key if len(key) == 1 else []), FILE]
     free = [c for c in free if c.distinct and c not in map(cases.about.find, taken)]
     free = [c for c in free if c.name in cases.joined] if options.labels is not None else free
+    # "Type" may tell calibration from validation.
+    free = [c for c in free if says(c.name, LABEL[:1]) or not _is_split(c)]
     if named := named_labels(free, options.task == "regression"):
         return named
     for name, error in cases.varying.items():
@@ -104,7 +107,7 @@ def _labels(
                 "is a case, --layout wide."
             )
     free = [column for column in free if column is not cases.heading]
-    plain = [c for c in free if not (_has_other_role(c) or holds_dates(c) or _is_split(c))]
+    plain = [c for c in free if not (_has_other_role(c) or holds_dates(c))]
     numbers = [c for c in plain if c.is_numeric and c.distinct > 1]
     if options.task == "regression":
         return numbers
@@ -119,7 +122,10 @@ def _labels(
     sample = cases.about.find(roles.id)
     if sample is not None and sample.distinct < len(cases):
         classes = [c for c in classes if _follows_from(c, sample)] or classes
-    return classes or [
+    # Who measured a case, or on what, has no better claim than a quantity.
+    if not all(says(column.name, SETUP) for column in classes):
+        return classes
+    return classes + [
         c for c in numbers if not c.is_discrete or (task_of(c) == "regression" and not _counts(c))
     ]
 

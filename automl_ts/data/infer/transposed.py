@@ -45,6 +45,7 @@ def as_transposed(
     spectral = is_spectral(sheet.axis, np.zeros(len(sheet.body), dtype=np.intp))
     chosen = table.select(options.channel_names if spectral else options.channels)
     remarks = [column for column in sheet.beside if not column.is_numeric and column.sample]
+    remarks += _other_axes(sheet) if spectral and not chosen else []
     roles = Roles(
         "transposed",
         id=options.id,
@@ -54,6 +55,24 @@ def as_transposed(
         spectral=spectral,
     )
     return Reading(roles, evidence)
+
+
+def _other_axes(sheet: Sheet) -> list[Column]:
+    """Columns that give the axis again in another unit, as wavenumbers or pixels do."""
+    values = [sheet.body.columns[place] for _, place in sheet.places(Roles())]
+    ends = [column for column in dict.fromkeys([*values[:3], values[-1]]) if column.is_numeric]
+    axis = sheet.axis.quantities()
+
+    def is_axis(column: Column) -> bool:
+        numbers = column.numbers()
+        if not runs_one_way(numbers):
+            return False
+        with np.errstate(all="ignore"):
+            fit = np.abs(np.corrcoef([numbers, axis, 1 / axis])[0, 1:])
+        return _names_light(column.name) or bool(len(axis) >= 8 and np.any(fit > 1 - 1e-6))
+
+    found = [column for column in ends if is_axis(column)]
+    return found if len(found) < len(ends) else []
 
 
 def _axis_column(free: Table) -> Column:

@@ -30,4 +30,4 @@ def from_content(
         return from_parquet(content.data)
     from automl_ts.data.tables.workbook import from_workbook
 
-    return from_workbook(content.data, hints, options.sheet, required=not options.from_model)
+    return from_workbook(content.data, hints, options)

@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -13,7 +13,10 @@ from automl_ts.data.tables.column import Column
 from automl_ts.data.tables.numerals import decimal_mark, parse
 from automl_ts.data.tables.vocabulary import ROW_NUMBER, SPECTRAL, TIME, says, spectral_axis
 
-_NUMBERED = re.compile(r"(.*?)((?<![\w.])-)?(\d+(?:[.,]\d+)?)(\s*[(\[]?(?:cm-1|1/cm|\D*))[)\]]?")
+_NUMBERED = re.compile(
+    r"(.*?)((?<![^\W_])(?<!\.)-)?(\d+(?:[.,]\d+)?)(\s*[(\[]?(?:cm-1|1/cm|\D*))[)\]]?"
+)
+_COPY = re.compile(r"(.+)(\.[1-9])")
 _UNITS = re.compile(r"(nm|[µμu]m|cm-1|1/cm|ppm|hz|m?s|min|h)?", re.IGNORECASE)
 
 
@@ -63,8 +66,22 @@ class Block:
     def is_axis(self) -> bool:
         """Whether the names are surely places along a series."""
         placed = self.bare or self.unit or len(self.axis) > 32 or self.axis.min() >= 100
-        distinct = len(np.unique(self.axis)) > 0.6 * len(self.axis)
-        return says(self.prefix, TIME, SPECTRAL) or (bool(placed) and distinct and not self.counts)
+        once = self.parted()
+        distinct = len(np.unique(once.axis)) > 0.6 * len(once.axis)
+        return says(self.prefix, TIME, SPECTRAL) or (bool(placed) and distinct and not once.counts)
+
+    def parted(self) -> "Block":
+        """The block with a channel for each time that its numbers start all over again."""
+        size = int(np.argmax(self.axis[1:] == self.axis[0])) + 1
+        copies = len(self.axis) // size
+        if size < 3 or not np.array_equal(self.axis, np.tile(self.axis[:size], copies)):
+            return self
+        channels = {
+            f"{prefix} block {copy + 1}".strip(): columns[copy * size : (copy + 1) * size]
+            for prefix, columns in self.channels.items()
+            for copy in range(copies)
+        }
+        return replace(self, channels=channels, axis=self.axis[:size])
 
     def measures(self, hints: Sequence[str] = ()) -> tuple[str, str, bool]:
         """The axis's name and unit, and whether it is a spectrum's.
@@ -93,14 +110,20 @@ def find_block(columns: Sequence[Column]) -> Block | None:
     decimal = decimal_mark(column.name for column in columns)
     decimal = decimal or (columns[0].origin.decimal if columns else None)
     families: dict[tuple[str, str], list[tuple[float, Column]]] = defaultdict(list)
-    for column in columns:
-        if (number := parse(column.name, decimal)) is not None:
+    dashed = set()
+    for column, name in zip(columns, _as_first_named(columns), strict=True):
+        if (number := parse(name, decimal)) is not None:
             families["", ""].append((number, column))
-        elif match := _NUMBERED.fullmatch(column.name[:200]):
+        elif match := _NUMBERED.fullmatch(name[:200]):
             prefix, suffix = match[1].strip(" _.-:"), match[4].strip(" _([)]")
             if not says(prefix, ROW_NUMBER):
                 number = float((match[2] or "") + match[3].replace(",", "."))
                 families[prefix, suffix].append((number, column))
+                dashed |= {column} if match[1].endswith("-") else set()
+    for members in families.values():
+        # A dash that only some names have, as in t-1, t0 and t1, is a sign.
+        if not all(column in dashed for _, column in members):
+            members[:] = [(-number if c in dashed else number, c) for number, c in members]
     largest = max(families, key=lambda key: len(families[key]), default=None)
     if largest is None or len(families[largest]) < 3:
         return None
@@ -114,3 +137,18 @@ def find_block(columns: Sequence[Column]) -> Block | None:
         elif len(own) >= 3:
             others.append(own)
     return Block(channels, np.array(axis), largest[1], others) if np.isfinite(axis).all() else None
+
+
+def _as_first_named(columns: Sequence[Column]) -> list[str]:
+    """The names without the ".1" that pandas and R add to a repeated one.
+
+    Unlike the tenths of an axis, it ends the names of neighbouring columns alike.
+    """
+    names = [column.name for column in columns]
+    known = set(names)
+    matches = map(_COPY.fullmatch, names)
+    ends = ["", *(match[2] if match and match[1] in known else "" for match in matches), ""]
+    return [
+        name.removesuffix(end) if end in (before, after) else name
+        for name, before, end, after in zip(names, ends, ends[1:], ends[2:], strict=False)
+    ]

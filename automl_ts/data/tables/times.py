@@ -2,8 +2,9 @@
 
 import re
 import warnings
+from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -14,12 +15,15 @@ import pyarrow.compute as pc
 from automl_ts.arrays import Array, Floats, Ints
 from automl_ts.data.stream import TimeForm
 from automl_ts.data.tables.column import Column, cell_text
+from automl_ts.data.tables.table import Table
 
 _DATE = re.compile(
     r"\d{1,4}[-/.]\d{1,2}[-/.]\d{2,4}\b.*|\d{4}/\d\d?/\d.*|.*\d:\d\d.*"
     r"|\d\d?[ -][A-Za-z]{3,9}[ -]\d{2,4}"
 )
 _CLOCK = re.compile(r"(\d+ days?,? )?\d+:\d\d?(:\d\d?)?([.,:]\d+)?")
+_FRACTION = re.compile(r"(.*?)(n|nano|u|micro|m|milli)(sec(?:ond)?s?)", re.IGNORECASE)
+_PER_SECOND = {"n": 1e9, "nano": 1e9, "u": 1e6, "micro": 1e6, "m": 1e3, "milli": 1e3}
 _HOUR = 3600 * 10**9
 _PARSED: "WeakKeyDictionary[Column, Instants]" = WeakKeyDictionary()
 
@@ -30,6 +34,22 @@ def holds_dates(column: Column) -> bool:
         return bool(pa.types.is_temporal(column.cells.type))
     texts = [text.strip() for text in column.sample]
     return not column.is_numeric and 2 * sum(bool(_DATE.fullmatch(t)) for t in texts) > len(texts)
+
+
+def with_fractions(table: Table, kept: Sequence[str | None]) -> Table:
+    """Whole seconds joined with their fractions, as "secs" with "nsecs", unless those are kept."""
+    for fine in table.columns:
+        match = _FRACTION.fullmatch(fine.name[:200])
+        whole = table.find(match[1] + match[3]) if match else None
+        if not (match and whole and whole.is_numeric and fine.is_numeric and whole.is_discrete):
+            continue
+        fractions = fine.numbers() / _PER_SECOND[match[2].lower()]
+        if fine not in map(table.find, kept) and np.all((fractions >= 0) & (fractions < 1)):
+            joined = replace(whole, cells=pa.array(whole.numbers() + fractions))
+            columns = [joined if c is whole else c for c in table.columns if c is not fine]
+            note = f"{fine.name!r} is read as the fractions of {whole.name!r}."
+            table = replace(table, columns=columns).noting(note)
+    return table
 
 
 @dataclass(frozen=True)

@@ -36,11 +36,16 @@ SPECTRAL = _tiers(
     "freq ramanshift 2theta"
 )
 CHANNEL = _tiers("channel channels ch chan sensor axis variable lead electrode eeg emg")
-SPLIT = _tiers("train training test testing val valid validation dev calibration cal holdout")
+SPLIT = _tiers(
+    "train training test testing val valid validation dev calibration cal holdout prediction pred"
+)
+SETUP = _tiers(
+    "operator analyst technician instrument spectrometer device lab laboratory cuvette plate"
+)
 TIME = _tiers(
     "time timestamp datetime t ts elapsed",
-    "date day days hour hours minute minutes second seconds sec ms millis week month year step "
-    "timestep timepoint frame tick position",
+    "date day days hour hours minute minutes second seconds sec secs ms millis week month year "
+    "step timestep timepoint frame tick position",
 )
 
 # Words that leave a name's meaning as it is: "subject id", "sample_no", "time (s)".
@@ -94,6 +99,8 @@ def tier(name: str, role: Tiers) -> int | None:
     if role is TIME and len(telling) > 1:
         # "time since start" is a time, but "reaction time" and "heart rate day" are measurements.
         word = "time" if telling[0] in ("time", "elapsed", "date") or "timestamp" in telling else ""
+    if role is TIME and "stamp" in words and words[-1] in ("sec", "secs"):
+        word = "time"
     ranks = [rank for rank, known in enumerate(role) if word in known]
     if not ranks and role is ID and words[-1] == "id" and not says(name, GROUP, LABEL, REPLICATE):
         return 1

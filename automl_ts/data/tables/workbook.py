@@ -20,13 +20,15 @@ from python_calamine import (
 )
 
 from automl_ts.data.files import ZIP, EmptyFile
-from automl_ts.data.limits import check_cells
+from automl_ts.data.limits import check_cells, check_values
+from automl_ts.data.options import Options, listed_names
 from automl_ts.data.tables.body import first_rows, footer
 from automl_ts.data.tables.cells import from_rows
 from automl_ts.data.tables.column import cell_text
+from automl_ts.data.tables.folder import stacked
 from automl_ts.data.tables.header import Hints, find_header
 from automl_ts.data.tables.table import Table
-from automl_ts.data.wording import Loss, listed
+from automl_ts.data.wording import Loss, listed, option
 from automl_ts.errors import UserError, unknown
 
 _DAMAGE = (CalamineError, OSError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error)
@@ -34,21 +36,30 @@ _FILLED_CELL = re.compile(rb'<(?:\w+:)?c [^>]*?\br="([A-Z]{1,3})(\d{1,9})"[^>]*(
 _DIMENSION = re.compile(rb'dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"')
 
 
-def from_workbook(raw: bytes, hints: Hints, name: str | None, *, required: bool) -> Table:
-    """The sheet of this name, or else the largest that is not hidden.
+def from_workbook(raw: bytes, hints: Hints, options: Options) -> Table:
+    """The sheet that was asked for, or else the largest that is not hidden.
 
-    Unless it is `required`, the name does not matter in a workbook of one sheet.
+    Several sheets, with commas between their names, are read as the files of a folder are.
+    A model's choice does not matter in a workbook of one sheet.
     """
     try:
         if raw.startswith(ZIP):
             _check_sheet_sizes(raw)
         workbook = CalamineWorkbook.from_filelike(io.BytesIO(raw))
-        sheet, others = _chosen(workbook, name, required)
-        cells = sheet.to_python(skip_empty_area=False, preserve_errors=True)
+        sheets, notes = _chosen(workbook, options.sheet, required=not options.from_model)
+        check_values(sum(sheet.height * sheet.width for sheet in sheets))
+        tables = {sheet.name: _table(sheet, hints) for sheet in sheets}
     except _DAMAGE as error:
         raise UserError(
             f"It cannot be read as a workbook: {error}. Unpack it if it is a zip."
         ) from error
+    if len(tables) > 1:
+        return stacked(tables, transposed=options.layout == "transposed")
+    return tables[sheets[0].name].noting(*notes)
+
+
+def _table(sheet: CalamineSheet, hints: Hints) -> Table:
+    cells = sheet.to_python(skip_empty_area=False, preserve_errors=True)
     rows = [[_text(cell) for cell in row] for row in cells]
     # A merged cell shows its value in every row and column that it covers.
     with suppress(MergedCellsNotSupported):
@@ -59,23 +70,21 @@ def from_workbook(raw: bytes, hints: Hints, name: str | None, *, required: bool)
     header = replace(header, decimal=header.decimal or ".")
     body = rows[header.start :]
     below = footer(reversed(body[1:]), header.body, header.decimal)
-    table = from_rows(body[: len(body) - len(below)], header, below)
-    if not others:
-        return table
-    note = f"Read the sheet {sheet.name!r}, and not {listed(others)}. --sheet chooses another."
-    return table.noting(Loss(note))
+    return from_rows(body[: len(body) - len(below)], header, below)
 
 
 def _chosen(
-    workbook: CalamineWorkbook, name: str | None, required: bool
-) -> tuple[CalamineSheet, list[str]]:
-    """The sheet to read, and the others that the user should hear of."""
+    workbook: CalamineWorkbook, name: str | None, *, required: bool
+) -> tuple[list[CalamineSheet], list[str]]:
+    """The sheets to read, and a note on any others that the user should hear of."""
     listing = [about for about in workbook.sheets_metadata if about.typ == SheetTypeEnum.WorkSheet]
     names = {about.name.casefold(): about.name for about in listing}
-    if name is not None and name.casefold() in names:
-        return _loaded(workbook, names[name.casefold()]), []
-    if name is not None and (required or len(names) > 1):
-        raise unknown("sheet", name, names.values())
+    asked = [name] if name and name.casefold() in names else listed_names(name)
+    absent = [part for part in asked if part.casefold() not in names]
+    if asked and not absent:
+        return [_loaded(workbook, names[part.casefold()]) for part in asked], []
+    if absent and (required or len(names) > 1):
+        raise unknown("sheet", absent[0], names.values())
     hidden = [about.name for about in listing if about.visible != SheetVisibleEnum.Visible]
     sheets = [_loaded(workbook, name) for name in names.values() if name not in hidden]
     sheets = [sheet for sheet in sheets if sheet.height]
@@ -83,7 +92,12 @@ def _chosen(
         hint = f" --sheet reads a hidden sheet: {listed(hidden)}." if hidden else ""
         raise EmptyFile(f"It is empty.{hint}")
     largest = max(sheets, key=lambda sheet: sheet.height * sheet.width)
-    return largest, [*(sheet.name for sheet in sheets if sheet is not largest), *hidden]
+    if not (others := [*(sheet.name for sheet in sheets if sheet is not largest), *hidden]):
+        return [largest], []
+    note = f"Read the sheet {largest.name!r}, and not {listed(others)}. --sheet chooses another."
+    if len(alike := [sheet.name for sheet in sheets if sheet.width == largest.width]) > 1:
+        note += f" If they have the same columns, {option('sheet', ','.join(alike))} joins them."
+    return [largest], [Loss(note)]
 
 
 def _loaded(workbook: CalamineWorkbook, name: str) -> CalamineSheet:

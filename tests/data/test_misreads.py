@@ -1,0 +1,196 @@
+"""Files that a careless reader would get wrong without a word."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+from automl_ts.data import ReadingWarning, Schema, as_dataset, read, require_labels
+from automl_ts.errors import UserError
+from tests.data.tables import AXIS, advice, as_cases, choices, csv, log, motion, sheet, spectra
+
+BRIX = (np.arange(12) * 1.7 + 5.25)[np.random.default_rng(0).permutation(12)].round(2)
+WOODS = ["oak", "elm"] * 6
+SPECTRA = pd.DataFrame(spectra())
+LETTERS = SPECTRA.set_axis(list("ABCDEFGHIJKLMNOPQRST"), axis=1)
+
+WITH_A_STRAY = {
+    "unlike name": csv(LETTERS.assign(Brix=BRIX / 30, Class=WOODS)),
+    "unlike values": csv(LETTERS.assign(Class=WOODS, Z=BRIX)),
+    "last without a header": csv(sheet(label=WOODS).assign(brix=BRIX), header=False),
+    "an id without a header": csv(sheet(id=BRIX.argsort() + 1000, label=WOODS), header=False),
+    "far along the axis": csv(sheet(label=WOODS).assign(**{"2023": BRIX})),
+}
+
+
+@pytest.mark.parametrize("content", WITH_A_STRAY.values(), ids=WITH_A_STRAY)
+def test_a_column_unlike_the_signal_is_asked_about(write, content):
+    path = write(content)
+    with pytest.raises(UserError, match="unlike the rest") as refusal:
+        read(path)
+    without, whole = (read(path, **choice) for choice in choices(refusal.value))
+    assert_array_equal(without.values[:, 0], spectra())
+    assert whole.length == 21
+    for data in (without, whole):
+        assert data.labels.tolist() == WOODS
+        assert_array_equal(Schema.of(data).read(path).values, data.values)
+
+
+def test_a_stray_column_is_no_question_once_it_has_a_role(write):
+    frame = LETTERS.assign(Brix=BRIX)
+    assert read(write(csv(frame)), label="Brix").length == 20
+    assert as_dataset(frame, WOODS).length == 21
+
+
+def test_an_operator_is_no_likelier_a_target_than_a_quantity(write):
+    path = write(csv(sheet(Operator=["Ann", "Bob"] * 6, Brix=BRIX)))
+    with pytest.raises(UserError) as refusal:
+        require_labels(read(path))
+    assert choices(refusal.value) == [{"label": "Operator"}, {"label": "Brix"}]
+    assert read(sheet(Operator=["Ann", "Bob"] * 6)).roles.label == "Operator"
+
+
+def test_a_split_is_no_target_whatever_its_name():
+    assert read(sheet(Type=["Cal"] * 9 + ["Val"] * 3, Brix=BRIX)).roles.label == "Brix"
+
+
+def test_a_code_for_no_value_in_the_target():
+    with pytest.warns(ReadingWarning) as heard:
+        data = read(sheet(brix=[-999, *BRIX[1:]]))
+    assert "Read -999 as no value, in 1 cell" in str(heard[0].message)
+    assert_array_equal(data.labels, BRIX[1:])
+
+
+@pytest.mark.parametrize("layout", ["wide", "long", "stream"])
+def test_a_code_for_no_value_in_the_signal(layout):
+    frame, column = (sheet(label=WOODS), 1010) if layout == "wide" else (log(), "x")
+    coded, blank = frame.copy(), frame.copy()
+    coded.loc[2, column], blank.loc[2, column] = -9999, np.nan
+    data = read(coded, layout=layout)
+    assert_array_equal(data.values, read(blank, layout=layout).values)
+    assert data.roles.codes == (-9999,)
+    if layout != "stream":
+        assert_array_equal(Schema.of(data).read(coded).values, data.values)
+
+
+def test_a_code_among_like_values_is_a_value():
+    frame = log().assign(x=np.arange(24) * 3.0 - 999)
+    assert read(frame).values.min() == -999
+
+
+@pytest.mark.parametrize("axis", [AXIS, AXIS / 4 + 500, [f"{n} nm" for n in AXIS]])
+@pytest.mark.parametrize("suffix", ["", ".1"])
+def test_two_blocks_on_one_axis_are_channels(write, axis, suffix):
+    second = pd.DataFrame(2 * spectra(), columns=[f"{name}{suffix}" for name in axis])
+    path = write(csv(pd.concat([SPECTRA.set_axis(axis, axis=1), second], axis=1)))
+    data = read(path)
+    assert data.channels == ("block 1", "block 2")
+    assert_array_equal(data.values, np.stack([spectra(), 2 * spectra()], axis=1))
+    assert_array_equal(Schema.of(data).read(path).values, data.values)
+
+
+def test_a_model_that_was_trained_on_joined_blocks_still_gets_them(write):
+    path = write(csv(pd.concat([sheet(), sheet().add_suffix(".1")], axis=1)))
+    data = read(path)
+    values, axis = data.values.reshape(12, 1, 40), np.r_[AXIS, AXIS + 0.1]
+    joined = replace(
+        data, values=values, axis=axis, lengths=2 * data.lengths, channels=("channel 1",)
+    )
+    assert_array_equal(Schema.of(joined).read(path).values, values)
+
+
+def test_tenths_along_an_axis_are_no_second_block(write):
+    axis = np.arange(9000, 9020) / 10
+    assert_array_equal(
+        read(write(csv(SPECTRA.set_axis([f"{n:g}" for n in axis], axis=1)))).axis, axis
+    )
+
+
+@pytest.mark.parametrize("prefix", ["t_", "t", "t "])
+def test_numbered_columns_keep_their_sign(prefix):
+    frame = SPECTRA.set_axis([f"{prefix}{n}" for n in range(-5, 15)], axis=1)
+    assert read(frame).axis.tolist() == list(range(-5, 15))
+
+
+def test_a_dash_in_every_name_is_no_sign():
+    assert read(SPECTRA.add_prefix("t-")).axis.tolist() == list(range(20))
+
+
+def clock(start, step, form):
+    return pd.date_range(start, periods=40, freq=step).strftime(form)
+
+
+CLOCKS = {
+    "YYYYMMDD": (clock("2023-01-10", "D", "%Y%m%d"), 86_400),
+    "HHMMSS": (clock("2023-01-10 10:59:40", "s", "%H%M%S"), 1),
+    "HHMMSS at midnight": (clock("2023-01-10 23:58:40", "5s", "%H%M%S"), 5),
+    "12 hours": (clock("2023-01-10 12:35", "min", "%I:%M:%S"), 60),
+    "16 bits": ((65_000 + 20 * np.arange(40)) % 2**16, 20),
+    "32 bits": ((2**32 - 9000 + 1000 * np.arange(40)) % 2**32, 1000),
+}
+
+
+@pytest.mark.parametrize(("times", "step"), CLOCKS.values(), ids=CLOCKS)
+def test_leaps_in_the_notation_of_time_are_no_gaps(write, times, step):
+    frame = log(rows=40).assign(timestamp=np.tile(times, 4))
+    data = read(write(csv(frame)))
+    assert_array_equal(data.values, as_cases(frame[["x", "y"]], 4))
+    assert data.roles.step == step
+    new = Schema.of(data).read(write(csv(frame[:8]), "new.csv"))
+    assert_array_equal(new.values[0], data.values[0, :, :8])
+
+
+def test_a_true_gap_stays_one():
+    frame = log(rows=40).assign(timestamp=np.tile(np.r_[0:20, 110:130], 4))
+    assert read(frame).length == 130
+
+
+@pytest.mark.parametrize("names", [("secs", "nsecs"), ("stamp.sec", "stamp.nanosec")])
+def test_seconds_and_their_fractions_are_one_time(write, names):
+    whole, tenths = np.divmod(np.arange(160) + 17_000_000_003, 10)
+    frame = log(rows=40).drop(columns="timestamp")
+    path = write(csv(frame.assign(**{names[0]: whole, names[1]: tenths * 10**8})))
+    data = read(path)
+    assert (data.roles.time, data.roles.step) == (names[0], 0.1)
+    assert_allclose(data.values, as_cases(frame[["x", "y"]], 4))
+    assert_array_equal(Schema.of(data).read(path).values, data.values)
+
+
+@pytest.mark.parametrize(("name", "other"), [("Wavenumber", 1e7 / AXIS), ("eV", 1239.84 / AXIS)])
+def test_a_second_axis_is_no_spectrum(write, name, other):
+    axes = pd.DataFrame({"Wavelength": AXIS, name: other.round(5)})
+    data = read(write(csv(pd.concat([axes, SPECTRA.T.add_prefix("S")], axis=1))))
+    assert_array_equal(data.values[:, 0], spectra())
+    assert name in data.roles.ignored
+
+
+def test_a_dark_scan_is_no_case(write, tmp_path):
+    for number, wood in enumerate(WOODS):
+        write(csv(pd.DataFrame({"nm": AXIS, "A": spectra()[number]})), f"{wood}/{number}.csv")
+        write(csv(pd.DataFrame({"nm": AXIS, "A": 0.0})), f"{wood}/dark.csv")
+    with pytest.warns(ReadingWarning, match="Left out 2 files .reference scans"):
+        assert len(read(tmp_path)) == 12
+    assert len(read(tmp_path, names="{label}/*")) == 14
+
+
+@pytest.mark.parametrize("timed", [True, False])
+def test_new_trials_that_are_numbered_anew_for_each_subject(timed):
+    frame = motion(160).assign(trial=np.repeat(list("abcd"), 40), label=np.repeat(WOODS[:4], 40))
+    frame = frame.assign(time=np.arange(160) % 40) if timed else frame
+    data = read(frame)
+    new = frame.assign(trial=np.repeat(list("abab"), 40), subject=np.repeat(["P", "Q"], 80))
+    assert_array_equal(Schema.of(data).read(new.drop(columns="label")).values, data.values)
+
+
+def test_a_sheet_for_each_class(tmp_path):
+    with pd.ExcelWriter(path := tmp_path / "a.xlsx") as book:
+        sheet()[:6].to_excel(book, sheet_name="oak", index=False)
+        sheet()[6:].to_excel(book, sheet_name="red elm", index=False)
+    data = read(path, **advice(read(path).notes[0].split("another")[1], "sheet"))
+    assert_array_equal(data.values[:, 0], spectra())
+    assert data.labels.tolist() == ["oak"] * 6 + ["red elm"] * 6
+    assert_array_equal(Schema.of(data).read(path).labels, data.labels)
+    with pytest.raises(UserError, match="'ash'"):
+        read(path, sheet="oak,ash")
