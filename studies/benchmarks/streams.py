@@ -102,7 +102,7 @@ def long(rows: int, options: list[str]) -> Row:
 def random_labels(runs: int) -> Row:
     """Slowly wandering channels, whose level tells the time, under labels that mean nothing."""
     warnings.simplefilter("ignore", UserWarning)
-    covered = flattered = 0
+    covered = beat_chance = 0
     for seed in range(runs):
         random = np.random.default_rng(seed)
         rows, recordings = 400, (1, 2, 6)[seed % 3]
@@ -119,8 +119,8 @@ def random_labels(runs: int) -> Row:
         )
         assert estimate is not None
         covered += estimate.covers_chance
-        flattered += estimate.beats_chance
-    return {"runs": runs, "covered": covered, "flattered": flattered}
+        beat_chance += estimate.beats_chance
+    return {"runs": runs, "covered": covered, "beat_chance": beat_chance}
 
 
 def results(options: argparse.Namespace) -> Iterator[tuple[str, Row]]:
