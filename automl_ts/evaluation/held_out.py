@@ -41,7 +41,9 @@ def with_intervals(result: Result) -> Result:
         return result
     problem, model, rows = result.problem, result.model, result.problem.splits.scored
     seen = problem.metric.score(outputs, problem.y[rows], problem.weights[rows])
-    optimism = max(1.0, result.estimate.value / seen) if seen else 1.0
+    # Only an error can scale the residuals. The ratio of two scores, such as R², may be anything.
+    is_error = seen and not problem.metric.higher_is_better
+    optimism = max(1.0, result.estimate.value / seen) if is_error else 1.0
     task = model.task.calibrated(outputs, problem.y[rows], problem.groups[rows], optimism)
     return replace(result, model=replace(model, task=task))
 

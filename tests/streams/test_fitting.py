@@ -66,8 +66,8 @@ def test_the_estimate_is_for_new_subjects_and_holds_for_them(result, model):
 
 
 def test_the_search_compares_windows_on_the_same_rows():
-    auto = AutoClassifier(trials=4, only="spectrum,flatten,ridge", in_process=True, n_jobs=1)
-    trials = auto.fit(stream(gaits())).result_.trials
+    auto = AutoClassifier(trials=5, only="spectrum,flatten,ridge", in_process=True, n_jobs=1)
+    trials = auto.fit(stream(gaits())).result_.trials[1:]  # The plainest recipe goes first.
     assert [trial.recipe.prepare.window for trial in trials] == [None, 64, 32, 8]
     assert len({trial.outputs.shape for trial in trials}) == 1
     assert min(trials, key=lambda trial: trial.rank).recipe.prepare.window in (32, 64)

@@ -45,7 +45,8 @@ def test_confidence_matches_accuracy(head, classes):
 
 def test_replicates_do_not_make_it_sure_of_random_labels(head):
     rng = np.random.default_rng(1)
-    groups = np.repeat(np.arange(40), 4)
+    # Shuffled, since inner splits keep consecutive replicates together even without groups.
+    groups = rng.permutation(np.repeat(np.arange(40), 4))
     X = rng.normal(size=(40, 60))[groups] + 0.01 * rng.normal(size=(160, 60))
     new = rng.normal(size=(200, 60))
     aware = head.fit(X, groups % 2, FitContext(groups)).predict_proba(new).max(axis=1).mean()
