@@ -16,6 +16,7 @@ from hypothesis.extra.numpy import arrays
 from numpy.testing import assert_array_equal
 
 from automl_ts.data import Schema, describe, limits, read
+from automl_ts.data.codes import CODES
 from automl_ts.errors import UserError
 
 quick = settings(
@@ -92,7 +93,8 @@ FORMATS = {
 @st.composite
 def cases(draw):
     shape = (draw(st.integers(2, 4)), 2, draw(st.integers(5, 7)))
-    values = draw(arrays(float, shape, elements=st.floats(-1e30, 1e30) | st.just(np.nan)))
+    numbers = st.floats(-1e30, 1e30).filter(lambda number: number not in CODES)  # Those are gaps.
+    values = draw(arrays(float, shape, elements=numbers | st.just(np.nan)))
     # Known, varying ends keep gaps apart from padding, and channels apart from metadata.
     values[:, :, :2], values[:, :, -1] = (7.5, -2.5), 0.5
     return values, [1 + number % 2 for number in range(len(values))]
