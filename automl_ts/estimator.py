@@ -34,6 +34,11 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _INPUT_ATTRIBUTES = ("n_features_in_", "feature_names_in_")
+# The arguments that are fields of `Settings` or `Scope` under the same name.
+_SETTINGS = (
+    *("budget", "trials", "metric", "cv", "only", "exclude", "ensemble", "window", "step"),
+    *("max_variables", "recall", "device", "scheduler", "in_process"),
+)
 
 
 class _Auto(BaseEstimator):
@@ -140,25 +145,8 @@ class _Auto(BaseEstimator):
         seed = self.random_state
         if not isinstance(seed, int | np.integer):
             seed = check_random_state(seed).randint(2**31 - 1)
-        settings = settings_for(
-            self.study,
-            budget=self.budget,
-            trials=self.trials,
-            metric=self.metric,
-            cv=self.cv,
-            only=self.only,
-            exclude=self.exclude,
-            ensemble=self.ensemble,
-            window=self.window,
-            step=self.step,
-            max_variables=self.max_variables,
-            recall=self.recall,
-            seed=int(seed),
-            jobs=self.n_jobs,
-            device=self.device,
-            scheduler=self.scheduler,
-            in_process=self.in_process,
-        )
+        options = {name: getattr(self, name) for name in _SETTINGS}
+        settings = settings_for(self.study, seed=int(seed), jobs=self.n_jobs, **options)
         clock = Clock()
         for name in _INPUT_ATTRIBUTES:
             self.__dict__.pop(name, None)
@@ -166,20 +154,21 @@ class _Auto(BaseEstimator):
         if self._fitted_plainly:
             X, y = validate_data(self, X, y, allow_nd=True, ensure_all_finite="allow-nan")
         data = self._dataset(X, y, groups)
+        registry = Registry([*self.plugins, *([ProgressDisplay()] if self.verbose else [])])
         with clock.stopping_on(signal.SIGINT):
             self.result_ = fit(
                 data,
                 settings,
                 cognition=cognition,
                 out=None if self.out is None else Path(self.out),
-                plugins=[*self.plugins, *([ProgressDisplay()] if self.verbose else [])],
+                plugins=registry,
                 clock=clock,
             )
         self.model_, self.estimate_ = self.result_.model, self.result_.estimate
         for name in _INPUT_ATTRIBUTES:
             if not self._fitted_plainly and hasattr(self.model_, name):
                 setattr(self, name, getattr(self.model_, name))
-        space = Space(Registry(self.plugins).catalog, settings.scope, self.result_.problem)
+        space = Space(registry.catalog, settings.scope, self.result_.problem)
         self.study_ = study_of(self.result_.trials, space)
         caveat = self.estimate_.caveat() if self.estimate_ else ""
         for concern in filter(None, [caveat, *concerns(self.result_)]):
@@ -314,9 +303,8 @@ def _is_log(X: Any, y: Any, groups: Any) -> TypeGuard[Stream]:
 
 def _is_plain(X: Any) -> bool:
     """Whether scikit-learn's checks suit X: it has no names, mask or unequal lengths."""
-    if isinstance(X, Dataset | Stream | str | PathLike | np.ma.MaskedArray) or hasattr(
-        X, "columns"
-    ):
+    is_special = isinstance(X, Dataset | Stream | str | PathLike | np.ma.MaskedArray)
+    if is_special or hasattr(X, "columns"):
         return False
     if isinstance(X, list | tuple):
         return all(np.ndim(case) == 0 for case in X) and len(X) > 0

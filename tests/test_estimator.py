@@ -14,7 +14,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from automl_ts import AutoClassifier, NoticeWarning, UserError, component, load, resources
-from automl_ts.plugin import Spec
+from automl_ts.plugin import Spec, hookimpl
 from tests.curves import bumps
 
 
@@ -170,3 +170,18 @@ def test_a_notice_is_a_warning_at_the_callers_line():
     with pytest.warns(NoticeWarning) as caught:
         auto.predict(1000 * X)
     assert caught[0].filename == __file__
+
+
+def test_a_fit_asks_each_plugin_once_and_the_page_describes_its_component(tmp_path, planted):
+    calls = []
+
+    class Mine:
+        @hookimpl
+        def automl_ts_extractors(self):
+            calls.append(self)
+            return [Spec("mine", "extractor", "All of my points", type(component("flatten")))]
+
+    options = {"trials": 1, "in_process": True, "n_jobs": 1, "only": "mine", "out": tmp_path}
+    AutoClassifier(plugins=[Mine()], **options).fit(planted())
+    assert len(calls) == 1
+    assert "All of my points" in (tmp_path / "report.html").read_text("utf-8")

@@ -39,10 +39,7 @@ def print_result(result: Result, folder: Path, clock: Clock, *, as_json: bool) -
     print(f"{len(result.trials)} trials in {took}; it ended because {result.stopped}.")
     for failure in result.failures()[:_FAILURES]:
         print(f"Failed: {failure['recipe']}. {failure['error']}")
-    by_reason: dict[str, list[str]] = {}
-    for name, reason in result.skipped.items():
-        by_reason.setdefault(reason, []).append(name)
-    for reason, names in by_reason.items():
+    for reason, names in result.skipped_by_reason().items():
         print(f"Skipped: {', '.join(names)} ({reason.rstrip('.')}).")
     print()
     print_findings(result)

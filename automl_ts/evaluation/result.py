@@ -169,6 +169,12 @@ class Result:
         scored = set(self.problem.y[self.problem.splits.scored].tolist())
         return [str(name) for code, name in enumerate(self.model.classes) if code not in scored]
 
+    def skipped_by_reason(self) -> dict[str, list[str]]:
+        names: dict[str, list[str]] = {}
+        for name, reason in self.skipped.items():
+            names.setdefault(reason, []).append(name)
+        return names
+
     def failures(self) -> list[dict[str, str]]:
         """Each trial or refit that went wrong, with its cause."""
         failed = [t for t in self.trials if t.outcome in ("failed", "timed_out")]

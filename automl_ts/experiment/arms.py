@@ -13,6 +13,7 @@ from automl_ts.experiment.ablation import ablate
 from automl_ts.experiment.splitting import Parts
 from automl_ts.experiment.study_file import Arm
 from automl_ts.model import Model
+from automl_ts.plugin.catalog import Catalog
 from automl_ts.plugin.provenance import provenance_of
 from automl_ts.plugin.registry import Registry
 from automl_ts.run.launch import fit
@@ -36,12 +37,12 @@ def run_arm(arm: Arm, parts: Parts, settings: Settings, out: Path | None = None)
     }
     if arm.baseline:
         return row | _columns(_constant(parts))
-    started = time.perf_counter()
+    started, registry = time.perf_counter(), Registry()
     if arm.recipe:
-        model = _fit_recipe(arm.recipe, parts, settings)
+        model = _fit_recipe(arm.recipe, parts, settings, registry.catalog)
         tried = [*model.weights]
     else:
-        result = fit(parts.train, settings, cognition=parts.cognition, out=out)
+        result = fit(parts.train, settings, cognition=parts.cognition, out=out, plugins=registry)
         model, estimate = result.model, result.estimate
         scores = [t.score for t in result.trials if t.is_selectable and t.score is not None]
         best = max(scores, key=result.problem.metric.merit, default=None)
@@ -58,7 +59,7 @@ def run_arm(arm: Arm, parts: Parts, settings: Settings, out: Path | None = None)
     row["predict_seconds"] = round(time.perf_counter() - fitted, 3)
     if arm.judge:
         row["judged"] = " ".join(arm.judge)
-        row |= asdict(ablate(result, arm.judge, parts.test, Registry().catalog))
+        row |= asdict(ablate(result, arm.judge, parts.test, registry.catalog))
     return row | {
         "fit_seconds": round(fitted - started, 3),
         "variables": sum(member.pipeline.variables for member in model.members),
@@ -67,10 +68,9 @@ def run_arm(arm: Arm, parts: Parts, settings: Settings, out: Path | None = None)
     }
 
 
-def _fit_recipe(text: str, parts: Parts, settings: Settings) -> Model:
+def _fit_recipe(text: str, parts: Parts, settings: Settings, catalog: Catalog) -> Model:
     if settings.window or settings.step:
         raise UserError("A fixed recipe takes no window or step. Give it as a search's start.")
-    catalog = Registry().catalog
     problem = Problem.of(parts.train, metric=settings.metric, seed=settings.seed)
     fitter = Fitter(problem, catalog, device=settings.device)
     pipeline = fitter.fit(catalog.recipe(text), threads=settings.jobs or 1)

@@ -15,6 +15,7 @@ from automl_ts.experiment.arms import run_arm
 from automl_ts.experiment.splitting import Parts, fingerprint, missing_files, parts_by_seed
 from automl_ts.experiment.study_file import Arm, Study, read_study
 from automl_ts.experiment.table import ArmRun, ResultsTable, digest
+from automl_ts.plugin.catalog import Catalog
 from automl_ts.plugin.provenance import provenance_of
 from automl_ts.plugin.registry import Registry
 from automl_ts.settings import Settings
@@ -47,16 +48,17 @@ def run_study(
         "datasets": _chosen("data set", study.datasets, datasets),
     }
     study = study.model_copy(update=chosen | {"seeds": list(seeds or study.seeds)})
-    _check_components(study)
+    catalog = Registry().catalog
+    _check_components(study, catalog)
     if not Path(data).is_dir():
         raise UserError(f"There is no data folder {data}.")
     place = Settings(jobs=jobs, device=device, scheduler=scheduler)
     try:
         Path(out).mkdir(parents=True, exist_ok=True)
         with FileLock(Path(out) / ".lock", timeout=0):
-            components = provenance_of(Registry().catalog.values())
+            components = provenance_of(catalog.values())
             table = ResultsTable(Path(out) / "results.csv", Path(source).stem, components, on_row)
-            _Runner(study, Path(data), table, place).run()
+            _Runner(study, Path(data), table, place, catalog).run()
             table.finish()
     except Timeout:
         raise UserError(f"Another study is using {out}. Choose another folder.") from None
@@ -71,6 +73,7 @@ class _Runner:
     data: Path
     table: ResultsTable
     place: Settings
+    catalog: Catalog
 
     def run(self) -> None:
         runs = list(self._runs())
@@ -79,17 +82,14 @@ class _Runner:
         budgeted = [run for run in runs if _is_budgeted(self.study.arms[run.arm])]
         if side_by_side := [run for run in runs if run not in budgeted]:
             self._run_side_by_side(side_by_side)
+        place = {name: getattr(self.place, name) for name in ("jobs", "device", "scheduler")}
         for splits, some in self._with_data(budgeted):
             for run in some:
                 arm = self.study.arms[run.arm]
-                place = {
-                    name: getattr(self.place, name) for name in ("jobs", "device", "scheduler")
-                }
+                settings = arm.settings(seed=run.seed, **place)
                 out = self.table.path.with_name(f"{run.setup}-{run.seed}") if arm.report else None
                 try:
-                    columns = run_arm(
-                        arm, splits[run.seed], arm.settings(seed=run.seed, **place), out
-                    )
+                    columns = run_arm(arm, splits[run.seed], settings, out)
                 except Exception as error:
                     self.table.add(run, "failed", error=f"{type(error).__name__}: {error}")
                 else:
@@ -103,7 +103,7 @@ class _Runner:
                     workers.share(splits)
                     yield from map(self._job, some)
 
-            workers.require(Registry().catalog.values())
+            workers.require(self.catalog.values())
             runner, queue = JobRunner(workers, Clock()), jobs()
             runner.run(lambda slot: next(queue, None))
             runner.require_workers()
@@ -157,9 +157,8 @@ def _chosen(what: str, tables: Mapping[str, T], names: Sequence[str] | None) -> 
     return {name: table for name, table in tables.items() if not names or name in names}
 
 
-def _check_components(study: Study) -> None:
+def _check_components(study: Study, catalog: Catalog) -> None:
     """A misspelt name should stop a study now, and not fail each of its runs."""
-    catalog = Registry().catalog
     for name, arm in study.arms.items():
         try:
             arm.check(catalog)

@@ -34,11 +34,11 @@ def export_run(run: Any, out: str | PathLike[str], plugins: Iterable[object] = (
         run: a run's folder, a fitted estimator, or its `result_`.
         plugins: the unpackaged specs or hook objects that a folder's run was fitted with.
     """
-    plugins, folder = [*plugins, *getattr(run, "plugins", ())], Path(out)
-    result, catalog = open_result(run, plugins), Registry(plugins).catalog
+    registry, folder = Registry([*plugins, *getattr(run, "plugins", ())]), Path(out)
+    result, catalog = open_result(run, registry), registry.catalog
     if result.estimate and not result.is_measured:
         require_same_plugins(result.model, catalog)
-        result = with_importance(result, plugins)
+        result = with_importance(result, registry)
     files = {"methods.txt": methods(result, catalog).encode(), **_figures(result)}
     for name, columns in tables(result).items():
         text = csv_text(columns, zip(*columns.values(), strict=True))

@@ -23,6 +23,7 @@ from automl_ts.folder.database import Database
 from automl_ts.folder.identity import identity_of, upgraded
 from automl_ts.folder.splits_file import StoredSplits
 from automl_ts.model import Model, load
+from automl_ts.plugin.registry import Registry
 from automl_ts.search.journal import from_optuna, to_optuna
 from automl_ts.search.space import Space
 from automl_ts.settings import Settings
@@ -155,9 +156,9 @@ class RunFolder:
         model.save(self.model)
         self.update(model=self._model_digest())
 
-    def load_model(self, plugins: Sequence[object]) -> Model:
+    def load_model(self, registry: Registry) -> Model:
         """This run's own model. One that was saved here from elsewhere is not."""
-        model, digest = load(self.model, plugins), self.state.get("model")
+        model, digest = load(self.model, registry), self.state.get("model")
         if digest and digest != self._model_digest():
             raise UserError(f"{self.model} is not the model of this run. {_FIT_AGAIN}")
         return model

@@ -191,10 +191,10 @@ def _units(data: Dataset) -> int:
     return len(np.unique(data.ids))
 
 
-def load(path: str | PathLike[str], plugins: Iterable[object] = ()) -> Model:
+def load(path: str | PathLike[str], plugins: Iterable[object] | Registry = ()) -> Model:
     """Read a model file, or the one in a run's folder. No code in it is run.
 
     Args:
         plugins: the unpackaged specs or hook objects that the model was fitted with.
     """
-    return Model(**vars(read_model(path, Registry(plugins))))
+    return Model(**vars(read_model(path, Registry.of(plugins))))

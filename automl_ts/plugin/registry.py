@@ -70,6 +70,11 @@ class Registry:
         self.small_portfolio = self._recipes(offers[_SMALL])
         self.readers = self._unique(offers[_READERS])
 
+    @staticmethod
+    def of(plugins: "Registry | Iterable[object]") -> "Registry":
+        """A command passes on its one registry, since each new one repeats every warning."""
+        return plugins if isinstance(plugins, Registry) else Registry(plugins)
+
     def notify(self, hook: str, **arguments: object) -> None:
         """Call an observer hook. An observer that raises is dropped, and the run goes on."""
         self._manager.call(hook, **arguments)

@@ -7,7 +7,6 @@ from automl_ts.data.wording import counted
 from automl_ts.evaluation.result import Result
 from automl_ts.model.pipeline import Pipeline
 from automl_ts.plugin import Spec
-from automl_ts.recipe import Step
 from automl_ts.settings import Scope
 from automl_ts.shell import command_line
 from automl_ts.tasks.sklearn_scorers import is_custom
@@ -42,8 +41,8 @@ def component_records(result: Result) -> list[ComponentRecord]:
 
 def in_words(pipeline: Pipeline, catalog: Mapping[str, Spec]) -> list[tuple[str, str]]:
     """Each of a member's components once, in order, with what it does."""
-    steps = {step.name: _description(step, pipeline, catalog) for step in pipeline.recipe.steps()}
-    return list(steps.items())
+    names = dict.fromkeys(step.name for step in pipeline.recipe.steps())
+    return [(name, catalog[name].description) for name in names if name in catalog]
 
 
 def windowing_in_words(result: Result) -> str:
@@ -89,11 +88,3 @@ def command(result: Result) -> str | None:
     words = [word for name, value in options.items() if value for word in (f"--{name}", str(value))]
     flags = [] if settings.ensemble else ["--no-ensemble"]
     return command_line(["automl-ts", "fit", "FILE", "--out", "RUN", *words, *flags])
-
-
-def _description(step: Step, pipeline: Pipeline, catalog: Mapping[str, Spec]) -> str:
-    if step.name in catalog:
-        return catalog[step.name].description
-    # A component that was passed to one run is in no installed plugin.
-    estimator = next(stage.estimator for stage in pipeline.stages() if stage.name == step.name)
-    return (type(estimator).__doc__ or type(estimator).__name__).strip().partition("\n")[0]

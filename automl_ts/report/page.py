@@ -12,6 +12,7 @@ from automl_ts.evaluation.concerns import concerns
 from automl_ts.evaluation.effects import what_matters
 from automl_ts.evaluation.result import Result
 from automl_ts.model.wording import method_of
+from automl_ts.plugin.catalog import Catalog
 from automl_ts.plugin.registry import Registry
 from automl_ts.report import charts, descriptions, explanations
 from automl_ts.report.chart import HIGHLIGHT, Chart, shortened
@@ -24,12 +25,9 @@ from automl_ts.tasks.regression_metrics import significant
 _MOST_DECOMPOSITIONS = 2
 
 
-def render(result: Result) -> str:
+def render(result: Result, catalog: Catalog | None = None) -> str:
     """The whole report: one file that loads nothing and runs nothing."""
-    catalog = Registry().catalog
-    skipped: dict[str, list[str]] = {}
-    for name, reason in result.skipped.items():
-        skipped.setdefault(reason, []).append(name)
+    catalog = catalog or Registry().catalog
     linear = next(explanations.linear_members(result), None)
     return _render(
         "report.html",
@@ -49,7 +47,7 @@ def render(result: Result) -> str:
         sizes=charts.sizes(result),
         effects=what_matters(result),
         outcomes=Counter(trial.outcome for trial in result.trials),
-        skipped=skipped,
+        skipped=result.skipped_by_reason(),
         command=descriptions.command(result),
         scope=json.dumps(result.settings.to_json()["scope"], ensure_ascii=False, default=str),
     )

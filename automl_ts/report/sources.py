@@ -1,17 +1,17 @@
 """Finds the `Result` in whatever the user gives to a plot or an export."""
 
-from collections.abc import Iterable
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 from automl_ts.evaluation.result import Result, result_of
 from automl_ts.folder import RunFolder
+from automl_ts.plugin.registry import Registry
 
 
-def open_result(source: Any, plugins: Iterable[object] = ()) -> Result:
+def open_result(source: Any, registry: Registry | None = None) -> Result:
     """A Result as it is, or the one in a fitted estimator or in a run's folder."""
     if isinstance(source, str | PathLike):
         with RunFolder.finished(Path(source)) as folder:
-            return folder.result(folder.load_model(list(plugins)))
+            return folder.result(folder.load_model(registry or Registry()))
     return result_of(source)

@@ -21,7 +21,7 @@ from automl_ts.plugin.provenance import Provenance, provenance_of
 from automl_ts.plugin.registry import Registry
 from automl_ts.recipe import Recipe
 from automl_ts.run.reporting import write_report
-from automl_ts.run.resuming import resume
+from automl_ts.run.resuming import resume_clock, sound_pipelines, sound_trials
 from automl_ts.search.budget import budget_of
 from automl_ts.search.history import History
 from automl_ts.search.loop import Search
@@ -44,7 +44,7 @@ def fit(
     cognition: Dataset | float | None = None,
     test: Dataset | Stream | None = None,
     out: Path | None = None,
-    plugins: Iterable[object] = (),
+    plugins: Iterable[object] | Registry = (),
     clock: Clock | None = None,
     workers: Workers | None = None,
 ) -> Result:
@@ -57,7 +57,6 @@ def fit(
         clock: one that is already running, if earlier work counts toward the budget.
         workers: ones that are already starting up. They are closed at the end.
     """
-    plugins = list(plugins)
     budget = budget_of(settings.budget, clock or Clock(), reports=out is not None)
     with ExitStack() as stack:
         workers = stack.enter_context(workers or open_workers(settings, data.values.nbytes))
@@ -68,7 +67,7 @@ def fit(
                 "The test data has no labels of its own, and no label table gives them under ids "
                 "that training lacks. Fit without it, then use: automl-ts evaluate --labels"
             )
-        registry = Registry(plugins)
+        registry = Registry.of(plugins)
         space = Space(registry.catalog, settings.scope, problem)
         components = provenance_of(registry.catalog.values())
         # A cluster's workers need not have the plugins that are excluded.
@@ -76,12 +75,17 @@ def fit(
         workers.require(specs)
         folder = stack.enter_context(RunFolder(out)) if out else None
         if folder:
-            problem = folder.claim(
-                problem, cognition if isinstance(cognition, float) else settings.cv
-            )
-            history = resume(folder, problem, space, budget, settings.ensemble, components, plugins)
-        else:
-            history = History(problem, space, ensemble=settings.ensemble)
+            asked = cognition if isinstance(cognition, float) else settings.cv
+            problem = folder.claim(problem, asked)
+        history = History(
+            problem,
+            space,
+            ensemble=settings.ensemble,
+            trials=sound_trials(folder, space, components) if folder else (),
+            pipelines=sound_pipelines(folder, registry, components) if folder else (),
+        )
+        if folder:
+            resume_clock(folder, history, budget)
         pool = WorkerPool(workers, problem, Catalog(specs), budget, settings.device)
         run = _Run(settings, registry, components, history, pool, folder)
         result = with_intervals(run.to_result())
@@ -93,7 +97,7 @@ def fit(
                 result = tested(result, data, test)
         finally:
             if folder:
-                result = write_report(result, folder, budget.clock)
+                result = write_report(result, folder, registry.catalog, budget.clock)
         return result
 
 

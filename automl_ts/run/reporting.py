@@ -23,26 +23,29 @@ from automl_ts.workers import open_workers
 
 def report(path: Path, plugins: Iterable[object] = ()) -> Result:
     """Measure a finished run's importance in full, and write its summary and page again."""
-    plugins = list(plugins)
+    registry = Registry(plugins)
     with RunFolder.finished(path) as folder:
-        model = folder.load_model(plugins)
-        require_same_plugins(model, Registry(plugins).catalog)
-        return write_report(with_importance(folder.result(model), plugins), folder)
+        model = folder.load_model(registry)
+        require_same_plugins(model, registry.catalog)
+        result = with_importance(folder.result(model), registry)
+        return write_report(result, folder, registry.catalog)
 
 
-def with_importance(result: Result, plugins: Iterable[object] = ()) -> Result:
+def with_importance(result: Result, plugins: Iterable[object] | Registry = ()) -> Result:
     """The result with its importance measured in full, however long that takes."""
-    problem, settings, catalog = result.problem, result.settings, Registry(plugins).catalog
+    problem, settings, catalog = result.problem, result.settings, Registry.of(plugins).catalog
     with open_workers(settings, problem.data.values.nbytes) as workers:
         pool = WorkerPool(workers, problem, catalog, Untimed(Clock()), settings.device)
         return measure(result, pool)
 
 
-def write_report(result: Result, folder: RunFolder, clock: Clock | None = None) -> Result:
+def write_report(
+    result: Result, folder: RunFolder, catalog: Catalog, clock: Clock | None = None
+) -> Result:
     """With a `clock`, the run's seconds count the writing of the page."""
     began = clock.now() if clock else 0.0
     try:
-        write_text(folder.page, render(result))
+        write_text(folder.page, render(result, catalog))
     finally:
         result = replace(result, seconds=result.seconds + (clock.now() - began if clock else 0.0))
         folder.write(result)
