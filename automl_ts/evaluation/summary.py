@@ -1,11 +1,14 @@
-"""What `summary.json` holds."""
+"""What `summary.json` holds, and the way back from it to a `Result`."""
 
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Any
 
 from automl_ts.evaluation.concerns import concerns
-from automl_ts.evaluation.result import Result
+from automl_ts.evaluation.estimate import Estimate
+from automl_ts.evaluation.result import Band, OperatingPoint, Result, Shared, Tolerance
+from automl_ts.tasks import Task
 from automl_ts.trial import Outcome
 
 _OUTCOMES: tuple[Outcome, ...] = ("complete", "failed", "timed_out", "pruned")
@@ -52,3 +55,28 @@ def summary(result: Result) -> dict[str, Any]:
         "settings": result.settings.to_json(),
         "versions": dict(result.versions),
     } | tested
+
+
+def findings_in(found: Mapping[str, Any], task: Task) -> dict[str, Any]:
+    """The fields of a `Result` that only its summary keeps."""
+    plain = ("skipped", "refit_errors", "stopped", "seconds", "versions")
+    point, shared = found.get("operating_point"), found.get("test_shared")
+    rest = shared and shared["rest"] and task.scores_type(**shared["rest"])
+    return {
+        **{name: found[name] for name in plain},
+        **importance_in(found),
+        "unreached": found.get("unreached", ()),
+        "estimate": found["estimate"] and Estimate(**found["estimate"]),
+        "operating_point": point and OperatingPoint.from_json(point),
+        "test": task.scores_type(**found["test"]) if "test" in found else None,
+        "test_shared": shared and Shared(**shared | {"rest": rest}),
+    }
+
+
+def importance_in(found: Mapping[str, Any]) -> dict[str, Any]:
+    """Those that hold the importance and the tolerance, if they were measured."""
+    return {
+        name: tuple(Band(**band) for band in found[name])
+        for name in ("importance", "importance_curve", "channel_importance")
+        if found.get(name) is not None
+    } | {"tolerance": found.get("tolerance") and Tolerance(**found["tolerance"])}

@@ -16,9 +16,8 @@ from filelock import FileLock, Timeout
 from automl_ts.atomic import FileInUse, replacing, write_text
 from automl_ts.data import csv_text, for_excel, load_dataset, save_dataset
 from automl_ts.errors import UserError
-from automl_ts.evaluation.estimate import Estimate
-from automl_ts.evaluation.result import Band, OperatingPoint, Result, Shared, Tolerance
-from automl_ts.evaluation.summary import summary
+from automl_ts.evaluation.result import Result
+from automl_ts.evaluation.summary import findings_in, importance_in, summary
 from automl_ts.folder.database import Database
 from automl_ts.folder.identity import identity_of, upgraded
 from automl_ts.folder.splits_file import StoredSplits
@@ -53,6 +52,7 @@ class RunFolder:
         self.page = path / "report.html"
         self.summary = path / "summary.json"
         self._state = path / "run.json"
+        self._data = path / "data.npz"
         self._splits = path / "folds.npz"
         self._sample = path / "windows.json"
         self._lock = FileLock(path / ".lock", timeout=0)
@@ -102,7 +102,7 @@ class RunFolder:
         resumed = self._stored_splits().applied_to(problem) if is_begun else problem
         identity = identity_of(problem, resumed, asked)
         if is_begun and "groups" not in stored:
-            stored = upgraded(stored, identity, load_dataset(self.path / "data.npz"), problem.data)
+            stored = upgraded(stored, identity, load_dataset(self._data), problem.data)
         if is_begun and (differing := [k for k, v in stored.items() if identity[k] != v]):
             raise UserError(
                 f"{self.path} holds a run that differs from this one in its "
@@ -118,7 +118,7 @@ class RunFolder:
         if not is_begun:
             if problem.sample:
                 write_text(self._sample, problem.sample.model_dump_json())
-            save_dataset(problem.data, self.path / "data.npz")
+            save_dataset(problem.data, self._data)
             StoredSplits(problem.dependence, problem.splits).write(self._splits)
         return resumed
 
@@ -165,49 +165,23 @@ class RunFolder:
 
     def result(self, model: Model) -> Result:
         """The finished run whose model this is."""
-        data, stored, task = load_dataset(self.path / "data.npz"), self._stored_splits(), model.task
+        data, stored, task = load_dataset(self._data), self._stored_splits(), model.task
         trials = tuple(trial for trial in self.trials() if trial.outcome != "outdated")
-        with _reading(self._sample, _START_AGAIN):
-            sample = (
-                Sample.model_validate_json(self._sample.read_bytes()) if model.windowing else None
-            )
+        sample = self._stored_sample() if model.windowing else None
         with _reading(self.summary, _FIT_AGAIN):
             found = json.loads(self.summary.read_bytes())
             settings = replace(Settings.from_json(found["settings"]), device="auto")
             y = task.encode(np.asarray(data.labels))
             weights = np.array(sample.weights) if sample else np.ones(len(y))
-            metric, point = (
-                metric_for(task, settings.metric, y, weights),
-                found.get("operating_point"),
+            metric = metric_for(task, settings.metric, y, weights)
+            problem = Problem(
+                data, task, metric, y, stored.dependence, stored.splits, settings.seed, sample
             )
-            shared = found.get("test_shared")
-            rest = shared and shared["rest"] and task.scores_type(**shared["rest"])
-            plain = ("skipped", "refit_errors", "stopped", "seconds", "versions")
-            return Result(
-                problem=Problem(
-                    data, task, metric, y, stored.dependence, stored.splits, settings.seed, sample
-                ),
-                settings=settings,
-                model=model,
-                trials=trials,
-                unreached=found.get("unreached", ()),
-                estimate=found["estimate"] and Estimate(**found["estimate"]),
-                **self.importance(),
-                test=task.scores_type(**found["test"]) if "test" in found else None,
-                operating_point=point and OperatingPoint.from_json(point),
-                test_shared=shared and Shared(**shared | {"rest": rest}),
-                **{name: found[name] for name in plain},
-            )
+            return Result(problem, settings, model, trials, **findings_in(found, task))
 
     def importance(self) -> dict[str, Any]:
-        """The fields of the `Result` that hold it and the tolerance, if they were measured."""
         with _reading(self.summary, _FIT_AGAIN):
-            found = json.loads(self.summary.read_bytes())
-            return {
-                name: tuple(Band(**band) for band in found[name])
-                for name in ("importance", "importance_curve", "channel_importance")
-                if found.get(name) is not None
-            } | {"tolerance": found.get("tolerance") and Tolerance(**found["tolerance"])}
+            return importance_in(json.loads(self.summary.read_bytes()))
 
     def write(self, result: Result) -> None:
         """Write the summary and the leaderboard."""
@@ -245,6 +219,10 @@ class RunFolder:
     def _stored_splits(self) -> StoredSplits:
         with _reading(self._splits, _START_AGAIN):
             return StoredSplits.read(self._splits)
+
+    def _stored_sample(self) -> Sample:
+        with _reading(self._sample, _START_AGAIN):
+            return Sample.model_validate_json(self._sample.read_bytes())
 
     def _outputs_path(self, number: int) -> Path:
         return self.path / "trials" / f"{number:05}.npy"
