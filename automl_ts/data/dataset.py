@@ -69,6 +69,10 @@ class Dataset:
         ids = self.ids.tolist()
         return np.array(sorted(range(len(ids)), key=lambda case: natural_order(ids[case])))
 
+    def extremes(self) -> tuple[Floats, Floats]:
+        """The lowest and highest value of each case and channel; NaN where it has none."""
+        return np.fmin.reduce(self.values, axis=2), np.fmax.reduce(self.values, axis=2)
+
     def take(self, rows: Ints | slice) -> Self:
         """The cases at `rows`."""
         return replace(

@@ -68,6 +68,11 @@ class Roles:
         """Whether the source has a row for each point, and a column for each channel."""
         return self.layout in ("long", "folder", "stream")
 
+    @property
+    def has_step(self) -> bool:
+        """Whether the cases are recordings, whose points follow each other in time."""
+        return self.step is not None
+
     def as_options(self) -> dict[str, str]:
         """The options of `read` that state these roles."""
         in_rows = self.layout in ("long", "stream")

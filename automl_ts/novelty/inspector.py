@@ -1,4 +1,4 @@
-"""Puts the schema's range rules and the learnt detector together."""
+"""Puts the range rules and the learnt detector together."""
 
 import numpy as np
 
@@ -7,6 +7,7 @@ from automl_ts.data import Dataset, Schema
 from automl_ts.novelty.assessment import Assessment
 from automl_ts.novelty.detector import Detector
 from automl_ts.novelty.profile import Invariance
+from automl_ts.novelty.ranges import broken_rules
 
 MOST_NOVELTY = 100.0
 """A case that breaks a range rule has this much."""
@@ -16,7 +17,7 @@ _BATCH_VALUES = 2**17
 
 def assess(data: Dataset, schema: Schema, detector: Detector | None) -> Assessment:
     """For cases that conform to the schema. The reasons on offer do not depend on the cases."""
-    faults = schema.faults(data, sizes=not detector or detector.ignored == Invariance())
+    faults = broken_rules(schema, data, sizes=not detector or detector.ignored == Invariance())
     reasons = [*faults, *(detector.reasons(schema.channels) if detector else ())]
     novelty, causes = np.zeros(len(data)), np.zeros(len(data), dtype=int)
     if detector:

@@ -8,6 +8,7 @@ from typer.testing import CliRunner
 from automl_ts.cli.inspect import inspect
 from automl_ts.cli.samples import write_samples
 from automl_ts.data import Schema, read, require_labels
+from automl_ts.novelty.ranges import broken_rules
 
 
 @pytest.fixture(scope="module")
@@ -52,4 +53,4 @@ def test_the_new_samples_suit_a_model_of_the_others(samples):
     for training, new in pairs:
         require_labels(data := read(training))
         schema = Schema.of(data)
-        assert not np.any(list(schema.faults(schema.read(new)).values()))
+        assert not np.any(list(broken_rules(schema, schema.read(new)).values()))
