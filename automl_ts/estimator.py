@@ -221,7 +221,7 @@ class _Auto(BaseEstimator):
             return np.nan if value is None else float(value)
         if hasattr(X, "columns") and not self.model_.windowing:
             # The rows of a long table are not cases, so its labels are matched by id.
-            X, frame = self.model_.schema.conform(X), X
+            X, frame = self.model_.schema.conform(X, for_prediction=True), X
             y = in_case_order(y, frame, X, "y")
         return float(function(y, self.predict(X), sample_weight=sample_weight))
 

@@ -1,10 +1,11 @@
 """Regression from end to end, through the Python front door."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from automl_ts import AutoClassifier, AutoRegressor, UserError, load
+from automl_ts import AutoClassifier, AutoRegressor, UserError, load, read
 from automl_ts.data import as_dataset
 from automl_ts.evaluation.held_out import decided
 from tests.curves import mixtures
@@ -82,3 +83,17 @@ def test_the_other_tasks_names_are_refused_with_advice(fitted):
         AutoClassifier(trials=1).fit(as_dataset(X, y))
     with pytest.raises(UserError, match="predicts a number"):
         fitted.model_.predict_proba(X)
+
+
+def test_a_word_among_the_targets_stops_scoring_but_not_predicting(tmp_path):
+    fat = np.linspace(10, 20, 30).round(2)
+    sheet = pd.DataFrame(np.outer(fat, np.hanning(18)[1:-1]), columns=range(900, 916))
+    sheet["fat"] = fat
+    model = AutoRegressor(trials=1, in_process=True).fit(read(sheet)).model_
+    new = sheet.assign(fat=["n.d.", *map(str, fat[1:])])
+    new.to_csv(tmp_path / "new.csv", index=False)
+    np.savez(tmp_path / "new.npz", X=sheet.iloc[:, :16], y=np.array(new["fat"], dtype=str))
+    for source in (new, tmp_path / "new.csv", tmp_path / "new.npz"):
+        assert model.predict_table(source)["prediction"] == pytest.approx(fat, abs=0.1)
+        with pytest.raises(UserError, match=r"n\.d\."):
+            model.evaluate(source)

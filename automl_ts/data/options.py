@@ -21,6 +21,7 @@ class Options:
 
     Attributes:
         has_targets: whether the targets are given apart, so that no column is the label.
+        for_prediction: whether they are not needed, so that no fault in them matters.
         from_model: whether the options are a model's, and so need not all suit this source.
         axis: the coordinates that a model's new cases must have, if their length is fixed.
         step: the time between the points of a model's recordings.
@@ -39,6 +40,7 @@ class Options:
     names: str | None = None
     task: TaskName | None = None
     has_targets: bool = False
+    for_prediction: bool = False
     from_model: bool = False
     axis: Floats | None = None
     step: float | None = None

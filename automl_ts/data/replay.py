@@ -181,7 +181,9 @@ def replay_targets(
             break
     about = cases.about
     label = about.find(stored.label)
-    if label is None and stored.layout == "stream" and stored.label in cases.varying:
+    if options.for_prediction:
+        name = None
+    elif label is None and stored.layout == "stream" and stored.label in cases.varying:
         name = stored.label
     else:
         label = label or _other_label(cases, roles, stored, options)

@@ -90,17 +90,20 @@ class Schema(Expected):
             shortest=int(dataset.lengths.min()),
         )
 
-    def read(self, path: Any, *, labels: Any = None) -> Dataset:
+    def read(self, path: Any, *, labels: Any = None, for_prediction: bool = False) -> Dataset:
         """Read a new file as the training file was read. It need not have labels."""
+        options = self._options(labels, for_prediction)
         try:
-            return self._conformed(self._new_cases(path, labels), heard=0)
+            return self._conformed(self._new_cases(path, options), options, heard=0)
         except UserError as error:
             raise in_source(path, error) from error
 
-    def read_stream(self, source: Any, *, labels: Any = None) -> Stream:
+    def read_stream(
+        self, source: Any, *, labels: Any = None, for_prediction: bool = False
+    ) -> Stream:
         """A new log, from a path, a DataFrame or (rows, channels). It need not have labels."""
         try:
-            stream = source if isinstance(source, Stream) else self._new_stream(source, labels)
+            stream = self._new_stream(source, self._options(labels, for_prediction))
             order = self.channel_order(stream.channels)
         except UserError as error:
             raise in_source(source, error) from error
@@ -113,38 +116,50 @@ class Schema(Expected):
         values = stream.values if in_order else stream.values[:, order]
         return _spelt_as(replace(stream, values=values, channels=self.channels), self.classes)
 
-    def conform(self, X: Any) -> Dataset:
+    def conform(self, X: Any, *, for_prediction: bool = False) -> Dataset:
         """New cases with the training data's channels and axis, or an error that compares them."""
+        options = self._options(None, for_prediction)
         if isinstance(X, Dataset):
-            return self._conformed(X, heard=len(X.notes))
-        return self._conformed(self._new_cases(X) if is_frame(X) else from_python(X), heard=0)
+            return self._conformed(X, options, heard=len(X.notes))
+        cases = self._new_cases(X, options) if is_frame(X) else from_python(X)
+        return self._conformed(cases, options, heard=0)
 
-    def _new_cases(self, source: Any, labels: Any = None) -> Dataset:
-        data = read_new(source, self.roles, self._options(labels))
+    def _new_cases(self, source: Any, options: Options) -> Dataset:
+        data = read_new(source, self.roles, options)
         if isinstance(data, Stream):
             raise UserError("The model was trained on a stream, so this is read as one too.")
         return with_bound_ids(data)
 
-    def _new_stream(self, source: Any, labels: Any) -> Stream:
-        if isinstance(source, Dataset):
-            return Stream.of(with_task(source, self.task))
+    def _new_stream(self, source: Any, options: Options) -> Stream:
         if is_frame(source) or isinstance(source, str | os.PathLike):
-            data = read_new(source, self.roles, replace(self._options(labels), axis=None))
-            warn(data.notes)
-            return data if isinstance(data, Stream) else Stream.of(with_task(data, self.task))
-        return Stream.of_rows(as_floats(source), self.roles)
+            source = read_new(source, self.roles, replace(options, axis=None))
+            warn(source.notes)
+        if isinstance(source, Dataset):
+            return Stream.of(self._with_task(source, options))
+        return (
+            source if isinstance(source, Stream) else Stream.of_rows(as_floats(source), self.roles)
+        )
 
-    def _conformed(self, dataset: Dataset, heard: int) -> Dataset:
-        dataset = with_task(dataset, self.task)
+    def _conformed(self, dataset: Dataset, options: Options, heard: int) -> Dataset:
+        dataset = self._with_task(dataset, options)
         if dataset.labels is not None and dataset.labels.dtype.kind == "U":
             dataset = replace(dataset, labels=spell_as(dataset.labels, self.classes))
         dataset = self.matched(dataset)
         warn(dataset.notes[heard:])
         return dataset
 
-    def _options(self, labels: Any = None) -> Options:
-        axis = None if self.any_length else np.array(self.axis)
-        return Options(labels=labels, task=self.task, axis=axis, step=self.roles.step)
+    def _with_task(self, dataset: Dataset, options: Options) -> Dataset:
+        labels = None if options.for_prediction else dataset.labels
+        return with_task(replace(dataset, labels=labels), self.task)
+
+    def _options(self, labels: Any, for_prediction: bool) -> Options:
+        return Options(
+            labels=labels,
+            task=self.task,
+            for_prediction=for_prediction,
+            axis=None if self.any_length else np.array(self.axis),
+            step=self.roles.step,
+        )
 
 
 def read_further(training: Dataset | Stream, path: Any, labels: Any = None) -> Any:

@@ -69,7 +69,7 @@ class Feed:
         """
         frames: Frames = []
         if len(chunk):
-            stream = self._model.schema.read_stream(chunk)
+            stream = self._model.schema.read_stream(chunk, for_prediction=True)
             order = stream.source_order()
             owners = stream.starts.searchsorted(order, "right") - 1
             for owner, name in enumerate(stream.ids.tolist()):

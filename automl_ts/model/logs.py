@@ -39,7 +39,7 @@ def windowing_of(model: Ensemble) -> Windowing:
 def read_log(model: Ensemble, source: Any) -> Stream:
     """Refuses a model that cannot take a log, before its source is blamed."""
     windowing_of(model)
-    return model.schema.read_stream(source)
+    return model.schema.read_stream(source, for_prediction=True)
 
 
 def judge_windows(model: Ensemble, jobs: int | None, windows: Floats) -> Floats:

@@ -74,24 +74,21 @@ class Model(Ensemble):
 
     def read(self, source: Any, *, labels: Any = None) -> Dataset | Stream:
         """New data, read and checked as the training data was. `labels` is a table of them."""
-        if self.windowing or isinstance(source, Stream):
-            return self.schema.read_stream(source, labels=labels)
-        is_path = isinstance(source, str | PathLike)
-        return self.schema.read(source, labels=labels) if is_path else self.schema.conform(source)
+        return self._read(source, labels=labels, for_prediction=False)
 
     def predict(self, source: Any, *, jobs: int | None = None) -> Array:
         """Each case's class or number, computed on `jobs` cores; None for all."""
-        return self.task.predictions(self._checked_outputs(self.read(source), jobs))
+        return self.task.predictions(self._checked_outputs(source, jobs))
 
     def predict_proba(self, source: Any, *, jobs: int | None = None) -> Floats:
         """(cases, classes)."""
         if not len(self.classes):
             raise UserError("This model predicts a number: use predict, or predict_interval.")
-        return self._checked_outputs(self.read(source), jobs)
+        return self._checked_outputs(source, jobs)
 
     def predict_interval(self, source: Any, *, jobs: int | None = None) -> Floats:
         """(cases, 2): the ends of each number's 95% prediction interval; NaN if it has none."""
-        table = self.task.columns(self._checked_outputs(self.read(source), jobs))
+        table = self.task.columns(self._checked_outputs(source, jobs))
         if "low" not in table:
             raise UserError("This model predicts a class: use predict, or predict_proba.")
         return np.array([table["low"], table["high"]], dtype=float).T
@@ -108,14 +105,14 @@ class Model(Ensemble):
         """
         if by not in (None, *BY):
             raise unknown("unit to predict by", str(by), BY)
-        data = self.read(source) if by in (None, "case", "group") else read_log(self, source)
+        data = self._read(source) if by in (None, "case", "group") else read_log(self, source)
         if isinstance(data, Stream):
             if by == "group":
                 raise UserError("A log has no replicates. For an answer per recording: --by case")
             if by == "segment" and not len(self.classes):
                 raise UserError("A number has no segments. Predict it --by row, window or case.")
             by = by or ("segment" if len(self.classes) else "row")
-            return _with_verdict(answer_log(self, data, jobs)).table(self.task, by)
+            return self._announced_log(data, jobs).table(self.task, by)
         outputs, assessment = self.outputs(data, jobs), self._announced(data)
         if by == "group":
             return group_table(data, self.task, outputs, assessment)
@@ -140,10 +137,8 @@ class Model(Ensemble):
             return score_log(self, data, jobs)
         if data.labels is None:
             raise UserError("This data has no labels to score against. Use predict for it.")
-        scores, assessment = (
-            self.task.scores(self.outputs(data, jobs), data.labels),
-            self._named(data),
-        )
+        scores = self.task.scores(self.outputs(data, jobs), data.labels)
+        assessment = self._named(data)
         marked = int(assessment.is_marked.sum())
         return replace(scores, unlike_training=marked, batch=assessment.verdict(_units(data)))
 
@@ -155,9 +150,18 @@ class Model(Ensemble):
         """Write the model to a file, or into a folder. An earlier file survives if that fails."""
         write_model(self, path)
 
-    def _checked_outputs(self, data: Dataset | Stream, jobs: int | None) -> Floats:
-        if isinstance(data, Stream):
-            answers = _with_verdict(answer_log(self, data, jobs))
+    def _read(
+        self, source: Any, *, labels: Any = None, for_prediction: bool = True
+    ) -> Dataset | Stream:
+        if self.windowing or isinstance(source, Stream):
+            return self.schema.read_stream(source, labels=labels, for_prediction=for_prediction)
+        if isinstance(source, str | PathLike):
+            return self.schema.read(source, labels=labels, for_prediction=for_prediction)
+        return self.schema.conform(source, for_prediction=for_prediction)
+
+    def _checked_outputs(self, source: Any, jobs: int | None) -> Floats:
+        if isinstance(data := self._read(source), Stream):
+            answers = self._announced_log(data, jobs)
             return answers.outputs[answers.grid.of_row[data.source_order()]]
         self._announced(data)
         return self.outputs(data, jobs)
@@ -172,18 +176,15 @@ class Model(Ensemble):
     def _announced(self, data: Dataset) -> Assessment:
         """The same, with the verdict on the batch."""
         assessment = self._named(data)
-        _warn(assessment.verdict(_units(data)))
+        if verdict := assessment.verdict(_units(data)):
+            notify(verdict)
         return assessment
 
-
-def _with_verdict(answers: Answers) -> Answers:
-    _warn(answers.verdict())
-    return answers
-
-
-def _warn(verdict: str) -> None:
-    if verdict:
-        notify(verdict)
+    def _announced_log(self, log: Stream, jobs: int | None) -> Answers:
+        answers = answer_log(self, log, jobs)
+        if verdict := answers.verdict():
+            notify(verdict)
+        return answers
 
 
 def _units(data: Dataset) -> int:

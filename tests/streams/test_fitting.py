@@ -262,6 +262,8 @@ def test_a_number_is_followed_along_a_log(tmp_path):
     assert scores.coverage > 0.9
     assert list(auto.model_.predict_table(speeds(1)))[1:5] == ["time", "prediction", "low", "high"]
     assert "Along time" in (tmp_path / "report.html").read_text()
+    log = gaits(1).assign(speed=lambda frame: frame.time.astype(str).replace("0.0", "n.d."))
+    assert_allclose(auto.predict(log), auto.predict(log.drop(columns="speed")))
 
 
 def test_a_log_has_its_own_portfolio_and_few_subjects_get_a_plain_average():
