@@ -31,6 +31,7 @@ from automl_ts.search.pool import WorkerPool
 from automl_ts.search.refit import Refitter
 from automl_ts.search.space import Space
 from automl_ts.settings import Settings
+from automl_ts.tasks.lookup import check_suits
 from automl_ts.training.familiarity import with_detector
 from automl_ts.training.problem import Problem
 from automl_ts.trial import Progress, Trial
@@ -61,6 +62,7 @@ def fit(
     with ExitStack() as stack:
         workers = stack.enter_context(workers or open_workers(settings, data.values.nbytes))
         problem = _problem(data, settings, cognition)
+        check_suits(problem.task, problem.metric.name)
         settings = replace(settings, metric=problem.metric.name)
         if test is not None and not _has_labels(test, problem):
             raise UserError(

@@ -85,7 +85,7 @@ def cut(stream: Stream, task: Task, settings: Settings) -> tuple[Dataset, Splits
     _check_size(windows[0], len(stream.channels), int(np.diff(timeline.starts).max()))
 
     closest, furthest = max(1, min(*windows, *natural) // 4), max(*windows, *natural) // 2
-    is_balanced = task.metric(settings.metric).is_balanced
+    is_balanced = any(one.is_balanced for one in task.metrics if one.name == settings.metric)
     rows, weights = choose_anchors(strata, closest, furthest, balanced=is_balanced)
     labels = labels[labelled.searchsorted(rows)]
     recordings = stream.starts.searchsorted(rows, "right") - 1

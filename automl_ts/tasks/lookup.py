@@ -3,11 +3,17 @@
 from collections.abc import Callable
 
 from automl_ts.arrays import Array, Floats
-from automl_ts.errors import unknown
+from automl_ts.errors import UserError, unknown
 from automl_ts.tasks.classification import Classification
 from automl_ts.tasks.metric import Metric
 from automl_ts.tasks.regression import Regression
-from automl_ts.tasks.sklearn_scorers import ClassScorer, NumberScorer, is_custom, scorer_names
+from automl_ts.tasks.sklearn_scorers import (
+    ClassScorer,
+    NumberScorer,
+    is_custom,
+    scorer_names,
+    scores_numbers,
+)
 from automl_ts.tasks.task import Task
 
 TASKS: dict[str, type[Task]] = {task.name: task for task in (Classification, Regression)}
@@ -17,6 +23,14 @@ METRICS = {metric.name: metric for task in TASKS.values() for metric in task.met
 def check_metric(name: str) -> None:
     if not (name in METRICS or is_custom(name) or name in scorer_names()):
         raise unknown("metric", name, [*METRICS, *scorer_names()])
+
+
+def check_suits(task: Task, name: str) -> None:
+    """A scorer of the other task may well give a number, but one that means nothing."""
+    is_number = not len(task.classes)
+    if not (name in METRICS or is_custom(name)) and scores_numbers(name) != is_number:
+        own = ", ".join(metric.name for metric in task.metrics)
+        raise UserError(f"The metric {name} is not for {task.name}. Choose one such as: {own}.")
 
 
 def metric_named(name: str) -> Metric:

@@ -4,6 +4,7 @@ scikit-learn is imported late, since predicting must not wait for it.
 """
 
 import math
+import re
 import warnings
 from abc import abstractmethod
 from collections.abc import Callable
@@ -29,6 +30,11 @@ def scorer_names() -> list[str]:
     from sklearn.metrics import get_scorer_names
 
     return list(get_scorer_names())
+
+
+def scores_numbers(name: str) -> bool:
+    """Whether a named scorer is for regression. scikit-learn lists both kinds as one."""
+    return bool(re.fullmatch(r"r2|explained_variance|\w+_(error|deviance)(_score)?", name))
 
 
 def name_of(scorer: str | Callable[..., float]) -> str:

@@ -278,3 +278,7 @@ def test_a_plain_average_gives_the_best_trials_equal_weights(result):
     trials = [best, replace(best, outputs=0.95 * best.outputs + 0.05 / 3)]
     assert Selector(trials, scorer, "average").weights().tolist() == [0.5, 0.5]
     assert Selector(trials, scorer, "ensemble").weights().tolist() != [0.5, 0.5]
+
+
+def test_a_log_takes_a_scikit_learn_scorer():
+    assert fitted(gaits(3, bouts=3), metric="matthews_corrcoef", window=32).estimate.value > 0.5

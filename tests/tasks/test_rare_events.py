@@ -11,6 +11,7 @@ from automl_ts.settings import Settings
 from automl_ts.tasks import Classification, Decision, Regression
 from automl_ts.tasks.lookup import metric_for
 from automl_ts.tasks.rare_events import threshold_for
+from automl_ts.tasks.sklearn_scorers import scores_numbers
 
 pytestmark = pytest.mark.filterwarnings("ignore::automl_ts.ConcernWarning")
 
@@ -115,6 +116,7 @@ def test_the_recall_and_the_precision_that_are_promised_hold_on_new_cases(tmp_pa
         ({"recall": "freeze=90"}, "such as freeze=0.9"),
         ({"recall": "freeze"}, "such as freeze=0.9"),
         ({"recall": "run=0.9"}, "the classes are 'freeze', 'walk'"),
+        ({"metric": "r2"}, "r2 is not for classification"),
         ({"metric": "matthews"}, "Did you mean 'matthews_corrcoef'"),
         ({"metric": metrics.make_scorer(metrics.f1_score)}, "cannot score this data: pos_label"),
     ],
@@ -122,6 +124,12 @@ def test_the_recall_and_the_precision_that_are_promised_hold_on_new_cases(tmp_pa
 def test_a_mistake_is_refused_before_the_search(fit_recipes, options, message):
     with pytest.raises(UserError, match=message):
         fit_recipes(as_dataset(*rare(40)), **options)
+
+
+def test_the_scorers_for_numbers_are_those_of_scikit_learns_regression_module():
+    for name in metrics.get_scorer_names():
+        module = metrics.get_scorer(name)._score_func.__module__
+        assert scores_numbers(name) == module.endswith("regression"), name
 
 
 def test_a_recall_is_kept_in_one_form():
