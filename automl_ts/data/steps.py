@@ -10,7 +10,7 @@ from automl_ts.data.extract import cases_of, extract
 from automl_ts.data.extract.cases import Cases, annotated, task_of
 from automl_ts.data.extract.label_table import with_label_table
 from automl_ts.data.infer.layout import infer_layout
-from automl_ts.data.infer.targets import infer_targets
+from automl_ts.data.infer.targets import infer_targets, other_targets
 from automl_ts.data.measurements import Parsed
 from automl_ts.data.options import Options, listed_names
 from automl_ts.data.replay import replay_layout, replay_targets
@@ -41,7 +41,7 @@ def read_table(table: Table, options: Options) -> Dataset | Stream:
         table, roles = table.noting(_AS_STREAM), replace(roles, layout="stream")
     if cases.heading and roles.id is None and roles.label == cases.heading.name:
         cases = replace(cases, ids=np.arange(1, len(cases) + 1).astype(str))
-    return extract(table, cases, roles, options.task)
+    return extract(table, cases, roles, options.task).noting(*other_targets(cases, roles, options))
 
 
 def _needs_windows(cases: Cases, roles: Roles, options: Options) -> bool:
@@ -76,7 +76,8 @@ def describe_parsed(parsed: Parsed, options: Options) -> Dataset:
     unknown = [name for name in parsed.columns if not (is_metadata(name) or name in ("y", "Y"))]
     roles = replace(dataset.roles, ignored=tuple(unknown))
     roles = infer_targets(cases, roles, replace(options, has_targets=labelled))
-    return annotated(replace(dataset, roles=roles), cases.with_fields(roles.names), options.task)
+    dataset = replace(dataset, roles=roles).noting(*other_targets(cases, roles, options))
+    return annotated(dataset, cases.with_fields(roles.names), options.task)
 
 
 def replay_parsed(parsed: Parsed, stored: Roles, options: Options) -> Dataset:

@@ -25,6 +25,16 @@ def test_the_only_quantity_beside_the_signal_is_the_target(write, name):
     assert_array_equal(data.labels, FAT)
 
 
+def test_classes_under_an_unknown_name_are_not_preferred_to_a_quantity_in_silence(write):
+    path = write(csv(sheet(origin=WOODS, Protein=FAT)))
+    with pytest.warns(ReadingWarning, match="--label origin or --label Protein"):
+        assert read(path).roles.label == "origin"
+    assert read(path, task="regression").roles.label == "Protein"
+    named = read(sheet(variety=WOODS, Protein=FAT))
+    for data in (named, read(path, label="origin"), read(path, ignore="protein")):
+        assert not any("--label" in note for note in data.notes)
+
+
 def test_a_target_may_carry_its_unit(write):
     assert_array_equal(read(write(csv(sheet(fat=[f"{value}%" for value in FAT])))).labels, FAT)
 

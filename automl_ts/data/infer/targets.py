@@ -12,6 +12,7 @@ from automl_ts.data.infer.names import labels_under, loose_patterns, name_patter
 from automl_ts.data.options import Options, listed_names
 from automl_ts.data.roles import FILE, Roles
 from automl_ts.data.tables.column import Column
+from automl_ts.data.tables.numerals import parse
 from automl_ts.data.tables.times import holds_dates
 from automl_ts.data.tables.vocabulary import (
     ID,
@@ -25,7 +26,7 @@ from automl_ts.data.tables.vocabulary import (
     name_key,
     says,
 )
-from automl_ts.data.wording import counted, listed, option, side_by_side
+from automl_ts.data.wording import Loss, counted, listed, option, side_by_side
 from automl_ts.errors import UserError
 
 # A file of fewer rows is no whole class.
@@ -125,8 +126,24 @@ def _labels(
     # Who measured a case, or on what, has no better claim than a quantity.
     if not all(says(column.name, SETUP) for column in classes):
         return classes
-    return classes + [
-        c for c in numbers if not c.is_discrete or (task_of(c) == "regression" and not _counts(c))
+    return classes + [column for column in numbers if _is_quantity(column)]
+
+
+def other_targets(cases: Cases, roles: Roles, options: Options) -> list[str]:
+    """A note, if only its repeats made a column the label, and a quantity stands beside it."""
+    label = cases.about.find(roles.label)
+    if label is None or options.used("label", "task") or says(label.name, LABEL):
+        return []
+    unused = set(map(name_key, roles.ignored)) - set(map(name_key, listed_names(options.ignore)))
+    free = [c for c in cases.about.columns if name_key(c.name) in unused and not _has_other_role(c)]
+    free = [c for c in free if c.name in cases.joined or options.labels is None]
+    if not (names := [column.name for column in free if _is_quantity(column)]):
+        return []
+    return [
+        Loss(
+            f"Read {label.name!r} as the target, but it could as well be {listed(names)}. "
+            f"Say which, with {option('label', label.name)} or {option('label', names[0])}."
+        )
     ]
 
 
@@ -154,8 +171,15 @@ def _is_split(column: Column) -> bool:
     return column.distinct <= 4 and all(says(text, SPLIT) for text in column.encoded[1])
 
 
+def _is_quantity(column: Column) -> bool:
+    if not (column.is_numeric and column.distinct > 1):
+        return False
+    return not column.is_discrete or (task_of(column) == "regression" and not _counts(column))
+
+
 def _counts(column: Column) -> bool:
-    return bool(np.mean(np.diff(column.quantities()) == 1) > 0.8)
+    numbers = np.array([parse(text) for text in column.texts().tolist()], dtype=float)
+    return bool(np.mean(np.diff(numbers) == 1) > 0.8)
 
 
 def _is_sample(column: Column, other: Column) -> bool:
