@@ -7,7 +7,8 @@ from typing import Self
 import numpy as np
 
 from automl_ts.arrays import Array, Floats, Ints
-from automl_ts.data.roles import Roles, TaskName
+from automl_ts.data.roles import Roles
+from automl_ts.plugin.spec import TaskName
 
 
 @dataclass(frozen=True, eq=False)

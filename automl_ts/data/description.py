@@ -7,9 +7,10 @@ import numpy as np
 
 from automl_ts.arrays import Floats
 from automl_ts.data.dataset import Dataset
-from automl_ts.data.roles import Roles, TaskName
+from automl_ts.data.roles import Roles
 from automl_ts.data.stream import Stream
 from automl_ts.data.wording import counted, listed
+from automl_ts.plugin.spec import TaskName
 
 _LAYOUTS = {
     "array": "arrays, as in NumPy's or an instrument's file",

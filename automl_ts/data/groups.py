@@ -5,9 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from automl_ts.arrays import Array, Ints
+from automl_ts.arrays import Array
 from automl_ts.data.dataset import Dataset
 from automl_ts.data.wording import Loss, counted
+from automl_ts.splits import merged
 
 
 def group_key(name: str) -> str:
@@ -42,28 +43,9 @@ def linked(columns: Sequence[Array]) -> Array:
     Each is named as its first case is in the first column.
     """
     names = one_spelling(columns[0])
-    if len(columns) == 1:
-        return names
-    parent = list(range(len(names)))
-
-    def root(case: int) -> int:
-        while parent[case] != case:
-            parent[case] = parent[parent[case]]
-            case = parent[case]
-        return case
-
-    for column in columns:
-        for case, first in enumerate(_first_alike(one_spelling(column)).tolist()):
-            if case != first:
-                earlier, later = sorted((root(case), root(first)))
-                parent[later] = earlier
-    joined: Array = names[[root(case) for case in range(len(names))]]
+    groups = merged(names, *map(one_spelling, columns[1:]))
+    joined: Array = names[np.unique(groups, return_index=True)[1][groups]]
     return joined
-
-
-def _first_alike(names: Array) -> Ints:
-    _, first, codes = np.unique(names, return_index=True, return_inverse=True)
-    return first[codes]
 
 
 def with_bound_ids(dataset: Dataset) -> Dataset:

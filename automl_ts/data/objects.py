@@ -8,13 +8,13 @@ from automl_ts.data.groups import with_bound_ids
 from automl_ts.data.labels import one_for_each_case
 from automl_ts.data.options import Options
 from automl_ts.data.reading import read_training
-from automl_ts.data.roles import TaskName
 from automl_ts.data.series import check_orientation, from_python, settle_lengths
 from automl_ts.data.sources import is_frame
 from automl_ts.data.stream import Stream
 from automl_ts.data.targets import targets_from_python, with_targets_only, with_task
 from automl_ts.data.wording import Loss, listed, warn
 from automl_ts.errors import UserError
+from automl_ts.plugin.spec import TaskName
 
 
 def as_dataset(X: Any, y: Any = None, groups: Any = None, task: TaskName | None = None) -> Dataset:

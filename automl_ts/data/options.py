@@ -4,11 +4,12 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, get_args
+from typing import Any
 
 from automl_ts.arrays import Floats
-from automl_ts.data.roles import Ranges, TaskName
+from automl_ts.data.roles import Ranges
 from automl_ts.errors import UserError, unknown
+from automl_ts.plugin.spec import TASKS, TaskName
 
 LAYOUTS = ("wide", "transposed", "long", "stream")
 _NUMBER = r"\s*([-+]?\d+(?:\.\d+)?)\s*"
@@ -48,8 +49,8 @@ class Options:
     def __post_init__(self) -> None:
         if self.layout not in (None, *LAYOUTS):
             raise unknown("layout", str(self.layout), LAYOUTS)
-        if self.task not in (None, *get_args(TaskName)):
-            raise unknown("task", str(self.task), get_args(TaskName))
+        if self.task not in (None, *TASKS):
+            raise unknown("task", str(self.task), TASKS)
         if self.header is not None and not re.fullmatch(r"none|[1-9]\d{0,5}", self.header):
             raise UserError(f"--header takes a row's number, from 1, or none; not {self.header!r}.")
 

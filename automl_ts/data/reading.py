@@ -13,7 +13,7 @@ from automl_ts.data.labels import unify_spellings
 from automl_ts.data.measurements import Parsed
 from automl_ts.data.numpy_files import read_numpy_labels
 from automl_ts.data.options import Options, listed_names
-from automl_ts.data.roles import Roles, TaskName
+from automl_ts.data.roles import Roles
 from automl_ts.data.series import settle_lengths
 from automl_ts.data.sources import in_source, is_frame, open_source
 from automl_ts.data.stream import Stream, has_few_long_recordings
@@ -25,6 +25,7 @@ from automl_ts.data.targets import (
 )
 from automl_ts.data.wording import Loss, listed, warn
 from automl_ts.errors import UserError
+from automl_ts.plugin.spec import TaskName
 
 
 def read(

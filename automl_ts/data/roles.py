@@ -4,7 +4,6 @@ from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
 Layout: TypeAlias = Literal["array", "archive", "wide", "transposed", "long", "folder", "stream"]
-TaskName: TypeAlias = Literal["classification", "regression"]
 Packing: TypeAlias = Literal["YYYYMMDD", "HHMMSS"]
 Ranges: TypeAlias = tuple[tuple[float, float], ...]
 

@@ -15,13 +15,13 @@ from automl_ts.data.labels import spell_as
 from automl_ts.data.matching import Expected
 from automl_ts.data.options import Options
 from automl_ts.data.reading import read_new
-from automl_ts.data.roles import TaskName
 from automl_ts.data.series import as_floats, from_python
 from automl_ts.data.sources import in_source, is_frame
 from automl_ts.data.stream import Stream
 from automl_ts.data.targets import with_targets_only, with_task
 from automl_ts.data.wording import counted, warn
 from automl_ts.errors import UserError
+from automl_ts.plugin.spec import TaskName
 
 
 class Envelope(BaseModel):

@@ -27,6 +27,10 @@ if TYPE_CHECKING:
 
 # Files with these suffixes are meant as data, so one that cannot be read is never passed over.
 _TABLES = (".csv", ".tsv", ".xlsx", ".xls", ".ods", ".parquet")
+_COLUMN_OPTIONS = (
+    *("label", "id", "time", "group", "channels", "ignore", "labels"),
+    *("layout", "sheet", "header", "names"),
+)
 
 
 def is_frame(source: Any) -> bool:
@@ -69,12 +73,6 @@ def _open_file(path: Path, options: Options) -> Table | Parsed:
         if dataset is not None:
             return Parsed(dataset.noting(*content.notes))
     return replace(_table(content, options), name=split_name(path)[0])
-
-
-_COLUMN_OPTIONS = (
-    *("label", "id", "time", "group", "channels", "ignore", "labels"),
-    *("layout", "sheet", "header", "names"),
-)
 
 
 def _archive_format(path: Path, text: str) -> str | None:

@@ -7,9 +7,10 @@ import numpy as np
 
 from automl_ts.arrays import Array, Floats, Ints
 from automl_ts.data.dataset import Dataset
-from automl_ts.data.roles import Roles, TaskName
+from automl_ts.data.roles import Roles
 from automl_ts.data.series import numbered_channels
 from automl_ts.errors import UserError
+from automl_ts.plugin.spec import TaskName
 
 TimeForm: TypeAlias = Literal["row", "number", "date", "clock"]
 

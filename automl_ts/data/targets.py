@@ -9,10 +9,10 @@ import numpy as np
 from automl_ts.arrays import Array, Floats
 from automl_ts.data.dataset import Dataset
 from automl_ts.data.labels import as_number, one_for_each_case
-from automl_ts.data.roles import TaskName
 from automl_ts.data.stream import Stream
 from automl_ts.data.wording import Loss, counted, listed
 from automl_ts.errors import UserError
+from automl_ts.plugin.spec import TaskName
 
 # With more distinct values than this, numbers that hardly repeat are a quantity.
 _FEW_WHOLE = 20

@@ -1,4 +1,4 @@
-"""Pieces of the sentences that readers tell the user."""
+"""Pieces of the sentences that are told to the user."""
 
 import warnings
 from collections.abc import Iterable, Mapping
@@ -19,6 +19,15 @@ def counted(count: int, noun: str) -> str:
     """Such as "1 case" or "3 classes"."""
     ending = "" if count == 1 else "es" if noun.endswith("s") else "s"
     return f"{count:,} {noun}{ending}"
+
+
+def shortened(name: str, most: int) -> str:
+    """A name without its middle: long names often differ only at one end.
+
+    >>> shortened("accelerometer_wrist_12", 12)
+    'accel…ist_12'
+    """
+    return name if len(name) <= most else f"{name[: (most - 1) // 2]}…{name[-(most // 2) :]}"
 
 
 def option(name: str, value: str) -> str:

@@ -34,7 +34,7 @@ class Outlier:
 
 @dataclass(frozen=True, eq=False)
 class Residuals:
-    """The members' out-of-fold predictions, decided. They chose them, so are optimistic."""
+    """The members' out-of-fold predictions, blended. They chose them, so are optimistic."""
 
     ids: list[str]
     rows: Ints

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from automl_ts.evaluation.held_out import blended
 from automl_ts.evaluation.significance import paired_test
 from automl_ts.model import Model
 from automl_ts.streams.windowing import MOST_ROWS
@@ -18,11 +19,10 @@ _SIGNIFICANCE = 0.05
 
 def with_smoothing(model: Model, problem: Problem, trials: Sequence[Trial]) -> Model:
     """With the smoothing of least loss, among those that clearly lower it and spare the score."""
-    outputs = {trial.recipe: trial.outputs for trial in trials if trial.is_selectable}
-    if not (model.windowing and problem.sample and model.weights.keys() <= outputs.keys()):
+    blend = blended(replace(model, windowing=None), problem, trials) if problem.sample else None
+    if blend is None or not (model.windowing and problem.sample):
         return model
     sample, scorer, merit = problem.sample, problem.scorer(), problem.metric.merit
-    blend = model.blended(np.asarray(outputs[recipe]) for recipe in model.weights)
     # Any wider would erase a short event, even one too rare for validation to show it.
     widest = min(2 * sample.scales.event, 2 * sample.windows[0], MOST_ROWS)
     reaches = [0, *(r for share in _REACHES if (r := round(share * sample.spacing)) <= widest)]

@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from automl_ts.data.wording import shortened
 from automl_ts.errors import UserError
 from automl_ts.experiment.comparison import Comparison, Pair
 from automl_ts.experiment.ranks import cliques
@@ -124,7 +125,7 @@ def _method_lines(axes: Axes, comparison: Comparison, first_row: float) -> None:
         axes.plot(x, 0, "o", color=BLUE, ms=4.5)
         axes.text(edge, y - 0.04, f"{x:.2f}", ha="left" if left else "right", size=8, color=GREY)
         axes.annotate(
-            _short(standing.method),
+            shortened(standing.method, LONGEST_NAME),
             (edge, y),
             xytext=(-5 if left else 5, 0),
             textcoords="offset points",
@@ -159,8 +160,8 @@ def _panel(axes: Axes, results: Results, pair: Pair) -> None:
     colours = np.select([lead > 0, lead < 0], [BLUE, ORANGE], GREY)
     axes.scatter(x, y, c=colours, s=22, alpha=0.8, edgecolors="white", linewidths=0.4)
     axes.set(xlim=limits, ylim=limits)
-    axes.set_ylabel(_short(pair.first, 28), color=BLUE)
-    axes.set_xlabel(_short(pair.second, 28), color=ORANGE)
+    axes.set_ylabel(shortened(pair.first, 28), color=BLUE)
+    axes.set_xlabel(shortened(pair.second, 28), color=ORANGE)
     axes.tick_params(labelsize=8, length=2)
     axes.set_title(f"win {pair.wins} · tie {pair.ties} · loss {pair.losses}", size=9, y=1)
     metric = results.metric.replace("_", " ")
@@ -168,8 +169,3 @@ def _panel(axes: Axes, results: Results, pair: Pair) -> None:
     if len(results.methods) > 2:
         tests += f"\nHolm p = {pair.p_holm:.2g}"
     axes.text(0.97, 0.03, tests, transform=axes.transAxes, ha="right", size=8, color=GREY)
-
-
-def _short(name: str, most: int = LONGEST_NAME) -> str:
-    """Cut from the middle, since long names tend to differ at their ends."""
-    return name if len(name) <= most else f"{name[: most // 2]}…{name[1 - most // 2 :]}"

@@ -113,7 +113,7 @@ def _opened(path: Path) -> Iterator[Table]:
             raise UserError(f"It has only summary rows: {listed(names)}.")
         if summing.any():
             note = f"Skipped as summary rows: {listed(names[summing])}."
-            table = replace(table.take(np.flatnonzero(~summing)), notes=(*table.notes, note))
+            table = table.take(np.flatnonzero(~summing)).noting(note)
         yield table
     except UserError as error:
         raise in_source(path, error) from error
@@ -149,7 +149,7 @@ def _without_remarks(table: Table) -> Table:
     if not remarks:
         return table
     note = f"Skipped as columns of text: {listed(column.name for column in remarks)}."
-    return replace(table.without(remarks), notes=(*table.notes, note))
+    return table.without(remarks).noting(note)
 
 
 def _wide_scores(table: Table, metric: str, path: Path) -> list[Score]:

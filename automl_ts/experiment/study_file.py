@@ -9,6 +9,7 @@ from pydantic import Field, NonNegativeInt, PositiveFloat, model_validator
 
 from automl_ts.errors import UserError
 from automl_ts.plugin.catalog import Catalog
+from automl_ts.plugin.spec import TaskName
 from automl_ts.settings.search_table import SearchTable, StudyFile, TomlTable, parse, read_toml
 
 
@@ -68,7 +69,7 @@ class ReadingTable(TomlTable):
     sheet: str | None = None
     header: int | Literal["none"] | None = None
     names: str | None = None
-    task: Literal["classification", "regression"] | None = None
+    task: TaskName | None = None
 
 
 class DataTable(ReadingTable):

@@ -67,12 +67,3 @@ class Chart:
         """Grey lines are drawn first, as the background, but are named last."""
         lines = sorted(self.lines, key=lambda line: line.colour == GREY)
         return {line.label: line for line in lines if line.label}
-
-
-def shortened(name: str, most: int) -> str:
-    """A name without its middle: long names often differ only at one end.
-
-    >>> shortened("accelerometer_wrist_12", 12)
-    'accel…ist_12'
-    """
-    return name if len(name) <= most else f"{name[: (most - 1) // 2]}…{name[-(most // 2) :]}"

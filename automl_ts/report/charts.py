@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from automl_ts.data.wording import shortened
 from automl_ts.errors import notify
 from automl_ts.evaluation.held_out import HeldOut
 from automl_ts.evaluation.result import Result
@@ -21,7 +22,7 @@ from automl_ts.report.axis import (
     nanmean,
     sample,
 )
-from automl_ts.report.chart import GREY, PALETTE, Chart, Line, Shade, shortened
+from automl_ts.report.chart import GREY, PALETTE, Chart, Line, Shade
 from automl_ts.report.coefficients import Coefficient, trace
 
 _MOST_CHANNELS, _MOST_BANDS = 12, 16

@@ -7,7 +7,7 @@ from typing import Any
 
 import jinja2
 
-from automl_ts.data.wording import counted
+from automl_ts.data.wording import counted, shortened
 from automl_ts.evaluation.concerns import concerns
 from automl_ts.evaluation.effects import what_matters
 from automl_ts.evaluation.result import Result
@@ -15,7 +15,7 @@ from automl_ts.model.wording import method_of
 from automl_ts.plugin.catalog import Catalog
 from automl_ts.plugin.registry import Registry
 from automl_ts.report import charts, descriptions, explanations
-from automl_ts.report.chart import HIGHLIGHT, Chart, shortened
+from automl_ts.report.chart import HIGHLIGHT, Chart
 from automl_ts.report.coefficients import Coefficient, kept
 from automl_ts.report.findings import FINDINGS
 from automl_ts.report.svg import Frame

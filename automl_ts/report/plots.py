@@ -14,12 +14,13 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
+from automl_ts.data.wording import shortened
 from automl_ts.errors import UserError
 from automl_ts.evaluation.held_out import HeldOut
 from automl_ts.evaluation.residuals import Residuals
 from automl_ts.report import charts, explanations, findings
 from automl_ts.report.axis import colours
-from automl_ts.report.chart import GREY, HIGHLIGHT, PALETTE, Chart, shortened
+from automl_ts.report.chart import GREY, HIGHLIGHT, PALETTE, Chart
 from automl_ts.report.coefficients import kept
 from automl_ts.report.sources import open_result
 from automl_ts.report.timelines import timelines

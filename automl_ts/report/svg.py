@@ -11,7 +11,8 @@ from typing import Self
 import numpy as np
 
 from automl_ts.arrays import Floats
-from automl_ts.report.chart import Chart, Line, shortened
+from automl_ts.data.wording import shortened
+from automl_ts.report.chart import Chart, Line
 
 _LEFT, _RIGHT, _TOP, _BOTTOM, _TITLE = 52, 14, 6, 38, 14
 _PIXELS_PER_X_TICK, _PIXELS_PER_Y_TICK = 75, 38

@@ -73,9 +73,8 @@ def blocks(sizes: Array, jumps: Floats, count: int, phase: int = 0) -> Ints:
 def stratum_counts(strata: Array, groups: Array | None) -> tuple[Ints, Array]:
     """Each case's group number, and the (groups, strata) table of counts."""
     codes = np.unique(strata, return_inverse=True)[1]
-    group_of = np.unique(np.arange(len(codes)) if groups is None else groups, return_inverse=True)[
-        1
-    ]
+    groups = np.arange(len(codes)) if groups is None else groups
+    group_of = np.unique(groups, return_inverse=True)[1]
     members = np.zeros((group_of.max() + 1, codes.max() + 1))
     np.add.at(members, (group_of, codes), 1)
     return group_of, members

@@ -12,9 +12,10 @@ from automl_ts.data.extract.long import long_cases, long_values
 from automl_ts.data.extract.stream import stream_of
 from automl_ts.data.extract.transposed import transposed_cases, transposed_values
 from automl_ts.data.extract.wide import wide_cases, wide_values
-from automl_ts.data.roles import Roles, TaskName
+from automl_ts.data.roles import Roles
 from automl_ts.data.stream import Stream
 from automl_ts.data.tables.table import Table
+from automl_ts.plugin.spec import TaskName
 
 
 def cases_of(table: Table, roles: Roles) -> Cases:

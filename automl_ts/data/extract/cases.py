@@ -12,7 +12,7 @@ from automl_ts.data.dataset import Dataset
 from automl_ts.data.folders import without_suffix
 from automl_ts.data.groups import linked, one_spelling, spelling_notes
 from automl_ts.data.names import Pattern
-from automl_ts.data.roles import Roles, TaskName
+from automl_ts.data.roles import Roles
 from automl_ts.data.tables.column import Column
 from automl_ts.data.tables.frames import from_arrays
 from automl_ts.data.tables.numerals import is_missing, unit_of
@@ -21,6 +21,7 @@ from automl_ts.data.tables.vocabulary import name_key
 from automl_ts.data.targets import implied_task
 from automl_ts.data.wording import counted, listed
 from automl_ts.errors import UserError
+from automl_ts.plugin.spec import TaskName
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,7 +10,7 @@ from automl_ts.data.extract.long import channel_levels, channel_names
 from automl_ts.data.grid import resample, usual_step
 from automl_ts.data.labels import repaired_spellings
 from automl_ts.data.limits import check_cells
-from automl_ts.data.roles import Roles, TaskName
+from automl_ts.data.roles import Roles
 from automl_ts.data.stream import Stream
 from automl_ts.data.tables.column import Column
 from automl_ts.data.tables.numerals import BLANKS
@@ -18,6 +18,7 @@ from automl_ts.data.tables.rows import changes, grouping, row_numbers, steps_wit
 from automl_ts.data.tables.table import Table
 from automl_ts.data.tables.times import instants, times
 from automl_ts.data.wording import Loss
+from automl_ts.plugin.spec import TaskName
 
 
 def stream_of(table: Table, cases: Cases, roles: Roles, task: TaskName | None) -> Stream:

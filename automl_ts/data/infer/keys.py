@@ -172,11 +172,8 @@ def parts_recordings(column: Column, key: Key, time: Column | None) -> bool:
     apart = np.diff(np.arange(len(starts))[order])[within - 1] > 1
     if time is not None:
         steps = np.diff(ticks_of(time, key.cases)[order])
-        usual = (
-            np.median(steps[:TRIAL_ROWS][steps[:TRIAL_ROWS] > 0])
-            if (steps[:TRIAL_ROWS] > 0).any()
-            else 0
-        )
+        ahead = steps[:TRIAL_ROWS][steps[:TRIAL_ROWS] > 0]
+        usual = np.median(ahead) if len(ahead) else 0
         apart |= (steps[within - 1] < 0) | (steps[within - 1] > 3 * usual)
     # Without a header, the first column is where a subject's number goes.
     if apart.mean() >= 0.8 or (column.name == "column 1" and finer.rows_each >= 100):

@@ -2,7 +2,7 @@
 
 from automl_ts.data.extract.wide import signal_columns
 from automl_ts.data.folders import is_file_pattern
-from automl_ts.data.infer.evidence import Evidence, Reading
+from automl_ts.data.infer.evidence import Evidence
 from automl_ts.data.infer.recordings import as_recordings
 from automl_ts.data.infer.strays import check_signal
 from automl_ts.data.infer.transposed import as_transposed
@@ -23,14 +23,13 @@ def infer_layout(table: Table, options: Options) -> Roles:
         raise UserError("--ignore leaves no column.")
     block = find_block(free.columns) if table.headed else None
     # A folder's files that are transposed have been stacked as one long table.
-    transposed = options.layout == "transposed" and table.files is None
-    checks = [as_transposed] if transposed else [as_recordings]
-    if options.layout is None and table.files is None:
+    checks = [as_recordings]
+    if table.files is None and options.layout in (None, "transposed"):
         checks = [as_transposed, as_recordings]
 
     possible: list[Roles] = []
     for check in [] if options.layout == "wide" else checks:
-        reading: Reading | None = check(table, free, block, options)
+        reading = check(table, free, block, options)
         if reading and reading.evidence is Evidence.CERTAIN:
             return reading.roles
         possible += [reading.roles] if reading else []

@@ -7,10 +7,7 @@ import numpy as np
 from automl_ts.data.extract.cases import task_of
 from automl_ts.data.infer.channels import find_channels, measured, rows_follow_on
 from automl_ts.data.infer.evidence import Evidence, Reading
-from automl_ts.data.infer.keys import (
-    Key,
-    is_label_like,
-)
+from automl_ts.data.infer.keys import Key, is_label_like
 from automl_ts.data.infer.structure import find_structure
 from automl_ts.data.infer.times import is_spectral
 from automl_ts.data.options import Options
@@ -20,15 +17,7 @@ from automl_ts.data.tables.column import Column
 from automl_ts.data.tables.rows import changes, grouping, varying_cases
 from automl_ts.data.tables.table import Table
 from automl_ts.data.tables.times import holds_dates
-from automl_ts.data.tables.vocabulary import (
-    CHANNEL,
-    ID,
-    LABEL,
-    best,
-    is_metadata,
-    ranked,
-    says,
-)
+from automl_ts.data.tables.vocabulary import CHANNEL, ID, LABEL, best, is_metadata, ranked, says
 
 # A table with more columns than this may as well have a case in each row.
 _FEW_COLUMNS = 12
