@@ -21,7 +21,7 @@ Labels = Annotated[Path | None, _option("--labels", "FILE", "A table of ids and 
 
 
 @dataclass(frozen=True)
-class Columns:
+class ColumnOptions:
     """The options of `automl_ts.read`."""
 
     label: Annotated[str | None, _option("--label", "COLUMN", "The column to predict.")] = None
@@ -64,12 +64,14 @@ class Columns:
 def with_columns(command: Callable[..., None]) -> Callable[..., None]:
     """Spell out a command's `columns` as one option each, since Typer has no groups of options."""
     own = [p for p in signature(command).parameters.values() if p.name != "columns"]
-    added = [p.replace(kind=Parameter.KEYWORD_ONLY) for p in signature(Columns).parameters.values()]
+    added = [
+        p.replace(kind=Parameter.KEYWORD_ONLY) for p in signature(ColumnOptions).parameters.values()
+    ]
 
     @wraps(command)
     def spelt_out(*arguments: Any, **options: Any) -> None:
         given = {p.name: options.pop(p.name, None) for p in added}
-        command(*arguments, columns=Columns(**given), **options)
+        command(*arguments, columns=ColumnOptions(**given), **options)
 
     spelt_out.__signature__ = Signature([*own, *added])  # type: ignore[attr-defined]
     return spelt_out

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from automl_ts.cli import options
-from automl_ts.cli.columns import Columns, with_columns
+from automl_ts.cli.columns import ColumnOptions, with_columns
 
 
 @with_columns
@@ -18,7 +18,7 @@ def fit(
     out: Annotated[
         Path, typer.Option(metavar="RUN", help="The run's folder; resumed if it exists.")
     ],
-    columns: Columns,
+    columns: ColumnOptions,
     test: Annotated[Path | None, typer.Option(help="Labelled cases to score the model on.")] = None,
     cognition: Annotated[
         str | None,

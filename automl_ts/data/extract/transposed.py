@@ -13,7 +13,7 @@ from automl_ts.data.extract.cases import Cases
 from automl_ts.data.extract.long import gridded
 from automl_ts.data.roles import Roles
 from automl_ts.data.series import without_padding
-from automl_ts.data.tables.column import Column, Origin, cell_text
+from automl_ts.data.tables.column import CellPlaces, Column, cell_text
 from automl_ts.data.tables.numerals import parse
 from automl_ts.data.tables.table import Table
 from automl_ts.data.tables.times import holds_dates, times
@@ -125,7 +125,7 @@ def transposed_cases(table: Table, roles: Roles) -> Cases:
         own = own if pairs[-1][0] != sheet.place else [cells[v] for _, v in pairs]
         title = cells[sheet.place]
         title = f"row {number}" if not title or (title == own[0] and len(own) > 1) else title
-        return Column(title, pa.array(own, pa.string()), Origin(np.full(len(pairs), number)))
+        return Column(title, pa.array(own, pa.string()), CellPlaces(np.full(len(pairs), number)))
 
     top = min([int(sheet.axis.origin.rows[0]), *(number for number, _ in sheet.details)])
     names = described(max(top - 1, 1), [column.name for column in table.columns])

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from automl_ts.arrays import Ints, Mask
 from automl_ts.data.limits import check_cells
 from automl_ts.data.tables.body import Row
-from automl_ts.data.tables.column import Column, Origin, cell_text
+from automl_ts.data.tables.column import CellPlaces, Column, cell_text
 from automl_ts.data.tables.header import Header
 from automl_ts.data.tables.table import Table
 from automl_ts.data.wording import Loss, counted, listed
@@ -37,7 +37,7 @@ def from_rows(rows: Sequence[Sequence[str]], header: Header, below: list[Row]) -
 def to_table(header: Header, cells: list[Any], rows: Ints, below: list[Row]) -> Table:
     """Name the columns of a body, whose footer is `below`."""
     names = header.names or []
-    origin = Origin(rows, decimal=header.decimal)
+    origin = CellPlaces(rows, decimal=header.decimal)
     columns, places = [], []
     for place, column in enumerate(cells):
         name = names[place] if place < len(names) else ""

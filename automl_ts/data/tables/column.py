@@ -32,7 +32,7 @@ def clean(text: str) -> str:
 
 
 @dataclass(frozen=True, eq=False)
-class Origin:
+class CellPlaces:
     """Where cells came from.
 
     Attributes:
@@ -59,9 +59,9 @@ class Column:
 
     name: str
     cells: Any
-    origin: Origin
+    origin: CellPlaces
 
-    def take(self, rows: Ints, origin: Origin | None = None) -> Self:
+    def take(self, rows: Ints, origin: CellPlaces | None = None) -> Self:
         """The cells at `rows`. Columns of one table can share the `origin` of those rows."""
         return replace(
             self,

@@ -14,7 +14,7 @@ import pyarrow as pa
 
 from automl_ts.data.folders import ids_of, left_out
 from automl_ts.data.roles import FILE
-from automl_ts.data.tables.column import Column, Origin
+from automl_ts.data.tables.column import CellPlaces, Column
 from automl_ts.data.tables.table import Table
 from automl_ts.data.tables.vocabulary import name_key
 from automl_ts.data.wording import Loss, counted, listed, option
@@ -47,7 +47,7 @@ def stacked(tables: Mapping[str, Table], *, transposed: bool) -> Table:
     origins = [table.columns[0].origin for table in parts]
     owners = np.repeat(np.arange(len(parts), dtype=np.int32), [len(table) for table in parts])
     marks = {origin.decimal for origin in origins} - {None}
-    origin = Origin(
+    origin = CellPlaces(
         np.concatenate([origin.rows for origin in origins]),
         pa.DictionaryArray.from_arrays(owners, names),
         marks.pop() if len(marks) == 1 else None,

@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from automl_ts.arrays import Array
 from automl_ts.data.limits import check_bytes, check_cells
-from automl_ts.data.tables.column import Column, Origin, cell_text, clean
+from automl_ts.data.tables.column import CellPlaces, Column, cell_text, clean
 from automl_ts.data.tables.table import Table
 from automl_ts.errors import UserError
 
@@ -61,7 +61,7 @@ def _numbered(names: list[str]) -> list[str]:
 
 def from_arrays(columns: Mapping[str, Array], rows: int) -> Table:
     """A table of facts that a format or a name gives about each case."""
-    origin = Origin(np.arange(rows) + 1)
+    origin = CellPlaces(np.arange(rows) + 1)
     return Table([Column(name, pa.array(cells), origin) for name, cells in columns.items()])
 
 
@@ -79,7 +79,7 @@ def _typed(names: list[str], cells: list[Any], *, python: bool) -> Table:
     if not cells or not len(cells[0]):
         raise UserError("There is no data: the table has no rows or no columns.")
     check_cells(len(cells[0]), len(cells))
-    origin = Origin(np.arange(len(cells[0])) + 1, python=python)
+    origin = CellPlaces(np.arange(len(cells[0])) + 1, python=python)
     columns: list[Column] = []
     for name, column in zip(names, cells, strict=True):
         if pa.types.is_nested(column.type):

@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 
 from automl_ts.data import Dataset
-from automl_ts.evaluation.importance.measurement import Measurement
+from automl_ts.evaluation.importance.measurement import BatchRunner
 from automl_ts.evaluation.importance.peaks import Peak, narrowed, peaks
 from automl_ts.evaluation.importance.readings import Reading, read
 from automl_ts.evaluation.importance.tolerance import tolerance_of
@@ -37,7 +37,7 @@ def measure(result: Result, pool: WorkerPool, seconds: float = math.inf) -> Resu
     members, windows = _plan(result, pool, len(whole), searched, seconds)
     if not members:
         return result
-    measurement = Measurement(members, pool, seconds)
+    measurement = BatchRunner(members, pool, seconds)
     result = replace(result, tolerance=tolerance_of(result, measurement))
     reader = partial(read, result.problem, measurement)
 

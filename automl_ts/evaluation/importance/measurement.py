@@ -14,7 +14,7 @@ from automl_ts.workers.runner import Ended, Job
 _CLOSING_SECONDS = 0.15
 
 
-class Measurement:
+class BatchRunner:
     """Reads cases at given sites. A member that fails or hangs is left out from then on.
 
     Under a repeatable budget it spends predicted seconds, not real ones.

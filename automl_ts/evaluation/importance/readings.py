@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from automl_ts.arrays import Floats
-from automl_ts.evaluation.importance.measurement import Measurement
+from automl_ts.evaluation.importance.measurement import BatchRunner
 from automl_ts.evaluation.importance.windows import Site
 from automl_ts.evaluation.importance.workload import FEWEST_CASES
 from automl_ts.evaluation.significance import mean_and_error
@@ -41,7 +41,7 @@ class Reading:
 
 
 def read(
-    problem: Problem, measurement: Measurement, sites: Sequence[Site], share: float
+    problem: Problem, measurement: BatchRunner, sites: Sequence[Site], share: float
 ) -> list[Reading]:
     """A reading for each site; or none, if too few cases fit a `share` of the time left."""
     done = measurement.run(sites, share) if sites else []

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from automl_ts.arrays import Floats
-from automl_ts.evaluation.importance.measurement import Measurement
+from automl_ts.evaluation.importance.measurement import BatchRunner
 from automl_ts.evaluation.importance.perturbation import Batch, fold_pipeline
 from automl_ts.evaluation.result import Result, Tolerance
 from automl_ts.model.pipeline import Memo
@@ -18,7 +18,7 @@ from automl_ts.training.perturbations import OF_SERIES, OF_SPECTRA, Perturbation
 _SHARE_OF_TIME = 0.25
 
 
-def tolerance_of(result: Result, measurement: Measurement) -> Tolerance | None:
+def tolerance_of(result: Result, measurement: BatchRunner) -> Tolerance | None:
     """None if there was no time for it. It uses the fold models that importance needs anyway."""
     problem = result.problem
     perturbations = OF_SPECTRA if problem.are_spectra else OF_SERIES
