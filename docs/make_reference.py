@@ -4,6 +4,7 @@ import inspect
 import re
 import textwrap
 from collections.abc import Iterable, Iterator
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +17,6 @@ from automl_ts.experiment import comparison, runner, verdict
 from automl_ts.model.feed import Feed
 from automl_ts.plugin import (
     KINDS,
-    Dimension,
     Measurement,
     Method,
     Reader,
@@ -31,6 +31,13 @@ from automl_ts.report import plots
 
 NOTICE = "Written from the source by `python docs/make_reference.py`."
 WITH_METHODS = (automl_ts.AutoClassifier, automl_ts.AutoRegressor, automl_ts.Model, Feed)
+# Their arguments are the commands' options, which the manual explains once.
+OPTIONS = {
+    automl_ts.AutoClassifier: "The arguments are the [options of `fit`](commands.md#fit).",
+    automl_ts.read: "`source` is a path or a DataFrame, and the rest are the "
+    "[column options](files.md#column-options). `channels` and `ignore` may be lists, and "
+    "`labels` a DataFrame.",
+}
 
 
 def table(header: list[str], rows: Iterable[list[str]]) -> str:
@@ -39,7 +46,9 @@ def table(header: list[str], rows: Iterable[list[str]]) -> str:
 
 
 def prose(documented: Any) -> str:
-    return " ".join((inspect.getdoc(documented) or "").split())
+    """A docstring on one line."""
+    text = re.sub(r"\n    (\w+): ", r" `\1`: ", inspect.getdoc(documented) or "")
+    return " ".join(text.replace("Args:", "").split())
 
 
 def call(function: Any) -> str:
@@ -57,7 +66,9 @@ def paragraphs(documented: Any) -> Iterator[str]:
     """A docstring as Markdown: Args and Attributes become tables, and examples code."""
     for block in filter(None, re.split(r"\n\n+", inspect.getdoc(documented) or "")):
         title, _, body = block.partition(":\n")
-        if title in ("Args", "Attributes"):
+        if title == "Args" and documented in OPTIONS:
+            yield OPTIONS[documented]
+        elif title in ("Args", "Attributes"):
             entries = re.split(r"\n(?=\S)", textwrap.dedent(body))
             pairs = (" ".join(entry.split()).split(": ", 1) for entry in entries)
             header = ["Argument" if title == "Args" else "Attribute", "Meaning"]
@@ -79,13 +90,26 @@ def methods(documented: type) -> dict[str, Any]:
     }
 
 
-def entry(documented: Any) -> list[str]:
-    is_called = inspect.isfunction(documented) or hasattr(documented, "fit")
-    blocks = [*([call(documented)] if is_called else []), *paragraphs(documented)]
-    for name, member in methods(documented).items() if documented in WITH_METHODS else ():
-        title = f"`{name}`" if isinstance(member, property) else call(member)
-        blocks.append("\n\n".join([f"**{title}**", *paragraphs(member)]))
-    return blocks
+def method_table(members: dict[str, Any]) -> str:
+    rows = (
+        [f"`{name}`" if isinstance(member, property) else call(member), prose(member)]
+        for name, member in members.items()
+    )
+    return table(["Member", "Purpose"], rows)
+
+
+def entry(documented: Any) -> Iterator[str]:
+    if documented is automl_ts.AutoRegressor:
+        shared = methods(automl_ts.AutoClassifier)
+        yield from islice(paragraphs(documented), 2)
+        yield "It is like `AutoClassifier`, without `classes_` and `predict_proba`, and with these:"
+        yield method_table({n: m for n, m in methods(documented).items() if m is not shared.get(n)})
+        return
+    if inspect.isfunction(documented) or hasattr(documented, "fit"):
+        yield call(documented)
+    yield from paragraphs(documented)
+    if documented in WITH_METHODS:
+        yield method_table(methods(documented))
 
 
 def python_api() -> Iterator[str]:
@@ -103,49 +127,43 @@ def python_api() -> Iterator[str]:
         yield f"## {title}"
         for documented in members:
             yield f"### {documented.__name__}"
-            blocks = entry(documented)
-            if documented is automl_ts.AutoRegressor:
-                shared = entry(automl_ts.AutoClassifier)
-                blocks = [block for block in blocks[1:] if block not in shared]
-                blocks.insert(
-                    1,
-                    "It has the arguments, attributes and methods of `AutoClassifier`"
-                    ", but no `classes_` or `predict_proba`.",
-                )
             if title == "Studies and tests":
                 yield f"In `{documented.__module__}`."
-            yield from blocks
+            yield from entry(documented)
     yield from ("## Plots", f"In `{plots.__name__}`. {prose(plots)}")
-    rows = ([call(plot), prose(plot).replace("Args: member", "`member`")] for plot in plots.ALL)
-    yield table(["Function", "Draws"], rows)
+    yield table(["Function", "Draws"], ([call(plot), prose(plot)] for plot in plots.ALL))
 
 
-def searched(dimension: Dimension | None) -> str:
-    if dimension is None:
-        return ""
-    conditions = [f"`{k}` is {' or '.join(map(str, v))}" for k, v in dimension.when.items()]
-    return f"{dimension}, when {' and '.join(conditions)}" if conditions else str(dimension)
+def parameters(spec: Spec) -> list[str]:
+    """Each with its default, and in brackets the values that are searched."""
+    found = []
+    for name, parameter in inspect.signature(spec.load()).parameters.items():
+        text = f"`{name}={spec.params.get(name, parameter.default)!r}`"
+        if dimension := spec.space.get(name):
+            when = [f"; if `{k}` is {', '.join(map(str, v))}" for k, v in dimension.when.items()]
+            text += f" [{dimension}{''.join(when)}]"
+        found += [] if name in ("random_state", "n_jobs") else [text]
+    return found
 
 
-def component(spec: Spec) -> Iterator[str]:
-    yield f"### `{spec.name}`"
-    facts = {
-        "A preset, searched only when named.": spec.preset,
-        "Takes series.": spec.is_network,
-        "Shareable.": spec.shareable,
-        f"Needs {spec.min_length} points.": spec.min_length > 1,
-    }
-    sentences = [f"{spec.description}.", *(fact for fact, holds in facts.items() if holds)]
-    if effort := spec.effort:
-        sentences.append(f"A tight budget lowers `{effort.param}`, down to {effort.least}.")
-    yield " ".join(sentences)
-    rows = [
-        [f"`{name}`", f"`{spec.params.get(name, p.default)!r}`", searched(spec.space.get(name))]
-        for name, p in inspect.signature(spec.load()).parameters.items()
-        if name not in ("random_state", "n_jobs")
+def component(spec: Spec, earlier: list[Spec]) -> list[str]:
+    effort = spec.effort
+    facts = [
+        f"{spec.description}.",
+        "A preset." * spec.preset,
+        "Takes series." * spec.is_network,
+        f"Needs {spec.min_length} points." * (spec.min_length > 1 and not spec.preset),
+        f"A tight budget lowers `{effort.param}`, down to {effort.least}." if effort else "",
     ]
-    if rows:
-        yield table(["Parameter", "Default", "Searched"], rows)
+    own = parameters(spec)
+    for other in earlier:
+        if spec.preset and other.target == spec.target:
+            own = [f"as `{other.name}`, but", *(p for p in own if p not in parameters(other))]
+            break
+        if spec.is_network and parameters(other) == own:
+            own = [f"as `{other.name}`"]
+            break
+    return [f"`{spec.name}`", " ".join(filter(None, facts)), "<br>".join(own)]
 
 
 def components() -> Iterator[str]:
@@ -157,24 +175,29 @@ def components() -> Iterator[str]:
     yield table(["Hook", "Purpose"], ([call(function), prose(function)] for function in found))
     for documented in (Spec, Method, Reader, Request, Measurement, FitContext):
         yield from (f"## {documented.__name__}", *paragraphs(documented))
-    own = (FitContext.splits, FitContext.report)
-    yield table(["Method", "Purpose"], ([call(method), prose(method)] for method in own))
+    yield method_table({"splits": FitContext.splits, "report": FitContext.report})
     yield from ("## Protocols", prose(protocols))
     for name, protocol in vars(protocols).items():
         if getattr(protocol, "_is_protocol", False) and protocol.__module__ == protocols.__name__:
-            yield from (f"### `{name}`", prose(protocol))
+            if name != protocol.__name__:
+                yield f"`{name}` is another name for `{protocol.__name__}`."
+                continue
+            yield f"**`{name}`.** {prose(protocol)}"
             yield "\n".join(f"- {call(m)}: {prose(m)}" for m in methods(protocol).values())
-    yield "## Checks"
-    rows = ([f"`{check.name}`", check.promise, check.remedy] for check in CHECKS)
-    yield table(["Check", "What holds", "If it fails"], rows)
-    registry = Registry()
-    formats = ([r.name, r.description] for r in registry.readers if r.plugin == BUILT_IN)
-    yield from ("## File formats", table(["Format", "Holds"], formats))
+    yield from ("## Checks", "A failure is printed with its remedy.")
+    yield table(["Check", "What holds"], ([f"`{check.name}`", check.promise] for check in CHECKS))
+    yield "## The built-in components"
+    yield (
+        "Each parameter has its default, and in brackets the values that are searched. A preset is "
+        "searched only when it is named."
+    )
+    built_in = [spec for spec in Registry().catalog.values() if spec.plugin == BUILT_IN]
     for kind in KINDS:
-        yield f"## {kind.capitalize()}s"
-        for spec in registry.catalog.of_kind(kind):
-            if spec.plugin == BUILT_IN:
-                yield from component(spec)
+        yield f"### {kind.capitalize()}s"
+        rows = (
+            component(s, built_in[:place]) for place, s in enumerate(built_in) if s.kind == kind
+        )
+        yield table(["Name", "Method", "Parameters"], rows)
 
 
 def render() -> dict[Path, str]:
