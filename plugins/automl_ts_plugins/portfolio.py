@@ -175,4 +175,4 @@ def automl_ts_small_portfolio() -> list[str]:
         for view in views
         for head in heads
     ]
-    return [*recipes, "prepare(normalise=none) → mcwt → flatten → icomp_rfe(mode=absolute) → svm"]
+    return [*recipes, "prepare(normalise=none) → mcwt → flatten → icomp_rfe → svm"]

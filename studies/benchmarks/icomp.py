@@ -1,4 +1,4 @@
-"""Time `icomp_rfe` against the same elimination with the machines refitted for every candidate."""
+"""Time `icomp_rfe` against refitting for every candidate, and count the weak shifts it finds."""
 
 import argparse
 import time
@@ -9,6 +9,16 @@ from threadpoolctl import threadpool_limits
 from automl_ts_plugins.rankers.icomp_rfe import IcompRfe
 
 PLANTED = 3
+
+
+def weak_shifts_found(ranker: IcompRfe, seeds: int = 24) -> float:
+    """The share of the top three that are truly shifted, by one deviation, among 20 features."""
+    y, found = np.arange(100) % 2, []
+    for seed in range(seeds):
+        X = np.random.default_rng(seed).normal(size=(len(y), 20))
+        X[:, :PLANTED] += y[:, None]
+        found.append(ranker.fit(X, y).ranking_[:PLANTED] <= PLANTED)
+    return float(np.mean(found))
 
 
 def main() -> None:
@@ -30,6 +40,7 @@ def main() -> None:
             places = sorted(ranker.ranking_[:PLANTED].tolist())
             print(f"{name:<24}{seconds[-1]:7.2f} s   planted features ranked {places}")
     print(f"{seconds[1] / seconds[0]:.0f} times faster")
+    print(f"{weak_shifts_found(IcompRfe(mode=options.mode)):.0%} of weak shifts found")
 
 
 if __name__ == "__main__":

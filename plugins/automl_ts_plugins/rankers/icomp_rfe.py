@@ -20,10 +20,9 @@ class IcompRfe(Elimination):
 
     Args:
         mode: where the residuals come from. "robust" takes held-out decision values, clipped to
-            ±1, and counts complexity only once the features are fewer than the cases.
-            "absolute" does not square them before their mean, and finds weak signals better.
-            "paper" takes the labels predicted for the training cases. For a number, the
-            residuals are those of the held-out or the training cases, as they are.
+            ±1, and their mean absolute residual; it counts complexity only once the features are
+            fewer than the cases. "paper" takes the labels predicted for the training cases. For a
+            number, the residuals are those of the held-out or the training cases, as they are.
         covariance: whose complexity counts, "within" classes or "total".
         refit: train the machines again for each candidate, instead of holding their multipliers
             fixed. This is far slower.
@@ -45,12 +44,12 @@ class IcompRfe(Elimination):
         self.refit = refit
 
     def order(self, X: Floats, y: Array, context: FitContext) -> Ints:
-        check_choice("mode", self.mode, ("robust", "absolute", "paper"))
+        check_choice("mode", self.mode, ("robust", "paper"))
         check_choice("covariance", self.covariance, ("within", "total"))
         return super().order(X, y, context)
 
     def splits(self, targets: Targets, context: FitContext) -> Splits:
-        robust = self.mode != "paper"
+        robust = self.mode == "robust"
         held_out = inner_splits(targets, context, INNER_FOLDS, self.random_state) if robust else []
         return held_out or super().splits(targets, context)
 
@@ -61,13 +60,11 @@ class IcompRfe(Elimination):
             errors = np.maximum(np.mean(margins**2, axis=0) / (subset.targets.y.var() or 1), 1e-6)
         elif self.mode == "paper":
             errors = np.maximum(4 * np.mean(margins <= 0, axis=0), 2 / len(y))  # half a mistake
-        elif self.mode == "absolute":
+        else:
             # Squared residuals also charge a feature for spreading the decision values. Where
             # classes overlap, the true features spread them most, and so may go first.
             errors = np.maximum(np.mean(1 - margins.clip(-1, 1), axis=0) ** 2, 1e-6)
-        else:
-            errors = np.maximum(np.mean((1 - margins.clip(-1, 1)) ** 2, axis=0), 1e-6)
-        if self.mode != "paper" and X.shape[1] >= len(y):
+        if self.mode == "robust" and X.shape[1] >= len(y):
             # A singular covariance's complexity is mostly chance, and it would drown the fit.
             return np.asarray(errors)
         if self.covariance == "within":

@@ -52,9 +52,7 @@ def test_complexities_rank_as_the_literal_ones(shape, error):
 
 
 @pytest.mark.parametrize("refit", [False, True])
-@pytest.mark.parametrize(
-    ("mode", "covariance"), [("robust", "within"), ("absolute", "within"), ("paper", "total")]
-)
+@pytest.mark.parametrize(("mode", "covariance"), [("robust", "within"), ("paper", "total")])
 def test_a_round_equals_brute_force(mode, covariance, refit):
     X = correlated(50, 5)
     y = (X[:, 0] + X[:, 1] * X[:, 2] > 0).astype(int)
@@ -72,7 +70,7 @@ def test_a_round_equals_brute_force(mode, covariance, refit):
         if covariance == "within":
             rest -= np.array([rest[y == 0].mean(axis=0), rest[y == 1].mean(axis=0)])[y]
         residuals = np.abs(2 * y - 1 - fitted)
-        variance = np.mean(residuals) ** 2 if mode == "absolute" else np.mean(residuals**2)
+        variance = np.mean(residuals) ** 2 if mode == "robust" else np.mean(residuals**2)
         fit = 50 * np.log(2 * np.pi) + 50 * np.log(variance) + 50
         expected.append(fit + 2 * literal_complexity(rest))
     worth = ranker.worth(Subset(X, Classes(y), KERNELS["gaussian"], 5), splits)
@@ -84,7 +82,7 @@ def test_weak_shifts_of_the_mean_are_found():
     for seed in range(4):
         X = np.random.default_rng(seed).normal(size=(100, 20))
         X[:, 5:8] += y[:, None]
-        found.extend(IcompRfe(mode="absolute").fit(X, y).ranking_[5:8] <= 3)
+        found.extend(IcompRfe().fit(X, y).ranking_[5:8] <= 3)
     assert np.mean(found) > 0.8
 
 
