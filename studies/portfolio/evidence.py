@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import asdict, dataclass, field
+from itertools import zip_longest
 from pathlib import Path
 from typing import Self
 
@@ -37,6 +38,7 @@ class Record:
     cost: Cost
     out_of_fold: Floats
     test: Floats
+    perturbed: Floats | None = None
 
     def trial(self, number: int, scorer: Scorer) -> Trial:
         return Trial(
@@ -48,6 +50,7 @@ class Record:
             finished_at=0.0,
             loss=scorer.loss(self.out_of_fold),
             outputs=self.out_of_fold,
+            perturbed=self.perturbed,
         )
 
 
@@ -73,15 +76,16 @@ class Evidence:
                 index=json.dumps([(r.recipe.to_json(), r.source, asdict(r.cost)) for r in records]),
                 out_of_fold=np.array([record.out_of_fold for record in records], np.float32),
                 test=np.array([record.test for record in records], np.float32),
+                perturbed=np.array([r.perturbed for r in records if r.perturbed is not None]),
             )
 
     @classmethod
     def load(cls, path: Path) -> Self:
         with np.load(path) as stored:
             index = json.loads(str(stored["index"]))
-            rows = zip(index, stored["out_of_fold"], stored["test"], strict=True)
+            rows = zip_longest(index, stored["out_of_fold"], stored["test"], stored["perturbed"])
             records = [
-                Record(Recipe.from_json(recipe), source, Cost(**cost), out_of_fold, test)
-                for (recipe, source, cost), out_of_fold, test in rows
+                Record(Recipe.from_json(recipe), source, Cost(**cost), *outputs)
+                for (recipe, source, cost), *outputs in rows
             ]
             return cls(stored["y"], stored["y_test"], {r.recipe: r for r in records})

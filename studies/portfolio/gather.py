@@ -103,7 +103,7 @@ class Gatherer:
         pipeline, refitting = timed(partial(self._fitter.fit, recipe))
         test = pipeline.outputs(self._test, self._problem.task, self._memo)
         cost = Cost(branches, validating, refitting)
-        return Record(recipe, source, cost, held_out.outputs, test)
+        return Record(recipe, source, cost, held_out.outputs, test, held_out.perturbed)
 
     def _time(self, recipe: Recipe, branch: Branch) -> tuple[str, float]:
         """The branch's name, and the seconds that it took to enter the cache for every fold."""
