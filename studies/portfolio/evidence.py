@@ -1,6 +1,7 @@
 """What is stored for each data set: every trial's probabilities and cost."""
 
 import json
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
 from itertools import zip_longest
 from pathlib import Path
@@ -65,6 +66,10 @@ class Evidence:
     @property
     def sampled(self) -> list[Record]:
         return [record for record in self.records.values() if record.source == "search"]
+
+    def of(self, recipes: Iterable[Recipe]) -> list[Record]:
+        """The records of those recipes that ran."""
+        return [self.records[recipe] for recipe in recipes if recipe in self.records]
 
     def save(self, path: Path) -> None:
         records = self.records.values()

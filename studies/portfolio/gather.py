@@ -68,7 +68,7 @@ class Gatherer:
     def add_sampled(self, count: int, portfolio: Sequence[Recipe]) -> None:
         """Let Optuna go on from the portfolio, until the evidence holds `count` of its trials."""
         sampled = self._evidence.sampled
-        seen = [*filter(None, map(self._evidence.records.get, portfolio)), *sampled]
+        seen = [*self._evidence.of(portfolio), *sampled]
         trials = [record.trial(number, self._scorer) for number, record in enumerate(seen)]
         sampler = Sampler(self._space, self._problem.seed, trials)
         for number in range(len(seen), len(seen) + count - len(sampled)):

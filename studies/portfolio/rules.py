@@ -53,6 +53,12 @@ def loss_weighted(trials: Sequence[Trial], scorer: Scorer) -> Floats:
     return np.asarray(top(VOTES, trials, scorer) * (losses + 1e-3) ** -4)
 
 
+def soft(trials: Sequence[Trial], scorer: Scorer) -> Floats:
+    """Every trial gets a weight, which falls the faster with its loss the more cases there are."""
+    roots = np.sqrt([trial.rank[0] for trial in trials])
+    return np.asarray(np.exp(-3 * np.sqrt(len(scorer.y)) * (roots - roots.min())))
+
+
 def greedy(trials: Sequence[Trial], scorer: Scorer) -> Floats:
     probabilities = np.stack([np.asarray(trial.outputs) for trial in trials])
     votes: list[int] = []
