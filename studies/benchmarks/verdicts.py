@@ -13,6 +13,7 @@ import numpy as np
 from automl_ts import AutoClassifier
 from automl_ts.arrays import Floats
 from automl_ts.experiment.ablation import ablate
+from automl_ts.experiment.study_file import read_study
 from automl_ts.experiment.verdict import DatasetGain, Verdict
 from automl_ts.plugin import Float, Spec
 from automl_ts.plugin.bases import SeriesTransformer
@@ -23,11 +24,7 @@ from automl_ts.settings import Scope, Settings
 from studies.resampling import resplit
 
 RUNS, TRIALS = 10, 40
-SETS = [
-    *("ArrowHead", "DistalPhalanxOutlineAgeGroup", "GunPoint", "ItalyPowerDemand", "Wine"),
-    *("MiddlePhalanxTW", "ProximalPhalanxOutlineCorrect", "SmoothSubspace"),
-    *("SonyAIBORobotSurface1", "SonyAIBORobotSurface2"),
-]
+SETS = list(read_study(Path(__file__).parents[1] / "papers-search.toml").datasets)
 REAL = ["flatten", "quantiles", "rocket(features=1000)"]
 
 
