@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from automl_ts import report as report
     from automl_ts.data import Dataset, ReadingWarning, Stream, read
     from automl_ts.errors import ConcernWarning, NoticeWarning, UserError
     from automl_ts.estimator import AutoClassifier, AutoRegressor
@@ -46,6 +47,8 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> Any:
+    if name == "report":
+        return import_module("automl_ts.report")
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(import_module(_HOMES[name]), name)

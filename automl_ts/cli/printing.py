@@ -15,7 +15,7 @@ from automl_ts.evaluation.held_out import HeldOut
 from automl_ts.evaluation.result import Result
 from automl_ts.evaluation.summary import summary
 from automl_ts.report import kept
-from automl_ts.report.descriptions import windowing_in_words
+from automl_ts.report.descriptions import importance_caveat, windowing_in_words
 from automl_ts.tasks.class_scores import class_table
 from automl_ts.terminal import raw
 
@@ -77,7 +77,9 @@ def print_findings(result: Result) -> None:
     elif result.importance is not None:
         print("No single band of the axis was shown to matter.")
     elif result.estimate:
-        print("Importance did not fit the budget; `automl-ts report` measures it.")
+        print("Importance did not fit the budget; `automl-ts report RUN` measures it.")
+    if caveat := importance_caveat(result):
+        print(caveat)
 
 
 def _variables(result: Result) -> str:

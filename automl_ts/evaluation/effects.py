@@ -12,7 +12,6 @@ from typing import Any, Literal
 import numpy as np
 
 from automl_ts.arrays import Floats, Ints
-from automl_ts.evaluation.result import result_of
 from automl_ts.trial import RUNGS, WHOLE, Trial
 
 FIDELITIES = dict(zip(RUNGS, ("first fold", "draft", "whole"), strict=True))
@@ -57,16 +56,8 @@ class Effect:
         return "matters" if self.low > 0 else "no clear effect"
 
 
-def what_matters(source: Any) -> list[Effect]:
-    """Each choice and parameter of a search, the surest large effect first.
-
-    Args:
-        source: a fitted `AutoClassifier` or `AutoRegressor`, or its `result_`.
-    """
-    return effects(result_of(source).trials)
-
-
 def effects(trials: Sequence[Trial]) -> list[Effect]:
+    """Of each choice and parameter, the surest large one first."""
     found = []
     for name in sorted({name for trial in trials for name in trial.params}):
         active = [trial for trial in trials if name in trial.params]

@@ -6,7 +6,6 @@ from importlib.metadata import version
 from platform import python_version
 from typing import Any, Self
 
-from automl_ts.errors import UserError
 from automl_ts.evaluation.estimate import Estimate
 from automl_ts.model import Model
 from automl_ts.plugin.provenance import Provenance
@@ -56,16 +55,24 @@ class Shared:
 
 
 @dataclass(frozen=True)
-class Tolerance:
-    """The `scores` of some held-out `cases`, by what was done to them.
+class Extent:
+    """How far the measurement of importance and tolerance went.
 
     Attributes:
-        weight: the share of the model that there was time to measure.
+        weight: the share of the model that the measured members hold; exactly 1 if they are all.
+        was_hurried: whether time cost it members, cases, channels or detail.
     """
+
+    weight: float
+    was_hurried: bool
+
+
+@dataclass(frozen=True)
+class Tolerance:
+    """The whole model's `scores` on some held-out `cases`, by what was done to them."""
 
     metric: str
     cases: int
-    weight: float
     scores: Mapping[str, float]
 
     @property
@@ -113,7 +120,8 @@ class Result:
         importance_curve: every window that was measured, along each leading channel.
         channel_importance: each of several channels, whole, the largest first.
         operating_point: None unless a recall was asked for.
-        tolerance: of small perturbations. It is measured with the importance.
+        tolerance: of small perturbations; None unless every member was measured.
+        extent: of those measurements; None if none was begun, and in a run of format 1.
     """
 
     problem: Problem
@@ -134,11 +142,17 @@ class Result:
     test_shared: Shared | None = None
     operating_point: OperatingPoint | None = None
     tolerance: Tolerance | None = None
+    extent: Extent | None = None
 
     @property
     def is_measured(self) -> bool:
         """Whether it has its importance. Format 1 kept bands alone, by another measure."""
         return bool(self.importance_curve or self.channel_importance)
+
+    @property
+    def is_measured_in_full(self) -> bool:
+        """Whether more time would add nothing to its importance and tolerance."""
+        return self.extent is not None and not self.extent.was_hurried
 
     def leaderboard(self) -> list[dict[str, Any]]:
         """A row per trial, the best first. `weight` is its share of the model.
@@ -182,14 +196,6 @@ class Result:
             {"recipe": recipe, "error": f"In the refit: {error}"}
             for recipe, error in self.refit_errors.items()
         ]
-
-
-def result_of(source: Any) -> Result:
-    """A Result as it is, or the one that a fitted estimator holds."""
-    result = getattr(source, "result_", source)
-    if not isinstance(result, Result):
-        raise UserError(f"This needs a fitted estimator or its result_, not {source!r}.")
-    return result
 
 
 def versions(components: Iterable[Provenance]) -> dict[str, str]:

@@ -7,7 +7,7 @@ from typing import Any
 
 from automl_ts.evaluation.concerns import concerns
 from automl_ts.evaluation.estimate import Estimate
-from automl_ts.evaluation.result import Band, OperatingPoint, Result, Shared, Tolerance
+from automl_ts.evaluation.result import Band, Extent, OperatingPoint, Result, Shared, Tolerance
 from automl_ts.tasks import Task
 from automl_ts.trial import Outcome
 
@@ -47,6 +47,7 @@ def summary(result: Result) -> dict[str, Any]:
         "importance": None if importance is None else list(map(asdict, importance)),
         "importance_curve": list(map(asdict, result.importance_curve)),
         "channel_importance": list(map(asdict, result.channel_importance)),
+        "extent": result.extent and asdict(result.extent),
         "unscored_classes": result.unscored_classes(),
         "unreached": list(result.unreached),
         "skipped": dict(result.skipped),
@@ -75,8 +76,12 @@ def findings_in(found: Mapping[str, Any], task: Task) -> dict[str, Any]:
 
 def importance_in(found: Mapping[str, Any]) -> dict[str, Any]:
     """Those that hold the importance and the tolerance, if they were measured."""
-    return {
+    bands = {
         name: tuple(Band(**band) for band in found[name])
         for name in ("importance", "importance_curve", "channel_importance")
         if found.get(name) is not None
-    } | {"tolerance": found.get("tolerance") and Tolerance(**found["tolerance"])}
+    }
+    if not found.get("extent"):
+        return bands
+    tolerance = found["tolerance"] and Tolerance(**found["tolerance"])
+    return bands | {"extent": Extent(**found["extent"]), "tolerance": tolerance}

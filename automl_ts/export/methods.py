@@ -7,7 +7,7 @@ from automl_ts.evaluation.concerns import concerns
 from automl_ts.evaluation.result import Result
 from automl_ts.model.wording import method_of
 from automl_ts.plugin import Method, Spec
-from automl_ts.report.descriptions import command, windowing_in_words
+from automl_ts.report.descriptions import command, importance_caveat, windowing_in_words
 
 _AKIBA = (
     "Akiba, Sano, Yanase, Ohta and Koyama (2019). Optuna: a next-generation hyperparameter "
@@ -43,10 +43,11 @@ def methods(result: Result, catalog: Mapping[str, Spec]) -> str:
         numbers = sorted({works.index(work) + 1 for work in sentence.works})
         return f"{sentence.words.removesuffix('.')}{f' {numbers}' * bool(numbers)}."
 
+    doubts = [*concerns(result), importance_caveat(result), _OPTIMISM * bool(result.estimate)]
     blocks = {
         "Methods": [" ".join(map(cited, sentences))],
         "Works to cite": [f"[{number}] {work}" for number, work in enumerate(works, 1)],
-        "To consider before publishing": [*concerns(result), *[_OPTIMISM] * bool(result.estimate)],
+        "To consider before publishing": list(filter(None, doubts)),
         "To repeat this run": list(filter(None, [command(result)])),
     }
     return "\n".join("\n".join([title, "", *lines, ""]) for title, lines in blocks.items() if lines)

@@ -18,7 +18,7 @@ from automl_ts.export.tables import tables
 from automl_ts.plugin.registry import Registry
 from automl_ts.report import plots
 from automl_ts.report.sources import open_result
-from automl_ts.run.reporting import require_same_plugins, with_importance
+from automl_ts.run.reporting import report, with_importance
 
 # The digest and the name of each file that was written, a line for each.
 _RECORD = ".automl-ts-export"
@@ -28,7 +28,8 @@ _DOTS_PER_INCH = 300
 def export_run(run: Any, out: str | PathLike[str], plugins: Iterable[object] = ()) -> list[Path]:
     """Write a run's tables, figures and methods paragraph into a folder, and list the files.
 
-    A run that lacks its importance has it measured first. The run itself is not changed.
+    Unless its importance was measured in full, that is done first. A folder keeps the measurement,
+    so that its report and plots agree with the export.
 
     Args:
         run: a run's folder, a fitted estimator, or its `result_`.
@@ -36,9 +37,9 @@ def export_run(run: Any, out: str | PathLike[str], plugins: Iterable[object] = (
     """
     registry, folder = Registry([*plugins, *getattr(run, "plugins", ())]), Path(out)
     result, catalog = open_result(run, registry), registry.catalog
-    if result.estimate and not result.is_measured:
-        require_same_plugins(result.model, catalog)
-        result = with_importance(result, registry)
+    if result.estimate and not result.is_measured_in_full:
+        is_folder = isinstance(run, str | PathLike)
+        result = report(Path(run), registry) if is_folder else with_importance(result, registry)
     files = {"methods.txt": methods(result, catalog).encode(), **_figures(result)}
     for name, columns in tables(result).items():
         text = csv_text(columns, zip(*columns.values(), strict=True))

@@ -39,13 +39,16 @@ def kept(source: Any) -> list[Coefficient]:
     Features that have no place on the axis, such as pooled convolutions, are not listed.
 
     Args:
-        source: a run's folder, a fitted `AutoClassifier`, its `result_`, or a `Model`.
+        source: a run's folder, a fitted estimator, its `result_`, or a `Model`.
     """
     if isinstance(source, str | PathLike):
         source = load(source)
     model = getattr(source, "model_", None) or getattr(source, "model", source)
     if not isinstance(model, Model):
-        raise UserError(f"This needs a fitted AutoClassifier or a Model, not {source!r}.")
+        raise UserError(
+            "This needs a run's folder, a fitted estimator or a Model. The "
+            f"{type(source).__name__} that it was given holds no model."
+        )
     axis, channels = np.array(model.schema.axis), model.schema.channels
     names = dict(enumerate(channels)) | ({None: channels[0]} if len(channels) == 1 else {})
     found = []

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from automl_ts.data.wording import counted
-from automl_ts.evaluation.result import Result
+from automl_ts.evaluation.result import Extent, Result
 from automl_ts.model.pipeline import Pipeline
 from automl_ts.plugin import Spec
 from automl_ts.settings import Scope
@@ -60,6 +60,23 @@ def windowing_in_words(result: Result) -> str:
         f"{counted(windowing.step, 'row')}, and {smoothing}. A live feed is answered within "
         f"{counted(windowing.delay, 'row')}."
     )
+
+
+def importance_caveat(result: Result) -> str:
+    """What must be said wherever a partial importance is shown; nothing for any other."""
+    extent = result.extent
+    if result.importance is None or extent == Extent(1.0, was_hurried=False):
+        return ""
+    if extent is None or extent.weight == 1:
+        how = "time allowed only some of the cases or of the detail, so it may change"
+    else:
+        how = f"it describes members with only {100 * extent.weight:.3g}% of the model's weight"
+    remedy = (
+        "The others failed when they were measured."
+        if result.is_measured_in_full
+        else "`automl-ts report RUN` completes it, as does importance() in Python."
+    )
+    return f"The importance is partial: {how}. {remedy}"
 
 
 def command(result: Result) -> str | None:

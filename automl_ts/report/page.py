@@ -9,7 +9,7 @@ import jinja2
 
 from automl_ts.data.wording import counted, shortened
 from automl_ts.evaluation.concerns import concerns
-from automl_ts.evaluation.effects import what_matters
+from automl_ts.evaluation.effects import effects
 from automl_ts.evaluation.result import Result
 from automl_ts.model.wording import method_of
 from automl_ts.plugin.catalog import Catalog
@@ -45,7 +45,7 @@ def render(result: Result, catalog: Catalog | None = None) -> str:
         records=descriptions.component_records(result),
         progress=charts.progress(result),
         sizes=charts.sizes(result),
-        effects=what_matters(result),
+        effects=effects(result.trials),
         outcomes=Counter(trial.outcome for trial in result.trials),
         skipped=result.skipped_by_reason(),
         command=descriptions.command(result),
@@ -78,6 +78,7 @@ def _render(template: str, result: Result, **values: Any) -> str:
     facts = result.problem.facts
     shared = {"result": result, "facts": facts, "concerns": concerns(result)}
     shared["findings"] = FINDINGS[result.problem.task.name]
+    shared["importance_caveat"] = descriptions.importance_caveat(result)
     return _templates().get_template(template).render(shared | values)
 
 

@@ -5,6 +5,7 @@ Each takes a run's folder, a fitted estimator or its `result_`.
 
 import io
 import math
+import textwrap
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -18,10 +19,12 @@ from automl_ts.data.wording import shortened
 from automl_ts.errors import UserError
 from automl_ts.evaluation.held_out import HeldOut
 from automl_ts.evaluation.residuals import Residuals
+from automl_ts.evaluation.result import Result
 from automl_ts.report import charts, explanations, findings
 from automl_ts.report.axis import colours
 from automl_ts.report.chart import GREY, HIGHLIGHT, PALETTE, Chart
 from automl_ts.report.coefficients import kept
+from automl_ts.report.descriptions import importance_caveat
 from automl_ts.report.sources import open_result
 from automl_ts.report.timelines import timelines
 
@@ -52,14 +55,15 @@ class _Figure(Figure):
 
 def curves(source: Any) -> Figure:
     """Each class's mean curve, with the important bands shaded."""
-    return _figure(charts.class_curves(open_result(source)), shaded="important band")
+    result = open_result(source)
+    return _with_caveat(_figure(charts.class_curves(result), shaded="important band"), result)
 
 
 def importance(source: Any) -> Figure:
     """The importance along the axis, with its 95% interval. For a log, that of each channel."""
     result = open_result(source)
     if panels := explanations.importance_curves(result):
-        return _figure(panels, shaded="important band")
+        return _with_caveat(_figure(panels, shaded="important band"), result)
     if not (channels := result.channel_importance[:_NAMED_CHANNELS][::-1]):
         raise NothingToPlot("Importance was not measured. Use importance(), or automl-ts report.")
     figure = _Figure(figsize=(6, 1.2 + 0.3 * len(channels)), layout="constrained")
@@ -68,14 +72,15 @@ def importance(source: Any) -> Figure:
     names = [_plain(shortened(band.channel, _LONGEST_NAME)) for band in channels]
     axes.barh(range(len(names)), values, xerr=highs - values, tick_label=names, color=PALETTE[0])
     axes.spines[["top", "right"]].set_visible(False)
-    return figure
+    return _with_caveat(figure, result)
 
 
 def coefficients(source: Any) -> Figure:
     """The weightiest linear member's coefficients along the axis."""
     result = open_result(source)
     if member := next(explanations.linear_members(result), None):
-        return _figure(explanations.coefficient_curves(result, member), shaded="important band")
+        panels = explanations.coefficient_curves(result, member)
+        return _with_caveat(_figure(panels, shaded="important band"), result)
     raise NothingToPlot("No member is linear in the series. Fit with only='flatten' to get one.")
 
 
@@ -182,6 +187,14 @@ def _held_out(source: Any) -> HeldOut:
     if held_out := HeldOut.of(result):
         return held_out
     raise NothingToPlot(_NOTHING_HELD_OUT)
+
+
+def _with_caveat(figure: Figure, result: Result) -> Figure:
+    """A figure travels without its report, so it must itself say if its importance is partial."""
+    if caveat := importance_caveat(result).replace("`", ""):
+        lines = textwrap.fill(caveat, int(figure.get_figwidth() * _LETTERS_PER_INCH))
+        figure.suptitle(lines, fontsize=9, color=PALETTE[1])
+    return figure
 
 
 def _figure(

@@ -4,7 +4,8 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from automl_ts.evaluation.result import Result, result_of
+from automl_ts.errors import UserError
+from automl_ts.evaluation.result import Result
 from automl_ts.folder import RunFolder
 from automl_ts.plugin.registry import Registry
 
@@ -14,4 +15,9 @@ def open_result(source: Any, registry: Registry | None = None) -> Result:
     if isinstance(source, str | PathLike):
         with RunFolder.finished(Path(source)) as folder:
             return folder.result(folder.load_model(registry or Registry()))
-    return result_of(source)
+    if not isinstance(result := getattr(source, "result_", source), Result):
+        raise UserError(
+            "This needs a run's folder, a fitted estimator or its result_. The "
+            f"{type(source).__name__} that it was given holds no run."
+        )
+    return result

@@ -21,19 +21,18 @@ from automl_ts.search.pool import WorkerPool
 from automl_ts.workers import open_workers
 
 
-def report(path: Path, plugins: Iterable[object] = ()) -> Result:
+def report(path: Path, plugins: Iterable[object] | Registry = ()) -> Result:
     """Measure a finished run's importance in full, and write its summary and page again."""
-    registry = Registry(plugins)
+    registry = Registry.of(plugins)
     with RunFolder.finished(path) as folder:
-        model = folder.load_model(registry)
-        require_same_plugins(model, registry.catalog)
-        result = with_importance(folder.result(model), registry)
+        result = with_importance(folder.result(folder.load_model(registry)), registry)
         return write_report(result, folder, registry.catalog)
 
 
 def with_importance(result: Result, plugins: Iterable[object] | Registry = ()) -> Result:
     """The result with its importance measured in full, however long that takes."""
     problem, settings, catalog = result.problem, result.settings, Registry.of(plugins).catalog
+    _require_same_plugins(result.model, catalog)
     with open_workers(settings, problem.data.values.nbytes) as workers:
         pool = WorkerPool(workers, problem, catalog, Untimed(Clock()), settings.device)
         return measure(result, pool)
@@ -52,7 +51,7 @@ def write_report(
     return result
 
 
-def require_same_plugins(model: Model, catalog: Catalog) -> None:
+def _require_same_plugins(model: Model, catalog: Catalog) -> None:
     """Importance refits the members, so with other code it would describe another model."""
     now = provenance_of(catalog[name] for name in model.components)
     then = {name: source.code for name, source in model.components.items() if source.code}

@@ -12,6 +12,7 @@ from automl_ts.data import as_dataset
 from automl_ts.evaluation.importance.bands import measure
 from automl_ts.evaluation.importance.readings import covariance_terms
 from automl_ts.evaluation.importance.workload import batches
+from automl_ts.evaluation.result import Extent
 from automl_ts.evaluation.significance import paired_test
 from automl_ts.plugin import Spec
 from automl_ts.plugin.bases import SeriesTransformer
@@ -182,9 +183,31 @@ def test_an_untimed_limit_subsamples_by_declared_costs_and_repeats(pair):
     assert limited < (len(calls) - 2 * limited) / 2
 
 
+@pytest.mark.parametrize("cheap_cost", [0.01, 1.0], ids=["ample cases", "the fewest cases"])
+def test_a_part_of_the_model_is_known_as_a_part_and_has_no_tolerance(pair, cheap_cost):
+    dear = Spec("dear", "extractor", "", extractor().target, cost=lambda shape, params: 1e4)
+    plugins = [extractor(cost=lambda shape, params: cheap_cost), dear]
+    cheap = pair.model.members[0]
+    recipe = Registry(plugins).catalog.recipe("dear → ridge")
+    other = replace(cheap, pipeline=replace(cheap.pipeline, recipe=recipe))
+    pair = replace(pair, model=replace(pair.model, members=(cheap, other)))
+    measured = measure(pair, pool_for(pair, plugins), 15)
+    assert measured.importance
+    assert (measured.extent, measured.tolerance) == (Extent(0.5, was_hurried=True), None)
+
+
+def test_a_limit_makes_it_partial_only_if_it_costs_something(pair):
+    pair = replace(pair, model=replace(pair.model, members=pair.model.members[:1]))
+    pool = pool_for(pair, [extractor(cost=lambda shape, params: 1.0)])
+    assert measure(pair, pool, 15).extent == Extent(1.0, was_hurried=True)
+    assert measure(pair, pool, 1e6).extent == Extent(1.0, was_hurried=False)
+
+
 def test_a_member_that_fails_is_left_out(pair, sound_bands):
     broken = [extractor(lambda: 1 / 0)]
-    assert bands(pair, pool_for(pair, broken)) == sound_bands
+    measured = measure(pair, pool_for(pair, broken))
+    assert measured.importance == sound_bands
+    assert (measured.extent, measured.tolerance) == (Extent(0.5, was_hurried=False), None)
     lone = replace(pair, model=replace(pair.model, members=pair.model.members[:1]))
     assert bands(lone, pool_for(lone, broken)) is None
 

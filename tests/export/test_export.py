@@ -1,11 +1,13 @@
+import json
 from dataclasses import replace
 
 import pandas as pd
 import pytest
 from sklearn.metrics import confusion_matrix, roc_auc_score, root_mean_squared_error
 
-from automl_ts import UserError, export_run, read
+from automl_ts import AutoClassifier, UserError, export_run, read
 from automl_ts.data import as_dataset
+from automl_ts.evaluation.importance import bands
 from automl_ts.export import writing
 from automl_ts.export.methods import methods
 from automl_ts.export.tables import tables
@@ -104,6 +106,19 @@ def test_a_log_has_its_windows_channels_and_timeline(fit_recipes, monkeypatch):
     assert {"timeline", "importance", "confusion"} <= drawn(result)
     assert "The model reads windows of" in methods(result, Registry().catalog)
     assert "a continuous log" in str(result.model.describe())
+
+
+def test_a_partial_importance_is_completed_and_kept(planted, tmp_path, one_figure, monkeypatch):
+    run, paper = tmp_path / "run", tmp_path / "paper"
+    monkeypatch.setattr(bands, "_LEADING_CHANNELS", 1)
+    auto = AutoClassifier(trials=1, only="flatten", in_process=True, out=run)
+    assert "partial" in methods(auto.fit(planted(channels=2)).result_, Registry().catalog)
+    export_run(run, paper)
+    assert pd.read_csv(paper / "importance.csv")["channel"].nunique() == 2
+    for path in (paper / "methods.txt", run / "report.html"):
+        assert "partial" not in path.read_text("utf-8")
+    stored = json.loads((run / "summary.json").read_bytes())
+    assert stored["extent"] == {"weight": 1, "was_hurried": False}
 
 
 def test_files_suit_a_spreadsheet_and_may_be_written_again(result, tmp_path, one_figure):

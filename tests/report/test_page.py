@@ -6,11 +6,12 @@ from html.parser import HTMLParser
 import numpy as np
 import pytest
 
+from automl_ts.cli.printing import print_findings
 from automl_ts.data import Roles, as_dataset, read
 from automl_ts.evaluation.concerns import concerns
-from automl_ts.evaluation.result import Band
+from automl_ts.evaluation.result import Band, Extent
 from automl_ts.recipe import Step
-from automl_ts.report import descriptions
+from automl_ts.report import descriptions, plots
 from automl_ts.report.page import render, render_card
 from automl_ts.run.reporting import with_importance
 from automl_ts.settings import Scope, Settings
@@ -79,6 +80,21 @@ def test_failures_and_skipped_components_have_their_causes(result):
     text = Page(render(replace(result, importance=None))).text
     for words in ("svm: no luck", "fcn is too slow", "1 failed", "was not measured"):
         assert words in text
+
+
+def test_a_partial_importance_says_so_wherever_it_is_shown(result, capsys):
+    def shown(result):
+        print_findings(result)
+        titles = [plot(result).get_suptitle() for plot in (plots.curves, plots.importance)]
+        pages = [Page(renderer(result)).text for renderer in (render, render_card)]
+        return [" ".join(text.split()) for text in (capsys.readouterr().out, *titles, *pages)]
+
+    assert not any("partial" in text for text in shown(result))
+    partial = replace(result, extent=Extent(0.125, was_hurried=True), tolerance=None)
+    for text in shown(partial):
+        assert "partial: it describes members with only 12.5% of the model's weight" in text
+        assert "automl-ts report RUN" in text
+    assert "no time to measure this on the whole model" in render(partial)
 
 
 def test_a_run_without_trials_or_an_estimate_has_a_page(fit_recipes):

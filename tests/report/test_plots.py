@@ -1,10 +1,12 @@
+import subprocess
+import sys
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 from automl_ts import AutoClassifier, UserError
-from automl_ts.report import plots
+from automl_ts.report import plots, what_matters
 from automl_ts.run.reporting import with_importance
 
 
@@ -43,9 +45,23 @@ def test_what_cannot_be_plotted_is_refused(planted, fit_recipes):
         plots.curves(AutoClassifier())
 
 
-def test_a_plot_takes_a_runs_folder(planted, tmp_path):
+def test_a_runs_folder_serves_as_its_estimator_does(planted, tmp_path):
     auto = AutoClassifier(trials=1, only="flatten", in_process=True, out=tmp_path).fit(planted())
     curve = plots.importance(str(tmp_path)).axes[0].lines[-1].get_ydata()
     assert curve.tolist() == [point.value for point in auto.result_.importance_curve]
+    assert what_matters(tmp_path) == what_matters(auto) != []
+    with pytest.raises(UserError, match=r"^This needs a run's folder.{20,60} Model that.{,30}$"):
+        what_matters(auto.model_)
     with pytest.raises(UserError, match="holds no finished run"):
         plots.curves(tmp_path / "absent")
+
+
+def test_a_plain_import_is_light_and_still_leads_to_the_plots():
+    script = """
+import sys, automl_ts
+assert "numpy" not in sys.modules
+automl_ts.report.what_matters
+assert "matplotlib" not in sys.modules
+print(automl_ts.report.plots.curves.__name__)
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "curves\n"

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 
 from automl_ts.data import Dataset
@@ -12,7 +12,7 @@ from automl_ts.evaluation.importance.readings import Reading, read
 from automl_ts.evaluation.importance.tolerance import tolerance_of
 from automl_ts.evaluation.importance.windows import Site, covering
 from automl_ts.evaluation.importance.workload import Members, ample_members, cheapest_member
-from automl_ts.evaluation.result import Band, Result
+from automl_ts.evaluation.result import Band, Extent, Result
 from automl_ts.search.pool import WorkerPool
 
 # How many channels get a curve, when time is limited and when it is not.
@@ -22,35 +22,53 @@ _FINE, _COARSE = 4, 2
 _NARROWING_SITES = 15  # about
 
 
-def measure(result: Result, pool: WorkerPool, seconds: float = math.inf) -> Result:
-    """The result with its tolerance and importance, as far as `seconds` allow.
+@dataclass(frozen=True)
+class _Plan:
+    """Which `members` are measured, at which `windows`, and along how many channels."""
 
-    Of several channels, each is first read whole, and the leading ones get a curve. One that
-    matters, but in no band by itself, is given as a band over the whole axis. A log's
+    members: Members
+    windows: list[Site]
+    curves: int
+
+
+def measure(result: Result, pool: WorkerPool, seconds: float = math.inf) -> Result:
+    """The result with its tolerance and importance, as far as `seconds` allow."""
+    if result.estimate is None:
+        return result
+    channels, weights = len(result.problem.data.channels), result.model.weights
+    whole = list(map(Site, range(channels))) if channels > 1 or result.problem.sample else []
+    plan = _plan(result, pool, whole, seconds)
+    if not plan.members:
+        return result
+    measurement = BatchRunner(plan.members, pool, seconds)
+    # What an earlier measurement found must not pass for this one's.
+    result = replace(result, importance=None, importance_curve=(), channel_importance=())
+    result = replace(result, tolerance=tolerance_of(result, measurement))
+    result = _with_bands(result, measurement, whole, plan)
+    weight = 1.0 if measurement.members == weights else sum(measurement.members.values())
+    was_hurried = measurement.was_hurried or plan != _plan(result, pool, whole, math.inf)
+    return replace(result, extent=Extent(weight, was_hurried))
+
+
+def _with_bands(result: Result, measurement: BatchRunner, whole: list[Site], plan: _Plan) -> Result:
+    """Of several channels, each is first read whole, and the leading ones get a curve.
+
+    One that matters, but in no band by itself, is given as a band over the whole axis. A log's
     windows slide, so no band of them means anything, and only its channels are measured.
     """
-    if (estimate := result.estimate) is None:
-        return result
-    data, channels = result.problem.data, len(result.problem.data.channels)
-    whole = list(map(Site, range(channels))) if channels > 1 or result.problem.sample else []
-    searched = min(channels, _MOST_CHANNELS if seconds == math.inf else _LEADING_CHANNELS)
-    members, windows = _plan(result, pool, len(whole), searched, seconds)
-    if not members:
-        return result
-    measurement = BatchRunner(members, pool, seconds)
-    result = replace(result, tolerance=tolerance_of(result, measurement))
+    data, channels, windows = result.problem.data, len(result.problem.data.channels), plan.windows
     reader = partial(read, result.problem, measurement)
 
     # Most folds are fitted during this part, so it gets more than its sites' share.
     by_channel = sorted(reader(whole, share=0.5), key=lambda reading: -reading.value)
     if whole and not by_channel:
         return result
-    leading = [reading.site.channel for reading in by_channel[:searched]] or [0]
+    leading = [reading.site.channel for reading in by_channel[: plan.curves]] or [0]
     curves = _curves(reader, leading, windows, data.length) if windows else []
     if not (by_channel or curves):
         return result
     found: list[Peak] = []
-    if estimate.beats_chance:
+    if result.estimate and result.estimate.beats_chance:
         family = channels * len(windows)
         found = narrowed(peaks(curves, family), partial(reader, share=0.5), family)
         located = {peak.site.channel for peak in found}
@@ -80,21 +98,21 @@ def _curves(
     return max(shapes, levels, key=lambda curve: max((r.clarity for r in curve), default=0))
 
 
-def _plan(
-    result: Result, pool: WorkerPool, whole: int, searched: int, seconds: float
-) -> tuple[Members, list[Site]]:
-    """The members and the windows that the time allows. Members come before a finer curve."""
-    weights, axis = result.model.weights, result.problem.data.axis
-    fine, coarse = ([] if result.problem.sample else covering(axis, n) for n in (_FINE, _COARSE))
+def _plan(result: Result, pool: WorkerPool, whole: list[Site], seconds: float) -> _Plan:
+    """What the time allows. Members come before a finer curve."""
+    weights, data, is_log = result.model.weights, result.problem.data, bool(result.problem.sample)
+    fine, coarse = ([] if is_log else covering(data.axis, n) for n in (_FINE, _COARSE))
+    most = _MOST_CHANNELS if seconds == math.inf else _LEADING_CHANNELS
+    curves = 0 if is_log else min(len(data.channels), most)
 
     def ample(windows: list[Site]) -> Members:
-        sites = whole + searched * len(windows) + _NARROWING_SITES * bool(windows)
+        sites = len(whole) + curves * len(windows) + _NARROWING_SITES * bool(windows)
         return ample_members(weights, pool, sites, seconds)
 
     if len(members := ample(fine)) == len(weights):
-        return members, fine
-    least = whole + searched * len(coarse)
-    return ample(coarse) or cheapest_member(weights, pool, least, seconds), coarse
+        return _Plan(members, fine, curves)
+    least = len(whole) + curves * len(coarse)
+    return _Plan(ample(coarse) or cheapest_member(weights, pool, least, seconds), coarse, curves)
 
 
 def _band(data: Dataset, by_channel: Sequence[Reading], reading: Reading, site: Site) -> Band:

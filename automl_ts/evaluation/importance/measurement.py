@@ -18,10 +18,14 @@ class BatchRunner:
     """Reads cases at given sites. A member that fails or hangs is left out from then on.
 
     Under a repeatable budget it spends predicted seconds, not real ones.
+
+    Attributes:
+        was_hurried: whether any batch has been left undone for lack of time.
     """
 
     def __init__(self, members: Members, pool: WorkerPool, seconds: float) -> None:
         self.members, self._pool = members, pool
+        self.was_hurried = False
         self._price = price(members, pool)
         self._planned = 0.0
         self._respond: Callable[..., Floats] = responses
@@ -40,12 +44,14 @@ class BatchRunner:
         self._respond = work
         self._target = self._now() + share * (self._end - self._now())
         queue = self._within(len(sites)) if self._pool.budget.is_repeatable else list(self._queue)
+        self.was_hurried |= len(queue) < len(self._queue)
         done: dict[Batch, Floats] = {}
         while self.members and (failed := self._work(self.members, queue, sites, done)):
             sound = self._sound_members(failed[0], sites)
             if sound == self.members:
                 queue.remove(failed[0])
             self.members = sound
+        self.was_hurried |= bool(self.members) and not done.keys() >= set(queue)
         return [(batch, done[batch]) for batch in queue if batch in done]
 
     def _work(

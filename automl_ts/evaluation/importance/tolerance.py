@@ -19,11 +19,16 @@ _SHARE_OF_TIME = 0.25
 
 
 def tolerance_of(result: Result, measurement: BatchRunner) -> Tolerance | None:
-    """None if there was no time for it. It uses the fold models that importance needs anyway."""
-    problem = result.problem
+    """None if there was no time for it. It uses the fold models that importance needs anyway.
+
+    It takes every member: one may survive a perturbation that ruins the blend.
+    """
+    problem, members = result.problem, result.model.weights
+    if measurement.members != members:
+        return None
     perturbations = OF_SPECTRA if problem.are_spectra else OF_SERIES
     done = measurement.run(perturbations, _SHARE_OF_TIME, _answers)
-    if not done:
+    if not done or measurement.members != members:
         return None
     rows = np.concatenate([batch.rows for batch, _ in done])
     # A user's own scorer is not kept with its run.
@@ -31,8 +36,7 @@ def tolerance_of(result: Result, measurement: BatchRunner) -> Tolerance | None:
     scorer = replace(problem.scorer(rows), metric=metric, decision=result.model.decision)
     names = ["none", *(f"{one.name} of {one.size}" for one in perturbations)]
     scores = map(scorer.score, np.concatenate([outputs for _, outputs in done], axis=1))
-    weight = sum(measurement.members.values())
-    return Tolerance(metric.name, len(rows), weight, dict(zip(names, scores, strict=True)))
+    return Tolerance(metric.name, len(rows), dict(zip(names, scores, strict=True)))
 
 
 def _answers(

@@ -75,7 +75,7 @@ def cheapest_member(members: Members, pool: WorkerPool, sites: int, seconds: flo
     """None, if even that one leaves no time for the fewest cases."""
     durations = {recipe: _duration({recipe: 1.0}, pool, sites, FEWEST_CASES) for recipe in members}
     cheapest = min(durations, key=durations.__getitem__)
-    return {cheapest: 1.0} if durations[cheapest] <= seconds else {}
+    return {cheapest: members[cheapest]} if durations[cheapest] <= seconds else {}
 
 
 def _duration(team: Members, pool: WorkerPool, sites: int, cases: int) -> float:
