@@ -13,6 +13,7 @@ from automl_ts.model.pipeline import Memo, Pipeline
 from automl_ts.novelty.assessment import Assessment
 from automl_ts.novelty.detector import Detector
 from automl_ts.novelty.inspector import assess
+from automl_ts.novelty.lulls import LullLimit
 from automl_ts.plugin.provenance import Provenance
 from automl_ts.recipe import Recipe
 from automl_ts.streams.lengths import Lengths
@@ -42,6 +43,7 @@ class Ensemble:
         probe: a few made-up cases. The model file stores each member's answers for them.
         windowing: how a log is cut into windows; None for a model of whole cases.
         detector: what the training data looks like. Without it, only the schema's ranges tell.
+        lulls: how long those of a log's channels that rest at times may do so.
     """
 
     task: Task
@@ -52,6 +54,7 @@ class Ensemble:
     probe: Floats
     windowing: Windowing | None = None
     detector: Detector | None = None
+    lulls: tuple[LullLimit, ...] = ()
 
     @property
     def weights(self) -> dict[Recipe, float]:

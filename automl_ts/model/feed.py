@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
-from automl_ts.arrays import Floats, Ints
+from automl_ts.arrays import Floats, Ints, Mask
 from automl_ts.data import Stream
 from automl_ts.errors import notify
 from automl_ts.model.ensemble import Ensemble
 from automl_ts.model.logs import blank_assessment, is_too_short, judge_windows, parted, windowing_of
+from automl_ts.novelty.lulls import LullWatch
 from automl_ts.streams.live import LiveStretch
 from automl_ts.streams.timeline import Timeline
 
@@ -30,14 +31,15 @@ class _Recording:
 
     Attributes:
         chunk: its first, which knows the form of its times.
-        waiting: the numbers of its rows that have no answer yet.
+        waiting: the number of each row that has no answer yet, and what each watch said of it.
         told: the ways in which it has been unlike the training data since it was last like it.
     """
 
     name: str
     chunk: Stream
     stretch: LiveStretch
-    waiting: deque[int] = field(default_factory=deque)
+    watches: list[LullWatch]
+    waiting: deque[tuple[int, ...]] = field(default_factory=deque)
     told: set[str] = field(default_factory=set)
 
 
@@ -46,7 +48,8 @@ class Feed:
 
     Each recording's id has a stream of its own, so several sensors' rows may be interleaved. A
     break in time settles all of a recording's rows before it. Answers are indexed by their row's
-    number among all that were pushed.
+    number among all that were pushed. A channel that stands still for too long is marked only from
+    the row at which that is known.
 
     Attributes:
         delay: in rows of one recording, at the training log's rate.
@@ -99,9 +102,13 @@ class Feed:
             if name not in self._recordings:
                 sizes = values.shape[1], self._width
                 stretch = LiveStretch(self._windowing, interval, *sizes, self._judge)
-                self._recordings[name] = _Recording(name, stream, stretch)
+                watches = list(map(LullWatch, self._model.lulls))
+                self._recordings[name] = _Recording(name, stream, stretch, watches)
             own = self._recordings[name]
-            own.waiting.extend(numbers[first:end].tolist())
+            lulls = (
+                w.exceeded(values[first:end], times[first:end] / interval) for w in own.watches
+            )
+            own.waiting.extend(zip(numbers[first:end].tolist(), *lulls, strict=True))
             settled, judged = own.stretch.extend(times[first:end], values[first:end])
             frames += [self._answers(own, settled, judged)] if len(settled) else []
         return frames
@@ -114,8 +121,11 @@ class Feed:
     def _answers(
         self, own: _Recording, times: Floats, judged: Floats, too_short: bool = False
     ) -> "pd.DataFrame":
-        frame = self._frame(own.name, own.chunk.stamps(times), judged, too_short)
-        frame.index = [own.waiting.popleft() for _ in times]
+        rows = [own.waiting.popleft() for _ in times]
+        faults = np.array([(too_short, *lulls) for _, *lulls in rows], dtype=bool)
+        faults = faults.reshape(len(rows), 1 + len(own.watches))
+        frame = self._frame(own.name, own.chunk.stamps(times), judged, faults)
+        frame.index = [number for number, *_ in rows]
         for reason in frame["reason"].tolist():
             if not reason:
                 own.told.clear()
@@ -124,11 +134,10 @@ class Feed:
                 own.told.add(reason)
         return frame
 
-    def _frame(self, name: str, times: Any, judged: Floats, too_short: bool) -> "pd.DataFrame":
+    def _frame(self, name: str, times: Any, judged: Floats, faults: Mask) -> "pd.DataFrame":
         import pandas as pd
 
-        shorts = np.full(len(judged), too_short)
-        outputs, assessment = parted(self._model, self._blank, judged, shorts)
+        outputs, assessment = parted(self._model, self._blank, judged, faults)
         columns = {**self._model.task.columns(outputs), **assessment.columns()}
         return pd.DataFrame({"id": [name] * len(judged), "time": times, **columns})
 
@@ -138,4 +147,5 @@ class Feed:
         if filled := [frame for frame in frames if len(frame)]:
             return pd.concat(filled).sort_index()
         # Cut from a made-up row, its columns have the types that others can be joined to.
-        return self._frame("", [0], np.ones((1, self._width)), too_short=False)[:0]
+        faults = np.zeros((1, 1 + len(self._model.lulls)), dtype=bool)
+        return self._frame("", [0], np.ones((1, self._width)), faults)[:0]

@@ -14,6 +14,7 @@ from automl_ts.errors import UserError, notify
 from automl_ts.model.ensemble import Ensemble
 from automl_ts.novelty.assessment import Assessment
 from automl_ts.novelty.inspector import MOST_NOVELTY
+from automl_ts.novelty.lulls import lull_reasons
 from automl_ts.streams.answers import Answers
 from automl_ts.streams.events import count_events
 from automl_ts.streams.timeline import Timeline
@@ -55,12 +56,18 @@ def blank_assessment(model: Ensemble) -> Assessment:
 
 
 def parted(
-    model: Ensemble, blank: Assessment, judged: Floats, too_short: Mask
+    model: Ensemble, blank: Assessment, judged: Floats, faults: Mask
 ) -> tuple[Floats, Assessment]:
-    """The model's outputs and the assessment, from what `judge_windows` gave."""
+    """The model's outputs and the assessment, from what `judge_windows` gave.
+
+    Args:
+        faults: what no window shows by itself: a column for `TOO_SHORT`, then for each of `lulls`.
+    """
     blends, evidence = np.hsplit(judged, [model.task.width])
-    evidence = np.column_stack([evidence * ~too_short[:, None], MOST_NOVELTY * too_short])
-    return model.decision(blends), Assessment(evidence, [*blank.reasons, TOO_SHORT], blank.usual)
+    is_first = faults & (faults.cumsum(axis=1) == 1)
+    evidence = np.hstack([evidence * ~faults.any(axis=1, keepdims=True), MOST_NOVELTY * is_first])
+    reasons = [*blank.reasons, TOO_SHORT, *lull_reasons(model.lulls, model.schema.channels)]
+    return model.decision(blends), Assessment(evidence, reasons, blank.usual)
 
 
 def is_too_short(span: Floats | float, windowing: Windowing) -> Mask:
@@ -71,11 +78,18 @@ def is_too_short(span: Floats | float, windowing: Windowing) -> Mask:
 def answer_log(model: Ensemble, stream: Stream, jobs: int | None) -> Answers:
     """Stretches that are unlike the training log are named in a `NoticeWarning`."""
     windowing = windowing_of(model)
-    timeline = Timeline.of(stream.times, stream.starts, windowing.interval_of(stream))
+    interval = windowing.interval_of(stream)
+    timeline = Timeline.of(stream.times, stream.starts, interval)
     grid = windowing.grid(timeline)
     judged = windowing.outputs(grid, stream.values, partial(judge_windows, model, jobs))
     too_short = is_too_short(timeline.lasts - timeline.firsts, windowing)[grid.stretches]
-    outputs, assessment = parted(model, blank_assessment(model), judged, too_short)
+    middles = timeline.places.searchsorted(grid.centres)
+    lulls = (
+        limit.exceeded(stream.values, stream.times / interval, timeline.starts)[middles]
+        for limit in model.lulls
+    )
+    faults = np.column_stack([too_short, *lulls])
+    outputs, assessment = parted(model, blank_assessment(model), judged, faults)
     for fault, windows in assessment.by_reason().items():
         rows = np.flatnonzero(windows[grid.of_row])
         if len(rows):

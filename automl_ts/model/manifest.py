@@ -7,6 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from automl_ts.data import Schema
 from automl_ts.model.pipeline import ENGINE_STAGES
+from automl_ts.novelty.lulls import LullLimit
 from automl_ts.plugin.provenance import Provenance
 from automl_ts.streams.windowing import Windowing
 from automl_ts.tasks import Decision
@@ -75,6 +76,7 @@ class Manifest(_Record):
     stages: dict[str, StageRecord]
     probe: Value
     detector: Value = None
+    lulls: tuple[LullLimit, ...] = ()
 
     @model_validator(mode="after")
     def _check_references(self) -> Self:
@@ -87,4 +89,6 @@ class Manifest(_Record):
             raise ValueError("the members' weights do not sum to 1")
         if self.windowing and self.windowing.window != self.data_schema.length:
             raise ValueError("the window is not as long as the schema's cases")
+        if any(limit.channel >= len(self.data_schema.channels) for limit in self.lulls):
+            raise ValueError("a lull's channel is not in the schema")
         return self

@@ -60,6 +60,7 @@ def _read(archive: Archive, registry: Registry) -> Ensemble:
         components=manifest.components,
         probe=decoder.decode(manifest.probe),
         detector=manifest.detector and Detector.from_plain(decoder.decode(manifest.detector)),
+        lulls=manifest.lulls,
         windowing=manifest.windowing,
     )
     _check_sizes(model, manifest)

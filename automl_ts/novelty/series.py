@@ -20,6 +20,12 @@ _RESOLUTION = 0.01
 _CASES_PER_CLUSTER, _CLUSTERS_PER_CLASS, _AMPLE_CLUSTERS = 15, 4, 16
 # Channels are suspected of being swapped with those this near, as the axes of one sensor are.
 _SWAP_REACH = 2
+_KINDS = (
+    "an unusual level",
+    "unusual variation",
+    "an unfamiliar shape",
+    "what may be a flipped sign",
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,21 +92,23 @@ class SeriesProfile(Profile):
             values.append(np.sqrt(totals.min(axis=1).clip(0)))
             causes.append(1 + first * count + nearest.argmax(axis=0))
         gains = self._gains_if_mended(X, squares)
-        # A fault is named only if mending it removes most of what is unusual.
-        is_mended = 2 * gains.max(axis=0) > values[-1] ** 2 - features[0].size
+        # A fault is named only if mending it removes most of what is unusual, and leaves an
+        # ordinary case. The squared distance of one of those is about its number of features.
+        gain, ordinary = gains.max(axis=0), features[0].size
+        is_mended = values[-1] ** 2 - gain < ordinary + np.minimum(gain, ordinary)
         fault = np.where(is_mended, 1 + 3 * count + gains.argmax(axis=0), causes[-1])
         # White noise can lie amid the clusters, so it needs a measure of its own.
         correlations = 1 - np.exp(2 * features[:, :, -len(_LAGS) :]) / 2
         whiteness = -np.log(np.square(correlations).mean(axis=(1, 2)) + _RESOLUTION**2)
         return Measures(
-            np.column_stack([*values, gains.max(axis=0), whiteness]),
+            np.column_stack([*values, gain, whiteness]),
             np.column_stack([*causes, fault, np.zeros_like(fault)]),
         )
 
     def reasons(self, channels: Sequence[str]) -> list[str]:
-        kinds = ("an unusual level", "unusual variation", "an unfamiliar shape", "a flipped sign")
-        swaps = [f"{channels[i]!r} and {channels[j]!r} swapped" for i, j in _pairs(len(channels)).T]
-        located = [reason for kind in kinds for reason in in_channels(kind, channels)]
+        pairs = (f"{channels[i]!r} and {channels[j]!r}" for i, j in _pairs(len(channels)).T)
+        swaps = [f"what may be a swap of {pair}" for pair in pairs]
+        located = [reason for kind in _KINDS for reason in in_channels(kind, channels)]
         return ["little but noise", *located, *swaps]
 
     def _gains_if_mended(self, X: Floats, squares: Floats) -> Floats:

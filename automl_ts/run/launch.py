@@ -32,7 +32,7 @@ from automl_ts.search.refit import Refitter
 from automl_ts.search.space import Space
 from automl_ts.settings import Settings
 from automl_ts.tasks.lookup import check_suits
-from automl_ts.training.familiarity import with_detector
+from automl_ts.training.familiarity import familiarised
 from automl_ts.training.problem import Problem
 from automl_ts.trial import Progress, Trial
 from automl_ts.workers import Workers, open_workers
@@ -61,6 +61,7 @@ def fit(
     budget = budget_of(settings.budget, clock or Clock(), reports=out is not None)
     with ExitStack() as stack:
         workers = stack.enter_context(workers or open_workers(settings, data.values.nbytes))
+        data = _as_asked(data, settings)
         problem = _problem(data, settings, cognition)
         check_suits(problem.task, problem.metric.name)
         settings = replace(settings, metric=problem.metric.name)
@@ -90,7 +91,7 @@ def fit(
             resume_clock(folder, history, budget)
         pool = WorkerPool(workers, problem, Catalog(specs), budget, settings.device)
         run = _Run(settings, registry, components, history, pool, folder)
-        result = with_intervals(run.to_result())
+        result = with_intervals(run.to_result(data))
         if folder:
             result = run.keep(result, folder)
         workers.close()
@@ -103,16 +104,21 @@ def fit(
         return result
 
 
-def _problem(
-    data: Dataset | Stream, settings: Settings, cognition: Dataset | float | None
-) -> Problem:
+def _as_asked(data: Dataset | Stream, settings: Settings) -> Dataset | Stream:
+    """A window or a step makes a stream of whole recordings."""
     if isinstance(data, Dataset) and (settings.window or settings.step):
         if data.roles.spectral or data.roles.layout not in ("long", "folder"):
             raise UserError(
                 "A window and a step are for logs and recordings, but this data was read as whole "
                 "cases. If each row is a moment, read it with --layout stream."
             )
-        data = Stream.of(data)
+        return Stream.of(data)
+    return data
+
+
+def _problem(
+    data: Dataset | Stream, settings: Settings, cognition: Dataset | float | None
+) -> Problem:
     if isinstance(data, Dataset):
         metric = settings.scorer or settings.metric
         return Problem.of(
@@ -142,7 +148,7 @@ class _Run:
     pool: WorkerPool
     folder: RunFolder | None
 
-    def to_result(self) -> Result:
+    def to_result(self, data: Dataset | Stream) -> Result:
         history, problem = self.history, self.history.problem
         portfolio = portfolio_for(problem, self.registry)
         if self.settings.scope.max_variables:
@@ -157,7 +163,7 @@ class _Run:
             else:
                 stopped = "no case could be held out"
                 members = unvalidated_members(refitter, portfolio)
-            model = with_detector(assemble(members, problem, self.components), problem)
+            model = familiarised(assemble(members, problem, self.components), problem, data)
             model = tuner.tuned(with_smoothing(model, problem, history.trials), history.trials)
             expected, point = tuner.expected(model, history)
         finally:

@@ -4,22 +4,43 @@ from dataclasses import replace
 
 import numpy as np
 
+from automl_ts.data import Dataset, Stream
 from automl_ts.model import Model
 from automl_ts.model.invariance import invariance_of
 from automl_ts.model.prepare import middle
+from automl_ts.novelty.detector import Detector
 from automl_ts.novelty.learning import learn
+from automl_ts.novelty.lulls import LullLimit
 from automl_ts.novelty.series import SeriesProfile
 from automl_ts.novelty.spectra import SpectraProfile
+from automl_ts.streams.timeline import Timeline
 from automl_ts.training.problem import Problem
 
 
-def with_detector(model: Model, problem: Problem) -> Model:
+def familiarised(model: Model, problem: Problem, data: Dataset | Stream) -> Model:
+    """`data` is what the problem was made from. Of a log, the problem keeps only some windows."""
+    model = replace(model, detector=_detector(model, problem))
+    return replace(model, lulls=_lull_limits(model, data)) if isinstance(data, Stream) else model
+
+
+def _detector(model: Model, problem: Problem) -> Detector | None:
     pipelines = [member.pipeline for member in model.members]
-    detector = learn(
+    return learn(
         SpectraProfile if problem.are_spectra else SeriesProfile,
         middle(problem.data, model.windowing.window if model.windowing else None),
         problem.y if len(model.classes) else np.zeros(len(problem.y), dtype=int),
         problem.splits,
         invariance_of(pipelines, model.schema.conform(model.probe)),
     )
-    return replace(model, detector=detector)
+
+
+def _lull_limits(model: Model, log: Stream) -> tuple[LullLimit, ...]:
+    """For the channels that rest for whole windows. In the others, the range rules see a fault."""
+    assert model.windowing
+    interval = model.windowing.interval
+    starts = Timeline.of(log.times, log.starts, interval).starts
+    return tuple(
+        LullLimit.of(channel, log.values, log.times / interval, starts)
+        for channel, seen in enumerate(model.schema.envelopes)
+        if seen.least_spread == 0 and seen.low < seen.high
+    )

@@ -94,13 +94,20 @@ def test_a_spectrum_is_marked_with_its_reason(spectra, change, reason):
     ("change", "reason"),
     [
         (lambda X: X + np.array([[0], [0], [0.5]]), "an unusual level in 'channel 3'"),
-        (lambda X: X * np.array([[-1], [1], [1]]), "a flipped sign in 'channel 1'"),
-        (lambda X: X[:, [1, 0, 2]], "'channel 1' and 'channel 2' swapped"),
+        (lambda X: X * np.array([[-1], [1], [1]]), "what may be a flipped sign in 'channel 1'"),
+        (lambda X: X[:, [1, 0, 2]], "what may be a swap of 'channel 1' and 'channel 2'"),
         (lambda X: X * np.array([[1], [1], [5]]), "unusual variation in 'channel 3'"),
     ],
 )
 def test_a_sensor_case_is_marked_with_its_reason(sensor, change, reason):
     assert commonest_reason(sensor(change(movements(60, seed=1)[0])), 0.8) == reason
+
+
+def test_no_swap_is_named_where_undoing_it_would_leave_an_odd_case(sensor):
+    X = movements(60, seed=1)[0][:, [1, 0, 2]] + np.array([[0], [0], [0.5]])
+    assessment = sensor(X)
+    assert assessment.is_marked.all()
+    assert not any("swap" in reason for reason in assessment.by_reason())
 
 
 def test_shuffled_samples_are_marked(sensor):
