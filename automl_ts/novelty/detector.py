@@ -43,7 +43,7 @@ class Detector:
         """Each case's novelty, and its cause as a place in `reasons`."""
         with np.errstate(over="ignore", invalid="ignore"):
             features = self.profile.features(data, self.units, self.ignored)
-            values, causes = self.profile.measures(features)
+            values, causes = self.profile.measures(features, self.units, self.ignored)
         # Only values so large that their squares overflow give NaN.
         scores = np.nan_to_num((values - self.medians) / self.scales, nan=np.inf)
         novelty = scores.max(axis=1).clip(0)

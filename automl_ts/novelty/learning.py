@@ -41,7 +41,9 @@ def learn(
     def profile(some: Ints) -> Profile:
         return kind.of(features[some], np.unique(classes[some], return_inverse=True)[1], ignored)
 
-    measures = np.vstack([profile(f.trained).measures(features[f.held_out]).values for f in folds])
+    measures = np.vstack(
+        [profile(f.trained).measures(features[f.held_out], units, ignored).values for f in folds]
+    )
     medians, scales = np.median(measures, axis=0), _tail_widths(measures)
     scores = ((measures - medians) / scales).max(axis=1)
     limit = max(_limit(scores), 1.0)

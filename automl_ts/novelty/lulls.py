@@ -16,7 +16,7 @@ from automl_ts.novelty.profile import in_channels
 
 # A channel stands still while it keeps to one of this many parts of its range in training.
 _BANDS = 200
-_MARGIN = 1.5
+_MARGIN = 2
 
 
 class LullLimit(BaseModel):

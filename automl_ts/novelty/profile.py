@@ -44,7 +44,7 @@ class Profile(ABC):
         return cls(**state)
 
     @abstractmethod
-    def measures(self, features: Floats) -> Measures:
+    def measures(self, features: Floats, units: Floats, ignored: Invariance) -> Measures:
         """Each rises with novelty, on a scale of its own."""
 
     @abstractmethod

@@ -14,7 +14,7 @@ from automl_ts.novelty.profile import Invariance, Measures, Profile, in_channels
 _LAGS = (1, 3, 9)
 # A channel's features: level, skew and trend, which a flip negates; spread; roughness at each lag.
 _LEVEL, _SHAPE, _VARIATION = slice(0, 1), slice(1, 3), slice(3, None)
-_ODD, _ALL = slice(0, 3), slice(None)
+_ODD, _SPREAD, _ALL = slice(0, 3), slice(3, 4), slice(None)
 # No feature is taken to be steadier than this. All are logarithms, or relative to a spread.
 _RESOLUTION = 0.01
 _CASES_PER_CLUSTER, _CLUSTERS_PER_CLASS, _AMPLE_CLUSTERS = 15, 4, 16
@@ -80,7 +80,7 @@ class SeriesProfile(Profile):
         shape = (*features.shape[1:], -1)
         return cls(means.T.reshape(shape), variances.T.reshape(shape), sizes)
 
-    def measures(self, features: Floats) -> Measures:
+    def measures(self, features: Floats, units: Floats, ignored: Invariance) -> Measures:
         X, count, cases = features.swapaxes(0, 1), features.shape[1], np.arange(len(features))
         parts = [self._squares(X, slice(None), kinds) for kinds in (_LEVEL, _VARIATION, _SHAPE)]
         squares = parts[0] + parts[1] + parts[2]
@@ -91,7 +91,7 @@ class SeriesProfile(Profile):
             nearest = np.concatenate([part[:, cases, totals.argmin(axis=1)] for part in some])
             values.append(np.sqrt(totals.min(axis=1).clip(0)))
             causes.append(1 + first * count + nearest.argmax(axis=0))
-        gains = self._gains_if_mended(X, squares)
+        gains = self._gains_if_mended(X, squares, np.ones_like(units) if ignored.gain else units)
         # A fault is named only if mending it removes most of what is unusual, and leaves an
         # ordinary case. The squared distance of one of those is about its number of features.
         gain, ordinary = gains.max(axis=0), features[0].size
@@ -111,13 +111,14 @@ class SeriesProfile(Profile):
         located = [reason for kind in _KINDS for reason in in_channels(kind, channels)]
         return ["little but noise", *located, *swaps]
 
-    def _gains_if_mended(self, X: Floats, squares: Floats) -> Floats:
+    def _gains_if_mended(self, X: Floats, squares: Floats, units: Floats) -> Floats:
         """(faults, cases): twice the log likelihood ratio of each flip, then of each swap."""
         costs = squares.sum(axis=0) + np.log(self.variances).sum(axis=(0, 1))
         costs -= 2 * np.log(self.sizes)
         flips = self._squares(-X, slice(None), _ODD) - self._squares(X, slice(None), _ODD)
         one, other = _pairs(len(X))
-        swaps = self._squares(X[one], other, _ALL) + self._squares(X[other], one, _ALL)
+        swaps = self._squares(_rescaled(X[one], units[one] / units[other]), other, _ALL)
+        swaps += self._squares(_rescaled(X[other], units[other] / units[one]), one, _ALL)
         changes = np.concatenate([flips, swaps - squares[one] - squares[other]])
         return np.asarray(costs.min(axis=1) - (costs + changes).min(axis=2))
 
@@ -126,6 +127,14 @@ class SeriesProfile(Profile):
         means, weights = self.means[channels, kinds], 1 / self.variances[channels, kinds]
         X, constant = X[:, :, kinds], (means**2 * weights).sum(axis=1, keepdims=True)
         return np.asarray(X**2 @ weights - 2 * X @ (means * weights) + constant)
+
+
+def _rescaled(X: Floats, ratios: Floats) -> Floats:
+    """The features, as (channels, cases, features), of series that are `ratios` times as large."""
+    X, ratios = X.copy(), ratios[:, :, None]
+    X[:, :, _LEVEL] *= ratios
+    X[:, :, _SPREAD] += np.log(ratios)
+    return X
 
 
 def _dot(a: Floats, b: Floats) -> Floats:

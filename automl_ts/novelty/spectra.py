@@ -73,7 +73,7 @@ class SpectraProfile(Profile):
     def from_plain(cls, state: dict[str, Any]) -> Self:
         return cls(Cloud(**state["curves"]), Cloud(**state["derivatives"]), state["changes"])
 
-    def measures(self, features: Floats) -> Measures:
+    def measures(self, features: Floats, units: Floats, ignored: Invariance) -> Measures:
         residuals = self.curves.residuals(_flat(features))
         distance = self.curves.distances(residuals)
         rough = self.derivatives.distances(self.derivatives.residuals(_flat(np.diff(features))))

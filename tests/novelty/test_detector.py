@@ -110,6 +110,13 @@ def test_no_swap_is_named_where_undoing_it_would_leave_an_odd_case(sensor):
     assert not any("swap" in reason for reason in assessment.by_reason())
 
 
+def test_a_swap_is_of_the_values_and_not_of_their_shares_of_each_channels_unit():
+    units, (X, classes) = np.array([[1], [3], [1]]), movements(300)
+    judge, new = judge_of(SeriesProfile, X * units, classes), movements(60, seed=1)[0]
+    assert "swap" in commonest_reason(judge((new * units)[:, [1, 0, 2]]), 0.8)
+    assert not any("swap" in reason for reason in judge(new[:, [1, 0, 2]] * units).by_reason())
+
+
 def test_shuffled_samples_are_marked(sensor):
     X = np.random.default_rng(0).permuted(movements(60, seed=1)[0], axis=2)
     assert sensor(X).is_marked.all()

@@ -28,10 +28,10 @@ def model(fit_recipes, tmp_path_factory):
     return load(path)
 
 
-def test_the_limit_is_half_as_long_again_as_the_longest_lull():
+def test_the_limit_is_twice_the_longest_lull():
     values = np.array([[0, 100, 7, 7, np.nan, 7, 7, 200, 200, 200, 200, 200, 200]]).T
     limit = LullLimit.of(0, values, np.arange(13.0), starts=np.array([0, 10, 13]))
-    assert (limit.band, limit.longest) == (1, 6)
+    assert (limit.band, limit.longest) == (1, 8)
 
 
 def test_a_whole_log_is_marked_from_the_start_of_a_lull_and_a_live_one_once_it_is_too_long():
@@ -65,5 +65,5 @@ def test_a_dead_sensor_and_a_larger_unit_are_marked_though_each_window_is_like_a
 def test_a_feed_tells_of_a_dead_sensor(model, notices):
     log, feed = room(3, seed=1).assign(light=0.0), model.feed()
     rows = pd.concat([*(feed.push(log[n : n + 70]) for n in range(0, 300, 70)), feed.close()])
-    assert rows.index[rows["reason"] == REASON].tolist() == list(range(89, 300))
+    assert rows.index[rows["reason"] == REASON].tolist() == list(range(119, 300))
     assert sum(REASON in notice for notice in notices()) == 1
