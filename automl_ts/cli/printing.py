@@ -14,8 +14,7 @@ from automl_ts.evaluation.concerns import concerns
 from automl_ts.evaluation.held_out import HeldOut
 from automl_ts.evaluation.result import Result
 from automl_ts.evaluation.summary import summary
-from automl_ts.report import kept
-from automl_ts.report.descriptions import importance_caveat, windowing_in_words
+from automl_ts.report.descriptions import importance_caveat, variables_in_words, windowing_in_words
 from automl_ts.tasks.class_scores import class_table
 from automl_ts.terminal import raw
 
@@ -83,14 +82,9 @@ def print_findings(result: Result) -> None:
 
 
 def _variables(result: Result) -> str:
-    data, (member,) = result.problem.data, result.model.members
-    lines = [f"The model has {counted(member.pipeline.variables, 'variable')}."]
-    for variable in filter(lambda variable: variable.rank, kept(result)):
-        ends = " to ".join(dict.fromkeys(f"{end:g}" for end in (variable.start, variable.end)))
-        place = f"{data.axis_name} {ends} {data.axis_unit}".strip()
-        parts = variable.channel if len(data.channels) > 1 else "", place, variable.band
-        lines.append(f"{variable.rank:4}. {', '.join(filter(None, parts))}")
-    return "\n".join(lines)
+    (member,) = result.model.members
+    lines = (f"{rank:4}. {place}" for rank, place in enumerate(variables_in_words(result), 1))
+    return "\n".join([f"The model has {counted(member.pipeline.variables, 'variable')}.", *lines])
 
 
 def _leaderboard(result: Result) -> Table:

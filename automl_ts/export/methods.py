@@ -1,18 +1,18 @@
 """A run as a paper's methods paragraph, with the works to cite."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 from automl_ts.data.wording import counted
 from automl_ts.evaluation.concerns import concerns
 from automl_ts.evaluation.result import Result
+from automl_ts.export.search import search_in_words
 from automl_ts.model.wording import method_of
-from automl_ts.plugin import Method, Spec
-from automl_ts.report.descriptions import command, importance_caveat, windowing_in_words
+from automl_ts.plugin import Method
+from automl_ts.plugin.catalog import Catalog
+from automl_ts.report.descriptions import importance_caveat, variables_in_words, windowing_in_words
+from automl_ts.report.repeating import command
+from automl_ts.streams.sample import Sample
 
-_AKIBA = (
-    "Akiba, Sano, Yanase, Ohta and Koyama (2019). Optuna: a next-generation hyperparameter "
-    "optimization framework. KDD, 2623-2631."
-)
 _CARUANA = (
     "Caruana, Niculescu-Mizil, Crew and Ksikes (2004). Ensemble selection from libraries of "
     "models. ICML."
@@ -28,11 +28,11 @@ _OPTIMISM = (
 _MOST_CLASSES = 12
 
 
-def methods(result: Result, catalog: Mapping[str, Spec]) -> str:
+def methods(result: Result, catalog: Catalog) -> str:
     """The paragraph, its numbered references, the run's concerns and its command."""
     sentences = [
         *_data(result),
-        *_search(result),
+        *_search(result, catalog),
         *_model(result, catalog),
         *_estimate(result),
         *_importance(result),
@@ -48,7 +48,7 @@ def methods(result: Result, catalog: Mapping[str, Spec]) -> str:
         "Methods": [" ".join(map(cited, sentences))],
         "Works to cite": [f"[{number}] {work}" for number, work in enumerate(works, 1)],
         "To consider before publishing": list(filter(None, doubts)),
-        "To repeat this run": list(filter(None, [command(result)])),
+        "To repeat this run": _repeating(result),
     }
     return "\n".join("\n".join([title, "", *lines, ""]) for title, lines in blocks.items() if lines)
 
@@ -56,8 +56,8 @@ def methods(result: Result, catalog: Mapping[str, Spec]) -> str:
 def _data(result: Result) -> Iterator[Method]:
     facts = result.problem.facts
     channels = f" in {counted(facts.channels, 'channel')}" * (facts.channels > 1)
-    if result.problem.sample:
-        shape = f"{counted(facts.cases, 'continuous recording')}{channels}"
+    if sample := result.problem.sample:
+        shape = f"{counted(facts.cases, 'continuous recording')}{channels}, {_sampling(sample)}"
     else:
         first, last = facts.axis_range
         axis = f"{facts.axis_name} {first:g} to {last:g} {facts.axis_unit}".rstrip()
@@ -81,29 +81,36 @@ def _data(result: Result) -> Iterator[Method]:
         yield Method(f"Gaps ({counted(facts.gaps, 'value')}) were filled by linear interpolation")
 
 
-def _search(result: Result) -> Iterator[Method]:
+def _sampling(sample: Sample) -> str:
+    match sample.facts.axis_name:
+        case "row":
+            return "without times"
+        case "seconds":
+            return f"sampled every {sample.interval:g} s"
+        case column:
+            return f"sampled at intervals of {sample.interval:g} in the column {column}"
+
+
+def _search(result: Result, catalog: Catalog) -> Iterator[Method]:
     problem, splits, versions = result.problem, result.problem.splits, result.versions
     software = f"automl-ts {versions['automl-ts']} (Python {versions['python']}"
     yield Method(f"Models were fitted with {software}, seed {result.settings.seed})")
     if not result.estimate:
         return
-    compared = [trial for trial in result.trials if trial.is_selectable]
-    sampled = sum(trial.source == "search" for trial in compared)
+    yield from search_in_words(result, catalog)
+    compared = sum(trial.is_selectable for trial in result.trials)
     held_out = counted(len(splits.scored), "held-out window" if problem.sample else "held-out case")
     folds = f"in {counted(len(splits), 'fold')}" if len(splits) > 1 else "in one validation set"
     yield Method(
-        f"It compared {counted(len(compared), 'pipeline')}"
-        + f", {sampled} of them proposed by Optuna," * bool(sampled)
-        + f" by {problem.metric.losses.label} on {held_out} "
-        f"({counted(problem.units, 'independent unit')}) {folds}",
-        (_AKIBA,) * bool(sampled),
+        f"The search compared {counted(compared, 'pipeline')} by {problem.metric.losses.label} on "
+        f"{held_out} ({counted(problem.units, 'independent unit')}) {folds}"
     )
     yield Method(splits.reason)
     if problem.units < len(splits.scored) and not problem.sample:
         yield Method("Cases that depend on each other were held out together")
 
 
-def _model(result: Result, catalog: Mapping[str, Spec]) -> Iterator[Method]:
+def _model(result: Result, catalog: Catalog) -> Iterator[Method]:
     members = result.model.members
     if len(members) == 1:
         own = method_of(members[0].pipeline, catalog)
@@ -119,6 +126,10 @@ def _model(result: Result, catalog: Mapping[str, Spec]) -> Iterator[Method]:
         for number, member in enumerate(members, 1):
             own = method_of(member.pipeline, catalog)
             yield Method(f"Pipeline {number} (weight {member.weight:.3g}): {own.words}", own.works)
+    if most := result.settings.scope.max_variables:
+        yield Method(f"It was limited to {counted(most, 'variable')}, chosen within each fold")
+        if places := variables_in_words(result):
+            yield Method(f"On all the training data it kept, the best first: {'; '.join(places)}")
     if windowing := windowing_in_words(result):
         yield Method(windowing.replace("It reads", "The model reads", 1))
 
@@ -144,3 +155,11 @@ def _importance(result: Result) -> Iterator[Method]:
             "and taking the covariance of the model's answer with the target; its 95% intervals "
             "count dependent cases once"
         )
+
+
+def _repeating(result: Result) -> list[str]:
+    if (line := command(result)) is None:
+        return ["No command can state this run's Python objects. Keep the script that fitted it."]
+    timed = "What fits a budget depends on the machine. --trials without --budget repeats exactly."
+    names = "Put your own files, folders or shares in place of the words in capitals."
+    return [*[timed] * bool(result.settings.budget), names, line]

@@ -9,12 +9,16 @@ import numpy as np
 from automl_ts.evaluation.held_out import HeldOut, decided
 from automl_ts.evaluation.residuals import Residuals
 from automl_ts.evaluation.result import Band, Result
+from automl_ts.export.search import space_rows
+from automl_ts.plugin.catalog import Catalog
+from automl_ts.report.charts import best_by_size
+from automl_ts.report.coefficients import kept
 from automl_ts.report.explanations import linear_members
 
 Columns: TypeAlias = dict[str, list[Any]]
 
 
-def tables(result: Result) -> dict[str, Columns]:
+def tables(result: Result, catalog: Catalog) -> dict[str, Columns]:
     """By name. A table that this run has nothing for is left out."""
     found = {
         "estimate": _columns([asdict(result.estimate)] if result.estimate else []),
@@ -24,6 +28,17 @@ def tables(result: Result) -> dict[str, Columns]:
         "channels": _bands(result.channel_importance if result.importance_curve else ()),
         "bands": _bands(result.importance if result.importance and result.importance_curve else ()),
         "coefficients": _columns(_coefficients(result)),
+        "variables": _columns(asdict(one) | {"member": one.member + 1} for one in kept(result)),
+        "sizes": _columns(
+            {
+                "at_most": most,
+                "variables": best.variables,
+                "score": best.score,
+                "trial": best.number,
+            }
+            for most, best in best_by_size(result).items()
+        ),
+        "space": _columns(space_rows(result, catalog)),
         "leaderboard": _columns(result.leaderboard()),
     }
     return {name: columns for name, columns in found.items() if columns}

@@ -16,7 +16,7 @@ from automl_ts.evaluation.result import Result
 from automl_ts.export.methods import methods
 from automl_ts.export.tables import tables
 from automl_ts.plugin.registry import Registry
-from automl_ts.report import plots
+from automl_ts.report import plots, repeating
 from automl_ts.report.sources import open_result
 from automl_ts.run.reporting import report, with_importance
 
@@ -41,7 +41,9 @@ def export_run(run: Any, out: str | PathLike[str], plugins: Iterable[object] = (
         is_folder = isinstance(run, str | PathLike)
         result = report(Path(run), registry) if is_folder else with_importance(result, registry)
     files = {"methods.txt": methods(result, catalog).encode(), **_figures(result)}
-    for name, columns in tables(result).items():
+    if study := repeating.study_file(result.settings):
+        files[repeating.STUDY_FILE] = study.encode()
+    for name, columns in tables(result, catalog).items():
         text = csv_text(columns, zip(*columns.values(), strict=True))
         files[f"{name}.csv"] = for_excel(text, anywhere=True).encode()
     try:

@@ -6,15 +6,19 @@ import numpy as np
 
 from automl_ts.arrays import Floats, Ints
 from automl_ts.data import Dataset
+from automl_ts.data.wording import shortened
 from automl_ts.evaluation.importance.windows import segments
 from automl_ts.evaluation.result import Result
-from automl_ts.report.chart import GREY, PALETTE, Line, Shade
+from automl_ts.report.chart import GREY, PALETTE, Chart, Line, Shade
 from automl_ts.splits import subsample
+from automl_ts.streams.sample import Sample
 
 MOST_CLASSES = 60
 # Ribbons hide one another when there are more classes than this.
 _MOST_RIBBONS = 4
+_LONGEST_TARGET = 24
 _WHOLE_AXIS_STRENGTH = 0.25
+_DATE_UNITS = {"days": 86400, "hours": 3600, "minutes": 60, "seconds": 1}
 
 
 def leading_channels(result: Result) -> list[int]:
@@ -27,6 +31,40 @@ def leading_channels(result: Result) -> list[int]:
 
 def axis_label(data: Dataset) -> str:
     return f"{data.axis_name} ({data.axis_unit})" if data.axis_unit else data.axis_name
+
+
+def time_unit(sample: Sample, rows: float) -> tuple[str, float]:
+    """The name of a unit that suits this many rows of a log, and the length of a row in it."""
+    name = sample.facts.axis_name
+    if name != "seconds":
+        return "rows" if name == "row" else name, sample.interval
+    name = next((n for n, size in _DATE_UNITS.items() if rows * sample.interval > 3 * size), name)
+    return name, sample.interval / _DATE_UNITS[name]
+
+
+def in_time_units(result: Result, chart: Chart) -> Chart:
+    """A chart along a log's window, in a unit that suits its length. Any other is left as it is."""
+    if (sample := result.problem.sample) is None:
+        return chart
+    unit, per_row = time_unit(sample, result.problem.data.length)
+    scale = per_row / sample.interval
+    return replace(
+        chart,
+        x_label=f"{unit} from the window's centre",
+        lines=[replace(line, x=scale * line.x) for line in chart.lines],
+        shades=tuple(replace(s, start=scale * s.start, end=scale * s.end) for s in chart.shades),
+        reach=tuple(scale * x for x in chart.reach),
+    )
+
+
+def target_name(result: Result) -> str:
+    return shortened(result.problem.data.roles.label or "target", _LONGEST_TARGET)
+
+
+def category_names(result: Result) -> list[str]:
+    """Of the classes; or of the thirds of a target's range, which mean nothing without its name."""
+    names = result.problem.task.categories(result.problem.y)[1]
+    return names if len(result.model.classes) else [f"{target_name(result)} {n}" for n in names]
 
 
 def band_shades(result: Result, channel: str) -> tuple[Shade, ...]:
@@ -85,7 +123,7 @@ def _by_size(result: Result) -> list[int]:
 
 def class_lines(result: Result, x: Floats, series: Floats, y: Ints, points: int) -> list[Line]:
     """The largest classes in colour, over the rest in grey. A ribbon spans one deviation."""
-    axis, names = result.problem.data.axis, result.problem.task.categories(result.problem.y)[1]
+    axis, names = result.problem.data.axis, category_names(result)
     largest, coloured = _by_size(result), colours(result)
     x, series = thinned(axis, x, series, points)
     lines = []

@@ -1,7 +1,7 @@
 """The charts of a run. Their size is bounded, however large the data."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -18,12 +18,14 @@ from automl_ts.report.axis import (
     axis_label,
     band_shades,
     class_lines,
+    in_time_units,
     leading_channels,
     nanmean,
     sample,
 )
 from automl_ts.report.chart import GREY, PALETTE, Chart, Line, Shade
 from automl_ts.report.coefficients import Coefficient, trace
+from automl_ts.trial import Trial
 
 _MOST_CHANNELS, _MOST_BANDS = 12, 16
 _MOST_POINTS, _MOST_POINTS_IN_ALL = 500, 60_000
@@ -44,7 +46,8 @@ def class_curves(result: Result) -> list[Chart]:
     for channel in channels:
         name = data.channels[channel]
         lines = class_lines(result, data.axis, data.values[:, channel], y, points)
-        charts.append(Chart(name, axis_label(data), lines, band_shades(result, name)))
+        chart = Chart(name, axis_label(data), lines, band_shades(result, name), y_label="signal")
+        charts.append(in_time_units(result, chart))
     if len(data.channels) > 1:
         return charts
     (chart,) = charts
@@ -53,7 +56,9 @@ def class_curves(result: Result) -> list[Chart]:
     each, every = result.problem.task.category_labels
     return [
         replace(chart, title=f"Mean of each {each}"),
-        replace(chart, title=f"Less the mean of all {every}", lines=contrasts),
+        replace(
+            chart, title=f"Less the mean of all {every}", lines=contrasts, y_label="difference"
+        ),
     ]
 
 
@@ -80,7 +85,8 @@ def calibration(held_out: HeldOut) -> Chart:
         Line(confidence, right, PALETTE[0]),
         Line(confidence, right, PALETTE[0], "this model", "dots"),
     ]
-    return Chart("Calibration: share that was right", "probability given to the answer", lines)
+    x_label = "probability given to the answer"
+    return Chart("Calibration, held out", x_label, lines, y_label="share that was right")
 
 
 def roc(held_out: HeldOut, colours: Mapping[int, str]) -> Chart:
@@ -91,7 +97,7 @@ def roc(held_out: HeldOut, colours: Mapping[int, str]) -> Chart:
         if curve := curves.get(name := held_out.classes[code]):
             label = f"{shortened(name, 18)} (AUC {curve.area:.3f})"
             lines.append(Line(curve.false, curve.true, colour, label))
-    return Chart("ROC", "false positive rate", lines, y_label="true positive rate")
+    return Chart("ROC, held out", "false positive rate", lines, y_label="true positive rate")
 
 
 def progress(result: Result) -> Chart | None:
@@ -108,31 +114,43 @@ def progress(result: Result) -> Chart | None:
         Line(np.repeat(seconds, 2)[1:], np.repeat(best, 2)[:-1], PALETTE[0], "least so far"),
         Line(seconds[chosen], losses[chosen], PALETTE[1], "members", "dots"),
     ]
-    return Chart(f"Validation loss ({result.problem.metric.losses.label})", "seconds", lines)
+    title = f"Validation loss ({result.problem.metric.losses.label})"
+    return Chart(title, "seconds since the start", lines, y_label="loss")
 
 
 def sizes(result: Result) -> Chart | None:
     """The score against the number of variables; None unless rankers kept several small numbers."""
-    most = result.settings.scope.max_variables or _MOST_VARIABLES
-    ranked = sorted(
-        (t for t in result.trials if t.is_selectable and t.recipe.ranker),
-        key=lambda trial: (trial.variables, trial.rank),
-    )
-    counts, scores = np.array([(t.variables, t.score) for t in ranked], float).reshape(-1, 2).T
-    small = counts <= most
-    tried = np.unique(counts[small])
-    if len(tried) < _LEAST_SIZES:
+    if len(best := best_by_size(result)) < _LEAST_SIZES:
         return None
-    losses = np.array([trial.rank[0] for trial in ranked])
-    best = [losses[counts <= count].argmin() for count in tried]
-    chosen = small & [trial.recipe in result.model.weights for trial in ranked]
+
+    def dots(trials: Iterable[Trial], colour: str, label: str) -> Line:
+        x, y = np.array([(t.variables, t.score) for t in trials], float).reshape(-1, 2).T
+        return Line(x, y, colour, label, "dots")
+
+    small, metric = _small_trials(result), result.problem.metric.label
+    scores = np.array([trial.score for trial in best.values()])
     lines = [
-        Line(counts[small], scores[small], GREY, "other trials", "dots"),
-        Line(tried, scores[best], PALETTE[0], "least loss with at most so many"),
-        Line(counts[chosen], scores[chosen], PALETTE[1], "in the model", "dots"),
+        dots(small, GREY, "other trials"),
+        Line(np.array([*best], float), scores, PALETTE[0], "best with at most so many"),
+        dots((t for t in small if t.recipe in result.model.weights), PALETTE[1], "in the model"),
     ]
-    title = f"Validation {result.problem.metric.label} by number of variables"
-    return Chart(title, "variables", [line for line in lines if len(line.x)])
+    title = f"Validation {metric} by number of variables"
+    return Chart(title, "variables", [line for line in lines if len(line.x)], y_label=metric)
+
+
+def best_by_size(result: Result) -> dict[int, Trial]:
+    """For each small number of variables that was tried, the least loss with at most so many."""
+    small = _small_trials(result)
+    return {
+        count: min((t for t in small if (t.variables or 0) <= count), key=lambda t: t.rank)
+        for count in sorted({trial.variables or 0 for trial in small})
+    }
+
+
+def _small_trials(result: Result) -> list[Trial]:
+    most = result.settings.scope.max_variables or _MOST_VARIABLES
+    ranked = (trial for trial in result.trials if trial.is_selectable and trial.recipe.ranker)
+    return [trial for trial in ranked if (trial.variables or 0) <= most]
 
 
 def _band_charts(result: Result, branch: FittedBranch, kept: Sequence[Coefficient]) -> list[Chart]:
@@ -162,7 +180,9 @@ def _band_charts(result: Result, branch: FittedBranch, kept: Sequence[Coefficien
         ranges = [(c.start, c.end) for c in kept if (c.channel, c.band) == (name, band)]
         title = f"{name}: {band}" if len(data.channels) > 1 else band
         ends = (axis[0], axis[-1])
-        charts.append(Chart(title, axis_label(data), lines, _merged(ranges, half_step), ends))
+        shades = _merged(ranges, half_step)
+        chart = Chart(title, axis_label(data), lines, shades, ends, y_label="coefficient")
+        charts.append(in_time_units(result, chart))
     return charts
 
 

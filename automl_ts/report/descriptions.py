@@ -1,4 +1,4 @@
-"""A run in words: its members, its components' best scores, and how to repeat it."""
+"""A run in words: its members, its variables, and its components' best scores."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -7,9 +7,8 @@ from automl_ts.data.wording import counted
 from automl_ts.evaluation.result import Extent, Result
 from automl_ts.model.pipeline import Pipeline
 from automl_ts.plugin import Spec
-from automl_ts.settings import Scope
-from automl_ts.shell import command_line
-from automl_ts.tasks.sklearn_scorers import is_custom
+from automl_ts.report.axis import time_unit
+from automl_ts.report.coefficients import kept
 from automl_ts.trial import Trial
 
 
@@ -67,7 +66,9 @@ def importance_caveat(result: Result) -> str:
     extent = result.extent
     if result.importance is None or extent == Extent(1.0, was_hurried=False):
         return ""
-    if extent is None or extent.weight == 1:
+    if extent is None:
+        how = "an earlier release measured it, perhaps on only some members"
+    elif extent.weight == 1:
         how = "time allowed only some of the cases or of the detail, so it may change"
     else:
         how = f"it describes members with only {100 * extent.weight:.3g}% of the model's weight"
@@ -79,29 +80,13 @@ def importance_caveat(result: Result) -> str:
     return f"The importance is partial: {how}. {remedy}"
 
 
-def command(result: Result) -> str | None:
-    """The `fit` command with this run's settings; None if options alone cannot state them."""
-    settings, roles, scope = result.settings, result.problem.data.roles, result.settings.scope
-    is_given = result.problem.splits.scheme in ("cognition", "splitter")
-    if scope != Scope(scope.only, scope.exclude, max_variables=scope.max_variables) or is_given:
-        return None
-    if is_custom(settings.metric or ""):
-        return None
-    options = {
-        **roles.as_options(),
-        "budget": settings.budget and f"{settings.budget:g}",
-        "trials": settings.trials,
-        "metric": settings.metric,
-        "window": settings.window,
-        "step": settings.step,
-        "cv": settings.cv,
-        "recall": settings.recall,
-        "only": ",".join(scope.only),
-        "exclude": ",".join(scope.exclude),
-        "max-variables": scope.max_variables,
-        "seed": str(settings.seed),
-        "jobs": settings.jobs,
-    }
-    words = [word for name, value in options.items() if value for word in (f"--{name}", str(value))]
-    flags = [] if settings.ensemble else ["--no-ensemble"]
-    return command_line(["automl-ts", "fit", "FILE", "--out", "RUN", *words, *flags])
+def variables_in_words(result: Result) -> list[str]:
+    """Where each variable that a ranker kept lies, in the user's units; the best first."""
+    data, sample, found = result.problem.data, result.problem.sample, []
+    unit = f"{time_unit(sample, 0)[0]} from the window's centre" if sample else data.axis_unit
+    for variable in filter(lambda variable: variable.rank, kept(result)):
+        ends = " to ".join(dict.fromkeys(f"{end:g}" for end in (variable.start, variable.end)))
+        place = f"{data.axis_name} {ends} {unit}".strip()
+        parts = variable.channel if len(data.channels) > 1 else "", place, variable.band
+        found.append(", ".join(filter(None, parts)))
+    return found

@@ -16,6 +16,7 @@ from automl_ts.report.axis import (
     axis_label,
     band_shades,
     broken,
+    category_names,
     colours,
     leading_channels,
     sample,
@@ -84,7 +85,7 @@ def coefficient_curves(result: Result, member: LinearMember) -> list[Chart]:
     data, classes = result.problem.data, [str(name) for name in result.model.classes.tolist()]
     coloured = colours(result) if classes else {0: PALETTE[0]}
     names = classes or ["coefficient"]
-    found = []
+    weight, found = result.model.members[member.place].weight, []
     for channel in leading_channels(result)[:_MOST_CHANNELS]:
         name = data.channels[channel]
         x, rows = thinned(data.axis, data.axis, member.coefficients[channel].T, _MOST_POINTS)
@@ -93,7 +94,7 @@ def coefficient_curves(result: Result, member: LinearMember) -> list[Chart]:
             for code, colour in list(coloured.items())[len(classes) == 2 :]
             if code < len(rows)
         ]
-        title = f"Coefficients of member {member.place + 1}"
+        title = f"Coefficients of member {member.place + 1} ({100 * weight:.3g}% of the model)"
         title += f" in {name}" if len(data.channels) > 1 else ""
         shades = band_shades(result, name)
         found.append(Chart(title, axis_label(data), lines, shades, y_label="coefficient"))
@@ -116,7 +117,7 @@ def score_plot(result: Result) -> Chart | None:
         return None
     directions, sizes, _ = randomized_svd(series, 2, random_state=0)
     (x, y), shares = (directions * sizes).T, sizes**2 / (series**2).sum()
-    names, coloured = result.problem.task.categories(result.problem.y)[1], colours(result)
+    names, coloured = category_names(result), colours(result)
     others = ~np.isin(codes, list(coloured))
     lines = [Line(x[others], y[others], GREY, "other classes", "dots")] * bool(others.any())
     for code, colour in coloured.items():

@@ -12,7 +12,9 @@ from automl_ts.evaluation.residuals import Residuals, standard_methods
 from automl_ts.evaluation.result import Result
 from automl_ts.plugin import Spec
 from automl_ts.report import charts
+from automl_ts.report.axis import target_name
 from automl_ts.report.chart import GREY, PALETTE, Chart, Line
+from automl_ts.tasks.regression_metrics import significant
 
 _MOST_DOTS, _MOST_MARKED = 3000, 8
 
@@ -33,17 +35,20 @@ class Findings:
     outputs: str
 
 
-def agreement(residuals: Residuals) -> Chart:
+def agreement(residuals: Residuals, target: str) -> Chart:
     ends = np.array([residuals.measured.min(), residuals.measured.max()])
     dots = _dots(residuals, residuals.predicted)
     lines = [Line(ends, ends, GREY, "perfect", "dashed"), *dots]
-    return Chart("Predicted", "measured", lines, y_label="predicted")
+    figures = residuals.scores.figures()
+    shown = [f"{name} {significant(figures[name])}" for name in ("RMSE", "R²") if name in figures]
+    title = f"Held out: {', '.join(shown)}, n = {len(residuals.rows):,}"
+    return Chart(title, f"measured {target}", lines, y_label=f"predicted {target}")
 
 
-def errors(residuals: Residuals) -> Chart:
+def errors(residuals: Residuals, target: str) -> Chart:
     ends = np.array([residuals.measured.min(), residuals.measured.max()])
     lines = [Line(ends, 0 * ends, GREY, "perfect", "dashed"), *_dots(residuals, residuals.errors)]
-    return Chart("Residual: predicted less measured", "measured", lines, y_label="residual")
+    return Chart("Residuals", f"measured {target}", lines, y_label="predicted less measured")
 
 
 def _dots(residuals: Residuals, heights: Floats) -> list[Line]:
@@ -68,8 +73,8 @@ def _of_a_number(result: Result, catalog: Mapping[str, Spec]) -> dict[str, Any]:
         return {"held_out": None}
     return {
         "held_out": residuals,
-        "agreement": agreement(residuals),
-        "residuals": errors(residuals),
+        "agreement": agreement(residuals, target_name(result)),
+        "residuals": errors(residuals, target_name(result)),
         "standards": standard_methods(result, catalog),
     }
 

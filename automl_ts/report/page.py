@@ -14,7 +14,7 @@ from automl_ts.evaluation.result import Result
 from automl_ts.model.wording import method_of
 from automl_ts.plugin.catalog import Catalog
 from automl_ts.plugin.registry import Registry
-from automl_ts.report import charts, descriptions, explanations
+from automl_ts.report import charts, descriptions, explanations, repeating
 from automl_ts.report.chart import HIGHLIGHT, Chart
 from automl_ts.report.coefficients import Coefficient, kept
 from automl_ts.report.findings import FINDINGS
@@ -48,7 +48,8 @@ def render(result: Result, catalog: Catalog | None = None) -> str:
         effects=effects(result.trials),
         outcomes=Counter(trial.outcome for trial in result.trials),
         skipped=result.skipped_by_reason(),
-        command=descriptions.command(result),
+        command=repeating.command(result),
+        study=repeating.study_file(result.settings),
         scope=json.dumps(result.settings.to_json()["scope"], ensure_ascii=False, default=str),
     )
 
@@ -91,7 +92,11 @@ def _templates() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals |= {"Frame": Frame, "HIGHLIGHT": HIGHLIGHT}
+    environment.globals |= {
+        "Frame": Frame,
+        "HIGHLIGHT": HIGHLIGHT,
+        "STUDY_FILE": repeating.STUDY_FILE,
+    }
     environment.filters |= {
         "counted": counted,
         "score": "{:.3f}".format,

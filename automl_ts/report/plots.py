@@ -7,6 +7,8 @@ import io
 import math
 import textwrap
 from collections.abc import Callable, Sequence
+from dataclasses import replace
+from string import ascii_lowercase
 from typing import Any
 
 import numpy as np
@@ -21,7 +23,7 @@ from automl_ts.evaluation.held_out import HeldOut
 from automl_ts.evaluation.residuals import Residuals
 from automl_ts.evaluation.result import Result
 from automl_ts.report import charts, explanations, findings
-from automl_ts.report.axis import colours
+from automl_ts.report.axis import colours, target_name
 from automl_ts.report.chart import GREY, HIGHLIGHT, PALETTE, Chart
 from automl_ts.report.coefficients import kept
 from automl_ts.report.descriptions import importance_caveat
@@ -30,7 +32,7 @@ from automl_ts.report.timelines import timelines
 
 _NOTHING_HELD_OUT = "No case could be held out, so there is nothing to plot."
 _NUMBERED_CLASSES, _NAMED_CLASSES, _NAMED_CHANNELS = 16, 64, 30
-_LONGEST_NAME, _LETTERS_PER_INCH = 30, 11
+_LONGEST_NAME, _LONGEST_LABEL, _LETTERS_PER_INCH = 30, 44, 11
 _STYLES: dict[str, dict[str, Any]] = {
     "solid": {"linewidth": 1.4},
     "thick": {"linewidth": 7.0, "alpha": 0.6},
@@ -56,7 +58,8 @@ class _Figure(Figure):
 def curves(source: Any) -> Figure:
     """Each class's mean curve, with the important bands shaded."""
     result = open_result(source)
-    return _with_caveat(_figure(charts.class_curves(result), shaded="important band"), result)
+    shaded = "important channel" if result.problem.sample else "important band"
+    return _with_caveat(_figure(charts.class_curves(result), shaded=shaded), result)
 
 
 def importance(source: Any) -> Figure:
@@ -108,20 +111,22 @@ def decomposition(source: Any, member: int | None = None) -> Figure:
 
 def confusion(source: Any) -> Figure:
     """The held-out cases by true and predicted class, coloured by their share of the true class."""
-    held_out = _held_out(source)
+    held_out = _held_out(result := open_result(source))
     counts = held_out.confusion
     names = [_plain(shortened(name, _LONGEST_NAME)) for name in held_out.classes]
     shares = counts / counts.sum(axis=1, keepdims=True).clip(1)
     side = min(11, 4 + 0.14 * len(names) + max(map(len, names)) / 15)
-    figure = _Figure(figsize=(side + 1, side), layout="constrained")
+    figure = _Figure(figsize=(side + 1.2, side), layout="constrained")
     axes = figure.add_subplot(xlabel="predicted class", ylabel="true class")
-    image = axes.imshow(shares, cmap="Blues", vmin=0, vmax=1)
+    axes.set_title(f"Held-out {result.problem.unit}s", loc="left", fontsize=11)
+    image = axes.imshow(shares, cmap="Blues", vmin=0, vmax=1, aspect="auto")
     figure.colorbar(image, shrink=0.7, label="share of the true class")
     if len(names) <= _NAMED_CLASSES:
-        axes.set_xticks(range(len(names)), names, rotation=90, fontsize=8)
+        is_crowded = len(names) * (max(map(len, names)) + 2) > (side - 1) * _LETTERS_PER_INCH
+        axes.set_xticks(range(len(names)), names, rotation=90 * is_crowded, fontsize=8)
         axes.set_yticks(range(len(names)), names, fontsize=8)
     if len(names) <= _NUMBERED_CLASSES:
-        for true, predicted in zip(*counts.nonzero(), strict=True):
+        for true, predicted in np.ndindex(counts.shape):
             colour = "white" if shares[true, predicted] > 0.5 else "black"
             count = str(counts[true, predicted])
             axes.text(predicted, true, count, ha="center", va="center", color=colour)
@@ -148,7 +153,8 @@ def residuals(source: Any) -> Figure:
         )
     if (found := Residuals.of(result)) is None:
         raise NothingToPlot(_NOTHING_HELD_OUT)
-    return _figure([findings.agreement(found), findings.errors(found)], (5.5, 8))
+    target = target_name(result)
+    return _figure([findings.agreement(found, target), findings.errors(found, target)], (5.5, 8))
 
 
 def timeline(source: Any) -> Figure:
@@ -168,7 +174,9 @@ def progress(source: Any) -> Figure:
 def sizes(source: Any) -> Figure:
     """The validation score against the number of variables."""
     if chart := charts.sizes(open_result(source)):
-        return _figure([chart], (8, 3.5))
+        figure = _figure([chart], (8, 3.5))
+        figure.axes[0].locator_params("x", integer=True)
+        return figure
     raise NothingToPlot("Too few trials kept a small number of variables. Fit with max_variables.")
 
 
@@ -191,7 +199,7 @@ def _held_out(source: Any) -> HeldOut:
 
 def _with_caveat(figure: Figure, result: Result) -> Figure:
     """A figure travels without its report, so it must itself say if its importance is partial."""
-    if caveat := importance_caveat(result).replace("`", ""):
+    if caveat := importance_caveat(result):
         lines = textwrap.fill(caveat, int(figure.get_figwidth() * _LETTERS_PER_INCH))
         figure.suptitle(lines, fontsize=9, color=PALETTE[1])
     return figure
@@ -204,7 +212,8 @@ def _figure(
     rows = math.ceil(len(panels) / columns)
     figure = _Figure(figsize=size or (10, 0.8 + 2.2 * rows), layout="constrained")
     for place, chart in enumerate(panels, 1):
-        _draw(chart, figure.add_subplot(rows, columns, place))
+        letter = f"({ascii_lowercase[place - 1]}) " * (len(panels) > 1)
+        _draw(replace(chart, title=letter + chart.title), figure.add_subplot(rows, columns, place))
     drawn = dict(zip(panels[0].lines, figure.axes[0].lines, strict=True))
     legend: dict[str, Artist] = {label: drawn[line] for label, line in panels[0].legend.items()}
     if (last := panels[0].lines[-1]).spread:
@@ -212,7 +221,7 @@ def _figure(
         legend[panels[0].ribbon] = Patch(color=colour, alpha=0.2, linewidth=0)
     if any(chart.shades for chart in panels):
         legend[shaded] = Patch(color=HIGHLIGHT, alpha=0.36, linewidth=0)
-    names = [_plain(shortened(label, _LONGEST_NAME)) for label in legend]
+    names = [_plain(shortened(label, _LONGEST_LABEL)) for label in legend]
     # A legend's sample of its line takes the room of about six letters.
     across = int(figure.get_figwidth() * _LETTERS_PER_INCH / (max(map(len, names)) + 6))
     figure.legend(legend.values(), names, loc="outside lower center", ncols=across, frameon=False)

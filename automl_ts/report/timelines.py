@@ -5,13 +5,12 @@ import numpy as np
 from automl_ts.arrays import Ints
 from automl_ts.evaluation.held_out import decided
 from automl_ts.evaluation.result import Result
+from automl_ts.report.axis import target_name, time_unit
 from automl_ts.report.chart import GREY, PALETTE, Chart, Line
-from automl_ts.streams.sample import Sample
 
 _MOST_CHARTS, _MOST_WINDOWS = 4, 250
 # In units of the windows' usual spacing: a longer gap breaks a line, or ends a chart.
 _LINE_GAP, _CHART_GAP = 2.5, 60
-_DATE_UNITS = {"days": 86400, "hours": 3600, "minutes": 60, "seconds": 1}
 
 
 def timelines(result: Result) -> list[Chart]:
@@ -32,7 +31,7 @@ def timelines(result: Result) -> list[Chart]:
         if len(task.classes):
             codes, levels = np.unique([truth, predicted], return_inverse=True)
             names, (truth, predicted) = tuple(task.classes[codes].astype(str).tolist()), levels
-        unit, per_row = _unit(sample, float(np.ptp(places[part])))
+        unit, per_row = time_unit(sample, float(np.ptp(places[part])))
         x = (places[part] - places[part[0]]) * per_row
         gaps = np.flatnonzero(np.diff(places[part]) > _LINE_GAP * sample.spacing) + 1
         lines = [
@@ -45,7 +44,9 @@ def timelines(result: Result) -> list[Chart]:
             ),
             Line(x, predicted * 1.0, PALETTE[0], "predicted", "dots"),
         ]
-        charts.append(Chart(f"From {problem.data.ids[rows[part[0]]]}", unit, lines, y_names=names))
+        title = f"From {problem.data.ids[rows[part[0]]]}"
+        y_label = "" if names else target_name(result)
+        charts.append(Chart(title, unit, lines, y_names=names, y_label=y_label))
     return charts
 
 
@@ -54,12 +55,3 @@ def _spread(stretches: list[Ints]) -> list[Ints]:
     parts = [part for part in parts if 2 * len(part) >= np.median([len(p) for p in parts])]
     chosen = np.linspace(0, len(parts) - 1, min(_MOST_CHARTS, len(parts))).round().astype(int)
     return [parts[place] for place in chosen]
-
-
-def _unit(sample: Sample, rows: float) -> tuple[str, float]:
-    """The name of a unit that suits this many rows, and the length of a row in it."""
-    name = sample.facts.axis_name
-    if name != "seconds":
-        return name, sample.interval
-    name = next((n for n, size in _DATE_UNITS.items() if rows * sample.interval > 3 * size), name)
-    return name, sample.interval / _DATE_UNITS[name]

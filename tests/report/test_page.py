@@ -11,7 +11,7 @@ from automl_ts.data import Roles, as_dataset, read
 from automl_ts.evaluation.concerns import concerns
 from automl_ts.evaluation.result import Band, Extent
 from automl_ts.recipe import Step
-from automl_ts.report import descriptions, plots
+from automl_ts.report import descriptions, plots, repeating
 from automl_ts.report.page import render, render_card
 from automl_ts.run.reporting import with_importance
 from automl_ts.settings import Scope, Settings
@@ -185,7 +185,7 @@ def test_the_command_states_the_settings(result):
     )
     data = replace(result.problem.data, roles=Roles(label="it's; $x"))
     result = replace(result, settings=settings, problem=replace(result.problem, data=data))
-    assert shlex.split(descriptions.command(result))[5:] == [
+    assert shlex.split(repeating.command(result))[5:] == [
         *("--label", "it's; $x", "--budget", "30", "--metric", "accuracy"),
         *("--only", "dwt,svm", "--seed", "0", "--no-ensemble"),
     ]
@@ -202,5 +202,5 @@ def test_the_command_names_the_keys_of_a_long_table(result, tmp_path):
         ),
         problem=replace(result.problem, data=data),
     )
-    command = descriptions.command(result)
+    command = repeating.command(result)
     assert "--label kind --id who --time tick" in command

@@ -7,7 +7,7 @@ from automl_ts import UserError
 from automl_ts.cli.printing import print_findings
 from automl_ts.plugin.protocols import Locatable
 from automl_ts.plugin.registry import Registry
-from automl_ts.report import charts, descriptions, kept
+from automl_ts.report import charts, kept, repeating
 from automl_ts.report.page import render
 from automl_ts.run.launch import fit
 from automl_ts.search.plan import recipes_in
@@ -32,7 +32,7 @@ def test_the_model_keeps_to_the_limit_and_names_its_variables(planted, capsys):
     assert "1. wavelength 980 nm" in capsys.readouterr().out
     assert charts.sizes(result).lines[1].x.tolist() == [1, 2, 3]
     assert "accuracy by number of variables" in render(result)
-    assert "--max-variables 3" in descriptions.command(result)
+    assert "--max-variables 3" in repeating.command(result)
 
 
 def test_every_recipe_keeps_few_variables_that_have_a_place(planted):
