@@ -119,7 +119,12 @@ class Description:
 
     def _columns(self, most: int = 8) -> list[tuple[str, str]]:
         roles = self.roles
-        single = {"label": roles.label, "id": roles.id, "time": roles.time, "group": roles.group}
+        single = {
+            "label": roles.label,
+            "id": roles.id,
+            "time": roles.time_column,
+            "group": roles.group,
+        }
         columns = [(role, repr(name)) for role, name in single.items() if name is not None]
         if roles.layout == "wide" and len(roles.signal) > 2:
             ends = f"{roles.signal[0]!r} to {roles.signal[-1]!r}"

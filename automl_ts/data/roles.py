@@ -68,6 +68,11 @@ class Roles:
         return self.layout in ("long", "folder", "stream")
 
     @property
+    def time_column(self) -> str | None:
+        """`time`, as it is told. A transposed table's corner may name its first row instead."""
+        return None if self.layout == "transposed" else self.time
+
+    @property
     def has_step(self) -> bool:
         """Whether the cases are recordings, whose points follow each other in time."""
         return self.step is not None

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from automl_ts.data import Description
+from automl_ts.data.copies import about_copies
 from automl_ts.data.wording import counted, listed
 from automl_ts.evaluation.estimate import Estimate
 from automl_ts.evaluation.result import Result
@@ -31,6 +32,7 @@ def concerns(result: Result) -> list[str]:
     """Sentences, the gravest first."""
     facts = result.problem.facts
     return [
+        *_about_copies(result.problem),
         *_about_search(result),
         *_about_sharing(result),
         *([result.test.batch] if result.test and result.test.batch else []),
@@ -40,6 +42,14 @@ def concerns(result: Result) -> list[str]:
         *_about_classes(result, facts),
         *_about_values(result, facts),
     ]
+
+
+def _about_copies(problem: Problem) -> list[str]:
+    """A log's window is centred on the row whose label it has."""
+    data = problem.data
+    if not problem.sample:
+        return []
+    return about_copies(data.values[:, :, data.length // 2], problem.y, data.channels, data.task)
 
 
 def _about_search(result: Result) -> Iterator[str]:

@@ -91,7 +91,12 @@ class Contents:
         if len(schema.channels) > 1 or roles.row_per_point:
             rows.append(("Channels", listed(schema.channels, _MOST_NAMES)))
         low, high = min(e.low for e in schema.envelopes), max(e.high for e in schema.envelopes)
-        keys = {"id": roles.id, "time": roles.time, "group": roles.group, "sheet": roles.sheet}
+        keys = {
+            "id": roles.id,
+            "time": roles.time_column,
+            "group": roles.group,
+            "sheet": roles.sheet,
+        }
         layout = [roles.layout, *(f"{role} {name!r}" for role, name in keys.items() if name)]
         return [
             *rows,

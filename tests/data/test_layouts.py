@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from automl_ts.data import Schema, Stream, as_dataset, read, require_labels
+from automl_ts.data import Schema, Stream, as_dataset, describe, read, require_labels
 from automl_ts.errors import UserError
 from tests.data.tables import AXIS, advice, as_cases, choices, csv, log, motion, sheet, spectra
 
@@ -269,3 +269,14 @@ def test_time_before_channels_is_said_so(tmp_path):
 def test_no_option_is_ignored(write, options, message):
     with pytest.raises(UserError, match=message):
         read(write(csv(sheet(sample=NAMES, label=WOODS))), **options)
+
+
+def test_the_heading_of_the_axis_does_not_name_the_row_of_labels(write):
+    rows = [
+        "Sample:," + ",".join(str(1 + n // 2) for n in range(16)),
+        "Wavenumbers," + ",".join(["Greece"] * 8 + ["Italy"] * 8),
+        *(f"{800 + 2 * n}," + ",".join(f"0.{n}{k}7" for k in range(16)) for n in range(20)),
+    ]
+    data = read(write("\n".join(rows)))
+    assert (data.roles.label, data.classes.tolist()) == ("row 2", ["Greece", "Italy"])
+    assert "Time" not in describe(data).full()

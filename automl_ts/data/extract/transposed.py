@@ -131,7 +131,13 @@ def transposed_cases(table: Table, roles: Roles) -> Cases:
     names = described(max(top - 1, 1), [column.name for column in table.columns])
     if says(names.name, SPECTRAL, TIME, ROW_NUMBER) or not table.headed:
         names = replace(names, name="name")
-    about = Table([names, *(described(*detail) for detail in sheet.details)])
+    details = []
+    for number, cells in sheet.details:
+        # The axis's heading says nothing of the row that it happens to stand in.
+        heads_axis = cells[sheet.place] == sheet.axis.name
+        own = described(number, cells)
+        details.append(replace(own, name=f"row {number}") if heads_axis else own)
+    about = Table([names, *details])
     ids = about.named(roles.id).texts() if roles.id else names.texts()
     return Cases(ids, about, heading=names)
 
