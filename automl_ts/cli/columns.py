@@ -17,6 +17,13 @@ def _option(flag: str, metavar: str, text: str) -> Any:
     )
 
 
+Label = Annotated[str | None, _option("--label", "COLUMN", "The column to predict.")]
+Sheet = Annotated[
+    str | None, _option("--sheet", "NAME", "A workbook's sheets, or an instrument's block.")
+]
+Header = Annotated[
+    str | None, _option("--header", "ROW", "The row that names the columns; or 'none'.")
+]
 Labels = Annotated[Path | None, _option("--labels", "FILE", "A table of ids and their labels.")]
 
 
@@ -24,7 +31,7 @@ Labels = Annotated[Path | None, _option("--labels", "FILE", "A table of ids and 
 class ColumnOptions:
     """The options of `automl_ts.read`."""
 
-    label: Annotated[str | None, _option("--label", "COLUMN", "The column to predict.")] = None
+    label: Label = None
     id: Annotated[str | None, _option("--id", "COLUMN", "The column that names each case.")] = None
     time: Annotated[
         str | None, _option("--time", "COLUMN", "The column of times or wavelengths, if in rows.")
@@ -41,12 +48,8 @@ class ColumnOptions:
     layout: Annotated[
         str | None, _option("--layout", "NAME", "wide, transposed, long or stream.")
     ] = None
-    sheet: Annotated[
-        str | None, _option("--sheet", "NAME", "A workbook's sheets, or an instrument's block.")
-    ] = None
-    header: Annotated[
-        str | None, _option("--header", "ROW", "The row that names the columns; or 'none'.")
-    ] = None
+    sheet: Sheet = None
+    header: Header = None
     names: Annotated[
         str | None,
         _option("--names", "PATTERN", "Roles in paths or ids, as in '{label}/{group}/*'."),

@@ -32,6 +32,8 @@ def predict(
             show_default="case; segment for a stream",
         ),
     ] = None,
+    sheet: columns.Sheet = None,
+    header: columns.Header = None,
 ) -> None:
     """Write each case's class or number, with how far to trust it; or the segments of a log."""
     from automl_ts.atomic import write_text
@@ -40,7 +42,7 @@ def predict(
 
     if out and out.is_file():
         _require_replaceable(out, file)
-    predictions = load(model).predict_table(file, by=by)
+    predictions = load(model).predict_table(file, by=by, sheet=sheet, header=header)
     table = csv_text(predictions, zip(*predictions.values(), strict=True))
     if out:
         write_text(out, for_excel(table))
@@ -72,13 +74,17 @@ def _require_replaceable(out: Path, source: Path) -> None:
 def evaluate(
     model: ModelPath,
     file: Annotated[Path, typer.Argument(help="Labelled cases: a file or a folder.")],
+    label: columns.Label = None,
     labels: columns.Labels = None,
+    sheet: columns.Sheet = None,
+    header: columns.Header = None,
     json: options.Json = False,
 ) -> None:
     """Score a model on labelled cases, or on the labelled rows of a log."""
     from automl_ts.model import load
 
     fitted = load(model)
-    scores = fitted.evaluate(fitted.read(file, labels=labels))
+    data = fitted.read(file, label=label, labels=labels, sheet=sheet, header=header)
+    scores = fitted.evaluate(data)
     text = "\n".join([str(scores), *scores.details(), scores.batch or ""]).rstrip()
     print(dumps(scores.to_json(), indent=2) if json else text[0].upper() + text[1:])

@@ -102,6 +102,11 @@ class Options:
             raise UserError(f"{used[0]} does not apply to {source}.")
 
 
+def header_row(header: int | str | None) -> str | None:
+    """The option `header`, as `Options` holds it."""
+    return None if header is None else str(header).lower()
+
+
 def listed_names(names: str | Sequence[str] | None) -> list[str]:
     """The items of a sequence, or of comma-separated text."""
     if isinstance(names, str):

@@ -6,13 +6,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from automl_ts.data.copies import about_copies_in
 from automl_ts.data.dataset import Dataset
 from automl_ts.data.folders import label_table_in
 from automl_ts.data.groups import with_bound_ids
 from automl_ts.data.labels import unify_spellings
 from automl_ts.data.measurements import Parsed
 from automl_ts.data.numpy_files import read_numpy_labels
-from automl_ts.data.options import Options, listed_names
+from automl_ts.data.options import Options, header_row, listed_names
 from automl_ts.data.roles import Roles
 from automl_ts.data.series import settle_lengths
 from automl_ts.data.sources import in_source, is_frame, open_source
@@ -65,7 +66,7 @@ def read(
         names: a pattern for the roles in paths or ids, such as "{label}/{group}/*".
         task: "classification" or "regression".
     """
-    row = None if header is None else str(header).lower()
+    row = header_row(header)
     options = Options(
         label, id, time, group, channels, ignore, labels, layout, sheet, row, names, task
     )
@@ -96,7 +97,7 @@ def read_training(source: Any, options: Options) -> Dataset | Stream:
     except UserError as error:
         raise in_source(source, error) from error
     if isinstance(data, Stream):
-        return data
+        return data.noting(*about_copies_in(data))
     data = with_targets_only(with_bound_ids(settle_lengths(data)))
     given_in_python = is_frame(source if options.labels is None else options.labels)
     declared = data.roles.layout == "archive" and data.roles.label is None
@@ -147,7 +148,8 @@ def _declared_task(dataset: Dataset) -> TaskName:
 
 
 def _with_array_labels(dataset: Dataset, options: Options) -> tuple[Dataset, Options]:
-    if not (isinstance(options.labels, str | os.PathLike) and str(options.labels).endswith(".npy")):
+    is_path = isinstance(options.labels, str | os.PathLike)
+    if options.for_prediction or not (is_path and str(options.labels).endswith(".npy")):
         return dataset, options
     try:
         labels = read_numpy_labels(Path(options.labels), len(dataset))
@@ -158,14 +160,17 @@ def _with_array_labels(dataset: Dataset, options: Options) -> tuple[Dataset, Opt
 
 def read_new(source: Any, stored: Roles, options: Options) -> Dataset | Stream:
     """A path or a DataFrame, read by the roles of a model's training data."""
+    if options.label is not None:
+        former = [stored.label] if stored.label not in (None, options.label) else []
+        stored = replace(stored, label=options.label, ignored=(*stored.ignored, *former))
     layout = stored.layout if stored.layout in ("wide", "transposed") else stored.matrix
     options = replace(
         _with_own_labels(source, options),
         channels=stored.signal or None,
         layout=layout,
         time=stored.time,
-        sheet=stored.sheet,
-        header=stored.header,
+        sheet=options.sheet or stored.sheet,
+        header=options.header or stored.header,
         from_model=True,
     )
     opened = open_source(source, options)
@@ -174,7 +179,11 @@ def read_new(source: Any, stored: Roles, options: Options) -> Dataset | Stream:
 
         return replay_table(opened, stored, options)
     dataset, options = _with_array_labels(opened.dataset, options)
-    if _has_facts(opened, options) or (stored.names and opened.dataset.roles.signal):
+    if (
+        _has_facts(opened, options)
+        or options.label
+        or (stored.names and opened.dataset.roles.signal)
+    ):
         from automl_ts.data.steps import replay_parsed
 
         dataset = replay_parsed(replace(opened, dataset=dataset), stored, options)

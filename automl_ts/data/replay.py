@@ -185,6 +185,8 @@ def replay_targets(
         name = None
     elif label is None and stored.layout == "stream" and stored.label in cases.varying:
         name = stored.label
+    elif options.label is not None:
+        name = cases.column(options.label).name
     else:
         label = label or _other_label(cases, roles, stored, options)
         gaps = stored.layout == "stream" or options.task == "regression"

@@ -13,7 +13,7 @@ from automl_ts.data.dataset import Dataset
 from automl_ts.data.groups import with_bound_ids
 from automl_ts.data.labels import spell_as
 from automl_ts.data.matching import Expected
-from automl_ts.data.options import Options
+from automl_ts.data.options import Options, header_row
 from automl_ts.data.reading import read_new
 from automl_ts.data.series import as_floats, from_python
 from automl_ts.data.sources import in_source, is_frame
@@ -90,20 +90,22 @@ class Schema(Expected):
             shortest=int(dataset.lengths.min()),
         )
 
-    def read(self, path: Any, *, labels: Any = None, for_prediction: bool = False) -> Dataset:
-        """Read a new file as the training file was read. It need not have labels."""
-        options = self._options(labels, for_prediction)
+    def read(self, path: Any, *, for_prediction: bool = False, **given: Any) -> Dataset:
+        """Read a new file as the training file was read. It need not have labels.
+
+        Args:
+            given: any of the options `label`, `labels`, `sheet` and `header`, which override that.
+        """
+        options = self._options(for_prediction, **given)
         try:
             return self._conformed(self._new_cases(path, options), options, heard=0)
         except UserError as error:
             raise in_source(path, error) from error
 
-    def read_stream(
-        self, source: Any, *, labels: Any = None, for_prediction: bool = False
-    ) -> Stream:
+    def read_stream(self, source: Any, *, for_prediction: bool = False, **given: Any) -> Stream:
         """A new log, from a path, a DataFrame or (rows, channels). It need not have labels."""
         try:
-            stream = self._new_stream(source, self._options(labels, for_prediction))
+            stream = self._new_stream(source, self._options(for_prediction, **given))
             order = self.channel_order(stream.channels)
         except UserError as error:
             raise in_source(source, error) from error
@@ -116,9 +118,9 @@ class Schema(Expected):
         values = stream.values if in_order else stream.values[:, order]
         return _spelt_as(replace(stream, values=values, channels=self.channels), self.classes)
 
-    def conform(self, X: Any, *, for_prediction: bool = False) -> Dataset:
+    def conform(self, X: Any, *, for_prediction: bool = False, **given: Any) -> Dataset:
         """New cases with the training data's channels and axis, or an error that compares them."""
-        options = self._options(None, for_prediction)
+        options = self._options(for_prediction, **given)
         if isinstance(X, Dataset):
             return self._conformed(X, options, heard=len(X.notes))
         cases = self._new_cases(X, options) if is_frame(X) else from_python(X)
@@ -152,9 +154,12 @@ class Schema(Expected):
         labels = None if options.for_prediction else dataset.labels
         return with_task(replace(dataset, labels=labels), self.task)
 
-    def _options(self, labels: Any, for_prediction: bool) -> Options:
+    def _options(
+        self, for_prediction: bool, header: int | str | None = None, **given: Any
+    ) -> Options:
         return Options(
-            labels=labels,
+            **given,
+            header=header_row(header),
             task=self.task,
             for_prediction=for_prediction,
             axis=None if self.any_length else np.array(self.axis),

@@ -20,6 +20,7 @@ from automl_ts.data.tables.frames import from_arrays
 from automl_ts.data.tables.table import Table
 from automl_ts.data.tables.times import with_fractions
 from automl_ts.data.tables.vocabulary import is_metadata
+from automl_ts.errors import UserError
 
 _AS_STREAM = (
     "Each class has too few recordings to learn from them whole, so they are read as a stream. "
@@ -34,7 +35,7 @@ def read_table(table: Table, options: Options) -> Dataset | Stream:
     roles = replace(infer_layout(table, options), codes=CODES)
     if roles.spectral or roles.layout == "wide":
         roles = replace(roles, ranges=options.ranges)
-    cases = with_label_table(cases_of(table, roles), options.labels, roles.id)
+    cases = _labelled(cases_of(table, roles), options, roles.id)
     roles = infer_targets(cases, roles, options)
     cases = cases.with_fields(roles.names)
     if options.layout is None and _needs_windows(cases, roles, options):
@@ -57,7 +58,7 @@ def replay_table(table: Table, stored: Roles, options: Options) -> Dataset | Str
     """New data for a model, from a table."""
     table = with_fractions(table, [stored.time, *stored.signal, *stored.ignored])
     roles = replace(replay_layout(table, stored, options), codes=stored.codes)
-    cases = with_label_table(cases_of(table, roles), options.labels, roles.id)
+    cases = _labelled(cases_of(table, roles), options, roles.id)
     cases, roles = replay_targets(cases, roles, stored, options)
     # A model that was trained on arrays knows its length, but no coordinates.
     placed = (
@@ -94,4 +95,14 @@ def _cases(parsed: Parsed, options: Options) -> tuple[Dataset, Cases]:
     if options.id is not None:
         cases = replace(cases, ids=cases.column(options.id).texts())
         dataset = replace(dataset, ids=cases.ids, roles=replace(dataset.roles, id=options.id))
-    return dataset, with_label_table(cases, options.labels, options.id)
+    return dataset, _labelled(cases, options, options.id)
+
+
+def _labelled(cases: Cases, options: Options, id_name: str | None) -> Cases:
+    """A prediction takes only groups from a label table, and does without a faulty one."""
+    try:
+        return with_label_table(cases, options.labels, id_name)
+    except UserError:
+        if options.for_prediction:
+            return cases
+        raise

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from automl_ts import resources
-from automl_ts.arrays import Floats
+from automl_ts.arrays import Floats, Ints
 from automl_ts.data import Dataset, Schema
 from automl_ts.model.pipeline import Memo, Pipeline
 from automl_ts.novelty.assessment import Assessment
@@ -44,6 +44,7 @@ class Ensemble:
         windowing: how a log is cut into windows; None for a model of whole cases.
         detector: what the training data looks like. Without it, only the schema's ranges tell.
         lulls: how long those of a log's channels that rest at times may do so.
+        fingerprints: by which the training data is recognised.
     """
 
     task: Task
@@ -55,6 +56,7 @@ class Ensemble:
     windowing: Windowing | None = None
     detector: Detector | None = None
     lulls: tuple[LullLimit, ...] = ()
+    fingerprints: Ints = field(default_factory=lambda: np.empty(0, dtype=np.int64))
 
     @property
     def weights(self) -> dict[Recipe, float]:

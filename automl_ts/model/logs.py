@@ -37,10 +37,10 @@ def windowing_of(model: Ensemble) -> Windowing:
     return Windowing(interval=schema.roles.step, window=window, step=max(1, window // 4))
 
 
-def read_log(model: Ensemble, source: Any) -> Stream:
+def read_log(model: Ensemble, source: Any, **given: Any) -> Stream:
     """Refuses a model that cannot take a log, before its source is blamed."""
     windowing_of(model)
-    return model.schema.read_stream(source, for_prediction=True)
+    return model.schema.read_stream(source, for_prediction=True, **given)
 
 
 def judge_windows(model: Ensemble, jobs: int | None, windows: Floats) -> Floats:
@@ -106,8 +106,6 @@ def answer_log(model: Ensemble, stream: Stream, jobs: int | None) -> Answers:
 def score_log(model: Ensemble, stream: Stream, jobs: int | None) -> Scores:
     """By labelled row, with the events of each class."""
     rows, labels = stream.labelled()
-    if not len(rows):
-        raise UserError("This log has no labels to score against. Use predict for it.")
     answers = answer_log(model, stream, jobs)
     scores = model.task.scores(answers.outputs[answers.grid.of_row[rows]], labels)
     marked = int(answers.assessment.is_marked[answers.grid.of_row[rows]].sum())

@@ -77,6 +77,7 @@ class Manifest(_Record):
     probe: Value
     detector: Value = None
     lulls: tuple[LullLimit, ...] = ()
+    fingerprints: list[int] = []
 
     @model_validator(mode="after")
     def _check_references(self) -> Self:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import partial
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
@@ -9,6 +10,7 @@ import numpy as np
 
 from automl_ts.arrays import Array, Floats
 from automl_ts.data import Dataset, Stream
+from automl_ts.data.roles import Roles
 from automl_ts.errors import UserError, notify, unknown
 from automl_ts.model.contents import Contents
 from automl_ts.model.ensemble import Ensemble
@@ -18,6 +20,7 @@ from automl_ts.model.reading import read_model
 from automl_ts.model.replicates import group_table
 from automl_ts.model.writing import write_model
 from automl_ts.novelty.assessment import Assessment
+from automl_ts.novelty.fingerprints import share_seen
 from automl_ts.plugin.registry import Registry
 from automl_ts.streams.answers import Answers
 from automl_ts.tasks import Scores
@@ -72,9 +75,21 @@ class Model(Ensemble):
         """What it expects and holds, as `automl-ts inspect MODEL` prints it."""
         return Contents(self, Registry(plugins).catalog)
 
-    def read(self, source: Any, *, labels: Any = None) -> Dataset | Stream:
-        """New data, read and checked as the training data was. `labels` is a table of them."""
-        return self._read(source, labels=labels, for_prediction=False)
+    def read(
+        self,
+        source: Any,
+        *,
+        label: str | None = None,
+        labels: Any = None,
+        sheet: str | None = None,
+        header: int | str | None = None,
+    ) -> Dataset | Stream:
+        """New data, read and checked as the training data was.
+
+        The options are those of `automl_ts.read`, for a source that differs from that one in them.
+        """
+        given = {"label": label, "labels": labels, "sheet": sheet, "header": header}
+        return self._read(source, for_prediction=False, **given)
 
     def predict(self, source: Any, *, jobs: int | None = None) -> Array:
         """Each case's class or number, computed on `jobs` cores; None for all."""
@@ -94,7 +109,13 @@ class Model(Ensemble):
         return np.array([table["low"], table["high"]], dtype=float).T
 
     def predict_table(
-        self, source: Any, *, by: str | None = None, jobs: int | None = None
+        self,
+        source: Any,
+        *,
+        by: str | None = None,
+        jobs: int | None = None,
+        sheet: str | None = None,
+        header: int | str | None = None,
     ) -> dict[str, list[Any]]:
         """The columns that the command `predict` writes, with each answer's novelty and status.
 
@@ -102,10 +123,13 @@ class Model(Ensemble):
             by: a row for each "case" or "group" of replicates; or along a log for each "segment",
                 "window" or "row". By default it is "case"; or for a model of streams "segment",
                 and "row" if it predicts a number.
+            sheet: as in `read`.
+            header: as in `read`.
         """
         if by not in (None, *BY):
             raise unknown("unit to predict by", str(by), BY)
-        data = self._read(source) if by in (None, "case", "group") else read_log(self, source)
+        reader = self._read if by in (None, "case", "group") else partial(read_log, self)
+        data = reader(source, sheet=sheet, header=header)
         if isinstance(data, Stream):
             if by == "group":
                 raise UserError("A log has no replicates. For an answer per recording: --by case")
@@ -133,14 +157,18 @@ class Model(Ensemble):
     def evaluate(self, source: Any, *, jobs: int | None = None) -> Scores:
         """Scores on labelled data. A log is scored by labelled row, and by event."""
         data = self.read(source)
+        if (data.targets if isinstance(data, Stream) else data.labels) is None:
+            raise _no_labels(self.schema.roles)
         if isinstance(data, Stream):
-            return score_log(self, data, jobs)
-        if data.labels is None:
-            raise UserError("This data has no labels to score against. Use predict for it.")
-        scores = self.task.scores(self.outputs(data, jobs), data.labels)
-        assessment = self._named(data)
-        marked = int(assessment.is_marked.sum())
-        return replace(scores, unlike_training=marked, batch=assessment.verdict(_units(data)))
+            scores = score_log(self, data, jobs)
+        else:
+            scores = self._scores(data, jobs)
+        if seen := share_seen(data, self.fingerprints):
+            notify(
+                f"The score is not independent: {max(seen, 0.01):.0%} of these {scores.unit}s are "
+                "copies of the training data. New data may score worse."
+            )
+        return replace(scores, seen_in_training=seen or None)
 
     def feed(self, *, jobs: int | None = 1) -> Feed:
         """Begin a live log, to which chunks of any size can be pushed."""
@@ -150,14 +178,18 @@ class Model(Ensemble):
         """Write the model to a file, or into a folder. An earlier file survives if that fails."""
         write_model(self, path)
 
-    def _read(
-        self, source: Any, *, labels: Any = None, for_prediction: bool = True
-    ) -> Dataset | Stream:
+    def _read(self, source: Any, *, for_prediction: bool = True, **given: Any) -> Dataset | Stream:
         if self.windowing or isinstance(source, Stream):
-            return self.schema.read_stream(source, labels=labels, for_prediction=for_prediction)
+            return self.schema.read_stream(source, for_prediction=for_prediction, **given)
         if isinstance(source, str | PathLike):
-            return self.schema.read(source, labels=labels, for_prediction=for_prediction)
-        return self.schema.conform(source, for_prediction=for_prediction)
+            return self.schema.read(source, for_prediction=for_prediction, **given)
+        return self.schema.conform(source, for_prediction=for_prediction, **given)
+
+    def _scores(self, data: Dataset, jobs: int | None) -> Scores:
+        scores = self.task.scores(self.outputs(data, jobs), np.asarray(data.labels))
+        assessment = self._named(data)
+        marked = int(assessment.is_marked.sum())
+        return replace(scores, unlike_training=marked, batch=assessment.verdict(_units(data)))
 
     def _checked_outputs(self, source: Any, jobs: int | None) -> Floats:
         if isinstance(data := self._read(source), Stream):
@@ -185,6 +217,17 @@ class Model(Ensemble):
         if verdict := answers.verdict():
             notify(verdict)
         return answers
+
+
+def _no_labels(roles: Roles) -> UserError:
+    found = "There are no labels to score against."
+    if "{label}" in (roles.names or ""):
+        found += f" Training had them in its names, as {roles.names!r}, which these do not match."
+    elif roles.label:
+        found += f" Training had them in {roles.label!r}, which is missing or not filled in here."
+    return UserError(
+        f"{found} Name their column with --label, or a table of them with --labels; or use predict."
+    )
 
 
 def _units(data: Dataset) -> int:

@@ -61,6 +61,7 @@ def _read(archive: Archive, registry: Registry) -> Ensemble:
         probe=decoder.decode(manifest.probe),
         detector=manifest.detector and Detector.from_plain(decoder.decode(manifest.detector)),
         lulls=manifest.lulls,
+        fingerprints=np.array(manifest.fingerprints, dtype=np.int64),
         windowing=manifest.windowing,
     )
     _check_sizes(model, manifest)

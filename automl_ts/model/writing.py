@@ -74,6 +74,7 @@ def _describe(model: Ensemble, encoder: Encoder) -> Manifest:
         probe=encoder.encode(model.probe, []),
         detector=model.detector and encoder.encode(model.detector.to_plain(), []),
         lulls=model.lulls,
+        fingerprints=model.fingerprints.tolist(),
     )
 
 

@@ -26,12 +26,14 @@ class Scores(ABC):
         unlike_training: how many of the cases are marked as such.
         batch: in what way they differ from the training data as a whole; empty if they do not.
             Both are None in a summary that an earlier version wrote.
+        seen_in_training: the share of the cases that are copies of training's, if any are.
     """
 
     cases: int
     events: Mapping[str, Mapping[str, int]] | None = None
     unlike_training: int | None = None
     batch: str | None = None
+    seen_in_training: float | None = None
 
     @property
     def unit(self) -> str:

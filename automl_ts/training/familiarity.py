@@ -9,6 +9,7 @@ from automl_ts.model import Model
 from automl_ts.model.invariance import invariance_of
 from automl_ts.model.prepare import middle
 from automl_ts.novelty.detector import Detector
+from automl_ts.novelty.fingerprints import fingerprints
 from automl_ts.novelty.learning import learn
 from automl_ts.novelty.lulls import LullLimit
 from automl_ts.novelty.series import SeriesProfile
@@ -20,7 +21,10 @@ from automl_ts.training.problem import Problem
 def familiarised(model: Model, problem: Problem, data: Dataset | Stream) -> Model:
     """`data` is what the problem was made from. Of a log, the problem keeps only some windows."""
     model = replace(model, detector=_detector(model, problem))
-    return replace(model, lulls=_lull_limits(model, data)) if isinstance(data, Stream) else model
+    if isinstance(data, Stream):
+        return replace(model, lulls=_lull_limits(model, data), fingerprints=fingerprints(data))
+    # The problem has the cognition cases too, which chose the model.
+    return replace(model, fingerprints=fingerprints(problem.data))
 
 
 def _detector(model: Model, problem: Problem) -> Detector | None:

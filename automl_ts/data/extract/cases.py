@@ -20,7 +20,7 @@ from automl_ts.data.tables.table import Table
 from automl_ts.data.tables.vocabulary import name_key
 from automl_ts.data.targets import implied_task
 from automl_ts.data.wording import counted, listed
-from automl_ts.errors import UserError
+from automl_ts.errors import UserError, unknown
 from automl_ts.plugin.spec import TaskName
 
 
@@ -54,6 +54,10 @@ class Cases:
         for other, error in self.varying.items():
             if name_key(other) == name_key(str(name)):
                 raise error
+        if self.varying and not self.about.find(name):
+            raise unknown(
+                "column", str(name), [*(c.name for c in self.about.columns), *self.varying]
+            )
         if not self.about.columns:
             raise UserError(f"There is no column {name!r} that describes the cases.")
         return self.about.named(name)
