@@ -212,3 +212,8 @@ def test_only_its_own_outdated_files_are_removed(result, tmp_path, one_figure, m
     monkeypatch.setattr(plots, "ALL", ())
     export_run(result, tmp_path)
     assert [path.name for path in tmp_path.glob("calibration.*")] == ["calibration.svg"]
+
+
+def test_one_feature_is_singular(planted, fit_recipes):
+    result = fit_recipes(planted(), "flatten → anova(keep=1) → ridge")
+    assert "selection of 1 feature by" in methods(result, CATALOG)

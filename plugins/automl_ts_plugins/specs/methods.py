@@ -151,13 +151,18 @@ def dictionary(step: Any) -> Method:
     return Method(words, (_WEASEL,))
 
 
+def _kept(ranker: Any) -> str:
+    count = int(ranker.get_support().sum())
+    return f"{count:,} feature{'s' * (count != 1)}"
+
+
 def anova(step: Any) -> Method:
-    return Method(f"selection of {int(step.get_support().sum()):,} features by the F statistic")
+    return Method(f"selection of {_kept(step)} by the F statistic")
 
 
 def elimination(name: str, criterion: str) -> Callable[[Any], Method]:
     return lambda step: Method(
-        f"recursive elimination down to {int(step.get_support().sum())} features by {criterion} "
+        f"recursive elimination down to {_kept(step)} by {criterion} "
         f"({step.kernel} kernel, C = {step.C:.3g})",
         (_ELIMINATIONS[name],),
     )
