@@ -74,13 +74,12 @@ def orders_rightly(ucr: Path, run: int) -> bool:
 def credits_noise(ucr: Path, run: int) -> bool:
     branches = ["noise", *REAL, *(f"{name} + noise" for name in REAL)]
     scope = Scope(start=tuple(f"{each} → ridge" for each in branches), portfolio=False)
-    settings = Settings(
-        trials=len(branches), scope=scope, plugins=(NOISE,), seed=run, jobs=1, in_process=True
-    )
-    catalog, gains = Registry([NOISE]).catalog, []
+    settings = Settings(trials=len(branches), scope=scope, seed=run, jobs=1, in_process=True)
+    registry, gains = Registry([NOISE]), []
     for name in SETS:
         train, test = resplit(ucr / name, run, most_test_cases=200, most_cases=60)
-        gains.append(DatasetGain.of(name, [ablate(fit(train, settings), ["noise"], test, catalog)]))
+        result = fit(train, settings, plugins=registry)
+        gains.append(DatasetGain.of(name, [ablate(result, ["noise"], test, registry.catalog)]))
     verdict = Verdict(f"run {run}", "noise", tuple(gains))
     weight = np.mean([each.weight for each in gains])
     print(str(verdict).partition("\n")[0], f"Its mean weight is {weight:.0%}.", flush=True)
