@@ -1,5 +1,6 @@
-"""Finds the changes to a series that never reach the head of any member."""
+"""Finds the changes to a series that do not matter to a model."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -7,11 +8,15 @@ import numpy as np
 
 from automl_ts.arrays import Floats
 from automl_ts.data import Dataset
+from automl_ts.model.ensemble import Ensemble
 from automl_ts.model.pipeline import FittedBranch, Memo, Pipeline
 from automl_ts.novelty.profile import Invariance
 
 # Of the spread of a stage's output. Rounding in float32 stays well below it.
 _TOLERANCE = 1e-3
+# Of the spread of the values, and of that of the classes' probabilities.
+_COARSEST_ROUNDING, _HARMLESS_MOVE = 0.01, 0.2
+_TRIED_CASES = 32
 
 
 def invariance_of(pipelines: Sequence[Pipeline], probe: Dataset) -> Invariance:
@@ -31,6 +36,21 @@ def invariance_of(pipelines: Sequence[Pipeline], probe: Dataset) -> Invariance:
     offset = ignores(values + sizes)
     slope = offset and ignores(values + sizes * np.linspace(-1, 1, probe.length))
     return Invariance(offset, slope, ignores(values * (1 + amounts)))
+
+
+def harmlessly_rounded(model: Ensemble, data: Dataset) -> Dataset:
+    """With the few decimals that an export may keep, unless the model's answers would notice."""
+    some = data.take(np.random.default_rng(0).permutation(len(data))[:_TRIED_CASES])
+    if not (spread := np.nanstd(some.values)) > 0:
+        return data
+    decimals = math.ceil(-math.log10(_COARSEST_ROUNDING * spread))
+    plain, rounded = (model.blend(one, jobs=1) for one in (some, _rounded(some, decimals)))
+    is_harmless = (rounded - plain).std() < _HARMLESS_MOVE * plain.std(axis=0).mean()
+    return _rounded(data, decimals) if is_harmless else data
+
+
+def _rounded(data: Dataset, decimals: int) -> Dataset:
+    return replace(data, values=data.values.round(decimals))
 
 
 def _removes(branch: FittedBranch, one: Dataset, before: Memo, other: Dataset, after: Memo) -> bool:

@@ -6,7 +6,7 @@ import numpy as np
 
 from automl_ts.data import Dataset, Stream
 from automl_ts.model import Model
-from automl_ts.model.invariance import invariance_of
+from automl_ts.model.invariance import harmlessly_rounded, invariance_of
 from automl_ts.model.prepare import middle
 from automl_ts.novelty.detector import Detector
 from automl_ts.novelty.fingerprints import fingerprints
@@ -29,9 +29,13 @@ def familiarised(model: Model, problem: Problem, data: Dataset | Stream) -> Mode
 
 def _detector(model: Model, problem: Problem) -> Detector | None:
     pipelines = [member.pipeline for member in model.members]
+    data = middle(problem.data, model.windowing.window if model.windowing else None)
+    # Spectra are so smooth that rounding alone sets them apart. Any noise adds to a number's error.
+    if problem.are_spectra and len(model.classes):
+        data = harmlessly_rounded(model, data)
     return learn(
         SpectraProfile if problem.are_spectra else SeriesProfile,
-        middle(problem.data, model.windowing.window if model.windowing else None),
+        data,
         problem.y if len(model.classes) else np.zeros(len(problem.y), dtype=int),
         problem.splits,
         invariance_of(pipelines, model.schema.conform(model.probe)),

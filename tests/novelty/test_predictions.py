@@ -121,3 +121,20 @@ def test_noise_in_a_log_gets_marked_segments_of_its_own(fit_recipes):
     for segment in pd.DataFrame(model.predict_table(log)).itertuples():
         own = (by_row["id"] == segment.id) & by_row["time"].between(segment.start, segment.end)
         assert set(by_row["status"][own]) == {segment.status}
+
+
+def test_rounding_is_marked_only_where_the_answers_would_notice(fit_recipes):
+    """The curves have next to no noise, so that two decimals are plain to see."""
+    random, axis = np.random.default_rng(0), np.linspace(0, 1, 60)
+    y, band = np.arange(160) % 2, np.exp(-(((axis - 0.3) / 0.1) ** 2))
+    curves = 5 * (1 + np.sin(3 * axis)) * random.normal(1, 0.02, (160, 1))
+    curves += random.normal(0, 1e-5, curves.shape)
+
+    def marked(contrast, decimals):
+        X = curves + contrast * y[:, None] * band
+        model = fit_recipes(as_dataset(X[:100], y[:100], np.arange(100))).model
+        return model.assess(as_dataset(X[100:].round(decimals))).is_marked.mean()
+
+    assert marked(1, decimals=2) < 0.1
+    assert marked(1, decimals=1) > 0.9
+    assert marked(0.002, decimals=2) > 0.9
