@@ -46,12 +46,14 @@ class Prepare:
             series of the "cases" by its own; "none" keeps the zero and only removes the units.
         cases: train on at most this many cases. The scheduler sets it on large data.
         window: of a log's longest window, keep only this many rows in the middle.
+        copies: train also on this many warped copies of each training case.
     """
 
     length: Literal["stretch", "pad"] = "stretch"
     normalise: Literal["channels", "cases", "none"] = "channels"
     cases: int | None = None
     window: int | None = None
+    copies: int | None = None
 
     def __str__(self) -> str:
         default = asdict(Prepare())

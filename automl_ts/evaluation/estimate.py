@@ -128,7 +128,9 @@ def estimate(
             repeated.append(tuning(blend, counts).score(blend, left_out))
             original.append(scorer.score(final, left_out))
     gaps = np.array(repeated or [0.0]) - np.mean(original or [0.0])
-    if is_crossed:
+    if metric.merit(gaps.mean()) > metric.merit(0.0):
+        gaps -= gaps.mean()  # Resamples chose better than the whole did, but not for this model.
+    elif is_crossed:
         gaps += (_CROSSED_LUCK - 1) * gaps.mean()
     scores = gaps + tuning(smoothed(final), None).score(smoothed(final))
     value, low, high = np.clip(

@@ -40,6 +40,8 @@ def _preparations(prepare: Prepare) -> Iterator[str]:
     """What is out of the ordinary in how cases are prepared."""
     if prepare.cases:
         yield f"training on at most {prepare.cases:,} cases"
+    if prepare.copies:
+        yield f"training also on warped copies ({prepare.copies} of each case)"
     if prepare.window:
         yield f"the middle {prepare.window:,} rows of a window"
     yield from filter(None, map(_PREPARATIONS.get, (prepare.length, prepare.normalise)))

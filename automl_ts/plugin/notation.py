@@ -27,9 +27,12 @@ def prepare_from(params: Params) -> Prepare:
     for name, value in params.items():
         if name not in types:
             raise unknown("prepare parameter", name, types)
-        if name in ("cases", "window"):
-            if value is not None and not (isinstance(value, int) and value > 1):
-                raise UserError(f"prepare's {name} must be a whole number from 2, not {value!r}.")
+        if name in ("cases", "window", "copies"):
+            least = 1 if name == "copies" else 2
+            if value is not None and not (isinstance(value, int) and value >= least):
+                raise UserError(
+                    f"prepare's {name} must be a whole number from {least}, not {value!r}."
+                )
         elif value not in get_args(types[name]):
             raise unknown(f"way to prepare {name}", str(value), get_args(types[name]))
     return Prepare(**params)

@@ -59,7 +59,8 @@ class Costs:
         if cases := recipe.prepare.cases:
             held_out = min(scored, cases) if screening else scored
             shape = replace(shape, cases=min(shape.cases, cases + held_out))
-        shape = replace(shape, cases=shape.cases + len(self.problem.perturbed_rows))
+        copies = shape.cases * (recipe.prepare.copies or 0) + len(self.problem.perturbed_rows)
+        shape = replace(shape, cases=shape.cases + copies)
         return StageGraph.of(recipe, self.catalog, shape, lambda s: self._abilities.get(s.name, ()))
 
     def validating(

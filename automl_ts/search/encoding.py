@@ -118,7 +118,7 @@ def _values(space: Space, recipe: Recipe) -> dict[str, Any]:
         places[prefix, "decomposer"] = branch.decomposers[-1] if branch.decomposers else None
         places[prefix, "extractor"] = branch.extractor
     values: dict[str, Any] = {
-        "prepare": replace(recipe.prepare, cases=None),
+        "prepare": replace(recipe.prepare, cases=None, copies=None),
         "branches": min(2, len(recipe.branches)),
     }
     for (prefix, kind), step in places.items():

@@ -1,7 +1,8 @@
 """The recipes that are tried before the sampler, in order."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 
 from automl_ts.plugin import Spec
 from automl_ts.plugin.registry import BUILT_IN, Registry
@@ -18,6 +19,7 @@ STRONG_PART = 5
 """How many of the portfolio's first recipes are each strong alone."""
 SCREENING_CASES = 600
 _SECOND_LOOKS = 3
+_COPIES, _FEW_CASES = 3, 110
 
 
 @dataclass(frozen=True)
@@ -64,8 +66,7 @@ class Plan:
             ranks = {t.recipe: t.rank for t in self.history.trials if t.source == "screening"}
             recipes.sort(key=lambda recipe: ranks.get(self._screened(recipe), (float("inf"), 0)))
         yield from (Proposal(self._prepared(recipe)) for recipe in recipes)
-        best = sorted((t for t in self.history.trials if t.is_selectable), key=lambda t: t.rank)
-        for trial in best[:_SECOND_LOOKS]:
+        for trial in sorted(self._comparable(), key=lambda t: t.rank)[:_SECOND_LOOKS]:
             for prepare in space.preparations:
                 prepare = replace(prepare, cases=trial.recipe.prepare.cases)
                 yield Proposal(replace(trial.recipe, prepare=prepare))
@@ -73,14 +74,19 @@ class Plan:
             yield WAIT
             for trial in sorted(self.history.candidates(), key=lambda t: t.rank)[:1]:
                 yield from (Proposal(keeping(trial.recipe, n)) for n in fewer(trial.variables or 1))
+        elif "prepare" not in scope.params:
+            yield from map(Proposal, augmented(map(self._prepared, recipes), self.history.problem))
+
+    def _comparable(self) -> list[Trial]:
+        """The trials that say which preparation is best."""
+        return [t for t in self.history.trials if t.is_selectable and not t.recipe.prepare.copies]
 
     def _prepared(self, recipe: Recipe) -> Recipe:
         """The recipe with the best preparation so far, or if it has its own, the best window."""
         # Only trials that differ in nothing else say which preparation is better.
         rivals: dict[Recipe, list[Trial]] = {}
-        for trial in self.history.trials:
-            if trial.is_selectable:
-                rivals.setdefault(replace(trial.recipe, prepare=Prepare()), []).append(trial)
+        for trial in self._comparable():
+            rivals.setdefault(replace(trial.recipe, prepare=Prepare()), []).append(trial)
         compared = [trial for trials in rivals.values() if len(trials) > 1 for trial in trials]
         if not compared:
             return recipe
@@ -100,6 +106,14 @@ def portfolio_for(problem: Problem, registry: Registry) -> list[Recipe]:
     if problem.sample:
         return [*registry.stream_portfolio, *registry.portfolio]
     return [*(registry.spectra_portfolio if problem.are_spectra else ()), *registry.portfolio]
+
+
+def augmented(recipes: Iterable[Recipe], problem: Problem) -> list[Recipe]:
+    """Where classes have few whole cases, the strong recipes with warped copies to train on."""
+    if problem.sample or not len(problem.task.classes) or len(problem.y) > _FEW_CASES:
+        return []
+    strong = islice(recipes, STRONG_PART)
+    return [replace(each, prepare=replace(each.prepare, copies=_COPIES)) for each in strong]
 
 
 def recipes_in(space: Space, portfolio: Sequence[Recipe]) -> list[Recipe]:

@@ -88,8 +88,8 @@ class Fitter:
         scored = np.flatnonzero(counts[: len(view.rows)])
         means = (totals / counts.clip(1)).astype(np.float32)
         clean = means[scored]
-        means[view.copied] = means[len(view.rows) :]
-        perturbed = means[scored] if len(view.copied) else None
+        means[view.perturbed] = means[len(view.rows) :]
+        perturbed = means[scored] if len(view.perturbed) else None
         return OutOfFold(view.rows[scored], clean, variables, perturbed)
 
     def compile(

@@ -1,4 +1,4 @@
-"""The rows that one recipe works on: all of them, unless it trains on a subsample."""
+"""The cases that one recipe works on: the problem's, or a subsample, and copies of them."""
 
 from dataclasses import dataclass, replace
 from typing import Self
@@ -9,6 +9,7 @@ from automl_ts.arrays import Array, Floats, Ints
 from automl_ts.data import Dataset, concatenate
 from automl_ts.recipe import Prepare
 from automl_ts.splits import Fold, Splits, subsample
+from automl_ts.training.augmentation import warped
 from automl_ts.training.perturbations import OF_SPECTRA, at_random
 from automl_ts.training.problem import Problem
 
@@ -18,8 +19,9 @@ class View:
     """Some cases of a problem.
 
     Attributes:
-        rows: its cases, as rows of the problem. All else here counts from 0 within these.
-        data: those cases, then a perturbed copy of each that is `copied`, which nothing fits on.
+        rows: its cases, as rows of the problem, then the original of each warped copy. All else
+            here counts from 0 within these.
+        data: those cases, then a perturbed copy of each that is `perturbed`, which nothing fits on.
         tag: ends the cache key of all that is computed from it.
     """
 
@@ -29,7 +31,7 @@ class View:
     groups: Ints
     jumps: Floats
     splits: Splits
-    copied: Ints
+    perturbed: Ints
     tag: str
 
     @classmethod
@@ -43,28 +45,34 @@ class View:
             fitted = fitted[subsample(cells[fitted], prepare.cases, seed)]
             if screening:
                 scored = scored[subsample(strata[scored], prepare.cases, seed)]
-        rows = np.union1d(fitted, scored)
+        real, originals = np.union1d(fitted, scored), np.tile(fitted, prepare.copies or 0)
 
         def within(some: Ints, others: Ints) -> Ints:
-            return np.searchsorted(rows, some[np.isin(some, others)])
+            return np.searchsorted(real, some[np.isin(some, others)])
 
-        folds = tuple(
-            Fold(within(f.trained, fitted), within(f.held_out, rows)) for f in splits.folds
-        )
-        data = problem.data if len(rows) == len(problem.data) else problem.data.take(rows)
-        copied = within(problem.perturbed_rows, rows[:0] if screening else rows)
-        if len(copied):
+        def training(some: Ints) -> Ints:
+            """A warped copy is trained on where its original is, and is never held out."""
+            copies = len(real) + np.flatnonzero(np.isin(originals, some))
+            return np.concatenate([within(some, fitted), copies])
+
+        folds = tuple(Fold(training(f.trained), within(f.held_out, real)) for f in splits.folds)
+        data = problem.data if len(real) == len(problem.data) else problem.data.take(real)
+        if len(originals):
+            data = concatenate(data, warped(problem.data.take(originals), seed))
+        perturbed = within(problem.perturbed_rows, real[:0] if screening else real)
+        if len(perturbed):
             data = concatenate(
-                data, at_random(data.take(copied), OF_SPECTRA, problem.spreads, seed)
+                data, at_random(data.take(perturbed), OF_SPECTRA, problem.spreads, seed)
             )
+        rows = np.concatenate([real, originals])
         return cls(
             rows=rows,
             data=data,
             y=problem.y[rows],
             groups=problem.inner_groups[rows],
             jumps=problem.dependence.jumps[rows],
-            splits=replace(splits, folds=folds, fitted=within(fitted, rows)),
-            copied=copied,
+            splits=replace(splits, folds=folds, fitted=training(fitted)),
+            perturbed=perturbed,
             tag=" (screening)" if screening else "",
         )
 
@@ -73,9 +81,10 @@ class View:
         return self.splits.fitted if fold is None else self.splits.folds[fold].trained
 
     def held_out(self, fold: int) -> Ints:
-        """Places in `data`: the fold's held-out cases, then their copies."""
+        """Places in `data`: the fold's held-out cases, then their perturbed copies."""
         rows = self.splits.folds[fold].held_out
-        return np.concatenate([rows, len(self.rows) + np.flatnonzero(np.isin(self.copied, rows))])
+        copies = len(self.rows) + np.flatnonzero(np.isin(self.perturbed, rows))
+        return np.concatenate([rows, copies])
 
     def distinct(self, fold: int | None) -> int | None:
         """The fold; or None if its fit is the final one, as with a cognition set."""

@@ -9,6 +9,7 @@ import zlib
 from pathlib import Path
 
 import numpy as np
+from scipy.special import ndtr
 
 from automl_ts import AutoClassifier
 from automl_ts.arrays import Floats
@@ -40,21 +41,22 @@ class Noise(SeriesTransformer):
 
 
 class Planted(SeriesTransformer):
-    """The series itself, with this much `noise`."""
+    """The series itself, or for a share of the cases, `noise`. That matters on any data."""
 
     def __init__(self, noise: float = 0.5, idle: float = 0.5) -> None:
         self.noise = noise
         self.idle = idle
 
     def apply(self, X: Floats) -> Floats:
-        return X.reshape(len(X), -1) + self.noise * noise_for(X, X[0].size)
+        noise = noise_for(X, X[0].size + 1)
+        return np.where(ndtr(noise[:, :1]) < self.noise, noise[:, 1:], X.reshape(len(X), -1))
 
 
 NOISE = Spec("noise", "extractor", "Pure noise", Noise, shareable=True)
 PLANTED = Spec(
     "planted",
     "extractor",
-    "The series, with noise",
+    "The series, or noise",
     Planted,
     space={"noise": Float(0, 1), "idle": Float(0, 1)},
     shareable=True,

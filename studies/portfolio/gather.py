@@ -62,7 +62,9 @@ class Gatherer:
 
     def add_candidates(self, recipes: Sequence[Recipe]) -> None:
         for recipe in filter(self._is_wanted, recipes):
-            prepare = self._preparation if recipe.prepare == Prepare() else recipe.prepare
+            prepare = recipe.prepare
+            if prepare == Prepare(copies=prepare.copies):
+                prepare = replace(self._preparation, copies=prepare.copies)
             self._add(replace(self._record(replace(recipe, prepare=prepare)), recipe=recipe))
 
     def add_sampled(self, count: int, portfolio: Sequence[Recipe]) -> None:

@@ -127,3 +127,10 @@ def test_a_good_verdict_has_no_caveat():
     assert Estimate("log_loss", 0.2, 0.1, 0.3, 0.69).verdict() == (
         "Expected log loss on new cases: 0.200 (95% interval 0.100 to 0.300; chance is 0.690)."
     )
+
+
+def test_a_better_trial_that_was_passed_over_lends_the_model_nothing():
+    y = np.arange(40) % 2
+    chosen = selector([sure(np.r_[1 - y[:8], y[8:]]), sure(y)], y)
+    chosen.weights = lambda counts=None: np.eye(2)[int(counts is not None)]
+    assert estimate(chosen, seed=0).value == pytest.approx(0.8)
