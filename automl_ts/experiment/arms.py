@@ -1,6 +1,7 @@
 """Runs one arm on one split."""
 
 import time
+import warnings
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -8,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from automl_ts.data import concatenate
-from automl_ts.errors import UserError
+from automl_ts.errors import NoticeWarning, UserError
 from automl_ts.experiment.ablation import ablate
 from automl_ts.experiment.splitting import Parts
 from automl_ts.experiment.study_file import Arm
@@ -55,7 +56,8 @@ def run_arm(arm: Arm, parts: Parts, settings: Settings, out: Path | None = None)
                 "estimate_high": estimate.high,
             }
     fitted = time.perf_counter()
-    row |= _columns(model.evaluate(parts.test, jobs=settings.jobs))
+    with warnings.catch_warnings(action="ignore", category=NoticeWarning):  # About single cases.
+        row |= _columns(model.evaluate(parts.test, jobs=settings.jobs))
     row["predict_seconds"] = round(time.perf_counter() - fitted, 3)
     if arm.judge:
         row["judged"] = " ".join(arm.judge)
