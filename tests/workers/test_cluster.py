@@ -112,7 +112,7 @@ def test_limits_hold_a_crash_runs_once_and_the_state_stays(dask, tmp_path):
 def test_the_result_equals_the_local_one(dask):
     X, y = cases()
     X += np.random.default_rng(1).normal(scale=4, size=X.shape)
-    options = {"trials": 8, "only": "dwt,flatten,anova,ridge,pls_da", "random_state": 3}
+    options = {"trials": 13, "only": "dwt,flatten,anova,ridge,pls_da", "random_state": 3}
     here = AutoClassifier(n_jobs=2, **options).fit(X, y)
     there = AutoClassifier(scheduler=dask.address, **options).fit(X, y)
 
