@@ -8,6 +8,7 @@ import signal
 import sys
 import threading
 import time
+import warnings
 from contextlib import nullcontext, suppress
 from functools import cached_property, partial
 from importlib import import_module
@@ -43,6 +44,8 @@ def main(parent: int) -> None:
     requests, outcomes = _take_pipes()
     _end_with(parent)
     faulthandler.enable()
+    # The task is settled, yet with two cases a class scikit-learn doubts it at every fit.
+    warnings.filterwarnings("ignore", "The number of unique classes is greater than")
     with suppress(EOFError, BrokenPipeError):
         pickle.dump(os.getpid(), outcomes)
         outcomes.flush()

@@ -7,6 +7,7 @@ import time
 
 import psutil
 import pytest
+from sklearn.utils.multiclass import check_classification_targets
 
 from automl_ts import resources
 from automl_ts.errors import UserError
@@ -105,3 +106,13 @@ def test_the_worker_is_watched_and_not_a_launcher_in_front_of_it(monkeypatch, tm
         assert run(workers, lambda _: os.getppid()) != os.getpid()
         with pytest.raises(WorkerLost, match=r"outgrew its 0\.4 GB"):
             run(workers, lambda _: (b"x" * 500 * 10**6, time.sleep(PATIENCE)))
+
+
+def test_a_worker_does_not_doubt_classes_that_have_few_cases(capfd):
+    labels = [*range(20), *range(10)]
+    with pytest.warns(UserWarning, match="unique classes"):
+        check_classification_targets(labels)
+    with LocalWorkers(1) as workers:
+        workers.share(labels)
+        run(workers, check_classification_targets)
+    assert capfd.readouterr().err == ""
