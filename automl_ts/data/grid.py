@@ -186,7 +186,7 @@ def _lengths(spans: Floats, rows: Ints, ids: Array, step: float) -> Ints:
         raise UserError(
             f"Case {str(ids[case])!r} has {counted(rows[case], 'row')}, but its times span "
             f"{spans[case]:.3g} steps of {step:g}. Correct the stray timestamp, or give each "
-            "recording its own id. For a log with breaks, pass --layout stream."
+            "recording its own id. To fit on a log with breaks, pass --layout stream."
         )
     return spans.astype(np.int64)
 

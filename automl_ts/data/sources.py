@@ -146,7 +146,7 @@ def _open_folder(folder: Path, options: Options) -> Table | Parsed:
         suffix = split_name(files[next(iter(measurements))])[1]
         raise UserError(
             f"It holds both instrument files, such as {next(iter(measurements))}, and tables, such "
-            f'as {data[0]}. Choose one kind, as with --names "**/*{suffix}".'
+            f'as {data[0]}. Keep one kind in it or, when fitting, pass --names "**/*{suffix}".'
         )
     parsed = from_measurements(measurements, options, in_folder=True)
     notes += left_out(list(tables), "unlike the recordings")

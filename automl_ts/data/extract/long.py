@@ -131,8 +131,8 @@ def gridded(
     if 2 * points.lost >= len(when) and roles.step is None:
         raise UserError(
             f"Most rows share their {name} with another row of their case, and averaging them "
-            "would lose most of the data. Name the columns that tell cases apart with --id A,B, "
-            f"or read the rows in their order with --ignore {roles.time!r}."
+            "would lose most of the data. Give each case its own id. When fitting, --id A,B "
+            f"joins columns into one, and --ignore {roles.time!r} reads the rows in their order."
         )
     if roles.spectral:
         dataset = on_shared_axis(points, np.repeat(ids, stack), name, axis, roles.ranges)

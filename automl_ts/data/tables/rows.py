@@ -149,8 +149,8 @@ def per_case(table: Table, cases: Ints, ids: Array) -> tuple[Table, dict[str, Us
                 varying[column.name] = column.error(
                     odd[0],
                     f"case {str(ids[cases[odd[0]]])!r} has {here!r} here, but {there!r} in row "
-                    f"{column.origin.rows[firsts[0]]}. A case has one value: correct it, or tell "
-                    "cases apart with --id A,B.",
+                    f"{column.origin.rows[firsts[0]]}. A case has one value: correct it, or give "
+                    "each case its own id. When fitting, --id A,B joins columns into one.",
                 )
                 break
         else:
