@@ -26,6 +26,8 @@ VOTES = 8
 """A member's weight is its share of these, so this is also the most members."""
 HEAD_START = 4
 """How many of the best trials get a vote outright. Forward selection alone overfits few cases."""
+HEDGE = 2
+"""How many start recipes keep a vote while the lead of a sampled trial may be luck."""
 REACH = 3.0
 """A trial with more than this many times the least loss gets no vote."""
 ALIKE = 1e-4
@@ -62,8 +64,8 @@ class Selector:
         # A lone group cannot be resampled, but its cases still reveal what selection gained.
         self.units = self.groups if self.groups.any() else np.arange(len(scorer.y))
         # Start recipes are a user's guesses. Only a portfolio has earned the benefit of the doubt.
-        has_portfolio = any(trial.source == "portfolio" for trial in trials)
-        self._sampled = np.array([has_portfolio and trial.source == "search" for trial in trials])
+        self._has_portfolio = any(trial.source == "portfolio" for trial in trials)
+        self._sampled = np.array([trial.source == "search" for trial in trials])
         self._gate = Gate(self._losses.by_case, self._sampled, scorer, self.units)
         perturbed = [trial.perturbed for trial in trials if trial.perturbed is not None]
         self._perturbed = (
@@ -74,12 +76,15 @@ class Selector:
         """A weight for each trial, summing to 1, when each case counts `counts` times."""
         counts = self.scorer.counts(counts)
         losses = self._losses.by_trial(self.scorer.shares(counts), counts)
+        gated = self._gate(losses, counts)
+        admitted = gated if self._has_portfolio else losses
         if self.rule in ("ensemble", "average") and self.scorer.task.blends_by_precision:
-            return self._by_precision(losses, counts)
+            return self._by_precision(admitted)
         if self.rule in ("ensemble", "average"):
-            votes = self._elect(self._sturdy(self._gate(losses, counts), counts), counts)
+            hedge = _contenders(gated)[: HEDGE if np.isinf(gated[admitted.argmin()]) else 0]
+            votes = self._elect(_contenders(self._sturdy(admitted, counts)), hedge, counts)
         elif self.rule == "best":
-            votes = [int(self._gate(losses, counts).argmin())]
+            votes = [int(admitted.argmin())]
         else:
             merit, score = self.scorer.metric.merit, self.scorer.score
             scores = [-round(merit(score(outputs, counts)), 12) for outputs in self.outputs]
@@ -104,27 +109,37 @@ class Selector:
         by_case = self._losses.by_case, self._perturbed.by_case
         return without_fragile(losses, *by_case, self.scorer.shares(counts), counts)
 
-    def _elect(self, losses: Floats, counts: Floats) -> list[int]:
+    def _elect(self, contenders: Ints, hedge: Ints, counts: Floats) -> list[int]:
         """The trial that gets each vote."""
         shares = self.scorer.shares(counts)
-        ranked = np.argsort(losses, kind="stable")
-        contenders = ranked[losses[ranked] <= REACH * losses.min()]
         if self.rule == "average":
             return list(contenders[:VOTES].tolist())
-        votes: list[int] = contenders[:HEAD_START].tolist()
+        firsts = np.sort(np.unique(self._families[contenders], return_index=True)[1])
+        votes = list(dict.fromkeys([*hedge.tolist(), *contenders[firsts[:HEAD_START]].tolist()]))
         while len(votes) < VOTES:
             votes.append(
                 int(contenders[self._losses.after_vote(votes, contenders, shares).argmin()])
             )
         return votes
 
-    def _by_precision(self, losses: Floats, counts: Floats) -> Floats:
+    def _by_precision(self, losses: Floats) -> Floats:
         """Weights that fit no cancelling of errors, which would not hold for unusual cases."""
-        losses = np.where(self._repeats, np.inf, self._gate(losses, counts))
+        losses = np.where(self._repeats, np.inf, losses)
         best = np.argsort(losses, kind="stable")[:VOTES]
         weights = np.zeros(len(losses))
         weights[best] = 1 / (losses[best] + np.finfo(float).eps)
         return np.asarray(weights / weights.sum())
+
+    @cached_property
+    def _families(self) -> Ints:
+        """A number shared by sampled trials of the same components: TPE's best are near copies."""
+        firsts: dict[frozenset[str], int] = {}
+        return np.array(
+            [
+                firsts.setdefault(frozenset(trial.recipe.names), i) if self._sampled[i] else i
+                for i, trial in enumerate(self.trials)
+            ]
+        )
 
     @cached_property
     def _repeats(self) -> Mask:
@@ -137,3 +152,9 @@ class Selector:
         own = inner.diagonal()
         is_alike = own + own[:, None] - 2 * inner <= ALIKE * own
         return np.asarray(np.triu(is_alike, 1).any(axis=0))[np.argsort(order)]
+
+
+def _contenders(losses: Floats) -> Ints:
+    """The trials within reach of the best, in order."""
+    ranked = np.argsort(losses, kind="stable")
+    return ranked[losses[ranked] <= REACH * losses.min()]

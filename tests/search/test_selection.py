@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy.special import softmax
@@ -99,6 +101,28 @@ def test_without_a_portfolio_every_sampled_trial_contends():
     probabilities = [guesses(1.5, seed) for seed in range(8)]
     sampled = selector(probabilities, sampled=range(8))
     np.testing.assert_array_equal(sampled.weights(), selector(probabilities).weights())
+
+
+def study(starts, sampled, components=None):
+    """The weights where start recipes stand in for a portfolio."""
+    plain = selector([*starts, *sampled], sampled=range(len(starts), len(starts) + len(sampled)))
+    trials = [replace(trial, source="start") for trial in plain.trials[: len(starts)]]
+    for trial, name in zip(plain.trials[len(starts) :], components or "abcdefgh", strict=False):
+        trials.append(replace(trial, recipe=Recipe((Branch(),), Step(name, {"C": trial.number}))))
+    return Selector(trials, plain.scorer, "ensemble").weights()
+
+
+def test_near_copies_of_a_sampled_trial_share_one_vote_of_the_head_start():
+    sampled = [guesses(2.5, 0)] * 4 + [guesses(skill, 0) for skill in (2.4, 2.3, 2.2)]
+    assert not study([], sampled, "abcdefg")[4:].any()
+    assert study([], sampled, "aaaaefg")[4:].tolist() == [1 / VOTES] * 3
+
+
+@pytest.mark.parametrize(("lead", "kept"), [(0.05, [0, 1 / VOTES, 1 / VOTES]), (3, [0, 0, 0])])
+def test_the_best_start_recipes_keep_a_vote_unless_they_are_clearly_beaten(lead, kept):
+    starts = [guesses(skill, 0) for skill in (1.8, 1.9, 2)]
+    sampled = [guesses(2 + lead + i / 100, 0) for i in range(6)]
+    assert study(starts, sampled)[:3].tolist() == kept
 
 
 @pytest.mark.parametrize("seed", range(5))
