@@ -26,17 +26,20 @@ class Peak:
 
 
 def peaks(curves: Sequence[Reading], family: int) -> list[Peak]:
-    """Those that clearly stand above their curve's lower quartile, the highest first."""
-    found: list[Peak] = []
+    """Those that clearly stand above their curve's lower quartile, the highest first.
+
+    One that is higher than all of them need only be clearly above zero, or a lower peak would be
+    named as the strongest.
+    """
+    floors: dict[Peak, float] = {}
     for _, channel in groupby(curves, key=lambda reading: reading.site.channel):
         curve = list(channel)
         floor = float(np.quantile([reading.value for reading in curve], 0.25))
         for _, segment in groupby(curve, key=lambda reading: reading.site.segment):
-            found += [
-                peak
-                for peak in _maxima(list(segment))
-                if peak.top.exceeds(floor, family) and _SHOULDER * peak.top.value > floor
-            ]
+            floors |= {p: floor for p in _maxima(list(segment)) if _SHOULDER * p.top.value > floor}
+    found = [peak for peak, floor in floors.items() if peak.top.exceeds(floor, family)]
+    highest = max((peak.top.value for peak in found), default=np.inf)
+    found += [peak for peak in floors if peak.top.value > highest and peak.top.exceeds(0, family)]
     chosen: list[Peak] = []
     for peak in sorted(found, key=lambda peak: -peak.top.value):
         is_minor = chosen and peak.top.value < _LEAST_PEAK * chosen[0].top.value
