@@ -36,6 +36,7 @@ class DaskWorkers(Workers):
         self._links: list[Link] = []
         self._state = pack(None)
         self._specs: dict[str, Spec] = {}
+        self._is_closed = False
         with ExitStack() as stack:
             self._client = _client_of(scheduler, stack)
             stack.callback(self._close_links)
@@ -77,6 +78,8 @@ class DaskWorkers(Workers):
         return asyncio.run_coroutine_threadsafe(coroutine, self._client.loop.asyncio_loop)
 
     def _close_links(self) -> None:
+        # Cancelling the roll call is not enough: a reply at that very moment swallows it.
+        self._is_closed = True
         self._start(_all(link.close() for link in self._links)).result()
 
     async def _open(self, jobs: int | None) -> None:
@@ -110,7 +113,7 @@ class DaskWorkers(Workers):
     async def _call_the_roll(self) -> None:
         """A call to a worker that has gone would take half a minute to fail."""
         refused: set[str] = set()
-        while True:
+        while not self._is_closed:
             await asyncio.sleep(_ROLL_CALL_SECONDS)
             present = await self._present()
             for link in self._links:
@@ -124,7 +127,8 @@ class DaskWorkers(Workers):
                 try:
                     await link.open()
                     await self._check(link)
-                    self._links[slot] = link
+                    if not self._is_closed:
+                        self._links[slot] = link
                 except UserError as error:
                     logger.warning("%s", error)
                     refused.add(address)

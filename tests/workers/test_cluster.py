@@ -1,12 +1,14 @@
 """Against a real scheduler and two workers, with every port on loopback."""
 
+import asyncio
 import csv
 import json
 import os
 import socket
 import subprocess
 import sys
-from contextlib import ExitStack
+import threading
+from contextlib import ExitStack, suppress
 
 import numpy as np
 import psutil
@@ -107,6 +109,25 @@ def test_limits_hold_a_crash_runs_once_and_the_state_stays(dask, tmp_path):
         workers.close()
     assert (tmp_path / "runs").read_text() == "x"
     assert dask.client.status == "running"
+
+
+def test_a_roll_call_that_misses_its_cancellation_takes_no_workers(dask, monkeypatch):
+    asking, ended = threading.Event(), threading.Event()
+
+    async def answer_at_the_cancellation():
+        asyncio.current_task().add_done_callback(lambda _: ended.set())
+        asking.set()
+        with suppress(asyncio.CancelledError):
+            await asyncio.sleep(PATIENCE)
+        await asyncio.wait([link._lost for link in workers._links])
+        return addresses
+
+    addresses = sorted(dask.client.nthreads())
+    with DaskWorkers(dask.client) as workers:
+        monkeypatch.setattr(workers, "_present", answer_at_the_cancellation)
+        assert asking.wait(PATIENCE)
+    assert ended.wait(PATIENCE)
+    assert workers.usable == []
 
 
 def test_the_result_equals_the_local_one(dask):
