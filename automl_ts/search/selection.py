@@ -157,4 +157,4 @@ class Selector:
 def _contenders(losses: Floats) -> Ints:
     """The trials within reach of the best, in order."""
     ranked = np.argsort(losses, kind="stable")
-    return ranked[losses[ranked] <= REACH * losses.min()]
+    return np.asarray(ranked[losses[ranked] <= REACH * losses.min()])

@@ -2,6 +2,7 @@
 
 import argparse
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pandas as pd
 from matplotlib.figure import Figure
@@ -11,13 +12,12 @@ from automl_ts.experiment.diagrams import STYLE, critical_difference_diagram
 
 ROOT = Path(__file__).parents[2]
 RESULTS, IMAGES = ROOT / "studies" / "results", ROOT / "docs" / "images"
-OURS = ["automl-ts 60 s", "automl-ts 10 s"]
+OURS = {"with the report": "automl-ts fit", "automl-ts 10 s": "automl-ts 10 s"}
 PUBLISHED = ["HC2", "MR-Hydra", "RDST", "WEASEL-2", "H-InceptionTime", "MiniROCKET", "QUANT"]
 
 
-def accuracy_against_time(bar: float) -> Figure:
-    runs = pd.concat(pd.read_csv(RESULTS / name) for name in ("core.csv", "peers.csv"))
-    runs = runs[runs["arm"].isin(OURS) | (runs["study"] == "peers")]
+def accuracy_against_time(ours: pd.DataFrame, bar: float) -> Figure:
+    runs = pd.concat([ours, pd.read_csv(RESULTS / "peers.csv")])
     means = runs.groupby("arm")[["fit_seconds", "accuracy"]].mean()
     figure = Figure(figsize=(6.4, 3.8), layout="constrained")
     axes = figure.subplots()
@@ -31,7 +31,7 @@ def accuracy_against_time(bar: float) -> Figure:
         color="0.35",
     )
     for arm, (seconds, accuracy) in means.iterrows():
-        axes.plot(seconds, accuracy, "o", color="tab:blue" if arm in OURS else "0.45")
+        axes.plot(seconds, accuracy, "o", color="tab:blue" if arm in OURS.values() else "0.45")
         axes.annotate(arm, (seconds, accuracy), (0, -14), textcoords="offset points", ha="center")
     axes.set(xscale="log", xlabel="Mean seconds to fit, on two cores", ylabel="Mean test accuracy")
     axes.xaxis.set_major_formatter("{x:g}")
@@ -44,13 +44,16 @@ def accuracy_against_time(bar: float) -> Figure:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("published", type=Path, help="accuracies on the official splits")
-    tables = [RESULTS / "core.csv", parser.parse_args().published]
-    comparison = compare(tables, methods=OURS + PUBLISHED)
+    published = parser.parse_args().published
+    ours = pd.read_csv(RESULTS / "core.csv").replace({"arm": OURS})
+    with TemporaryDirectory() as folder:
+        ours.to_csv(table := Path(folder) / "core.csv", index=False)
+        comparison = compare([table, published], methods=[*OURS.values(), *PUBLISHED])
     diagram = critical_difference_diagram(comparison)
     diagram.savefig(IMAGES / "critical-difference.png", dpi=130, bbox_inches="tight")
     results = comparison.results
     bar = float(results.values[:, results.methods.index("HC2")].mean())
-    accuracy_against_time(bar).savefig(IMAGES / "accuracy-time.png", dpi=130)
+    accuracy_against_time(ours, bar).savefig(IMAGES / "accuracy-time.png", dpi=130)
 
 
 if __name__ == "__main__":
