@@ -8,9 +8,9 @@ if TYPE_CHECKING:
     from automl_ts.data import Dataset, ReadingWarning, Stream, read
     from automl_ts.errors import ConcernWarning, NoticeWarning, UserError
     from automl_ts.estimator import AutoClassifier, AutoRegressor
-    from automl_ts.export import export_run
     from automl_ts.model import Model, load
     from automl_ts.plugin.registry import component
+    from automl_ts.report.export import export_run
 
 __all__ = [
     "AutoClassifier",
@@ -40,7 +40,7 @@ _HOMES = {
     "Stream": "automl_ts.data",
     "UserError": "automl_ts.errors",
     "component": "automl_ts.plugin.registry",
-    "export_run": "automl_ts.export",
+    "export_run": "automl_ts.report.export",
     "load": "automl_ts.model",
     "read": "automl_ts.data",
 }

@@ -15,20 +15,20 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from automl_ts.arrays import Array, Floats
-from automl_ts.clock import Clock
+from automl_ts.cli.display import ProgressDisplay
 from automl_ts.data import Dataset, Stream, as_dataset
 from automl_ts.data.objects import in_case_order
-from automl_ts.display import ProgressDisplay
 from automl_ts.errors import ConcernWarning, UserError
-from automl_ts.evaluation.concerns import concerns
-from automl_ts.evaluation.result import Band
 from automl_ts.plugin.registry import Registry
 from automl_ts.report.page import render_card
+from automl_ts.run.concerns import concerns
 from automl_ts.run.launch import fit
 from automl_ts.run.reporting import with_importance
+from automl_ts.run.result import Band
+from automl_ts.run.search_table import settings_for
+from automl_ts.search.clock import Clock
 from automl_ts.search.journal import study_of
 from automl_ts.search.space import Space
-from automl_ts.settings import settings_for
 
 if TYPE_CHECKING:
     import pandas as pd

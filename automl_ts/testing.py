@@ -1,7 +1,7 @@
 """For a plugin's own tests."""
 
-from automl_ts.checks import check_component, select
 from automl_ts.plugin import Spec
+from automl_ts.plugin.checks import check_component, select
 from automl_ts.plugin.registry import Registry
 
 __all__ = ["assert_conforms"]

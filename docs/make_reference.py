@@ -10,11 +10,7 @@ from typing import Any
 
 import automl_ts
 from automl_ts import report, testing
-from automl_ts.checks import CHECKS
-from automl_ts.evaluation.estimate import Estimate
-from automl_ts.evaluation.result import Band
 from automl_ts.experiment import comparison, runner, verdict
-from automl_ts.model.feed import Feed
 from automl_ts.plugin import (
     KINDS,
     Measurement,
@@ -25,9 +21,13 @@ from automl_ts.plugin import (
     hooks,
     protocols,
 )
+from automl_ts.plugin.checks import CHECKS
 from automl_ts.plugin.context import FitContext
 from automl_ts.plugin.registry import BUILT_IN, Registry
 from automl_ts.report import plots
+from automl_ts.run.result import Band
+from automl_ts.streams.feed import Feed
+from automl_ts.validation.estimate import Estimate
 
 NOTICE = "Written from the source by `python docs/make_reference.py`."
 WITH_METHODS = (automl_ts.AutoClassifier, automl_ts.AutoRegressor, automl_ts.Model, Feed)

@@ -6,7 +6,7 @@ import pytest
 from automl_ts.data import as_dataset
 from automl_ts.errors import NoticeWarning
 from automl_ts.run.launch import fit
-from automl_ts.settings import Scope, Settings
+from automl_ts.run.settings import Scope, Settings
 
 
 @pytest.fixture(scope="session")

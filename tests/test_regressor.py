@@ -7,7 +7,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from automl_ts import AutoClassifier, AutoRegressor, UserError, load, read
 from automl_ts.data import as_dataset
-from automl_ts.evaluation.held_out import decided
+from automl_ts.run.held_out import decided
 from tests.curves import mixtures
 
 

@@ -12,8 +12,8 @@ import typer
 
 from automl_ts.cli import compare, demo, export, fit, inspect, predict, report, study
 from automl_ts.cli.plugins import app as plugins_app
+from automl_ts.cli.terminal import PrintableStream, accept_any_text, printable
 from automl_ts.errors import NoticeWarning, UserError
-from automl_ts.terminal import PrintableStream, accept_any_text, printable
 
 
 def _printing_safely(command: Callable[..., None]) -> Callable[..., None]:

@@ -14,6 +14,6 @@ def export(
     ] = None,
 ) -> None:
     """Write a run's tables, figures and methods paragraph, for a paper."""
-    from automl_ts.export import export_run
+    from automl_ts.report.export import export_run
 
     print(*export_run(run, out or run / "export"), sep="\n")

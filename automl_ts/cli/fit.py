@@ -79,10 +79,10 @@ def fit(
     json: options.Json = False,
 ) -> None:
     """Find the best model that the budget allows, and say how good it is."""
-    from automl_ts.clock import Clock
     from automl_ts.data import Dataset, describe, read_further, require_labels
-    from automl_ts.settings import settings_for
-    from automl_ts.workers import open_workers
+    from automl_ts.run.search_table import settings_for
+    from automl_ts.search.clock import Clock
+    from automl_ts.search.workers import open_workers
 
     settings = settings_for(
         study,
@@ -111,8 +111,8 @@ def fit(
         open_workers(settings, data.values.nbytes) as workers,
         clock.stopping_on(signal.SIGINT, signal.SIGTERM),
     ):
+        from automl_ts.cli.display import ProgressDisplay
         from automl_ts.cli.printing import print_result
-        from automl_ts.display import ProgressDisplay
         from automl_ts.run import launch
 
         validation: Dataset | Path | float | None = (

@@ -61,7 +61,7 @@ def check(
     ] = None,
 ) -> None:
     """Test that components behave as the engine assumes. Exits with 1 if any does not."""
-    from automl_ts.checks import check_component, select
+    from automl_ts.plugin.checks import check_component, select
 
     registry = Registry()
     skipped = [problem for problem in registry.problems if not name or name in problem.split()]

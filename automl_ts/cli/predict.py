@@ -9,8 +9,8 @@ from typing import Annotated
 import typer
 
 from automl_ts.cli import columns, options
+from automl_ts.cli.terminal import is_new_file, raw
 from automl_ts.errors import UserError
-from automl_ts.terminal import is_new_file, raw
 
 _OUR_COLUMNS = ["id", "time", "start", "end", "prediction", "low", "high"]
 _OUR_COLUMNS += ["cases", "novelty", "reason", "status"]

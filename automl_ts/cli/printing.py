@@ -8,15 +8,15 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from automl_ts.clock import Clock
+from automl_ts.cli.terminal import raw
 from automl_ts.data.wording import counted
-from automl_ts.evaluation.concerns import concerns
-from automl_ts.evaluation.held_out import HeldOut
-from automl_ts.evaluation.result import Result
-from automl_ts.evaluation.summary import summary
 from automl_ts.report.descriptions import importance_caveat, variables_in_words, windowing_in_words
-from automl_ts.tasks.class_scores import class_table
-from automl_ts.terminal import raw
+from automl_ts.run.concerns import concerns
+from automl_ts.run.held_out import HeldOut
+from automl_ts.run.result import Result
+from automl_ts.run.summary import summary
+from automl_ts.search.clock import Clock
+from automl_ts.validation.tasks.class_scores import class_table
 
 _ROWS = 10
 _BANDS = 3

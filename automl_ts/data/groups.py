@@ -8,7 +8,7 @@ import numpy as np
 from automl_ts.arrays import Array
 from automl_ts.data.dataset import Dataset
 from automl_ts.data.wording import Loss, counted
-from automl_ts.splits import merged
+from automl_ts.validation.splits import merged
 
 
 def group_key(name: str) -> str:

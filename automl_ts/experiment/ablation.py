@@ -12,15 +12,15 @@ import numpy as np
 from automl_ts.arrays import Floats, Ints
 from automl_ts.data import Dataset
 from automl_ts.errors import UserError
-from automl_ts.evaluation.result import Result
 from automl_ts.model import Member, Model
+from automl_ts.pipeline.fitter import Fitter
+from automl_ts.pipeline.recipe import Recipe
 from automl_ts.plugin.catalog import Catalog
-from automl_ts.recipe import Recipe
+from automl_ts.run.result import Result
 from automl_ts.search.history import rule_for
 from automl_ts.search.selection import Selector
-from automl_ts.splits import bound_together
-from automl_ts.training.fitter import Fitter
-from automl_ts.trial import Trial
+from automl_ts.search.trial import Trial
+from automl_ts.validation.splits import bound_together
 
 _RESAMPLES = 200
 

@@ -14,15 +14,15 @@ from automl_ts.experiment.ablation import ablate
 from automl_ts.experiment.splitting import Parts
 from automl_ts.experiment.study_file import Arm
 from automl_ts.model import Model
+from automl_ts.pipeline.fitter import Fitter
+from automl_ts.pipeline.problem import Problem, task_for
 from automl_ts.plugin.catalog import Catalog
 from automl_ts.plugin.provenance import provenance_of
 from automl_ts.plugin.registry import Registry
 from automl_ts.run.launch import fit
+from automl_ts.run.settings import Settings
 from automl_ts.search.members import assemble
-from automl_ts.settings import Settings
-from automl_ts.tasks import Scores
-from automl_ts.training.fitter import Fitter
-from automl_ts.training.problem import Problem, task_for
+from automl_ts.validation.tasks import Scores
 
 
 def run_arm(arm: Arm, parts: Parts, settings: Settings, out: Path | None = None) -> dict[str, Any]:

@@ -9,7 +9,6 @@ from typing import Any, TypeVar
 
 from filelock import FileLock, Timeout
 
-from automl_ts.clock import Clock
 from automl_ts.errors import UserError, unknown
 from automl_ts.experiment.arms import run_arm
 from automl_ts.experiment.splitting import Parts, fingerprint, missing_files, parts_by_seed
@@ -18,9 +17,10 @@ from automl_ts.experiment.table import ArmRun, ResultsTable, digest
 from automl_ts.plugin.catalog import Catalog
 from automl_ts.plugin.provenance import provenance_of
 from automl_ts.plugin.registry import Registry
-from automl_ts.settings import Settings
-from automl_ts.workers import open_workers
-from automl_ts.workers.runner import Ended, Job, JobRunner
+from automl_ts.run.settings import Settings
+from automl_ts.search.clock import Clock
+from automl_ts.search.workers import open_workers
+from automl_ts.search.workers.runner import Ended, Job, JobRunner
 
 T = TypeVar("T")
 

@@ -10,8 +10,8 @@ from automl_ts.arrays import Ints
 from automl_ts.data import Dataset, Stream, concatenate, read, read_further
 from automl_ts.errors import UserError
 from automl_ts.experiment.study_file import DataTable, ReadingTable, SplitSizes
-from automl_ts.splits import bound_together, hold_out
-from automl_ts.training.problem import task_for
+from automl_ts.pipeline.problem import task_for
+from automl_ts.validation.splits import bound_together, hold_out
 
 
 @dataclass(frozen=True, eq=False)

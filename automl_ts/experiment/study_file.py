@@ -10,7 +10,7 @@ from pydantic import Field, NonNegativeInt, PositiveFloat, model_validator
 from automl_ts.errors import UserError
 from automl_ts.plugin.catalog import Catalog
 from automl_ts.plugin.spec import TaskName
-from automl_ts.settings.search_table import SearchTable, StudyFile, TomlTable, parse, read_toml
+from automl_ts.run.search_table import SearchTable, StudyFile, TomlTable, parse, read_toml
 
 
 class Arm(SearchTable):

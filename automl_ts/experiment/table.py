@@ -17,8 +17,8 @@ from automl_ts.atomic import FileInUse, write_text
 from automl_ts.data import csv_text, for_excel
 from automl_ts.data.wording import counted, listed
 from automl_ts.errors import UserError
-from automl_ts.evaluation.result import versions
 from automl_ts.plugin.provenance import Provenance, changed_components
+from automl_ts.run.result import versions
 
 logger = logging.getLogger(__name__)
 

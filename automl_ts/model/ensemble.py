@@ -9,16 +9,16 @@ import numpy as np
 from automl_ts import resources
 from automl_ts.arrays import Floats, Ints
 from automl_ts.data import Dataset, Schema
-from automl_ts.model.pipeline import Memo, Pipeline
-from automl_ts.novelty.assessment import Assessment
-from automl_ts.novelty.detector import Detector
-from automl_ts.novelty.inspector import assess
-from automl_ts.novelty.lulls import LullLimit
+from automl_ts.model.novelty.assessment import Assessment
+from automl_ts.model.novelty.detector import Detector
+from automl_ts.model.novelty.inspector import assess
+from automl_ts.pipeline.pipeline import Memo, Pipeline
+from automl_ts.pipeline.recipe import Recipe
 from automl_ts.plugin.provenance import Provenance
-from automl_ts.recipe import Recipe
 from automl_ts.streams.lengths import Lengths
+from automl_ts.streams.lulls import LullLimit
 from automl_ts.streams.windowing import Windowing
-from automl_ts.tasks import Decision, Task
+from automl_ts.validation.tasks import Decision, Task
 
 # Per batch of cases: the values held in all its series and features.
 _BATCH_VALUES = 2**25

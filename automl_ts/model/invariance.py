@@ -9,8 +9,8 @@ import numpy as np
 from automl_ts.arrays import Floats
 from automl_ts.data import Dataset
 from automl_ts.model.ensemble import Ensemble
-from automl_ts.model.pipeline import FittedBranch, Memo, Pipeline
-from automl_ts.novelty.profile import Invariance
+from automl_ts.model.novelty.profile import Invariance
+from automl_ts.pipeline.pipeline import FittedBranch, Memo, Pipeline
 
 # Of the spread of a stage's output. Rounding in float32 stays well below it.
 _TOLERANCE = 1e-3

@@ -6,11 +6,11 @@ from typing import Any, Final, Literal, Self, TypeAlias
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from automl_ts.data import Schema
-from automl_ts.model.pipeline import ENGINE_STAGES
-from automl_ts.novelty.lulls import LullLimit
+from automl_ts.pipeline.pipeline import ENGINE_STAGES
 from automl_ts.plugin.provenance import Provenance
+from automl_ts.streams.lulls import LullLimit
 from automl_ts.streams.windowing import Windowing
-from automl_ts.tasks import Decision
+from automl_ts.validation.tasks import Decision
 
 FORMAT: Final = 2
 MANIFEST = "manifest.json"

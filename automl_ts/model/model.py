@@ -14,16 +14,16 @@ from automl_ts.data.roles import Roles
 from automl_ts.errors import UserError, notify, unknown
 from automl_ts.model.contents import Contents
 from automl_ts.model.ensemble import Ensemble
-from automl_ts.model.feed import Feed
-from automl_ts.model.logs import answer_log, read_log, score_log
+from automl_ts.model.novelty.assessment import Assessment
+from automl_ts.model.novelty.fingerprints import share_seen
 from automl_ts.model.reading import read_model
 from automl_ts.model.replicates import group_table
 from automl_ts.model.writing import write_model
-from automl_ts.novelty.assessment import Assessment
-from automl_ts.novelty.fingerprints import share_seen
 from automl_ts.plugin.registry import Registry
 from automl_ts.streams.answers import Answers
-from automl_ts.tasks import Scores
+from automl_ts.streams.feed import Feed
+from automl_ts.streams.logs import answer_log, read_log, score_log
+from automl_ts.validation.tasks import Scores
 
 if TYPE_CHECKING:
     import pandas as pd

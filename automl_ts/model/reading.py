@@ -12,16 +12,16 @@ from automl_ts.model.archive import Archive, Damaged, locate, reason_of
 from automl_ts.model.ensemble import Ensemble, Member
 from automl_ts.model.manifest import FORMAT, MANIFEST, Manifest, MemberRecord, StageRecord
 from automl_ts.model.migration import migrated
-from automl_ts.model.pipeline import ENGINE_STAGES, FittedBranch, Memo, Pipeline, Stage
-from automl_ts.model.prepare import Preparer
+from automl_ts.model.novelty.detector import Detector
 from automl_ts.model.state import restore_stage
 from automl_ts.model.values import Decoder
-from automl_ts.novelty.detector import Detector
+from automl_ts.pipeline.pipeline import ENGINE_STAGES, FittedBranch, Memo, Pipeline, Stage
+from automl_ts.pipeline.prepare import Preparer
+from automl_ts.pipeline.recipe import Recipe
 from automl_ts.plugin.catalog import Catalog
 from automl_ts.plugin.provenance import Provenance
 from automl_ts.plugin.registry import BUILT_IN, UNPACKAGED, Registry
-from automl_ts.recipe import Recipe
-from automl_ts.tasks import TASKS
+from automl_ts.validation.tasks import TASKS
 
 
 def read_model(path: str | os.PathLike[str], registry: Registry) -> Ensemble:

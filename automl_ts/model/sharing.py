@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import joblib
 
-from automl_ts.model.pipeline import FittedBranch, Pipeline, Stage
+from automl_ts.pipeline.pipeline import FittedBranch, Pipeline, Stage
 
 
 def with_shared_stages(pipelines: Iterable[Pipeline]) -> Iterator[Pipeline]:

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Mapping
 
 from automl_ts.errors import notify
-from automl_ts.model.pipeline import ENGINE_STAGES, Pipeline, Stage
+from automl_ts.pipeline.pipeline import ENGINE_STAGES, Pipeline, Stage
+from automl_ts.pipeline.recipe import Prepare
 from automl_ts.plugin import Method, Spec
-from automl_ts.recipe import Prepare
 
 _PREPARATIONS = {"pad": "padding of short cases", "cases": "standardising of each series"}
 _UNREMARKABLE = ("random_state", "n_jobs")

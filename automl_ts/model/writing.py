@@ -9,9 +9,9 @@ from automl_ts.errors import ComponentError, UserError
 from automl_ts.model.archive import MOST_ENTRIES, MOST_JSON_BYTES, locate, reason_of, write_archive
 from automl_ts.model.ensemble import Ensemble
 from automl_ts.model.manifest import FORMAT, MANIFEST, Manifest, MemberRecord, StageRecord
-from automl_ts.model.pipeline import Memo, Pipeline, Stage
 from automl_ts.model.state import record_stage
 from automl_ts.model.values import Encoder
+from automl_ts.pipeline.pipeline import Memo, Pipeline, Stage
 from automl_ts.plugin.provenance import Provenance
 from automl_ts.plugin.registry import BUILT_IN
 

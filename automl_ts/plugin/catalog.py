@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from automl_ts.errors import UserError, unknown
+from automl_ts.pipeline.recipe import Recipe, Step
 from automl_ts.plugin.notation import parse_recipe
 from automl_ts.plugin.spec import Kind, Spec
-from automl_ts.recipe import Recipe, Step
 
 
 class Catalog(Mapping[str, Spec]):

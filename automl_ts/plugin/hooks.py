@@ -10,7 +10,7 @@ import pluggy
 if TYPE_CHECKING:
     from automl_ts.plugin.readers import Reader
     from automl_ts.plugin.spec import Spec
-    from automl_ts.trial import Progress, Trial
+    from automl_ts.search.trial import Progress, Trial
 
 GROUP = "automl_ts"
 hookspec = pluggy.HookspecMarker(GROUP)

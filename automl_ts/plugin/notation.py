@@ -8,8 +8,8 @@ from collections.abc import Callable
 from typing import get_args, get_type_hints
 
 from automl_ts.errors import UserError, unknown
+from automl_ts.pipeline.recipe import Branch, Prepare, Recipe, Step
 from automl_ts.plugin.spec import HEADS, Kind, Params
-from automl_ts.recipe import Branch, Prepare, Recipe, Step
 
 
 def parse_recipe(text: str, kind_of: Callable[[str], Kind]) -> Recipe:

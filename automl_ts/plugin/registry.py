@@ -9,13 +9,13 @@ from types import SimpleNamespace
 from typing import Any, TypeVar
 
 from automl_ts.errors import UserError, notify
+from automl_ts.pipeline.recipe import Recipe, Step
 from automl_ts.plugin.catalog import Catalog
 from automl_ts.plugin.hooks import hookimpl
 from automl_ts.plugin.installed import BUILT_IN, SWITCH, installed_plugins, switched_off
 from automl_ts.plugin.manager import Accept, Manager, Plugin
 from automl_ts.plugin.readers import Reader
 from automl_ts.plugin.spec import KINDS, Kind, Spec
-from automl_ts.recipe import Recipe, Step
 
 __all__ = ["BUILT_IN", "UNPACKAGED", "Registry", "component"]
 

@@ -6,9 +6,9 @@
 from importlib import import_module
 from types import ModuleType
 
-from automl_ts.evaluation.effects import Effect
 from automl_ts.report.coefficients import Coefficient, kept
 from automl_ts.report.effects import what_matters
+from automl_ts.report.parameter_effects import Effect
 
 __all__ = ["Coefficient", "Effect", "kept", "what_matters"]
 

@@ -7,11 +7,11 @@ import numpy as np
 from automl_ts.arrays import Floats, Ints
 from automl_ts.data import Dataset
 from automl_ts.data.wording import shortened
-from automl_ts.evaluation.importance.windows import segments
-from automl_ts.evaluation.result import Result
 from automl_ts.report.chart import GREY, PALETTE, Chart, Line, Shade
-from automl_ts.splits import subsample
+from automl_ts.report.importance.windows import segments
+from automl_ts.run.result import Result
 from automl_ts.streams.sample import Sample
+from automl_ts.validation.splits import subsample
 
 MOST_CLASSES = 60
 # Ribbons hide one another when there are more classes than this.

@@ -8,10 +8,8 @@ import numpy as np
 
 from automl_ts.data.wording import shortened
 from automl_ts.errors import notify
-from automl_ts.evaluation.held_out import HeldOut
-from automl_ts.evaluation.result import Result
-from automl_ts.model.pipeline import FittedBranch
-from automl_ts.model.prepare import middle
+from automl_ts.pipeline.pipeline import FittedBranch
+from automl_ts.pipeline.prepare import middle
 from automl_ts.plugin.protocols import Locatable, Origin
 from automl_ts.report.axis import (
     MOST_CLASSES,
@@ -25,7 +23,9 @@ from automl_ts.report.axis import (
 )
 from automl_ts.report.chart import GREY, PALETTE, Chart, Line, Shade
 from automl_ts.report.coefficients import Coefficient, trace
-from automl_ts.trial import Trial
+from automl_ts.run.held_out import HeldOut
+from automl_ts.run.result import Result
+from automl_ts.search.trial import Trial
 
 _MOST_CHANNELS, _MOST_BANDS = 12, 16
 _MOST_POINTS, _MOST_POINTS_IN_ALL = 500, 60_000

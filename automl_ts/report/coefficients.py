@@ -9,7 +9,7 @@ import numpy as np
 
 from automl_ts.errors import UserError
 from automl_ts.model import Model, load
-from automl_ts.model.pipeline import Pipeline, Stage
+from automl_ts.pipeline.pipeline import Pipeline, Stage
 from automl_ts.plugin.protocols import Locatable, Origin, Selective
 
 

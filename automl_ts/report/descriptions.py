@@ -4,12 +4,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from automl_ts.data.wording import counted
-from automl_ts.evaluation.result import Extent, Result
-from automl_ts.model.pipeline import Pipeline
+from automl_ts.pipeline.pipeline import Pipeline
 from automl_ts.plugin import Spec
 from automl_ts.report.axis import time_unit
 from automl_ts.report.coefficients import kept
-from automl_ts.trial import Trial
+from automl_ts.run.result import Extent, Result
+from automl_ts.search.trial import Trial
 
 
 @dataclass(frozen=True)

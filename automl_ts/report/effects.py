@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from automl_ts.evaluation.effects import Effect, effects
+from automl_ts.report.parameter_effects import Effect, effects
 from automl_ts.report.sources import open_result
 
 

@@ -9,8 +9,7 @@ from sklearn.utils.extmath import randomized_svd
 
 from automl_ts.arrays import Floats, Ints
 from automl_ts.data import Dataset
-from automl_ts.evaluation.result import Result
-from automl_ts.model.pipeline import FittedBranch, Pipeline
+from automl_ts.pipeline.pipeline import FittedBranch, Pipeline
 from automl_ts.plugin.protocols import Linear, Locatable
 from automl_ts.report.axis import (
     axis_label,
@@ -24,6 +23,7 @@ from automl_ts.report.axis import (
 )
 from automl_ts.report.chart import GREY, PALETTE, Chart, Line
 from automl_ts.report.coefficients import trace
+from automl_ts.run.result import Result
 
 _MOST_CHANNELS, _MOST_POINTS = 4, 1000
 _MOST_DOTS, _SCORED_VALUES = 1500, 1_000_000

@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 
 from automl_ts.arrays import Floats
-from automl_ts.evaluation.held_out import HeldOut
-from automl_ts.evaluation.residuals import Residuals, standard_methods
-from automl_ts.evaluation.result import Result
 from automl_ts.plugin import Spec
 from automl_ts.report import charts
 from automl_ts.report.axis import target_name
 from automl_ts.report.chart import GREY, PALETTE, Chart, Line
-from automl_ts.tasks.regression_metrics import significant
+from automl_ts.report.residuals import Residuals, standard_methods
+from automl_ts.run.held_out import HeldOut
+from automl_ts.run.result import Result
+from automl_ts.validation.tasks.regression_metrics import significant
 
 _MOST_DOTS, _MOST_MARKED = 3000, 8
 

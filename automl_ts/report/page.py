@@ -8,9 +8,6 @@ from typing import Any
 import jinja2
 
 from automl_ts.data.wording import counted, shortened
-from automl_ts.evaluation.concerns import concerns
-from automl_ts.evaluation.effects import effects
-from automl_ts.evaluation.result import Result
 from automl_ts.model.wording import method_of
 from automl_ts.plugin.catalog import Catalog
 from automl_ts.plugin.registry import Registry
@@ -18,9 +15,12 @@ from automl_ts.report import charts, descriptions, explanations, repeating
 from automl_ts.report.chart import HIGHLIGHT, Chart
 from automl_ts.report.coefficients import Coefficient, kept
 from automl_ts.report.findings import FINDINGS
+from automl_ts.report.parameter_effects import effects
 from automl_ts.report.svg import Frame
 from automl_ts.report.timelines import timelines
-from automl_ts.tasks.regression_metrics import significant
+from automl_ts.run.concerns import concerns
+from automl_ts.run.result import Result
+from automl_ts.validation.tasks.regression_metrics import significant
 
 _MOST_DECOMPOSITIONS = 2
 

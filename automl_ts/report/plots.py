@@ -19,16 +19,16 @@ from matplotlib.patches import Patch
 
 from automl_ts.data.wording import shortened
 from automl_ts.errors import UserError
-from automl_ts.evaluation.held_out import HeldOut
-from automl_ts.evaluation.residuals import Residuals
-from automl_ts.evaluation.result import Result
 from automl_ts.report import charts, explanations, findings
 from automl_ts.report.axis import colours, target_name
 from automl_ts.report.chart import GREY, HIGHLIGHT, PALETTE, Chart
 from automl_ts.report.coefficients import kept
 from automl_ts.report.descriptions import importance_caveat
+from automl_ts.report.residuals import Residuals
 from automl_ts.report.sources import open_result
 from automl_ts.report.timelines import timelines
+from automl_ts.run.held_out import HeldOut
+from automl_ts.run.result import Result
 
 _NOTHING_HELD_OUT = "No case could be held out, so there is nothing to plot."
 _NUMBERED_CLASSES, _NAMED_CLASSES, _NAMED_CHANNELS = 16, 64, 30

@@ -5,10 +5,10 @@ import tomllib
 from collections.abc import Mapping
 from typing import Any
 
-from automl_ts.evaluation.result import Result
-from automl_ts.settings import Settings
-from automl_ts.shell import command_line
-from automl_ts.tasks.sklearn_scorers import is_custom
+from automl_ts.cli.shell import command_line
+from automl_ts.run.result import Result
+from automl_ts.run.settings import Settings
+from automl_ts.validation.tasks.sklearn_scorers import is_custom
 
 STUDY_FILE = "search.toml"
 _HAVE_OPTIONS = ("only", "exclude", "max_variables")

@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from automl_ts.errors import UserError
-from automl_ts.evaluation.result import Result
-from automl_ts.folder import RunFolder
 from automl_ts.plugin.registry import Registry
+from automl_ts.run.folder import RunFolder
+from automl_ts.run.result import Result
 
 
 def open_result(source: Any, registry: Registry | None = None) -> Result:

@@ -3,10 +3,10 @@
 import numpy as np
 
 from automl_ts.arrays import Ints
-from automl_ts.evaluation.held_out import decided
-from automl_ts.evaluation.result import Result
 from automl_ts.report.axis import target_name, time_unit
 from automl_ts.report.chart import GREY, PALETTE, Chart, Line
+from automl_ts.run.held_out import decided
+from automl_ts.run.result import Result
 
 _MOST_CHARTS, _MOST_WINDOWS = 4, 250
 # In units of the windows' usual spacing: a longer gap breaks a line, or ends a chart.

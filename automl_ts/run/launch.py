@@ -6,23 +6,25 @@ from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from automl_ts.clock import Clock
 from automl_ts.data import Dataset, Schema, Stream
 from automl_ts.errors import UserError
-from automl_ts.evaluation.held_out import with_intervals
-from automl_ts.evaluation.importance.bands import measure
-from automl_ts.evaluation.operating_point import Tuner
-from automl_ts.evaluation.result import Result, versions
-from automl_ts.evaluation.smoothing import with_smoothing
-from automl_ts.evaluation.testing import tested
-from automl_ts.folder import RunFolder
+from automl_ts.pipeline.problem import Problem
+from automl_ts.pipeline.recipe import Recipe
 from automl_ts.plugin.catalog import Catalog
 from automl_ts.plugin.provenance import Provenance, provenance_of
 from automl_ts.plugin.registry import Registry
-from automl_ts.recipe import Recipe
+from automl_ts.report.importance.bands import measure
+from automl_ts.run.familiarity import familiarised
+from automl_ts.run.folder import RunFolder
+from automl_ts.run.held_out import with_intervals
+from automl_ts.run.operating_point import Tuner
 from automl_ts.run.reporting import write_report
+from automl_ts.run.result import Result, versions
 from automl_ts.run.resuming import resume_clock, sound_pipelines, sound_trials
+from automl_ts.run.settings import Settings
+from automl_ts.run.testing import tested
 from automl_ts.search.budget import budget_of
+from automl_ts.search.clock import Clock
 from automl_ts.search.history import History
 from automl_ts.search.loop import Search
 from automl_ts.search.members import assemble, unvalidated_members, validated_members
@@ -30,12 +32,10 @@ from automl_ts.search.plan import portfolio_for, unreached
 from automl_ts.search.pool import WorkerPool
 from automl_ts.search.refit import Refitter
 from automl_ts.search.space import Space
-from automl_ts.settings import Settings
-from automl_ts.tasks.lookup import check_suits
-from automl_ts.training.familiarity import familiarised
-from automl_ts.training.problem import Problem
-from automl_ts.trial import Progress, Trial
-from automl_ts.workers import Workers, open_workers
+from automl_ts.search.trial import Progress, Trial
+from automl_ts.search.workers import Workers, open_workers
+from automl_ts.streams.tuning import with_smoothing
+from automl_ts.validation.tasks.lookup import check_suits
 
 
 def fit(

@@ -5,20 +5,20 @@ from dataclasses import replace
 from pathlib import Path
 
 from automl_ts.atomic import write_text
-from automl_ts.clock import Clock
 from automl_ts.data.wording import listed
 from automl_ts.errors import UserError
-from automl_ts.evaluation.importance.bands import measure
-from automl_ts.evaluation.result import Result
-from automl_ts.folder import RunFolder
 from automl_ts.model import Model
 from automl_ts.plugin.catalog import Catalog
 from automl_ts.plugin.provenance import changed_components, provenance_of
 from automl_ts.plugin.registry import Registry
+from automl_ts.report.importance.bands import measure
 from automl_ts.report.page import render
+from automl_ts.run.folder import RunFolder
+from automl_ts.run.result import Result
 from automl_ts.search.budget import Untimed
+from automl_ts.search.clock import Clock
 from automl_ts.search.pool import WorkerPool
-from automl_ts.workers import open_workers
+from automl_ts.search.workers import open_workers
 
 
 def report(path: Path, plugins: Iterable[object] | Registry = ()) -> Result:

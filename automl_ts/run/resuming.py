@@ -6,14 +6,14 @@ from dataclasses import replace
 
 from automl_ts.data.wording import counted, listed
 from automl_ts.errors import UserError, notify
-from automl_ts.folder import RunFolder
-from automl_ts.model.pipeline import Pipeline
+from automl_ts.pipeline.pipeline import Pipeline
 from automl_ts.plugin.provenance import Provenance, changed_components
 from automl_ts.plugin.registry import Registry
+from automl_ts.run.folder import RunFolder
 from automl_ts.search.budget import Budget
 from automl_ts.search.history import History
 from automl_ts.search.space import Space
-from automl_ts.trial import Trial
+from automl_ts.search.trial import Trial
 
 
 def resume_clock(folder: RunFolder, history: History, budget: Budget) -> None:

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar, TypeAlias
 
-from automl_ts.clock import Clock
+from automl_ts.search.clock import Clock
 
 # Shares of the budget.
 _ESTIMATE, _REPORT = 0.04, 0.15  # What is kept for after the refit, without a report and with one.

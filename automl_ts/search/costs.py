@@ -4,12 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
+from automl_ts.pipeline.graph import Ability, Node, StageGraph, output_of
+from automl_ts.pipeline.problem import Problem
+from automl_ts.pipeline.recipe import Recipe, Step
+from automl_ts.pipeline.timing import Timing
 from automl_ts.plugin import Shape
 from automl_ts.plugin.catalog import Catalog
-from automl_ts.recipe import Recipe, Step
-from automl_ts.training.graph import Ability, Node, StageGraph, output_of
-from automl_ts.training.problem import Problem
-from automl_ts.training.timing import Timing
 
 # For a component that declares no cost: per input value, and at the least.
 _UNDECLARED_SECONDS = 2e-7

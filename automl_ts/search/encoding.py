@@ -12,8 +12,8 @@ from optuna.distributions import (
 )
 from optuna.trial import Trial
 
+from automl_ts.pipeline.recipe import Branch, Recipe, Step
 from automl_ts.plugin import Choice, Dimension, Float, Int, Kind, Params
-from automl_ts.recipe import Branch, Recipe, Step
 from automl_ts.search.space import Space, contains
 
 Ask: TypeAlias = Callable[[str, Dimension], Any]

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Self
 
-from automl_ts.recipe import Recipe
+from automl_ts.pipeline.recipe import Recipe
 
 
 @dataclass(frozen=True)

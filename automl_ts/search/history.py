@@ -3,14 +3,14 @@
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 
-from automl_ts.model.pipeline import Pipeline
-from automl_ts.recipe import Recipe
+from automl_ts.pipeline.pipeline import Pipeline
+from automl_ts.pipeline.problem import Problem
+from automl_ts.pipeline.recipe import Recipe
 from automl_ts.search.failures import Culprits, Failure
 from automl_ts.search.selection import Pick, Rule, Selector
 from automl_ts.search.space import Space
-from automl_ts.splits.schemes import FOLDS
-from automl_ts.training.problem import Problem
-from automl_ts.trial import Trial
+from automl_ts.search.trial import Trial
+from automl_ts.validation.splits.schemes import FOLDS
 
 _STRIKES = 3
 _REFIT_STRIKES = 2

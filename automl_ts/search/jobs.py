@@ -9,15 +9,15 @@ from typing import Any
 import numpy as np
 
 from automl_ts.errors import ComponentError
-from automl_ts.model.pipeline import Pipeline
 from automl_ts.model.writing import require_storable
+from automl_ts.pipeline.fitter import Fitter, OutOfFold
+from automl_ts.pipeline.graph import Ability
+from automl_ts.pipeline.pipeline import Pipeline
+from automl_ts.pipeline.recipe import Recipe
+from automl_ts.pipeline.timing import Timing, attributed_to
 from automl_ts.plugin import Params
 from automl_ts.plugin.context import Pruned
-from automl_ts.recipe import Recipe
-from automl_ts.training.fitter import Fitter, OutOfFold
-from automl_ts.training.graph import Ability
-from automl_ts.training.timing import Timing, attributed_to
-from automl_ts.trial import Outcome
+from automl_ts.search.trial import Outcome
 
 
 @dataclass(frozen=True)

@@ -10,10 +10,10 @@ from datetime import datetime, timedelta
 import optuna
 from optuna.trial import FrozenTrial, TrialState
 
-from automl_ts.recipe import Recipe
+from automl_ts.pipeline.recipe import Recipe
 from automl_ts.search.encoding import encode
 from automl_ts.search.space import Space
-from automl_ts.trial import Trial
+from automl_ts.search.trial import Trial
 
 STUDY_NAME = "automl-ts"
 _ATTRIBUTES = ("source", "outcome", "seconds", "finished_at", "loss", "score", "variables", "error")

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 
 import optuna
 
-from automl_ts.recipe import Recipe
+from automl_ts.pipeline.recipe import Recipe
 from automl_ts.search.fidelity import Evaluation
-from automl_ts.trial import WHOLE, Source
+from automl_ts.search.trial import WHOLE, Source
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,15 +4,15 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
+from automl_ts.pipeline.recipe import Recipe
 from automl_ts.plugin.provenance import Provenance
-from automl_ts.recipe import Recipe
 from automl_ts.search import jobs
 from automl_ts.search.encoding import params_of
 from automl_ts.search.launches import Launch
 from automl_ts.search.refit import Refitter
 from automl_ts.search.scheduler import Scheduler
-from automl_ts.trial import Trial
-from automl_ts.workers.runner import Ended, Job
+from automl_ts.search.trial import Trial
+from automl_ts.search.workers.runner import Ended, Job
 
 _REFIT_MARGIN = 1.5
 # With no model yet: the failures after which to give up, and the hangs once the budget is spent.

@@ -9,14 +9,14 @@ from automl_ts.arrays import Floats
 from automl_ts.data import Schema
 from automl_ts.errors import UserError
 from automl_ts.model import Member, Model
-from automl_ts.model.pipeline import Pipeline
-from automl_ts.model.prepare import Preparer, middle
 from automl_ts.model.sharing import with_shared_stages
+from automl_ts.pipeline.pipeline import Pipeline
+from automl_ts.pipeline.prepare import Preparer, middle
+from automl_ts.pipeline.problem import Problem
+from automl_ts.pipeline.recipe import Recipe
 from automl_ts.plugin.provenance import Provenance
-from automl_ts.recipe import Recipe
 from automl_ts.search.plan import STRONG_PART, recipes_in
 from automl_ts.search.refit import Refitter
-from automl_ts.training.problem import Problem
 
 _PROBE_CASES = 8
 

@@ -4,14 +4,14 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 
+from automl_ts.pipeline.problem import Problem
+from automl_ts.pipeline.recipe import Prepare, Recipe
 from automl_ts.plugin import Spec
 from automl_ts.plugin.registry import BUILT_IN, Registry
-from automl_ts.recipe import Prepare, Recipe
 from automl_ts.search.history import History
 from automl_ts.search.small import fewer, keeping
 from automl_ts.search.space import Space
-from automl_ts.training.problem import Problem
-from automl_ts.trial import Source, Trial
+from automl_ts.search.trial import Source, Trial
 
 CHEAP_PART = 4
 """How many of the portfolio's recipes run before third parties' components get their turn."""

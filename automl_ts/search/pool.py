@@ -2,16 +2,16 @@
 
 from collections.abc import Sequence
 
+from automl_ts.pipeline.fitter import Fitter
+from automl_ts.pipeline.problem import Problem
+from automl_ts.pipeline.recipe import Recipe
 from automl_ts.plugin import Params
 from automl_ts.plugin.catalog import Catalog
-from automl_ts.recipe import Recipe
 from automl_ts.search.budget import Budget
 from automl_ts.search.costs import Costs, WorkerState
 from automl_ts.search.jobs import Reply
-from automl_ts.training.fitter import Fitter
-from automl_ts.training.problem import Problem
-from automl_ts.workers import Workers
-from automl_ts.workers.runner import Ended, Job, JobRunner
+from automl_ts.search.workers import Workers
+from automl_ts.search.workers.runner import Ended, Job, JobRunner
 
 # Larger matrices gain little, and would make a run a poor neighbour on a laptop.
 _MOST_FEATURE_BYTES = 320 * 2**20

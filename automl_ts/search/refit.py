@@ -4,12 +4,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from automl_ts.recipe import Recipe
+from automl_ts.pipeline.recipe import Recipe
 from automl_ts.search import jobs
 from automl_ts.search.failures import Failure
 from automl_ts.search.history import History
 from automl_ts.search.pool import WorkerPool
-from automl_ts.workers.runner import Ended, Job
+from automl_ts.search.workers.runner import Ended, Job
 
 # What refits get after an interruption.
 _PROMPT_SECONDS = 2.0

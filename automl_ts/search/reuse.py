@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from automl_ts.recipe import Recipe
+from automl_ts.pipeline.recipe import Recipe
 from automl_ts.search.history import History
 
 _TRIALS = 4

@@ -12,11 +12,11 @@ import optuna
 from optuna.samplers import BaseSampler, BruteForceSampler, GPSampler, RandomSampler, TPESampler
 from optuna.trial import TrialState
 
-from automl_ts.recipe import Recipe
+from automl_ts.pipeline.recipe import Recipe
 from automl_ts.search.encoding import draw
 from automl_ts.search.journal import new_study, to_optuna
 from automl_ts.search.space import Space
-from automl_ts.trial import Trial
+from automl_ts.search.trial import Trial
 
 # As in BOHB (Falkner et al., 2018), a study draws one suggestion in this many at random. No
 # component is then dropped for an unlucky start, and each is also seen beside poor companions.

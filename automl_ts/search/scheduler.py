@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from automl_ts.recipe import Recipe
+from automl_ts.pipeline.graph import GRAM_CASES
+from automl_ts.pipeline.recipe import Recipe
 from automl_ts.search.costs import WorkerState
 from automl_ts.search.fidelity import Evaluation, Halving, evaluations
 from automl_ts.search.history import History
@@ -13,8 +14,7 @@ from automl_ts.search.pool import WorkerPool
 from automl_ts.search.reuse import reusable
 from automl_ts.search.sampler import Sampler
 from automl_ts.search.shrinking import ever_cheaper
-from automl_ts.training.graph import GRAM_CASES
-from automl_ts.trial import Source
+from automl_ts.search.trial import Source
 
 _MARGIN = 1.2
 _ATTEMPTS = 25

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from automl_ts.recipe import Recipe, Step
+from automl_ts.pipeline.graph import GRAM_CASES
+from automl_ts.pipeline.problem import Problem
+from automl_ts.pipeline.recipe import Recipe, Step
 from automl_ts.search.space import Space
-from automl_ts.training.graph import GRAM_CASES
-from automl_ts.training.problem import Problem
 
 _RATIO = 0.7
 _EFFORT_STEPS_FIRST = 4

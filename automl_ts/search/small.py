@@ -4,11 +4,11 @@ from dataclasses import replace
 from typing import Any
 
 from automl_ts.errors import UserError
+from automl_ts.pipeline.recipe import Recipe
 from automl_ts.plugin import Choice, Int
 from automl_ts.plugin.catalog import Catalog
 from automl_ts.plugin.spec import TaskName
-from automl_ts.recipe import Recipe
-from automl_ts.settings import Scope
+from automl_ts.run.settings import Scope
 
 
 def within_max_variables(scope: Scope, catalog: Catalog, task: TaskName) -> Scope:

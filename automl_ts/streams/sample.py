@@ -8,17 +8,17 @@ from pydantic import BaseModel, ConfigDict
 from automl_ts.arrays import Floats
 from automl_ts.data import Dataset, Description, Stream, describe
 from automl_ts.data.series import from_array
-from automl_ts.durations import parse_length, seconds_per_unit
 from automl_ts.errors import UserError
-from automl_ts.settings import Settings
-from automl_ts.splits import Splits
+from automl_ts.run.settings import Settings
 from automl_ts.streams.anchors import MOST, choose_anchors
+from automl_ts.streams.durations import parse_length, seconds_per_unit
 from automl_ts.streams.scales import Scales
 from automl_ts.streams.smoothing import smooth
 from automl_ts.streams.timeline import Timeline, usual_interval
 from automl_ts.streams.validation import Anchors
 from automl_ts.streams.windowing import MOST_ROWS, Windowing
-from automl_ts.tasks import Task
+from automl_ts.validation.splits import Splits
+from automl_ts.validation.tasks import Task
 
 _MOST_VALUES = 2**26
 

@@ -23,11 +23,11 @@ from scipy.ndimage import gaussian_filter1d
 
 from automl_ts.arrays import Floats
 from automl_ts.data import Dataset, as_dataset, read
-from automl_ts.evaluation.result import Result
 from automl_ts.run.launch import fit
 from automl_ts.run.reporting import with_importance
-from automl_ts.settings import Scope, Settings
-from automl_ts.tasks.classification_metrics import wilson
+from automl_ts.run.result import Result
+from automl_ts.run.settings import Scope, Settings
+from automl_ts.validation.tasks.classification_metrics import wilson
 from studies.resampling import resplit
 
 Row: TypeAlias = dict[str, Any]

@@ -20,12 +20,12 @@ from sklearn.decomposition import PCA
 from automl_ts import Model, read
 from automl_ts.arrays import Floats, Ints
 from automl_ts.data import Dataset, as_dataset
-from automl_ts.novelty.learning import learn
-from automl_ts.novelty.spectra import SpectraProfile
+from automl_ts.model.novelty.learning import learn
+from automl_ts.model.novelty.spectra import SpectraProfile
+from automl_ts.pipeline.problem import Problem
 from automl_ts.run.launch import fit
-from automl_ts.settings import Scope, Settings
-from automl_ts.splits import hold_out, subsample
-from automl_ts.training.problem import Problem
+from automl_ts.run.settings import Scope, Settings
+from automl_ts.validation.splits import hold_out, subsample
 
 SHEETS = {
     "coffee": ("01_coffee_nir.csv", None),

@@ -21,7 +21,7 @@ from automl_ts.plugin.bases import SeriesTransformer
 from automl_ts.plugin.registry import Registry
 from automl_ts.report import what_matters
 from automl_ts.run.launch import fit
-from automl_ts.settings import Scope, Settings
+from automl_ts.run.settings import Scope, Settings
 from studies.resampling import resplit
 
 RUNS, TRIALS = 10, 40

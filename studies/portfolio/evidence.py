@@ -11,9 +11,9 @@ import numpy as np
 
 from automl_ts.arrays import Floats, Ints
 from automl_ts.atomic import replacing
-from automl_ts.recipe import Recipe
-from automl_ts.tasks import Scorer
-from automl_ts.trial import Source, Trial
+from automl_ts.pipeline.recipe import Recipe
+from automl_ts.search.trial import Source, Trial
+from automl_ts.validation.tasks import Scorer
 
 
 @dataclass(frozen=True)

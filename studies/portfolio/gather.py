@@ -17,17 +17,17 @@ from threadpoolctl import threadpool_limits
 from automl_ts import read
 from automl_ts.data import Dataset
 from automl_ts.experiment.study_file import read_study
-from automl_ts.model.pipeline import Memo
+from automl_ts.pipeline.fitter import Fitter
+from automl_ts.pipeline.pipeline import Memo
+from automl_ts.pipeline.problem import Problem
+from automl_ts.pipeline.recipe import Branch, Prepare, Recipe
 from automl_ts.plugin.catalog import Catalog
 from automl_ts.plugin.registry import Registry
-from automl_ts.recipe import Branch, Prepare, Recipe
+from automl_ts.run.settings import Scope
 from automl_ts.search.costs import Costs, WorkerState
 from automl_ts.search.sampler import Sampler
 from automl_ts.search.space import Space
-from automl_ts.settings import Scope
-from automl_ts.training.fitter import Fitter
-from automl_ts.training.problem import Problem
-from automl_ts.trial import Source
+from automl_ts.search.trial import Source
 from studies.portfolio.evidence import Cost, Evidence, Record
 
 CANDIDATES = Path(__file__).with_name("candidates.txt")

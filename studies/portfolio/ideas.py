@@ -14,9 +14,9 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from automl_ts.experiment.study_file import read_study
+from automl_ts.pipeline.problem import Problem
 from automl_ts.plugin.registry import Registry
 from automl_ts.search.plan import augmented, portfolio_for
-from automl_ts.training.problem import Problem
 from studies.portfolio.compare import Row, judged
 from studies.portfolio.evidence import Evidence
 from studies.portfolio.gather import Gatherer

@@ -13,9 +13,9 @@ from sklearn.model_selection import RepeatedStratifiedKFold
 from threadpoolctl import threadpool_limits
 
 from automl_ts.data import Dataset
+from automl_ts.pipeline.fitter import Fitter
+from automl_ts.pipeline.problem import Problem
 from automl_ts.plugin.registry import Registry
-from automl_ts.training.fitter import Fitter
-from automl_ts.training.problem import Problem
 from studies.portfolio.compare import PLAINEST, Row, judged
 from studies.portfolio.evidence import Evidence, Record
 from studies.portfolio.gather import Gatherer

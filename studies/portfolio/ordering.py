@@ -7,8 +7,8 @@ from typing import Self
 import numpy as np
 
 from automl_ts.arrays import Floats, Ints
+from automl_ts.pipeline.recipe import Recipe
 from automl_ts.plugin.catalog import Catalog
-from automl_ts.recipe import Recipe
 from studies.portfolio.evidence import Evidence, Record
 
 WORKERS = 2

@@ -9,12 +9,12 @@ from typing import ClassVar, TypeAlias
 import numpy as np
 import pandas as pd
 
-from automl_ts.evaluation.estimate import estimate
+from automl_ts.pipeline.recipe import Recipe
 from automl_ts.plugin.registry import Registry
-from automl_ts.recipe import Recipe
 from automl_ts.search.selection import VOTES, Rule, Selector
-from automl_ts.tasks import Regression
-from automl_ts.trial import Trial
+from automl_ts.search.trial import Trial
+from automl_ts.validation.estimate import estimate
+from automl_ts.validation.tasks import Regression
 from studies.regression.evidence import Evidence, read_index
 from studies.regression.ratios import summary
 

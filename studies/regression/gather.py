@@ -15,18 +15,18 @@ from threadpoolctl import threadpool_limits
 
 from automl_ts import read
 from automl_ts.data import Dataset, concatenate
-from automl_ts.model.pipeline import Memo
+from automl_ts.pipeline.fitter import Fitter
+from automl_ts.pipeline.pipeline import Memo
+from automl_ts.pipeline.problem import Problem
+from automl_ts.pipeline.recipe import Recipe
 from automl_ts.plugin.registry import Registry
-from automl_ts.recipe import Recipe
+from automl_ts.run.settings import Scope
 from automl_ts.search.costs import Costs, WorkerState
 from automl_ts.search.plan import portfolio_for, recipes_in
 from automl_ts.search.sampler import Sampler
 from automl_ts.search.space import Space
-from automl_ts.settings import Scope
-from automl_ts.splits import bound_together
-from automl_ts.training.fitter import Fitter
-from automl_ts.training.problem import Problem
-from automl_ts.trial import Trial
+from automl_ts.search.trial import Trial
+from automl_ts.validation.splits import bound_together
 from studies.regression.evidence import Evidence, read_index
 
 ATTEMPTS = 10  # Suggestions for each sampled trial, since many are repeats or too slow.

@@ -4,9 +4,9 @@ import sys
 
 import pytest
 
-from automl_ts import workers
 from automl_ts.cli import main
 from automl_ts.run import launch
+from automl_ts.search import workers
 
 
 @pytest.fixture

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from automl_ts import read
-from automl_ts.evaluation.concerns import concerns
+from automl_ts.run.concerns import concerns
 from tests.streams.logs import gaits
 
 

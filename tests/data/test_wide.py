@@ -9,7 +9,7 @@ from numpy.testing import assert_array_equal
 
 from automl_ts.data import describe, read, require_labels
 from automl_ts.errors import UserError
-from automl_ts.training.problem import Problem
+from automl_ts.pipeline.problem import Problem
 
 SHEET = """\
 sample,replicate,variety,900,902.5,905,907.5

@@ -6,7 +6,8 @@ from automl_ts import UserError
 from automl_ts.experiment.study_file import read_study
 from automl_ts.plugin import Choice, Float, Int
 from automl_ts.plugin.registry import Registry
-from automl_ts.settings import Settings, settings_for
+from automl_ts.run.search_table import settings_for
+from automl_ts.run.settings import Settings
 
 STUDIES = sorted((Path(__file__).parents[2] / "studies").glob("*.toml"))
 

@@ -4,16 +4,16 @@ from dataclasses import replace
 import pytest
 
 from automl_ts import resources
-from automl_ts.clock import Clock
 from automl_ts.data import as_dataset
 from automl_ts.errors import UserError
-from automl_ts.evaluation.summary import summary as summary_of
+from automl_ts.pipeline.recipe import Recipe
 from automl_ts.plugin import hookimpl
-from automl_ts.recipe import Recipe
 from automl_ts.run.launch import fit
+from automl_ts.run.settings import Scope, Settings
+from automl_ts.run.summary import summary as summary_of
 from automl_ts.search import loop
+from automl_ts.search.clock import Clock
 from automl_ts.search.pool import WorkerPool
-from automl_ts.settings import Scope, Settings
 from tests.faults import faulty
 from tests.faults.harness import PATIENCE, Run, cases, wait_until
 

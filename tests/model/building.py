@@ -8,11 +8,11 @@ import numpy as np
 
 from automl_ts.data import as_dataset
 from automl_ts.model.archive import CHECKSUMS, write_archive
+from automl_ts.pipeline.fitter import Fitter
+from automl_ts.pipeline.problem import Problem
 from automl_ts.plugin.provenance import provenance_of
 from automl_ts.plugin.registry import Registry
 from automl_ts.search.members import assemble
-from automl_ts.training.fitter import Fitter
-from automl_ts.training.problem import Problem
 
 
 def waves(cases, seed):

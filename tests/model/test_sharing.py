@@ -1,13 +1,13 @@
 import numpy as np
 
 from automl_ts import load
+from automl_ts.pipeline.fitter import Fitter
+from automl_ts.pipeline.problem import Problem
 from automl_ts.plugin import Spec
 from automl_ts.plugin.bases import SeriesTransformer
 from automl_ts.plugin.provenance import provenance_of
 from automl_ts.plugin.registry import Registry
 from automl_ts.search.members import assemble
-from automl_ts.training.fitter import Fitter
-from automl_ts.training.problem import Problem
 from tests.curves import bump_data
 
 

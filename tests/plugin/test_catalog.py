@@ -1,10 +1,10 @@
 import pytest
 
 from automl_ts import UserError
+from automl_ts.pipeline.recipe import Branch, Prepare, Recipe, Step
 from automl_ts.plugin import Spec
 from automl_ts.plugin.catalog import Catalog
 from automl_ts.plugin.registry import Registry
-from automl_ts.recipe import Branch, Prepare, Recipe, Step
 
 CATALOG = Registry().catalog
 

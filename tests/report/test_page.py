@@ -8,14 +8,14 @@ import pytest
 
 from automl_ts.cli.printing import print_findings
 from automl_ts.data import Roles, as_dataset, read
-from automl_ts.evaluation.concerns import concerns
-from automl_ts.evaluation.result import Band, Extent
-from automl_ts.recipe import Step
+from automl_ts.pipeline.recipe import Step
 from automl_ts.report import descriptions, plots, repeating
 from automl_ts.report.page import render, render_card
+from automl_ts.run.concerns import concerns
 from automl_ts.run.reporting import with_importance
-from automl_ts.settings import Scope, Settings
-from automl_ts.tasks.classification import ClassificationScores
+from automl_ts.run.result import Band, Extent
+from automl_ts.run.settings import Scope, Settings
+from automl_ts.validation.tasks.classification import ClassificationScores
 
 MARKUP = '"><script>alert($x$)</script>'
 

@@ -9,11 +9,12 @@ from sklearn.model_selection import RepeatedStratifiedKFold
 from automl_ts import AutoClassifier, ConcernWarning, UserError, load, read
 from automl_ts.cli.printing import print_findings
 from automl_ts.data import as_dataset
-from automl_ts.evaluation.concerns import concerns
-from automl_ts.folder import RunFolder
+from automl_ts.pipeline.problem import Problem
+from automl_ts.run.concerns import concerns
+from automl_ts.run.folder import RunFolder
 from automl_ts.run.launch import fit
-from automl_ts.settings import Scope, Settings, settings_for
-from automl_ts.training.problem import Problem
+from automl_ts.run.search_table import settings_for
+from automl_ts.run.settings import Scope, Settings
 from tests.curves import bump_data, bumps, scans, windows
 from tests.streams.logs import gaits
 
@@ -97,7 +98,7 @@ def test_a_run_with_a_cv_resumes_with_that_cv_alone(tmp_path, cv):
 def test_a_run_is_identified_by_declared_groups_and_not_by_found_ones(tmp_path, monkeypatch):
     X, y, sample = scans(noise=0.6)
     first = fit(as_dataset(X, y), QUICK, out=tmp_path).problem
-    monkeypatch.setattr("automl_ts.splits.runs.LEAST_EXCESS", 1.0)
+    monkeypatch.setattr("automl_ts.validation.splits.runs.LEAST_EXCESS", 1.0)
     assert Problem.of(as_dataset(X, y)).units == 60
     assert fit(as_dataset(X, y), QUICK, out=tmp_path).problem.units == first.units < 30
     with pytest.raises(UserError, match="in its groups"):

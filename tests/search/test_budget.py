@@ -3,12 +3,12 @@
 import numpy as np
 import pytest
 
-from automl_ts.evaluation.concerns import concerns
 from automl_ts.plugin import Float, Spec, hookimpl
 from automl_ts.plugin.bases import FeatureClassifier
 from automl_ts.plugin.registry import Registry
+from automl_ts.run.concerns import concerns
 from automl_ts.run.launch import fit
-from automl_ts.settings import Scope, Settings
+from automl_ts.run.settings import Scope, Settings
 from tests.curves import bump_data
 from tests.simulation import SimulatedWorkers, hang
 

@@ -8,20 +8,21 @@ import numpy as np
 import optuna
 import pytest
 
+from automl_ts.pipeline.fitter import Fitter
+from automl_ts.pipeline.problem import Problem
+from automl_ts.pipeline.recipe import Step
 from automl_ts.plugin import Choice, Effort, Float, Spec
 from automl_ts.plugin.bases import FeatureClassifier, SeriesTransformer
 from automl_ts.plugin.registry import Registry
-from automl_ts.recipe import Step
 from automl_ts.run.launch import fit
+from automl_ts.run.search_table import settings_for
+from automl_ts.run.settings import Scope, Settings
 from automl_ts.search import jobs
 from automl_ts.search.encoding import encode
 from automl_ts.search.fidelity import Halving, evaluations
 from automl_ts.search.sampler import Sampler
 from automl_ts.search.space import Space
-from automl_ts.settings import Scope, Settings, settings_for
-from automl_ts.training.fitter import Fitter
-from automl_ts.training.problem import Problem
-from automl_ts.trial import WHOLE, Trial
+from automl_ts.search.trial import WHOLE, Trial
 from tests.curves import bump_data
 from tests.simulation import SimulatedWorkers
 

@@ -1,14 +1,14 @@
 import numpy as np
 
 from automl_ts.data import as_dataset
-from automl_ts.folder import RunFolder
+from automl_ts.pipeline.fitter import Fitter
+from automl_ts.pipeline.perturbations import OF_SPECTRA, at_random
+from automl_ts.pipeline.problem import Problem
 from automl_ts.plugin.registry import Registry
+from automl_ts.run.folder import RunFolder
 from automl_ts.run.launch import fit
+from automl_ts.run.settings import Scope, Settings
 from automl_ts.search.robustness import without_fragile
-from automl_ts.settings import Scope, Settings
-from automl_ts.training.fitter import Fitter
-from automl_ts.training.perturbations import OF_SPECTRA, at_random
-from automl_ts.training.problem import Problem
 
 RAW, SNV = "flatten → ridge", "chemometric → flatten → ridge"
 

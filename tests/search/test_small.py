@@ -5,16 +5,17 @@ import pytest
 
 from automl_ts import UserError
 from automl_ts.cli.printing import print_findings
+from automl_ts.pipeline.problem import Problem
 from automl_ts.plugin.protocols import Locatable
 from automl_ts.plugin.registry import Registry
 from automl_ts.report import charts, kept, repeating
 from automl_ts.report.page import render
 from automl_ts.run.launch import fit
+from automl_ts.run.search_table import settings_for
+from automl_ts.run.settings import Scope
 from automl_ts.search.plan import recipes_in
 from automl_ts.search.sampler import Sampler
 from automl_ts.search.space import Space
-from automl_ts.settings import Scope, settings_for
-from automl_ts.training.problem import Problem
 
 REGISTRY = Registry()
 

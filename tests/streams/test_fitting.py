@@ -10,16 +10,17 @@ import pytest
 from numpy.testing import assert_allclose
 
 from automl_ts import AutoClassifier, AutoRegressor, UserError, load, read
-from automl_ts.evaluation.concerns import concerns
+from automl_ts.pipeline.problem import Problem
 from automl_ts.plugin.registry import Registry
+from automl_ts.run.concerns import concerns
 from automl_ts.run.launch import fit
 from automl_ts.run.reporting import report
+from automl_ts.run.search_table import settings_for
+from automl_ts.run.settings import Scope, Settings
 from automl_ts.search.history import rule_for
 from automl_ts.search.plan import portfolio_for
 from automl_ts.search.selection import Selector
-from automl_ts.settings import Scope, Settings, settings_for
 from automl_ts.streams import anchors
-from automl_ts.training.problem import Problem
 from tests.streams.logs import HERTZ, gaits, recordings
 
 RECIPE = "spectrum → flatten → ridge"

@@ -1,1 +1,0 @@
-"""What is known of a model: its estimate, its held-out answers, its importance and concerns."""

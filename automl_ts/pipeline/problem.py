@@ -1,0 +1,247 @@
+"""What every trial of a run shares: the cases, the task, the metric and the splits."""
+
+import hashlib
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from automl_ts.arrays import Array, Floats, Ints
+from automl_ts.data import (
+    Dataset,
+    Description,
+    Schema,
+    Stream,
+    concatenate,
+    describe,
+    require_labels,
+)
+from automl_ts.errors import UserError
+from automl_ts.pipeline.prepare import Preparer, useful_preparations
+from automl_ts.pipeline.recipe import Prepare
+from automl_ts.pipeline.spectra import are_spectra
+from automl_ts.plugin import Shape
+from automl_ts.run.settings import Settings
+from automl_ts.streams.sample import Sample, cut
+from automl_ts.streams.windowing import Windowing
+from automl_ts.validation.repeats import repeats_of
+from automl_ts.validation.splits import (
+    Dependence,
+    Fold,
+    Splits,
+    bound_together,
+    chosen_splits,
+    cognition_splits,
+    default_splits,
+    find_dependence,
+    hold_out,
+    subsample,
+)
+from automl_ts.validation.tasks import TASKS, Decision, Metric, Scorer, Task
+from automl_ts.validation.tasks.lookup import metric_for
+
+_MOST_PERTURBED = 120
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """The data, made ready for fitting.
+
+    Attributes:
+        y: the labels, as the task encodes them.
+        sample: how the cases were drawn from a log; None if they are whole cases.
+    """
+
+    data: Dataset
+    task: Task
+    metric: Metric
+    y: Array
+    dependence: Dependence
+    splits: Splits
+    seed: int
+    sample: Sample | None = None
+
+    @classmethod
+    def of(
+        cls,
+        data: Dataset,
+        *,
+        metric: str | Callable[..., float] | None = None,
+        seed: int = 0,
+        cv: Any = None,
+        cognition: Dataset | float | None = None,
+    ) -> Self:
+        """`cognition` is a validation set that replaces the folds: more cases, or a share."""
+        require_labels(data)
+        if cv is not None and cognition is not None:
+            raise UserError("--cv and --cognition both say what to hold out. Give only one.")
+        trained = len(data)
+        if isinstance(cognition, Dataset):
+            data = _with_cognition(data, cognition)
+        task = task_for(data)
+        y = task.encode(np.asarray(data.labels))
+        dependence = _dependence(data, y, seed)
+        strata = np.zeros(len(y), int) if dependence.drifts else task.strata(y, dependence.groups)
+        if isinstance(cognition, Dataset):
+            splits = cognition_splits(Fold(np.arange(trained), np.arange(trained, len(data))))
+        elif cognition is not None:
+            splits = cognition_splits(_share_of(strata, dependence.groups, cognition, seed))
+        elif cv is not None:
+            splits = chosen_splits(cv, y, strata, dependence, data.acquisition, data.groups, seed)
+        else:
+            splits = default_splits(y, strata, dependence, seed)
+        if not splits.folds:
+            _require_lone_cases(data)
+        return cls(
+            data, task, metric_for(task, metric, y, np.ones(len(y))), y, dependence, splits, seed
+        )
+
+    @classmethod
+    def of_stream(cls, stream: Stream, settings: Settings) -> Self:
+        require_labels(stream)
+        task = TASKS[stream.task].of(
+            stream.classes if len(stream.classes) else stream.labelled()[1]
+        )
+        data, splits, sample = cut(stream, task, settings)
+        y, groups = task.encode(np.asarray(data.labels)), np.asarray(data.groups)
+        metric = metric_for(task, settings.scorer or settings.metric, y, np.array(sample.weights))
+        dependence = Dependence(groups, np.zeros(len(y)))
+        return cls(data, task, metric, y, dependence, splits, settings.seed, sample)
+
+    @property
+    def groups(self) -> Ints:
+        """Each case's independent unit."""
+        return self.dependence.groups
+
+    @property
+    def units(self) -> int:
+        """How many independent units are held out."""
+        return len(np.unique(self.groups[self.splits.scored]))
+
+    @property
+    def shape(self) -> Shape:
+        return Shape(len(self.data), len(self.data.channels), self.data.length, self.task.width)
+
+    @property
+    def unit(self) -> str:
+        """What a score counts."""
+        return "row" if self.sample else "case"
+
+    @cached_property
+    def facts(self) -> Description:
+        """About the data as the user gave it."""
+        return self.sample.facts if self.sample else describe(self.data)
+
+    @cached_property
+    def are_spectra(self) -> bool:
+        return self.sample is None and are_spectra(self.data)
+
+    @cached_property
+    def perturbed_rows(self) -> Ints:
+        """The held-out cases that every trial also predicts a perturbed copy of.
+
+        For a number, preferring the sturdy trials cost too much on clean cases (docs/evidence.md).
+        """
+        scored = self.splits.scored
+        if not (self.are_spectra and len(self.task.classes)) or self.splits.is_cognition:
+            return scored[:0]
+        return scored[subsample(self.strata[scored], _MOST_PERTURBED, self.seed)]
+
+    @cached_property
+    def spreads(self) -> Floats:
+        """(channels, 1), which the sizes of perturbations go by."""
+        return Preparer().fit(self.data.take(self.splits.fitted)).spread_
+
+    @cached_property
+    def strata(self) -> Ints:
+        return self.task.strata(self.y, self.groups)
+
+    @cached_property
+    def inner_groups(self) -> Ints:
+        """What a component keeps whole when it tunes itself."""
+        return np.array(self.sample.inner_groups) if self.sample else self.groups
+
+    @cached_property
+    def weights(self) -> Floats:
+        """How much each case counts in a score."""
+        return np.array(self.sample.weights) if self.sample else np.ones(len(self.y))
+
+    @cached_property
+    def decision(self) -> Decision:
+        return self.metric.decision(self.y[self.splits.fitted])
+
+    def preparations(self) -> list[Prepare]:
+        """Those that are worth comparing, the default first. Of a log, they are its windows."""
+        if not self.sample:
+            return useful_preparations(self.data)
+        return [Prepare(), *(Prepare(window=length) for length in self.sample.windows[1:])]
+
+    def scorer(self, rows: Ints | None = None) -> Scorer:
+        """For the outputs of these rows; by default, of all that are held out."""
+        rows = self.splits.scored if rows is None else rows
+        return Scorer(self.task, self.metric, self.y[rows], self.decision, self.weights[rows])
+
+    def smoothed(self, outputs: Floats, windowing: Windowing | None) -> Floats:
+        """The held-out outputs, smoothed as a model with this windowing would."""
+        if not (self.sample and windowing):
+            return outputs
+        return self.sample.smoothed(outputs, self.splits, windowing.smoothing)
+
+    def fingerprint(self) -> str:
+        """Equal for equal cases, labels, groups and cognition rows. Run folders store it."""
+        digest = hashlib.sha256(repr((self.shape, self.task.identity())).encode())
+        values = np.where(np.isnan(self.data.values), np.inf, self.data.values)
+        for numbers in (values, self.data.lengths, self.y, self.groups, self.splits.fitted):
+            portable = "<f8" if numbers.dtype.kind == "f" else "<i8"
+            digest.update(np.ascontiguousarray(numbers, dtype=portable).data)
+        return digest.hexdigest()
+
+
+def task_for(data: Dataset) -> Task:
+    return TASKS[data.task].of(np.asarray(data.labels))
+
+
+def _dependence(data: Dataset, y: Array, seed: int) -> Dependence:
+    declared = bound_together(data.values, data.groups)
+    if data.roles.ungrouped:
+        return Dependence.shuffled(declared, seed)
+    return find_dependence(data.values, data.lengths, y, declared, data.acquisition)
+
+
+def _with_cognition(data: Dataset, cognition: Dataset) -> Dataset:
+    """The training cases, then the cognition cases that are independent of them."""
+    cognition = Schema.of(data).conform(cognition)
+    if cognition.labels is None:
+        raise UserError("The cognition set has no labels.")
+    if strangers := set(cognition.classes.tolist()) - set(data.classes.tolist()):
+        raise UserError(f"The cognition set has classes that training lacks: {sorted(strangers)}.")
+    both = concatenate(data, cognition)
+    repeats = len(data) + repeats_of(data, cognition).rows
+    if len(repeats) == len(cognition):
+        raise UserError("Every cognition case repeats a training case, or is in a training group.")
+    if not len(repeats):
+        return both
+    note = f"{len(repeats)} cognition cases repeat a training case or group: left out."
+    return both.take(np.delete(np.arange(len(both)), repeats)).noting(note)
+
+
+def _share_of(strata: Ints, groups: Ints, share: float, seed: int) -> Fold:
+    if not 0 < share < 1:
+        raise UserError(f"A cognition share must lie between 0 and 1, not at {share}.")
+    fold = Fold(*hold_out(strata, groups, share, seed))
+    if not len(fold.held_out):
+        raise UserError("That cognition share holds no whole case or group. Give a larger one.")
+    return fold
+
+
+def _require_lone_cases(data: Dataset) -> None:
+    """Where nothing can be held out, refuse, unless each class simply has a single case."""
+    if data.groups is not None and len(np.unique(data.groups)) < len(data):
+        raise UserError(
+            "The groups coincide with the classes, so nothing can be validated: a model could "
+            "tell the groups apart without learning the classes. Measure each class in more "
+            "groups, name another column with --group or, if the cases really are independent, "
+            "pass --group none."
+        )

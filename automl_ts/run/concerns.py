@@ -1,0 +1,197 @@
+"""What a user should know about the data and the run before trusting the estimate."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from automl_ts.data import Description
+from automl_ts.data.copies import about_copies
+from automl_ts.data.wording import counted, listed
+from automl_ts.pipeline.problem import Problem
+from automl_ts.run.result import Result
+from automl_ts.validation.estimate import Estimate
+from automl_ts.validation.splits import bound_together
+from automl_ts.validation.tasks import METRICS, Scores
+
+_FEW = 30
+_LOPSIDED_SHARE = 0.75
+_LOG_UNITS = {"groups": "group", "recordings": "recording"}
+_FINDINGS = {
+    "twins": "near twins",
+    "runs": "runs of similar neighbours",
+    "overlap": "windows that overlap",
+}
+_DECLARING = {
+    "array": "groups= in Python or an array named groups in an npz",
+    "archive": "groups= in Python",
+    "folder": "a pattern of their paths, such as --names '{label}/{group}/*'",
+}
+
+
+def concerns(result: Result) -> list[str]:
+    """Sentences, the gravest first."""
+    facts = result.problem.facts
+    return [
+        *_about_copies(result.problem),
+        *_about_search(result),
+        *_about_sharing(result),
+        *([result.test.batch] if result.test and result.test.batch else []),
+        *_about_dependence(result.problem),
+        *_about_log(result),
+        *_about_estimate(result),
+        *_about_classes(result, facts),
+        *_about_values(result, facts),
+    ]
+
+
+def _about_copies(problem: Problem) -> list[str]:
+    """A log's window is centred on the row whose label it has."""
+    data = problem.data
+    if not problem.sample:
+        return []
+    return about_copies(data.values[:, :, data.length // 2], problem.y, data.channels, data.task)
+
+
+def _about_search(result: Result) -> Iterator[str]:
+    if result.unreached:
+        budget = result.settings.budget
+        advice = (
+            f"a larger budget, such as --budget {max(60, 3 * budget):g},"
+            if budget
+            else "more trials"
+        )
+        yield (
+            f"The portfolio's strong recipes never ran ({'; '.join(result.unreached)}), so this "
+            f"model may be far from the best. The same command with {advice} continues the search."
+        )
+
+
+def _about_log(result: Result) -> Iterator[str]:
+    """Where a log had too few subjects or recordings to hold them out."""
+    problem, facts = result.problem, result.problem.facts
+    if not problem.sample or (scheme := problem.splits.scheme) in ("groups", "time"):
+        return
+    if scheme == "pieces":
+        yield (
+            "Each class was validated on the same runs that trained it, so the model may have "
+            "learnt the occasion, such as a sensor's position, and the estimate may be far too "
+            "high. Record each class on three or more occasions."
+        )
+    elif scheme == "blocks":
+        yield (
+            "The estimate is for other times in the same recordings. A new recording or subject, "
+            "or a sensor that drifts, may score outside its interval."
+        )
+    elif facts.groups:
+        yield (
+            f"Holding out whole groups ({facts.groups}) would leave too little of some class, so "
+            "the estimate is for new recordings of the same groups. A new one may score lower."
+        )
+
+
+def _about_sharing(result: Result) -> Iterator[str]:
+    if not (result.test and (shared := result.test_shared)):
+        return
+    causes = [f"Groups in both: {listed(shared.groups)}."] if shared.groups else []
+    if shared.twins:
+        causes.append(f"Copies, near twins or overlaps of training cases: {listed(shared.twins)}.")
+    rest = f"On the rest: {shared.rest}" if shared.rest else "No test case is left without them."
+    yield (
+        f"The test score is not independent: {shared.cases:,} of the {result.test.cases:,} test "
+        f"{result.test.unit}s repeat training. {' '.join(causes)} {rest}"
+    )
+
+
+def _about_dependence(problem: Problem) -> Iterator[str]:
+    findings = problem.dependence.findings
+    how = _DECLARING.get(problem.data.roles.layout, "--group COLUMN")
+    if found := [words for kind, words in _FINDINGS.items() if kind in findings]:
+        units = counted(problem.groups.max() + 1, "unit")
+        yield (
+            f"Some cases look like replicates that were not declared: {' and '.join(found)}. The "
+            f"{len(problem.y):,} cases were bound into {units}, which validation keeps whole. "
+            f"Declare the true samples, subjects or recordings with {how}, or turn this off with "
+            "--group none (groups='none' in Python)."
+        )
+    if "blocks" in findings:
+        yield (
+            "One recording or run holds most of a class or of the data, so it was cut into blocks "
+            "to be scored. The estimate holds for more of the same recording, not for a new one."
+        )
+    if "halves" in findings:
+        yield (
+            "The data, or a class, falls into a few tight clusters. If they are kinds of sample, "
+            "all is well. If each is one sample, measured many times, the estimate is far too "
+            f"high: declare the samples with {how}."
+        )
+    if "unchecked" in findings:
+        yield (
+            "This run keeps the shuffled folds that it began with, which overrate ordered data and "
+            "undeclared replicates. A fit into a new folder guards against both."
+        )
+
+
+def _about_estimate(result: Result) -> Iterator[str]:
+    estimate, problem = result.estimate, result.problem
+    if estimate is None:
+        return
+    test = result.test_shared.rest if result.test_shared else result.test
+    if test:
+        yield from _about_test(test, estimate)
+    if problem.units < _FEW:
+        unit = "group" if problem.units < len(problem.splits.scored) else "case"
+        unit = _LOG_UNITS.get(problem.splits.scheme, "block") if problem.sample else unit
+        units = counted(problem.units, unit)
+        yield f"The estimate rests on only {units}. More would narrow its interval."
+
+
+def _about_test(test: Scores, estimate: Estimate) -> Iterator[str]:
+    tested = getattr(test, estimate.metric, None)
+    if tested is None:
+        return
+    # The test score is uncertain too: 30 right of 30 agrees with an interval that ends at 0.99.
+    low, high = METRICS[estimate.metric].test_interval(tested, test.cases)
+    if high < estimate.low or low > estimate.high:
+        yield (
+            f"The test {estimate.name}, {estimate.text(tested)}, lies outside the interval. "
+            "Unless that is by chance, the test cases differ from the training cases."
+        )
+
+
+def _about_classes(result: Result, facts: Description) -> Iterator[str]:
+    if result.estimate and (unscored := result.unscored_classes()):
+        yield (
+            f"These classes are predicted, but are too rare to be scored: {listed(unscored)}. "
+            "Each needs cases in two groups or more."
+        )
+    share = max(facts.class_sizes, default=0) / max(sum(facts.class_sizes), 1)
+    if (
+        result.settings.metric == "accuracy"
+        and not result.settings.recall
+        and share >= _LOPSIDED_SHARE
+    ):
+        yield (
+            f"One class holds {share:.0%} of the {result.problem.unit}s, so accuracy says little "
+            "about the others. If they matter as much, fit with the metric balanced_accuracy; "
+            "to find a set share of one, with --recall CLASS=0.9."
+        )
+
+
+def _about_values(result: Result, facts: Description) -> Iterator[str]:
+    problem = result.problem
+    if problem.data.groups is None and problem.groups.max() + 1 < facts.cases:
+        original = bound_together(problem.data.values, None)
+        if repeats := facts.cases - original.max() - 1:
+            duplicates = counted(repeats, "exact duplicate")
+            yield f"The data holds {duplicates}. Each was held out together with its original."
+        if clashes := np.unique([original, problem.y], axis=1).shape[1] - original.max() - 1:
+            yield f"{clashes:,} of the duplicates and their originals differ in their labels."
+    if facts.gaps:
+        unit = "recording" if problem.sample else "case"
+        yield (
+            f"There are gaps in {counted(facts.cases_with_gaps, unit)} "
+            f"({counted(facts.gaps, 'missing value')}). The model fills them by interpolation."
+        )
+    channels = zip(facts.channel_names, result.model.schema.envelopes, strict=True)
+    if dead := [name for name, envelope in channels if envelope.low == envelope.high]:
+        yield f"These channels never vary: {listed(dead)}."

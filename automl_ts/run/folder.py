@@ -1,0 +1,240 @@
+"""A run's files, and the lock that keeps other processes out of them."""
+
+import hashlib
+import json
+import logging
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from filelock import FileLock, Timeout
+
+from automl_ts.atomic import FileInUse, replacing, write_text
+from automl_ts.data import csv_text, for_excel, load_dataset, save_dataset
+from automl_ts.errors import UserError
+from automl_ts.model import Model, load
+from automl_ts.pipeline.problem import Problem
+from automl_ts.plugin.registry import Registry
+from automl_ts.run.database import Database
+from automl_ts.run.identity import identity_of, upgraded
+from automl_ts.run.result import Result
+from automl_ts.run.settings import Settings
+from automl_ts.run.splits_file import StoredSplits
+from automl_ts.run.summary import findings_in, importance_in, summary
+from automl_ts.search.journal import from_optuna, to_optuna
+from automl_ts.search.space import Space
+from automl_ts.search.trial import Trial
+from automl_ts.streams.sample import Sample
+from automl_ts.validation.tasks.lookup import metric_for
+
+logger = logging.getLogger(__name__)
+
+FORMAT = 2
+_LEAST_FREE_BYTES = 2**24
+_FIT_AGAIN = "The fit command that made the run writes it again."
+_START_AGAIN = "Restore it from a copy, or fit into another folder."
+
+
+class RunFolder:
+    """A run's files. As a context manager, it keeps other processes out of them.
+
+    Attributes:
+        state: run.json, which holds the run's identity and the seconds that it has spent.
+    """
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.model = path / "model.amts"
+        self.page = path / "report.html"
+        self.summary = path / "summary.json"
+        self._state = path / "run.json"
+        self._data = path / "data.npz"
+        self._splits = path / "folds.npz"
+        self._sample = path / "windows.json"
+        self._lock = FileLock(path / ".lock", timeout=0)
+        self._database: Database | None = None
+        self.state: dict[str, Any] = {}
+
+    @classmethod
+    def finished(cls, path: Path) -> Self:
+        if not (folder := cls(path)).summary.exists():
+            raise UserError(
+                f"{path} holds no finished run. Make one with: automl-ts fit FILE --out RUN"
+            )
+        return folder
+
+    def __enter__(self) -> Self:
+        try:
+            self.path.mkdir(parents=True, exist_ok=True)
+            others = [p.name for p in self.path.iterdir() if not p.name.startswith(".")]
+            if others and not self._state.exists():
+                raise UserError(
+                    f"{self.path} holds other files ({others[0]}). Choose a new folder."
+                )
+            self._lock.acquire()
+        except Timeout:
+            raise UserError(f"Another run is using {self.path}. Choose another folder.") from None
+        except OSError as error:
+            raise UserError(f"Cannot write to {self.path}: {error.strerror}.") from error
+        try:
+            self.state = self._read_state()
+        except UserError:
+            self._lock.release()
+            raise
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._database:
+            self._database.close()
+        self._lock.release()
+
+    def claim(self, problem: Problem, asked: Any) -> Problem:
+        """Begin this run here, or make sure that it is the one here. Returns it, with its folds.
+
+        `asked` is the user's cv or cognition share.
+        """
+        stored = self.state.get("identity", {})
+        is_begun = bool(stored) and (self._splits.exists() or bool(self.database.trials()))
+        resumed = self._stored_splits().applied_to(problem) if is_begun else problem
+        identity = identity_of(problem, resumed, asked)
+        if is_begun and "groups" not in stored:
+            stored = upgraded(stored, identity, load_dataset(self._data), problem.data)
+        if is_begun and (differing := [k for k, v in stored.items() if identity[k] != v]):
+            raise UserError(
+                f"{self.path} holds a run that differs from this one in its "
+                f"{' and '.join(differing)}. Choose another folder, or delete that one."
+            )
+        # A run that was killed may have left a draft as large as its model.
+        for draft in self.path.glob(f".[0-9]*.{self.model.name}"):
+            draft.unlink()
+        free = shutil.disk_usage(self.path).free
+        if free < _LEAST_FREE_BYTES + problem.data.values.nbytes:
+            raise UserError(f"The disk of {self.path} is full: it has {free / 1e6:.0f} MB free.")
+        self.update(format=FORMAT, identity=identity)
+        if not is_begun:
+            if problem.sample:
+                write_text(self._sample, problem.sample.model_dump_json())
+            save_dataset(problem.data, self._data)
+            StoredSplits(problem.dependence, problem.splits).write(self._splits)
+        return resumed
+
+    def trials(self) -> list[Trial]:
+        """The trials so far, outdated ones included."""
+        splits = self._stored_splits()
+        trials = [from_optuna(frozen) for frozen in self.database.trials()]
+        for place, trial in enumerate(trials):
+            if trial.is_selectable:
+                with _reading(path := self._outputs_path(trial.number), _START_AGAIN):
+                    stored = np.load(path)
+                    if stored.shape[-2] != len(splits.splits.scored):
+                        raise ValueError("it holds another number of cases")
+                outputs, perturbed = stored if stored.ndim == 3 else (stored, None)
+                outputs = outputs if trial.code else splits.undo(outputs)
+                trials[place] = replace(trial, outputs=outputs, perturbed=perturbed)
+        return trials
+
+    def restate(self, trials: Sequence[Trial], space: Space) -> list[Trial]:
+        """These same trials in the terms of this space, stored so that the study can take more."""
+        frozen = [to_optuna(trial, space) for trial in trials]
+        self.database.restate(frozen)
+        return [replace(t, params=stored.params) for t, stored in zip(trials, frozen, strict=True)]
+
+    def add(self, trial: Trial, space: Space) -> None:
+        """The outputs go first, so that Optuna never knows a trial that lacks them."""
+        if trial.outputs is not None:
+            with replacing(self._outputs_path(trial.number)) as draft:
+                draft.parent.mkdir(exist_ok=True)
+                both = [trial.outputs, trial.perturbed]
+                np.save(draft, trial.outputs if trial.perturbed is None else np.array(both))
+        self.database.add(to_optuna(trial, space))
+
+    def save_model(self, model: Model) -> None:
+        model.save(self.model)
+        self.update(model=self._model_digest())
+
+    def load_model(self, registry: Registry) -> Model:
+        """This run's own model. One that was saved here from elsewhere is not."""
+        model, digest = load(self.model, registry), self.state.get("model")
+        if digest and digest != self._model_digest():
+            raise UserError(f"{self.model} is not the model of this run. {_FIT_AGAIN}")
+        return model
+
+    def result(self, model: Model) -> Result:
+        """The finished run whose model this is."""
+        data, stored, task = load_dataset(self._data), self._stored_splits(), model.task
+        trials = tuple(trial for trial in self.trials() if trial.outcome != "outdated")
+        sample = self._stored_sample() if model.windowing else None
+        with _reading(self.summary, _FIT_AGAIN):
+            found = json.loads(self.summary.read_bytes())
+            settings = replace(Settings.from_json(found["settings"]), device="auto")
+            y = task.encode(np.asarray(data.labels))
+            weights = np.array(sample.weights) if sample else np.ones(len(y))
+            metric = metric_for(task, settings.metric, y, weights)
+            problem = Problem(
+                data, task, metric, y, stored.dependence, stored.splits, settings.seed, sample
+            )
+            return Result(problem, settings, model, trials, **findings_in(found, task))
+
+    def importance(self) -> dict[str, Any]:
+        with _reading(self.summary, _FIT_AGAIN):
+            return importance_in(json.loads(self.summary.read_bytes()))
+
+    def write(self, result: Result) -> None:
+        """Write the summary and the leaderboard."""
+        rows = result.leaderboard()
+        table = csv_text(rows[0] if rows else ["trial", "recipe"], (row.values() for row in rows))
+        try:
+            write_text(self.path / "leaderboard.csv", for_excel(table))
+        except FileInUse as error:
+            logger.warning("%s It stays as it was until the same command is run again.", error)
+        write_text(self.summary, json.dumps(summary(result), indent=2, ensure_ascii=False) + "\n")
+
+    def update(self, **state: Any) -> None:
+        self.state |= state
+        write_text(self._state, json.dumps(self.state, indent=2) + "\n")
+
+    @property
+    def database(self) -> Database:
+        if self._database is None:
+            self._database = Database(self.path / "study.db")
+        return self._database
+
+    def _read_state(self) -> dict[str, Any]:
+        if not self._state.exists():
+            return {}
+        with _reading(self._state, "If it is not a run's, choose a new folder."):
+            state: dict[str, Any] = json.loads(self._state.read_bytes())
+            if state["format"] > FORMAT:
+                raise UserError(f"{self.path} is from a newer automl-ts. Upgrade to open it.")
+            return state | {"identity": dict(state["identity"])}
+
+    def _model_digest(self) -> str:
+        with self.model.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+
+    def _stored_splits(self) -> StoredSplits:
+        with _reading(self._splits, _START_AGAIN):
+            return StoredSplits.read(self._splits)
+
+    def _stored_sample(self) -> Sample:
+        with _reading(self._sample, _START_AGAIN):
+            return Sample.model_validate_json(self._sample.read_bytes())
+
+    def _outputs_path(self, number: int) -> Path:
+        return self.path / "trials" / f"{number:05}.npy"
+
+
+@contextmanager
+def _reading(path: Path, remedy: str) -> Iterator[None]:
+    """Turn whatever a damaged file raises into a message that names it."""
+    try:
+        yield
+    except UserError:
+        raise
+    except Exception as error:
+        cause = f"{type(error).__name__}: {error}"
+        raise UserError(f"{path} is damaged or missing ({cause}). {remedy}") from error

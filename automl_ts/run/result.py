@@ -1,0 +1,204 @@
+"""Everything that a finished run knows."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from importlib.metadata import version
+from platform import python_version
+from typing import Any, Self
+
+from automl_ts.model import Model
+from automl_ts.pipeline.problem import Problem
+from automl_ts.plugin.provenance import Provenance
+from automl_ts.run.settings import Settings
+from automl_ts.search.trial import Trial
+from automl_ts.validation.estimate import Estimate
+from automl_ts.validation.tasks import METRICS, Metric, Scores
+
+_LIBRARIES = ("automl-ts", "numba", "numpy", "optuna", "pywavelets", "scikit-learn", "torch")
+
+
+@dataclass(frozen=True)
+class Band:
+    """A stretch of one channel's axis, in the user's units, and how much the model reads there.
+
+    Attributes:
+        value: how far the model's answers follow the target when it is shown only this stretch of
+            held-out cases: from 0, to 1 for a perfect model on whole cases. A narrowed band keeps
+            the value of its peak.
+        channel_value: the same for its whole channel; None if there is no other.
+        low, high: the 95% interval of `value`; None in a run of format 1.
+    """
+
+    channel: str
+    start: float
+    end: float
+    value: float
+    channel_value: float | None = None
+    low: float | None = None
+    high: float | None = None
+
+
+@dataclass(frozen=True)
+class Shared:
+    """The test cases that are not independent of training.
+
+    Attributes:
+        groups: the groups that both sets have.
+        twins: the ids of other test cases that are copies, twins or overlaps of training cases.
+        rest: the scores without all of these; None if no case is left.
+    """
+
+    cases: int
+    groups: Sequence[str]
+    twins: Sequence[str]
+    rest: Scores | None
+
+
+@dataclass(frozen=True)
+class Extent:
+    """How far the measurement of importance and tolerance went.
+
+    Attributes:
+        weight: the share of the model that the measured members hold; exactly 1 if they are all.
+        was_hurried: whether time cost it members, cases, channels or detail.
+    """
+
+    weight: float
+    was_hurried: bool
+
+
+@dataclass(frozen=True)
+class Tolerance:
+    """The whole model's `scores` on some held-out `cases`, by what was done to them."""
+
+    metric: str
+    cases: int
+    scores: Mapping[str, float]
+
+    @property
+    def kind(self) -> Metric:
+        return METRICS[self.metric]
+
+
+@dataclass(frozen=True)
+class OperatingPoint:
+    """The `threshold` that gives a class the `wanted` recall, and what to expect of it."""
+
+    label: str
+    wanted: float
+    threshold: float
+    recall: Estimate
+    precision: Estimate
+
+    @classmethod
+    def from_json(cls, found: Mapping[str, Any]) -> Self:
+        return cls(**{**found, **{key: Estimate(**found[key]) for key in ("recall", "precision")}})
+
+    def __str__(self) -> str:
+        recall, precision = (
+            f"{one.value:.3f} (95% interval {one.low:.3f} to {one.high:.3f})"
+            for one in (self.recall, self.precision)
+        )
+        return (
+            f"To find {100 * self.wanted:g}% of {self.label!r}, its threshold is "
+            f"{self.threshold:.3g}. Expect a precision of {precision}, and a recall of {recall}."
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    """A run's model, with the evidence for it.
+
+    Attributes:
+        unreached: the portfolio's strong recipes, if most of them never ran.
+        skipped: each component that completed no trial, with the reason.
+        refit_errors: each chosen recipe that could not be refitted, with the cause.
+        stopped: why the search ended, as a clause that follows "because".
+        seconds: the run's age, over all the commands that have worked on it.
+        estimate: None if nothing could be validated.
+        importance: the bands that matter, largest first; None if they were not measured.
+        importance_curve: every window that was measured, along each leading channel.
+        channel_importance: each of several channels, whole, the largest first.
+        operating_point: None unless a recall was asked for.
+        tolerance: of small perturbations; None unless every member was measured.
+        extent: of those measurements; None if none was begun, and in a run of format 1.
+    """
+
+    problem: Problem
+    settings: Settings
+    model: Model
+    trials: tuple[Trial, ...]
+    unreached: Sequence[str]
+    skipped: Mapping[str, str]
+    refit_errors: Mapping[str, str]
+    stopped: str
+    seconds: float
+    versions: Mapping[str, str]
+    estimate: Estimate | None
+    importance: tuple[Band, ...] | None = None
+    importance_curve: tuple[Band, ...] = ()
+    channel_importance: tuple[Band, ...] = ()
+    test: Scores | None = None
+    test_shared: Shared | None = None
+    operating_point: OperatingPoint | None = None
+    tolerance: Tolerance | None = None
+    extent: Extent | None = None
+
+    @property
+    def is_measured(self) -> bool:
+        """Whether it has its importance. Format 1 kept bands alone, by another measure."""
+        return bool(self.importance_curve or self.channel_importance)
+
+    @property
+    def is_measured_in_full(self) -> bool:
+        """Whether more time would add nothing to its importance and tolerance."""
+        return self.extent is not None and not self.extent.was_hurried
+
+    def leaderboard(self) -> list[dict[str, Any]]:
+        """A row per trial, the best first. `weight` is its share of the model.
+
+        After `error` comes each choice and parameter, which is None where it was not active.
+        """
+        weights = self.model.weights
+        parameters = sorted({name for trial in self.trials for name in trial.params})
+        return [
+            {
+                "trial": trial.number,
+                "weight": weights.get(trial.recipe, 0.0) if trial.is_selectable else 0.0,
+                "loss": trial.loss,
+                "score": trial.score,
+                "variables": trial.variables,
+                "seconds": round(trial.seconds, 3),
+                "source": trial.source,
+                "outcome": trial.outcome,
+                "recipe": str(trial.recipe),
+                "error": trial.error,
+            }
+            | {name: trial.params.get(name) for name in parameters}
+            for trial in sorted(self.trials, key=lambda t: (not t.is_selectable, t.rank))
+        ]
+
+    def unscored_classes(self) -> list[str]:
+        """Classes with too few cases or groups to hold one out. The model still predicts them."""
+        scored = set(self.problem.y[self.problem.splits.scored].tolist())
+        return [str(name) for code, name in enumerate(self.model.classes) if code not in scored]
+
+    def skipped_by_reason(self) -> dict[str, list[str]]:
+        names: dict[str, list[str]] = {}
+        for name, reason in self.skipped.items():
+            names.setdefault(reason, []).append(name)
+        return names
+
+    def failures(self) -> list[dict[str, str]]:
+        """Each trial or refit that went wrong, with its cause."""
+        failed = [t for t in self.trials if t.outcome in ("failed", "timed_out")]
+        return [{"recipe": str(t.recipe), "error": str(t.error)} for t in failed] + [
+            {"recipe": recipe, "error": f"In the refit: {error}"}
+            for recipe, error in self.refit_errors.items()
+        ]
+
+
+def versions(components: Iterable[Provenance]) -> dict[str, str]:
+    """Of Python, the libraries, and the plugins that provide these components."""
+    plugins = {source.plugin: source.version for source in components if source.version}
+    return {"python": python_version()} | {name: version(name) for name in _LIBRARIES} | plugins

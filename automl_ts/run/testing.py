@@ -1,0 +1,41 @@
+"""Scores a finished model on test cases, and says which of them are not independent."""
+
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+
+from automl_ts.arrays import Ints
+from automl_ts.data import Dataset, Stream
+from automl_ts.errors import UserError
+from automl_ts.run.result import Result, Shared
+from automl_ts.validation.repeats import repeated_recordings, repeats_of
+
+
+def tested(result: Result, training: Dataset | Stream, test: Dataset | Stream) -> Result:
+    """Cognition cases count as training here, since they chose the model."""
+    model, jobs, given = result.model, result.settings.jobs, result.model.read(test)
+    scores = model.evaluate(given, jobs=jobs)
+    if isinstance(given, Stream):
+        log = training if isinstance(training, Stream) else Stream.of(training)
+        repeats = repeated_recordings(log, given)
+    else:
+        repeats = repeats_of(result.problem.data, given)
+    if not len(repeats.rows):
+        return replace(result, test=scores)
+    rest = None
+    if len(repeats.rows) < len(given.ids):
+        with suppress(UserError):  # The rest may hold no label that training had.
+            rest = model.evaluate(_without(given, repeats.rows), jobs=jobs)
+    shared = Shared(scores.cases - (rest.cases if rest else 0), repeats.groups, repeats.twins, rest)
+    return replace(result, test=scores, test_shared=shared)
+
+
+def _without(test: Dataset | Stream, rows: Ints) -> Dataset | Stream:
+    """Without these cases, or without the labels of these recordings."""
+    is_kept = ~np.isin(np.arange(len(test.ids)), rows)
+    if isinstance(test, Dataset):
+        return test.take(np.flatnonzero(is_kept))
+    blank = -1 if len(test.classes) else np.nan
+    is_labelled = np.repeat(is_kept, np.diff(test.starts))
+    return replace(test, targets=np.where(is_labelled, np.asarray(test.targets), blank))

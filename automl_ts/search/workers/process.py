@@ -1,0 +1,146 @@
+"""One worker process that can be killed, and that a crash or a glut of memory ends alone.
+
+It is a plain subprocess. A process pool waits for ever on a worker that dies halfway through
+sending its result, and cannot be started by a daemon, which a Dask worker is.
+"""
+
+import os
+import pickle
+import signal
+import subprocess
+import sys
+import threading
+import time
+from concurrent.futures import Future, wait
+from contextlib import suppress
+
+import psutil
+
+from automl_ts.search.workers.base import POLL_SECONDS, TimedOut, WorkerLost
+from automl_ts.search.workers.meter import WorkMeter
+from automl_ts.search.workers.serialization import pack
+
+_THREAD_VARIABLES = (
+    *(f"{library}_NUM_THREADS" for library in ("OMP", "OPENBLAS", "MKL", "NUMBA")),
+    "VECLIB_MAXIMUM_THREADS",
+)
+
+
+class WorkerProcess:
+    """Runs packed tasks, one at a time, and is replaced whenever it has ended.
+
+    Linux kills the process with the thread that started it, so call this from one that lasts.
+    """
+
+    def __init__(self, memory: int) -> None:
+        self._memory = memory
+        self._child = _Child(memory)
+        self._state = pack(None)
+
+    def share(self, state: bytes) -> None:
+        self._state, self._child.has_state = state, False
+
+    def submit(self, task: bytes, threads: int, limit: float) -> Future[bytes]:
+        """The task's packed outcome, or `WorkerLost`."""
+        if not self._child.is_alive():
+            self._child.end()
+            self._child = _Child(self._memory)
+        state = None if self._child.has_state else self._state
+        self._child.has_state = True
+        return self._child.ask((state, task, threads), limit)
+
+    def kill(self) -> None:
+        self._child.end(WorkerLost("It was stopped."))
+
+
+class _Child:
+    def __init__(self, memory: int) -> None:
+        environment = dict.fromkeys(_THREAD_VARIABLES, "1")
+        environment["PYTHONPATH"] = os.pathsep.join(map(str, sys.path))
+        # Its own session keeps Ctrl-C from it, and lets one signal end whatever it starts.
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", "-m", "automl_ts.search.workers.child", str(os.getpid())],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env=os.environ | environment,
+            start_new_session=True,
+            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
+        )
+        # On Windows a venv's python.exe only launches the worker, which therefore names itself.
+        self._worker: int | None = None
+        self._memory = memory
+        self._ending = threading.Lock()
+        self._cause: WorkerLost | None = None
+        self.has_state = False
+
+    def is_alive(self) -> bool:
+        with self._ending:
+            return self._process.poll() is None
+
+    def ask(self, request: object, limit: float) -> Future[bytes]:
+        outcome: Future[bytes] = Future()
+        threading.Thread(target=self._exchange, args=(request, outcome, limit), daemon=True).start()
+        return outcome
+
+    def end(self, cause: WorkerLost | None = None) -> WorkerLost:
+        """Kill it with its descendants, and return the first cause that was known."""
+        with self._ending:
+            if self._cause is None:
+                _kill_with_descendants(self._process)
+                # Leaving the block closes the pipes and waits.
+                with suppress(OSError), self._process:
+                    pass
+                self._cause = cause or WorkerLost(_how_it_died(self._process.wait()))
+            return self._cause
+
+    def _exchange(self, request: object, outcome: Future[bytes], limit: float) -> None:
+        requests, outcomes = self._process.stdin, self._process.stdout
+        assert requests
+        assert outcomes
+        try:
+            self._worker = self._worker or pickle.load(outcomes)
+            threading.Thread(target=self._watch, args=(outcome, limit), daemon=True).start()
+            pickle.dump(request, requests)
+            requests.flush()
+            packed = pickle.load(outcomes)
+        except (EOFError, OSError, ValueError, pickle.UnpicklingError):
+            # One that is exiting closes its pipes first, and should keep its own status.
+            with suppress(subprocess.TimeoutExpired):
+                self._process.wait(1)
+            outcome.set_exception(self.end())
+        else:
+            outcome.set_result(packed)
+
+    def _watch(self, outcome: Future[bytes], limit: float) -> None:
+        # An address-space limit would be simpler, but torch cannot be imported under one.
+        with suppress(psutil.Error):
+            process, began = psutil.Process(self._worker), time.monotonic()
+            meter = WorkMeter(began, sum(process.cpu_times()[:2]))
+            while not wait([outcome], POLL_SECONDS).done:
+                now = time.monotonic()
+                if not self.is_alive():
+                    self.end()
+                elif process.memory_info().rss > self._memory:
+                    self.end(WorkerLost(f"It outgrew its {self._memory / 1e9:.1f} GB of memory."))
+                elif meter.read(now, sum(process.cpu_times()[:2])) > limit:
+                    self.end(
+                        TimedOut(f"It was stopped after {now - began:.1f} s, at its time limit.")
+                    )
+
+
+def _kill_with_descendants(process: subprocess.Popen[bytes]) -> None:
+    if sys.platform != "win32":
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(process.pid, signal.SIGKILL)
+        return
+    with suppress(psutil.Error):
+        for descendant in psutil.Process(process.pid).children(recursive=True):
+            with suppress(psutil.Error):
+                descendant.kill()
+    with suppress(OSError):
+        process.kill()
+
+
+def _how_it_died(status: int) -> str:
+    names = {-number: number.name for number in signal.Signals}
+    return f"Its process crashed ({names.get(status, f'exit status {status}')})."

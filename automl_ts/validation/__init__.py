@@ -1,0 +1,1 @@
+"""Tasks, metrics, groups, splits and the estimate of performance on new cases."""

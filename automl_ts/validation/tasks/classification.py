@@ -1,0 +1,166 @@
+"""Predicting a class. The outputs are a probability for each."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from automl_ts.arrays import Array, Floats, Ints, Mask
+from automl_ts.errors import UserError, notify
+from automl_ts.plugin.context import FitContext
+from automl_ts.plugin.protocols import GramClassifier
+from automl_ts.plugin.spec import TaskName
+from automl_ts.validation.tasks.class_scores import PerClass, class_table, confusion_of, per_class
+from automl_ts.validation.tasks.classification_metrics import (
+    Accuracy,
+    BalancedAccuracy,
+    LogLoss,
+    MacroF1,
+    RocAuc,
+)
+from automl_ts.validation.tasks.metric import Metric
+from automl_ts.validation.tasks.rare_events import AveragePrecision
+from automl_ts.validation.tasks.task import Scores, Task
+
+
+@dataclass(frozen=True)
+class ClassificationScores(Scores):
+    """Summaries that earlier versions wrote lack the last three.
+
+    Attributes:
+        confusion: counts, with a row for each true class and a column for each predicted one, both
+            in the order of `per_class`.
+    """
+
+    accuracy: float
+    balanced_accuracy: float
+    log_loss: float
+    f1_macro: float | None = None
+    per_class: PerClass | None = None
+    confusion: list[list[int]] | None = None
+
+    def details(self) -> list[str]:
+        return [*class_table(self.per_class or {}, self.unit), *super().details()]
+
+    def figures(self) -> dict[str, float]:
+        return {
+            "accuracy": self.accuracy,
+            "balanced accuracy": self.balanced_accuracy,
+            "log loss": self.log_loss,
+        }
+
+    def __str__(self) -> str:
+        return (
+            f"accuracy {self.accuracy:.4f}, balanced accuracy {self.balanced_accuracy:.4f}, "
+            f"log loss {self.log_loss:.4f}, on {self.cases} {self.unit}s."
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Classification(Task):
+    """`y` is each case's position in `classes`."""
+
+    name: ClassVar[TaskName] = "classification"
+    gram_protocol: ClassVar[type] = GramClassifier
+    metrics: ClassVar[tuple[Metric, ...]] = (
+        Accuracy(),
+        BalancedAccuracy(),
+        MacroF1(),
+        RocAuc(),
+        AveragePrecision(),
+        LogLoss(),
+    )
+    scores_type: ClassVar[type[Scores]] = ClassificationScores
+    category_labels = "class", "classes"
+
+    classes: Array
+
+    @classmethod
+    def of(cls, labels: Array) -> Self:
+        return cls(np.unique(labels))
+
+    @property
+    def width(self) -> int:
+        return len(self.classes)
+
+    def identity(self) -> object:
+        return self.classes.tolist()
+
+    def encode(self, labels: Array) -> Ints:
+        return np.searchsorted(self.classes, labels)
+
+    def strata(self, y: Array, groups: Ints | None = None) -> Ints:
+        return y
+
+    def categories(self, y: Array) -> tuple[Ints, list[str]]:
+        return y, [str(name) for name in self.classes]
+
+    def targets(self, y: Array) -> Floats:
+        return np.asarray(y[:, None] == np.arange(self.width), dtype=float)
+
+    def additive(self, outputs: Floats) -> Floats:
+        """Log odds against the mean class. Unlike probabilities, they do not level off."""
+        logs = np.log(outputs.clip(1e-12))
+        return np.asarray(logs - logs.mean(axis=1, keepdims=True))
+
+    def outputs(self, head: Any, X: Floats) -> Floats:
+        return self._over_all_classes(head.predict_proba(X), head.classes_)
+
+    def outputs_from_gram(
+        self, head: Any, gram: Floats, y: Array, held_out: int, context: FitContext
+    ) -> Floats:
+        probabilities = head.predict_proba_from_gram(gram, y, held_out, context)
+        return self._over_all_classes(probabilities, np.unique(y))
+
+    def predictions(self, outputs: Floats) -> Array:
+        return np.asarray(self.classes[outputs.argmax(axis=1)])
+
+    def columns(self, outputs: Floats) -> dict[str, list[Any]]:
+        by_class = zip(self.classes.tolist(), outputs.T, strict=True)
+        probabilities = {f"p_{name}": [float(f"{p:.8g}") for p in ps] for name, ps in by_class}
+        return {"prediction": self.predictions(outputs).tolist()} | probabilities
+
+    def agrees(self, outputs: Floats, pooled: Floats) -> Mask:
+        return np.asarray(outputs.argmax(axis=1) == pooled.argmax(axis=1))
+
+    def scores(self, outputs: Floats, labels: Array) -> ClassificationScores:
+        """A case of a class that training lacked counts as wrong."""
+        y, strangers = self._codes(labels)
+        outputs = np.pad(outputs, ((0, 0), (0, len(strangers))))
+        metrics = (Accuracy(), BalancedAccuracy(), LogLoss(), MacroF1())
+        scores: dict[str, Any] = {m.name: m.score(outputs, y, np.ones(len(y))) for m in metrics}
+        names = [*map(str, self.classes.tolist()), *strangers]
+        confusion = confusion_of(y, outputs.argmax(axis=1), len(names))
+        scores |= {"per_class": per_class(confusion, names), "confusion": confusion.tolist()}
+        return ClassificationScores(cases=len(y), **scores)
+
+    def _over_all_classes(self, probabilities: Floats, seen: Ints) -> Floats:
+        """Probabilities for every class, from those for the classes `seen` in one fit."""
+        given = np.asarray(probabilities, dtype=np.float64)
+        if given.shape[1:] != (len(seen),):
+            raise ValueError(f"It gave the shape {given.shape} for {len(seen)} classes.")
+        if not (np.all(given >= 0) and np.allclose(given.sum(axis=1), 1, atol=1e-3)):
+            raise ValueError("It gave probabilities that are NaN or negative, or do not sum to 1.")
+        full = np.zeros((len(given), self.width))
+        full[:, seen] = given / given.sum(axis=1, keepdims=True)
+        return full
+
+    def _codes(self, labels: Array) -> tuple[Ints, list[str]]:
+        """Each label's code, and the labels that training lacked, whose codes come last."""
+        # A file's labels are text, even if the model was fitted on numbers in Python.
+        codes = {
+            key: code
+            for code, label in enumerate(self.classes.tolist())
+            for key in (label, str(label))
+        }
+        given = [label if label in codes else str(label) for label in labels.tolist()]
+        strangers = sorted(set(given) - codes.keys())
+        if len(strangers) == len(set(given)):
+            raise UserError(
+                f"None of these labels ({', '.join(strangers[:5])}) is one of the model's classes "
+                f"({', '.join(map(str, self.classes[:5]))})."
+            )
+        if strangers:
+            notify(f"The model never saw these classes: {', '.join(strangers)}.")
+        codes |= {label: self.width + i for i, label in enumerate(strangers)}
+        return np.array([codes[label] for label in given]), strangers

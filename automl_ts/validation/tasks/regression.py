@@ -1,0 +1,176 @@
+"""Predicting a number. The one output is the target, standardised, so that units never matter."""
+
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from automl_ts.arrays import Array, Floats, Ints, Mask
+from automl_ts.errors import UserError
+from automl_ts.plugin.context import FitContext
+from automl_ts.plugin.protocols import GramRegressor
+from automl_ts.plugin.spec import TaskName
+from automl_ts.validation.splits.ranges import range_strata
+from automl_ts.validation.tasks.intervals import half_width
+from automl_ts.validation.tasks.metric import Metric
+from automl_ts.validation.tasks.regression_metrics import (
+    MeanAbsoluteError,
+    RootMeanSquaredError,
+    significant,
+)
+from automl_ts.validation.tasks.task import Scores, Task
+
+_DECIMALS = 9  # A change of units changes the last bits of `y`, which must decide no tie.
+
+
+@dataclass(frozen=True)
+class RegressionScores(Scores):
+    """A figure is None where it is undefined, as R² is for a single case.
+
+    Attributes:
+        bias: the mean of predicted less measured.
+        rpd: the standard deviation of the measured values over the RMSE.
+        coverage: the share of the measured values that lie in their prediction intervals.
+    """
+
+    rmse: float
+    mae: float
+    r2: float | None
+    bias: float
+    rpd: float | None
+    coverage: float | None
+
+    def figures(self) -> dict[str, float]:
+        names = ("RMSE", "MAE", "R²", "bias", "RPD", "interval coverage")
+        values = (self.rmse, self.mae, self.r2, self.bias, self.rpd, self.coverage)
+        return {name: value for name, value in zip(names, values, strict=True) if value is not None}
+
+    def __str__(self) -> str:
+        figures = (f"{name} {significant(value)}" for name, value in self.figures().items())
+        return f"{', '.join(figures)}, on {self.cases} {self.unit}s."
+
+
+@dataclass(frozen=True, eq=False)
+class Regression(Task):
+    """`y` is the target less its `mean`, over its `spread`.
+
+    Attributes:
+        margin: half the width of a 95% prediction interval, in the target's units; None if no
+            case was held out.
+    """
+
+    name: ClassVar[TaskName] = "regression"
+    gram_protocol: ClassVar[type] = GramRegressor
+    metrics: ClassVar[tuple[Metric, ...]] = (RootMeanSquaredError(), MeanAbsoluteError())
+    scores_type: ClassVar[type[Scores]] = RegressionScores
+    category_labels = "third of the cases, by target", "three"
+    blends_by_precision = needs_exact_gram = True
+    classes = np.empty(0)
+
+    mean: float
+    spread: float
+    margin: float | None = None
+
+    def __post_init__(self) -> None:
+        sizes = np.array([self.mean, self.spread, self.margin or 0.0], dtype=float)
+        if not (np.isfinite(sizes).all() and sizes[1] > 0 and sizes[2] >= 0):
+            raise UserError("The target must be finite and must vary, with a spread below 1e150.")
+
+    @classmethod
+    def of(cls, labels: Array) -> Self:
+        with np.errstate(over="ignore", invalid="ignore"):
+            return cls(float(labels.mean()), float(labels.std()))
+
+    @property
+    def width(self) -> int:
+        return 1
+
+    def identity(self) -> object:
+        return self.mean, self.spread
+
+    def encode(self, labels: Array) -> Floats:
+        return np.asarray(np.round((labels - self.mean) / self.spread, _DECIMALS))
+
+    def strata(self, y: Array, groups: Ints | None = None) -> Ints:
+        return range_strata(y, groups)
+
+    def categories(self, y: Array) -> tuple[Ints, list[str]]:
+        """The lowest, middle and highest third."""
+        cuts = np.quantile(y, [1 / 3, 2 / 3], method="lower")
+        codes = np.unique(np.searchsorted(cuts, y), return_inverse=True)[1]
+        parts = (self.predictions(y[codes == code, None]) for code in range(codes.max() + 1))
+        digits = 3 + int(np.log10(max(1, abs(self.mean) / self.spread)))
+        # Rounded to the grid of `y`, so that a zero is not shown as rounding noise.
+        places = _DECIMALS - 2 - int(np.log10(self.spread))
+        ends = ([round(float(end), places) + 0.0 for end in (p.min(), p.max())] for p in parts)
+        return codes, [" to ".join(significant(end, digits) for end in pair) for pair in ends]
+
+    def targets(self, y: Array) -> Floats:
+        return y[:, None]
+
+    def outputs(self, head: Any, X: Floats) -> Floats:
+        return _column(head.predict(X), len(X))
+
+    def outputs_from_gram(
+        self, head: Any, gram: Floats, y: Array, held_out: int, context: FitContext
+    ) -> Floats:
+        return _column(head.predict_from_gram(gram, y, held_out, context), held_out)
+
+    def calibrated(self, outputs: Floats, y: Array, groups: Ints, optimism: float) -> Self:
+        return replace(self, margin=optimism * self.spread * half_width(outputs[:, 0] - y, groups))
+
+    def predictions(self, outputs: Floats) -> Floats:
+        return np.asarray(outputs[:, 0].astype(np.float64) * self.spread + self.mean)
+
+    def columns(self, outputs: Floats) -> dict[str, list[Any]]:
+        # The digits that the mean takes up say nothing about a case.
+        digits = 7 + int(np.log10(max(1, abs(self.mean) / self.spread)))
+
+        def column(shift: float) -> list[Any]:
+            return [float(f"{value:.{digits}g}") for value in self.predictions(outputs) + shift]
+
+        if self.margin is None:
+            return {
+                "prediction": column(0),
+                "low": [None] * len(outputs),
+                "high": [None] * len(outputs),
+            }
+        return {"prediction": column(0), "low": column(-self.margin), "high": column(self.margin)}
+
+    def agrees(self, outputs: Floats, pooled: Floats) -> Mask:
+        """If it lies in the group's prediction interval."""
+        gaps = np.abs(self.predictions(outputs) - self.predictions(pooled))
+        return np.asarray(gaps <= (np.inf if self.margin is None else self.margin))
+
+    def scores(self, outputs: Floats, labels: Array) -> RegressionScores:
+        """Cases with a blank target are left out."""
+        known = ~np.isnan(labels)
+        if not known.any():
+            raise UserError("Every target is blank, so there is nothing to score against.")
+        measured, errors = labels[known], (self.predictions(outputs) - labels)[known]
+        rmse, varies = float(np.sqrt(np.mean(errors**2))), np.ptp(measured) > 0
+        return RegressionScores(
+            cases=len(errors),
+            rmse=rmse,
+            mae=float(np.abs(errors).mean()),
+            r2=float(1 - rmse**2 / measured.var()) if varies else None,
+            bias=float(errors.mean()),
+            rpd=float(measured.std(ddof=1) / rmse) if varies and rmse else None,
+            coverage=None if self.margin is None else float(np.mean(abs(errors) <= self.margin)),
+        )
+
+    def metric(self, name: str | None = None) -> Metric:
+        metric: Any = super().metric(name)
+        scaled: Metric = replace(metric, unit=self.spread)
+        return scaled
+
+
+def _column(predictions: Any, cases: int) -> Floats:
+    values = np.asarray(predictions, dtype=np.float64)
+    if values.shape not in ((cases,), (cases, 1)):
+        raise ValueError(
+            f"It gave the shape {values.shape}, not a number for each of {cases} cases."
+        )
+    if not np.all(np.abs(values) <= np.finfo(np.float32).max):
+        raise ValueError("It gave predictions that are NaN or infinite.")
+    return values.reshape(cases, 1)

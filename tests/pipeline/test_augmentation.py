@@ -1,0 +1,58 @@
+import numpy as np
+import pytest
+
+from automl_ts import AutoClassifier
+from automl_ts.data import as_dataset
+from automl_ts.pipeline.augmentation import warped
+from automl_ts.pipeline.fitter import Fitter
+from automl_ts.pipeline.problem import Problem
+from automl_ts.pipeline.recipe import Prepare
+from automl_ts.pipeline.view import View
+from automl_ts.plugin.registry import Registry
+from automl_ts.search.plan import augmented
+from tests.curves import bump_data, bumps, mixtures, scans
+
+CATALOG = Registry().catalog
+
+
+def test_a_warp_moves_a_cases_channels_together_by_a_small_share_of_its_own_length():
+    ramps = as_dataset([np.tile(np.arange(float(n)), (2, 1)) for n in (100, 1000) * 50])
+    values = warped(ramps, seed=0).values
+    np.testing.assert_array_equal(values[:, 0], values[:, 1])
+    np.testing.assert_array_equal(np.isnan(values), np.isnan(ramps.values))
+    moves = (values - ramps.values)[:, 0] / ramps.lengths[:, None]
+    for of_one_length in (moves[::2], moves[1::2]):
+        assert 0.01 < np.nanstd(of_one_length) < 0.02
+    assert np.nanmin(np.diff(values)) >= 0
+
+
+def test_a_copy_is_trained_on_only_beside_its_original_and_in_its_group():
+    problem = Problem.of(as_dataset(*scans()))
+    view = View.of(problem, Prepare(copies=2))
+    for number, fold in enumerate(problem.splits.folds):
+        assert sorted(view.rows[view.trained(number)]) == sorted([*fold.trained] * 3)
+        np.testing.assert_array_equal(view.splits.folds[number].held_out, fold.held_out)
+    np.testing.assert_array_equal(view.groups, np.tile(problem.groups, 3))
+
+
+@pytest.mark.parametrize("extractor", ["flatten", "shapelets(count=300)"])
+def test_copies_do_not_make_random_labels_predictable(extractor):
+    X, y, _ = scans(samples=80, repeats=1)
+    problem = Problem.of(as_dataset(X, y))
+    recipe = CATALOG.recipe(f"prepare(copies=3) → {extractor} → ridge(kernel=cauchy)")
+    assert problem.scorer().score(Fitter(problem, CATALOG).validate(recipe).outputs) < 0.65
+
+
+def test_only_few_cases_of_classes_are_augmented():
+    recipes = Registry().portfolio
+    assert [r.prepare.copies for r in augmented(recipes, Problem.of(bump_data()))] == [3] * 5
+    assert not augmented(recipes, Problem.of(bump_data(cases=120)))
+    assert not augmented(recipes, Problem.of(as_dataset(*mixtures()[:2], task="regression")))
+
+
+def test_the_search_tries_copies_after_the_portfolio():
+    auto = AutoClassifier(trials=20, only=["identity", "flatten", "anova", "ridge"], n_jobs=1)
+    trials = auto.set_params(in_process=True).fit(*bumps()).result_.trials
+    planned = [trial for trial in trials if trial.source == "portfolio"]
+    assert not planned[0].recipe.prepare.copies
+    assert (planned[-1].recipe.prepare.copies, planned[-1].outcome) == (3, "complete")

@@ -1,0 +1,163 @@
+import numpy as np
+import pytest
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+from scipy.spatial.distance import cdist
+from sklearn.metrics import adjusted_rand_score
+
+from automl_ts.validation.splits import find_dependence, merged
+from automl_ts.validation.splits.binding import connected
+from automl_ts.validation.splits.neighbours import nearest
+from tests.curves import bumps, scans, windows
+
+AXIS = np.linspace(0, 1, 60)
+
+
+def found(X, y, declared=None, order=None):
+    rows = np.arange(len(y))
+    declared, order = (rows if given is None else given for given in (declared, order))
+    return find_dependence(X, np.full(len(X), X.shape[2]), y, declared, order)
+
+
+def test_connected_agrees_with_scipy():
+    first, second = np.random.default_rng(0).integers(300, size=(2, 200))
+    graph = coo_array((np.ones(200), (first, second)), shape=(300, 300))
+    np.testing.assert_array_equal(connected(300, first, second), connected_components(graph)[1])
+
+
+def test_nearest_agrees_with_brute_force():
+    points = np.random.default_rng(0).normal(size=(50, 6))
+    neighbours, distances = nearest(points, [np.arange(50)], 4)
+    np.testing.assert_array_equal(neighbours, cdist(points, points).argsort()[:, 1:5])
+    np.testing.assert_allclose(distances, np.sort(cdist(points, points))[:, 1:5])
+
+
+@pytest.mark.parametrize("shuffled", [False, True])
+@pytest.mark.parametrize(
+    ("samples", "repeats"), [(20, 3), (30, 2), (10, 12), (6, 40), (16, 40), (400, 3)]
+)
+def test_replicates_are_found_in_any_order(samples, repeats, shuffled):
+    X, y, sample = scans(samples, repeats, shuffled=shuffled)
+    dependence = found(X, y)
+    assert "twins" in dependence.findings
+    assert adjusted_rand_score(sample, dependence.groups) > 0.97
+
+
+def test_two_tight_clusters_in_a_class_are_named_but_not_bound():
+    dependence = found(*scans(4, 30, shuffled=True)[:2])
+    assert (dependence.findings, dependence.groups.max()) == (("halves",), 119)
+
+
+def test_replicates_of_uneven_number_are_found():
+    X, y, sample = scans(40, np.arange(40) % 4 + 1, shuffled=True)
+    assert adjusted_rand_score(sample, found(X, y).groups) > 0.9
+
+
+def test_replicates_are_found_through_a_changing_baseline_and_gaps():
+    X, y, sample = scans(noise=0.01, shuffled=True)
+    X += 5 * np.random.default_rng(1).normal(size=(60, 1, 1))
+    X[::7, :, 20], X[3, :, :2] = np.nan, np.nan
+    assert adjusted_rand_score(sample, found(X, y).groups) > 0.95
+
+
+def test_noisy_replicates_are_found_as_runs_in_the_order_given():
+    X, y, sample = scans(noise=0.6)
+    rows = np.random.default_rng(0).permutation(60)
+    dependence = found(X[rows], y[rows], order=np.argsort(rows))
+    assert dependence.findings == ("runs",)
+    assert adjusted_rand_score(sample[rows], dependence.groups) > 0.8
+    np.testing.assert_array_equal(dependence.groups, found(X, y).groups[rows])
+
+
+def test_recordings_of_one_source_are_found_though_they_are_not_aligned():
+    random, source = np.random.default_rng(0), np.arange(120) // 10
+    X = random.normal(size=(120, 2, 400)) * np.exp(random.normal(size=(12, 2, 1)))[source]
+    assert adjusted_rand_score(source, found(X, source % 2).groups) > 0.8
+
+
+def test_declared_groups_are_kept_and_are_no_finding():
+    X, y, sample = scans(noise=0.3)
+    dependence = found(X, y, declared=sample)
+    assert (dependence.groups.tolist(), dependence.findings) == (sample.tolist(), ())
+
+
+def tight_classes(size):
+    def make(seed):
+        X, _, sample = scans(40 // size, size, noise=0.01, seed=seed)
+        return X, sample
+
+    return make
+
+
+def waves(seed):
+    random, y = np.random.default_rng(seed), np.arange(45) % 3
+    X = np.sin(2 * np.pi * ((2 + y[:, None, None]) * AXIS + random.random((45, 1, 1))))
+    return X + 0.1 * random.normal(size=X.shape), y
+
+
+def sorted_by_target(seed):
+    random = np.random.default_rng(seed)
+    y = np.sort(random.normal(size=60))
+    return y[:, None, None] * np.sin(6 * AXIS) + 0.01 * random.normal(size=(60, 1, 60)), y
+
+
+def standards(seed):
+    random = np.random.default_rng(seed)
+    y = random.permutation(np.repeat([0, 0.25, 0.5, 1.25, 2.5, 4.5], 10))
+    peak = np.exp(-(((AXIS - 0.4) / 0.05) ** 2))
+    return y[:, None, None] ** 1.5 * peak + 0.02 * random.normal(size=(60, 1, 60)), y
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda seed: scans(40, 1, seed=seed)[:2],
+        lambda seed: bumps(seed=seed),
+        tight_classes(20),
+        tight_classes(4),
+        waves,
+        sorted_by_target,
+        standards,
+    ],
+)
+def test_independent_cases_are_seldom_bound(make):
+    assert sum(bool(found(*make(seed)).findings) for seed in range(20)) <= 1
+
+
+def test_replicates_with_a_numeric_target_are_found():
+    X, _, sample = scans(shuffled=True)
+    assert adjusted_rand_score(sample, found(X, sample / 7).groups) > 0.95
+
+
+@pytest.mark.parametrize("step", [3, 10, 50, 85])
+@pytest.mark.parametrize("rescaled", [False, True])
+def test_shuffled_windows_are_traced_to_their_recordings(step, rescaled):
+    X, recording, start = windows(step=step)
+    if rescaled:
+        X = ((X - X.mean(axis=2, keepdims=True)) / X.std(axis=2, keepdims=True)).round(6)
+    rows = np.random.default_rng(0).permutation(len(X))
+    dependence = found(X[rows], recording[rows] % 2)
+    assert dependence.findings == ("overlap",)
+    np.testing.assert_array_equal(merged(dependence.groups), merged(recording[rows]))
+    np.testing.assert_array_equal(dependence.timeline.starts, start[rows])
+
+
+def test_windows_that_only_touch_do_not_overlap():
+    X, recording, _ = windows(step=100, points=1000)
+    assert found(X, recording % 2).timeline is None
+
+
+@pytest.mark.parametrize(
+    "X",
+    [
+        np.zeros((12, 1, 30)),
+        np.arange(12.0).reshape(12, 1, 1),
+        np.full((12, 2, 30), np.nan),
+        np.sin(np.pi / 6 * (np.arange(12)[:, None, None] + np.arange(40))),
+        1e150 * np.random.default_rng(0).normal(size=(12, 20, 30)),
+    ],
+)
+@pytest.mark.filterwarnings("error")
+def test_degenerate_values_leave_two_units_of_each_class(X):
+    groups = found(X, np.arange(12) % 2).groups
+    assert min(len(set(groups[::2])), len(set(groups[1::2]))) > 1
