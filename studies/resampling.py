@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from automl_ts.data import Dataset, as_dataset, read
-from automl_ts.validation.splits import subsample
+from automl_ts.validation import subsample
 
 
 def resplit(

@@ -8,7 +8,7 @@ import numpy as np
 from automl_ts.arrays import Array
 from automl_ts.data.dataset import Dataset
 from automl_ts.data.wording import Loss, counted
-from automl_ts.validation.splits import merged
+from automl_ts.plugin.splits import merge_groups
 
 
 def group_key(name: str) -> str:
@@ -43,7 +43,7 @@ def linked(columns: Sequence[Array]) -> Array:
     Each is named as its first case is in the first column.
     """
     names = one_spelling(columns[0])
-    groups = merged(names, *map(one_spelling, columns[1:]))
+    groups = merge_groups(names, *map(one_spelling, columns[1:]))
     joined: Array = names[np.unique(groups, return_index=True)[1][groups]]
     return joined
 

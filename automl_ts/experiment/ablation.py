@@ -20,7 +20,7 @@ from automl_ts.run.result import Result
 from automl_ts.search.history import rule_for
 from automl_ts.search.selection import Selector
 from automl_ts.search.trial import Trial
-from automl_ts.validation.splits import bound_together
+from automl_ts.validation import known_groups
 
 _RESAMPLES = 200
 
@@ -103,7 +103,7 @@ def _paired_gain(first: Model, second: Model, test: Dataset, result: Result) -> 
         ours, theirs = (task.scores(o[rows], labels[rows]).to_json()[metric.name] for o in outputs)
         return float(ours - theirs if metric.higher_is_better else (theirs - ours) / (theirs or 1))
 
-    groups = bound_together(test.values, test.groups)
+    groups = known_groups(test.values, test.groups)
     gains: Floats = np.array([gain(rows) for rows in _resamples(groups, result.problem.seed)])
     return gain(np.arange(len(test))), float(gains.std())
 

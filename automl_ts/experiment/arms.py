@@ -22,7 +22,7 @@ from automl_ts.plugin.registry import Registry
 from automl_ts.run.launch import fit
 from automl_ts.run.settings import Settings
 from automl_ts.search.members import assemble
-from automl_ts.validation.tasks import Scores
+from automl_ts.validation import Scores
 
 
 def run_arm(arm: Arm, parts: Parts, settings: Settings, out: Path | None = None) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from automl_ts.data import Dataset, Stream, concatenate, read, read_further
 from automl_ts.errors import UserError
 from automl_ts.experiment.study_file import DataTable, ReadingTable, SplitSizes
 from automl_ts.pipeline.problem import task_for
-from automl_ts.validation.splits import bound_together, hold_out
+from automl_ts.validation import hold_out, known_groups
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,7 +75,7 @@ def _classes(data: Dataset, table: DataTable) -> Dataset:
 
 def _split(data: Dataset, split: SplitSizes, seed: int) -> Parts:
     task, labels = task_for(data), np.asarray(data.labels)
-    groups = bound_together(data.values, data.groups)
+    groups = known_groups(data.values, data.groups)
     strata = task.strata(task.encode(labels), groups)
     rest = np.arange(len(data))
 

@@ -18,7 +18,7 @@ from automl_ts.plugin.provenance import Provenance
 from automl_ts.streams.lengths import Lengths
 from automl_ts.streams.lulls import LullLimit
 from automl_ts.streams.windowing import Windowing
-from automl_ts.validation.tasks import Decision, Task
+from automl_ts.validation import Decision, Task
 
 # Per batch of cases: the values held in all its series and features.
 _BATCH_VALUES = 2**25

@@ -10,7 +10,7 @@ from automl_ts.pipeline.pipeline import ENGINE_STAGES
 from automl_ts.plugin.provenance import Provenance
 from automl_ts.streams.lulls import LullLimit
 from automl_ts.streams.windowing import Windowing
-from automl_ts.validation.tasks import Decision
+from automl_ts.validation import Decision
 
 FORMAT: Final = 2
 MANIFEST = "manifest.json"

@@ -23,7 +23,7 @@ from automl_ts.plugin.registry import Registry
 from automl_ts.streams.answers import Answers
 from automl_ts.streams.feed import Feed
 from automl_ts.streams.logs import answer_log, read_log, score_log
-from automl_ts.validation.tasks import Scores
+from automl_ts.validation import Scores
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -21,7 +21,7 @@ from automl_ts.pipeline.recipe import Recipe
 from automl_ts.plugin.catalog import Catalog
 from automl_ts.plugin.provenance import Provenance
 from automl_ts.plugin.registry import BUILT_IN, UNPACKAGED, Registry
-from automl_ts.validation.tasks import TASKS
+from automl_ts.validation import TASKS
 
 
 def read_model(path: str | os.PathLike[str], registry: Registry) -> Ensemble:

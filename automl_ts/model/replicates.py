@@ -8,7 +8,7 @@ from automl_ts.arrays import Floats
 from automl_ts.data import Dataset
 from automl_ts.errors import UserError
 from automl_ts.model.novelty.assessment import OK, Assessment
-from automl_ts.validation.tasks import Task
+from automl_ts.validation import Task
 
 DISAGREE = "replicates_disagree"
 

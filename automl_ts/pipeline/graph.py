@@ -8,7 +8,7 @@ from automl_ts.pipeline.recipe import Recipe, Step
 from automl_ts.plugin import Shape, Spec
 from automl_ts.plugin.catalog import Catalog
 from automl_ts.plugin.protocols import JointDecomposer, JointNetwork, Traceable
-from automl_ts.validation.tasks import Task
+from automl_ts.validation import Task
 
 GRAM_CASES = 2000
 """Past this many cases, a Gram matrix costs more than it saves."""

@@ -11,7 +11,7 @@ from automl_ts.data import Dataset
 from automl_ts.pipeline.prepare import Preparer
 from automl_ts.pipeline.recipe import Recipe
 from automl_ts.pipeline.scaling import FeatureMask, Scaler, join
-from automl_ts.validation.tasks import Task
+from automl_ts.validation import Task
 
 ENGINE_STAGES: dict[str, type] = {"prepare": Preparer, "scale": Scaler, "columns": FeatureMask}
 

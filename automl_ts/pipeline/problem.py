@@ -26,21 +26,23 @@ from automl_ts.plugin import Shape
 from automl_ts.run.settings import Settings
 from automl_ts.streams.sample import Sample, cut
 from automl_ts.streams.windowing import Windowing
-from automl_ts.validation.repeats import repeats_of
-from automl_ts.validation.splits import (
+from automl_ts.validation import (
+    TASKS,
+    Decision,
     Dependence,
     Fold,
+    Metric,
+    Scorer,
     Splits,
-    bound_together,
-    chosen_splits,
-    cognition_splits,
-    default_splits,
-    find_dependence,
+    Task,
     hold_out,
+    known_groups,
+    metric_for,
     subsample,
 )
-from automl_ts.validation.tasks import TASKS, Decision, Metric, Scorer, Task
-from automl_ts.validation.tasks.lookup import metric_for
+from automl_ts.validation.groups import find_dependence
+from automl_ts.validation.repeats import repeats_of
+from automl_ts.validation.splits import chosen_splits, cognition_splits, default_splits
 
 _MOST_PERTURBED = 120
 
@@ -204,7 +206,7 @@ def task_for(data: Dataset) -> Task:
 
 
 def _dependence(data: Dataset, y: Array, seed: int) -> Dependence:
-    declared = bound_together(data.values, data.groups)
+    declared = known_groups(data.values, data.groups)
     if data.roles.ungrouped:
         return Dependence.shuffled(declared, seed)
     return find_dependence(data.values, data.lengths, y, declared, data.acquisition)

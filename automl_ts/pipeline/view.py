@@ -11,7 +11,7 @@ from automl_ts.pipeline.augmentation import warped
 from automl_ts.pipeline.perturbations import OF_SPECTRA, at_random
 from automl_ts.pipeline.problem import Problem
 from automl_ts.pipeline.recipe import Prepare
-from automl_ts.validation.splits import Fold, Splits, subsample
+from automl_ts.validation import Fold, Splits, subsample
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,8 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 from automl_ts.arrays import Array, Floats, Ints
-from automl_ts.validation.splits import split
-from automl_ts.validation.splits.ranges import range_strata
+from automl_ts.plugin.splits import range_strata, split
 
 
 class Pruned(Exception):

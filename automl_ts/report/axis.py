@@ -11,7 +11,7 @@ from automl_ts.report.chart import GREY, PALETTE, Chart, Line, Shade
 from automl_ts.report.importance.windows import segments
 from automl_ts.run.result import Result
 from automl_ts.streams.sample import Sample
-from automl_ts.validation.splits import subsample
+from automl_ts.validation import subsample
 
 MOST_CLASSES = 60
 # Ribbons hide one another when there are more classes than this.

@@ -14,7 +14,7 @@ from automl_ts.report.chart import GREY, PALETTE, Chart, Line
 from automl_ts.report.residuals import Residuals, standard_methods
 from automl_ts.run.held_out import HeldOut
 from automl_ts.run.result import Result
-from automl_ts.validation.tasks.regression_metrics import significant
+from automl_ts.validation.metric import significant
 
 _MOST_DOTS, _MOST_MARKED = 3000, 8
 

@@ -20,7 +20,7 @@ from automl_ts.report.svg import Frame
 from automl_ts.report.timelines import timelines
 from automl_ts.run.concerns import concerns
 from automl_ts.run.result import Result
-from automl_ts.validation.tasks.regression_metrics import significant
+from automl_ts.validation.metric import significant
 
 _MOST_DECOMPOSITIONS = 2
 

@@ -8,7 +8,7 @@ from typing import Any
 from automl_ts.cli.shell import command_line
 from automl_ts.run.result import Result
 from automl_ts.run.settings import Settings
-from automl_ts.validation.tasks.sklearn_scorers import is_custom
+from automl_ts.validation.sklearn_scorers import is_custom
 
 STUDY_FILE = "search.toml"
 _HAVE_OPTIONS = ("only", "exclude", "max_variables")

@@ -10,7 +10,7 @@ from automl_ts.arrays import Floats, Ints
 from automl_ts.plugin import Spec
 from automl_ts.run.held_out import decided
 from automl_ts.run.result import Result
-from automl_ts.validation.tasks import Scores
+from automl_ts.validation import Scores
 
 # Iglewicz and Hoaglin's limit for a residual over its robust spread.
 _SUSPECT_SPREADS = 3.5

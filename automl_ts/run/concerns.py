@@ -9,9 +9,8 @@ from automl_ts.data.copies import about_copies
 from automl_ts.data.wording import counted, listed
 from automl_ts.pipeline.problem import Problem
 from automl_ts.run.result import Result
+from automl_ts.validation import METRICS, Scores, known_groups
 from automl_ts.validation.estimate import Estimate
-from automl_ts.validation.splits import bound_together
-from automl_ts.validation.tasks import METRICS, Scores
 
 _FEW = 30
 _LOPSIDED_SHARE = 0.75
@@ -180,7 +179,7 @@ def _about_classes(result: Result, facts: Description) -> Iterator[str]:
 def _about_values(result: Result, facts: Description) -> Iterator[str]:
     problem = result.problem
     if problem.data.groups is None and problem.groups.max() + 1 < facts.cases:
-        original = bound_together(problem.data.values, None)
+        original = known_groups(problem.data.values, None)
         if repeats := facts.cases - original.max() - 1:
             duplicates = counted(repeats, "exact duplicate")
             yield f"The data holds {duplicates}. Each was held out together with its original."

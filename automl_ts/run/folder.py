@@ -29,7 +29,7 @@ from automl_ts.search.journal import from_optuna, to_optuna
 from automl_ts.search.space import Space
 from automl_ts.search.trial import Trial
 from automl_ts.streams.sample import Sample
-from automl_ts.validation.tasks.lookup import metric_for
+from automl_ts.validation import metric_for
 
 logger = logging.getLogger(__name__)
 

@@ -13,7 +13,7 @@ from automl_ts.model import Model
 from automl_ts.pipeline.problem import Problem
 from automl_ts.run.result import Result
 from automl_ts.search.trial import Trial
-from automl_ts.validation.tasks.class_scores import PerClass, confusion_of, per_class
+from automl_ts.validation.classification import PerClass, confusion_of, per_class
 
 # A case is suspect when another class is at least this many times as likely as its own.
 _SUSPECT_ODDS = 2.0

@@ -10,7 +10,7 @@ import numpy as np
 from automl_ts.arrays import Ints
 from automl_ts.data import Dataset
 from automl_ts.pipeline.problem import Problem
-from automl_ts.validation.splits import merged
+from automl_ts.plugin.splits import merge_groups
 
 
 def identity_of(problem: Problem, resumed: Problem, asked: Any) -> dict[str, Any]:
@@ -37,7 +37,7 @@ def upgraded(
     if len(then) != len(now):
         return dict(stored)
     columns = [(data.roles.group or "").split(",")[0] for data in (then, now)]
-    is_joined = np.array_equal(merged(_declared(then), _declared(now)), _declared(now))
+    is_joined = np.array_equal(merge_groups(_declared(then), _declared(now)), _declared(now))
     return dict(stored) | {
         "groups": identity["groups"] if is_joined and columns[0] == columns[1] else None,
         "folds": identity["folds"] if stored["validation"] == "cognition" else "default",
@@ -45,7 +45,7 @@ def upgraded(
 
 
 def _declared(data: Dataset) -> Ints:
-    return np.arange(len(data)) if data.groups is None else merged(data.groups)
+    return np.arange(len(data)) if data.groups is None else merge_groups(data.groups)
 
 
 def _digest(arrays: Iterable[Ints]) -> str:

@@ -35,7 +35,7 @@ from automl_ts.search.space import Space
 from automl_ts.search.trial import Progress, Trial
 from automl_ts.search.workers import Workers, open_workers
 from automl_ts.streams.tuning import with_smoothing
-from automl_ts.validation.tasks.lookup import check_suits
+from automl_ts.validation.scoring import check_suits
 
 
 def fit(

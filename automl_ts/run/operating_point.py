@@ -15,10 +15,10 @@ from automl_ts.run.result import OperatingPoint
 from automl_ts.run.settings import Settings, parse_recall
 from automl_ts.search.history import History
 from automl_ts.search.trial import Trial
+from automl_ts.validation import Metric, Scorer
+from automl_ts.validation.class_metrics import Accuracy, Precision, Recall
+from automl_ts.validation.decision import threshold_for
 from automl_ts.validation.estimate import Estimate, estimate_for
-from automl_ts.validation.tasks import Metric, Scorer
-from automl_ts.validation.tasks.classification_metrics import Accuracy
-from automl_ts.validation.tasks.rare_events import Precision, Recall, threshold_for
 
 
 @dataclass(frozen=True)

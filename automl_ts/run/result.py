@@ -11,8 +11,8 @@ from automl_ts.pipeline.problem import Problem
 from automl_ts.plugin.provenance import Provenance
 from automl_ts.run.settings import Settings
 from automl_ts.search.trial import Trial
+from automl_ts.validation import METRICS, Metric, Scores
 from automl_ts.validation.estimate import Estimate
-from automl_ts.validation.tasks import METRICS, Metric, Scores
 
 _LIBRARIES = ("automl-ts", "numba", "numpy", "optuna", "pywavelets", "scikit-learn", "torch")
 

@@ -15,9 +15,9 @@ from automl_ts.plugin import Choice, Dimension, Float, Int
 from automl_ts.plugin.catalog import Catalog
 from automl_ts.resources import cores
 from automl_ts.streams.durations import parse_length
+from automl_ts.validation.scoring import check_metric
+from automl_ts.validation.sklearn_scorers import name_of
 from automl_ts.validation.splits import check_cv
-from automl_ts.validation.tasks.lookup import check_metric
-from automl_ts.validation.tasks.sklearn_scorers import name_of
 
 DEFAULT_BUDGET = 60.0
 SAMPLERS = ("tpe", "random", "grid", "gp")

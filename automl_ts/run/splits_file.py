@@ -9,8 +9,8 @@ import numpy as np
 from automl_ts.arrays import Ints
 from automl_ts.atomic import replacing
 from automl_ts.pipeline.problem import Problem
-from automl_ts.validation.splits import Dependence, Fold, Splits, cognition_splits
-from automl_ts.validation.tasks import Decision
+from automl_ts.validation import Decision, Dependence, Fold, Splits
+from automl_ts.validation.splits import cognition_splits
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,8 +8,8 @@ from typing import Any
 from automl_ts.run.concerns import concerns
 from automl_ts.run.result import Band, Extent, OperatingPoint, Result, Shared, Tolerance
 from automl_ts.search.trial import Outcome
+from automl_ts.validation import Task
 from automl_ts.validation.estimate import Estimate
-from automl_ts.validation.tasks import Task
 
 _OUTCOMES: tuple[Outcome, ...] = ("complete", "failed", "timed_out", "pruned")
 

@@ -17,7 +17,7 @@ from automl_ts.search.journal import new_study
 from automl_ts.search.shrinking import with_less_effort
 from automl_ts.search.space import Space
 from automl_ts.search.trial import RUNGS, WHOLE, Trial
-from automl_ts.validation.splits import Splits
+from automl_ts.validation import Splits
 
 _REDUCTION = 4  # One trial in this many goes on from a rung.
 _DRAFT_EFFORT, _DRAFT_WIDTH = 0.2, 0.5

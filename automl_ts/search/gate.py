@@ -3,7 +3,7 @@
 import numpy as np
 
 from automl_ts.arrays import Floats, Ints, Mask
-from automl_ts.validation.tasks import Scorer
+from automl_ts.validation import Scorer
 
 STANDARD_ERRORS = 2.0
 """By how many a sampled trial must beat the portfolio's best. Of dozens, some are lucky."""

@@ -10,7 +10,7 @@ from automl_ts.search.failures import Culprits, Failure
 from automl_ts.search.selection import Pick, Rule, Selector
 from automl_ts.search.space import Space
 from automl_ts.search.trial import Trial
-from automl_ts.validation.splits.schemes import FOLDS
+from automl_ts.validation.splits import FOLDS
 
 _STRIKES = 3
 _REFIT_STRIKES = 2

@@ -14,11 +14,11 @@ import numpy as np
 
 from automl_ts.arrays import Floats, Ints, Mask
 from automl_ts.pipeline.recipe import Recipe
+from automl_ts.plugin.splits import group_numbers
 from automl_ts.search.gate import Gate
 from automl_ts.search.robustness import without_fragile
 from automl_ts.search.trial import Trial
-from automl_ts.validation.splits.inner import group_numbers
-from automl_ts.validation.tasks import Scorer
+from automl_ts.validation import Scorer
 
 Rule: TypeAlias = Literal["ensemble", "average", "best", "cognition"]
 

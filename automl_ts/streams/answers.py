@@ -10,7 +10,7 @@ from automl_ts.data import Stream
 from automl_ts.model.novelty.assessment import Assessment
 from automl_ts.streams.timeline import run_starts
 from automl_ts.streams.windowing import Grid
-from automl_ts.validation.tasks import Task
+from automl_ts.validation import Task
 
 
 @dataclass(frozen=True, eq=False)

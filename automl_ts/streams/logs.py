@@ -19,7 +19,7 @@ from automl_ts.streams.events import count_events
 from automl_ts.streams.lulls import lull_reasons
 from automl_ts.streams.timeline import Timeline
 from automl_ts.streams.windowing import Windowing
-from automl_ts.validation.tasks import Scores
+from automl_ts.validation import Scores
 
 TOO_SHORT = "too few rows between its breaks to be judged"
 

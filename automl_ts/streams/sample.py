@@ -17,8 +17,7 @@ from automl_ts.streams.smoothing import smooth
 from automl_ts.streams.timeline import Timeline, usual_interval
 from automl_ts.streams.validation import Anchors
 from automl_ts.streams.windowing import MOST_ROWS, Windowing
-from automl_ts.validation.splits import Splits
-from automl_ts.validation.tasks import Task
+from automl_ts.validation import Splits, Task
 
 _MOST_VALUES = 2**26
 

@@ -9,9 +9,9 @@ import numpy as np
 
 from automl_ts.arrays import Array, Floats, Ints
 from automl_ts.errors import UserError
-from automl_ts.validation.splits import Fold, Splits, assign_folds
-from automl_ts.validation.splits.chosen import MOST_FOLDS
-from automl_ts.validation.splits.schemes import FOLDS
+from automl_ts.plugin.splits import assign_folds
+from automl_ts.validation import Fold, Splits
+from automl_ts.validation.splits import FOLDS, MOST_FOLDS
 
 ENOUGH_UNITS = 3
 _FEWEST_BLOCKS, _MOST_BLOCKS, _WINDOWS_PER_BLOCK = 20, 100, 4

@@ -14,8 +14,7 @@ from automl_ts.arrays import Floats, Ints
 from automl_ts.model import Model
 from automl_ts.search.history import History
 from automl_ts.search.selection import Selector
-from automl_ts.validation.tasks import Scorer
-from automl_ts.validation.tasks.lookup import metric_named
+from automl_ts.validation.scoring import Scorer, metric_named
 
 # Large problems get fewer resamples: their scores vary less, and each costs more.
 _FEWEST_RESAMPLES = 40

@@ -7,7 +7,7 @@ import numpy as np
 from automl_ts.arrays import Array, Ints, Mask
 from automl_ts.data import Dataset, Stream, concatenate
 from automl_ts.data.groups import group_key
-from automl_ts.validation.splits import bound_together, find_repeats
+from automl_ts.validation.groups import find_repeats, known_groups
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +35,7 @@ def repeats_of(training: Dataset, further: Dataset) -> Repeats:
         names = further.ids  # Repeated ids made the groups, and here each id comes only once.
     old, new = _keys(training.groups), _keys(names)
     both = concatenate(replace(training, groups=old), replace(further, groups=new))
-    declared, labels = bound_together(both.values, both.groups), np.asarray(both.labels)
+    declared, labels = known_groups(both.values, both.groups), np.asarray(both.labels)
     if training.roles.ungrouped:
         is_repeat = np.isin(declared[trained:], declared[:trained])
     else:

@@ -25,7 +25,7 @@ from automl_ts.model.novelty.spectra import SpectraProfile
 from automl_ts.pipeline.problem import Problem
 from automl_ts.run.launch import fit
 from automl_ts.run.settings import Scope, Settings
-from automl_ts.validation.splits import hold_out, subsample
+from automl_ts.validation import hold_out, subsample
 
 SHEETS = {
     "coffee": ("01_coffee_nir.csv", None),

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from automl_ts.plugin.registry import Registry
-from automl_ts.validation.tasks import Scorer
+from automl_ts.validation import Scorer
 from studies.portfolio.evidence import Evidence, Record
 from studies.portfolio.ordering import Table, played
 from studies.portfolio.rules import RULES, Rule, default

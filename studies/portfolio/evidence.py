@@ -13,7 +13,7 @@ from automl_ts.arrays import Floats, Ints
 from automl_ts.atomic import replacing
 from automl_ts.pipeline.recipe import Recipe
 from automl_ts.search.trial import Source, Trial
-from automl_ts.validation.tasks import Scorer
+from automl_ts.validation import Scorer
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ import numpy as np
 from automl_ts.arrays import Floats
 from automl_ts.search.selection import VOTES, Selector
 from automl_ts.search.trial import Trial
-from automl_ts.validation.tasks import Scorer
+from automl_ts.validation import Scorer
 
 Rule: TypeAlias = Callable[[Sequence[Trial], Scorer], Floats]
 """Gives each trial a weight, in any unit."""

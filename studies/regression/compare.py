@@ -13,8 +13,8 @@ from automl_ts.pipeline.recipe import Recipe
 from automl_ts.plugin.registry import Registry
 from automl_ts.search.selection import VOTES, Rule, Selector
 from automl_ts.search.trial import Trial
+from automl_ts.validation import Regression
 from automl_ts.validation.estimate import estimate
-from automl_ts.validation.tasks import Regression
 from studies.regression.evidence import Evidence, read_index
 from studies.regression.ratios import summary
 

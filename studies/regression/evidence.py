@@ -12,7 +12,7 @@ import pandas as pd
 from automl_ts.arrays import Floats, Ints
 from automl_ts.pipeline.recipe import Recipe
 from automl_ts.search.trial import Source, Trial
-from automl_ts.validation.tasks import Regression, Scorer
+from automl_ts.validation import Regression, Scorer
 
 
 def read_index(data: Path) -> pd.DataFrame:

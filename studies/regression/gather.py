@@ -26,7 +26,7 @@ from automl_ts.search.plan import portfolio_for, recipes_in
 from automl_ts.search.sampler import Sampler
 from automl_ts.search.space import Space
 from automl_ts.search.trial import Trial
-from automl_ts.validation.splits import bound_together
+from automl_ts.validation import known_groups
 from studies.regression.evidence import Evidence, read_index
 
 ATTEMPTS = 10  # Suggestions for each sampled trial, since many are repeats or too slow.
@@ -46,7 +46,7 @@ def split_of(folder: Path, split: str) -> tuple[Dataset, Dataset]:
         shuffled = np.random.default_rng(0).permutation(np.asarray(train.labels))
         return replace(train, labels=shuffled), test
     data = concatenate(train, test)
-    groups, labels = bound_together(data.values, data.groups), np.asarray(data.labels)
+    groups, labels = known_groups(data.values, data.groups), np.asarray(data.labels)
     if split == "extremes":
         keys = np.abs(np.bincount(groups, labels) / np.bincount(groups) - np.median(labels))
     else:

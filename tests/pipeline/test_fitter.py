@@ -12,7 +12,7 @@ from automl_ts.pipeline.problem import Problem
 from automl_ts.plugin import Spec
 from automl_ts.plugin.bases import Ranker, SeriesTransformer
 from automl_ts.plugin.registry import Registry
-from automl_ts.validation.splits import Fold, Splits
+from automl_ts.validation import Fold, Splits
 from tests.curves import bump_data, bumps
 
 

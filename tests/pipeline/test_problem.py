@@ -4,14 +4,14 @@ import pytest
 from automl_ts import UserError
 from automl_ts.data import as_dataset
 from automl_ts.pipeline.problem import Problem
-from automl_ts.validation.splits import bound_together
+from automl_ts.validation import known_groups
 from tests.curves import bump_data, bumps
 
 
 def test_duplicates_join_their_groups():
     X = np.array([[1.0, 0.0], [2, 2], [1, -0.0], [3, np.nan], [3, np.nan], [4, 4]])
     data = as_dataset(X, groups=["a", "a", "b", "c", "d", "e"])
-    assert bound_together(data.values, data.groups).tolist() == [0, 0, 0, 1, 1, 2]
+    assert known_groups(data.values, data.groups).tolist() == [0, 0, 0, 1, 1, 2]
 
 
 def test_tiny_data_has_fewer_folds_and_large_data_one_holdout():

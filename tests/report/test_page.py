@@ -15,7 +15,7 @@ from automl_ts.run.concerns import concerns
 from automl_ts.run.reporting import with_importance
 from automl_ts.run.result import Band, Extent
 from automl_ts.run.settings import Scope, Settings
-from automl_ts.validation.tasks.classification import ClassificationScores
+from automl_ts.validation.classification import ClassificationScores
 
 MARKUP = '"><script>alert($x$)</script>'
 

@@ -8,7 +8,7 @@ from sklearn.metrics import roc_auc_score
 from automl_ts.pipeline.recipe import Branch, Recipe, Step
 from automl_ts.search.selection import HEAD_START, REACH, VOTES, Selector
 from automl_ts.search.trial import Trial
-from automl_ts.validation.tasks import Scorer
+from automl_ts.validation import Scorer
 
 METRICS = ["accuracy", "balanced_accuracy", "log_loss", "roc_auc"]
 Y = np.repeat([0, 1, 2], [30, 20, 10])

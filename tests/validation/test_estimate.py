@@ -5,9 +5,9 @@ from scipy.stats import binomtest
 from automl_ts.pipeline.recipe import Branch, Recipe, Step
 from automl_ts.search.selection import Selector
 from automl_ts.search.trial import Trial
+from automl_ts.validation import Classification, Scorer
 from automl_ts.validation.estimate import Estimate, estimate
-from automl_ts.validation.tasks import Classification, Scorer
-from automl_ts.validation.tasks.classification_metrics import wilson
+from automl_ts.validation.metric import wilson
 
 METRICS = [metric.name for metric in Classification.metrics]
 

@@ -10,7 +10,7 @@ from automl_ts.arrays import Floats, Ints
 from automl_ts.data import Dataset
 from automl_ts.model.novelty.detector import Detector, damage
 from automl_ts.model.novelty.profile import Invariance, Profile
-from automl_ts.validation.splits import Fold, Splits, subsample
+from automl_ts.validation import Fold, Splits, subsample
 
 MARKED_SHARE = 0.02
 """Of ordinary cases."""

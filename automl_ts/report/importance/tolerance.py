@@ -13,7 +13,7 @@ from automl_ts.pipeline.recipe import Recipe
 from automl_ts.report.importance.measurement import BatchRunner
 from automl_ts.report.importance.perturbation import Batch, fold_pipeline
 from automl_ts.run.result import Result, Tolerance
-from automl_ts.validation.tasks import METRICS
+from automl_ts.validation import METRICS
 
 _SHARE_OF_TIME = 0.25
 

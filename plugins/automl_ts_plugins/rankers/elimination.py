@@ -6,7 +6,7 @@ from automl_ts.arrays import Array, Floats, Ints
 from automl_ts.plugin.bases import Ranker
 from automl_ts.plugin.context import FitContext
 from automl_ts.plugin.parameters import check_positive
-from automl_ts.validation.splits.inner import balanced_sample
+from automl_ts.plugin.splits import balanced_sample
 from automl_ts_plugins.heads.solvers.targets import Targets, targets_for
 from automl_ts_plugins.kernels import kernel_named
 from automl_ts_plugins.limits import ONE_BY_ONE, RANKED_CASES

@@ -11,7 +11,7 @@ from automl_ts.model.novelty.learning import learn
 from automl_ts.model.novelty.profile import Invariance
 from automl_ts.model.novelty.series import SeriesProfile
 from automl_ts.model.novelty.spectra import SpectraProfile
-from automl_ts.validation.splits import Splits
+from automl_ts.validation import Splits
 from tests.curves import mixtures, movements
 
 

@@ -3,9 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from automl_ts.plugin.context import FitContext
-from automl_ts.validation.splits import ALWAYS_TRAINED, assign_folds
-from automl_ts.validation.splits.contiguous import blocks
-from automl_ts.validation.splits.inner import quick_holdout
+from automl_ts.plugin.splits import ALWAYS_TRAINED, assign_folds, blocks, quick_holdout
 
 
 def test_each_class_is_cut_into_consecutive_blocks():

@@ -5,9 +5,9 @@ from scipy.sparse.csgraph import connected_components
 from scipy.spatial.distance import cdist
 from sklearn.metrics import adjusted_rand_score
 
-from automl_ts.validation.splits import find_dependence, merged
-from automl_ts.validation.splits.binding import connected
-from automl_ts.validation.splits.neighbours import nearest
+from automl_ts.plugin.splits import connected_groups, merge_groups
+from automl_ts.validation.groups import find_dependence
+from automl_ts.validation.neighbours import nearest
 from tests.curves import bumps, scans, windows
 
 AXIS = np.linspace(0, 1, 60)
@@ -22,7 +22,9 @@ def found(X, y, declared=None, order=None):
 def test_connected_agrees_with_scipy():
     first, second = np.random.default_rng(0).integers(300, size=(2, 200))
     graph = coo_array((np.ones(200), (first, second)), shape=(300, 300))
-    np.testing.assert_array_equal(connected(300, first, second), connected_components(graph)[1])
+    np.testing.assert_array_equal(
+        connected_groups(300, first, second), connected_components(graph)[1]
+    )
 
 
 def test_nearest_agrees_with_brute_force():
@@ -138,7 +140,7 @@ def test_shuffled_windows_are_traced_to_their_recordings(step, rescaled):
     rows = np.random.default_rng(0).permutation(len(X))
     dependence = found(X[rows], recording[rows] % 2)
     assert dependence.findings == ("overlap",)
-    np.testing.assert_array_equal(merged(dependence.groups), merged(recording[rows]))
+    np.testing.assert_array_equal(merge_groups(dependence.groups), merge_groups(recording[rows]))
     np.testing.assert_array_equal(dependence.timeline.starts, start[rows])
 
 

@@ -1,6 +1,6 @@
 import numpy as np
 
-from automl_ts.validation.splits.inner import (
+from automl_ts.plugin.splits import (
     balanced_sample,
     complete_splits,
     has_class_elsewhere,

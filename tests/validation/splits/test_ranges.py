@@ -1,7 +1,6 @@
 import numpy as np
 
-from automl_ts.validation.splits import split
-from automl_ts.validation.splits.ranges import range_strata
+from automl_ts.plugin.splits import range_strata, split
 
 
 def test_every_fold_of_sorted_targets_covers_their_range():

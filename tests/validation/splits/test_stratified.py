@@ -2,7 +2,8 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from automl_ts.validation.splits import hold_out, split, subsample
+from automl_ts.plugin.splits import split
+from automl_ts.validation import hold_out, subsample
 
 labelled = st.lists(st.tuples(st.integers(0, 3), st.integers(0, 11)), min_size=1, max_size=60)
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from automl_ts.validation.tasks.bootstrap_auc import BootstrapAuc
+from automl_ts.validation.losses import BootstrapAuc
 
 
 @pytest.mark.parametrize("classes", [2, 5])

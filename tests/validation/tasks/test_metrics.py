@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn import metrics
 
-from automl_ts.validation.tasks import Scorer
+from automl_ts.validation import Scorer
 
 random = np.random.default_rng(0)
 Y = random.choice(3, 60, p=[0.6, 0.3, 0.1])

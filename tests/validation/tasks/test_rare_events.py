@@ -8,10 +8,9 @@ from automl_ts import AutoClassifier, UserError
 from automl_ts.data import as_dataset
 from automl_ts.run.reporting import report
 from automl_ts.run.settings import Settings
-from automl_ts.validation.tasks import Classification, Decision, Regression
-from automl_ts.validation.tasks.lookup import metric_for
-from automl_ts.validation.tasks.rare_events import threshold_for
-from automl_ts.validation.tasks.sklearn_scorers import scores_numbers
+from automl_ts.validation import Classification, Decision, Regression, metric_for
+from automl_ts.validation.decision import threshold_for
+from automl_ts.validation.sklearn_scorers import scores_numbers
 
 pytestmark = pytest.mark.filterwarnings("ignore::automl_ts.ConcernWarning")
 

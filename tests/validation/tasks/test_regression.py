@@ -4,8 +4,8 @@ from sklearn.dummy import DummyRegressor
 from sklearn.metrics import mean_absolute_error, r2_score, root_mean_squared_error
 
 from automl_ts import UserError
-from automl_ts.validation.tasks import Regression, Scorer
-from automl_ts.validation.tasks.intervals import half_width
+from automl_ts.validation import Regression, Scorer
+from automl_ts.validation.regression import half_width
 
 MEASURED, PREDICTED = np.array([10.0, 20, 30, 80]), np.array([12.0, 19, 35, 80])
 TASK = Regression(mean=30, spread=5, margin=3)

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.optimize import minimize
 
 from automl_ts.arrays import Floats, Ints, Mask
-from automl_ts.validation.splits.inner import quick_holdout
+from automl_ts.plugin.splits import quick_holdout
 from automl_ts_plugins.heads.solvers.calibration import calibrate
 
 MOST_STEPS = 100

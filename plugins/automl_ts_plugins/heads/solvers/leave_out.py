@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from automl_ts.arrays import Floats, Ints
-from automl_ts.validation.splits.inner import group_numbers, has_class_elsewhere
+from automl_ts.plugin.splits import group_numbers, has_class_elsewhere
 from automl_ts_plugins.heads.solvers.targets import Likelihood, Targets
 
 UNTUNED_ALPHA = 0.1  # in units of the Gram matrix's mean diagonal

@@ -3,7 +3,7 @@
 import numpy as np
 
 from automl_ts.arrays import Floats, Ints
-from automl_ts.validation.splits.inner import quick_holdout
+from automl_ts.plugin.splits import quick_holdout
 from automl_ts_plugins.chunks import product_chunks
 from automl_ts_plugins.heads.solvers.leave_out import (
     UNTUNED_ALPHA,

@@ -8,7 +8,7 @@ import numpy as np
 
 from automl_ts.arrays import Array, Floats, Ints, Mask
 from automl_ts.plugin.context import FitContext
-from automl_ts.validation.splits.inner import complete_splits
+from automl_ts.plugin.splits import complete_splits
 from automl_ts_plugins.heads.solvers.calibration import calibrate, choose
 from automl_ts_plugins.heads.solvers.pairwise import Machines, train
 from automl_ts_plugins.heads.solvers.tube import EPSILON, Tube, train_tube

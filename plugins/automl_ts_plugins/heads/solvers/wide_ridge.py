@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from automl_ts.arrays import Floats, Ints, Mask
-from automl_ts.validation.splits.inner import quick_holdout
+from automl_ts.plugin.splits import quick_holdout
 from automl_ts_plugins.chunks import product_chunks
 from automl_ts_plugins.heads.solvers.calibration import GAIN
 from automl_ts_plugins.heads.solvers.leave_out import (

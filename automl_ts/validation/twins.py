@@ -7,8 +7,8 @@ phase of a wave. So clusters count as twins only on one of three kinds of eviden
 import numpy as np
 
 from automl_ts.arrays import Array, Floats, Ints, Mask
-from automl_ts.validation.splits.binding import connected
-from automl_ts.validation.splits.neighbours import nearest, parts
+from automl_ts.plugin.splits import connected_groups
+from automl_ts.validation.neighbours import nearest, parts
 
 MOST_TWINS = 32
 LARGEST_SHARE = 1 / 3
@@ -31,7 +31,7 @@ def twins(view: Floats, labels: Array, class_sizes: Ints) -> Ints:
     # Only data that has twins pays for a full search. Twins that one halving parts, another keeps.
     if len(some) > 1 and pairs[0].size:
         pairs += [_pairs(view, parts(view, random), labels, class_sizes) for _ in range(2)]
-    return connected(len(view), *np.hstack(pairs))
+    return connected_groups(len(view), *np.hstack(pairs))
 
 
 def _pairs(view: Floats, some_parts: list[Ints], labels: Array, class_sizes: Ints) -> Ints:

@@ -1,5 +1,6 @@
-"""Predicting a number. The one output is the target, standardised, so that units never matter."""
+"""The width of a 95% prediction interval, from held-out residuals."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
@@ -10,15 +11,66 @@ from automl_ts.errors import UserError
 from automl_ts.plugin.context import FitContext
 from automl_ts.plugin.protocols import GramRegressor
 from automl_ts.plugin.spec import TaskName
-from automl_ts.validation.splits.ranges import range_strata
-from automl_ts.validation.tasks.intervals import half_width
-from automl_ts.validation.tasks.metric import Metric
-from automl_ts.validation.tasks.regression_metrics import (
-    MeanAbsoluteError,
-    RootMeanSquaredError,
-    significant,
-)
-from automl_ts.validation.tasks.task import Scores, Task
+from automl_ts.plugin.splits import range_strata
+from automl_ts.validation.losses import AbsoluteErrors, SquaredErrors
+from automl_ts.validation.metric import Z_95, Metric, significant
+from automl_ts.validation.task import Scores, Task
+
+COVERAGE = 0.95
+
+
+def half_width(residuals: Floats, groups: Ints) -> float:
+    """The conformal quantile of the residuals' sizes, in which every group counts alike.
+
+    The cases of a group err together, so a few groups say less than their many cases suggest. The
+    quantile is widened as Student's t widens a normal one for that many observations.
+    """
+    from scipy.special import stdtrit  # Predicting needs no SciPy.
+
+    _, group_of, sizes = np.unique(groups, return_inverse=True, return_counts=True)
+    level = min(1.0, COVERAGE * (1 + 1 / len(residuals)))
+    weights = 1 / sizes[group_of]
+    size = np.quantile(np.abs(residuals), level, weights=weights, method="inverted_cdf")
+    return float(size * stdtrit(max(len(sizes), 2), (1 + COVERAGE) / 2) / Z_95)
+
+
+@dataclass(frozen=True)
+class Error(Metric):
+    """The typical size of a residual. `unit` is what 1 in `y` stands for."""
+
+    higher_is_better, most = False, math.inf
+    unit: float = 1.0
+
+    def least_interval(
+        self, value: float, chance: float, y: Array, groups: Ints
+    ) -> tuple[float, float]:
+        return self.test_interval(value, len(np.unique(groups)))
+
+    def test_interval(self, value: float, cases: int) -> tuple[float, float]:
+        """The logarithm of the spread of n normal residuals has a variance of 1 / 2n."""
+        factor = math.exp(Z_95 / math.sqrt(2 * cases))
+        return value / factor, value * factor
+
+    def text(self, score: float) -> str:
+        return significant(score)
+
+
+class RootMeanSquaredError(Error):
+    name, label, losses, chance_label = "rmse", "RMSE", SquaredErrors, "predicting the mean"
+
+    def score(self, outputs: Floats, y: Array, counts: Floats) -> float:
+        return self.unit * math.sqrt(np.average((outputs[:, 0] - y) ** 2, weights=counts))
+
+
+class MeanAbsoluteError(Error):
+    name, label, losses, chance_label = "mae", "MAE", AbsoluteErrors, "predicting the median"
+
+    def score(self, outputs: Floats, y: Array, counts: Floats) -> float:
+        return self.unit * float(np.average(np.abs(outputs[:, 0] - y), weights=counts))
+
+    def best_constant(self, targets: Floats, counts: Floats | None = None) -> Floats:
+        return np.asarray(np.quantile(targets, 0.5, axis=0, weights=counts, method="inverted_cdf"))
+
 
 _DECIMALS = 9  # A change of units changes the last bits of `y`, which must decide no tie.
 
@@ -60,6 +112,7 @@ class Regression(Task):
     """
 
     name: ClassVar[TaskName] = "regression"
+    has_classes = False
     gram_protocol: ClassVar[type] = GramRegressor
     metrics: ClassVar[tuple[Metric, ...]] = (RootMeanSquaredError(), MeanAbsoluteError())
     scores_type: ClassVar[type[Scores]] = RegressionScores

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from automl_ts.arrays import Array, Floats, Ints
-from automl_ts.validation.splits.binding import largest_share, merged
-from automl_ts.validation.splits.clusters import LEAST_SIZE, clusters
-from automl_ts.validation.splits.twins import twins
+from automl_ts.plugin.splits import largest_share, merge_groups
+from automl_ts.validation.clusters import LEAST_SIZE, clusters
+from automl_ts.validation.twins import twins
 
 SAMPLE_SHARE, OUTLIER_SHARE = 0.45, 0.2
 """Of a class. A cluster with more than the first may be a kind within it, not a sample. If less
@@ -23,9 +23,11 @@ def with_twins(groups: Ints, views: list[Floats], y: Array, classes: Ints) -> In
         if np.bincount(cluster).max() <= SAMPLE_SHARE * len(rows):
             found.append(np.arange(len(firsts)))
             found[-1][rows] = len(firsts) + cluster
-    joined = merged(*found)[groups]
+    joined = merge_groups(*found)[groups]
     # Twins that join up, across views, into most of a class are no twins after all.
-    return merged(np.where(largest_share(joined, classes) > 0.5, groups, len(groups) + joined))
+    return merge_groups(
+        np.where(largest_share(joined, classes) > 0.5, groups, len(groups) + joined)
+    )
 
 
 def has_halves(groups: Ints, views: list[Floats], classes: Ints) -> bool:

@@ -9,11 +9,13 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, fields
 from typing import Any, ClassVar, Self
 
+import numpy as np
+
 from automl_ts.arrays import Array, Floats, Ints, Mask
 from automl_ts.errors import unknown
 from automl_ts.plugin.context import FitContext
 from automl_ts.plugin.spec import TaskName
-from automl_ts.validation.tasks.metric import Metric
+from automl_ts.validation.metric import Metric
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -71,6 +73,7 @@ class Task(ABC):
     """
 
     name: ClassVar[TaskName]
+    has_classes: ClassVar[bool]
     gram_protocol: ClassVar[type]
     metrics: ClassVar[tuple[Metric, ...]]
     scores_type: ClassVar[type[Scores]]
@@ -141,6 +144,15 @@ class Task(ABC):
         `optimism` is the factor by which choosing the members made their errors look smaller.
         """
         return self
+
+    @property
+    def class_names(self) -> list[str]:
+        """The classes as text. A numeric target has none."""
+        return [str(name) for name in self.classes.tolist()]
+
+    def class_codes(self, y: Array) -> Ints:
+        """Return each case's class, counted from 0. A numeric target counts as one class."""
+        return y if self.has_classes else np.zeros(len(y), int)
 
     def baseline(self, y: Array) -> Floats:
         """The best constant guess under the default metric: one row of outputs."""

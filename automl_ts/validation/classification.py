@@ -1,7 +1,8 @@
-"""Predicting a class. The outputs are a probability for each."""
+"""Recall and precision, class by class."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, TypeAlias
 
 import numpy as np
 
@@ -10,17 +11,56 @@ from automl_ts.errors import UserError, notify
 from automl_ts.plugin.context import FitContext
 from automl_ts.plugin.protocols import GramClassifier
 from automl_ts.plugin.spec import TaskName
-from automl_ts.validation.tasks.class_scores import PerClass, class_table, confusion_of, per_class
-from automl_ts.validation.tasks.classification_metrics import (
+from automl_ts.validation.class_metrics import (
     Accuracy,
+    AveragePrecision,
     BalancedAccuracy,
     LogLoss,
     MacroF1,
     RocAuc,
 )
-from automl_ts.validation.tasks.metric import Metric
-from automl_ts.validation.tasks.rare_events import AveragePrecision
-from automl_ts.validation.tasks.task import Scores, Task
+from automl_ts.validation.metric import Metric
+from automl_ts.validation.task import Scores, Task
+
+PerClass: TypeAlias = Mapping[str, Mapping[str, Any]]
+"""By class: "cases", "recall", "precision" and "f1". A share of no cases is None."""
+
+_MOST_ROWS = 12
+
+
+def confusion_of(y: Ints, predicted: Ints, classes: int, counts: Floats | None = None) -> Array:
+    """Counts by (true class, predicted class)."""
+    return np.bincount(y * classes + predicted, counts, classes**2).reshape(classes, classes)
+
+
+def per_class(confusion: Array, names: Sequence[str]) -> PerClass:
+    totals = (confusion.diagonal().tolist(), confusion.sum(1).tolist(), confusion.sum(0).tolist())
+    return {
+        name: {
+            "cases": round(cases),
+            "recall": right / cases if cases else None,
+            "precision": right / named if named else None,
+            "f1": 2 * right / (cases + named) if cases + named else None,
+        }
+        for name, right, cases, named in zip(names, *totals, strict=True)
+    }
+
+
+def class_table(scores: PerClass, unit: str = "case") -> list[str]:
+    """Lines for a terminal. Of many classes, it shows those with the lowest recall."""
+    names = [name for name, own in scores.items() if own["f1"] is not None]
+    hidden = len(names) - _MOST_ROWS
+    if hidden > 0:
+        names = sorted(names, key=lambda name: (not scores[name]["cases"], scores[name]["recall"]))
+
+    def line(name: str) -> str:
+        own = scores[name]
+        shares = ("–" if own[key] is None else f"{own[key]:.3f}" for key in ("recall", "precision"))
+        return "{:>6} {:>10} {:>10,}  {}".format(*shares, own["cases"], name)
+
+    header = f"Recall  Precision {unit.capitalize() + 's':>10}  Class"
+    more = [f"These have the lowest recall of {len(names)} classes."] if hidden > 0 else []
+    return [header, *map(line, names[:_MOST_ROWS]), *more] if names else []
 
 
 @dataclass(frozen=True)
@@ -61,6 +101,7 @@ class Classification(Task):
     """`y` is each case's position in `classes`."""
 
     name: ClassVar[TaskName] = "classification"
+    has_classes = True
     gram_protocol: ClassVar[type] = GramClassifier
     metrics: ClassVar[tuple[Metric, ...]] = (
         Accuracy(),

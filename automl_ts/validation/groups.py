@@ -1,18 +1,17 @@
 """Finds the independent units among the cases, whether or not they were declared."""
 
+import hashlib
 from dataclasses import dataclass
 from typing import Literal, Self, TypeAlias
 
 import numpy as np
 
 from automl_ts.arrays import Array, Floats, Ints, Mask
-from automl_ts.validation.splits.binding import largest_share, merged
-from automl_ts.validation.splits.contiguous import assign_folds, blocks
-from automl_ts.validation.splits.likeness import has_halves, with_twins
-from automl_ts.validation.splits.overlaps import Timeline, timeline
-from automl_ts.validation.splits.runs import succession
-from automl_ts.validation.splits.sketches import sketches
-from automl_ts.validation.splits.splits import Fold
+from automl_ts.plugin.splits import assign_folds, blocks, largest_share, merge_groups
+from automl_ts.validation.likeness import has_halves, with_twins
+from automl_ts.validation.overlaps import Timeline, timeline
+from automl_ts.validation.runs import succession
+from automl_ts.validation.sketches import sketches
 
 Finding: TypeAlias = Literal["twins", "runs", "overlap", "blocks", "halves", "unchecked"]
 
@@ -52,14 +51,14 @@ class Dependence:
         turns = np.random.default_rng(seed).permutation(declared.max() + 1)
         return cls(turns[declared], np.zeros(len(declared)))
 
-    def purged(self, fold: Fold, classes: Ints) -> Fold:
+    def purged(self, trained: Ints, held_out: Ints, classes: Ints) -> Ints:
         """Without the training cases that depend on held-out ones."""
-        trained = fold.trained[~np.isin(self.groups[fold.trained], self.groups[fold.held_out])]
+        trained = trained[~np.isin(self.groups[trained], self.groups[held_out])]
         if self.timeline:
-            apart = ~self.timeline.overlapping(trained, fold.held_out)
+            apart = ~self.timeline.overlapping(trained, held_out)
             # A recording too short to leave a gap in would lose its class. "blocks" warns of it.
             trained = trained[apart | ~np.isin(classes[trained], classes[trained[apart]])]
-        return Fold(trained, fold.held_out)
+        return trained
 
 
 def find_dependence(
@@ -77,7 +76,7 @@ def find_dependence(
         place = np.argsort(order)
         order = np.lexsort((place, line.starts, place[line.recordings]))
     views = [view[order] for view in sketches(values, lengths, y)]
-    classes, known = classes_of(y)[order], merged(declared[order])
+    classes, known = classes_of(y)[order], merge_groups(declared[order])
     is_declared = _share_alone(known) < 0.5
     # Sorting by a target orders whatever follows from it. The curve keeps the least of that.
     is_sorted = y.dtype.kind == "f" and _is_sorted(y[order])
@@ -92,8 +91,8 @@ def find_dependence(
         chains, longest = whole if is_settled else ordering.runs(), LONGEST_RUN
         # Where there are runs, neighbours with the very same target are of one sample.
         if y.dtype.kind == "f" and _is_fewer(chains, whole):
-            chains = merged(chains, np.cumsum(np.diff(y[order], prepend=np.nan) != 0))
-    bound = merged(whole, chains)
+            chains = merge_groups(chains, np.cumsum(np.diff(y[order], prepend=np.nan) != 0))
+    bound = merge_groups(whole, chains)
     groups = _in_blocks(bound, whole, classes, ordering.jumps, longest)
     is_cut = groups.max() > bound.max()
     # Runs of one value each are only replicates.
@@ -141,7 +140,7 @@ def _in_blocks(groups: Ints, whole: Ints, classes: Ints, jumps: Floats, longest:
     block = assign_folds(pieces, whole[rows], BLOCKS, 0, jumps[rows])
     cut = groups.copy()
     cut[rows] = len(groups) + pieces * (BLOCKS + 1) + block + 1
-    return merged(cut, whole)
+    return merge_groups(cut, whole)
 
 
 def _coarser(runs: Ints, jumps: Floats) -> Ints:
@@ -157,3 +156,11 @@ def _is_fewer(groups: Ints, others: Ints) -> bool:
 
 def _share_alone(groups: Ints) -> float:
     return float(np.mean(np.bincount(groups)[groups] == 1))
+
+
+def known_groups(values: Floats, groups: Array | None) -> Ints:
+    """A number per case, shared by the cases of a group and by exact duplicates."""
+    cases = np.ascontiguousarray(np.where(np.isnan(values), np.inf, values))
+    # Adding 0.0 gives -0.0 the bytes of 0.0.
+    contents = np.array([hashlib.md5(case + 0.0, usedforsecurity=False).digest() for case in cases])
+    return merge_groups(contents) if groups is None else merge_groups(contents, groups)

@@ -4,7 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from automl_ts.arrays import Floats
+from automl_ts.arrays import Floats, Ints
+
+_NEAREST_END = 1e-9
 
 
 @dataclass(frozen=True)
@@ -45,3 +47,19 @@ class Decision:
             weighed[..., self.threshold.code] *= 1 / self.threshold.share - 1
         decided: Floats = (weighed / weighed.sum(axis=-1, keepdims=True)).astype(outputs.dtype)
         return decided
+
+
+def threshold_for(recall: float, code: int, outputs: Floats, y: Ints, counts: Floats) -> Threshold:
+    """The threshold with the fewest false alarms, among those that a new case passes so often."""
+    own, rival = outputs[:, code].astype(float), np.delete(outputs, code, axis=1).max(axis=1)
+    shares = own / (own + rival)
+    rows = np.flatnonzero((y == code) & (counts > 0))
+    if not len(rows):
+        return Threshold(code, 0.5)
+    rows = rows[np.argsort(shares[rows])]
+    # As in conformal prediction, the new case counts as one more that might be missed.
+    missed = np.cumsum(counts[rows]) / (counts[rows].sum() + counts[rows].mean())
+    last = shares[rows[max(0, int(np.searchsorted(missed, 1 - recall + 1e-9)) - 1)]]
+    # Down to the next case of another class, a lower threshold costs nothing.
+    below = shares[(y != code) & (counts > 0) & (shares < last)].max(initial=0.0)
+    return Threshold(code, float(np.clip((last + below) / 2, _NEAREST_END, 1 - _NEAREST_END)))

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from automl_ts.arrays import Floats, Ints, Mask
-from automl_ts.validation.splits.sketches import unit_rows
+from automl_ts.validation.sketches import unit_rows
 
 LEAST_SHARE = 0.25
 """Of the cases, that must overlap by the same shift. Windows are cut at a regular step."""

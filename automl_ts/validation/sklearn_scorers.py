@@ -15,12 +15,10 @@ import numpy as np
 
 from automl_ts.arrays import Array, Floats, Ints
 from automl_ts.errors import UserError
-from automl_ts.validation.tasks.classification_metrics import wilson
-from automl_ts.validation.tasks.decision import Decision
-from automl_ts.validation.tasks.losses import BrierScores, SquaredErrors
-from automl_ts.validation.tasks.metric import Metric
-from automl_ts.validation.tasks.rare_events import positive_class
-from automl_ts.validation.tasks.regression_metrics import significant
+from automl_ts.validation.class_metrics import positive_class
+from automl_ts.validation.decision import Decision
+from automl_ts.validation.losses import BrierScores, SquaredErrors
+from automl_ts.validation.metric import Metric, significant, wilson
 
 # How far a decision may move from the classes' training shares toward equal ones.
 _BALANCES = (0.0, 0.5, 1.0)
@@ -124,7 +122,7 @@ class ClassScorer(SklearnScorer):
         return np.where(np.isin(np.arange(len(y)), absent), counts[counts > 0].min(), counts)
 
     def _shown(self, outputs: Floats, y: Array) -> tuple[Any, Array]:
-        from automl_ts.validation.tasks.stand_ins import StoredClassifier
+        from automl_ts.validation.stand_ins import StoredClassifier
 
         labels = np.asarray(self.labels)
         order, probabilities = np.argsort(labels), outputs / outputs.sum(axis=1, keepdims=True)
@@ -143,6 +141,6 @@ class NumberScorer(SklearnScorer):
         return len(y) > 1
 
     def _shown(self, outputs: Floats, y: Array) -> tuple[Any, Array]:
-        from automl_ts.validation.tasks.stand_ins import StoredRegressor
+        from automl_ts.validation.stand_ins import StoredRegressor
 
         return StoredRegressor(self.in_units(outputs)), self.in_units(y[:, None])

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from automl_ts.arrays import Floats, Ints
-from automl_ts.validation.splits.binding import connected
+from automl_ts.plugin.splits import connected_groups
 
 FALSE_ALARMS = 0.001
 LEAST_EXCESS = 0.25
@@ -39,7 +39,7 @@ class Succession:
         if self.excess < max(LEAST_EXCESS, np.sqrt(-np.log(FALSE_ALARMS) / (2 * pairs))):
             return cases
         linked = self.jumps <= self.limit
-        return connected(len(cases), cases[linked], self.previous[linked])
+        return connected_groups(len(cases), cases[linked], self.previous[linked])
 
 
 def succession(view: Floats, strata: Ints) -> Succession:

@@ -1,28 +1,21 @@
 """The metrics of classification. Outputs are probabilities, and `y` counts the classes from 0."""
 
 import math
-from typing import ClassVar
+from dataclasses import dataclass, replace
+from typing import ClassVar, Self
 
 import numpy as np
 
 from automl_ts.arrays import Array, Floats, Ints
-from automl_ts.validation.tasks.decision import Decision
-from automl_ts.validation.tasks.losses import (
+from automl_ts.validation.decision import Decision
+from automl_ts.validation.losses import (
     SMALLEST_PROBABILITY,
     BrierScores,
     LogLosses,
     Losses,
     RankingErrors,
 )
-from automl_ts.validation.tasks.metric import Z_95, Metric
-
-
-def wilson(share: float, count: float) -> tuple[float, float]:
-    """Wilson's 95% interval for a `share` of `count` independent tries."""
-    centre = share * count + Z_95**2 / 2
-    reach = Z_95 * (count * share * (1 - share) + Z_95**2 / 4) ** 0.5
-    low, high = (centre - reach) / (count + Z_95**2), (centre + reach) / (count + Z_95**2)
-    return float(np.clip(low, 0, share)), float(np.clip(high, share, 1))
+from automl_ts.validation.metric import Metric, wilson
 
 
 class Share(Metric):
@@ -141,3 +134,73 @@ class LogLoss(Metric):
         """Some share of new groups may be unlike any seen, with a loss from 0 to twice chance's."""
         unseen = wilson(0, len(np.unique(groups)))[1]
         return (1 - unseen) * value, (1 - unseen) * value + unseen * max(value, 2 * chance)
+
+
+def positive_class(classes: Array, y: Ints, counts: Floats) -> int:
+    """Of two classes, the one named 1, as in scikit-learn; failing that, the rarer."""
+    names = [str(name) for name in classes.tolist()]
+    if "1" in names:
+        return names.index("1")
+    sizes = np.bincount(y, counts, 2)
+    return int(sizes[1] <= sizes[0])
+
+
+@dataclass(frozen=True)
+class AveragePrecision(MeanOverClasses):
+    """The area under the precision-recall curve of the `positive` class, or the mean of all."""
+
+    name, label, cost = "average_precision", "average precision", 15
+    positive: int | None = None
+
+    def for_targets(self, classes: Array, y: Array, counts: Floats) -> Self:
+        is_binary = len(classes) == 2
+        return replace(self, positive=positive_class(classes, y, counts) if is_binary else None)
+
+    def score(self, outputs: Floats, y: Array, counts: Floats) -> float:
+        outputs, y, counts = outputs[counts > 0], y[counts > 0], counts[counts > 0]
+        codes = [code for code in np.unique(y) if self.positive in (None, code)]
+        return float(np.mean([_area(outputs[:, c], y == c, counts) for c in codes] or [0.0]))
+
+    def is_defined_on(self, y: Array) -> bool:
+        return bool(np.ptp(y))
+
+
+def _area(probabilities: Floats, is_positive: Array, counts: Floats) -> float:
+    levels = np.unique(-probabilities, return_inverse=True)[1]
+    found, named = np.bincount(levels, counts * is_positive), np.bincount(levels, counts)
+    return float(found @ (found.cumsum() / named.cumsum()) / found.sum())
+
+
+@dataclass(frozen=True)
+class _OfOneClass(Share):
+    code: int = 0
+
+    def least_interval(
+        self, value: float, chance: float, y: Array, groups: Ints
+    ) -> tuple[float, float]:
+        return wilson(value, len(np.unique(groups[y == self.code])))
+
+    def is_defined_on(self, y: Array) -> bool:
+        return self.code in y
+
+    def best_constant(self, targets: Floats, counts: Floats | None = None) -> Floats:
+        """Always this class."""
+        return np.asarray(np.arange(targets.shape[1]) == self.code, dtype=float)
+
+    def _share(self, found: Array, among: Array, counts: Floats) -> float:
+        total = counts @ among
+        return float(counts @ (found & among) / total) if total else 0.0
+
+
+class Recall(_OfOneClass):
+    name = label = "recall"
+
+    def score(self, outputs: Floats, y: Array, counts: Floats) -> float:
+        return self._share(outputs.argmax(axis=1) == self.code, y == self.code, counts)
+
+
+class Precision(_OfOneClass):
+    name = label = "precision"
+
+    def score(self, outputs: Floats, y: Array, counts: Floats) -> float:
+        return self._share(y == self.code, outputs.argmax(axis=1) == self.code, counts)

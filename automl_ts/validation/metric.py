@@ -1,13 +1,14 @@
 """The interface of a metric."""
 
+import math
 from abc import ABC, abstractmethod
 from typing import ClassVar, Self
 
 import numpy as np
 
 from automl_ts.arrays import Array, Floats, Ints
-from automl_ts.validation.tasks.decision import Decision
-from automl_ts.validation.tasks.losses import Losses
+from automl_ts.validation.decision import Decision
+from automl_ts.validation.losses import Losses
 
 Z_95 = 1.959964
 
@@ -85,3 +86,22 @@ class Metric(ABC):
     def merit(self, score: float) -> float:
         """A sort key that is higher for a better score."""
         return score if self.higher_is_better else -score
+
+
+def wilson(share: float, count: float) -> tuple[float, float]:
+    """Wilson's 95% interval for a `share` of `count` independent tries."""
+    centre = share * count + Z_95**2 / 2
+    reach = Z_95 * (count * share * (1 - share) + Z_95**2 / 4) ** 0.5
+    low, high = (centre - reach) / (count + Z_95**2), (centre + reach) / (count + Z_95**2)
+    return float(np.clip(low, 0, share)), float(np.clip(high, share, 1))
+
+
+def significant(value: float, digits: int = 4) -> str:
+    """A quantity of any size, without an exponent unless it is extreme.
+
+    >>> [significant(value) for value in (0.00123456, 2.5, 31550.7, 2e-9)]
+    ['0.001235', '2.500', '31551', '2e-09']
+    """
+    if not 1e-6 <= abs(value) < 1e12:
+        return f"{value:.{digits}g}"
+    return f"{value:.{max(0, digits - 1 - math.floor(math.log10(abs(value))))}f}"
