@@ -1,5 +1,6 @@
 """Two sets of cases as one."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -31,7 +32,18 @@ def concatenate(first: Dataset, second: Dataset) -> Dataset:
         ids=np.concatenate([first.ids, second.ids]),
         groups=groups,
         axis=longer.axis,
+        covariates=_joined(first.covariates, second.covariates),
+        metadata=_joined(first.metadata, second.metadata),
     )
+
+
+def _joined(first: Mapping[str, Array], second: Mapping[str, Array]) -> dict[str, Array]:
+    """Join the columns that both sets have with the same kind of value."""
+    return {
+        name: np.concatenate([column, second[name]])
+        for name, column in first.items()
+        if name in second and second[name].dtype.kind == column.dtype.kind
+    }
 
 
 def _groups(part: Dataset, name: str) -> Array:

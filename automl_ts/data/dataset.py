@@ -1,6 +1,7 @@
 """Cases, as every reader gives them."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Self
 
@@ -11,6 +12,19 @@ from automl_ts.data.roles import Roles
 from automl_ts.plugin.spec import TaskName
 
 
+@dataclass(frozen=True)
+class Origin:
+    """Where data was read from, so that a report can identify it.
+
+    Attributes:
+        name: the name of the file or folder, without the folders above it.
+        sha256: the file's SHA-256 checksum. A folder's covers the names and bytes of its files.
+    """
+
+    name: str
+    sha256: str
+
+
 @dataclass(frozen=True, eq=False)
 class Dataset:
     """Labelled or unlabelled cases on one regular axis.
@@ -19,6 +33,7 @@ class Dataset:
         values: (cases, channels, time). NaN marks a gap, and fills each case past its length.
         lengths: the number of positions in each case.
         labels: each case's class exactly as given, or for regression its value; or None.
+            Several numeric targets have the shape (cases, targets), with NaN for blanks.
         ids: each case's name, as text.
         groups: cases that share a value stay in one fold. None makes each case its own group.
         channels: the channels' names.
@@ -28,6 +43,14 @@ class Dataset:
         roles: how the source was understood.
         task: what the labels ask for.
         axis_unit: the axis's unit, if the source gives it.
+        target_names: the name of each target. It is empty if a single target has no name.
+        target_units: the unit of each of `target_names`, or "" if unknown. It may be empty.
+        covariates: columns that the model uses beside the signal, with one value for each case.
+            Numbers are floats with NaN for blanks, and categories are text with "" for blanks.
+        metadata: the source's other columns and the levels of its paths, with one value for each
+            case: floats, text or `datetime64`. The model never learns from them.
+        dropped: the ids of the cases that the user asked to leave out.
+        origin: the file or folder that was read, or None for data from Python.
     """
 
     values: Floats
@@ -42,6 +65,12 @@ class Dataset:
     roles: Roles = field(default_factory=Roles)
     task: TaskName = "classification"
     axis_unit: str = ""
+    target_names: tuple[str, ...] = ()
+    target_units: tuple[str, ...] = ()
+    covariates: Mapping[str, Array] = field(default_factory=dict)
+    metadata: Mapping[str, Array] = field(default_factory=dict)
+    dropped: tuple[str, ...] = ()
+    origin: Origin | None = None
 
     def __len__(self) -> int:
         return len(self.values)
@@ -83,6 +112,8 @@ class Dataset:
             labels=None if self.labels is None else self.labels[rows],
             ids=self.ids[rows],
             groups=None if self.groups is None else self.groups[rows],
+            covariates={name: column[rows] for name, column in self.covariates.items()},
+            metadata={name: column[rows] for name, column in self.metadata.items()},
         )
 
     def noting(self, *notes: str) -> Self:

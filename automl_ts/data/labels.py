@@ -44,6 +44,27 @@ def one_for_each_case(values: Any, cases: int, name: str, *, gaps: bool = False)
     return array
 
 
+def covariates_from_python(covariates: Any, cases: int) -> dict[str, Array]:
+    """Convert a DataFrame, a dict of columns or a 2-D array to columns of floats or of text."""
+    if not hasattr(covariates, "items"):
+        table = np.asarray(covariates, dtype=object)
+        columns = table.reshape(len(table), -1).T
+        covariates = {f"covariate {number}": column for number, column in enumerate(columns, 1)}
+    converted = {}
+    for name, column in covariates.items():
+        items = np.asarray(column, dtype=object)
+        if items.shape != (cases,):
+            raise UserError(
+                f"There are {counted(cases, 'case')}, but the covariate {name!r} has the shape "
+                f"{items.shape}."
+            )
+        if any(isinstance(item, str) for item in items):
+            converted[str(name)] = np.array(["" if _is_missing(x) else str(x) for x in items])
+        else:
+            converted[str(name)] = np.array([np.nan if _is_missing(x) else x for x in items], float)
+    return converted
+
+
 def _is_missing(item: Any) -> bool:
     if isinstance(item, float):
         return not math.isfinite(item)

@@ -3,9 +3,10 @@
 from dataclasses import replace
 from typing import Any
 
+from automl_ts.arrays import Array
 from automl_ts.data.dataset import Dataset
 from automl_ts.data.groups import with_bound_ids
-from automl_ts.data.labels import one_for_each_case
+from automl_ts.data.labels import covariates_from_python, one_for_each_case
 from automl_ts.data.options import Options
 from automl_ts.data.reading import read_training
 from automl_ts.data.series import check_orientation, from_python, settle_lengths
@@ -17,13 +18,18 @@ from automl_ts.errors import UserError
 from automl_ts.plugin.spec import TaskName
 
 
-def as_dataset(X: Any, y: Any = None, groups: Any = None, task: TaskName | None = None) -> Dataset:
+def as_dataset(
+    X: Any, y: Any = None, groups: Any = None, task: TaskName | None = None, covariates: Any = None
+) -> Dataset:
     """A Dataset from a 2-D or 3-D array, a list of unequal arrays, a DataFrame or a Dataset.
 
-    Unless `task` is given, fractions in `y` mean regression.
+    Unless `task` is given, fractions in `y` mean regression. A 2-D `y` holds several numeric
+    targets. `covariates` is a DataFrame, a dict of columns or an array with a row for each case.
     """
     if isinstance(X, Stream):
         raise UserError("A Stream takes neither y nor groups. Give its roles and task to read().")
+    if isinstance(X, Dataset) and covariates is not None:
+        X, covariates = replace(X, covariates=covariates_from_python(covariates, len(X))), None
     if isinstance(X, Dataset) and y is None and groups is None and task in (None, X.task):
         return X
     dataset = X if isinstance(X, Dataset) else _from_object(X, y is not None, task)
@@ -32,15 +38,25 @@ def as_dataset(X: Any, y: Any = None, groups: Any = None, task: TaskName | None 
         dataset, groups = replace(dataset, roles=replace(dataset.roles, ungrouped=True)), None
     if is_frame(X):
         y, groups = in_case_order(y, X, dataset, "y"), in_case_order(groups, X, dataset, "groups")
+    if covariates is not None:
+        dataset = replace(dataset, covariates=covariates_from_python(covariates, len(dataset)))
     if y is not None:
         labels, task = targets_from_python(y, len(dataset), task)
-        dataset = replace(dataset, labels=labels)
+        dataset = replace(dataset, labels=labels, target_names=_target_names(y, labels))
     if groups is not None:
         dataset = replace(dataset, groups=one_for_each_case(groups, len(dataset), "groups"))
         dataset = replace(dataset, roles=replace(dataset.roles, ungrouped=False))
     dataset = with_targets_only(with_task(with_bound_ids(dataset), task or dataset.task))
     warn(dataset.notes[heard:])
     return dataset
+
+
+def _target_names(y: Any, labels: Array) -> tuple[str, ...]:
+    if hasattr(y, "columns"):
+        return tuple(map(str, y.columns))
+    if labels.ndim == 2:
+        return tuple(f"target {number}" for number in range(1, labels.shape[1] + 1))
+    return (y.name,) if isinstance(getattr(y, "name", None), str) else ()
 
 
 def _from_object(X: Any, has_targets: bool, task: TaskName | None) -> Dataset:

@@ -73,6 +73,11 @@ class Roles:
         return None if self.layout == "transposed" else self.time
 
     @property
+    def channels_named(self) -> bool:
+        """Whether the user chose the signal's columns, rather than leaving them to be proposed."""
+        return "channels" in dict(self.given)
+
+    @property
     def has_step(self) -> bool:
         """Whether the cases are recordings, whose points follow each other in time."""
         return self.step is not None

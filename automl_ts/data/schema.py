@@ -3,15 +3,15 @@
 import os
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, PositiveInt, model_validator
+from pydantic import BaseModel, ConfigDict, Field, PositiveInt, model_validator
 
 from automl_ts.arrays import Floats
 from automl_ts.data.dataset import Dataset
 from automl_ts.data.groups import with_bound_ids
-from automl_ts.data.labels import spell_as
+from automl_ts.data.labels import covariates_from_python, spell_as
 from automl_ts.data.matching import Expected
 from automl_ts.data.options import Options, header_row
 from automl_ts.data.reading import read_new
@@ -19,7 +19,7 @@ from automl_ts.data.series import as_floats, from_python
 from automl_ts.data.sources import in_source, is_frame
 from automl_ts.data.stream import Stream
 from automl_ts.data.targets import with_targets_only, with_task
-from automl_ts.data.wording import counted, warn
+from automl_ts.data.wording import counted, listed, warn
 from automl_ts.errors import UserError
 from automl_ts.plugin.spec import TaskName
 
@@ -52,12 +52,18 @@ class Schema(Expected):
         envelopes: the extremes of each channel.
         task: what the labels ask for.
         shortest: the length of the shortest case. The earliest model files lack it.
+        target_names: the name of each target, or nothing if a single target has no name.
+        target_units: the unit of each target, where it is known.
+        covariates: each covariate's name, and whether it is a "number" or a "category".
     """
 
     classes: tuple[bool | int | float | str, ...]
     envelopes: tuple[Envelope, ...]
     task: TaskName = "classification"
     shortest: PositiveInt | None = None
+    target_names: tuple[str, ...] = ()
+    target_units: tuple[str, ...] = ()
+    covariates: dict[str, Literal["number", "category"]] = Field(default_factory=dict)
 
     @model_validator(mode="after")
     def _check_sizes(self) -> Self:
@@ -88,6 +94,12 @@ class Schema(Expected):
             task=dataset.task,
             axis_unit=dataset.axis_unit,
             shortest=int(dataset.lengths.min()),
+            target_names=dataset.target_names,
+            target_units=dataset.target_units,
+            covariates={
+                name: "number" if column.dtype.kind == "f" else "category"
+                for name, column in dataset.covariates.items()
+            },
         )
 
     def read(self, path: Any, *, for_prediction: bool = False, **given: Any) -> Dataset:
@@ -118,13 +130,21 @@ class Schema(Expected):
         values = stream.values if in_order else stream.values[:, order]
         return _spelt_as(replace(stream, values=values, channels=self.channels), self.classes)
 
-    def conform(self, X: Any, *, for_prediction: bool = False, **given: Any) -> Dataset:
+    def conform(
+        self, X: Any, *, for_prediction: bool = False, covariates: Any = None, **given: Any
+    ) -> Dataset:
         """New cases with the training data's channels and axis, or an error that compares them."""
         options = self._options(for_prediction, **given)
         if isinstance(X, Dataset):
-            return self._conformed(X, options, heard=len(X.notes))
-        cases = self._new_cases(X, options) if is_frame(X) else from_python(X)
-        return self._conformed(cases, options, heard=0)
+            cases, heard = X, len(X.notes)
+        else:
+            cases, heard = self._new_cases(X, options) if is_frame(X) else from_python(X), 0
+        if covariates is not None:
+            columns = covariates_from_python(covariates, len(cases))
+            if not hasattr(covariates, "items") and len(columns) == len(self.covariates):
+                columns = dict(zip(self.covariates, columns.values(), strict=True))
+            cases = replace(cases, covariates=columns)
+        return self._conformed(cases, options, heard)
 
     def _new_cases(self, source: Any, options: Options) -> Dataset:
         data = read_new(source, self.roles, options)
@@ -146,7 +166,10 @@ class Schema(Expected):
         dataset = self._with_task(dataset, options)
         if dataset.labels is not None and dataset.labels.dtype.kind == "U":
             dataset = replace(dataset, labels=spell_as(dataset.labels, self.classes))
-        dataset = self.matched(dataset)
+        if missing := [name for name in self.covariates if name not in dataset.covariates]:
+            raise UserError(f"The model needs the covariates {listed(missing)}.")
+        covariates = {name: dataset.covariates[name] for name in self.covariates}
+        dataset = self.matched(replace(dataset, covariates=covariates))
         warn(dataset.notes[heard:])
         return dataset
 

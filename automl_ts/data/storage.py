@@ -5,16 +5,19 @@ import os
 import zipfile
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from pydantic import TypeAdapter
 
 from automl_ts.atomic import replacing
-from automl_ts.data.dataset import Dataset
+from automl_ts.data.dataset import Dataset, Origin
 from automl_ts.data.roles import Roles
 from automl_ts.errors import UserError
 
 _ARRAYS = ("values", "lengths", "labels", "ids", "groups", "axis")
+_NAMES = ("target_names", "target_units", "dropped")
+_COLUMNS = ("covariates", "metadata")
 
 
 def save_dataset(dataset: Dataset, path: str | os.PathLike[str]) -> None:
@@ -27,7 +30,13 @@ def save_dataset(dataset: Dataset, path: str | os.PathLike[str]) -> None:
         "task": dataset.task,
         "notes": dataset.notes,
         "roles": asdict(dataset.roles),
+        "origin": dataset.origin and asdict(dataset.origin),
+        **{name: getattr(dataset, name) for name in _NAMES},
     }
+    for kind in _COLUMNS:
+        columns = getattr(dataset, kind)
+        about[kind] = list(columns)
+        arrays |= {f"{kind}_{place}": column for place, column in enumerate(columns.values())}
     with replacing(Path(path)) as draft, draft.open("wb") as file:
         np.savez(file, about=np.array(json.dumps(about).encode()), **arrays)
 
@@ -37,6 +46,10 @@ def load_dataset(path: str | os.PathLike[str]) -> Dataset:
     try:
         with Path(path).open("rb") as file, np.load(file, allow_pickle=False) as stored:
             about = json.loads(stored["about"].item())
+            extras: dict[str, Any] = {name: tuple(about.get(name, ())) for name in _NAMES}
+            for kind in _COLUMNS:
+                names = enumerate(about.get(kind, ()))
+                extras[kind] = {name: stored[f"{kind}_{place}"] for place, name in names}
             return Dataset(
                 values=stored["values"],
                 lengths=stored["lengths"],
@@ -50,6 +63,8 @@ def load_dataset(path: str | os.PathLike[str]) -> Dataset:
                 task=about.get("task", "classification"),
                 notes=tuple(about["notes"]),
                 roles=TypeAdapter(Roles).validate_python(about["roles"]),
+                origin=Origin(**about["origin"]) if about.get("origin") else None,
+                **extras,
             )
     except (OSError, EOFError, KeyError, TypeError, ValueError, zipfile.BadZipFile) as error:
         raise UserError(

@@ -1,12 +1,13 @@
 """Continuous logs, which have a target for each row and are not yet cut into cases."""
 
-from dataclasses import dataclass, replace
-from typing import Literal, Self, TypeAlias
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, Self, TypeAlias
 
 import numpy as np
 
 from automl_ts.arrays import Array, Floats, Ints
-from automl_ts.data.dataset import Dataset
+from automl_ts.data.dataset import Dataset, Origin
 from automl_ts.data.roles import Roles
 from automl_ts.data.series import numbered_channels
 from automl_ts.errors import UserError
@@ -35,6 +36,15 @@ class Stream:
         notes: what was inferred or repaired in reading, in sentences for the user.
         roles: how the source was understood. Its `step` is the usual spacing of `times`.
         sources: each row's place in the source, if interleaved or unsorted rows were moved.
+        time_values: each row's time exactly as the source has it, in the order of `values`. It is
+            a pandas array: of text for dates and clock times in a text file, of numbers, or of
+            dates with their zone. Index it with row numbers. None if there is no time column.
+        metadata: the source's other columns and the levels of its paths that have one value for
+            each recording: floats, text or `datetime64`. The model never learns from them.
+        row_metadata: the other columns that vary within a recording, with one value for each row.
+        target_units: the unit of a numeric target, if its name gives one.
+        dropped: the ids of the recordings that the user asked to leave out.
+        origin: the file or folder that was read, or None for data from Python.
     """
 
     values: Floats
@@ -50,6 +60,12 @@ class Stream:
     task: TaskName = "classification"
     notes: tuple[str, ...] = ()
     sources: Ints | None = None
+    time_values: Any = None
+    metadata: Mapping[str, Array] = field(default_factory=dict)
+    row_metadata: Mapping[str, Array] = field(default_factory=dict)
+    target_units: tuple[str, ...] = ()
+    dropped: tuple[str, ...] = ()
+    origin: Origin | None = None
 
     def __len__(self) -> int:
         return len(self.values)
@@ -74,6 +90,10 @@ class Stream:
             roles=replace(recordings.roles, layout="stream", step=step or 1.0),
             task=recordings.task,
             notes=recordings.notes,
+            metadata=recordings.metadata,
+            target_units=recordings.target_units,
+            dropped=recordings.dropped,
+            origin=recordings.origin,
         )
 
     @classmethod

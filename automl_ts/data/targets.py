@@ -48,6 +48,10 @@ def other_reading(classes: Array) -> list[str]:
 
 def targets_from_python(y: Any, cases: int, task: TaskName | None) -> tuple[Array, TaskName]:
     """Targets that keep their type, and their task. By default, fractions are a quantity."""
+    if np.ndim(y) == 2 and np.shape(y)[1] > 1 and task != "classification":
+        columns = np.asarray(y).T
+        labels = [one_for_each_case(column, cases, "y", gaps=True) for column in columns]
+        return np.column_stack(labels), "regression"
     labels = one_for_each_case(y, cases, "y", gaps=True)
     fractions = labels.dtype.kind == "f" and bool(np.any(labels % 1 > 0))
     if task == "regression" or (task is None and fractions):
@@ -80,7 +84,7 @@ def with_targets_only(dataset: Dataset) -> Dataset:
     """Leave out the cases whose numeric target is blank."""
     if dataset.labels is None or dataset.task != "regression":
         return dataset
-    blank = np.isnan(dataset.labels)
+    blank = np.isnan(dataset.labels).reshape(len(dataset), -1).all(axis=1)
     if blank.all():
         return replace(dataset, labels=None)
     if not blank.any():
