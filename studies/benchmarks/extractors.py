@@ -39,7 +39,7 @@ from automl_ts_plugins.extractors.quantiles import Quantiles
 from automl_ts_plugins.extractors.rocket import Rocket
 from automl_ts_plugins.extractors.shapelets import Shapelets
 
-RESULTS = Path(__file__).parents[1] / "results" / "extractors.csv"
+RESULTS = Path(__file__).parent / "results" / "extractors.csv"
 COMPILE = """
 import time, numba, automl_ts.plugin.bases
 start = time.process_time()

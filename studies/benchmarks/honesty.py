@@ -27,8 +27,8 @@ from automl_ts.run.launch import fit
 from automl_ts.run.reporting import with_importance
 from automl_ts.run.result import Result
 from automl_ts.run.settings import Scope, Settings
-from automl_ts.validation.metric import wilson
-from studies.resampling import resplit
+from automl_ts.validation.tasks.classification_metrics import wilson
+from studies.benchmarks.harness import resplit
 
 Row: TypeAlias = dict[str, Any]
 Runs: TypeAlias = Iterator[tuple[str, int, Callable[[Settings], Row]]]
@@ -172,7 +172,7 @@ def main() -> None:
     )
     parser.add_argument("--data", type=Path, default=Path(), help="holds ucr/ and mcwt/")
     parser.add_argument("--trials", type=int, default=30)
-    parser.add_argument("--out", type=Path, default=Path(__file__).parents[1] / "results")
+    parser.add_argument("--out", type=Path, default=Path(__file__).parent / "results")
     options = parser.parse_args()
     path = options.out / f"{options.check.replace('-', '_')}.csv"
     options.out.mkdir(parents=True, exist_ok=True)

@@ -19,7 +19,7 @@ from automl_ts.experiment.splitting import Parts, parts_by_seed
 from automl_ts.experiment.study_file import read_study
 from automl_ts.experiment.table import ArmRun, ResultsTable
 
-STUDIES = Path(__file__).parents[1]
+STUDIES = Path(__file__).parent
 PEERS = {"aeon MiniRocket": MiniRocketClassifier, "aeon MR-Hydra": MultiRocketHydraClassifier}
 
 

@@ -1,4 +1,4 @@
-"""Draw the two pictures of docs/evidence.md from studies/results."""
+"""Draw the two pictures of docs/evidence.md from studies/benchmarks/results."""
 
 import argparse
 from pathlib import Path
@@ -11,7 +11,7 @@ from automl_ts.experiment.comparison import compare
 from automl_ts.experiment.diagrams import STYLE, critical_difference_diagram
 
 ROOT = Path(__file__).parents[2]
-RESULTS, IMAGES = ROOT / "studies" / "results", ROOT / "docs" / "images"
+RESULTS, IMAGES = ROOT / "studies" / "benchmarks" / "results", ROOT / "docs" / "images"
 OURS = {"with the report": "automl-ts fit", "automl-ts 10 s": "automl-ts 10 s"}
 PUBLISHED = ["HC2", "MR-Hydra", "RDST", "WEASEL-2", "H-InceptionTime", "MiniROCKET", "QUANT"]
 

@@ -192,7 +192,9 @@ def main() -> None:
     parser.add_argument("--budget", type=float, help="default: real 120, generated 300, faults 30")
     parser.add_argument("--case", action="append", help="run only this case; repeatable")
     parser.add_argument("--shrink", type=int, default=1, help="divide the generated sizes by this")
-    parser.add_argument("--out", type=Path, default=ROOT / "studies" / "results" / "scale.csv")
+    parser.add_argument(
+        "--out", type=Path, default=ROOT / "studies" / "benchmarks" / "results" / "scale.csv"
+    )
     options = parser.parse_args()
     if "real" in options.modes and not options.data:
         parser.error("the real mode needs --data")

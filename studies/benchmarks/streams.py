@@ -141,7 +141,9 @@ def main() -> None:
     parser.add_argument("--trials", help="fit this many trials, in place of the default budget")
     parser.add_argument("--rows", type=int, default=10_000_000, help="of the long log")
     parser.add_argument("--runs", type=int, default=100, help="with random labels")
-    parser.add_argument("--out", type=Path, default=ROOT / "studies" / "results" / "streams.csv")
+    parser.add_argument(
+        "--out", type=Path, default=ROOT / "studies" / "benchmarks" / "results" / "streams.csv"
+    )
     options = parser.parse_args()
     if "real" in options.modes and not options.data:
         parser.error("the real mode needs --data")

@@ -189,7 +189,7 @@ def run(folder: Path, name: str, seed: int, is_first: bool) -> Iterator[Row]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder with wild, regression and streams")
-    parser.add_argument("--out", type=Path, default=Path("studies/results/trust.csv"))
+    parser.add_argument("--out", type=Path, default=Path("studies/benchmarks/results/trust.csv"))
     parser.add_argument("--seeds", type=int, nargs="+", default=[11, 12])
     parser.add_argument("--sets", nargs="+", default=[*SHEETS, *NUMBERS, "HAPT"])
     arguments = parser.parse_args()

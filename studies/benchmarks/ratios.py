@@ -6,7 +6,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from studies.regression.evidence import read_index
+
+def read_index(data: Path) -> pd.DataFrame:
+    index = pd.read_csv(data / "regression" / "INDEX.csv", index_col="name")
+    return index.assign(baseline=index["rmse_pls"].fillna(index["rmse_drcif"]))
 
 
 def summary(ratios: pd.DataFrame, by: list[str]) -> pd.DataFrame:
