@@ -27,7 +27,7 @@ from automl_ts.run.launch import fit
 from automl_ts.run.reporting import with_importance
 from automl_ts.run.result import Result
 from automl_ts.run.settings import Scope, Settings
-from automl_ts.validation.tasks.classification_metrics import wilson
+from automl_ts.validation.metric import wilson
 from studies.benchmarks.harness import resplit
 
 Row: TypeAlias = dict[str, Any]
