@@ -8,9 +8,10 @@ if TYPE_CHECKING:
     from automl_ts.data import Dataset, ReadingWarning, Stream, read
     from automl_ts.errors import ConcernWarning, NoticeWarning, UserError
     from automl_ts.estimator import AutoClassifier, AutoRegressor
-    from automl_ts.model import Model, load
+    from automl_ts.model import Model
     from automl_ts.plugin.registry import component
     from automl_ts.report.export import export_run
+    from automl_ts.streams.model import load
 
 __all__ = [
     "AutoClassifier",
@@ -41,7 +42,7 @@ _HOMES = {
     "UserError": "automl_ts.errors",
     "component": "automl_ts.plugin.registry",
     "export_run": "automl_ts.report.export",
-    "load": "automl_ts.model",
+    "load": "automl_ts.streams.model",
     "read": "automl_ts.data",
 }
 

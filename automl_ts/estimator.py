@@ -219,7 +219,7 @@ class _Auto(BaseEstimator):
         if y is None:
             value = self.model_.evaluate(X, jobs=self.n_jobs).to_json()[name]
             return np.nan if value is None else float(value)
-        if hasattr(X, "columns") and not self.model_.windowing:
+        if hasattr(X, "columns") and self.model_.schema.roles.layout != "stream":
             # The rows of a long table are not cases, so its labels are matched by id.
             X, frame = self.model_.schema.conform(X, for_prediction=True), X
             y = in_case_order(y, frame, X, "y")

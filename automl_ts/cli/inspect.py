@@ -25,7 +25,7 @@ def inspect(
 
 
 def _inspect_model(file: Path, columns: ColumnOptions, as_json: bool) -> None:
-    from automl_ts.model import load
+    from automl_ts.streams.model import load
 
     if columns != ColumnOptions():
         raise UserError(f"{file} is a model, and the column options are for data.")

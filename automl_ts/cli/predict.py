@@ -38,7 +38,7 @@ def predict(
     """Write each case's class or number, with how far to trust it; or the segments of a log."""
     from automl_ts.atomic import write_text
     from automl_ts.data import csv_text, for_excel
-    from automl_ts.model import load
+    from automl_ts.streams.model import load
 
     if out and out.is_file():
         _require_replaceable(out, file)
@@ -81,7 +81,7 @@ def evaluate(
     json: options.Json = False,
 ) -> None:
     """Score a model on labelled cases, or on the labelled rows of a log."""
-    from automl_ts.model import load
+    from automl_ts.streams.model import load
 
     fitted = load(model)
     data = fitted.read(file, label=label, labels=labels, sheet=sheet, header=header)

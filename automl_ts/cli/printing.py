@@ -50,7 +50,7 @@ def print_findings(result: Result) -> None:
         print("No case could be held out, so there is no estimate of the model's performance.")
     else:
         print(result.estimate.verdict(result.problem.unit))
-        if result.problem.sample:
+        if result.log:
             print(windowing_in_words(result))
         if result.operating_point:
             print(result.operating_point)
@@ -63,7 +63,7 @@ def print_findings(result: Result) -> None:
         print(f"Concern: {concern}")
     if result.settings.scope.max_variables:
         print(_variables(result))
-    if result.problem.sample and result.importance is not None:
+    if result.log and result.importance is not None:
         if channels := [band.channel for band in result.importance[:_BANDS]]:
             print(f"It relies most on {', '.join(channels)}.")
     elif result.importance:

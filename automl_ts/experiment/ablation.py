@@ -43,7 +43,7 @@ class Ablation:
 
 
 def ablate(result: Result, names: Collection[str], test: Dataset, catalog: Catalog) -> Ablation:
-    if result.problem.sample:
+    if result.log:
         raise UserError("Components are judged on whole cases, not on a continuous log.")
     fitter = Fitter(result.problem, catalog, device=result.settings.device)
     pool = [

@@ -1,6 +1,6 @@
 """The fitted model, and its file. Nothing here can search or train."""
 
 from automl_ts.model.ensemble import Member
-from automl_ts.model.model import Model, load
+from automl_ts.model.model import Model
 
-__all__ = ["Member", "Model", "load"]
+__all__ = ["Member", "Model"]

@@ -35,7 +35,7 @@ class Contents:
             "axis": list(schema.axis),
             "step": schema.roles.step,
             "value_ranges": [[envelope.low, envelope.high] for envelope in schema.envelopes],
-            "windowing": model.windowing and model.windowing.model_dump(),
+            "windowing": None,
             "members": [
                 {
                     "weight": member.weight,
@@ -70,20 +70,20 @@ class Contents:
             rows.append(("Interval", f"± {margin:.3g} holds 95% of new cases"))
         return rows
 
-    def _expects(self) -> list[tuple[str, str]]:
-        schema, roles, windowing = self.model.schema, self.model.schema.roles, self.model.windowing
+    def extent(self) -> list[tuple[str, str]]:
+        """Return the lines that say how long the input must be."""
+        schema, roles = self.model.schema, self.model.schema.roles
         points = counted(schema.length, "point")
-        if windowing:
-            rows = [
-                ("Expects", f"a continuous log, with a row every {windowing.interval:g}"),
-                ("Windows", f"of {windowing.window} rows, at steps of {windowing.step}"),
-            ]
-        elif schema.any_length:
+        if schema.any_length:
             spacing = f", {roles.step:g} apart" if roles.step else ""
             rows = [("Expects", f"cases of any length; the longest had {points}{spacing}")]
         else:
             ends = f"{schema.axis[0]:g} to {schema.axis[-1]:g} {schema.axis_unit}".rstrip()
             rows = [("Expects", f"cases of {points}"), ("Axis", f"{schema.axis_name}, {ends}")]
+        return rows
+
+    def _expects(self) -> list[tuple[str, str]]:
+        schema, roles, rows = self.model.schema, self.model.schema.roles, self.extent()
         if roles.ranges:
             rows.append(
                 ("Regions", ", ".join(f"{low:g} to {high:g}" for low, high in roles.ranges))

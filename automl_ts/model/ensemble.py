@@ -1,23 +1,22 @@
 """A weighted ensemble of pipelines: all that a model file holds."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from automl_ts import resources
 from automl_ts.arrays import Floats, Ints
 from automl_ts.data import Dataset, Schema
+from automl_ts.model.lengths import Lengths
 from automl_ts.model.novelty.assessment import Assessment
 from automl_ts.model.novelty.detector import Detector
 from automl_ts.model.novelty.inspector import assess
 from automl_ts.pipeline.pipeline import Memo, Pipeline
 from automl_ts.pipeline.recipe import Recipe
 from automl_ts.plugin.provenance import Provenance
-from automl_ts.streams.lengths import Lengths
-from automl_ts.streams.lulls import LullLimit
-from automl_ts.streams.windowing import Windowing
 from automl_ts.validation import Decision, Task
 
 # Per batch of cases: the values held in all its series and features.
@@ -41,10 +40,9 @@ class Ensemble:
         schema: what new data is checked against.
         components: for each one in use, where its code came from.
         probe: a few made-up cases. The model file stores each member's answers for them.
-        windowing: how a log is cut into windows; None for a model of whole cases.
         detector: what the training data looks like. Without it, only the schema's ranges tell.
-        lulls: how long those of a log's channels that rest at times may do so.
         fingerprints: by which the training data is recognised.
+        sections: JSON data that a subclass keeps in the model file, by name. It is not read here.
     """
 
     task: Task
@@ -53,10 +51,9 @@ class Ensemble:
     schema: Schema
     components: dict[str, Provenance]
     probe: Floats
-    windowing: Windowing | None = None
     detector: Detector | None = None
-    lulls: tuple[LullLimit, ...] = ()
     fingerprints: Ints = field(default_factory=lambda: np.empty(0, dtype=np.int64))
+    sections: Mapping[str, Any] = field(default_factory=dict)
 
     @property
     def weights(self) -> dict[Recipe, float]:

@@ -8,11 +8,9 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 from automl_ts.data import Schema
 from automl_ts.pipeline.pipeline import ENGINE_STAGES
 from automl_ts.plugin.provenance import Provenance
-from automl_ts.streams.lulls import LullLimit
-from automl_ts.streams.windowing import Windowing
 from automl_ts.validation import Decision
 
-FORMAT: Final = 2
+FORMAT: Final = 3
 MANIFEST = "manifest.json"
 
 Value: TypeAlias = Any
@@ -64,20 +62,19 @@ class Manifest(_Record):
         stages: each one once, however many members share it.
     """
 
-    format: Literal[2]
+    format: Literal[3]
     written_by: str
     data_schema: Schema = Field(alias="schema")
     task: str
     target: dict[str, Value]
     decision: Decision
-    windowing: Windowing | None = None
     components: dict[str, Provenance]
     members: list[MemberRecord] = Field(min_length=1)
     stages: dict[str, StageRecord]
     probe: Value
     detector: Value = None
-    lulls: tuple[LullLimit, ...] = ()
     fingerprints: list[int] = []
+    sections: dict[str, Any] = {}
 
     @model_validator(mode="after")
     def _check_references(self) -> Self:
@@ -88,8 +85,4 @@ class Manifest(_Record):
             raise ValueError("the stages' components are not those that are listed")
         if not math.isclose(sum(member.weight for member in self.members), 1, abs_tol=1e-4):
             raise ValueError("the members' weights do not sum to 1")
-        if self.windowing and self.windowing.window != self.data_schema.length:
-            raise ValueError("the window is not as long as the schema's cases")
-        if any(limit.channel >= len(self.data_schema.channels) for limit in self.lulls):
-            raise ValueError("a lull's channel is not in the schema")
         return self

@@ -4,7 +4,16 @@ from typing import Any
 
 
 def migrated(manifest: dict[str, Any]) -> dict[str, Any]:
-    return _from_format_1(manifest) if manifest.get("format") == 1 else manifest
+    for old, upgrade in ((1, _from_format_1), (2, _from_format_2)):
+        if manifest.get("format") == old:
+            manifest = upgrade(manifest)
+    return manifest
+
+
+def _from_format_2(manifest: dict[str, Any]) -> dict[str, Any]:
+    """Format 2 kept the settings of a model of logs at the top level."""
+    log = {"windowing": manifest.pop("windowing", None), "idle_limits": manifest.pop("lulls", [])}
+    return manifest | {"format": 3, "sections": {"log": log} if log["windowing"] else {}}
 
 
 def _from_format_1(manifest: dict[str, Any]) -> dict[str, Any]:

@@ -2,33 +2,31 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from functools import partial
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from automl_ts.arrays import Array, Floats
-from automl_ts.data import Dataset, Stream
+from automl_ts.data import Dataset
 from automl_ts.data.roles import Roles
 from automl_ts.errors import UserError, notify, unknown
 from automl_ts.model.contents import Contents
 from automl_ts.model.ensemble import Ensemble
 from automl_ts.model.novelty.assessment import Assessment
 from automl_ts.model.novelty.fingerprints import share_seen
-from automl_ts.model.reading import read_model
 from automl_ts.model.replicates import group_table
 from automl_ts.model.writing import write_model
 from automl_ts.plugin.registry import Registry
-from automl_ts.streams.answers import Answers
-from automl_ts.streams.feed import Feed
-from automl_ts.streams.logs import answer_log, read_log, score_log
 from automl_ts.validation import Scores
 
 if TYPE_CHECKING:
     import pandas as pd
 
 BY = ("case", "group", "segment", "window", "row")
+_CANNOT_SLIDE = (
+    "This model was not trained on recordings with times, so it cannot be slid along a log."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,7 +81,7 @@ class Model(Ensemble):
         labels: Any = None,
         sheet: str | None = None,
         header: int | str | None = None,
-    ) -> Dataset | Stream:
+    ) -> Any:
         """New data, read and checked as the training data was.
 
         The options are those of `automl_ts.read`, for a source that differs from that one in them.
@@ -128,15 +126,9 @@ class Model(Ensemble):
         """
         if by not in (None, *BY):
             raise unknown("unit to predict by", str(by), BY)
-        reader = self._read if by in (None, "case", "group") else partial(read_log, self)
-        data = reader(source, sheet=sheet, header=header)
-        if isinstance(data, Stream):
-            if by == "group":
-                raise UserError("A log has no replicates. For an answer per recording: --by case")
-            if by == "segment" and not len(self.classes):
-                raise UserError("A number has no segments. Predict it --by row, window or case.")
-            by = by or ("segment" if len(self.classes) else "row")
-            return self._announced_log(data, jobs).table(self.task, by)
+        if by not in (None, "case", "group"):
+            raise UserError(_CANNOT_SLIDE)
+        data = self._read(source, sheet=sheet, header=header)
         outputs, assessment = self.outputs(data, jobs), self._announced(data)
         if by == "group":
             return group_table(data, self.task, outputs, assessment)
@@ -157,12 +149,7 @@ class Model(Ensemble):
     def evaluate(self, source: Any, *, jobs: int | None = None) -> Scores:
         """Scores on labelled data. A log is scored by labelled row, and by event."""
         data = self.read(source)
-        if (data.targets if isinstance(data, Stream) else data.labels) is None:
-            raise _no_labels(self.schema.roles)
-        if isinstance(data, Stream):
-            scores = score_log(self, data, jobs)
-        else:
-            scores = self._scores(data, jobs)
+        scores = self._scores(data, jobs)
         if seen := share_seen(data, self.fingerprints):
             notify(
                 f"The score is not independent: {max(seen, 0.01):.0%} of these {scores.unit}s are "
@@ -170,31 +157,29 @@ class Model(Ensemble):
             )
         return replace(scores, seen_in_training=seen or None)
 
-    def feed(self, *, jobs: int | None = 1) -> Feed:
+    def feed(self, *, jobs: int | None = 1) -> Any:
         """Begin a live log, to which chunks of any size can be pushed."""
-        return Feed(self, jobs)
+        raise UserError(_CANNOT_SLIDE)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the model to a file, or into a folder. An earlier file survives if that fails."""
         write_model(self, path)
 
-    def _read(self, source: Any, *, for_prediction: bool = True, **given: Any) -> Dataset | Stream:
-        if self.windowing or isinstance(source, Stream):
-            return self.schema.read_stream(source, for_prediction=for_prediction, **given)
+    def _read(self, source: Any, *, for_prediction: bool = True, **given: Any) -> Any:
         if isinstance(source, str | PathLike):
             return self.schema.read(source, for_prediction=for_prediction, **given)
         return self.schema.conform(source, for_prediction=for_prediction, **given)
 
     def _scores(self, data: Dataset, jobs: int | None) -> Scores:
+        if data.labels is None:
+            raise no_labels(self.schema.roles)
         scores = self.task.scores(self.outputs(data, jobs), np.asarray(data.labels))
         assessment = self._named(data)
         marked = int(assessment.is_marked.sum())
         return replace(scores, unlike_training=marked, batch=assessment.verdict(_units(data)))
 
     def _checked_outputs(self, source: Any, jobs: int | None) -> Floats:
-        if isinstance(data := self._read(source), Stream):
-            answers = self._announced_log(data, jobs)
-            return answers.outputs[answers.grid.of_row[data.source_order()]]
+        data = self._read(source)
         self._announced(data)
         return self.outputs(data, jobs)
 
@@ -212,14 +197,9 @@ class Model(Ensemble):
             notify(verdict)
         return assessment
 
-    def _announced_log(self, log: Stream, jobs: int | None) -> Answers:
-        answers = answer_log(self, log, jobs)
-        if verdict := answers.verdict():
-            notify(verdict)
-        return answers
 
-
-def _no_labels(roles: Roles) -> UserError:
+def no_labels(roles: Roles) -> UserError:
+    """Return the error for data that was to be scored, but has no labels."""
     found = "There are no labels to score against."
     if "{label}" in (roles.names or ""):
         found += f" Training had them in its names, as {roles.names!r}, which these do not match."
@@ -233,12 +213,3 @@ def _no_labels(roles: Roles) -> UserError:
 def _units(data: Dataset) -> int:
     """Replicates count once. A batch from one subject or day is still judged by its cases."""
     return len(np.unique(data.ids))
-
-
-def load(path: str | PathLike[str], plugins: Iterable[object] | Registry = ()) -> Model:
-    """Read a model file, or the one in a run's folder. No code in it is run.
-
-    Args:
-        plugins: the unpackaged specs or hook objects that the model was fitted with.
-    """
-    return Model(**vars(read_model(path, Registry.of(plugins))))

@@ -60,9 +60,8 @@ def _read(archive: Archive, registry: Registry) -> Ensemble:
         components=manifest.components,
         probe=decoder.decode(manifest.probe),
         detector=manifest.detector and Detector.from_plain(decoder.decode(manifest.detector)),
-        lulls=manifest.lulls,
         fingerprints=np.array(manifest.fingerprints, dtype=np.int64),
-        windowing=manifest.windowing,
+        sections=manifest.sections,
     )
     _check_sizes(model, manifest)
     _check_answers(model, manifest, catalog)

@@ -55,7 +55,6 @@ def _describe(model: Ensemble, encoder: Encoder) -> Manifest:
         task=model.task.name,
         target={name: encoder.encode(value, []) for name, value in vars(model.task).items()},
         decision=model.decision,
-        windowing=model.windowing,
         components={name: model.components[name] for name in names},
         stages={key: _record(stage, encoder, plugins) for stage, key in keys.items()},
         members=[
@@ -73,7 +72,7 @@ def _describe(model: Ensemble, encoder: Encoder) -> Manifest:
         ],
         probe=encoder.encode(model.probe, []),
         detector=model.detector and encoder.encode(model.detector.to_plain(), []),
-        lulls=model.lulls,
+        sections=dict(model.sections),
         fingerprints=model.fingerprints.tolist(),
     )
 

@@ -20,7 +20,10 @@ class Preparer:
     Attributes:
         length_: the length of every output series: that of the longest training case.
         mean_, spread_: (channels, 1), over all training values.
+        trailing_: whether a `window` keeps the last points of each case, not the middle ones.
     """
+
+    trailing_ = False
 
     def __init__(
         self, length: str = "stretch", normalise: str = "channels", window: int | None = None
@@ -30,7 +33,8 @@ class Preparer:
         self.window = window
 
     def fit(self, data: Dataset) -> Self:
-        data = middle(data, self.window)
+        self.trailing_ = is_trailing(data)
+        data = cropped(data, self.window, trailing=self.trailing_)
         self.length_ = data.length
         known = [channel[~np.isnan(channel)] for channel in data.values.swapaxes(0, 1)]
         self.mean_ = np.array([[v.mean(dtype=float) if v.size else 0.0] for v in known])
@@ -40,7 +44,7 @@ class Preparer:
         return self
 
     def transform(self, data: Dataset) -> Floats:
-        data = middle(data, self.window)
+        data = cropped(data, self.window, trailing=self.trailing_)
         values = (data.values - self.mean_) / self.spread_
         fill_gaps(values, data.lengths)
         if self.normalise == "cases":
@@ -64,11 +68,16 @@ class Preparer:
         return np.stack([np.interp(positions, np.arange(length), series) for series in case])
 
 
-def middle(windows: Dataset, length: int | None) -> Dataset:
-    """A log's windows, shortened around the same centres. None leaves any data as it is."""
+def is_trailing(data: Dataset) -> bool:
+    """Return whether the cases end at the moment that they are labelled for, which is time 0."""
+    return bool(data.axis[-1] == 0 > data.axis[0])
+
+
+def cropped(windows: Dataset, length: int | None, *, trailing: bool) -> Dataset:
+    """Return the last or the middle `length` points of each case. None keeps all of them."""
     if length is None:
         return windows
-    first = windows.length // 2 - length // 2
+    first = windows.length - length if trailing else windows.length // 2 - length // 2
     kept = slice(first, first + length)
     values, lengths = windows.values[:, :, kept], np.full(len(windows), length)
     return replace(windows, values=values, lengths=lengths, axis=windows.axis[kept])

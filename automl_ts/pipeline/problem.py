@@ -11,21 +11,15 @@ import numpy as np
 from automl_ts.arrays import Array, Floats, Ints
 from automl_ts.data import (
     Dataset,
-    Description,
     Schema,
-    Stream,
     concatenate,
-    describe,
     require_labels,
 )
 from automl_ts.errors import UserError
-from automl_ts.pipeline.prepare import Preparer, useful_preparations
+from automl_ts.pipeline.prepare import Preparer, cropped, is_trailing, useful_preparations
 from automl_ts.pipeline.recipe import Prepare
 from automl_ts.pipeline.spectra import are_spectra
 from automl_ts.plugin import Shape
-from automl_ts.run.settings import Settings
-from automl_ts.streams.sample import Sample, cut
-from automl_ts.streams.windowing import Windowing
 from automl_ts.validation import (
     TASKS,
     Decision,
@@ -53,7 +47,11 @@ class Problem:
 
     Attributes:
         y: the labels, as the task encodes them.
-        sample: how the cases were drawn from a log; None if they are whole cases.
+        weights: how much each case counts in a score.
+        unit: what the weights count, in the singular.
+        windows: the lengths to which a recipe may crop the cases, the full length first. It is
+            empty if the cases cannot be cropped.
+        tuning_groups: what a component keeps whole when it tunes itself, if not the `groups`.
     """
 
     data: Dataset
@@ -63,7 +61,10 @@ class Problem:
     dependence: Dependence
     splits: Splits
     seed: int
-    sample: Sample | None = None
+    weights: Floats
+    unit: str = "case"
+    windows: tuple[int, ...] = ()
+    tuning_groups: Ints | None = None
 
     @classmethod
     def of(
@@ -96,21 +97,9 @@ class Problem:
             splits = default_splits(y, strata, dependence, seed)
         if not splits.folds:
             _require_lone_cases(data)
-        return cls(
-            data, task, metric_for(task, metric, y, np.ones(len(y))), y, dependence, splits, seed
-        )
-
-    @classmethod
-    def of_stream(cls, stream: Stream, settings: Settings) -> Self:
-        require_labels(stream)
-        task = TASKS[stream.task].of(
-            stream.classes if len(stream.classes) else stream.labelled()[1]
-        )
-        data, splits, sample = cut(stream, task, settings)
-        y, groups = task.encode(np.asarray(data.labels)), np.asarray(data.groups)
-        metric = metric_for(task, settings.scorer or settings.metric, y, np.array(sample.weights))
-        dependence = Dependence(groups, np.zeros(len(y)))
-        return cls(data, task, metric, y, dependence, splits, settings.seed, sample)
+        weights = np.ones(len(y))
+        chosen = metric_for(task, metric, y, weights)
+        return cls(data, task, chosen, y, dependence, splits, seed, weights)
 
     @property
     def groups(self) -> Ints:
@@ -126,19 +115,9 @@ class Problem:
     def shape(self) -> Shape:
         return Shape(len(self.data), len(self.data.channels), self.data.length, self.task.width)
 
-    @property
-    def unit(self) -> str:
-        """What a score counts."""
-        return "row" if self.sample else "case"
-
-    @cached_property
-    def facts(self) -> Description:
-        """About the data as the user gave it."""
-        return self.sample.facts if self.sample else describe(self.data)
-
     @cached_property
     def are_spectra(self) -> bool:
-        return self.sample is None and are_spectra(self.data)
+        return not self.windows and are_spectra(self.data)
 
     @cached_property
     def perturbed_rows(self) -> Ints:
@@ -163,33 +142,27 @@ class Problem:
     @cached_property
     def inner_groups(self) -> Ints:
         """What a component keeps whole when it tunes itself."""
-        return np.array(self.sample.inner_groups) if self.sample else self.groups
-
-    @cached_property
-    def weights(self) -> Floats:
-        """How much each case counts in a score."""
-        return np.array(self.sample.weights) if self.sample else np.ones(len(self.y))
+        return self.groups if self.tuning_groups is None else self.tuning_groups
 
     @cached_property
     def decision(self) -> Decision:
         return self.metric.decision(self.y[self.splits.fitted])
 
     def preparations(self) -> list[Prepare]:
-        """Those that are worth comparing, the default first. Of a log, they are its windows."""
-        if not self.sample:
+        """Those that are worth comparing, the default first."""
+        if not self.windows:
             return useful_preparations(self.data)
-        return [Prepare(), *(Prepare(window=length) for length in self.sample.windows[1:])]
+        return [Prepare(), *(Prepare(window=length) for length in self.windows[1:])]
+
+    def cases(self, length: int) -> Dataset:
+        """Return the cases as a model sees them if it reads at most `length` points."""
+        window = length if self.windows else None
+        return cropped(self.data, window, trailing=is_trailing(self.data))
 
     def scorer(self, rows: Ints | None = None) -> Scorer:
         """For the outputs of these rows; by default, of all that are held out."""
         rows = self.splits.scored if rows is None else rows
         return Scorer(self.task, self.metric, self.y[rows], self.decision, self.weights[rows])
-
-    def smoothed(self, outputs: Floats, windowing: Windowing | None) -> Floats:
-        """The held-out outputs, smoothed as a model with this windowing would."""
-        if not (self.sample and windowing):
-            return outputs
-        return self.sample.smoothed(outputs, self.splits, windowing.smoothing)
 
     def fingerprint(self) -> str:
         """Equal for equal cases, labels, groups and cognition rows. Run folders store it."""

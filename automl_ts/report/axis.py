@@ -44,7 +44,7 @@ def time_unit(sample: Sample, rows: float) -> tuple[str, float]:
 
 def in_time_units(result: Result, chart: Chart) -> Chart:
     """A chart along a log's window, in a unit that suits its length. Any other is left as it is."""
-    if (sample := result.problem.sample) is None:
+    if (sample := result.log) is None:
         return chart
     unit, per_row = time_unit(sample, result.problem.data.length)
     scale = per_row / sample.interval

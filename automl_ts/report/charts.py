@@ -9,7 +9,7 @@ import numpy as np
 from automl_ts.data.wording import shortened
 from automl_ts.errors import notify
 from automl_ts.pipeline.pipeline import FittedBranch
-from automl_ts.pipeline.prepare import middle
+from automl_ts.pipeline.prepare import cropped, is_trailing
 from automl_ts.plugin.protocols import Locatable, Origin
 from automl_ts.report.axis import (
     MOST_CLASSES,
@@ -169,7 +169,7 @@ def _band_charts(result: Result, branch: FittedBranch, kept: Sequence[Coefficien
     name = data.channels[channel]
     coefficients = branch.transform(data, {})[:, channel]
     points = min(_MOST_POINTS // 2, _MOST_POINTS_IN_ALL // (MOST_CLASSES * len(bands)) * 2)
-    axis = middle(data, branch.stages[0].estimator.window).axis
+    axis = cropped(data, branch.stages[0].estimator.window, trailing=is_trailing(data)).axis
     half_step = float(np.ptp(data.axis)) / max(1, data.length - 1) / 2
     charts = []
     for band, members in bands.items():

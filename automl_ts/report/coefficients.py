@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 
 from automl_ts.errors import UserError
-from automl_ts.model import Model, load
+from automl_ts.model import Model
 from automl_ts.pipeline.pipeline import Pipeline, Stage
 from automl_ts.plugin.protocols import Locatable, Origin, Selective
+from automl_ts.streams.model import load
 
 
 @dataclass(frozen=True)

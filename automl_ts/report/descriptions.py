@@ -46,7 +46,7 @@ def in_words(pipeline: Pipeline, catalog: Mapping[str, Spec]) -> list[tuple[str,
 
 def windowing_in_words(result: Result) -> str:
     """How a model of streams goes along a log; nothing for any other."""
-    if not (windowing := result.model.windowing):
+    if not (windowing := result.windowing):
         return ""
     lengths = sorted({recipe.prepare.window or windowing.window for recipe in result.model.weights})
     smoothing = (
@@ -82,7 +82,7 @@ def importance_caveat(result: Result) -> str:
 
 def variables_in_words(result: Result) -> list[str]:
     """Where each variable that a ranker kept lies, in the user's units; the best first."""
-    data, sample, found = result.problem.data, result.problem.sample, []
+    data, sample, found = result.problem.data, result.log, []
     unit = f"{time_unit(sample, 0)[0]} from the window's centre" if sample else data.axis_unit
     for variable in filter(lambda variable: variable.rank, kept(result)):
         ends = " to ".join(dict.fromkeys(f"{end:g}" for end in (variable.start, variable.end)))

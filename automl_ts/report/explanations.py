@@ -67,7 +67,7 @@ def importance_curves(result: Result) -> list[Chart]:
 
 def linear_members(result: Result) -> Iterator[LinearMember]:
     """The weightiest first. A log has none, since the points of a sliding window mean nothing."""
-    if result.problem.sample:
+    if result.log:
         return
     members, shape = result.model.members, result.problem.data.values.shape[1:]
     for place in sorted(range(len(members)), key=lambda place: -members[place].weight):
@@ -106,7 +106,7 @@ def score_plot(result: Result) -> Chart | None:
 
     They never see the target, so unlike PLS scores they show no separation that is not there.
     """
-    if result.problem.sample:
+    if result.log:
         return None
     values = min(_SCORED_VALUES, _MOST_DOTS * result.problem.shape.width)
     data, codes = sample(result, values)

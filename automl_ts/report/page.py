@@ -76,7 +76,7 @@ def _sentence(words: str) -> str:
 
 
 def _render(template: str, result: Result, **values: Any) -> str:
-    facts = result.problem.facts
+    facts = result.facts
     shared = {"result": result, "facts": facts, "concerns": concerns(result)}
     shared["findings"] = FINDINGS[result.problem.task.name]
     shared["importance_caveat"] = descriptions.importance_caveat(result)

@@ -58,7 +58,7 @@ class _Figure(Figure):
 def curves(source: Any) -> Figure:
     """Each class's mean curve, with the important bands shaded."""
     result = open_result(source)
-    shaded = "important channel" if result.problem.sample else "important band"
+    shaded = "important channel" if result.log else "important band"
     return _with_caveat(_figure(charts.class_curves(result), shaded=shaded), result)
 
 

@@ -15,7 +15,7 @@ _LINE_GAP, _CHART_GAP = 2.5, 60
 
 def timelines(result: Result) -> list[Chart]:
     """A few stretches from all through the log. Their errors play no part in choosing them."""
-    problem, sample = result.problem, result.problem.sample
+    problem, sample = result.problem, result.log
     if sample is None or (outputs := decided(result)) is None:
         return []
     task, rows = problem.task, problem.splits.scored

@@ -29,9 +29,9 @@ _DECLARING = {
 
 def concerns(result: Result) -> list[str]:
     """Sentences, the gravest first."""
-    facts = result.problem.facts
+    facts = result.facts
     return [
-        *_about_copies(result.problem),
+        *_about_copies(result),
         *_about_search(result),
         *_about_sharing(result),
         *([result.test.batch] if result.test and result.test.batch else []),
@@ -43,10 +43,10 @@ def concerns(result: Result) -> list[str]:
     ]
 
 
-def _about_copies(problem: Problem) -> list[str]:
+def _about_copies(result: Result) -> list[str]:
     """A log's window is centred on the row whose label it has."""
-    data = problem.data
-    if not problem.sample:
+    problem, data = result.problem, result.problem.data
+    if not result.log:
         return []
     return about_copies(data.values[:, :, data.length // 2], problem.y, data.channels, data.task)
 
@@ -67,8 +67,8 @@ def _about_search(result: Result) -> Iterator[str]:
 
 def _about_log(result: Result) -> Iterator[str]:
     """Where a log had too few subjects or recordings to hold them out."""
-    problem, facts = result.problem, result.problem.facts
-    if not problem.sample or (scheme := problem.splits.scheme) in ("groups", "time"):
+    problem, facts = result.problem, result.facts
+    if not result.log or (scheme := problem.splits.scheme) in ("groups", "time"):
         return
     if scheme == "pieces":
         yield (
@@ -139,7 +139,7 @@ def _about_estimate(result: Result) -> Iterator[str]:
         yield from _about_test(test, estimate)
     if problem.units < _FEW:
         unit = "group" if problem.units < len(problem.splits.scored) else "case"
-        unit = _LOG_UNITS.get(problem.splits.scheme, "block") if problem.sample else unit
+        unit = _LOG_UNITS.get(problem.splits.scheme, "block") if result.log else unit
         units = counted(problem.units, unit)
         yield f"The estimate rests on only {units}. More would narrow its interval."
 
@@ -186,7 +186,7 @@ def _about_values(result: Result, facts: Description) -> Iterator[str]:
         if clashes := np.unique([original, problem.y], axis=1).shape[1] - original.max() - 1:
             yield f"{clashes:,} of the duplicates and their originals differ in their labels."
     if facts.gaps:
-        unit = "recording" if problem.sample else "case"
+        unit = "recording" if result.log else "case"
         yield (
             f"There are gaps in {counted(facts.cases_with_gaps, unit)} "
             f"({counted(facts.gaps, 'missing value')}). The model fills them by interpolation."

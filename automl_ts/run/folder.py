@@ -16,7 +16,7 @@ from filelock import FileLock, Timeout
 from automl_ts.atomic import FileInUse, replacing, write_text
 from automl_ts.data import csv_text, for_excel, load_dataset, save_dataset
 from automl_ts.errors import UserError
-from automl_ts.model import Model, load
+from automl_ts.model import Model
 from automl_ts.pipeline.problem import Problem
 from automl_ts.plugin.registry import Registry
 from automl_ts.run.database import Database
@@ -28,6 +28,7 @@ from automl_ts.run.summary import findings_in, importance_in, summary
 from automl_ts.search.journal import from_optuna, to_optuna
 from automl_ts.search.space import Space
 from automl_ts.search.trial import Trial
+from automl_ts.streams.model import LogModel, load
 from automl_ts.streams.sample import Sample
 from automl_ts.validation import metric_for
 
@@ -92,7 +93,7 @@ class RunFolder:
             self._database.close()
         self._lock.release()
 
-    def claim(self, problem: Problem, asked: Any) -> Problem:
+    def claim(self, problem: Problem, asked: Any, log: Sample | None = None) -> Problem:
         """Begin this run here, or make sure that it is the one here. Returns it, with its folds.
 
         `asked` is the user's cv or cognition share.
@@ -116,8 +117,8 @@ class RunFolder:
             raise UserError(f"The disk of {self.path} is full: it has {free / 1e6:.0f} MB free.")
         self.update(format=FORMAT, identity=identity)
         if not is_begun:
-            if problem.sample:
-                write_text(self._sample, problem.sample.model_dump_json())
+            if log:
+                write_text(self._sample, log.model_dump_json())
             save_dataset(problem.data, self._data)
             StoredSplits(problem.dependence, problem.splits).write(self._splits)
         return resumed
@@ -167,17 +168,19 @@ class RunFolder:
         """The finished run whose model this is."""
         data, stored, task = load_dataset(self._data), self._stored_splits(), model.task
         trials = tuple(trial for trial in self.trials() if trial.outcome != "outdated")
-        sample = self._stored_sample() if model.windowing else None
+        log = self._stored_sample() if isinstance(model, LogModel) else None
         with _reading(self.summary, _FIT_AGAIN):
             found = json.loads(self.summary.read_bytes())
             settings = replace(Settings.from_json(found["settings"]), device="auto")
-            y = task.encode(np.asarray(data.labels))
-            weights = np.array(sample.weights) if sample else np.ones(len(y))
-            metric = metric_for(task, settings.metric, y, weights)
-            problem = Problem(
-                data, task, metric, y, stored.dependence, stored.splits, settings.seed, sample
-            )
-            return Result(problem, settings, model, trials, **findings_in(found, task))
+            if log:
+                problem = log.problem(data, task, settings.metric, stored.splits, settings.seed)
+            else:
+                y, weights = task.encode(np.asarray(data.labels)), np.ones(len(data))
+                metric = metric_for(task, settings.metric, y, weights)
+                problem = Problem(
+                    data, task, metric, y, stored.dependence, stored.splits, settings.seed, weights
+                )
+            return Result(problem, settings, model, trials, log=log, **findings_in(found, task))
 
     def importance(self) -> dict[str, Any]:
         with _reading(self.summary, _FIT_AGAIN):

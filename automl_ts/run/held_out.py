@@ -10,7 +10,6 @@ from sklearn.metrics import roc_curve
 
 from automl_ts.arrays import Floats, Ints
 from automl_ts.model import Model
-from automl_ts.pipeline.problem import Problem
 from automl_ts.run.result import Result
 from automl_ts.search.trial import Trial
 from automl_ts.validation.classification import PerClass, confusion_of, per_class
@@ -20,19 +19,18 @@ _SUSPECT_ODDS = 2.0
 _MOST_BINS, _LEAST_PER_BIN = 10, 30
 
 
-def blended(model: Model, problem: Problem, trials: Sequence[Trial]) -> Floats | None:
+def blended(model: Model, trials: Sequence[Trial]) -> Floats | None:
     """The held-out outputs before the model's decision; None if its members were not validated."""
     outputs = {trial.recipe: trial.outputs for trial in trials if trial.is_selectable}
     if not model.weights.keys() <= outputs.keys():
         return None
-    blend = model.blended(np.asarray(outputs[recipe]) for recipe in model.weights)
-    return problem.smoothed(blend, model.windowing)
+    return model.blended(np.asarray(outputs[recipe]) for recipe in model.weights)
 
 
 def decided(result: Result) -> Floats | None:
     """The same, after it."""
-    outputs = blended(result.model, result.problem, result.trials)
-    return None if outputs is None else result.model.decision(outputs)
+    outputs = blended(result.model, result.trials)
+    return None if outputs is None else result.model.decision(result.smoothed(outputs))
 
 
 def with_intervals(result: Result) -> Result:

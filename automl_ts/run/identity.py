@@ -26,7 +26,7 @@ def identity_of(problem: Problem, resumed: Problem, asked: Any) -> dict[str, Any
         "folds": "default" if asked is None else str(asked),
         "metric": problem.metric.name,
         "seed": problem.seed,
-        "window": problem.sample and problem.sample.windows,
+        "window": list(problem.windows) or None,
     }
 
 

@@ -16,7 +16,7 @@ from automl_ts.plugin.registry import Registry
 from automl_ts.report.importance.bands import measure
 from automl_ts.run.familiarity import familiarised
 from automl_ts.run.folder import RunFolder
-from automl_ts.run.held_out import with_intervals
+from automl_ts.run.held_out import blended, with_intervals
 from automl_ts.run.operating_point import Tuner
 from automl_ts.run.reporting import write_report
 from automl_ts.run.result import Result, versions
@@ -34,7 +34,9 @@ from automl_ts.search.refit import Refitter
 from automl_ts.search.space import Space
 from automl_ts.search.trial import Progress, Trial
 from automl_ts.search.workers import Workers, open_workers
-from automl_ts.streams.tuning import with_smoothing
+from automl_ts.streams.model import for_logs
+from automl_ts.streams.sample import Sample, sample_log
+from automl_ts.streams.tuning import log_model, smoother
 from automl_ts.validation.scoring import check_suits
 
 
@@ -62,10 +64,10 @@ def fit(
     with ExitStack() as stack:
         workers = stack.enter_context(workers or open_workers(settings, data.values.nbytes))
         data = _as_asked(data, settings)
-        problem = _problem(data, settings, cognition)
+        problem, log = _problem(data, settings, cognition)
         check_suits(problem.task, problem.metric.name)
         settings = replace(settings, metric=problem.metric.name)
-        if test is not None and not _has_labels(test, problem):
+        if test is not None and not _has_labels(test, problem, log):
             raise UserError(
                 "The test data has no labels of its own, and no label table gives them under ids "
                 "that training lacks. Fit without it, then use: automl-ts evaluate --labels"
@@ -79,7 +81,7 @@ def fit(
         folder = stack.enter_context(RunFolder(out)) if out else None
         if folder:
             asked = cognition if isinstance(cognition, float) else settings.cv
-            problem = folder.claim(problem, asked)
+            problem = folder.claim(problem, asked, log)
         history = History(
             problem,
             space,
@@ -91,7 +93,7 @@ def fit(
             resume_clock(folder, history, budget)
         pool = WorkerPool(workers, problem, Catalog(specs), budget, settings.device)
         run = _Run(settings, registry, components, history, pool, folder)
-        result = with_intervals(run.to_result(data))
+        result = with_intervals(run.to_result(data, log))
         if folder:
             result = run.keep(result, folder)
         workers.close()
@@ -118,23 +120,23 @@ def _as_asked(data: Dataset | Stream, settings: Settings) -> Dataset | Stream:
 
 def _problem(
     data: Dataset | Stream, settings: Settings, cognition: Dataset | float | None
-) -> Problem:
+) -> tuple[Problem, Sample | None]:
+    metric, seed, cv = settings.scorer or settings.metric, settings.seed, settings.cv
     if isinstance(data, Dataset):
-        metric = settings.scorer or settings.metric
-        return Problem.of(
-            data, metric=metric, seed=settings.seed, cv=settings.cv, cognition=cognition
-        )
+        return Problem.of(data, metric=metric, seed=seed, cv=cv, cognition=cognition), None
     if cognition is not None:
         raise UserError(
             "A log takes no cognition set: it is validated by subject, recording or time. To "
             "score the model on another log, use --test."
         )
-    return Problem.of_stream(data, settings)
+    return sample_log(
+        data, window=settings.window, step=settings.step, metric=metric, cv=cv, seed=seed
+    )
 
 
-def _has_labels(test: Dataset | Stream, problem: Problem) -> bool:
+def _has_labels(test: Dataset | Stream, problem: Problem, log: Sample | None) -> bool:
     schema = Schema.of(problem.data)
-    if problem.sample:
+    if log:
         return schema.read_stream(test).targets is not None
     return schema.conform(test).labels is not None
 
@@ -148,9 +150,11 @@ class _Run:
     pool: WorkerPool
     folder: RunFolder | None
 
-    def to_result(self, data: Dataset | Stream) -> Result:
+    def to_result(self, data: Dataset | Stream, log: Sample | None) -> Result:
         history, problem = self.history, self.history.problem
         portfolio = portfolio_for(problem, self.registry)
+        if log:
+            portfolio = [*self.registry.stream_portfolio, *portfolio]
         if self.settings.scope.max_variables:
             portfolio = self.registry.small_portfolio
         tuner = Tuner.of(problem, self.settings)
@@ -163,8 +167,11 @@ class _Run:
             else:
                 stopped = "no case could be held out"
                 members = unvalidated_members(refitter, portfolio)
-            model = familiarised(assemble(members, problem, self.components), problem, data)
-            model = tuner.tuned(with_smoothing(model, problem, history.trials), history.trials)
+            model = for_logs(familiarised(assemble(members, problem, self.components), problem))
+            if log and isinstance(data, Stream):
+                model = log_model(model, problem, log, data, blended(model, history.trials))
+            tuner = replace(tuner, smoothed=smoother(model, problem, log))
+            model = tuner.tuned(model, history.trials)
             expected, point = tuner.expected(model, history)
         finally:
             self._notify("automl_ts_run_finished")
@@ -183,6 +190,7 @@ class _Run:
             versions=versions(self.components.values()),
             estimate=expected,
             operating_point=point,
+            log=log,
         )
 
     def keep(self, result: Result, folder: RunFolder) -> Result:

@@ -1,9 +1,11 @@
 """Tunes a model's decision on its held-out answers, and says what its threshold will give."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Self
+
+import numpy as np
 
 from automl_ts.arrays import Floats
 from automl_ts.data.wording import listed
@@ -28,6 +30,7 @@ class Tuner:
     problem: Problem
     code: int = 0
     recall: float | None = None
+    smoothed: Callable[[Floats], Floats] = np.asarray
 
     @classmethod
     def of(cls, problem: Problem, settings: Settings) -> Self:
@@ -59,8 +62,10 @@ class Tuner:
         return replace(scorer, decision=decision, metric=metric or scorer.metric)
 
     def tuned(self, model: Model, trials: Sequence[Trial]) -> Model:
-        outputs = blended(model, self.problem, trials)
-        return model if outputs is None else replace(model, decision=self.scorer(outputs).decision)
+        outputs = blended(model, trials)
+        if outputs is None:
+            return model
+        return replace(model, decision=self.scorer(self.smoothed(outputs)).decision)
 
     def expected(
         self, model: Model, history: History
@@ -68,7 +73,7 @@ class Tuner:
         """Each resample chooses its own members, and tunes its own decision."""
 
         def estimate(metric: Metric) -> Estimate | None:
-            return estimate_for(model, history, partial(self.scorer, metric=metric))
+            return estimate_for(model, history, partial(self.scorer, metric=metric), self.smoothed)
 
         metric, threshold = self.problem.metric, model.decision.threshold
         if not (self.recall and threshold):

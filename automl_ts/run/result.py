@@ -2,15 +2,22 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from importlib.metadata import version
 from platform import python_version
 from typing import Any, Self
 
+from automl_ts.arrays import Floats
+from automl_ts.data import Description, describe
 from automl_ts.model import Model
 from automl_ts.pipeline.problem import Problem
 from automl_ts.plugin.provenance import Provenance
 from automl_ts.run.settings import Settings
 from automl_ts.search.trial import Trial
+from automl_ts.streams.model import LogModel
+from automl_ts.streams.sample import Sample
+from automl_ts.streams.tuning import smoother
+from automl_ts.streams.windowing import Windowing
 from automl_ts.validation import METRICS, Metric, Scores
 from automl_ts.validation.estimate import Estimate
 
@@ -122,6 +129,7 @@ class Result:
         operating_point: None unless a recall was asked for.
         tolerance: of small perturbations; None unless every member was measured.
         extent: of those measurements; None if none was begun, and in a run of format 1.
+        log: how the problem's cases were cut from a log; None if they are whole cases.
     """
 
     problem: Problem
@@ -143,6 +151,21 @@ class Result:
     operating_point: OperatingPoint | None = None
     tolerance: Tolerance | None = None
     extent: Extent | None = None
+    log: Sample | None = None
+
+    @cached_property
+    def facts(self) -> Description:
+        """A description of the data as the user gave it."""
+        return self.log.facts if self.log else describe(self.problem.data)
+
+    @property
+    def windowing(self) -> Windowing | None:
+        """How the model goes along a log; None if it was trained on whole cases."""
+        return self.model.log.windowing if isinstance(self.model, LogModel) else None
+
+    def smoothed(self, outputs: Floats) -> Floats:
+        """Return held-out outputs, smoothed along the log as the model smooths its answers."""
+        return smoother(self.model, self.problem, self.log)(outputs)
 
     @property
     def is_measured(self) -> bool:

@@ -39,7 +39,7 @@ def summary(result: Result) -> dict[str, Any]:
             "units": problem.units,
             "reason": splits.reason,
         },
-        "windowing": result.model.windowing and result.model.windowing.model_dump(),
+        "windowing": result.windowing and result.windowing.model_dump(),
         "estimate": result.estimate and asdict(result.estimate),
         "operating_point": result.operating_point and asdict(result.operating_point),
         "concerns": concerns(result),

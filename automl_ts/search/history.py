@@ -20,8 +20,8 @@ _LEAST_GAIN = 0.02
 def rule_for(problem: Problem, *, ensemble: bool) -> Rule:
     if not ensemble:
         return "cognition" if problem.splits.is_cognition else "best"
-    # Forward selection on a log's three or four subjects would fit those very subjects.
-    return "average" if problem.sample and problem.units < FOLDS else "ensemble"
+    # Forward selection on three or four subjects would fit those very subjects.
+    return "average" if problem.units < FOLDS else "ensemble"
 
 
 class History:

@@ -11,7 +11,7 @@ from automl_ts.errors import UserError
 from automl_ts.model import Member, Model
 from automl_ts.model.sharing import with_shared_stages
 from automl_ts.pipeline.pipeline import Pipeline
-from automl_ts.pipeline.prepare import Preparer, middle
+from automl_ts.pipeline.prepare import Preparer
 from automl_ts.pipeline.problem import Problem
 from automl_ts.pipeline.recipe import Recipe
 from automl_ts.plugin.provenance import Provenance
@@ -54,11 +54,7 @@ def assemble(
     weights: Mapping[Pipeline, float], problem: Problem, components: Mapping[str, Provenance]
 ) -> Model:
     windows = [pipeline.recipe.prepare.window or problem.data.length for pipeline in weights]
-    windowing = problem.sample.windowing(windows) if problem.sample else None
-    data, fitted = (
-        middle(problem.data, windowing.window if windowing else None),
-        problem.splits.fitted,
-    )
+    data, fitted = problem.cases(max(windows)), problem.splits.fitted
     names = sorted({name for pipeline in weights for name in pipeline.recipe.names})
     return Model(
         task=problem.task,
@@ -67,7 +63,6 @@ def assemble(
         schema=Schema.of(data if len(fitted) == len(data) else data.take(fitted)),
         components={name: components[name] for name in names},
         probe=_probe(replace(problem, data=data)),
-        windowing=windowing,
     )
 
 

@@ -103,14 +103,12 @@ class Plan:
 
 
 def portfolio_for(problem: Problem, registry: Registry) -> list[Recipe]:
-    if problem.sample:
-        return [*registry.stream_portfolio, *registry.portfolio]
     return [*(registry.spectra_portfolio if problem.are_spectra else ()), *registry.portfolio]
 
 
 def augmented(recipes: Iterable[Recipe], problem: Problem) -> list[Recipe]:
     """Where classes have few whole cases, the strong recipes with warped copies to train on."""
-    if problem.sample or not len(problem.task.classes) or len(problem.y) > _FEW_CASES:
+    if problem.windows or not len(problem.task.classes) or len(problem.y) > _FEW_CASES:
         return []
     strong = islice(recipes, STRONG_PART)
     return [replace(each, prepare=replace(each.prepare, copies=_COPIES)) for each in strong]

@@ -33,7 +33,7 @@ class Space:
         self.catalog, self.scope, self.shape = catalog, scope, problem.shape
         self.head, self._task = HEADS[problem.task.name], problem.task.name
         self._check_task()
-        self._longest_window = problem.shape.length if problem.sample else 0
+        self._longest_window = max(problem.windows, default=0)
         self.mandatory = {catalog[name].kind for name in scope.only}
         self.skipped: dict[str, str] = {}
         self.choices: dict[Kind, list[Spec]] = {}

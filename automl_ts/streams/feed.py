@@ -11,20 +11,20 @@ import numpy as np
 from automl_ts.arrays import Floats, Ints, Mask
 from automl_ts.data import Stream
 from automl_ts.errors import notify
-from automl_ts.model.ensemble import Ensemble
 from automl_ts.streams.live import LiveStretch
 from automl_ts.streams.logs import (
     blank_assessment,
     is_too_short,
     judge_windows,
     parted,
-    windowing_of,
 )
 from automl_ts.streams.lulls import LullWatch
 from automl_ts.streams.timeline import Timeline
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from automl_ts.streams.model import SlidingModel
 
 Frames: TypeAlias = list["pd.DataFrame"]
 
@@ -61,8 +61,8 @@ class Feed:
         delay: in rows of one recording, at the training log's rate.
     """
 
-    def __init__(self, model: Ensemble, jobs: int | None = 1) -> None:
-        self._model, self._windowing = model, windowing_of(model)
+    def __init__(self, model: "SlidingModel", jobs: int | None = 1) -> None:
+        self._model, self._windowing = model, model.log.windowing
         self.delay = self._windowing.delay
         self._blank, self._judge = blank_assessment(model), partial(judge_windows, model, jobs)
         self._width = model.task.width + len(self._blank.reasons)
@@ -108,7 +108,7 @@ class Feed:
             if name not in self._recordings:
                 sizes = values.shape[1], self._width
                 stretch = LiveStretch(self._windowing, interval, *sizes, self._judge)
-                watches = list(map(LullWatch, self._model.lulls))
+                watches = list(map(LullWatch, self._model.log.idle_limits))
                 self._recordings[name] = _Recording(name, stream, stretch, watches)
             own = self._recordings[name]
             lulls = (
@@ -153,5 +153,5 @@ class Feed:
         if filled := [frame for frame in frames if len(frame)]:
             return pd.concat(filled).sort_index()
         # Cut from a made-up row, its columns have the types that others can be joined to.
-        faults = np.zeros((1, 1 + len(self._model.lulls)), dtype=bool)
+        faults = np.zeros((1, 1 + len(self._model.log.idle_limits)), dtype=bool)
         return self._frame("", [0], np.ones((1, self._width)), faults)[:0]

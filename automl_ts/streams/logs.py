@@ -2,7 +2,7 @@
 
 from dataclasses import asdict, replace
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -10,8 +10,7 @@ from automl_ts.arrays import Floats, Mask
 from automl_ts.data import Dataset, Stream
 from automl_ts.data.series import from_array
 from automl_ts.data.wording import counted, listed
-from automl_ts.errors import UserError, notify
-from automl_ts.model.ensemble import Ensemble
+from automl_ts.errors import notify
 from automl_ts.model.novelty.assessment import Assessment
 from automl_ts.model.novelty.inspector import MOST_NOVELTY
 from automl_ts.streams.answers import Answers
@@ -21,42 +20,26 @@ from automl_ts.streams.timeline import Timeline
 from automl_ts.streams.windowing import Windowing
 from automl_ts.validation import Scores
 
+if TYPE_CHECKING:
+    from automl_ts.streams.model import SlidingModel
+
 TOO_SHORT = "too few rows between its breaks to be judged"
 
 
-def windowing_of(model: Ensemble) -> Windowing:
-    """A model of whole recordings is slid along a log in windows as long as they were."""
-    if model.windowing:
-        return model.windowing
-    schema = model.schema
-    if schema.roles.step is None:
-        raise UserError(
-            "This model was not trained on recordings with times, so it cannot be slid along a log."
-        )
-    window = ((schema.shortest or schema.length) + schema.length) // 2
-    return Windowing(interval=schema.roles.step, window=window, step=max(1, window // 4))
-
-
-def read_log(model: Ensemble, source: Any, **given: Any) -> Stream:
-    """Refuses a model that cannot take a log, before its source is blamed."""
-    windowing_of(model)
-    return model.schema.read_stream(source, for_prediction=True, **given)
-
-
-def judge_windows(model: Ensemble, jobs: int | None, windows: Floats) -> Floats:
+def judge_windows(model: "SlidingModel", jobs: int | None, windows: Floats) -> Floats:
     """The members' blend, then the evidence of novelty, so that one smoothing serves both."""
     data: Dataset = from_array(windows)
     return np.hstack([model.blend(data, jobs), model.assess(data).evidence])
 
 
-def blank_assessment(model: Ensemble) -> Assessment:
+def blank_assessment(model: "SlidingModel") -> Assessment:
     """Of no windows, but with the reasons that `judge_windows` has columns for."""
     assessment = model.assess(model.schema.conform(model.probe[:1]))
     return assessment.having(assessment.evidence[:0])
 
 
 def parted(
-    model: Ensemble, blank: Assessment, judged: Floats, faults: Mask
+    model: "SlidingModel", blank: Assessment, judged: Floats, faults: Mask
 ) -> tuple[Floats, Assessment]:
     """The model's outputs and the assessment, from what `judge_windows` gave.
 
@@ -66,7 +49,11 @@ def parted(
     blends, evidence = np.hsplit(judged, [model.task.width])
     is_first = faults & (faults.cumsum(axis=1) == 1)
     evidence = np.hstack([evidence * ~faults.any(axis=1, keepdims=True), MOST_NOVELTY * is_first])
-    reasons = [*blank.reasons, TOO_SHORT, *lull_reasons(model.lulls, model.schema.channels)]
+    reasons = [
+        *blank.reasons,
+        TOO_SHORT,
+        *lull_reasons(model.log.idle_limits, model.schema.channels),
+    ]
     return model.decision(blends), Assessment(evidence, reasons, blank.usual)
 
 
@@ -75,9 +62,9 @@ def is_too_short(span: Floats | float, windowing: Windowing) -> Mask:
     return np.asarray(span + 1 < windowing.window / 3)
 
 
-def answer_log(model: Ensemble, stream: Stream, jobs: int | None) -> Answers:
+def answer_log(model: "SlidingModel", stream: Stream, jobs: int | None) -> Answers:
     """Stretches that are unlike the training log are named in a `NoticeWarning`."""
-    windowing = windowing_of(model)
+    windowing = model.log.windowing
     interval = windowing.interval_of(stream)
     timeline = Timeline.of(stream.times, stream.starts, interval)
     grid = windowing.grid(timeline)
@@ -86,7 +73,7 @@ def answer_log(model: Ensemble, stream: Stream, jobs: int | None) -> Answers:
     middles = timeline.places.searchsorted(grid.centres)
     lulls = (
         limit.exceeded(stream.values, stream.times / interval, timeline.starts)[middles]
-        for limit in model.lulls
+        for limit in model.log.idle_limits
     )
     faults = np.column_stack([too_short, *lulls])
     outputs, assessment = parted(model, blank_assessment(model), judged, faults)
@@ -103,7 +90,7 @@ def answer_log(model: Ensemble, stream: Stream, jobs: int | None) -> Answers:
     return Answers(stream, grid, windowing.window, outputs, assessment)
 
 
-def score_log(model: Ensemble, stream: Stream, jobs: int | None) -> Scores:
+def score_log(model: "SlidingModel", stream: Stream, jobs: int | None) -> Scores:
     """By labelled row, with the events of each class."""
     rows, labels = stream.labelled()
     answers = answer_log(model, stream, jobs)

@@ -1,15 +1,16 @@
 """A labelled log becomes the cases of a search: the longest window around each of some rows."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict
 
 from automl_ts.arrays import Floats
-from automl_ts.data import Dataset, Description, Stream, describe
+from automl_ts.data import Dataset, Description, Stream, describe, require_labels
 from automl_ts.data.series import from_array
 from automl_ts.errors import UserError
-from automl_ts.run.settings import Settings
+from automl_ts.pipeline.problem import Problem
 from automl_ts.streams.anchors import MOST, choose_anchors
 from automl_ts.streams.durations import parse_length, seconds_per_unit
 from automl_ts.streams.scales import Scales
@@ -17,7 +18,7 @@ from automl_ts.streams.smoothing import smooth
 from automl_ts.streams.timeline import Timeline, usual_interval
 from automl_ts.streams.validation import Anchors
 from automl_ts.streams.windowing import MOST_ROWS, Windowing
-from automl_ts.validation import Splits, Task
+from automl_ts.validation import TASKS, Dependence, Splits, Task, metric_for
 
 _MOST_VALUES = 2**26
 
@@ -54,6 +55,23 @@ class Sample(BaseModel):
             np.quantile(np.diff(self.places), 0.5, weights=self.weights[1:], method="inverted_cdf")
         )
 
+    def problem(self, data: Dataset, task: Task, metric: Any, splits: Splits, seed: int) -> Problem:
+        """Return the search's problem, given the windows as `data` and a metric or its name."""
+        y, weights = task.encode(np.asarray(data.labels)), np.array(self.weights)
+        return Problem(
+            data=data,
+            task=task,
+            metric=metric_for(task, metric, y, weights),
+            y=y,
+            dependence=Dependence(np.asarray(data.groups), np.zeros(len(y))),
+            splits=splits,
+            seed=seed,
+            weights=weights,
+            unit="row",
+            windows=tuple(self.windows),
+            tuning_groups=np.array(self.inner_groups),
+        )
+
     def smoothed(self, outputs: Floats, splits: Splits, reach: int) -> Floats:
         """Held-out outputs, smoothed within each fold: the other folds' models saw its labels."""
         rows = splits.scored
@@ -68,8 +86,18 @@ class Sample(BaseModel):
         return Windowing(interval=self.interval, window=max(windows), step=step)
 
 
-def cut(stream: Stream, task: Task, settings: Settings) -> tuple[Dataset, Splits, Sample]:
-    """The windows as cases, whose groups are the units of their splits."""
+def sample_log(
+    stream: Stream,
+    *,
+    window: int | str | None = None,
+    step: int | str | None = None,
+    metric: Any = None,
+    cv: Any = None,
+    seed: int = 0,
+) -> tuple[Problem, Sample]:
+    """Return a problem whose cases are windows of the log, and the record of how they were cut."""
+    require_labels(stream)
+    task = TASKS[stream.task].of(stream.classes if len(stream.classes) else stream.labelled()[1])
     interval = usual_interval(stream.times, stream.starts) or 1.0
     timeline = Timeline.of(stream.times, stream.starts, interval)
     labelled, labels = stream.labelled()
@@ -77,14 +105,12 @@ def cut(stream: Stream, task: Task, settings: Settings) -> tuple[Dataset, Splits
     strata[labelled] = task.strata(task.encode(labels))
     scales = Scales.of(timeline, strata)
     natural = scales.windows(len(stream.channels))
-    windows = (
-        [_in_rows("window", settings.window, stream, interval)] if settings.window else natural
-    )
-    step = _in_rows("step", settings.step, stream, interval) if settings.step else None
+    windows = [_in_rows("window", window, stream, interval)] if window else natural
+    stride = _in_rows("step", step, stream, interval) if step else None
     _check_size(windows[0], len(stream.channels), int(np.diff(timeline.starts).max()))
 
     closest, furthest = max(1, min(*windows, *natural) // 4), max(*windows, *natural) // 2
-    is_balanced = any(one.is_balanced for one in task.metrics if one.name == settings.metric)
+    is_balanced = any(one.is_balanced for one in task.metrics if one.name == metric)
     rows, weights = choose_anchors(strata, closest, furthest, balanced=is_balanced)
     labels = labels[labelled.searchsorted(rows)]
     recordings = stream.starts.searchsorted(rows, "right") - 1
@@ -96,7 +122,7 @@ def cut(stream: Stream, task: Task, settings: Settings) -> tuple[Dataset, Splits
         classes=strata[rows] * bool(len(task.classes)),
         recordings=recordings,
         groups=np.unique(groups, return_inverse=True)[1][recordings],
-    ).validation(windows, settings.cv, settings.seed)
+    ).validation(windows, cv, seed)
     windows = windows[windows.index(validation.window) :]
     names = zip(stream.ids[recordings], stream.stamps(stream.times[rows]).tolist(), strict=True)
     data = replace(
@@ -114,7 +140,7 @@ def cut(stream: Stream, task: Task, settings: Settings) -> tuple[Dataset, Splits
     sample = Sample(
         interval=interval,
         windows=windows,
-        step=step,
+        step=stride,
         scales=scales,
         facts=describe(stream),
         places=places.tolist(),
@@ -122,7 +148,7 @@ def cut(stream: Stream, task: Task, settings: Settings) -> tuple[Dataset, Splits
         weights=weights.tolist(),
         inner_groups=validation.inner_groups.tolist(),
     )
-    return data, validation.splits, sample
+    return sample.problem(data, task, metric, validation.splits, seed), sample
 
 
 def _in_rows(name: str, length: int | str, stream: Stream, interval: float) -> int:

@@ -5,7 +5,6 @@ Bootstrap bias-corrected cross-validation: Tsamardinos, Greasidou and Borboudaki
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import partial
 from typing import TypeAlias
 
 import numpy as np
@@ -84,13 +83,17 @@ class Estimate:
         ).rstrip()
 
 
-def estimate_for(model: Model, history: History, tuning: Tuning | None = None) -> Estimate | None:
+def estimate_for(
+    model: Model,
+    history: History,
+    tuning: Tuning | None = None,
+    smoothed: Callable[[Floats], Floats] = np.asarray,
+) -> Estimate | None:
     """What to expect of this model. One that lacks some picks never gets their score."""
     problem, selectors = history.problem, [history.selector()]
     if set(history.picked()) != model.weights.keys():
         # Taken alone, this one would forget how many trials those few were chosen from.
         selectors.append(history.selector(refitted=True))
-    smoothed = partial(problem.smoothed, windowing=model.windowing)
     estimates = [
         estimate(
             selector, problem.seed, smoothed, is_crossed=problem.splits.is_crossed, tuning=tuning

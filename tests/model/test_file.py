@@ -195,7 +195,7 @@ def test_a_lying_or_pickled_array_is_refused(path, descr, shape, reason):
 @pytest.mark.parametrize(
     ("change", "reason"),
     [
-        (lambda m, _: m.update(format=3, more=1), "format 3.*Upgrade"),
+        (lambda m, _: m.update(format=4, more=1), "format 4.*Upgrade"),
         (lambda m, _: m.pop("schema"), "manifest.schema: Field required"),
         (lambda m, _: m["members"][0].update(weight=5), "weights do not sum to 1"),
         (lambda m, _: m["members"][0].update(head="other"), "members' stages"),

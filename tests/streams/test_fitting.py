@@ -1,7 +1,6 @@
 """Logs, from the fit to the answers."""
 
 import json
-from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -10,17 +9,14 @@ import pytest
 from numpy.testing import assert_allclose
 
 from automl_ts import AutoClassifier, AutoRegressor, UserError, load, read
-from automl_ts.pipeline.problem import Problem
-from automl_ts.plugin.registry import Registry
 from automl_ts.run.concerns import concerns
 from automl_ts.run.launch import fit
 from automl_ts.run.reporting import report
 from automl_ts.run.search_table import settings_for
 from automl_ts.run.settings import Scope, Settings
-from automl_ts.search.history import rule_for
-from automl_ts.search.plan import portfolio_for
-from automl_ts.search.selection import Selector
 from automl_ts.streams import anchors
+from automl_ts.streams.model import LogSection, for_logs
+from automl_ts.streams.sample import sample_log
 from tests.streams.logs import HERTZ, gaits, recordings
 
 RECIPE = "spectrum → flatten → ridge"
@@ -28,6 +24,11 @@ RECIPE = "spectrum → flatten → ridge"
 
 def stream(frame):
     return read(frame, layout="stream")
+
+
+def smoothing(model, reach):
+    windowing = model.log.windowing.model_copy(update={"smoothing": reach})
+    return for_logs(model, LogSection(windowing=windowing))
 
 
 def fitted(frame, *recipes, out=None, **options):
@@ -140,7 +141,7 @@ def test_a_log_at_another_rate_is_read_at_the_training_rate(model):
 
 @pytest.mark.parametrize("size", [7, 300])
 def test_a_live_feed_answers_as_the_whole_log_does(model, size):
-    model = replace(model, windowing=model.windowing.model_copy(update={"smoothing": 20}))
+    model = smoothing(model, 20)
     log = gaits(subjects=2, bouts=3, seed=1).drop(index=[*range(30, 33), *range(100, 140)])
     log = log.sort_values("time", kind="stable")  # The subjects' rows are interleaved.
     feed = model.feed()
@@ -179,16 +180,14 @@ def test_a_dead_sensor_is_named_with_its_time(model, notices):
 
 def test_smoothing_is_kept_only_where_it_helps():
     steady = fitted(gaits(rows=400, bouts=3, noise=1.5), window=16)
-    rough = replace(
-        steady.model, windowing=steady.model.windowing.model_copy(update={"smoothing": 0})
-    )
+    rough = smoothing(steady.model, 0)
     new = gaits(rows=400, bouts=6, noise=1.5, seed=1)
     assert steady.model.evaluate(new).accuracy > rough.evaluate(new).accuracy + 0.1
     assert steady.estimate.value > steady.trials[0].score + 0.1
 
     flicker = gaits(subjects=3, bouts=3)
     flicker["label"] = np.where(flicker.temp > 0, "warm", "cold")
-    assert fitted(flicker, "flatten → ridge", window=4).model.windowing.smoothing == 0
+    assert fitted(flicker, "flatten → ridge", window=4).windowing.smoothing == 0
 
 
 def test_one_recording_per_class_is_fitted_with_a_concern():
@@ -209,7 +208,7 @@ def test_a_drifting_log_with_arbitrary_labels_is_not_flattered():
 def test_scores_count_a_rare_class_by_its_rows():
     log = gaits(rows=800, bouts=3)
     log.loc[log.index % 1000 < 5, "label"] = "trip"
-    problem = Problem.of_stream(stream(log), Settings())
+    problem = sample_log(stream(log))[0]
     is_trip = problem.data.labels == "trip"
     outputs = problem.task.targets(np.where(is_trip, 0, problem.y))
     assert is_trip.mean() > 0.03
@@ -247,7 +246,8 @@ def test_a_bad_length_is_explained(options, message):
 def test_a_duration_follows_the_unit_of_the_times_and_may_come_from_a_study_file(tmp_path):
     (tmp_path / "study.toml").write_text('[search]\nwindow = "0.5s"\nstep = 5\n')
     log = gaits().assign(time=lambda frame: 1000 * frame.time).rename(columns={"time": "time_ms"})
-    sample = Problem.of_stream(stream(log), settings_for(tmp_path / "study.toml")).sample
+    settings = settings_for(tmp_path / "study.toml")
+    _, sample = sample_log(stream(log), window=settings.window, step=settings.step)
     assert (sample.windows, sample.step) == ([25], 5)
 
 
@@ -265,20 +265,6 @@ def test_a_number_is_followed_along_a_log(tmp_path):
     assert "Along time" in (tmp_path / "report.html").read_text()
     log = gaits(1).assign(speed=lambda frame: frame.time.astype(str).replace("0.0", "n.d."))
     assert_allclose(auto.predict(log), auto.predict(log.drop(columns="speed")))
-
-
-def test_a_log_has_its_own_portfolio_and_few_subjects_get_a_plain_average():
-    registry = Registry()
-    few, many = (Problem.of_stream(stream(gaits(n, bouts=3)), Settings()) for n in (3, 5))
-    assert portfolio_for(few, registry)[0] == registry.stream_portfolio[0] != registry.portfolio[0]
-    assert [rule_for(problem, ensemble=True) for problem in (few, many)] == ["average", "ensemble"]
-
-
-def test_a_plain_average_gives_the_best_trials_equal_weights(result):
-    best, scorer = min(result.trials, key=lambda trial: trial.rank), result.problem.scorer()
-    trials = [best, replace(best, outputs=0.95 * best.outputs + 0.05 / 3)]
-    assert Selector(trials, scorer, "average").weights().tolist() == [0.5, 0.5]
-    assert Selector(trials, scorer, "ensemble").weights().tolist() != [0.5, 0.5]
 
 
 def test_a_log_takes_a_scikit_learn_scorer():

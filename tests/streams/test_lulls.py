@@ -50,7 +50,7 @@ def test_a_whole_log_is_marked_from_the_start_of_a_lull_and_a_live_one_once_it_i
 
 
 def test_ordinary_nights_are_not_marked(model):
-    assert [limit.channel for limit in model.lulls] == [0]
+    assert [limit.channel for limit in model.log.idle_limits] == [0]
     assert REASON not in model.predict_table(room(5, seed=1), by="row")["reason"]
 
 

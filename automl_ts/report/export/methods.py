@@ -54,9 +54,9 @@ def methods(result: Result, catalog: Catalog) -> str:
 
 
 def _data(result: Result) -> Iterator[Method]:
-    facts = result.problem.facts
+    facts = result.facts
     channels = f" in {counted(facts.channels, 'channel')}" * (facts.channels > 1)
-    if sample := result.problem.sample:
+    if sample := result.log:
         shape = f"{counted(facts.cases, 'continuous recording')}{channels}, {_sampling(sample)}"
     else:
         first, last = facts.axis_range
@@ -99,14 +99,14 @@ def _search(result: Result, catalog: Catalog) -> Iterator[Method]:
         return
     yield from search_in_words(result, catalog)
     compared = sum(trial.is_selectable for trial in result.trials)
-    held_out = counted(len(splits.scored), "held-out window" if problem.sample else "held-out case")
+    held_out = counted(len(splits.scored), "held-out window" if result.log else "held-out case")
     folds = f"in {counted(len(splits), 'fold')}" if len(splits) > 1 else "in one validation set"
     yield Method(
         f"The search compared {counted(compared, 'pipeline')} by {problem.metric.losses.label} on "
         f"{held_out} ({counted(problem.units, 'independent unit')}) {folds}"
     )
     yield Method(splits.reason)
-    if problem.units < len(splits.scored) and not problem.sample:
+    if problem.units < len(splits.scored) and not result.log:
         yield Method("Cases that depend on each other were held out together")
 
 

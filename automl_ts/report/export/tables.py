@@ -50,7 +50,7 @@ def _predictions(result: Result) -> Columns:
         return {}
     problem, data, rows = result.problem, result.problem.data, result.problem.splits.scored
     columns = {"id": data.ids[rows].tolist()}
-    if problem.sample:
+    if result.log:
         columns["rows"] = problem.weights[rows].tolist()
     else:
         columns["case"] = (rows + 1).tolist()

@@ -36,7 +36,7 @@ def measure(result: Result, pool: WorkerPool, seconds: float = math.inf) -> Resu
     if result.estimate is None:
         return result
     channels, weights = len(result.problem.data.channels), result.model.weights
-    whole = list(map(Site, range(channels))) if channels > 1 or result.problem.sample else []
+    whole = list(map(Site, range(channels))) if channels > 1 or result.log else []
     plan = _plan(result, pool, whole, seconds)
     if not plan.members:
         return result
@@ -100,7 +100,7 @@ def _curves(
 
 def _plan(result: Result, pool: WorkerPool, whole: list[Site], seconds: float) -> _Plan:
     """What the time allows. Members come before a finer curve."""
-    weights, data, is_log = result.model.weights, result.problem.data, bool(result.problem.sample)
+    weights, data, is_log = result.model.weights, result.problem.data, bool(result.log)
     fine, coarse = ([] if is_log else covering(data.axis, n) for n in (_FINE, _COARSE))
     most = _MOST_CHANNELS if seconds == math.inf else _LEADING_CHANNELS
     curves = 0 if is_log else min(len(data.channels), most)

@@ -11,8 +11,8 @@ import numpy as np
 
 from automl_ts.arrays import Floats, Ints
 from automl_ts.data import Dataset
-from automl_ts.streams.windowing import BATCH_POINTS
 
+_BATCH_POINTS = 2**21
 # How far beyond the training lengths a case is still resized: further, the more they varied.
 _LEAST_MARGIN, _MOST_MARGIN = 1.05, 1.5
 
@@ -27,7 +27,7 @@ class Lengths:
     def pooled(self, data: Dataset, predict: Callable[[Dataset], Floats]) -> Floats:
         """Each case's mean outputs over its windows, which are cut in batches."""
         cases, starts, lengths = self._windows(data.lengths)
-        batch = max(1, BATCH_POINTS // (len(data.channels) * int(lengths.max())))
+        batch = max(1, _BATCH_POINTS // (len(data.channels) * int(lengths.max())))
         batches = (slice(first, first + batch) for first in range(0, len(cases), batch))
         outputs = np.concatenate(
             [predict(_cut(data, cases[b], starts[b], lengths[b])) for b in batches]

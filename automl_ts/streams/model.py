@@ -1,0 +1,161 @@
+"""Models that answer along a log. Each is a model of windows, with the means to slide it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from os import PathLike
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict
+
+from automl_ts.arrays import Floats
+from automl_ts.data import Dataset, Stream
+from automl_ts.errors import UserError, notify
+from automl_ts.model import Model
+from automl_ts.model.archive import reason_of
+from automl_ts.model.contents import Contents
+from automl_ts.model.ensemble import Ensemble
+from automl_ts.model.model import no_labels
+from automl_ts.model.reading import read_model
+from automl_ts.plugin.registry import Registry
+from automl_ts.streams.answers import Answers
+from automl_ts.streams.feed import Feed
+from automl_ts.streams.logs import answer_log, score_log
+from automl_ts.streams.lulls import LullLimit
+from automl_ts.streams.windowing import Windowing
+from automl_ts.validation import Scores
+
+
+class LogSection(BaseModel):
+    """What a model file holds about a log, under the name "log"."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    windowing: Windowing
+    idle_limits: tuple[LullLimit, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class SlidingModel(Model):
+    """A model of whole recordings with times, which can also be slid along a log."""
+
+    @cached_property
+    def log(self) -> LogSection:
+        """How a log is cut into windows. They are as long as the training recordings were."""
+        schema = self.schema
+        window = ((schema.shortest or schema.length) + schema.length) // 2
+        interval, step = schema.roles.step or 1.0, max(1, window // 4)
+        return LogSection(windowing=Windowing(interval=interval, window=window, step=step))
+
+    def predict_table(
+        self,
+        source: Any,
+        *,
+        by: str | None = None,
+        jobs: int | None = None,
+        sheet: str | None = None,
+        header: int | str | None = None,
+    ) -> dict[str, list[Any]]:
+        """Return the columns that the command `predict` writes. See `Model.predict_table`."""
+        is_along = by in ("segment", "window", "row")
+        if not (is_along or (self._is_log(source) and by in (None, "case", "group"))):
+            return super().predict_table(source, by=by, jobs=jobs, sheet=sheet, header=header)
+        if by == "group":
+            raise UserError("A log has no replicates. For an answer per recording: --by case")
+        if by == "segment" and not len(self.classes):
+            raise UserError("A number has no segments. Predict it --by row, window or case.")
+        log = self.schema.read_stream(source, for_prediction=True, sheet=sheet, header=header)
+        by = by or ("segment" if len(self.classes) else "row")
+        return self._answers(log, jobs).table(self.task, by)
+
+    def feed(self, *, jobs: int | None = 1) -> Feed:
+        """Begin a live log, to which chunks of any size can be pushed."""
+        return Feed(self, jobs)
+
+    def _is_log(self, source: Any) -> bool:
+        return isinstance(source, Stream)
+
+    def _read(self, source: Any, *, for_prediction: bool = True, **given: Any) -> Any:
+        read = self.schema.read_stream if self._is_log(source) else super()._read
+        return read(source, for_prediction=for_prediction, **given)
+
+    def _scores(self, data: Dataset | Stream, jobs: int | None) -> Scores:
+        if isinstance(data, Dataset):
+            return super()._scores(data, jobs)
+        if data.targets is None:
+            raise no_labels(self.schema.roles)
+        return score_log(self, data, jobs)
+
+    def _checked_outputs(self, source: Any, jobs: int | None) -> Floats:
+        if not self._is_log(source):
+            return super()._checked_outputs(source, jobs)
+        answers = self._answers(log := self._read(source), jobs)
+        return answers.outputs[answers.grid.of_row[log.source_order()]]
+
+    def _answers(self, log: Stream, jobs: int | None) -> Answers:
+        answers = answer_log(self, log, jobs)
+        if verdict := answers.verdict():
+            notify(verdict)
+        return answers
+
+
+@dataclass(frozen=True, eq=False)
+class LogModel(SlidingModel):
+    """A model that was trained on a log. It reads every source as one, and answers by row."""
+
+    @cached_property
+    def log(self) -> LogSection:
+        """How a log is cut into windows, as it was chosen in training."""
+        section = LogSection.model_validate(self.sections["log"])
+        if section.windowing.window != self.schema.length:
+            raise ValueError("the window is not as long as the schema's cases")
+        if any(limit.channel >= len(self.schema.channels) for limit in section.idle_limits):
+            raise ValueError("an idle limit's channel is not in the schema")
+        return section
+
+    def describe(self, plugins: Iterable[object] = ()) -> Contents:
+        """Return what the model expects and holds, as `automl-ts inspect MODEL` prints it."""
+        return _LogContents(self, Registry(plugins).catalog, self.log.windowing)
+
+    def _is_log(self, source: Any) -> bool:
+        return True
+
+
+@dataclass(frozen=True, repr=False)
+class _LogContents(Contents):
+    windowing: Windowing
+
+    def to_json(self) -> dict[str, Any]:
+        return super().to_json() | {"windowing": self.windowing.model_dump()}
+
+    def extent(self) -> list[tuple[str, str]]:
+        windowing = self.windowing
+        return [
+            ("Expects", f"a continuous log, with a row every {windowing.interval:g}"),
+            ("Windows", f"of {windowing.window} rows, at steps of {windowing.step}"),
+        ]
+
+
+def for_logs(model: Ensemble, section: LogSection | None = None) -> Model:
+    """Return the model as the class that suits it, so that it takes a log if it can."""
+    fields = {name: getattr(model, name) for name in Model.__dataclass_fields__}
+    if section:
+        fields["sections"] = {**model.sections, "log": section.model_dump(mode="json")}
+    if "log" in fields["sections"]:
+        return LogModel(**fields)
+    return (Model if model.schema.roles.step is None else SlidingModel)(**fields)
+
+
+def load(path: str | PathLike[str], plugins: Iterable[object] | Registry = ()) -> Model:
+    """Read a model file, or the one in a run's folder. No code in it is run.
+
+    Args:
+        path: the file, or the folder.
+        plugins: the unpackaged specs or hook objects that the model was fitted with.
+    """
+    model = for_logs(read_model(path, Registry.of(plugins)))
+    try:
+        getattr(model, "log", None)  # A damaged section is refused now, not at the first use.
+    except ValueError as error:
+        raise UserError(f"{path} is not a sound model file: {reason_of(error)}.") from error
+    return model
