@@ -26,6 +26,7 @@ from automl_ts.run.launch import fit
 from automl_ts.run.reporting import with_importance
 from automl_ts.run.result import Band
 from automl_ts.run.search_table import settings_for
+from automl_ts.run.settings import Settings
 from automl_ts.search.clock import Clock
 from automl_ts.search.journal import study_of
 from automl_ts.search.space import Space
@@ -34,11 +35,6 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _INPUT_ATTRIBUTES = ("n_features_in_", "feature_names_in_")
-# The arguments that are fields of `Settings` or `Scope` under the same name.
-_SETTINGS = (
-    *("budget", "trials", "metric", "cv", "only", "exclude", "ensemble", "window", "step"),
-    *("max_variables", "recall", "device", "scheduler", "in_process"),
-)
 
 
 class _Auto(BaseEstimator):
@@ -145,7 +141,8 @@ class _Auto(BaseEstimator):
         seed = self.random_state
         if not isinstance(seed, int | np.integer):
             seed = check_random_state(seed).randint(2**31 - 1)
-        options = {name: getattr(self, name) for name in _SETTINGS}
+        given = self.get_params(deep=False)
+        options = {o.name: given[o.name] for o in Settings.declared() if o.name in given}
         settings = settings_for(self.study, seed=int(seed), jobs=self.n_jobs, **options)
         clock = Clock()
         for name in _INPUT_ATTRIBUTES:

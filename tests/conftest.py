@@ -6,7 +6,8 @@ import pytest
 from automl_ts.data import as_dataset
 from automl_ts.errors import NoticeWarning
 from automl_ts.run.launch import fit
-from automl_ts.run.settings import Scope, Settings
+from automl_ts.run.settings import Settings
+from automl_ts.search.scope import Scope
 
 
 @pytest.fixture(scope="session")

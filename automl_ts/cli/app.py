@@ -1,19 +1,32 @@
-"""The commands. Each imports what it needs when it runs, so that `--help` is quick."""
+"""Puts the commands together, and prints their errors and warnings."""
 
 import logging
 import sys
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import redirect_stderr, redirect_stdout
 from functools import wraps
+from importlib import import_module
 from typing import Any, TextIO, cast
 
 import typer
 
-from automl_ts.cli import compare, demo, export, fit, inspect, predict, report, study
-from automl_ts.cli.plugins import app as plugins_app
 from automl_ts.cli.terminal import PrintableStream, accept_any_text, printable
 from automl_ts.errors import NoticeWarning, UserError
+
+COMMANDS = {
+    "demo": "demo",
+    "inspect": "inspect",
+    "fit": "fit",
+    "predict": "predict",
+    "evaluate": "predict",
+    "report": "report",
+    "export": "export",
+    "study": "study",
+    "compare": "compare",
+    "plugins": "plugins",
+}
+"""The module that holds each command. It has a function of that name, or a group called `app`."""
 
 
 def _printing_safely(command: Callable[..., None]) -> Callable[..., None]:
@@ -28,25 +41,17 @@ def _printing_safely(command: Callable[..., None]) -> Callable[..., None]:
     return safe
 
 
-app = typer.Typer(
-    help="Turn a file of labelled time series or spectra into a model.",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-)
-for command in (
-    demo.demo,
-    inspect.inspect,
-    fit.fit,
-    predict.predict,
-    predict.evaluate,
-    report.report,
-    export.export,
-    study.study,
-    compare.compare,
-):
-    app.command()(_printing_safely(command))
-app.add_typer(plugins_app, name="plugins")
+def make_app(names: Iterable[str] = COMMANDS) -> typer.Typer:
+    """Return the program with these commands."""
+    app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+    app.callback(help="Turn a file of labelled time series or spectra into a model.")(lambda: None)
+    for name in names:
+        module = import_module(f"automl_ts.cli.{COMMANDS[name]}")
+        if hasattr(module, "app"):
+            app.add_typer(module.app, name=name)
+        else:
+            app.command()(_printing_safely(getattr(module, name)))
+    return app
 
 
 def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
@@ -54,14 +59,15 @@ def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
 
 
 def run(started: float) -> None:
-    """`started` is when the process began, by `time.monotonic`."""
+    """Run the command line. `started` is when the process began, by `time.monotonic`."""
     accept_any_text(sys.stdout)
     accept_any_text(sys.stderr)
     logging.basicConfig(stream=PrintableStream(sys.stderr), format="Warning: %(message)s")
     try:
         with warnings.catch_warnings(action="always", category=NoticeWarning):
             warnings.showwarning = _show_warning
-            app(obj=started)
+            # Only the command that runs is imported, so that it starts quickly.
+            make_app(COMMANDS.keys() & sys.argv[1:2] or COMMANDS)(obj=started)
     except UserError as error:
         print(printable(f"Error: {error}"), file=sys.stderr)
         sys.exit(2)

@@ -9,8 +9,8 @@ from typing import Annotated
 import typer
 
 from automl_ts.cli.fit import fit
-from automl_ts.cli.shell import command_line
 from automl_ts.errors import UserError
+from automl_ts.shell import command_line
 
 _FOLDER = "automl-ts-demo"
 

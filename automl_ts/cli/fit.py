@@ -3,15 +3,17 @@
 import signal
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from automl_ts.cli import options
 from automl_ts.cli.columns import ColumnOptions, with_columns
+from automl_ts.run.settings import Settings
 
 
 @with_columns
+@options.with_flags(Settings)
 def fit(
     context: typer.Context,
     train: Annotated[Path, typer.Argument(help="The labelled cases: a file or a folder.")],
@@ -24,59 +26,12 @@ def fit(
         str | None,
         typer.Option(metavar="FILE|FRACTION", help="Validate on these cases, in place of folds."),
     ] = None,
-    cv: Annotated[
-        str | None,
-        typer.Option(
-            metavar="N|groups|time", help="N folds; leave one group out; or train on the past."
-        ),
-    ] = None,
     study: Annotated[
         str | None,
-        typer.Option(metavar="FILE.toml|papers", help="Take the search from a study file."),
+        typer.Option(metavar="FILE.toml|papers", help="Take the options from a settings file."),
     ] = None,
-    budget: Annotated[
-        float | None, typer.Option(help="The run's total seconds.", show_default="60")
-    ] = None,
-    trials: Annotated[
-        int | None, typer.Option(help="The run's total trials. Alone, this is repeatable.")
-    ] = None,
-    metric: Annotated[
-        str | None,
-        typer.Option(
-            help="accuracy (the default), balanced_accuracy, f1_macro, roc_auc, average_precision "
-            "or log_loss. For a number, rmse (the default) or mae. Or a scikit-learn scorer's name."
-        ),
-    ] = None,
-    recall: Annotated[
-        str | None,
-        typer.Option(
-            metavar="CLASS=0.9", help="Set the threshold that finds this share of a class."
-        ),
-    ] = None,
-    only: Annotated[
-        str | None,
-        typer.Option(metavar="NAME,...", help="Require these components' kinds, from these."),
-    ] = None,
-    exclude: Annotated[
-        str | None, typer.Option(metavar="NAME,...", help="Leave these components out.")
-    ] = None,
-    window: Annotated[
-        str | None,
-        typer.Option(metavar="128|2.5s", help="A log's window.", show_default="searched"),
-    ] = None,
-    step: Annotated[
-        str | None,
-        typer.Option(metavar="32|0.5s", help="From one window to the next.", show_default="chosen"),
-    ] = None,
-    max_variables: Annotated[
-        int | None, typer.Option(metavar="N", help="Find the best model on at most N variables.")
-    ] = None,
-    no_ensemble: Annotated[bool, typer.Option("--no-ensemble", help="Keep one winner.")] = False,
-    seed: Annotated[int, typer.Option(help="Seeds the search and the components.")] = 0,
-    jobs: options.Jobs = None,
-    device: options.Device = "auto",
-    scheduler: options.Scheduler = None,
     json: options.Json = False,
+    **flags: Any,
 ) -> None:
     """Find the best model that the budget allows, and say how good it is."""
     from automl_ts.data import Dataset, describe, read_further, require_labels
@@ -84,24 +39,7 @@ def fit(
     from automl_ts.search.clock import Clock
     from automl_ts.search.workers import open_workers
 
-    settings = settings_for(
-        study,
-        budget=budget,
-        trials=trials,
-        metric=metric,
-        recall=recall,
-        cv=int(cv) if cv and cv.isdecimal() else cv,
-        only=only,
-        exclude=exclude,
-        max_variables=max_variables,
-        ensemble=False if no_ensemble else None,
-        window=window,
-        step=step,
-        seed=seed,
-        jobs=jobs,
-        device=device,
-        scheduler=scheduler,
-    )
+    settings = settings_for(study, **flags)
     clock = Clock(started=context.obj) if context.obj else Clock()
     data = columns.read(train)
     require_labels(data)

@@ -1,8 +1,15 @@
 """Options that several commands share."""
 
-from typing import Annotated
+from collections.abc import Callable, Iterator
+from inspect import Parameter, Signature, signature
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 import typer
+
+if TYPE_CHECKING:
+    from automl_ts.options import Options
+
+Command = TypeVar("Command", bound=Callable[..., None])
 
 Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 Jobs = Annotated[int | None, typer.Option(help="Cores to use.", show_default="all")]
@@ -10,3 +17,32 @@ Device = Annotated[str, typer.Option(help="Where networks train: auto, cpu, cuda
 Scheduler = Annotated[
     str | None, typer.Option(metavar="ADDRESS", help="Run on the Dask cluster at this address.")
 ]
+
+
+def with_flags(options: "type[Options]") -> Callable[[Command], Command]:
+    """Offer the flags that these options declare, in place of a command's `**flags`.
+
+    The command receives each as text, or as None if it was not given. The options convert them.
+    """
+
+    def add_flags(command: Command) -> Command:
+        own = [p for p in signature(command).parameters.values() if p.kind != p.VAR_KEYWORD]
+        vars(command)["__signature__"] = Signature([*own, *_parameters(options)])
+        return command
+
+    return add_flags
+
+
+def _parameters(options: "type[Options]") -> Iterator[Parameter]:
+    from automl_ts.options import Flag, marker_of
+
+    for option in options.declared():
+        if flag := marker_of(option, Flag):
+            names = "/".join(filter(None, [f"--{option.name.replace('_', '-')}", flag.opposite]))
+            shown = typer.Option(
+                names, help=flag.help, metavar=flag.value, show_default=flag.default or False
+            )
+            kind: Any = (bool if flag.opposite else str) | None
+            yield Parameter(
+                option.name, Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[kind, shown]
+            )

@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Iterable, Mapping
 
-from automl_ts.cli.shell import quoted
+from automl_ts.shell import quoted
 
 
 def listed(items: Iterable[object], most: int = 6) -> str:

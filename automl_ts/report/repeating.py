@@ -3,20 +3,22 @@
 import json
 import tomllib
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
-from automl_ts.cli.shell import command_line
+from automl_ts.options import Flag, marker_of
 from automl_ts.run.result import Result
 from automl_ts.run.settings import Settings
+from automl_ts.shell import command_line
 from automl_ts.validation.sklearn_scorers import is_custom
 
 STUDY_FILE = "search.toml"
-_HAVE_OPTIONS = ("only", "exclude", "max_variables")
+_HAVE_OPTIONS = {option.name for option in Settings.declared() if marker_of(option, Flag)}
 
 
 def command(result: Result) -> str | None:
     """The `fit` command, with capitals for the user's files; None if only Python can state it."""
-    settings, scope, splits = result.settings, result.settings.scope, result.problem.splits
+    settings, splits = result.settings, result.problem.splits
     study = study_file(settings)
     if study is None or splits.scheme == "splitter" or is_custom(settings.metric or ""):
         return None
@@ -25,22 +27,10 @@ def command(result: Result) -> str | None:
         "test": result.test and "TEST",
         "cognition": splits.is_cognition and "COGNITION",
         "study": study and STUDY_FILE,
-        "budget": settings.budget and f"{settings.budget:g}",
-        "trials": settings.trials,
-        "metric": settings.metric,
-        "window": settings.window,
-        "step": settings.step,
-        "cv": settings.cv,
-        "recall": settings.recall,
-        "only": ",".join(scope.only),
-        "exclude": ",".join(scope.exclude),
-        "max-variables": scope.max_variables,
-        "seed": str(settings.seed),
-        "jobs": settings.jobs,
     }
     words = [word for name, value in options.items() if value for word in (f"--{name}", str(value))]
-    flags = [] if settings.ensemble else ["--no-ensemble"]
-    return command_line(["automl-ts", "fit", "FILE", "--out", "RUN", *words, *flags])
+    words += replace(settings, scheduler=None).words()
+    return command_line(["automl-ts", "fit", "FILE", "--out", "RUN", *words])
 
 
 def study_file(settings: Settings) -> str | None:

@@ -2,7 +2,7 @@
 
 import tomllib
 from collections.abc import Iterable, Mapping
-from dataclasses import MISSING, fields
+from dataclasses import MISSING
 from importlib.resources import files
 from os import PathLike
 from pathlib import Path
@@ -11,7 +11,8 @@ from typing import Any, Self, TypeVar
 from pydantic import BaseModel, ConfigDict, ValidationError, create_model, model_validator
 
 from automl_ts.errors import UserError, unknown
-from automl_ts.run.settings import PER_COMMAND, Scope, Settings
+from automl_ts.options import PerCommand, marker_of
+from automl_ts.run.settings import Settings
 
 
 class TomlTable(BaseModel):
@@ -21,8 +22,8 @@ class TomlTable(BaseModel):
 Parsed = TypeVar("Parsed", bound=TomlTable)
 _KEYS: dict[str, Any] = {
     key.name: (key.type, key.default if key.default is not MISSING else {})
-    for key in (*fields(Settings), *fields(Scope))
-    if key.name not in ("scope", *PER_COMMAND)
+    for key in Settings.declared()
+    if not marker_of(key, PerCommand)
 }
 _SearchKeys: Any = create_model("SearchKeys", __base__=TomlTable, **_KEYS)
 
@@ -52,9 +53,6 @@ class StudyFile(TomlTable):
 def settings_for(study: str | PathLike[str] | None, **options: Any) -> Settings:
     """The settings of a study file's search part, overlaid with the options that are not None."""
     given = {name: value for name, value in options.items() if value is not None}
-    for name in given.keys() & {"only", "exclude"}:
-        names = given[name].split(",") if isinstance(given[name], str) else given[name]
-        given[name] = tuple(stripped for name in names if (stripped := name.strip()))
     if "trials" in given:
         given.setdefault("budget", None)
     search = parse(StudyFile, read_toml(study), study).search if study else SearchTable()

@@ -8,7 +8,7 @@ from automl_ts.pipeline.recipe import Recipe
 from automl_ts.plugin import Choice, Int
 from automl_ts.plugin.catalog import Catalog
 from automl_ts.plugin.spec import TaskName
-from automl_ts.run.settings import Scope
+from automl_ts.search.scope import Scope
 
 
 def within_max_variables(scope: Scope, catalog: Catalog, task: TaskName) -> Scope:

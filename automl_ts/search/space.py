@@ -11,7 +11,7 @@ from automl_ts.plugin import KINDS, Choice, Dimension, Float, Int, Kind, Spec
 from automl_ts.plugin.catalog import Catalog
 from automl_ts.plugin.notation import prepare_from
 from automl_ts.plugin.spec import HEADS
-from automl_ts.run.settings import Scope
+from automl_ts.search.scope import Scope
 from automl_ts.search.small import keeping, within_max_variables
 
 

@@ -26,7 +26,8 @@ from automl_ts.data import Dataset, as_dataset, read
 from automl_ts.run.launch import fit
 from automl_ts.run.reporting import with_importance
 from automl_ts.run.result import Result
-from automl_ts.run.settings import Scope, Settings
+from automl_ts.run.settings import Settings
+from automl_ts.search.scope import Scope
 from automl_ts.validation.metric import wilson
 from studies.benchmarks.harness import resplit
 

@@ -24,7 +24,8 @@ from automl_ts.model.novelty.learning import learn
 from automl_ts.model.novelty.spectra import SpectraProfile
 from automl_ts.pipeline.problem import Problem
 from automl_ts.run.launch import fit
-from automl_ts.run.settings import Scope, Settings
+from automl_ts.run.settings import Settings
+from automl_ts.search.scope import Scope
 from automl_ts.validation import hold_out, subsample
 
 SHEETS = {

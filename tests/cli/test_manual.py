@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from typer.main import get_command
 
-from automl_ts.cli.app import app
+from automl_ts.cli.app import make_app
 from automl_ts.cli.samples import write_samples
 
 DOCS = Path(__file__).parents[2] / "docs"
@@ -60,7 +60,7 @@ def test_every_option_has_an_example():
         (DOCS / "reference" / name).read_text("utf-8") for name in ("commands.md", "files.md")
     )
     sections = dict(re.findall(r"^## (\w+)\n(.*?)(?=^## |\Z)", commands, re.MULTILINE | re.DOTALL))
-    for name, command in get_command(app).commands.items():
+    for name, command in get_command(make_app()).commands.items():
         text = sections[name] + (files if "files.md#column-options" in sections[name] else "")
         for each in (command, *getattr(command, "commands", {}).values()):
             for option in (p for p in each.params if p.opts[0].startswith("--")):

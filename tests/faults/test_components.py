@@ -9,11 +9,12 @@ from automl_ts.errors import UserError
 from automl_ts.pipeline.recipe import Recipe
 from automl_ts.plugin import hookimpl
 from automl_ts.run.launch import fit
-from automl_ts.run.settings import Scope, Settings
+from automl_ts.run.settings import Settings
 from automl_ts.run.summary import summary as summary_of
 from automl_ts.search import loop
 from automl_ts.search.clock import Clock
 from automl_ts.search.pool import WorkerPool
+from automl_ts.search.scope import Scope
 from tests.faults import faulty
 from tests.faults.harness import PATIENCE, Run, cases, wait_until
 

@@ -5,7 +5,7 @@ import sys
 
 from typer.testing import CliRunner
 
-from automl_ts.cli.app import app
+from automl_ts.cli.app import make_app
 
 WRONG = """
 @hookimpl
@@ -15,7 +15,7 @@ def automl_ts_extractors():
 
 
 def plugins(*arguments):
-    return CliRunner().invoke(app, ["plugins", *arguments])
+    return CliRunner().invoke(make_app(), ["plugins", *arguments])
 
 
 def test_the_listing_is_light_and_names_skipped_plugins(install, tmp_path):

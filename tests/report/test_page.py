@@ -14,7 +14,8 @@ from automl_ts.report.page import render, render_card
 from automl_ts.run.concerns import concerns
 from automl_ts.run.reporting import with_importance
 from automl_ts.run.result import Band, Extent
-from automl_ts.run.settings import Scope, Settings
+from automl_ts.run.settings import Settings
+from automl_ts.search.scope import Scope
 from automl_ts.validation.classification import ClassificationScores
 
 MARKUP = '"><script>alert($x$)</script>'

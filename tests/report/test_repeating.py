@@ -5,7 +5,8 @@ from automl_ts.report.page import render
 from automl_ts.report.repeating import command, study_file
 from automl_ts.run.launch import fit
 from automl_ts.run.search_table import settings_for
-from automl_ts.run.settings import Scope, Settings
+from automl_ts.run.settings import Settings
+from automl_ts.search.scope import Scope
 
 
 def test_a_study_file_gives_the_same_scope_again(tmp_path):

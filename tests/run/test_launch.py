@@ -11,8 +11,9 @@ from automl_ts.nn import weights_of
 from automl_ts.plugin import Int, Spec, hookimpl
 from automl_ts.plugin.registry import Registry
 from automl_ts.run.launch import fit
-from automl_ts.run.settings import Scope, Settings
+from automl_ts.run.settings import Settings
 from automl_ts.search.costs import Costs
+from automl_ts.search.scope import Scope
 from tests.curves import bump_data, bumps
 
 QUICK = Scope(only=("flatten", "scattering", "ridge", "svm"), exclude=("lifting",))

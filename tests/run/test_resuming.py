@@ -16,7 +16,8 @@ from automl_ts.experiment.study_file import DataTable, SplitSizes
 from automl_ts.plugin import Spec
 from automl_ts.run.launch import fit
 from automl_ts.run.reporting import report
-from automl_ts.run.settings import Scope, Settings
+from automl_ts.run.settings import Settings
+from automl_ts.search.scope import Scope
 from tests.curves import bump_data, write_bumps
 
 FIXTURES = Path(__file__).with_name("fixtures")

@@ -14,7 +14,8 @@ from automl_ts.run.concerns import concerns
 from automl_ts.run.folder import RunFolder
 from automl_ts.run.launch import fit
 from automl_ts.run.search_table import settings_for
-from automl_ts.run.settings import Scope, Settings
+from automl_ts.run.settings import Settings
+from automl_ts.search.scope import Scope
 from tests.curves import bump_data, bumps, scans, windows
 from tests.streams.logs import gaits
 

@@ -8,7 +8,8 @@ from automl_ts.plugin.bases import FeatureClassifier
 from automl_ts.plugin.registry import Registry
 from automl_ts.run.concerns import concerns
 from automl_ts.run.launch import fit
-from automl_ts.run.settings import Scope, Settings
+from automl_ts.run.settings import Settings
+from automl_ts.search.scope import Scope
 from tests.curves import bump_data
 from tests.simulation import SimulatedWorkers, hang
 

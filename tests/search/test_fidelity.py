@@ -16,11 +16,12 @@ from automl_ts.plugin.bases import FeatureClassifier, SeriesTransformer
 from automl_ts.plugin.registry import Registry
 from automl_ts.run.launch import fit
 from automl_ts.run.search_table import settings_for
-from automl_ts.run.settings import Scope, Settings
+from automl_ts.run.settings import Settings
 from automl_ts.search import jobs
 from automl_ts.search.encoding import encode
 from automl_ts.search.fidelity import Halving, evaluations
 from automl_ts.search.sampler import Sampler
+from automl_ts.search.scope import Scope
 from automl_ts.search.space import Space
 from automl_ts.search.trial import WHOLE, Trial
 from tests.curves import bump_data

@@ -7,8 +7,9 @@ from automl_ts.pipeline.problem import Problem
 from automl_ts.plugin.registry import Registry
 from automl_ts.run.folder import RunFolder
 from automl_ts.run.launch import fit
-from automl_ts.run.settings import Scope, Settings
+from automl_ts.run.settings import Settings
 from automl_ts.search.robustness import without_fragile
+from automl_ts.search.scope import Scope
 
 RAW, SNV = "flatten → ridge", "chemometric → flatten → ridge"
 

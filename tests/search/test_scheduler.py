@@ -5,9 +5,10 @@ from automl_ts.pipeline.fitter import Fitter
 from automl_ts.plugin import Effort, Int, Spec
 from automl_ts.plugin.registry import Registry
 from automl_ts.run.launch import fit
-from automl_ts.run.settings import Scope, Settings
+from automl_ts.run.settings import Settings
 from automl_ts.search import loop
 from automl_ts.search.costs import Costs
+from automl_ts.search.scope import Scope
 from tests.curves import bump_data
 
 FLATTEN = Registry().catalog["flatten"].target

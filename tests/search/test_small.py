@@ -12,9 +12,9 @@ from automl_ts.report import charts, kept, repeating
 from automl_ts.report.page import render
 from automl_ts.run.launch import fit
 from automl_ts.run.search_table import settings_for
-from automl_ts.run.settings import Scope
 from automl_ts.search.plan import recipes_in
 from automl_ts.search.sampler import Sampler
+from automl_ts.search.scope import Scope
 from automl_ts.search.space import Space
 
 REGISTRY = Registry()

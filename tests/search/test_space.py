@@ -4,11 +4,11 @@ from automl_ts import UserError
 from automl_ts.pipeline.problem import Problem
 from automl_ts.plugin import Choice, Float, Spec
 from automl_ts.plugin.registry import Registry
-from automl_ts.run.settings import Scope
 from automl_ts.search.encoding import draw, encode
 from automl_ts.search.journal import new_study
 from automl_ts.search.plan import CHEAP_PART, recipes_in
 from automl_ts.search.sampler import Sampler
+from automl_ts.search.scope import Scope
 from automl_ts.search.space import Space
 from tests.curves import bump_data
 

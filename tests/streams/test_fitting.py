@@ -13,7 +13,8 @@ from automl_ts.run.concerns import concerns
 from automl_ts.run.launch import fit
 from automl_ts.run.reporting import report
 from automl_ts.run.search_table import settings_for
-from automl_ts.run.settings import Scope, Settings
+from automl_ts.run.settings import Settings
+from automl_ts.search.scope import Scope
 from automl_ts.streams import anchors
 from automl_ts.streams.model import LogSection, for_logs
 from automl_ts.streams.sample import sample_log

@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from automl_ts.cli.shell import command_line, quoted
+from automl_ts.shell import command_line, quoted
 
 
 def test_a_posix_shell_gets_every_word_back():
