@@ -27,7 +27,7 @@ from automl_ts.run.reporting import with_importance
 from automl_ts.run.result import Band
 from automl_ts.run.search_table import settings_for
 from automl_ts.run.settings import Settings
-from automl_ts.search.clock import Clock
+from automl_ts.search.budget import Clock
 from automl_ts.search.journal import study_of
 from automl_ts.search.space import Space
 

@@ -5,9 +5,9 @@ import math
 from concurrent.futures import Future
 from dataclasses import replace
 
-from automl_ts.search.clock import Clock
+from automl_ts.search.budget import Clock
 from automl_ts.search.workers import Workers
-from automl_ts.search.workers.base import POLL_SECONDS, TimedOut
+from automl_ts.search.workers.process import POLL_SECONDS, TimedOut
 
 
 class Hung(BaseException):

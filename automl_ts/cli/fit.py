@@ -36,7 +36,7 @@ def fit(
     """Find the best model that the budget allows, and say how good it is."""
     from automl_ts.data import Dataset, describe, read_further, require_labels
     from automl_ts.run.search_table import settings_for
-    from automl_ts.search.clock import Clock
+    from automl_ts.search.budget import Clock
     from automl_ts.search.workers import open_workers
 
     settings = settings_for(study, **flags)
@@ -46,7 +46,9 @@ def fit(
     print(describe(data).short(), file=sys.stderr)
     # The workers start first, so that their imports overlap ours.
     with (
-        open_workers(settings, data.values.nbytes) as workers,
+        open_workers(
+            settings.jobs, settings.scheduler, settings.in_process, data.values.nbytes
+        ) as workers,
         clock.stopping_on(signal.SIGINT, signal.SIGTERM),
     ):
         from automl_ts.cli.display import ProgressDisplay

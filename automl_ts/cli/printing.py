@@ -15,7 +15,7 @@ from automl_ts.run.concerns import concerns
 from automl_ts.run.held_out import HeldOut
 from automl_ts.run.result import Result
 from automl_ts.run.summary import summary
-from automl_ts.search.clock import Clock
+from automl_ts.search.budget import Clock
 from automl_ts.validation.classification import class_table
 
 _ROWS = 10

@@ -18,7 +18,7 @@ from automl_ts.plugin.catalog import Catalog
 from automl_ts.plugin.provenance import provenance_of
 from automl_ts.plugin.registry import Registry
 from automl_ts.run.settings import Settings
-from automl_ts.search.clock import Clock
+from automl_ts.search.budget import Clock
 from automl_ts.search.workers import open_workers
 from automl_ts.search.workers.runner import Ended, Job, JobRunner
 
@@ -96,7 +96,7 @@ class _Runner:
                     self.table.add(run, "complete", **columns)
 
     def _run_side_by_side(self, runs: Sequence[ArmRun]) -> None:
-        with open_workers(self.place) as workers:
+        with open_workers(self.place.jobs, self.place.scheduler, self.place.in_process) as workers:
 
             def jobs() -> Iterator[Job]:
                 for splits, some in self._with_data(runs):

@@ -23,8 +23,7 @@ from automl_ts.run.result import Result, versions
 from automl_ts.run.resuming import resume_clock, sound_pipelines, sound_trials
 from automl_ts.run.settings import Settings
 from automl_ts.run.testing import tested
-from automl_ts.search.budget import budget_of
-from automl_ts.search.clock import Clock
+from automl_ts.search.budget import Clock, budget_of
 from automl_ts.search.history import History
 from automl_ts.search.loop import Search
 from automl_ts.search.members import assemble, unvalidated_members, validated_members
@@ -62,7 +61,12 @@ def fit(
     """
     budget = budget_of(settings.budget, clock or Clock(), reports=out is not None)
     with ExitStack() as stack:
-        workers = stack.enter_context(workers or open_workers(settings, data.values.nbytes))
+        workers = stack.enter_context(
+            workers
+            or open_workers(
+                settings.jobs, settings.scheduler, settings.in_process, data.values.nbytes
+            )
+        )
         data = _as_asked(data, settings)
         problem, log = _problem(data, settings, cognition)
         check_suits(problem.task, problem.metric.name)

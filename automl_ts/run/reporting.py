@@ -15,8 +15,7 @@ from automl_ts.report.importance.bands import measure
 from automl_ts.report.page import render
 from automl_ts.run.folder import RunFolder
 from automl_ts.run.result import Result
-from automl_ts.search.budget import Untimed
-from automl_ts.search.clock import Clock
+from automl_ts.search.budget import Clock, Untimed
 from automl_ts.search.pool import WorkerPool
 from automl_ts.search.workers import open_workers
 
@@ -33,7 +32,9 @@ def with_importance(result: Result, plugins: Iterable[object] | Registry = ()) -
     """The result with its importance measured in full, however long that takes."""
     problem, settings, catalog = result.problem, result.settings, Registry.of(plugins).catalog
     _require_same_plugins(result.model, catalog)
-    with open_workers(settings, problem.data.values.nbytes) as workers:
+    with open_workers(
+        settings.jobs, settings.scheduler, settings.in_process, problem.data.values.nbytes
+    ) as workers:
         pool = WorkerPool(workers, problem, catalog, Untimed(Clock()), settings.device)
         return measure(result, pool)
 

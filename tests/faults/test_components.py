@@ -12,7 +12,7 @@ from automl_ts.run.launch import fit
 from automl_ts.run.settings import Settings
 from automl_ts.run.summary import summary as summary_of
 from automl_ts.search import loop
-from automl_ts.search.clock import Clock
+from automl_ts.search.budget import Clock
 from automl_ts.search.pool import WorkerPool
 from automl_ts.search.scope import Scope
 from tests.faults import faulty

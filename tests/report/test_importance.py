@@ -17,11 +17,9 @@ from automl_ts.report.importance.readings import covariance_terms
 from automl_ts.report.importance.workload import batches
 from automl_ts.run.reporting import with_importance
 from automl_ts.run.result import Extent
-from automl_ts.search.budget import budget_of
-from automl_ts.search.clock import Clock
+from automl_ts.search.budget import Clock, budget_of
 from automl_ts.search.pool import WorkerPool
-from automl_ts.search.workers.base import WorkerLost
-from automl_ts.search.workers.inline import InlineWorkers
+from automl_ts.search.workers import InlineWorkers, WorkerLost
 from automl_ts.validation.significance import paired_test
 from tests.simulation import SimulatedWorkers, hang
 

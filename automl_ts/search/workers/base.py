@@ -1,4 +1,4 @@
-"""The interface that every kind of worker has."""
+"""The interface of all workers, and the two kinds that run on this machine."""
 
 import math
 from abc import ABC, abstractmethod
@@ -6,18 +6,13 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from typing import Any, Self, TypeVar
 
+from automl_ts import resources
 from automl_ts.plugin import Spec
+from automl_ts.search.workers.process import POLL_SECONDS, WorkerProcess, pack, unpacked
 
 T = TypeVar("T")
-POLL_SECONDS = 0.05
-
-
-class WorkerLost(Exception):
-    """A worker ended in the middle of a task. The message says how."""
-
-
-class TimedOut(WorkerLost):
-    """A worker was ended because its task had used up its time limit."""
+_LIBRARY_BYTES = 2**30
+_COPIES_OF_THE_DATA = 6
 
 
 class Workers(ABC):
@@ -37,16 +32,16 @@ class Workers(ABC):
 
     @property
     def usable(self) -> list[int]:
-        """The slots that have a worker. Only a cluster can lose one for good."""
+        """The slots that still have a worker. Only a cluster can lose one for good."""
         return list(range(self.slots))
 
     def threads(self, tasks: int) -> int:
-        """The threads for each of this many tasks that run side by side."""
+        """Return how many threads each task may use when this many run side by side."""
         return self.cores // max(1, min(tasks, self.slots))
 
     @abstractmethod
     def share(self, state: object) -> None:
-        """Set what later tasks are called with. Each worker is sent it once, and keeps a copy."""
+        """Set the argument of all later tasks. Each worker receives it once and keeps a copy."""
 
     @abstractmethod
     def submit(
@@ -66,7 +61,7 @@ class Workers(ABC):
         """End every task and worker. Calling it again does nothing."""
 
     def wait(self, futures: Iterable[Future[Any]]) -> None:
-        """Return when one of them is done, or after a moment."""
+        """Return as soon as one of the futures is done, or else after a moment."""
         wait(futures, POLL_SECONDS, FIRST_COMPLETED)
 
     def require(self, specs: Iterable[Spec]) -> None:  # noqa: B027
@@ -77,3 +72,66 @@ class Workers(ABC):
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+class InlineWorkers(Workers):
+    """Runs tasks in this process, for debugging and quick tests. No limit can be enforced."""
+
+    def __init__(self, jobs: int | None = None) -> None:
+        self.slots = 1
+        self.cores = resources.cores(jobs)
+        self.memory = resources.memory()
+        self._state: object = None
+
+    def share(self, state: object) -> None:
+        self._state = state
+
+    def submit(
+        self, slot: int, task: Callable[[Any], T], threads: int = 1, limit: float = math.inf
+    ) -> Future[T]:
+        future: Future[T] = Future()
+        try:
+            future.set_result(task(self._state))
+        except Exception as error:
+            future.set_exception(error)
+        return future
+
+    def kill(self, slot: int) -> None:
+        """Nothing is ever running: a task has ended by the time that `submit` returns."""
+
+    def close(self) -> None:
+        self._state = None
+
+
+class LocalWorkers(Workers):
+    """Runs tasks in one process per core, or in fewer if memory would not hold that many.
+
+    The processes start at once, so that their imports overlap whatever the caller does next.
+    """
+
+    start_up = 1.5
+
+    def __init__(self, jobs: int | None = None, data_bytes: int = 0) -> None:
+        memory = resources.memory()
+        self.cores = resources.cores(jobs)
+        room = memory // (_LIBRARY_BYTES + _COPIES_OF_THE_DATA * data_bytes)
+        self.slots = max(1, min(self.cores, room))
+        self.memory = memory // self.slots
+        self._processes = [WorkerProcess(self.memory) for _ in range(self.slots)]
+
+    def share(self, state: object) -> None:
+        packed = pack(state)
+        for process in self._processes:
+            process.share(packed)
+
+    def submit(
+        self, slot: int, task: Callable[[Any], T], threads: int = 1, limit: float = math.inf
+    ) -> Future[T]:
+        return unpacked(self._processes[slot].submit(pack(task), threads, limit))
+
+    def kill(self, slot: int) -> None:
+        self._processes[slot].kill()
+
+    def close(self) -> None:
+        for process in self._processes:
+            process.kill()

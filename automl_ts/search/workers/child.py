@@ -1,4 +1,4 @@
-"""The program that a worker process runs: requests on stdin; its id, then outcomes, on stdout."""
+"""The program of a worker process. It reads tasks on stdin, and writes outcomes on stdout."""
 
 import ctypes
 import faulthandler
@@ -17,13 +17,13 @@ from typing import Any, BinaryIO
 import psutil
 from threadpoolctl import threadpool_limits
 
-from automl_ts.search.workers.serialization import pack_outcome
+from automl_ts.search.workers.process import pack_outcome
 
 _PR_SET_PDEATHSIG = 1
 
 
 class _State:
-    """Unpacked by the first task, so that a failure to do so is that task's error."""
+    """The shared state. The first task unpacks it, so that a failure is that task's error."""
 
     def __init__(self, packed: bytes) -> None:
         self._packed = packed

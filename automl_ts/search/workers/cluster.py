@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import math
+import uuid
 from collections.abc import Callable, Coroutine, Iterable
 from concurrent.futures import Future
 from contextlib import ExitStack, suppress
@@ -12,21 +13,114 @@ from typing import Any
 from automl_ts.errors import UserError
 from automl_ts.plugin import Spec
 from automl_ts.search.workers import host
-from automl_ts.search.workers.base import T, WorkerLost, Workers
-from automl_ts.search.workers.link import LEASE_SECONDS, Link
-from automl_ts.search.workers.serialization import pack, unpacked
+from automl_ts.search.workers.base import T, Workers
+from automl_ts.search.workers.process import WorkerLost, pack, unpacked
 
 logger = logging.getLogger(__name__)
 
 CONNECT_SECONDS = 10.0
-_ROLL_CALL_SECONDS = 0.5
+_CHECK_SECONDS = 0.5
+LEASE_SECONDS = 30.0
+"""How long either end may stay silent before the other gives up on it."""
+_PARTING_SECONDS = 2.0
+# Dask copies a message many times over, and answers nothing else meanwhile.
+_PIECE_BYTES = 2**22
+
+
+class Link:
+    """The client's end of the connection to one Dask worker, on which it runs packed tasks.
+
+    All of its methods run on the Dask client's event loop.
+
+    Attributes:
+        cores, memory: what the worker has, once the link is open.
+    """
+
+    cores: int
+    memory: int
+
+    def __init__(self, client: Any, address: str) -> None:
+        self.address = address
+        self._client = client
+        self._name = f"automl-ts-{uuid.uuid4()}"
+        self._state: bytes | None = None
+        # Each call has its own connection, so a kill could otherwise overtake its task.
+        self._turn = asyncio.Lock()
+        self._lost: asyncio.Future[str] = asyncio.get_running_loop().create_future()
+
+    @property
+    def is_lost(self) -> bool:
+        return self._lost.done()
+
+    async def open(self) -> None:
+        try:
+            arrival = self._on_worker(host.arrive, self._name, LEASE_SECONDS)
+            build, self.cores, self.memory = await asyncio.wait_for(arrival, LEASE_SECONDS)
+        except Exception as error:
+            self.lose()
+            raise UserError(
+                f"The Dask worker at {self.address} cannot run {host.build()}: {error!r}"
+            ) from error
+        self._renewing = asyncio.create_task(self._renew())
+        if build != host.build():
+            await self.close()
+            raise UserError(f"The Dask worker at {self.address} has {build}, not {host.build()}.")
+
+    async def run(self, state: bytes, task: bytes, threads: int, limit: float) -> bytes:
+        async with self._turn:
+            if state is not self._state:
+                for start in range(0, len(state), _PIECE_BYTES):
+                    await self._call("receive", state[start : start + _PIECE_BYTES])
+                self._state = state
+            await self._call("begin", task, threads, limit)
+        outcome: bytes | Exception = await self._call("outcome")
+        if isinstance(outcome, Exception):
+            raise outcome
+        return outcome
+
+    async def kill(self) -> None:
+        async with self._turn:
+            with suppress(WorkerLost):
+                await self._call("kill")
+
+    async def close(self) -> None:
+        with suppress(WorkerLost):
+            await self._call("leave", timeout=_PARTING_SECONDS)
+        self.lose()
+
+    def lose(self, cause: str = "it was let go") -> None:
+        """End every call that is waiting. A host that is still there leaves with its lease."""
+        if not self.is_lost:
+            self._lost.set_result(cause)
+
+    async def _renew(self) -> None:
+        with suppress(WorkerLost):
+            while True:
+                await asyncio.wait([self._lost], timeout=LEASE_SECONDS / 6)
+                await self._call("renew", timeout=LEASE_SECONDS)
+
+    async def _call(self, method: str, *arguments: object, timeout: float | None = None) -> Any:
+        if not self.is_lost:
+            call = asyncio.create_task(self._on_worker(host.call, self._name, method, arguments))
+            await asyncio.wait([call, self._lost], timeout=timeout, return_when="FIRST_COMPLETED")
+            if call.cancel() or call.cancelled():
+                self.lose("it did not answer")
+            elif error := call.exception():
+                self.lose(type(error).__name__)
+            else:
+                return call.result()
+        raise WorkerLost(f"The Dask worker at {self.address} was lost ({self._lost.result()}).")
+
+    async def _on_worker(self, function: Callable[..., Any], *arguments: object) -> Any:
+        replies = self._client.run(function, *arguments, workers=[self.address], asynchronous=True)
+        return (await replies)[self.address]
 
 
 class DaskWorkers(Workers):
-    """A slot for each Dask worker. One that joins later takes the place of one that was lost.
+    """Runs tasks on a Dask cluster. A worker that joins later replaces one that was lost.
 
     Args:
-        scheduler: its address, or a Dask client, which is left open.
+        scheduler: the address of the scheduler, or a Dask client, which is left open.
         jobs: the most workers to use.
     """
 
@@ -41,7 +135,7 @@ class DaskWorkers(Workers):
             self._client = _client_of(scheduler, stack)
             stack.callback(self._close_links)
             self._start(self._open(jobs)).result()
-            stack.callback(self._start(self._call_the_roll()).cancel)
+            stack.callback(self._start(self._replace_lost_workers()).cancel)
             self._closing = stack.pop_all()
         self.slots = len(self._links)
         self.cores = min(link.cores for link in self._links)
@@ -52,7 +146,7 @@ class DaskWorkers(Workers):
         return [slot for slot, link in enumerate(self._links) if not link.is_lost]
 
     def threads(self, tasks: int) -> int:
-        """Every worker has cores of its own."""
+        """Return all of a worker's cores, which it shares with no other worker."""
         return self.cores
 
     def require(self, specs: Iterable[Spec]) -> None:
@@ -78,20 +172,20 @@ class DaskWorkers(Workers):
         return asyncio.run_coroutine_threadsafe(coroutine, self._client.loop.asyncio_loop)
 
     def _close_links(self) -> None:
-        # Cancelling the roll call is not enough: a reply at that very moment swallows it.
+        # Cancelling the loop that replaces workers is not enough: a reply can swallow that.
         self._is_closed = True
         self._start(_all(link.close() for link in self._links)).result()
 
     async def _open(self, jobs: int | None) -> None:
-        for _ in range(round(CONNECT_SECONDS / _ROLL_CALL_SECONDS)):
+        for _ in range(round(CONNECT_SECONDS / _CHECK_SECONDS)):
             if addresses := await self._present():
                 self._links = [Link(self._client, address) for address in addresses[:jobs]]
                 return await _all(link.open() for link in self._links)
-            await asyncio.sleep(_ROLL_CALL_SECONDS)
+            await asyncio.sleep(_CHECK_SECONDS)
         raise UserError("The Dask scheduler has no workers. Start one with: dask worker ADDRESS")
 
     async def _present(self) -> list[str]:
-        """The workers that the scheduler knows of; none if it does not answer."""
+        """Return the addresses of the scheduler's workers, or none if it does not answer."""
         try:
             threads = self._client.nthreads(asynchronous=True)
             return sorted(await asyncio.wait_for(threads, LEASE_SECONDS))
@@ -110,11 +204,11 @@ class DaskWorkers(Workers):
                     f"Install it there, or exclude {','.join(names)}."
                 )
 
-    async def _call_the_roll(self) -> None:
-        """A call to a worker that has gone would take half a minute to fail."""
+    async def _replace_lost_workers(self) -> None:
+        """Keep asking which workers are present, since a call to a lost one fails slowly."""
         refused: set[str] = set()
         while not self._is_closed:
-            await asyncio.sleep(_ROLL_CALL_SECONDS)
+            await asyncio.sleep(_CHECK_SECONDS)
             present = await self._present()
             for link in self._links:
                 if link.address not in present:

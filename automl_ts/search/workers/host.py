@@ -18,7 +18,7 @@ from automl_ts.search.workers.process import WorkerProcess
 
 
 def build() -> str:
-    """What both ends must agree on, for one to unpack the other's code and data."""
+    """Return the versions that client and worker must share to unpack each other's data."""
     python = ".".join(map(str, sys.version_info[:2]))
     return f"automl-ts {version('automl-ts')} on Python {python}"
 
@@ -49,7 +49,7 @@ class Host:
         self._expiry = asyncio.get_running_loop().call_later(self._lease, self._leave)
 
     async def receive(self, piece: bytes) -> None:
-        """Take a piece of the state for the next task, and for those after it."""
+        """Take one piece of the shared state, which the next task puts together."""
         self._pieces.append(piece)
 
     async def begin(self, task: bytes, threads: int, limit: float) -> None:
@@ -82,7 +82,7 @@ class Host:
 
 
 def lacking(_: object, *, specs: Mapping[str, bytes]) -> list[str]:
-    """A task: the names of the packed specs whose code is not here."""
+    """Return the names of the packed specs whose code this worker lacks. It runs as a task."""
     return [name for name, packed in specs.items() if not _is_here(packed)]
 
 

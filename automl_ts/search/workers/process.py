@@ -1,7 +1,9 @@
-"""One worker process that can be killed, and that a crash or a glut of memory ends alone.
+"""A worker process that can be killed, and whose crash or excess of memory harms nothing else.
 
 It is a plain subprocess. A process pool waits for ever on a worker that dies halfway through
 sending its result, and cannot be started by a daemon, which a Dask worker is.
+
+States, tasks and outcomes travel as bytes, so that only their two ends need the plugins.
 """
 
 import os
@@ -11,19 +13,83 @@ import subprocess
 import sys
 import threading
 import time
+from collections.abc import Callable
 from concurrent.futures import Future, wait
 from contextlib import suppress
+from typing import Any
 
+import cloudpickle
 import psutil
 
-from automl_ts.search.workers.base import POLL_SECONDS, TimedOut, WorkerLost
-from automl_ts.search.workers.meter import WorkMeter
-from automl_ts.search.workers.serialization import pack
+from automl_ts.errors import UserError
 
+POLL_SECONDS = 0.05
+_METER_SECONDS = 0.5
 _THREAD_VARIABLES = (
     *(f"{library}_NUM_THREADS" for library in ("OMP", "OPENBLAS", "MKL", "NUMBA")),
     "VECLIB_MAXIMUM_THREADS",
 )
+
+
+class WorkerLost(Exception):
+    """A worker ended in the middle of a task. The message says how."""
+
+
+class TimedOut(WorkerLost):
+    """A worker was ended because its task had used up its time limit."""
+
+
+def pack(value: object) -> bytes:
+    """Pickle a value for another process, with the code of any class from a script."""
+    try:
+        return bytes(cloudpickle.dumps(value))
+    except (TypeError, pickle.PicklingError) as error:
+        raise UserError(f"Something cannot be sent between processes: {error}") from error
+
+
+def pack_outcome(call: Callable[[], object]) -> bytes:
+    """Make the call, and pickle its result or its exception."""
+    try:
+        return pack((call(), None))
+    except Exception as error:
+        return pack((None, error))
+
+
+def unpacked(outcome: Future[bytes]) -> Future[Any]:
+    """Turn a future of a packed outcome into a future of its result or exception."""
+    result: Future[Any] = Future()
+
+    def unpack(_: object) -> None:
+        try:
+            value, error = pickle.loads(outcome.result())
+        except Exception as failure:
+            value, error = None, failure
+        if error is None:
+            result.set_result(value)
+        else:
+            result.set_exception(error)
+
+    outcome.add_done_callback(unpack)
+    return result
+
+
+class WorkMeter:
+    """Counts the seconds that a process has used, leaving out those it spent waiting for a core.
+
+    This tells a task that hangs from one on a busy machine. While a process computes, however
+    slowly, it is charged its processor time. While it computes nothing at all it is asleep or
+    deadlocked, and is charged the wall time.
+    """
+
+    def __init__(self, wall: float, processor: float) -> None:
+        self._wall, self._processor, self._used = wall, processor, 0.0
+
+    def read(self, wall: float, processor: float) -> float:
+        """Return the seconds used so far, given the present readings of both clocks."""
+        if (passed := wall - self._wall) >= _METER_SECONDS:
+            self._used += min(processor - self._processor, passed) or passed
+            self._wall, self._processor = wall, processor
+        return self._used
 
 
 class WorkerProcess:
@@ -41,7 +107,7 @@ class WorkerProcess:
         self._state, self._child.has_state = state, False
 
     def submit(self, task: bytes, threads: int, limit: float) -> Future[bytes]:
-        """The task's packed outcome, or `WorkerLost`."""
+        """Start a task, and return a future of its packed outcome or of `WorkerLost`."""
         if not self._child.is_alive():
             self._child.end()
             self._child = _Child(self._memory)
@@ -83,7 +149,7 @@ class _Child:
         return outcome
 
     def end(self, cause: WorkerLost | None = None) -> WorkerLost:
-        """Kill it with its descendants, and return the first cause that was known."""
+        """Kill the process and its descendants, and return the earliest known cause."""
         with self._ending:
             if self._cause is None:
                 _kill_with_descendants(self._process)

@@ -1,4 +1,4 @@
-"""The one loop that runs jobs on workers: trials, refits, importance and a study's arms."""
+"""The one loop that runs jobs on workers: trials, refits, importance and a benchmark's runs."""
 
 import math
 from collections.abc import Callable, Hashable
@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from automl_ts.errors import UserError
-from automl_ts.search.clock import Clock
-from automl_ts.search.workers.base import TimedOut, WorkerLost, Workers
+from automl_ts.search.budget import Clock
+from automl_ts.search.workers.base import Workers
+from automl_ts.search.workers.process import TimedOut, WorkerLost
 
 
 @dataclass(frozen=True)
@@ -16,10 +17,10 @@ class Job:
     """Work for one slot.
 
     Attributes:
-        tag: says what it is, to those who look at the running jobs.
-        call: is given the workers' shared state.
-        on_end: hears how it ended, and may start another job in its slot.
-        limit: the seconds of work after which it is taken to hang.
+        tag: identifies the job in `JobRunner.running`.
+        call: the function that the worker calls, with its shared state.
+        on_end: called when the job has ended. It may start another job in the same slot.
+        limit: the seconds of work after which the job is taken to hang, and is killed.
     """
 
     tag: Hashable
@@ -31,7 +32,7 @@ class Job:
 
 @dataclass(frozen=True)
 class Ended:
-    """A job's end: its `value` if it is complete, and else the `error`.
+    """How a job ended. It has a `value` if it is complete, and otherwise an `error`.
 
     Attributes:
         was_stopped: whether it was ended early, and not at its own limit.
@@ -57,7 +58,7 @@ class _Running:
 
 
 class JobRunner:
-    """Keeps track of which slot runs what."""
+    """Starts jobs in the idle slots of some workers, and reports each job's end."""
 
     def __init__(self, workers: Workers, clock: Clock) -> None:
         self._workers, self._clock = workers, clock
@@ -69,7 +70,7 @@ class JobRunner:
 
     @property
     def running(self) -> list[Hashable]:
-        """The running jobs' tags."""
+        """The tags of the jobs that are running."""
         return [running.job.tag for running in self._running.values()]
 
     def run(
@@ -81,7 +82,7 @@ class JobRunner:
     ) -> None:
         """Offer idle slots to `next_job`, until no job is left or `until` says so.
 
-        With `in_order`, jobs are heard in the order in which they started, so that their speeds
+        With `in_order`, jobs are reported in the order in which they started, so that their speeds
         decide nothing. Some may still be running at the end.
         """
         while not until():

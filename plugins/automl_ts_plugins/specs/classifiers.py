@@ -8,6 +8,7 @@ _PACKAGE = "automl_ts_plugins.heads"
 _KERNELS = ("cauchy", "gaussian", "inverse_multiquadric", "linear", "polynomial", "sigmoid")
 _SVM_WIDTH = Float(0.1, 10, log=True, when={"kernel": [k for k in _KERNELS if k != "linear"]})
 _RADIAL = {"kernel": ["cauchy", "gaussian"]}
+_TREES = Choice([96, 200])
 
 
 def _landmarks_cost(shape: Shape) -> float:
@@ -81,7 +82,7 @@ def automl_ts_classifiers() -> list[Spec]:
             "Extremely randomised trees, with sharpened probabilities",
             f"{_PACKAGE}.extra_trees:TreesClassifier",
             method=methods.extra_trees,
-            space={"features": Float(0.02, 0.3, log=True)},
+            space={"trees": _TREES, "features": Float(0.02, 0.3, log=True)},
             params={"trees": 200, "features": 0.1},
             cost=_extra_trees_cost,
             warm_up=0.8,
@@ -111,7 +112,7 @@ def automl_ts_regressors() -> list[Spec]:
             space={
                 "kernel": Choice(["linear", "cauchy", "gaussian"]),
                 "width": Float(0.3, 30, log=True, when=_RADIAL),
-                "trend": Float(1, 300, log=True, when=_RADIAL),
+                "trend": Choice([0, 1, 3, 10, 30, 100, 300], when=_RADIAL),
             },
             params={"kernel": "linear", "width": 1.0, "trend": 30.0},
             cost=_ridge_cost,
@@ -148,7 +149,11 @@ def automl_ts_regressors() -> list[Spec]:
             "Extremely randomised trees",
             f"{_PACKAGE}.extra_trees:TreesRegressor",
             method=methods.extra_trees,
-            space={"features": Float(0.02, 0.3, log=True), "leaf": Int(1, 10, log=True)},
+            space={
+                "trees": _TREES,
+                "features": Float(0.02, 0.3, log=True),
+                "leaf": Int(1, 10, log=True),
+            },
             params={"trees": 200, "features": 0.1, "leaf": 5},
             cost=_extra_trees_cost,
             warm_up=0.8,

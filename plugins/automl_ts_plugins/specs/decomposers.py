@@ -10,6 +10,7 @@ from automl_ts_plugins.specs import methods
 PACKAGE = "automl_ts_plugins.decomposers"
 WAVELETS = Choice(["db4", "haar", "db2", "sym8"])
 DOMAINS = Choice(["coefficients", "signal"])
+_TRANSFORM = {"wavelet": "db4", "level": None, "domain": "coefficients"}
 RULES = {
     "visu_union": "stand out of the noise in any case",
     "visu_intersection": "stand out of the noise in every case",
@@ -75,6 +76,7 @@ SPECTRUM = Spec(
     f"{PACKAGE}.spectrum:Spectrum",
     method=methods.spectrum,
     space={"scale": Choice(["linear", "root", "log"])},
+    params={"scale": "linear"},
     min_length=4,
     cost=_per_value(20),
     output=lambda shape, params: replace(shape, length=shape.length // 2 + 1),
@@ -91,9 +93,9 @@ CHEMOMETRIC = Spec(
         "scatter": Choice(["snv", "msc", "none"]),
         "baseline": Choice(["none", "quadratic", "envelope"]),
         "derivative": Int(0, 2),
-        "window": Choice([5, 11, 21, 41]),
+        "window": Choice([1, 5, 11, 21, 31, 41]),
     },
-    params={"baseline": "none"},
+    params={"scatter": "snv", "baseline": "none", "derivative": 1, "window": 11},
     min_length=3,
     cost=_chemometric_cost,
     warm_up=0.1,
@@ -110,10 +112,10 @@ DWT = Spec(
     space={
         "wavelet": WAVELETS,
         "domain": DOMAINS,
-        "level": Int(1, 4, when={"domain": ["coefficients"]}),
-        "drop": Int(1, 3, when={"domain": ["signal"]}),
+        "level": Choice([None, 1, 2, 3, 4]),
+        "drop": Int(0, 3),
     },
-    params={"wavelet": "db4", "level": None, "domain": "coefficients"},
+    params={**_TRANSFORM, "drop": 0},
     min_length=2,
     cost=_per_value(20),
     output=_wavelet_output,
@@ -143,7 +145,7 @@ MCWT = Spec(
         "wavelet": WAVELETS,
         "domain": DOMAINS,
     },
-    params=DWT.params,
+    params={**_TRANSFORM, "rule": "msvet", "shrinkage": "hard"},
     tasks=TASKS,
     min_length=2,
     cost=_per_value(90),

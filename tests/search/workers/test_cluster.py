@@ -18,8 +18,8 @@ from distributed import Client
 from automl_ts import AutoClassifier, UserError
 from automl_ts.plugin import Spec
 from automl_ts.search.workers import WorkerLost, cluster, host
-from automl_ts.search.workers.base import TimedOut
 from automl_ts.search.workers.cluster import DaskWorkers
+from automl_ts.search.workers.process import TimedOut
 from tests.faults import faulty
 from tests.faults.harness import (
     PATIENCE,
