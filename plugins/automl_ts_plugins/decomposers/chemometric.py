@@ -68,7 +68,8 @@ class Chemometric(SeriesTransformer):
         baseline: subtract a "linear" or "quadratic" trend, a quartic "envelope" that runs under
             the peaks, or "none".
         derivative: of the Savitzky-Golay filter, per point. 0 only smooths.
-        window: the filter's odd width, cut to fit short series. 1 turns it off.
+        window: the filter's odd width, cut to fit short series. 1 turns smoothing off, so that a
+            derivative is taken from the nearest points alone.
         reference_: the mean training series under "msc", as (channels, time); otherwise None.
     """
 
@@ -84,7 +85,7 @@ class Chemometric(SeriesTransformer):
         check_choice("scatter", self.scatter, ("none", "snv", "msc"))
         check_choice("baseline", self.baseline, ("none", *BASELINES))
         check_count("derivative", self.derivative, least=0)
-        check_count("window", self.window, least=self.derivative + 1)
+        check_count("window", self.window, least=1 if self.window == 1 else self.derivative + 1)
         if self.window % 2 == 0:
             raise ValueError(f"window must be odd, not {self.window}.")
         if self.filter_window() <= self.derivative:
@@ -106,7 +107,8 @@ class Chemometric(SeriesTransformer):
     def filter_window(self) -> int:
         """The width in use."""
         length: int = self.shape_[1]
-        return min(self.window, length - 1 + length % 2)
+        narrowest = (self.derivative + 1) | 1  # The least odd number above the derivative.
+        return min(max(self.window, narrowest), length - 1 + length % 2)
 
     def filter_degree(self) -> int:
         return min(max(2, self.derivative), self.filter_window() - 1)

@@ -56,3 +56,9 @@ def test_the_envelope_runs_under_the_peaks():
 
 def test_what_rounding_leaves_of_a_baseline_is_not_blown_up():
     assert not only(scatter="snv", baseline="linear").fit_transform([0.1 * T + 7]).any()
+
+
+def test_without_smoothing_a_derivative_is_the_central_difference():
+    series = np.random.default_rng(0).normal(size=12)
+    out = only(derivative=1, window=1).fit_transform([series])
+    np.testing.assert_allclose(out[0, 0, 1:-1], (series[2:] - series[:-2]) / 2, atol=1e-6)
