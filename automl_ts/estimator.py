@@ -19,10 +19,10 @@ from automl_ts.cli.display import ProgressDisplay
 from automl_ts.data import Dataset, Stream, as_dataset
 from automl_ts.data.objects import in_case_order
 from automl_ts.errors import ConcernWarning, UserError
+from automl_ts.launch import fit
 from automl_ts.plugin.registry import Registry
 from automl_ts.report.page import render_card
 from automl_ts.run.concerns import concerns
-from automl_ts.run.launch import fit
 from automl_ts.run.reporting import with_importance
 from automl_ts.run.result import Band
 from automl_ts.run.search_table import settings_for

@@ -5,7 +5,7 @@ import pytest
 
 from automl_ts.data import as_dataset
 from automl_ts.errors import NoticeWarning
-from automl_ts.run.launch import fit
+from automl_ts.launch import fit
 from automl_ts.run.settings import Settings
 from automl_ts.search.scope import Scope
 

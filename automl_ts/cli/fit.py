@@ -51,9 +51,9 @@ def fit(
         ) as workers,
         clock.stopping_on(signal.SIGINT, signal.SIGTERM),
     ):
+        from automl_ts import launch
         from automl_ts.cli.display import ProgressDisplay
         from automl_ts.cli.printing import print_result
-        from automl_ts.run import launch
 
         validation: Dataset | Path | float | None = (
             None if cognition is None else _share_or_path(cognition)

@@ -13,13 +13,13 @@ from automl_ts.errors import NoticeWarning, UserError
 from automl_ts.experiment.ablation import ablate
 from automl_ts.experiment.splitting import Parts
 from automl_ts.experiment.study_file import Arm
+from automl_ts.launch import fit
 from automl_ts.model import Model
 from automl_ts.pipeline.fitter import Fitter
 from automl_ts.pipeline.problem import Problem, task_for
 from automl_ts.plugin.catalog import Catalog
 from automl_ts.plugin.provenance import provenance_of
 from automl_ts.plugin.registry import Registry
-from automl_ts.run.launch import fit
 from automl_ts.run.settings import Settings
 from automl_ts.search.members import assemble
 from automl_ts.validation import Scores

@@ -13,6 +13,7 @@ from typing import Any, Self
 import numpy as np
 from filelock import FileLock, Timeout
 
+from automl_ts.arrays import Array
 from automl_ts.atomic import FileInUse, replacing, write_text
 from automl_ts.data import csv_text, for_excel, load_dataset, save_dataset
 from automl_ts.errors import UserError
@@ -20,21 +21,19 @@ from automl_ts.model import Model
 from automl_ts.pipeline.problem import Problem
 from automl_ts.plugin.registry import Registry
 from automl_ts.run.database import Database
-from automl_ts.run.identity import identity_of, upgraded
-from automl_ts.run.result import Result
-from automl_ts.run.settings import Settings
-from automl_ts.run.splits_file import StoredSplits
-from automl_ts.run.summary import findings_in, importance_in, summary
+from automl_ts.run.identity import identity_of
+from automl_ts.run.migration import FORMAT, migrate_folds, migrate_identity, migrate_outputs
+from automl_ts.run.result import Findings, Result
+from automl_ts.run.summary import summary
 from automl_ts.search.journal import from_optuna, to_optuna
 from automl_ts.search.space import Space
 from automl_ts.search.trial import Trial
 from automl_ts.streams.model import LogModel, load
 from automl_ts.streams.sample import Sample
-from automl_ts.validation import metric_for
+from automl_ts.validation import Dependence, Fold, Splits, Task, metric_for
 
 logger = logging.getLogger(__name__)
 
-FORMAT = 2
 _LEAST_FREE_BYTES = 2**24
 _FIT_AGAIN = "The fit command that made the run writes it again."
 _START_AGAIN = "Restore it from a copy, or fit into another folder."
@@ -62,6 +61,7 @@ class RunFolder:
 
     @classmethod
     def finished(cls, path: Path) -> Self:
+        """Return the folder at this path, or raise a `UserError` if it holds no finished run."""
         if not (folder := cls(path)).summary.exists():
             raise UserError(
                 f"{path} holds no finished run. Make one with: automl-ts fit FILE --out RUN"
@@ -94,16 +94,16 @@ class RunFolder:
         self._lock.release()
 
     def claim(self, problem: Problem, asked: Any, log: Sample | None = None) -> Problem:
-        """Begin this run here, or make sure that it is the one here. Returns it, with its folds.
+        """Begin a run of this problem here, or check that it is the run that was begun here.
 
-        `asked` is the user's cv or cognition share.
+        `asked` is the user's cv or cognition share. The problem is returned on the run's folds.
         """
         stored = self.state.get("identity", {})
         is_begun = bool(stored) and (self._splits.exists() or bool(self.database.trials()))
-        resumed = self._stored_splits().applied_to(problem) if is_begun else problem
+        resumed = replace(problem, **self._read_folds()) if is_begun else problem
         identity = identity_of(problem, resumed, asked)
         if is_begun and "groups" not in stored:
-            stored = upgraded(stored, identity, load_dataset(self._data), problem.data)
+            stored = migrate_identity(stored, identity, load_dataset(self._data), problem.data)
         if is_begun and (differing := [k for k, v in stored.items() if identity[k] != v]):
             raise UserError(
                 f"{self.path} holds a run that differs from this one in its "
@@ -120,21 +120,21 @@ class RunFolder:
             if log:
                 write_text(self._sample, log.model_dump_json())
             save_dataset(problem.data, self._data)
-            StoredSplits(problem.dependence, problem.splits).write(self._splits)
+            self._write_folds(problem)
         return resumed
 
     def trials(self) -> list[Trial]:
         """The trials so far, outdated ones included."""
-        splits = self._stored_splits()
+        scored = self._read_folds()["splits"].scored
         trials = [from_optuna(frozen) for frozen in self.database.trials()]
         for place, trial in enumerate(trials):
             if trial.is_selectable:
                 with _reading(path := self._outputs_path(trial.number), _START_AGAIN):
                     stored = np.load(path)
-                    if stored.shape[-2] != len(splits.splits.scored):
+                    if stored.shape[-2] != len(scored):
                         raise ValueError("it holds another number of cases")
                 outputs, perturbed = stored if stored.ndim == 3 else (stored, None)
-                outputs = outputs if trial.code else splits.undo(outputs)
+                outputs = outputs if trial.code else migrate_outputs(outputs, self._fold_arrays())
                 trials[place] = replace(trial, outputs=outputs, perturbed=perturbed)
         return trials
 
@@ -154,37 +154,37 @@ class RunFolder:
         self.database.add(to_optuna(trial, space))
 
     def save_model(self, model: Model) -> None:
+        """Write the model, and note its checksum."""
         model.save(self.model)
         self.update(model=self._model_digest())
 
     def load_model(self, registry: Registry) -> Model:
-        """This run's own model. One that was saved here from elsewhere is not."""
+        """Return this run's own model, and refuse one that was saved here from elsewhere."""
         model, digest = load(self.model, registry), self.state.get("model")
         if digest and digest != self._model_digest():
             raise UserError(f"{self.model} is not the model of this run. {_FIT_AGAIN}")
         return model
 
     def result(self, model: Model) -> Result:
-        """The finished run whose model this is."""
-        data, stored, task = load_dataset(self._data), self._stored_splits(), model.task
-        trials = tuple(trial for trial in self.trials() if trial.outcome != "outdated")
+        """Return the finished run whose model this is."""
+        data, task, folds = load_dataset(self._data), model.task, self._read_folds()
+        findings = self.findings(task)
+        settings = replace(findings.settings, device="auto")
         log = self._stored_sample() if isinstance(model, LogModel) else None
-        with _reading(self.summary, _FIT_AGAIN):
-            found = json.loads(self.summary.read_bytes())
-            settings = replace(Settings.from_json(found["settings"]), device="auto")
-            if log:
-                problem = log.problem(data, task, settings.metric, stored.splits, settings.seed)
-            else:
-                y, weights = task.encode(np.asarray(data.labels)), np.ones(len(data))
-                metric = metric_for(task, settings.metric, y, weights)
-                problem = Problem(
-                    data, task, metric, y, stored.dependence, stored.splits, settings.seed, weights
-                )
-            return Result(problem, settings, model, trials, log=log, **findings_in(found, task))
+        if log:
+            problem = log.problem(data, task, settings.metric, folds["splits"], settings.seed)
+        else:
+            y, weights = task.encode(np.asarray(data.labels)), np.ones(len(data))
+            metric = metric_for(task, settings.metric, y, weights)
+            problem = Problem(data, task, metric, y, seed=settings.seed, weights=weights, **folds)
+        trials = tuple(trial for trial in self.trials() if trial.outcome != "outdated")
+        known = vars(findings) | {"settings": settings}
+        return Result(problem=problem, model=model, trials=trials, log=log, **known)
 
-    def importance(self) -> dict[str, Any]:
+    def findings(self, task: Task) -> Findings:
+        """Return what summary.json says about this run of that task."""
         with _reading(self.summary, _FIT_AGAIN):
-            return importance_in(json.loads(self.summary.read_bytes()))
+            return Findings.from_json(json.loads(self.summary.read_bytes()), task)
 
     def write(self, result: Result) -> None:
         """Write the summary and the leaderboard."""
@@ -197,6 +197,7 @@ class RunFolder:
         write_text(self.summary, json.dumps(summary(result), indent=2, ensure_ascii=False) + "\n")
 
     def update(self, **state: Any) -> None:
+        """Change these keys of run.json."""
         self.state |= state
         write_text(self._state, json.dumps(self.state, indent=2) + "\n")
 
@@ -219,9 +220,36 @@ class RunFolder:
         with self.model.open("rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest()
 
-    def _stored_splits(self) -> StoredSplits:
+    def _write_folds(self, problem: Problem) -> None:
+        dependence, splits, cases = problem.dependence, problem.splits, np.arange(len(problem.y))
+        sides = [[np.isin(cases, rows) for rows in fold] for fold in splits.folds]
+        with replacing(self._splits) as draft:
+            np.savez_compressed(
+                draft,
+                groups=dependence.groups,
+                jumps=dependence.jumps,
+                findings=np.array(dependence.findings, dtype=str),
+                sides=np.array(sides, dtype=bool),
+                fitted=splits.fitted,
+                scheme=splits.scheme,
+                reason=splits.reason,
+            )
+
+    def _read_folds(self) -> dict[str, Any]:
+        """Return the fields of the `Problem` that folds.npz keeps."""
         with _reading(self._splits, _START_AGAIN):
-            return StoredSplits.read(self._splits)
+            stored = migrate_folds(self._fold_arrays())
+            folds = tuple(Fold(*map(np.flatnonzero, sides)) for sides in stored["sides"])
+            scheme, reason = str(stored["scheme"]), str(stored["reason"])
+            findings = tuple(stored["findings"].tolist())
+            return {
+                "dependence": Dependence(stored["groups"], stored["jumps"], findings),
+                "splits": Splits(folds, stored["fitted"], scheme, reason),
+            }
+
+    def _fold_arrays(self) -> dict[str, Array]:
+        with self._splits.open("rb") as file, np.load(file) as stored:
+            return dict(stored)
 
     def _stored_sample(self) -> Sample:
         with _reading(self._sample, _START_AGAIN):

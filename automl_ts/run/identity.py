@@ -1,7 +1,7 @@
 """What makes two commands one run. Only what the user gave counts, never what was inferred."""
 
 import hashlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from numbers import Real
 from typing import Any
 
@@ -14,14 +14,20 @@ from automl_ts.plugin.splits import merge_groups
 
 
 def identity_of(problem: Problem, resumed: Problem, asked: Any) -> dict[str, Any]:
-    """`resumed` is the problem on its run's own folds. `asked` is a cv or a cognition share."""
+    """Return what must be equal for a command to resume a run.
+
+    Args:
+        problem: the problem as this command poses it.
+        resumed: that problem on the groups and folds that the run began with.
+        asked: the user's `cv`, or share of cognition cases.
+    """
     splits, data = problem.splits, problem.data
     if not isinstance(asked, Real | str | None):
         asked = _digest(fold.held_out for fold in splits.folds)
     return {
         "data": resumed.fingerprint(),
         "axis": hashlib.sha256(repr((data.channels, data.axis.tolist())).encode()).hexdigest(),
-        "groups": "none" if data.roles.ungrouped else _digest([_declared(data)]),
+        "groups": "none" if data.roles.ungrouped else _digest([declared_groups(data)]),
         "validation": "cognition" if splits.is_cognition else "folds",
         "folds": "default" if asked is None else str(asked),
         "metric": problem.metric.name,
@@ -30,21 +36,8 @@ def identity_of(problem: Problem, resumed: Problem, asked: Any) -> dict[str, Any
     }
 
 
-def upgraded(
-    stored: Mapping[str, Any], identity: Mapping[str, Any], then: Dataset, now: Dataset
-) -> dict[str, Any]:
-    """The identity of a run of format 1, whose groups the reader may since have joined."""
-    if len(then) != len(now):
-        return dict(stored)
-    columns = [(data.roles.group or "").split(",")[0] for data in (then, now)]
-    is_joined = np.array_equal(merge_groups(_declared(then), _declared(now)), _declared(now))
-    return dict(stored) | {
-        "groups": identity["groups"] if is_joined and columns[0] == columns[1] else None,
-        "folds": identity["folds"] if stored["validation"] == "cognition" else "default",
-    }
-
-
-def _declared(data: Dataset) -> Ints:
+def declared_groups(data: Dataset) -> Ints:
+    """Return a number for each case's group as the user gave it. By default each has its own."""
     return np.arange(len(data)) if data.groups is None else merge_groups(data.groups)
 
 

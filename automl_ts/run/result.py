@@ -5,7 +5,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from importlib.metadata import version
 from platform import python_version
-from typing import Any, Self
+from typing import Annotated, Any, TypeAlias
+
+from pydantic import PlainSerializer, PlainValidator, TypeAdapter
 
 from automl_ts.arrays import Floats
 from automl_ts.data import Description, describe
@@ -18,10 +20,17 @@ from automl_ts.streams.model import LogModel
 from automl_ts.streams.sample import Sample
 from automl_ts.streams.tuning import smoother
 from automl_ts.streams.windowing import Windowing
-from automl_ts.validation import METRICS, Metric, Scores
+from automl_ts.validation import METRICS, Metric, Scores, Task
 from automl_ts.validation.estimate import Estimate
 
 _LIBRARIES = ("automl-ts", "numba", "numpy", "optuna", "pywavelets", "scikit-learn", "torch")
+
+StoredScores: TypeAlias = Annotated[
+    Scores,
+    PlainSerializer(lambda scores: scores.to_json()),
+    PlainValidator(lambda stored, reading: reading.context.scores_type(**stored)),
+]
+"""Scores, which are read back as the type that their task gives."""
 
 
 @dataclass(frozen=True)
@@ -58,7 +67,7 @@ class Shared:
     cases: int
     groups: Sequence[str]
     twins: Sequence[str]
-    rest: Scores | None
+    rest: StoredScores | None
 
 
 @dataclass(frozen=True)
@@ -97,10 +106,6 @@ class OperatingPoint:
     recall: Estimate
     precision: Estimate
 
-    @classmethod
-    def from_json(cls, found: Mapping[str, Any]) -> Self:
-        return cls(**{**found, **{key: Estimate(**found[key]) for key in ("recall", "precision")}})
-
     def __str__(self) -> str:
         recall, precision = (
             f"{one.value:.3f} (95% interval {one.low:.3f} to {one.high:.3f})"
@@ -112,45 +117,75 @@ class OperatingPoint:
         )
 
 
-@dataclass(frozen=True, eq=False)
-class Result:
-    """A run's model, with the evidence for it.
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Findings:
+    """The part of a result that only summary.json keeps. Each field is a key of that file.
 
     Attributes:
-        unreached: the portfolio's strong recipes, if most of them never ran.
-        skipped: each component that completed no trial, with the reason.
-        refit_errors: each chosen recipe that could not be refitted, with the cause.
+        settings: the options of the run.
         stopped: why the search ended, as a clause that follows "because".
         seconds: the run's age, over all the commands that have worked on it.
-        estimate: None if nothing could be validated.
+        versions: the versions of Python, the libraries and the plugins.
+        estimate: the expected performance on new cases; None if nothing could be validated.
+        operating_point: the threshold and what to expect of it, if a recall was asked for.
+        skipped: each component that completed no trial, with the reason.
+        unreached: the portfolio's strong recipes, if most of them never ran.
+        refit_errors: each chosen recipe that could not be refitted, with the cause.
         importance: the bands that matter, largest first; None if they were not measured.
         importance_curve: every window that was measured, along each leading channel.
-        channel_importance: each of several channels, whole, the largest first.
-        operating_point: None unless a recall was asked for.
-        tolerance: of small perturbations; None unless every member was measured.
-        extent: of those measurements; None if none was begun, and in a run of format 1.
+        channel_importance: the importance of each whole channel, the largest first.
+        tolerance: the scores under small perturbations; None unless every member was measured.
+        extent: how far those measurements went; None if none was begun.
+        test: the scores on the test cases, if there were any.
+        test_shared: the test cases that are not independent of training, if there are any.
+    """
+
+    settings: Settings
+    stopped: str
+    seconds: Annotated[float, PlainSerializer(lambda seconds: round(seconds, 2))]
+    versions: Mapping[str, str]
+    estimate: Estimate | None
+    operating_point: OperatingPoint | None = None
+    skipped: Mapping[str, str]
+    unreached: tuple[str, ...] = ()
+    refit_errors: Mapping[str, str]
+    importance: tuple[Band, ...] | None = None
+    importance_curve: tuple[Band, ...] = ()
+    channel_importance: tuple[Band, ...] = ()
+    tolerance: Tolerance | None = None
+    extent: Extent | None = None
+    test: StoredScores | None = None
+    test_shared: Shared | None = None
+
+    def to_json(self) -> dict[str, Any]:
+        """Return the findings as plain data. The keys about a test are absent if there was none."""
+        absent = {"settings", *(key for key in ("test", "test_shared") if not getattr(self, key))}
+        plain = _FINDINGS.dump_python(self, mode="json", exclude=absent)
+        return {**plain, "settings": self.settings.to_json()}
+
+    @staticmethod
+    def from_json(stored: Mapping[str, Any], task: Task) -> "Findings":
+        """Read the findings of a run of this task. Keys that are not fields are passed over."""
+        return _FINDINGS.validate_python(stored, context=task)
+
+
+_FINDINGS = TypeAdapter(Findings)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Result(Findings):
+    """A finished run: its model, with the `Findings` about it and the evidence for them.
+
+    Attributes:
+        problem: the cases, the task, the metric and the splits.
+        model: the fitted model.
+        trials: every trial, in the order in which they ended.
         log: how the problem's cases were cut from a log; None if they are whole cases.
     """
 
     problem: Problem
-    settings: Settings
     model: Model
     trials: tuple[Trial, ...]
-    unreached: Sequence[str]
-    skipped: Mapping[str, str]
-    refit_errors: Mapping[str, str]
-    stopped: str
-    seconds: float
-    versions: Mapping[str, str]
-    estimate: Estimate | None
-    importance: tuple[Band, ...] | None = None
-    importance_curve: tuple[Band, ...] = ()
-    channel_importance: tuple[Band, ...] = ()
-    test: Scores | None = None
-    test_shared: Shared | None = None
-    operating_point: OperatingPoint | None = None
-    tolerance: Tolerance | None = None
-    extent: Extent | None = None
     log: Sample | None = None
 
     @cached_property
@@ -169,7 +204,7 @@ class Result:
 
     @property
     def is_measured(self) -> bool:
-        """Whether it has its importance. Format 1 kept bands alone, by another measure."""
+        """Whether the importance of windows or of channels has been measured."""
         return bool(self.importance_curve or self.channel_importance)
 
     @property
@@ -178,7 +213,7 @@ class Result:
         return self.extent is not None and not self.extent.was_hurried
 
     def leaderboard(self) -> list[dict[str, Any]]:
-        """A row per trial, the best first. `weight` is its share of the model.
+        """Return a row for each trial, the best first. `weight` is its share of the model.
 
         After `error` comes each choice and parameter, which is None where it was not active.
         """
@@ -202,18 +237,19 @@ class Result:
         ]
 
     def unscored_classes(self) -> list[str]:
-        """Classes with too few cases or groups to hold one out. The model still predicts them."""
+        """Return the classes with too few cases or groups to hold one out."""
         scored = set(self.problem.y[self.problem.splits.scored].tolist())
         return [str(name) for code, name in enumerate(self.model.classes) if code not in scored]
 
     def skipped_by_reason(self) -> dict[str, list[str]]:
+        """Return the components that completed no trial, grouped by the reason."""
         names: dict[str, list[str]] = {}
         for name, reason in self.skipped.items():
             names.setdefault(reason, []).append(name)
         return names
 
     def failures(self) -> list[dict[str, str]]:
-        """Each trial or refit that went wrong, with its cause."""
+        """Return each trial or refit that went wrong, with its cause."""
         failed = [t for t in self.trials if t.outcome in ("failed", "timed_out")]
         return [{"recipe": str(t.recipe), "error": str(t.error)} for t in failed] + [
             {"recipe": recipe, "error": f"In the refit: {error}"}
@@ -222,6 +258,6 @@ class Result:
 
 
 def versions(components: Iterable[Provenance]) -> dict[str, str]:
-    """Of Python, the libraries, and the plugins that provide these components."""
+    """Return the versions of Python, the libraries, and the plugins of these components."""
     plugins = {source.plugin: source.version for source in components if source.version}
     return {"python": python_version()} | {name: version(name) for name in _LIBRARIES} | plugins

@@ -20,10 +20,10 @@ from sklearn.decomposition import PCA
 from automl_ts import Model, read
 from automl_ts.arrays import Floats, Ints
 from automl_ts.data import Dataset, as_dataset
+from automl_ts.launch import fit
 from automl_ts.model.novelty.learning import learn
 from automl_ts.model.novelty.spectra import SpectraProfile
 from automl_ts.pipeline.problem import Problem
-from automl_ts.run.launch import fit
 from automl_ts.run.settings import Settings
 from automl_ts.search.scope import Scope
 from automl_ts.validation import hold_out, subsample

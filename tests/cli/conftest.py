@@ -4,8 +4,8 @@ import sys
 
 import pytest
 
+from automl_ts import launch
 from automl_ts.cli import main
-from automl_ts.run import launch
 from automl_ts.search import workers
 
 

@@ -6,9 +6,9 @@ import pytest
 from automl_ts import resources
 from automl_ts.data import as_dataset
 from automl_ts.errors import UserError
+from automl_ts.launch import fit
 from automl_ts.pipeline.recipe import Recipe
 from automl_ts.plugin import hookimpl
-from automl_ts.run.launch import fit
 from automl_ts.run.settings import Settings
 from automl_ts.run.summary import summary as summary_of
 from automl_ts.search import loop

@@ -10,6 +10,7 @@ from sklearn.metrics import confusion_matrix, roc_auc_score, root_mean_squared_e
 
 from automl_ts import AutoClassifier, UserError, export_run, read
 from automl_ts.data import as_dataset
+from automl_ts.launch import fit
 from automl_ts.plugin import Spec
 from automl_ts.plugin.registry import Registry
 from automl_ts.report import plots
@@ -17,7 +18,6 @@ from automl_ts.report.export import writing
 from automl_ts.report.export.methods import methods
 from automl_ts.report.export.tables import tables
 from automl_ts.report.importance import bands
-from automl_ts.run.launch import fit
 from automl_ts.run.reporting import with_importance
 from automl_ts.run.search_table import settings_for
 from automl_ts.streams import anchors

@@ -13,8 +13,8 @@ from automl_ts import UserError, load, read
 from automl_ts.experiment.runner import run_study
 from automl_ts.experiment.splitting import fingerprint
 from automl_ts.experiment.study_file import DataTable, SplitSizes
+from automl_ts.launch import fit
 from automl_ts.plugin import Spec
-from automl_ts.run.launch import fit
 from automl_ts.run.reporting import report
 from automl_ts.run.settings import Settings
 from automl_ts.search.scope import Scope

@@ -9,10 +9,10 @@ from sklearn.model_selection import RepeatedStratifiedKFold
 from automl_ts import AutoClassifier, ConcernWarning, UserError, load, read
 from automl_ts.cli.printing import print_findings
 from automl_ts.data import as_dataset
+from automl_ts.launch import fit
 from automl_ts.pipeline.problem import Problem
 from automl_ts.run.concerns import concerns
 from automl_ts.run.folder import RunFolder
-from automl_ts.run.launch import fit
 from automl_ts.run.search_table import settings_for
 from automl_ts.run.settings import Settings
 from automl_ts.search.scope import Scope

@@ -3,11 +3,11 @@
 import numpy as np
 import pytest
 
+from automl_ts.launch import fit
 from automl_ts.plugin import Float, Spec, hookimpl
 from automl_ts.plugin.bases import FeatureClassifier
 from automl_ts.plugin.registry import Registry
 from automl_ts.run.concerns import concerns
-from automl_ts.run.launch import fit
 from automl_ts.run.settings import Settings
 from automl_ts.search.scope import Scope
 from tests.curves import bump_data

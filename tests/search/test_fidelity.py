@@ -8,13 +8,13 @@ import numpy as np
 import optuna
 import pytest
 
+from automl_ts.launch import fit
 from automl_ts.pipeline.fitter import Fitter
 from automl_ts.pipeline.problem import Problem
 from automl_ts.pipeline.recipe import Step
 from automl_ts.plugin import Choice, Effort, Float, Spec
 from automl_ts.plugin.bases import FeatureClassifier, SeriesTransformer
 from automl_ts.plugin.registry import Registry
-from automl_ts.run.launch import fit
 from automl_ts.run.search_table import settings_for
 from automl_ts.run.settings import Settings
 from automl_ts.search import jobs

@@ -1,12 +1,12 @@
 import numpy as np
 
 from automl_ts.data import as_dataset
+from automl_ts.launch import fit
 from automl_ts.pipeline.fitter import Fitter
 from automl_ts.pipeline.perturbations import OF_SPECTRA, at_random
 from automl_ts.pipeline.problem import Problem
 from automl_ts.plugin.registry import Registry
 from automl_ts.run.folder import RunFolder
-from automl_ts.run.launch import fit
 from automl_ts.run.settings import Settings
 from automl_ts.search.robustness import without_fragile
 from automl_ts.search.scope import Scope

@@ -1,10 +1,10 @@
 from dataclasses import replace
 
 from automl_ts.errors import ComponentError
+from automl_ts.launch import fit
 from automl_ts.pipeline.fitter import Fitter
 from automl_ts.plugin import Effort, Int, Spec
 from automl_ts.plugin.registry import Registry
-from automl_ts.run.launch import fit
 from automl_ts.run.settings import Settings
 from automl_ts.search import loop
 from automl_ts.search.costs import Costs

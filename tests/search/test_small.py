@@ -5,12 +5,12 @@ import pytest
 
 from automl_ts import UserError
 from automl_ts.cli.printing import print_findings
+from automl_ts.launch import fit
 from automl_ts.pipeline.problem import Problem
 from automl_ts.plugin.protocols import Locatable
 from automl_ts.plugin.registry import Registry
 from automl_ts.report import charts, kept, repeating
 from automl_ts.report.page import render
-from automl_ts.run.launch import fit
 from automl_ts.run.search_table import settings_for
 from automl_ts.search.plan import recipes_in
 from automl_ts.search.sampler import Sampler

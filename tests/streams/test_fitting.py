@@ -9,8 +9,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 from automl_ts import AutoClassifier, AutoRegressor, UserError, load, read
+from automl_ts.launch import fit
 from automl_ts.run.concerns import concerns
-from automl_ts.run.launch import fit
 from automl_ts.run.reporting import report
 from automl_ts.run.search_table import settings_for
 from automl_ts.run.settings import Settings

@@ -7,10 +7,10 @@ import pytest
 
 from automl_ts import UserError, load
 from automl_ts.data import as_dataset
+from automl_ts.launch import fit
 from automl_ts.nn import weights_of
 from automl_ts.plugin import Int, Spec, hookimpl
 from automl_ts.plugin.registry import Registry
-from automl_ts.run.launch import fit
 from automl_ts.run.settings import Settings
 from automl_ts.search.costs import Costs
 from automl_ts.search.scope import Scope

@@ -1,0 +1,60 @@
+"""Translates what older run folders hold into today's format, as each file is read.
+
+The files themselves stay as they are, until the run writes them again.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from automl_ts.arrays import Array, Floats
+from automl_ts.data import Dataset
+from automl_ts.plugin.splits import merge_groups
+from automl_ts.run.identity import declared_groups
+from automl_ts.validation import Decision, Splits
+from automl_ts.validation.splits import cognition_splits
+
+FORMAT = 3
+
+
+def migrate_folds(stored: Mapping[str, Array]) -> Mapping[str, Any]:
+    """Return the arrays of folds.npz. Format 1 kept one fold number for each case."""
+    if "of_case" not in stored:
+        return stored
+    reason, cases = "These are the splits that the run began with.", len(stored["groups"])
+    splits = Splits.of_numbers(stored["of_case"], stored["kind"].item(), reason)
+    splits = cognition_splits(*splits.folds) if splits.is_cognition else splits
+    return {
+        "groups": stored["groups"],
+        "jumps": np.zeros(cases),
+        "findings": np.array(["unchecked"]),
+        "sides": [[np.isin(np.arange(cases), rows) for rows in fold] for fold in splits.folds],
+        "fitted": splits.fitted,
+        "scheme": splits.scheme,
+        "reason": splits.reason,
+    }
+
+
+def migrate_outputs(outputs: Floats, folds: Mapping[str, Array]) -> Floats:
+    """Return a format 1 trial's held-out outputs without the class weights that it had applied."""
+    weights = folds.get("tilt", np.ones(1))
+    return Decision(tuple((1 / weights).tolist()))(outputs) if np.ptp(weights) else outputs
+
+
+def migrate_identity(
+    stored: Mapping[str, Any], identity: Mapping[str, Any], then: Dataset, now: Dataset
+) -> dict[str, Any]:
+    """Return the identity of a run of format 1, which named neither its groups nor its folds.
+
+    The groups count as the same if today's reading only joins some of those that the run had.
+    """
+    if len(then) != len(now):
+        return dict(stored)
+    columns = [(data.roles.group or "").split(",")[0] for data in (then, now)]
+    groups = declared_groups(now)
+    is_joined = np.array_equal(merge_groups(declared_groups(then), groups), groups)
+    return dict(stored) | {
+        "groups": identity["groups"] if is_joined and columns[0] == columns[1] else None,
+        "folds": identity["folds"] if stored["validation"] == "cognition" else "default",
+    }

@@ -1,0 +1,53 @@
+"""Turns the user's data and options into the problem that a run solves."""
+
+from automl_ts.data import Dataset, Schema, Stream
+from automl_ts.errors import UserError
+from automl_ts.pipeline.problem import Problem
+from automl_ts.run.settings import Settings
+from automl_ts.streams.sample import Sample, sample_log
+from automl_ts.validation.scoring import check_suits
+
+
+def pose_problem(
+    data: Dataset | Stream,
+    settings: Settings,
+    cognition: Dataset | float | None = None,
+    test: Dataset | Stream | None = None,
+) -> tuple[Problem, Sample | None]:
+    """Return the problem, and how its cases were cut if the data is a log.
+
+    Whatever could not be done after the search, such as scoring on `test`, is refused here.
+    """
+    metric, seed, cv, log = settings.scorer or settings.metric, settings.seed, settings.cv, None
+    if isinstance(data, Dataset):
+        problem = Problem.of(data, metric=metric, seed=seed, cv=cv, cognition=cognition)
+    elif cognition is None:
+        problem, log = sample_log(
+            data, window=settings.window, step=settings.step, metric=metric, cv=cv, seed=seed
+        )
+    else:
+        raise UserError(
+            "A log takes no cognition set: it is validated by subject, recording or time. To "
+            "score the model on another log, use --test."
+        )
+    check_suits(problem.task, problem.metric.name)
+    if test is not None:
+        schema = Schema.of(problem.data)
+        if (schema.read_stream(test).targets if log else schema.conform(test).labels) is None:
+            raise UserError(
+                "The test data has no labels of its own, and no label table gives them under ids "
+                "that training lacks. Fit without it, then use: automl-ts evaluate --labels"
+            )
+    return problem, log
+
+
+def as_log_if_asked(data: Dataset | Stream, settings: Settings) -> Dataset | Stream:
+    """Return whole recordings as a log if a window or a step is given, and else the data."""
+    if isinstance(data, Dataset) and (settings.window or settings.step):
+        if data.roles.spectral or data.roles.layout not in ("long", "folder"):
+            raise UserError(
+                "A window and a step are for logs and recordings, but this data was read as whole "
+                "cases. If each row is a moment, read it with --layout stream."
+            )
+        return Stream.of(data)
+    return data

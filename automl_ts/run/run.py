@@ -1,0 +1,187 @@
+"""One run: its search, resumed from its folder if it has one, and the result."""
+
+import json
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Self
+
+from automl_ts.data import Dataset, Stream
+from automl_ts.errors import UserError
+from automl_ts.pipeline.problem import Problem
+from automl_ts.pipeline.recipe import Recipe
+from automl_ts.plugin.catalog import Catalog
+from automl_ts.plugin.provenance import Provenance, provenance_of
+from automl_ts.plugin.registry import Registry
+from automl_ts.run.finishing import finish_model
+from automl_ts.run.folder import RunFolder
+from automl_ts.run.held_out import with_intervals
+from automl_ts.run.operating_point import Tuner
+from automl_ts.run.result import Result, versions
+from automl_ts.run.resuming import resume_clock, sound_pipelines, sound_trials
+from automl_ts.run.settings import Settings
+from automl_ts.search.budget import Budget
+from automl_ts.search.history import History
+from automl_ts.search.loop import Search
+from automl_ts.search.members import unvalidated_members, validated_members
+from automl_ts.search.plan import portfolio_for, unreached
+from automl_ts.search.pool import WorkerPool
+from automl_ts.search.refit import Refitter
+from automl_ts.search.space import Space
+from automl_ts.search.trial import Progress, Trial
+from automl_ts.search.workers import Workers
+from automl_ts.streams.sample import Sample
+
+_MEASUREMENTS = ("importance", "importance_curve", "channel_importance", "tolerance", "extent")
+
+
+@dataclass(frozen=True)
+class Run:
+    """A search on one problem, with the workers that do it and the folder that keeps it.
+
+    Attributes:
+        components: where each component's code comes from.
+        history: the trials and refitted pipelines so far, with those of earlier commands.
+        log: how the problem's cases were cut from a log; None if they are whole cases.
+    """
+
+    settings: Settings
+    registry: Registry
+    components: Mapping[str, Provenance]
+    history: History
+    pool: WorkerPool
+    folder: RunFolder | None
+    log: Sample | None
+
+    @classmethod
+    def begin(
+        cls,
+        problem: Problem,
+        settings: Settings,
+        *,
+        registry: Registry,
+        workers: Workers,
+        budget: Budget,
+        folder: RunFolder | None = None,
+        log: Sample | None = None,
+        cognition: Dataset | float | None = None,
+    ) -> Self:
+        """Begin a run, or take up the one that the folder holds."""
+        settings = replace(settings, metric=problem.metric.name)
+        space = Space(registry.catalog, settings.scope, problem)
+        components = provenance_of(registry.catalog.values())
+        # A cluster's workers need not have the plugins that are excluded.
+        specs = [s for s in registry.catalog.values() if s.name not in settings.scope.exclude]
+        workers.require(specs)
+        if folder:
+            asked = cognition if isinstance(cognition, float) else settings.cv
+            problem = folder.claim(problem, asked, log)
+        history = History(
+            problem,
+            space,
+            ensemble=settings.ensemble,
+            trials=sound_trials(folder, space, components) if folder else (),
+            pipelines=sound_pipelines(folder, registry, components) if folder else (),
+        )
+        if folder:
+            resume_clock(folder, history, budget)
+        pool = WorkerPool(workers, problem, Catalog(specs), budget, settings.device)
+        return cls(settings, registry, components, history, pool, folder, log)
+
+    def result(self, data: Dataset | Stream) -> Result:
+        """Search, refit the chosen members and finish the model. `data` is as the user gave it."""
+        history, problem = self.history, self.history.problem
+        portfolio = portfolio_for(problem, self.registry)
+        if self.log:
+            portfolio = [*self.registry.stream_portfolio, *portfolio]
+        if self.settings.scope.max_variables:
+            portfolio = self.registry.small_portfolio
+        tuner = Tuner.of(problem, self.settings)
+        refitter = Refitter(history, self.pool, saving=self.folder is not None)
+        self._notify("automl_ts_run_started")
+        try:
+            if problem.splits.folds:
+                stopped = self._search(refitter, portfolio)
+                members = validated_members(refitter)
+            else:
+                stopped = "no case could be held out"
+                members = unvalidated_members(refitter, portfolio)
+            model, expected, point = finish_model(
+                members, history, self.components, tuner, data, self.log
+            )
+        finally:
+            self._notify("automl_ts_run_finished")
+        # Whoever asks for a few trials knows that the rest of the portfolio will not run.
+        was_hurried = expected and len(history.trials) < (self.settings.trials or float("inf"))
+        result = Result(
+            problem=problem,
+            settings=self.settings,
+            model=model,
+            trials=tuple(history.trials),
+            unreached=tuple(map(str, unreached(history, portfolio))) if was_hurried else (),
+            skipped=history.skipped(),
+            refit_errors={str(recipe): error for recipe, error in history.refit_errors.items()},
+            stopped=stopped,
+            seconds=self.pool.budget.clock.now(),
+            versions=versions(self.components.values()),
+            estimate=expected,
+            operating_point=point,
+            log=self.log,
+        )
+        return with_intervals(result)
+
+    def save(self, result: Result, folder: RunFolder) -> Result:
+        """Write the model and the summary, keeping what was measured if the run had finished."""
+        if self._is_finished(folder):
+            with suppress(UserError):  # A damaged summary only costs the measurements.
+                earlier = folder.findings(result.problem.task)
+                result = replace(result, **{key: getattr(earlier, key) for key in _MEASUREMENTS})
+        folder.save_model(result.model)
+        folder.write(result)
+        return result
+
+    def close(self, result: Result, folder: RunFolder) -> Result:
+        """Note in the folder how long the run took, and whether it did all that was asked."""
+        seconds = self.pool.budget.clock.now()
+        ended = None if self.is_cut_short else self._request()
+        folder.update(seconds=seconds, finished=ended, stopped=result.stopped)
+        return replace(result, seconds=seconds)
+
+    @property
+    def is_cut_short(self) -> bool:
+        """Whether the run was interrupted, or has lost all of its workers."""
+        return self.pool.is_interrupted or not self.pool.workers.usable
+
+    def _search(self, refitter: Refitter, portfolio: Sequence[Recipe]) -> str:
+        if self.folder and self._is_finished(self.folder) and self.history.candidates():
+            return str(self.folder.state["stopped"])
+        return Search(
+            refitter,
+            portfolio=portfolio,
+            components=self.components,
+            trial_limit=self.settings.trials,
+            on_trial=self._record,
+        ).run()
+
+    def _record(self, trial: Trial) -> None:
+        if self.folder:
+            self.folder.add(trial, self.history.space)
+        self._notify("automl_ts_trial_finished", trial=trial)
+
+    def _notify(self, hook: str, **arguments: object) -> None:
+        progress = Progress(
+            self.history.problem.metric.name,
+            self.pool.budget.clock.now(),
+            self.settings.budget,
+            self.settings.trials,
+            tuple(self.history.trials),
+        )
+        self.registry.notify(hook, progress=progress, **arguments)
+
+    def _is_finished(self, folder: RunFolder) -> bool:
+        return bool(folder.state.get("finished") == self._request())
+
+    def _request(self) -> str:
+        """Return what this command asks for. Asking for the same again adds no trials."""
+        codes = {name: source.code for name, source in sorted(self.components.items())}
+        return json.dumps([self.settings.to_json(), codes])
