@@ -1,12 +1,9 @@
-"""One torch training loop for every network plugin. The engine itself never imports this."""
+"""The torch training loop that every network plugin shares. The engine never imports it."""
 
-from automl_ts.nn.hardware import Hardware, seeded
-from automl_ts.nn.inference import Weights, infer, restored, weights_of
-from automl_ts.nn.network import Network, NetworkClassifier, NetworkRegressor
+from automl_ts.nn.hardware import Hardware, Weights, infer, restored, seeded, weights_of
+from automl_ts.nn.network import Network, NetworkClassifier, NetworkRegressor, TrainingHistory
 from automl_ts.nn.objectives import CROSS_ENTROPY, SQUARED_ERROR, encode, standardise
-from automl_ts.nn.schedule import Schedule
-from automl_ts.nn.stepper import Stepper
-from automl_ts.nn.training import train
+from automl_ts.nn.training import Schedule, Stepper, train
 
 __all__ = [
     "CROSS_ENTROPY",
@@ -17,6 +14,7 @@ __all__ = [
     "NetworkRegressor",
     "Schedule",
     "Stepper",
+    "TrainingHistory",
     "Weights",
     "encode",
     "infer",

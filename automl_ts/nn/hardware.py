@@ -1,14 +1,16 @@
-"""The device and precision of a fit, and the loan of torch's global settings."""
+"""Where a network runs: its device and precision, torch's global settings, and prediction."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Self
+from typing import Self, TypeAlias
 
 import numpy as np
 import torch
 from sklearn.utils import check_random_state
+from torch import nn
 
+from automl_ts.arrays import Array, Floats
 from automl_ts.errors import UserError
 
 CPU = torch.device("cpu")
@@ -16,14 +18,14 @@ CPU = torch.device("cpu")
 
 @dataclass(frozen=True)
 class Hardware:
-    """Where a network trains, and whether its layers compute in bfloat16."""
+    """The device on which a network trains, and whether its layers compute in bfloat16."""
 
     device: torch.device = CPU
     bfloat16: bool = False
 
     @classmethod
     def named(cls, name: str) -> Self:
-        """From "auto", which prefers CUDA to MPS to the CPU, or from a torch device's name."""
+        """Return the torch device of this name. "auto" prefers CUDA, then MPS, then the CPU."""
         present = ["cpu"]
         if torch.backends.mps.is_available():
             present = ["mps", "mps:0", *present]
@@ -41,7 +43,7 @@ class Hardware:
 
 
 def _has_bfloat16(device: torch.device) -> bool:
-    """Whether it is native. torch also emulates it, far slower than float32."""
+    """Return whether the device has native bfloat16. Emulation is far slower than float32."""
     if device.type == "cuda":
         return torch.cuda.get_device_capability(device)[0] >= 8
     native = device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
@@ -74,3 +76,35 @@ def threads(count: int) -> Iterator[None]:
         yield
     finally:
         torch.set_num_threads(before)
+
+
+Weights: TypeAlias = dict[str, Array]
+
+
+def weights_of(module: nn.Module) -> Weights:
+    """Return a copy of the module's parameters and buffers, as numpy arrays."""
+    return {name: value.cpu().numpy().copy() for name, value in module.state_dict().items()}
+
+
+def restored(build: Callable[[], nn.Module], weights: Weights) -> nn.Module:
+    """Return the module that `build` makes, on the CPU, with these weights, ready to predict."""
+    with seeded(0):
+        module = build()
+    try:
+        module.load_state_dict({name: torch.tensor(value) for name, value in weights.items()})
+    except RuntimeError as error:
+        raise ValueError(f"The stored weights do not fit the network. {error}") from None
+    return module.eval()
+
+
+def in_batches(series: torch.Tensor) -> tuple[torch.Tensor, ...]:
+    """Split series into batches for prediction, which on a CPU nearly fit into its cache."""
+    values = 2**12 if series.device.type == "cpu" else 2**16
+    return torch.split(series, max(1, values // series[0].numel()))
+
+
+def infer(module: nn.Module, X: Floats, n_jobs: int = 1) -> Floats:
+    """Return the module's float32 output for X, computed on `n_jobs` cores of the CPU."""
+    batches = in_batches(torch.from_numpy(X))
+    with threads(n_jobs), torch.no_grad():
+        return np.concatenate([module(batch).numpy() for batch in batches])

@@ -1,8 +1,8 @@
-"""The scikit-learn classifier and regressor around a torch module."""
+"""The scikit-learn classifier and regressor that wrap a torch module."""
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 import torch
@@ -12,21 +12,49 @@ from sklearn.utils.validation import check_is_fitted
 from torch import nn
 
 from automl_ts.arrays import Array, Floats
-from automl_ts.nn.inference import infer, restored, weights_of
+from automl_ts.nn.hardware import infer, restored, weights_of
 from automl_ts.nn.objectives import CROSS_ENTROPY, SQUARED_ERROR, Objective, encode, standardise
-from automl_ts.nn.schedule import Schedule
-from automl_ts.nn.training import train
+from automl_ts.nn.training import History, Schedule, train
 from automl_ts.plugin.bases import as_series
 from automl_ts.plugin.context import FitContext
 from automl_ts.plugin.protocols import JointDecomposer
 
+if TYPE_CHECKING:
+    import pandas as pd
 
-class Network(BaseEstimator):
-    """What the classifier and the regressor share.
 
-    `epochs`, `schedule`, `batch_size` and `learning_rate` are described by `Schedule`.
+class TrainingHistory:
+    """Gives `history_` to an estimator that keeps the history from `train` in `losses_`."""
+
+    losses_: History
+
+    @property
+    def history_(self) -> "pd.DataFrame":
+        """The course of training, with one row for each epoch.
+
+        The columns are `epoch`, its mean `learning_rate`, its mean `loss`, and the parts that add
+        up to that loss: `cross_entropy` or `squared_error`, and each penalty times its weight.
+        The penalties of `lifting` are `detail_loss` and `mean_loss`.
+        """
+        import pandas as pd
+
+        return pd.DataFrame({"epoch": np.arange(len(self.losses_["loss"])) + 1, **self.losses_})
+
+
+class Network(TrainingHistory, BaseEstimator):
+    """Base class of `NetworkClassifier` and `NetworkRegressor`.
+
+    Args:
+        epochs: the number of passes over the training cases.
+        schedule: "one_cycle" raises the learning rate and anneals it to zero. "paper" halves it
+            on each plateau, and keeps the weights with the lowest training loss.
+        batch_size: by default a sixteenth of the cases, from 8 to 64, or else the paper's.
+        learning_rate: the highest rate; by default 0.005, or 0.001 on the paper's schedule.
+        random_state: the seed of the first weights, the batches and dropout.
+        n_jobs: the number of cores to use.
 
     Attributes:
+        history_: a table with each epoch's learning rate, loss, and parts of the loss.
         shape_: the (channels, time) that the module takes.
         weights_: the module's state, as numpy arrays.
     """
@@ -50,14 +78,15 @@ class Network(BaseEstimator):
         self.n_jobs = n_jobs
 
     def build_module(self, channels: int, length: int, classes: int) -> nn.Module:
-        """A new module from (cases, channels, length) to (cases, classes). A number has one."""
+        """Return a new module from (cases, channels, length) to (cases, classes)."""
         raise NotImplementedError
 
     def paper_batch_size(self, cases: int) -> int:
-        """The default batch size under `schedule="paper"`."""
+        """Return the default batch size under `schedule="paper"`."""
         return max(1, min(cases // 10, 16))
 
     def fit(self, X: ArrayLike, y: ArrayLike, context: FitContext | None = None) -> Self:
+        """Train on series of (cases, time) or (cases, channels, time), and their targets."""
         self._fit(None, X, y, context)
         return self
 
@@ -68,11 +97,11 @@ class Network(BaseEstimator):
         y: ArrayLike,
         context: FitContext | None = None,
     ) -> None:
-        """Fit both, so that it predicts from `decomposer.transform(X)`."""
+        """Train a decomposer and this network together. Predict from `decomposer.transform(X)`."""
         self._fit(decomposer, X, y, context)
 
     def _encode(self, y: ArrayLike, series: Floats) -> tuple[Array, dict[str, Any]]:
-        """The targets as the objective takes them, and the attributes that decode the outputs."""
+        """Return the targets for the objective, and the attributes that decode the outputs."""
         raise NotImplementedError
 
     def _outputs(self, X: ArrayLike) -> torch.Tensor:
@@ -104,7 +133,7 @@ class Network(BaseEstimator):
             channels, length = _output_shape(front, series)
             return nn.Sequential(front, self.build_module(channels, length, _width(decoding)))
 
-        front, network = train(
+        (front, network), self.losses_ = train(
             build,
             series,
             targets,
@@ -128,15 +157,26 @@ class Network(BaseEstimator):
 
 
 class NetworkClassifier(ClassifierMixin, Network):
-    """A classifier of series. Write `build_module`, whose outputs are logits."""
+    """Base class for torch classifiers of series. `build_module` gives a module of logits.
+
+    It takes the arguments of `Network`.
+
+    >>> class Linear(NetworkClassifier):
+    ...     def build_module(self, channels, length, classes):
+    ...         return nn.Sequential(nn.Flatten(), nn.Linear(channels * length, classes))
+    >>> list(Linear(epochs=3).fit(np.eye(4), ["a", "a", "b", "b"]).history_)
+    ['epoch', 'learning_rate', 'loss', 'cross_entropy']
+    """
 
     objective = CROSS_ENTROPY
     classes_: Array
 
     def predict_proba(self, X: ArrayLike) -> Floats:
+        """Return (cases, classes) probabilities, in the order of `classes_`."""
         return self._outputs(X).softmax(1).numpy()
 
     def predict(self, X: ArrayLike) -> Array:
+        """Return each case's most probable class."""
         best = self.predict_proba(X).argmax(axis=1)
         return np.asarray(self.classes_[best])
 
@@ -146,13 +186,17 @@ class NetworkClassifier(ClassifierMixin, Network):
 
 
 class NetworkRegressor(RegressorMixin, Network):
-    """A regressor of series. Write `build_module`, whose one output is the standardised target."""
+    """Base class for torch regressors of series. It takes the arguments of `Network`.
+
+    `build_module` is called with `classes=1`, and its one output learns the standardised target.
+    """
 
     objective = SQUARED_ERROR
     mean_: float
     spread_: float
 
     def predict(self, X: ArrayLike) -> Floats:
+        """Return the predicted number for each case, in the target's own units."""
         return np.asarray(self._outputs(X)[:, 0].numpy() * self.spread_ + self.mean_)
 
     def _encode(self, y: ArrayLike, series: Floats) -> tuple[Array, dict[str, Any]]:
@@ -161,7 +205,7 @@ class NetworkRegressor(RegressorMixin, Network):
 
 
 def _width(decoding: Mapping[str, Any]) -> int:
-    """The module's outputs: one per class, or one number."""
+    """Return the number of a module's outputs: one for each class, or one for a number."""
     return len(decoding["classes_"]) if "classes_" in decoding else 1
 
 

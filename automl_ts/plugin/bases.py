@@ -1,5 +1,6 @@
-"""Optional base classes, which spare a component its input checks."""
+"""Optional base classes for components. They check the input, and a subclass does the maths."""
 
+from collections import defaultdict
 from dataclasses import replace
 from numbers import Integral
 from typing import Any, ClassVar, Self
@@ -14,13 +15,22 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from automl_ts.arrays import Array, Floats, Ints, Mask
+from automl_ts.errors import UserError
 from automl_ts.plugin.context import FitContext
+from automl_ts.plugin.parameters import check_choice
+from automl_ts.plugin.protocols import Locatable
+from automl_ts.plugin.spec import TASKS
+
+_FEW_CLASSES = 20
+_FLOATS = [np.float64, np.float32]
 
 
 def as_series(X: ArrayLike, shape: tuple[int, ...] | None = None) -> Floats:
-    """Finite, writeable, C-ordered float32 (cases, channels, time). A 2-D array is one channel.
+    """Return X as a finite, writeable, C-ordered float32 array of (cases, channels, time).
 
-    If given, `shape` is the (channels, time) that it must have.
+    Args:
+        X: the series. A 2-D array is taken as one channel.
+        shape: the (channels, time) that X must have, if any.
     """
     series: Floats = check_array(
         X, dtype=np.float32, order="C", allow_nd=True, force_writeable=True
@@ -34,18 +44,33 @@ def as_series(X: ArrayLike, shape: tuple[int, ...] | None = None) -> Floats:
     return series
 
 
-def _implied_by(y: Array | None) -> FitContext:
-    """The context of a fit outside the engine. As in scikit-learn, fractions are no classes."""
-    has_fractions = y is not None and y.dtype.kind == "f" and np.any(y % 1)
-    return FitContext(task="regression" if has_fractions else "classification")
+def _evident_task(y: Array | None) -> str | None:
+    """Return the task of a fit outside the engine, or None if the target could be either kind.
+
+    Many whole numbers that repeat may be ages just as well as the codes of classes.
+    """
+    if y is None or y.dtype.kind not in "fiu":
+        return "classification"
+    distinct = len(np.unique(y))
+    if np.any(y % 1) or distinct > max(_FEW_CLASSES, len(y) / 2):
+        return "regression"
+    return "classification" if distinct <= _FEW_CLASSES else None
 
 
 class SeriesTransformer(TransformerMixin, BaseEstimator):
-    """A decomposer or an extractor. Write `apply`, and `learn` if there is anything to fit.
+    """Base class for decomposers and extractors.
+
+    A subclass writes `apply`, and also `learn` if it has anything to fit.
 
     Attributes:
-        scaled: an extractor sets this if its features must not be standardised one by one.
+        scaled: an extractor sets this to keep its features from being standardised one by one.
         shape_: the (channels, time) seen in `fit`.
+
+    >>> class Range(SeriesTransformer):
+    ...     def apply(self, X):
+    ...         return X.max(axis=2) - X.min(axis=2)
+    >>> Range().fit_transform([[1, 5, 2], [0, 1, 0]]).tolist()
+    [[4.0], [1.0]]
     """
 
     scaled: ClassVar[bool] = False
@@ -54,21 +79,38 @@ class SeriesTransformer(TransformerMixin, BaseEstimator):
         """Set the fitted attributes from checked series. `y` is None if the spec is shareable."""
 
     def apply(self, X: Floats) -> Floats:
-        """Series or features, from checked series. Each case's output depends on it alone."""
+        """Turn checked series into series or features. No case may affect another's output."""
         raise NotImplementedError
 
     def fit(
         self, X: ArrayLike, y: ArrayLike | None = None, context: FitContext | None = None
     ) -> Self:
+        """Fit on series of (cases, time) or (cases, channels, time), with optional targets."""
         series = as_series(X)
         self.shape_ = series.shape[1:]
         target = None if y is None else np.asarray(y)
-        self.learn(series, target, context or _implied_by(target))
+        context = context or FitContext(task=_evident_task(target) or "classification")
+        self.learn(series, target, context)
         return self
 
     def transform(self, X: ArrayLike) -> Floats:
+        """Return a decomposer's (cases, channels, time), or an extractor's (cases, features)."""
         check_is_fitted(self)
         return self.apply(as_series(X, self.shape_))
+
+    def bands(self, X: ArrayLike) -> dict[str, Floats]:
+        """Return a decomposer's output cut into named sub-bands, each (cases, channels, time).
+
+        The names come from `origins`, if the class has that method. Whatever has no name there
+        forms the band "series".
+        """
+        output = self.transform(X)
+        if not isinstance(self, Locatable):
+            return {"series": output}
+        positions = defaultdict(list)
+        for position, origin in enumerate(self.origins()):
+            positions[origin.band or "series"].append(position)
+        return {name: output[..., members] for name, members in positions.items()}
 
     def _gives_features(self) -> bool:
         return not hasattr(self, "shape_") or self._blank_output().ndim == 2
@@ -78,7 +120,7 @@ class SeriesTransformer(TransformerMixin, BaseEstimator):
 
     @available_if(_gives_features)
     def get_feature_names_out(self, input_features: ArrayLike | None = None) -> Array:
-        """An extractor's, for `set_output`. A decomposer's series do not fit in a DataFrame."""
+        """Return the names of an extractor's features, which `set_output` needs."""
         check_is_fitted(self)
         prefix, count = type(self).__name__.lower(), self._blank_output().shape[1]
         return np.array([f"{prefix}{number}" for number in range(count)], dtype=object)
@@ -91,26 +133,43 @@ class SeriesTransformer(TransformerMixin, BaseEstimator):
 
 
 class Ranker(SelectorMixin, BaseEstimator):
-    """A ranker. Write `order`, which must not depend on `keep`: one fit serves all its values.
+    """Base class for rankers, which order features and keep the best ones.
+
+    A subclass writes `order`. The order must not depend on `keep`, because the search uses one
+    fit for every value of `keep`.
+
+    Args:
+        keep: the number of features to keep or, as a float below 1, their share.
+        task: "classification" or "regression", for use outside a recipe. It may be left out
+            unless `y` holds more than 20 different whole numbers that repeat.
 
     Attributes:
-        keep: how many features to pass on, or with a float below 1, what share of them.
-        ranking_: each feature's place; 1 is best.
+        ranking_: each feature's place in the order, where 1 is the best.
+
+    >>> class ByVariance(Ranker):
+    ...     def order(self, X, y, context):
+    ...         return np.argsort(-X.var(axis=0))
+    >>> ByVariance(keep=1).fit([[0, 1], [1, 9]], ["a", "b"]).ranking_.tolist()
+    [2, 1]
     """
 
-    def __init__(self, keep: float = 10) -> None:
+    task: str | None = None  # For subclasses whose constructor does not take it.
+
+    def __init__(self, keep: float = 10, task: str | None = None) -> None:
         self.keep = keep
+        self.task = task
 
     def order(self, X: Floats, y: Array, context: FitContext) -> Ints:
-        """All column numbers, best first.
+        """Return all column numbers of X, the best first.
 
-        `y` counts the classes from 0, or holds floats if `context.task` is "regression".
+        `y` holds classes numbered from 0, or floats if `context.task` is "regression".
         """
         raise NotImplementedError
 
     def fit(self, X: ArrayLike, y: ArrayLike, context: FitContext | None = None) -> Self:
-        features, target = validate_data(self, X, y, dtype=[np.float64, np.float32])
-        context = context or _implied_by(target)
+        """Rank the columns of X, which is (cases, features), by their use for predicting y."""
+        features, target = validate_data(self, X, y, dtype=_FLOATS)
+        context = context or FitContext(task=self._task_for(target))
         if context.task == "regression":
             target = target.astype(np.float64)
         else:
@@ -120,9 +179,19 @@ class Ranker(SelectorMixin, BaseEstimator):
         return self
 
     def transform(self, X: ArrayLike) -> Array:
+        """Return the kept columns of X, in their original order."""
         # The mixin's `X[:, mask]` walks down one column after another, and misses the cache.
         support = self.get_support()
         return np.compress(support, validate_data(self, X, reset=False), axis=1)
+
+    def _task_for(self, y: Array) -> str:
+        if not (task := self.task or _evident_task(y)):
+            raise UserError(
+                f"y holds {len(np.unique(y))} different whole numbers, which may be classes or a "
+                'quantity. Give the ranker task="classification" or task="regression".'
+            )
+        check_choice("task", task, TASKS)
+        return task
 
     def _get_support_mask(self) -> Mask:
         check_is_fitted(self)
@@ -139,21 +208,33 @@ class Ranker(SelectorMixin, BaseEstimator):
 
 
 class FeatureClassifier(ClassifierMixin, BaseEstimator):
-    """A classifier of features. Write `learn` and `probabilities`.
+    """Base class for classifiers of features. A subclass writes `learn` and `probabilities`.
 
     In a recipe, the features arrive standardised.
+
+    Attributes:
+        classes_: the labels, sorted.
+
+    >>> class Prior(FeatureClassifier):
+    ...     def learn(self, X, y, context):
+    ...         self.shares_ = np.bincount(y) / len(y)
+    ...     def probabilities(self, X):
+    ...         return np.tile(self.shares_, (len(X), 1))
+    >>> Prior().fit([[0], [1], [2]], ["a", "b", "b"]).predict([[0]]).tolist()
+    ['b']
     """
 
     def learn(self, X: Floats, y: Ints, context: FitContext) -> None:
-        """Set the fitted attributes. `y` holds positions in `classes_`."""
+        """Set the fitted attributes. X is (cases, features), and y indexes `classes_`."""
         raise NotImplementedError
 
     def probabilities(self, X: Floats) -> Floats:
-        """(cases, classes), each row summing to 1."""
+        """Return (cases, classes) probabilities for checked features. Each row sums to 1."""
         raise NotImplementedError
 
     def fit(self, X: ArrayLike, y: ArrayLike, context: FitContext | None = None) -> Self:
-        features, labels = validate_data(self, X, y, dtype=[np.float64, np.float32])
+        """Fit on X, which is (cases, features), and a label for each case."""
+        features, labels = validate_data(self, X, y, dtype=_FLOATS)
         check_classification_targets(labels)
         self.classes_, codes = np.unique(labels, return_inverse=True)
         if len(self.classes_) < 2:
@@ -162,35 +243,46 @@ class FeatureClassifier(ClassifierMixin, BaseEstimator):
         return self
 
     def predict_proba(self, X: ArrayLike) -> Floats:
+        """Return (cases, classes) probabilities, in the order of `classes_`."""
         check_is_fitted(self)
-        features = validate_data(self, X, dtype=[np.float64, np.float32], reset=False)
-        return self.probabilities(features)
+        return self.probabilities(validate_data(self, X, dtype=_FLOATS, reset=False))
 
     def predict(self, X: ArrayLike) -> Array:
+        """Return each case's most probable class."""
         best = self.predict_proba(X).argmax(axis=1)
         return np.asarray(self.classes_[best])
 
 
 class FeatureRegressor(RegressorMixin, BaseEstimator):
-    """A regressor of features. Write `learn` and `predictions`.
+    """Base class for regressors of features. A subclass writes `learn` and `predictions`.
 
     In a recipe, the features and the targets arrive standardised.
+
+    >>> class Median(FeatureRegressor):
+    ...     def learn(self, X, y, context):
+    ...         self.median_ = np.median(y)
+    ...     def predictions(self, X):
+    ...         return np.full(len(X), self.median_)
+    >>> Median().fit([[0], [1], [2]], [1, 2, 9]).predict([[0]]).tolist()
+    [2.0]
     """
 
     def learn(self, X: Floats, y: Floats, context: FitContext) -> None:
-        """Set the fitted attributes."""
+        """Set the fitted attributes. X is (cases, features), and y has a number per case."""
         raise NotImplementedError
 
     def predictions(self, X: Floats) -> Floats:
-        """A number for each case."""
+        """Return a number for each row of checked features."""
         raise NotImplementedError
 
     def fit(self, X: ArrayLike, y: ArrayLike, context: FitContext | None = None) -> Self:
-        features, target = validate_data(self, X, y, dtype=[np.float64, np.float32], y_numeric=True)
+        """Fit on X, which is (cases, features), and a number for each case."""
+        features, target = validate_data(self, X, y, dtype=_FLOATS, y_numeric=True)
         context = replace(context or FitContext(), task="regression")
         self.learn(features, target.astype(np.float64), context)
         return self
 
     def predict(self, X: ArrayLike) -> Floats:
+        """Return the predicted number for each case."""
         check_is_fitted(self)
-        return self.predictions(validate_data(self, X, dtype=[np.float64, np.float32], reset=False))
+        return self.predictions(validate_data(self, X, dtype=_FLOATS, reset=False))

@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 from automl_ts import read
 from automl_ts.arrays import Array, Floats
 from automl_ts_plugins.decomposers.lifting import Lifting
-from automl_ts_plugins.heads.fcn import FCNClassifier
+from automl_ts_plugins.heads.networks import FCNClassifier
 
 
 def learned(X: Floats, y: Array, lambda1: float, epochs: int) -> list[Floats]:

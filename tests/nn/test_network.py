@@ -142,3 +142,14 @@ def test_training_does_not_import_the_compiler():
         "assert 'torch._dynamo' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_the_history_has_a_row_for_each_epoch_with_the_loss_that_was_reported():
+    heard, network = [], Perceptron(epochs=5, schedule="paper", random_state=0)
+    network.fit_jointly(Halver(), *problem(), FitContext(listener=lambda _, x: heard.append(x)))
+    history = network.history_
+    assert history["epoch"].tolist() == [1, 2, 3, 4, 5]
+    assert history["loss"].tolist() == heard
+    np.testing.assert_allclose(history["learning_rate"], 0.001)
+    np.testing.assert_allclose(history["cross_entropy"] + history["penalty"], heard, rtol=1e-5)
+    assert history["penalty"][0] == pytest.approx(100, rel=0.02)  # The gain starts at 1.

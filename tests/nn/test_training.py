@@ -1,3 +1,5 @@
+"""The training loop and its schedules."""
+
 from copy import deepcopy
 
 import numpy as np
@@ -19,7 +21,7 @@ def linear():
 def trained(build, schedule):
     losses = []
     context = FitContext(device="cpu", listener=lambda done, loss: losses.append(loss))
-    return train(build, X, Y, schedule, context, 0), losses
+    return train(build, X, Y, schedule, context, 0)[0], losses
 
 
 class Fault(nn.Module):
@@ -40,7 +42,7 @@ def test_steps_follow_the_formulas_of_adam():
     stepper, weight = Stepper(module, Hardware()), module[1].weight
     expected, mean, square = weight.detach().clone(), 0, 0
     for t in (1, 2, 3):
-        (gradient,) = torch.autograd.grad(stepper.loss(series, labels), weight)
+        (gradient,) = torch.autograd.grad(stepper.losses(series, labels)["loss"], weight)
         mean, square = 0.9 * mean + 0.1 * gradient, 0.999 * square + 0.001 * gradient**2
         expected -= 0.1 * mean / (1 - 0.9**t) / ((square / (1 - 0.999**t)).sqrt() + 1e-8)
         stepper.step(series, labels, 0.1)
@@ -53,7 +55,7 @@ def test_a_batch_in_unequal_chunks_has_the_same_loss_and_step():
     chunked = Stepper(deepcopy(whole.module), Hardware(), chunk=10)
     for _ in range(3):
         expected = whole.step(series, labels, 0.1)
-        torch.testing.assert_close(chunked.step(series, labels, 0.1).float(), expected)
+        torch.testing.assert_close(chunked.step(series, labels, 0.1), expected)
     torch.testing.assert_close(chunked.module.state_dict(), whole.module.state_dict())
 
 
@@ -89,3 +91,25 @@ def test_a_rate_that_blows_the_loss_up_is_lowered():
 def test_a_loss_that_never_recovers_is_an_error():
     with pytest.raises(FloatingPointError, match="diverged"):
         trained(lambda: nn.Sequential(linear(), Fault(range(99), np.nan)), Schedule("paper", 3))
+
+
+def test_one_cycle_rises_to_its_peak_and_ends_near_zero():
+    schedule = Schedule("one_cycle", 50, learning_rate=0.01)
+    rates = np.concatenate([schedule.rates([1.0] * epoch, 4) for epoch in range(50)])
+    assert rates.argmax() == 40
+    assert rates.max() == pytest.approx(0.01, rel=1e-3)
+    assert 0 < rates[-1] < rates[0] < 2e-4
+
+
+@pytest.mark.parametrize(
+    ("losses", "rate"),
+    [
+        ([1.0] * 50, 1e-3),
+        ([1.0] * 51, 5e-4),
+        ([1.0] * 101, 2.5e-4),
+        ([1.0] * 50 + [0.5] * 50, 1e-3),
+        ([1.0] * 999, 1e-4),
+    ],
+)
+def test_the_paper_schedule_halves_the_rate_after_fifty_flat_epochs(losses, rate):
+    assert Schedule("paper", 2000).rates(losses, 2) == [rate, rate]

@@ -1,1 +1,1 @@
-"""Series to series."""
+"""The built-in decomposers, which turn series into series."""

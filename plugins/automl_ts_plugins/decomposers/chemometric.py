@@ -30,6 +30,7 @@ def _orthonormal_polynomials(length: int, degree: int) -> Floats:
 
 
 def polynomial_baseline(X: Floats, degree: int, refits: int) -> Floats:
+    """Fit a polynomial to each series, and then `refits` more times with the peaks cut off."""
     length = X.shape[-1]
     basis = _orthonormal_polynomials(length, degree)
     rows = clipped = X.reshape(-1, length)
@@ -42,16 +43,16 @@ def polynomial_baseline(X: Floats, degree: int, refits: int) -> Floats:
 
 
 def snv(X: Floats, flat: Floats | float = 0.0) -> Floats:
-    """Each series less its mean, over its spread. Zeros where that is no more than `flat`."""
+    """Standardise each series. One whose standard deviation is at most `flat` becomes zeros."""
     centred = X - X.mean(axis=-1, keepdims=True)
     spread = centred.std(axis=-1, keepdims=True)
     return np.asarray(centred / np.where(spread > flat, spread, np.inf))
 
 
 def msc(standard: Floats, reference: Floats) -> Floats:
-    """(x - a) / b for the least-squares line x = a + b * reference, given snv(x).
+    """Return (x - a) / b for the least-squares line x = a + b * reference, given snv(x).
 
-    A series unlike the reference has a slope near zero, so the correlation in it has a floor.
+    A series unlike the reference has a slope near zero, so its correlation is given a floor.
     """
     correlation = (standard * snv(reference)).mean(axis=-1, keepdims=True)
     spread = reference.std(axis=-1, keepdims=True)
@@ -60,17 +61,21 @@ def msc(standard: Floats, reference: Floats) -> Floats:
 
 
 class Chemometric(SeriesTransformer):
-    """Removes from each spectrum what the instrument and the sample's packing added to it.
+    """Removes the baseline and the scatter from each spectrum, then smooths or differentiates it.
+
+    Args:
+        scatter: "snv" standardises each series. "msc" matches its offset and gain to those of the
+            mean training series. "none" leaves them as they are.
+        baseline: what to subtract first: a "linear" or "quadratic" trend, a quartic "envelope"
+            that runs under the peaks, or "none".
+        derivative: the order of the Savitzky-Golay derivative, per point. 0 only smooths.
+        window: the filter's odd width, which is cut to fit short series. 1 turns the filter off.
 
     Attributes:
-        scatter: "snv" standardises each series; "msc" matches its offset and gain to the mean
-            training series; "none" leaves them.
-        baseline: subtract a "linear" or "quadratic" trend, a quartic "envelope" that runs under
-            the peaks, or "none".
-        derivative: of the Savitzky-Golay filter, per point. 0 only smooths.
-        window: the filter's odd width, cut to fit short series. 1 turns smoothing off, so that a
-            derivative is taken from the nearest points alone.
-        reference_: the mean training series under "msc", as (channels, time); otherwise None.
+        reference_: under "msc", the mean training series as (channels, time). Otherwise None.
+
+    >>> Chemometric("none", derivative=1, window=3).fit_transform([[0, 2, 4, 6]]).round().tolist()
+    [[[2.0, 2.0, 2.0, 2.0]]]
     """
 
     def __init__(
@@ -92,11 +97,13 @@ class Chemometric(SeriesTransformer):
             raise ValueError(f"{X.shape[2]} points are too few for derivative={self.derivative}.")
         self.reference_: Floats | None = None
         if self.scatter == "msc":
-            sums = (self._levelled(X[rows]).sum(axis=0) for rows in chunks(len(X), X[0].size))
+            sums = (
+                self._without_baseline(X[rows]).sum(axis=0) for rows in chunks(len(X), X[0].size)
+            )
             self.reference_ = sum(sums, np.zeros(self.shape_)) / len(X)
 
     def apply(self, X: Floats) -> Floats:
-        return in_chunks(self._treated, X)
+        return in_chunks(self._pretreat, X)
 
     def origins(self) -> list[Origin]:
         length, window = self.shape_[1], self.filter_window()
@@ -105,16 +112,17 @@ class Chemometric(SeriesTransformer):
         return [Origin(start, start + window, band) for start in starts.tolist()]
 
     def filter_window(self) -> int:
-        """The width in use."""
+        """Return the filter's width, after it is cut to fit the series."""
         length: int = self.shape_[1]
         narrowest = (self.derivative + 1) | 1  # The least odd number above the derivative.
         return min(max(self.window, narrowest), length - 1 + length % 2)
 
     def filter_degree(self) -> int:
+        """Return the degree of the filter's polynomial."""
         return min(max(2, self.derivative), self.filter_window() - 1)
 
-    def _treated(self, X: Floats) -> Floats:
-        series = self._levelled(X)
+    def _pretreat(self, X: Floats) -> Floats:
+        series = self._without_baseline(X)
         if self.scatter != "none":
             series = snv(series, flat=ROUNDING * np.abs(X).max(axis=2, keepdims=True))
         if self.reference_ is not None:
@@ -123,7 +131,7 @@ class Chemometric(SeriesTransformer):
             series = savgol_filter(series, window, self.filter_degree(), deriv=self.derivative)
         return series
 
-    def _levelled(self, X: Floats) -> Floats:
+    def _without_baseline(self, X: Floats) -> Floats:
         series = X.astype(np.float64)
         if self.baseline in BASELINES:
             series -= polynomial_baseline(series, *BASELINES[self.baseline])

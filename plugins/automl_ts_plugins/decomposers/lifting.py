@@ -15,6 +15,7 @@ from automl_ts.nn import (
     CROSS_ENTROPY,
     SQUARED_ERROR,
     Schedule,
+    TrainingHistory,
     encode,
     infer,
     restored,
@@ -28,23 +29,36 @@ from automl_ts.plugin.parameters import check_choice, check_count
 from automl_ts.plugin.protocols import Origin
 from automl_ts_plugins.decomposers.lifting_layers import Filters, LiftingNetwork, Selector, Split
 
-STEP_VALUES = 2**21  # With more candidates' values at once, each step has to get fresh memory.
+STEP_VALUES = 2**21  # With more values in a pass, each step would have to allocate fresh memory.
 
 
-class Lifting(SeriesTransformer):
-    """Gives each channel's coarse half, then its detail half. Expects values of about unit size.
+class Lifting(TrainingHistory, SeriesTransformer):
+    """Learns a wavelet from the targets, and gives each channel's coarse half and detail half.
 
-    Before a network it trains with that network, on the network's schedule. Otherwise `fit` trains
-    it under a linear head, which is then thrown away.
+    Before a network, it is trained with that network and on the network's schedule. Otherwise
+    `fit` trains it under a linear layer, which is then discarded. The series should be of about
+    unit size, as they are in a recipe.
 
-    Attributes:
-        lambda1: the weight of the Huber loss on the details.
-        lambda2: the weight of the squared gap between the means of the coarse half and the series.
+    Args:
+        lambda1: the weight of the detail loss, the Huber loss of the detail coefficients.
+        lambda2: the weight of the mean loss, the squared gap between the means of the coarse half
+            and of the series.
         ratio: the selector's hidden layer is this many times smaller than its input.
         kernel_sizes: odd numbers, one for each branch of the updater and the predictor.
-        channels: the candidate decompositions in each branch.
-        split: "fixed" takes even and odd samples; "adaptive" learns to mix neighbours first.
+        channels: the number of candidate decompositions in each branch.
+        split: "fixed" takes even and odd samples. "adaptive" learns to mix neighbours first.
         selection: "soft" gives the candidates' weighted mean, and "hard" the best one alone.
+        epochs, schedule, batch_size, learning_rate, random_state, n_jobs: as for a network. The
+            first five apply only to `fit`.
+
+    Attributes:
+        history_: after `fit`, a table of each epoch's loss and its parts. After joint training,
+            the network has that table.
+
+    >>> X = [[0, 1, 0, 1, 0, 1], [0, 0, 0, 1, 1, 1]]
+    >>> bands = Lifting(epochs=2).fit(X, ["fast", "slow"]).bands(X)
+    >>> {name: band.shape for name, band in bands.items()}
+    {'coarse': (2, 1, 3), 'detail': (2, 1, 3)}
     """
 
     def __init__(
@@ -78,6 +92,7 @@ class Lifting(SeriesTransformer):
         self.n_jobs = n_jobs
 
     def build_module(self, channels: int, length: int) -> LiftingNetwork:
+        """Return the untrained layers for series of this shape."""
         self._check_params()
         candidates = len(self.kernel_sizes) * self.channels
         parts = (
@@ -89,10 +104,11 @@ class Lifting(SeriesTransformer):
         return LiftingNetwork((channels, length), parts, self.lambda1, self.lambda2)
 
     def adopt_module(self, module: Any) -> None:
+        """Become fitted, with the weights of a trained module."""
         self.shape_, self.weights_ = module.shape, weights_of(module)
 
     def fitted_module(self) -> nn.Module:
-        """The trained `LiftingNetwork`, whose `candidates` and `invert` show its workings."""
+        """Return the trained `LiftingNetwork`, whose `candidates` and `invert` can be inspected."""
         return restored(lambda: self.build_module(*self.shape_), self.weights_)
 
     def learn(self, X: Floats, y: Array | None, context: FitContext) -> None:
@@ -111,7 +127,7 @@ class Lifting(SeriesTransformer):
         schedule = Schedule(self.schedule, self.epochs, self.batch_size, self.learning_rate)
         context = replace(context, threads=max(context.threads, self.n_jobs))
         chunk = max(1, STEP_VALUES // (X[0].size * len(self.kernel_sizes) * self.channels))
-        lifting, *_ = train(
+        (lifting, *_), self.losses_ = train(
             build,
             X,
             targets,

@@ -77,10 +77,10 @@ def _reflected_rows(length: int, reach: int) -> Ints:
 
 
 class FusedFilter(torch.autograd.Function):
-    """`relu(convolution(x, taps) + bias) * scale + shift`, with reflected ends.
+    """Computes `relu(convolution(x, taps) + bias) * scale + shift`, with reflected ends.
 
-    `x` is (cases, time, width), `taps` is (an odd size, width), and `affine` stacks bias, scale
-    and shift.
+    `x` is (cases, time, width), and `taps` is (an odd size, width). The three rows of `affine`
+    are the bias, the scale and the shift.
     """
 
     @staticmethod

@@ -13,10 +13,11 @@ from torch.nn.functional import conv2d, huber_loss, logsigmoid, pad
 
 
 class Split(nn.Module):
-    """Even and odd samples. If adaptive, neighbours are first mixed by two learned rotations.
+    """Splits series into even and odd samples, optionally after mixing neighbours.
 
-    One turns the pairs (0, 1), (2, 3), ... and the other (1, 2), (3, 4), ... Any angles give an
-    orthogonal map; they start at zero, which is the fixed split.
+    The adaptive split learns two rotations, one of the pairs (0, 1), (2, 3), ... and one of the
+    pairs (1, 2), (3, 4), ... The map is orthogonal at any angles. They start at zero, which is the
+    fixed split.
     """
 
     def __init__(self, channels: int, adaptive: bool) -> None:
@@ -33,7 +34,7 @@ class Split(nn.Module):
         return _rotate_across(*_rotate(even, odd, self.angles[0]), self.angles[1])
 
     def merge(self, even: Tensor, odd: Tensor) -> Tensor:
-        """The inverse, for each candidate: (cases, channels, candidates, time)."""
+        """Undo the split for each candidate, giving (cases, channels, candidates, time)."""
         if self.angles is not None:
             even, odd = _rotate(*_rotate_across(even, odd, -self.angles[1]), -self.angles[0])
         return torch.stack([even, odd], dim=2).flatten(1, 2).movedim(1, -1)
@@ -51,11 +52,11 @@ def _rotate_across(even: Tensor, odd: Tensor, angle: Tensor) -> tuple[Tensor, Te
 
 
 class Filters(nn.Module):
-    """An updater or a predictor: convolution, ReLU, a scale and a shift, then tanh.
+    """The updater or the predictor: a convolution, ReLU, a scale and a shift, and then tanh.
 
     Attributes:
         weights: the taps of every kernel, in one vector.
-        affine: the bias, the scale and the shift of each of channels × candidates.
+        affine: the bias, the scale and the shift of each candidate of each channel.
     """
 
     used: Tensor
@@ -77,11 +78,11 @@ class Filters(nn.Module):
         self.affine = nn.Parameter(affine)
 
     def taps(self) -> Tensor:
-        """The kernels as columns, the shorter ones centred between zeros."""
+        """Return the kernels as columns, with the shorter ones centred between zeros."""
         return self.weights[self.places] * self.used
 
     def forward(self, base: Tensor, sign: int, x: Tensor) -> Tensor:
-        """`base + sign * filters(x)`, where `x` is one half or each candidate's own values."""
+        """Return `base + sign * filters(x)`, where x is a half or a value for each candidate."""
         shape = (*x.shape[:3], self.affine.shape[1] // x.shape[2])
         # tanh(v) = 2 sigmoid(2v) - 1, which a CPU computes several times faster.
         inputs = x.expand(shape).flatten(2), self.taps(), self.affine * self.doubling
@@ -96,7 +97,7 @@ class Filters(nn.Module):
 
 
 def portable_filter(x: Tensor, taps: Tensor, affine: Tensor) -> Tensor:
-    """What `FusedFilter` computes, in torch's own operations and so on any device."""
+    """Compute what `FusedFilter` does, with torch's own operations and so on any device."""
     bias, scale, shift = affine
     image = x.contiguous().unsqueeze(1).permute(0, 3, 1, 2)
     reach = len(taps) // 2
@@ -109,7 +110,7 @@ def portable_filter(x: Tensor, taps: Tensor, affine: Tensor) -> Tensor:
 
 
 class Selector(nn.Module):
-    """Squeeze and excitation: from each candidate's mean to its share of the output."""
+    """A squeeze-and-excitation block, which gives each candidate its share of the output."""
 
     def __init__(self, channels: int, candidates: int, ratio: int, hard: bool) -> None:
         super().__init__()
@@ -121,7 +122,7 @@ class Selector(nn.Module):
         self.excite_bias = nn.Parameter(_uniform(hidden, channels, 1, candidates))
 
     def forward(self, means: Tensor) -> Tensor:
-        """Both are (cases, channels, candidates)."""
+        """Turn the candidates' means into their shares. Both are (cases, channels, candidates)."""
         hidden = torch.baddbmm(self.squeeze_bias, means.transpose(0, 1), self.squeeze).relu()
         scores = torch.baddbmm(self.excite_bias, hidden, self.excite).transpose(0, 1)
         # Each sigmoid over the sum of them all, in a form that cannot divide by zero.
@@ -133,7 +134,7 @@ class Selector(nn.Module):
 
 
 class LiftingNetwork(nn.Module):
-    """Series to series: the selected coarse half, then the selected detail half."""
+    """The whole lifting block. Its output is the coarse half followed by the detail half."""
 
     def __init__(
         self,
@@ -148,13 +149,13 @@ class LiftingNetwork(nn.Module):
         self.lambda1, self.lambda2 = lambda1, lambda2
 
     def candidates(self, series: Tensor) -> tuple[Tensor, Tensor]:
-        """Every candidate's coarse and detail coefficients."""
+        """Return the coarse and the detail coefficients of every candidate."""
         even, odd = self.split(series)
         coarse = self.updater(even, +1, odd)
         return coarse, self.predictor(odd, -1, coarse)
 
     def invert(self, coarse: Tensor, detail: Tensor) -> Tensor:
-        """The series as each candidate rebuilds it: (cases, channels, candidates, time)."""
+        """Rebuild the series from each candidate, giving (cases, channels, candidates, time)."""
         odd = self.predictor(detail, +1, coarse)
         return self.split.merge(self.updater(coarse, -1, odd), odd)[..., : self.shape[1]]
 
@@ -167,16 +168,17 @@ class LiftingNetwork(nn.Module):
             shares = self.selector(means).unsqueeze(1)
             return torch.cat([(band * shares).sum(dim=-1) for band in (coarse, detail)], 1).mT
 
-    def penalty(self) -> Tensor:
-        """The detail loss and the mean loss of the latest batch, over all candidates."""
+    def penalty(self) -> dict[str, Tensor]:
+        """Return the weighted detail loss and mean loss of the latest batch's candidates."""
         series, coarse, detail = self._latest
-        loss = self.lambda1 * huber_loss(detail, torch.zeros_like(detail))
-        if self.lambda2:
+        detail_loss = self.lambda1 * huber_loss(detail, torch.zeros_like(detail))
+        mean_loss = series.new_zeros(())
+        if self.lambda2:  # The paper's value is 0, which saves a backward pass through the mean.
             gap = coarse.mean(dim=1) - series.mean(dim=-1, keepdim=True)
-            loss = loss + self.lambda2 * gap.square().mean()
-        return loss
+            mean_loss = self.lambda2 * gap.square().mean()
+        return {"detail_loss": detail_loss, "mean_loss": mean_loss}
 
 
 def _uniform(fan_in: int, *shape: int) -> Tensor:
-    """First weights, as torch's own layers draw them."""
+    """Draw initial weights as torch's own layers do."""
     return torch.empty(shape).uniform_(-(fan_in**-0.5), fan_in**-0.5)

@@ -10,12 +10,11 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from automl_ts.arrays import Array, Floats, Mask
-from automl_ts.plugin.bases import SeriesTransformer
 from automl_ts.plugin.context import FitContext
 from automl_ts.plugin.parameters import check_choice
 from automl_ts.plugin.protocols import Origin
-from automl_ts_plugins.chunks import chunks, in_chunks
-from automl_ts_plugins.decomposers.basis import DOMAINS, Basis
+from automl_ts_plugins.chunks import chunks
+from automl_ts_plugins.decomposers.dwt import DOMAINS, Basis, WaveletDecomposer
 
 VISU_RULES = {"visu_union": np.any, "visu_intersection": np.all}
 RULES = (*VISU_RULES, "verti", "vet", "msvet")
@@ -23,29 +22,31 @@ ROUNDING = float(np.finfo(np.float32).eps)
 
 
 def rounding_error(D: Floats) -> Floats:
-    """The least threshold. Without it, noiseless curves would keep their rounding errors."""
+    """Return the smallest threshold, which keeps rounding errors from counting as signal."""
     return np.asarray(ROUNDING * np.abs(D).max(axis=2, keepdims=True))
 
 
 def finest_magnitudes(D: Floats) -> Floats:
+    """Return the absolute values of the finest detail band."""
     return np.abs(D[..., D.shape[-1] // 2 :])
 
 
 def noise(magnitudes: Floats) -> Floats:
-    """The noise's standard deviation, from the finest details' magnitudes along the last axis."""
+    """Estimate the noise's standard deviation from the finest details, along the last axis."""
     return np.asarray(np.median(magnitudes, axis=-1, keepdims=True) / 0.6745)
 
 
 def universal_threshold(D: Floats) -> Floats:
-    """VisuShrink's s * sqrt(2 ln N), for each case and channel."""
+    """Return VisuShrink's threshold, noise * sqrt(2 ln N), for each case and channel."""
     threshold = noise(finest_magnitudes(D)) * np.sqrt(2 * np.log(D.shape[-1]))
     return np.asarray(np.maximum(threshold, rounding_error(D)))
 
 
 def energy_threshold(energy: Floats, blocks: Iterable[slice], xi: float) -> Floats:
-    """VET's xi * mean energy of each block, which minimises its relative reconstruction error.
+    """Return VET's threshold for each position: xi times the mean energy of its block.
 
-    A block in which nothing stands out keeps its strongest position, whose threshold is 0.
+    That threshold minimises the block's relative reconstruction error. A block in which nothing
+    exceeds it keeps its strongest position, whose threshold is set to 0.
     """
     threshold = np.empty_like(energy)
     for block in blocks:
@@ -57,28 +58,31 @@ def energy_threshold(energy: Floats, blocks: Iterable[slice], xi: float) -> Floa
 
 
 def soft(D: Floats, threshold: Floats) -> Floats:
+    """Shrink each coefficient towards zero by the threshold."""
     return np.asarray(np.sign(D) * np.maximum(np.abs(D) - threshold, 0))
 
 
-class MCWT(SeriesTransformer):
-    """Wavelet coefficients, with zeros at the positions that `rule` drops.
+class MCWT(WaveletDecomposer):
+    """Gives the wavelet coefficients, with zeros at the positions that a thresholding rule drops.
+
+    Args:
+        rule: which positions to keep. "visu_union" keeps those where any case stands out of its
+            own noise, and "visu_intersection" those where every case does. The others compare a
+            position's energy over all cases with that of the noise ("verti"), with the mean of
+            all positions ("vet"), or with the mean of its own band ("msvet").
+        shrinkage: "hard" leaves the kept coefficients whole. "soft" takes the threshold off them.
+        wavelet: any orthogonal wavelet of PyWavelets.
+        level: the number of detail bands; by default as many as the filter's length allows.
+        domain: "coefficients", or "signal" for the reconstructed curve.
+        xi: multiplies the threshold of "vet" and "msvet". A higher value keeps fewer positions.
 
     Attributes:
-        rule: keep a position where any case ("visu_union") or every case ("visu_intersection")
-            stands out of its own noise; or where the energy over all cases exceeds the noise's
-            ("verti"), the mean of all positions ("vet"), or the mean of its band ("msvet").
-        shrinkage: "hard" leaves the kept coefficients whole; "soft" takes the threshold off them.
-        wavelet: any orthogonal wavelet of PyWavelets.
-        level: how many detail bands to split off; by default, as many as the filter fits.
-        domain: "coefficients", or "signal" for the reconstructed curve.
-        xi: for "vet" and "msvet", the price of a position. Higher keeps fewer.
         mask_: (channels, positions), true where a coefficient is kept.
         threshold_: (channels, positions), the root mean square that a position had to exceed.
-            None under the Visu rules, where each case has its own.
+            It is None under the Visu rules, where each case has its own threshold.
 
-    Example:
-        >>> MCWT("vet", wavelet="haar", level=1).fit([[5, 5, 1, -1], [0, 0, 4, -4]]).mask_
-        array([[ True, False, False,  True]])
+    >>> MCWT("vet", wavelet="haar", level=1).fit([[5, 5, 1, -1], [0, 0, 4, -4]]).mask_
+    array([[ True, False, False,  True]])
     """
 
     def __init__(
@@ -103,57 +107,47 @@ class MCWT(SeriesTransformer):
         check_choice("domain", self.domain, DOMAINS)
         if not self.xi >= 0:
             raise ValueError(f"xi must be 0 or more, not {self.xi!r}.")
-        basis = self._basis()
+        basis = self.basis()
         self.mask_: Mask
         self.threshold_: Floats | None = None
         if self.rule in VISU_RULES:
             combine = VISU_RULES[self.rule]
-            stands_out = (np.abs(D) > universal_threshold(D) for D in _analysed(X, basis))
+            stands_out = (np.abs(D) > universal_threshold(D) for D in _coefficient_chunks(X, basis))
             self.mask_ = combine([combine(chunk, axis=0) for chunk in stands_out], axis=0)
         else:
             energy, self.threshold_ = self._energy_and_threshold(X, basis)
             self.mask_ = np.sqrt(energy) > self.threshold_
         self.mask_[:, : self._exempt(basis)] = True
 
-    def apply(self, X: Floats) -> Floats:
-        basis = self._basis()
-        exempt = self._exempt(basis)
-
-        def decompose(chunk: Floats) -> Floats:
-            D = basis.analyse(chunk.astype(np.float64))
-            if self.shrinkage == "soft":
-                threshold = universal_threshold(D) if self.threshold_ is None else self.threshold_
-                D[..., exempt:] = soft(D, threshold)[..., exempt:]
-            D *= self.mask_
-            return basis.synthesise(D) if self.domain == "signal" else D
-
-        return in_chunks(decompose, X)
+    def coefficients(self, X: Floats, basis: Basis) -> Floats:
+        D, exempt = basis.analyse(X.astype(np.float64)), self._exempt(basis)
+        if self.shrinkage == "soft":
+            threshold = universal_threshold(D) if self.threshold_ is None else self.threshold_
+            D[..., exempt:] = soft(D, threshold)[..., exempt:]
+        return np.asarray(D * self.mask_)
 
     def origins(self) -> list[Origin]:
         if self.domain == "signal":
             return [Origin(t, t + 1, "denoised") for t in range(self.shape_[1])]
-        return self._basis().origins()
+        return self.basis().origins()
 
     def kept(self) -> list[Origin]:
-        """The channel, band and stretch of the input's axis of every coefficient that is kept."""
-        origins = self._basis().origins()
+        """Return the channel, the band and the stretch of the input of each kept coefficient."""
+        origins = self.basis().origins()
         return [
             Origin(origins[j].start, origins[j].stop, origins[j].band, channel)
             for channel, j in np.argwhere(self.mask_).tolist()
         ]
 
-    def _basis(self) -> Basis:
-        return Basis.of(self.wavelet, self.level, self.shape_[1])
-
     def _exempt(self, basis: Basis) -> int:
-        """How many leading positions always stay whole: the noise rules spare the coarse band."""
+        """Count the leading positions that stay whole. The noise rules spare the approximation."""
         return 0 if self.rule in ("vet", "msvet") else basis.size >> basis.level
 
     def _energy_and_threshold(self, X: Floats, basis: Basis) -> tuple[Floats, Floats]:
-        """Each position's mean square over the cases, and the root of what it has to exceed."""
+        """Return each position's mean square over the cases, and the threshold for its root."""
         energy, least = np.zeros((X.shape[1], basis.size)), np.zeros((X.shape[1], 1))
         finest = []
-        for D in _analysed(X, basis):
+        for D in _coefficient_chunks(X, basis):
             energy += np.square(D).sum(axis=0)
             least = np.maximum(least, rounding_error(D).max(axis=0))
             if self.rule == "verti":
@@ -167,6 +161,6 @@ class MCWT(SeriesTransformer):
         return energy, np.maximum(threshold, least)
 
 
-def _analysed(X: Floats, basis: Basis) -> Iterator[Floats]:
-    """D, for one chunk of cases after another."""
+def _coefficient_chunks(X: Floats, basis: Basis) -> Iterator[Floats]:
+    """Yield the coefficients of one chunk of cases after another."""
     return (basis.analyse(X[rows].astype(np.float64)) for rows in chunks(len(X), X[0].size))

@@ -1,1 +1,1 @@
-"""Features to fewer features."""
+"""The built-in rankers, which order features and keep the best ones."""

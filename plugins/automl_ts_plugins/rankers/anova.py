@@ -8,27 +8,30 @@ from automl_ts.plugin.context import FitContext
 from automl_ts_plugins.chunks import chunks
 from automl_ts_plugins.heads.solvers.targets import targets_for
 
-TALL = 64  # The fewest cases in a chunk. Each chunk has to update a sum for every class.
+LEAST_CHUNK_CASES = 64  # Each chunk updates a sum for every class, so tiny ones are slow.
 
 
 class Anova(Ranker):
-    """Ranks by the share of a feature's variance that lies between classes.
+    """Ranks features by the share of their variance that the target explains.
 
-    That is the order of the F statistic, but it stays finite with one case per class. For a
-    number, the share is the squared correlation.
+    For classes this gives the order of the F statistic, but stays finite with one case in each
+    class. For a number, the share is the squared correlation. It takes the arguments of `Ranker`.
+
+    >>> Anova(keep=1, task="regression").fit([[5, 1], [0, 2], [4, 3]], [10, 20, 30]).ranking_
+    array([2, 1])
     """
 
     def order(self, X: Floats, y: Array, context: FitContext) -> Ints:
         columns = targets_for(y, context).columns
         # A number is one contrast. Indicators need no centring, since the features are centred.
         contrasts = (columns - columns.mean() if context.task == "regression" else columns).T.copy()
-        strips = chunks(X.shape[1], min(len(X), TALL))
+        strips = chunks(X.shape[1], min(len(X), LEAST_CHUNK_CASES))
         shares = [share_explained(X[:, strip], contrasts) for strip in strips]
         return np.argsort(-np.concatenate(shares), kind="stable")
 
 
 def share_explained(X: Floats, contrasts: Floats) -> Floats:
-    """The share of each column's variance along orthogonal rows; -1 if the column is constant."""
+    """Return the share of each column's variance along orthogonal contrasts, or -1 if constant."""
     mean = X.mean(axis=0, dtype=np.float64)
     sums, total = np.zeros((len(contrasts), len(mean))), np.zeros(len(mean))
     varies = np.zeros(len(mean), bool)

@@ -9,23 +9,27 @@ from automl_ts.plugin.context import FitContext
 from automl_ts.plugin.parameters import check_choice
 from automl_ts_plugins.heads.solvers.targets import Numbers, Targets, inner_splits
 from automl_ts_plugins.limits import ONE_BY_ONE
-from automl_ts_plugins.rankers.elimination import Elimination, Splits
-from automl_ts_plugins.rankers.subset import Subset
+from automl_ts_plugins.rankers.elimination import ActiveFeatures, Elimination, Splits
 
 INNER_FOLDS = 5
 
 
 class IcompRfe(Elimination):
-    """Drops the feature whose removal leaves the lowest ICOMP_PERF.
+    """Drops the feature whose removal leaves the lowest information complexity, ICOMP_PERF.
 
     Args:
-        mode: where the residuals come from. "robust" takes held-out decision values, clipped to
-            ±1, and their mean absolute residual; it counts complexity only once the features are
-            fewer than the cases. "paper" takes the labels predicted for the training cases. For a
-            number, the residuals are those of the held-out or the training cases, as they are.
-        covariance: whose complexity counts, "within" classes or "total".
-        refit: train the machines again for each candidate, instead of holding their multipliers
-            fixed. This is far slower.
+        keep, kernel, C, random_state, task: as for `Elimination`.
+        mode: how the lack of fit is measured. "paper" counts the mistakes on the training cases.
+            "robust" takes the mean absolute residual of held-out decision values, clipped to ±1,
+            and adds the complexity only once there are fewer features than cases. For a number,
+            the two modes use the plain residuals of the training or the held-out cases.
+        covariance: which covariance's complexity counts, that "within" classes or the "total".
+        refit: whether to train the SVM again without each feature, instead of holding its
+            multipliers fixed. This is far slower.
+
+    >>> X = np.random.default_rng(0).normal(size=(40, 5))
+    >>> IcompRfe(keep=1).fit(X, X[:, 3] > 0).get_support(indices=True).tolist()
+    [3]
     """
 
     def __init__(
@@ -37,8 +41,9 @@ class IcompRfe(Elimination):
         covariance: str = "within",
         refit: bool = False,
         random_state: int = 0,
+        task: str | None = None,
     ) -> None:
-        super().__init__(keep, kernel, C, random_state)
+        super().__init__(keep, kernel, C, random_state, task)
         self.mode = mode
         self.covariance = covariance
         self.refit = refit
@@ -53,9 +58,11 @@ class IcompRfe(Elimination):
         held_out = inner_splits(targets, context, INNER_FOLDS, self.random_state) if robust else []
         return held_out or super().splits(targets, context)
 
-    def worth(self, subset: Subset, splits: Splits) -> Floats:
+    def importance(self, subset: ActiveFeatures, splits: Splits) -> Floats:
         X, y = subset.X, subset.targets.classes
-        margins = (self._refitted if self.refit else self._updated)(subset, splits)
+        margins = (self._margins_by_refit if self.refit else self._margins_by_update)(
+            subset, splits
+        )
         if isinstance(subset.targets, Numbers):
             errors = np.maximum(np.mean(margins**2, axis=0) / (subset.targets.y.var() or 1), 1e-6)
         elif self.mode == "paper":
@@ -72,21 +79,21 @@ class IcompRfe(Elimination):
             X = X - (members @ X / np.bincount(y)[:, None])[y]
         return icomp(errors, complexities_without_each(X), len(y))
 
-    def _updated(self, subset: Subset, splits: Splits) -> Floats:
-        """(judged cases, features): each case's worst margin without each feature."""
-        margins, weights = self._contests(subset, splits)
+    def _margins_by_update(self, subset: ActiveFeatures, splits: Splits) -> Floats:
+        """Return each judged case's worst margin without each feature, as (cases, features)."""
+        margins, weights = self._held_out_margins(subset, splits)
         judged = np.concatenate([held for _, held in splits])
         losses = subset.losses(weights)
         return np.hstack([(margins[:, :, None] - b)[judged].min(axis=1) for b in losses])
 
-    def _refitted(self, subset: Subset, splits: Splits) -> Floats:
+    def _margins_by_refit(self, subset: ActiveFeatures, splits: Splits) -> Floats:
         judged = np.concatenate([held for _, held in splits])
         features = range(subset.X.shape[1])
         smaller = (replace(subset, X=np.delete(subset.X, j, axis=1)) for j in features)
-        return np.column_stack([self._contests(s, splits)[0][judged, 0] for s in smaller])
+        return np.column_stack([self._held_out_margins(s, splits)[0][judged, 0] for s in smaller])
 
-    def _contests(self, subset: Subset, splits: Splits) -> tuple[Floats, Floats]:
-        """Each case's margins and their weights, from the split that judges it; zero if none."""
+    def _held_out_margins(self, subset: ActiveFeatures, splits: Splits) -> tuple[Floats, Floats]:
+        """Return each case's margins and their weights, from the split that holds it out."""
         parts = [
             subset.targets.machine(subset.matrix, self.C, rows).margins(subset.matrix, held)
             for rows, held in splits
@@ -99,14 +106,15 @@ class IcompRfe(Elimination):
 
 
 def icomp(mean_squared_error: Floats, complexity: Floats, cases: int) -> Floats:
-    """ICOMP_PERF: the lack of fit of Gaussian residuals, plus twice the complexity."""
+    """Return ICOMP_PERF: the lack of fit of Gaussian residuals, plus twice the complexity."""
     return np.asarray(cases * (np.log(2 * np.pi * mean_squared_error) + 1) + 2 * complexity)
 
 
 def complexity(eigenvalues: Floats, h: int, cases: int) -> Floats:
-    """C1F of an h × h covariance, after Thomaz's stabilisation and the convex-sum estimator.
+    """Return the complexity C1F of an h × h covariance matrix, from its eigenvalues.
 
-    The eigenvalues lie along the last axis. Any that are zero may be left out.
+    Thomaz's stabilisation and the convex-sum estimator are applied first. The eigenvalues lie
+    along the last axis, and any that are zero may be left out.
     """
     mean = eigenvalues.sum(axis=-1, keepdims=True) / h
     # Stabilisation raises every eigenvalue to the mean, so each becomes mean × (1 + excess).
@@ -120,7 +128,7 @@ def complexity(eigenvalues: Floats, h: int, cases: int) -> Floats:
 
 
 def complexities_without_each(X: Floats) -> Floats:
-    """The `complexity` of centred features' covariance, with each left out in turn."""
+    """Return the complexity of the covariance of centred features, leaving out each in turn."""
     cases, h = X.shape
     if h <= ONE_BY_ONE:
         others = np.nonzero(~np.eye(h, dtype=bool))[1].reshape(h, h - 1)

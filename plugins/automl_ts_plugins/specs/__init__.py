@@ -1,1 +1,1 @@
-"""What the built-ins declare. Nothing here imports a component."""
+"""The specs of the built-in components. No module here imports a component, so all are quick."""

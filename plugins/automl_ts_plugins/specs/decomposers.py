@@ -1,4 +1,4 @@
-"""The built-in decomposers that need no training loop."""
+"""Specs of the built-in decomposers, apart from `lifting`, which is with the networks."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -21,11 +21,12 @@ RULES = {
 
 
 def _per_value(nanoseconds: float) -> Callable[[Shape, Params], float]:
+    """Return a cost function that is proportional to the size of the data."""
     return lambda shape, params: 1e-3 + nanoseconds * 1e-9 * shape.size
 
 
 def _taps(wavelet: str) -> int:
-    """The length of a wavelet's filter, which its name gives away."""
+    """Return the length of a wavelet's filter, from its name and without importing PyWavelets."""
     family = wavelet.rstrip("0123456789")
     moments = int(wavelet.removeprefix(family) or 1)
     return moments * {"coif": 6, "dmey": 62}.get(family, 2)
@@ -48,7 +49,7 @@ IDENTITY = Spec(
     "identity",
     "decomposer",
     "The series as they are",
-    f"{PACKAGE}.identity:Identity",
+    f"{PACKAGE}.basic:Identity",
     cost=_per_value(5),
     shareable=True,
     local=True,
@@ -58,7 +59,7 @@ DIFFERENCE = Spec(
     "difference",
     "decomposer",
     "Differences of neighbouring points",
-    f"{PACKAGE}.difference:Difference",
+    f"{PACKAGE}.basic:Difference",
     method=methods.difference,
     space={"order": Int(1, 2)},
     params={"order": 1},
@@ -73,7 +74,7 @@ SPECTRUM = Spec(
     "spectrum",
     "decomposer",
     "Fourier magnitude, which ignores shifts in time",
-    f"{PACKAGE}.spectrum:Spectrum",
+    f"{PACKAGE}.basic:Spectrum",
     method=methods.spectrum,
     space={"scale": Choice(["linear", "root", "log"])},
     params={"scale": "linear"},

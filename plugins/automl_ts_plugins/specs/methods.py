@@ -1,4 +1,7 @@
-"""How a methods section words each built-in, from its fitted estimator, and what it cites."""
+"""The words and references for each built-in component in a paper's methods section.
+
+Each function takes a fitted component and describes it with the settings that it really used.
+"""
 
 from collections.abc import Callable
 from typing import Any
@@ -151,18 +154,18 @@ def dictionary(step: Any) -> Method:
     return Method(words, (_WEASEL,))
 
 
-def _kept(ranker: Any) -> str:
+def _kept_features(ranker: Any) -> str:
     count = int(ranker.get_support().sum())
     return f"{count:,} feature{'s' * (count != 1)}"
 
 
 def anova(step: Any) -> Method:
-    return Method(f"selection of {_kept(step)} by the F statistic")
+    return Method(f"selection of {_kept_features(step)} by the F statistic")
 
 
 def elimination(name: str, criterion: str) -> Callable[[Any], Method]:
     return lambda step: Method(
-        f"recursive elimination down to {_kept(step)} by {criterion} "
+        f"recursive elimination down to {_kept_features(step)} by {criterion} "
         f"({step.kernel} kernel, C = {step.C:.3g})",
         (_ELIMINATIONS[name],),
     )

@@ -12,7 +12,7 @@ COMPILE_SECONDS = 1.5
 
 
 def _steps(shape: Shape, params: Params) -> int:
-    """Batches per epoch, as `automl_ts.nn.Schedule` makes them."""
+    """Return the number of batches in an epoch, as `automl_ts.nn.Schedule` makes them."""
     if params.get("schedule") == "paper":
         default = min(max(shape.cases // 10, 2), 16)
     else:
@@ -22,7 +22,12 @@ def _steps(shape: Shape, params: Params) -> int:
 
 @dataclass(frozen=True)
 class _NetworkCost:
-    """Seconds per step, and per time point in the parts that grow with width and its square."""
+    """Predicts the seconds that a network takes to train.
+
+    Attributes:
+        step: the seconds of overhead in each step.
+        linear, square: the seconds per time point that grow with the width and with its square.
+    """
 
     step: float
     linear: float
@@ -63,7 +68,7 @@ def _network(architecture: str, kind: Kind, suffix: str = "") -> Spec:
         architecture.lower() + suffix,
         kind,
         description,
-        f"automl_ts_plugins.heads.{architecture.lower()}:{architecture}{kind.title()}",
+        f"automl_ts_plugins.heads.networks:{architecture}{kind.title()}",
         method=methods.network(architecture),
         space={
             "width": Choice([0.125, 0.25, 0.5, 1.0]),

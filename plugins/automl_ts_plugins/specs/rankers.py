@@ -1,4 +1,4 @@
-"""The rankers."""
+"""Specs of the built-in rankers."""
 
 from dataclasses import replace
 
@@ -10,16 +10,20 @@ from automl_ts_plugins.specs import methods
 _PACKAGE = "automl_ts_plugins.rankers"
 
 
-def _kept(shape: Shape, params: Params) -> Shape:
+def _output_shape(shape: Shape, params: Params) -> Shape:
     keep = params["keep"]
     count = max(1, round(keep * shape.width)) if keep < 1 else min(keep, shape.width)
     return replace(shape, channels=1, length=count)
 
 
-def _elimination(
-    name: str, estimator: str, criterion: str, machines: int, per_value: float
+def _elimination_spec(
+    name: str, target: str, criterion: str, machines: int, per_value: float
 ) -> Spec:
-    """A ranker that trains `machines` in a round, and spends `per_value` on wide data."""
+    """Return the spec of a recursive elimination.
+
+    Its cost assumes that it trains `machines` SVMs in each round, and spends `per_value` seconds
+    on each value of the data.
+    """
 
     def cost(shape: Shape, params: Params) -> float:
         cases = min(shape.cases, RANKED_CASES)
@@ -36,7 +40,7 @@ def _elimination(
         name,
         "ranker",
         f"Recursive elimination by {criterion}",
-        f"{_PACKAGE}.{name}:{estimator}",
+        f"{_PACKAGE}.{target}",
         method=methods.elimination(name, criterion),
         space={
             "keep": Int(1, 100, log=True),
@@ -48,7 +52,7 @@ def _elimination(
         params={"keep": 10, "kernel": "cauchy", "C": 1.0},
         tasks=TASKS,
         cost=cost,
-        output=_kept,
+        output=_output_shape,
         warm_up=0.1,
     )
 
@@ -66,9 +70,15 @@ def automl_ts_rankers() -> list[Spec]:
             params={"keep": 0.2},
             tasks=TASKS,
             cost=lambda shape, params: 0.001 + 1e-8 * shape.size,
-            output=_kept,
+            output=_output_shape,
         ),
-        _elimination("icomp_rfe", "IcompRfe", "information complexity under an SVM", 5, 5e-7),
-        _elimination("svm_rfe", "SvmRfe", "a feature's share in an SVM's weights", 1, 2e-7),
-        _elimination("gradient_rfe", "GradientRfe", "the gradient of an SVM's decision", 1, 2e-7),
+        _elimination_spec(
+            "icomp_rfe", "icomp_rfe:IcompRfe", "information complexity under an SVM", 5, 5e-7
+        ),
+        _elimination_spec(
+            "svm_rfe", "elimination:SvmRfe", "a feature's share in an SVM's weights", 1, 2e-7
+        ),
+        _elimination_spec(
+            "gradient_rfe", "elimination:GradientRfe", "the gradient of an SVM's decision", 1, 2e-7
+        ),
     ]

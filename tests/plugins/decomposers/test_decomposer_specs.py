@@ -4,8 +4,10 @@ from itertools import product
 
 import numpy as np
 import pytest
+import pywt
 
 from automl_ts.plugin import Choice, Shape
+from automl_ts.plugin.bases import SeriesTransformer
 from automl_ts_plugins.specs.decomposers import RULES, automl_ts_decomposers
 
 SPECS = {spec.name: spec for spec in automl_ts_decomposers()}
@@ -91,3 +93,40 @@ def test_a_preset_fixes_its_rule(rule):
 def test_a_wrong_parameter_is_named(name, params, message):
     with pytest.raises(ValueError, match=message):
         SPECS[name].load()(**params).fit(np.ones((2, 8)))
+
+
+CURVES = np.random.default_rng(0).normal(size=(5, 2, 64)).cumsum(axis=2)
+
+
+@pytest.mark.parametrize("name", SPECS)
+def test_the_bands_end_to_end_are_the_output(name):
+    decomposer = SPECS[name].load()(**SPECS[name].params).fit(CURVES)
+    bands = decomposer.bands(CURVES)
+    assert all(bands)
+    assert len(bands) <= 4
+    np.testing.assert_array_equal(np.dstack([*bands.values()]), decomposer.transform(CURVES))
+
+
+@pytest.mark.parametrize("domain", ["coefficients", "signal"])
+def test_wavelet_bands_are_those_of_pywavelets(domain):
+    bands = SPECS["dwt"].load()(level=2, domain=domain).fit(CURVES).bands(CURVES)
+    options = {"wavelet": "db4", "level": 2, "mode": "periodization"}
+    if domain == "signal":
+        expected = pywt.mra(CURVES, transform="dwt", **options)
+    else:
+        expected = pywt.wavedec(CURVES, **options)
+    assert list(bands) == ["approximation 2", "detail 2", "detail 1"]
+    np.testing.assert_allclose(np.dstack([*bands.values()]), np.dstack(expected), atol=1e-4)
+
+
+def test_thresholded_curves_add_up_to_the_denoised_signal():
+    mcwt = SPECS["mcwt"].load()(domain="signal", shrinkage="soft").fit(CURVES)
+    np.testing.assert_allclose(sum(mcwt.bands(CURVES).values()), mcwt.transform(CURVES), atol=1e-4)
+
+
+def test_a_decomposer_without_origins_has_one_band():
+    class Negative(SeriesTransformer):
+        def apply(self, X):
+            return -X
+
+    assert Negative().fit([[1, 2]]).bands([[3, 4]])["series"].tolist() == [[[-3, -4]]]

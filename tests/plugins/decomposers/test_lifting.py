@@ -121,3 +121,14 @@ def test_an_odd_length_keeps_its_last_point():
 def test_a_bad_parameter_is_named(params):
     with pytest.raises(ValueError, match=next(iter(params))):
         Lifting(**params).fit(X, Y)
+
+
+def test_the_history_holds_the_three_terms_of_the_papers_loss():
+    lifting = Lifting(lambda1=0.5, lambda2=3, epochs=1, batch_size=16, learning_rate=1e-9)
+    (row,) = lifting.fit(X, Y).history_.itertuples()
+    coarse, detail = (half.numpy() for half in candidates(lifting))
+    huber = np.where(abs(detail) < 1, detail**2 / 2, abs(detail) - 0.5)
+    gap = coarse.mean(axis=1) - X.mean(axis=2, keepdims=True)
+    assert row.detail_loss == pytest.approx(0.5 * huber.mean(), rel=1e-3)
+    assert row.mean_loss == pytest.approx(3 * np.mean(gap**2), rel=1e-3)
+    assert row.loss == pytest.approx(row.cross_entropy + row.detail_loss + row.mean_loss)

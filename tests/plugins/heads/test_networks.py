@@ -3,10 +3,13 @@ import pytest
 import torch
 
 from automl_ts_plugins.decomposers.lifting import Lifting
-from automl_ts_plugins.heads.convolutional import Convolution
-from automl_ts_plugins.heads.fcn import FCNClassifier, FCNRegressor
-from automl_ts_plugins.heads.inception import InceptionClassifier
-from automl_ts_plugins.heads.resnet import ResNetClassifier
+from automl_ts_plugins.heads.networks import (
+    Convolution,
+    FCNClassifier,
+    FCNRegressor,
+    InceptionClassifier,
+    ResNetClassifier,
+)
 
 NETWORKS = pytest.mark.parametrize(
     "network", [FCNClassifier, ResNetClassifier, InceptionClassifier]

@@ -6,13 +6,13 @@ from sklearn.svm import SVC
 from automl_ts.plugin.context import FitContext
 from automl_ts_plugins.heads.solvers.targets import Classes
 from automl_ts_plugins.kernels import KERNELS
+from automl_ts_plugins.rankers.elimination import ActiveFeatures
 from automl_ts_plugins.rankers.icomp_rfe import (
     IcompRfe,
     complexities_without_each,
     complexity,
     icomp,
 )
-from automl_ts_plugins.rankers.subset import Subset
 
 
 def literal_complexity(X):
@@ -73,8 +73,8 @@ def test_a_round_equals_brute_force(mode, covariance, refit):
         variance = np.mean(residuals) ** 2 if mode == "robust" else np.mean(residuals**2)
         fit = 50 * np.log(2 * np.pi) + 50 * np.log(variance) + 50
         expected.append(fit + 2 * literal_complexity(rest))
-    worth = ranker.worth(Subset(X, Classes(y), KERNELS["gaussian"], 5), splits)
-    assert worth == pytest.approx(expected, abs=0.02)
+    importance = ranker.importance(ActiveFeatures(X, Classes(y), KERNELS["gaussian"], 5), splits)
+    assert importance == pytest.approx(expected, abs=0.02)
 
 
 def test_weak_shifts_of_the_mean_are_found():

@@ -8,11 +8,9 @@ from automl_ts.plugin import Shape
 from automl_ts.plugin.context import FitContext
 from automl_ts_plugins.heads.solvers.targets import Classes
 from automl_ts_plugins.kernels import KERNELS
-from automl_ts_plugins.rankers import elimination, subset
+from automl_ts_plugins.rankers import elimination
 from automl_ts_plugins.rankers.anova import Anova
-from automl_ts_plugins.rankers.gradient_rfe import GradientRfe
-from automl_ts_plugins.rankers.subset import Subset
-from automl_ts_plugins.rankers.svm_rfe import SvmRfe
+from automl_ts_plugins.rankers.elimination import ActiveFeatures, GradientRfe, SvmRfe
 from automl_ts_plugins.specs.rankers import automl_ts_rankers
 
 SPECS = automl_ts_rankers()
@@ -87,12 +85,12 @@ def test_linear_svm_rfe_equals_scikit_learn(classes):
 @pytest.mark.parametrize("kernel", KERNELS.values(), ids=KERNELS)
 @pytest.mark.parametrize(("exact_values", "error"), [(10**9, 1e-3), (0, 0.03)])
 def test_losses_equal_recomputing_the_kernel(kernel, exact_values, error, monkeypatch):
-    monkeypatch.setattr(subset, "EXACT_VALUES", exact_values)
+    monkeypatch.setattr(elimination, "EXACT_VALUES", exact_values)
     X, y = planted(10, 300, 2, 0)
     weights = np.random.default_rng(1).normal(size=(10, 2, 10))
-    whole = Subset(X, Classes(y), kernel, 300)
+    whole = ActiveFeatures(X, Classes(y), kernel, 300)
     changes = [
-        whole.matrix - Subset(np.delete(X, j, 1), Classes(y), kernel, 300).matrix
+        whole.matrix - ActiveFeatures(np.delete(X, j, 1), Classes(y), kernel, 300).matrix
         for j in range(300)
     ]
     expected = np.einsum("amb,jab->amj", weights, changes)
@@ -106,8 +104,8 @@ def test_gradient_worth_equals_finite_differences():
     at, f = svc.support_vectors_, svc.decision_function
     gradients = np.column_stack([f(at + step) - f(at - step) for step in 1e-5 * np.eye(5)])
     angles = np.arccos(np.abs(gradients) / np.linalg.norm(gradients, axis=1, keepdims=True))
-    worth = GradientRfe().worth(Subset(X, Classes(y), KERNELS["gaussian"], 5), [])
-    assert worth == pytest.approx(1 - 2 / np.pi * angles.mean(axis=0), abs=1e-3)
+    importance = GradientRfe().importance(ActiveFeatures(X, Classes(y), KERNELS["gaussian"], 5), [])
+    assert importance == pytest.approx(1 - 2 / np.pi * angles.mean(axis=0), abs=1e-3)
 
 
 @pytest.mark.parametrize("spec", automl_ts_rankers(), ids=lambda spec: spec.name)
@@ -125,3 +123,16 @@ def test_for_a_number_anova_and_linear_elimination_follow_scikit_learn():
     assert Anova().fit(X, y).ranking_.tolist() == by_f.tolist()
     peer = RFE(SVR(kernel="linear"), n_features_to_select=1).fit(X, y)
     assert SvmRfe(kernel="linear").fit(X, y).ranking_.tolist() == peer.ranking_.tolist()
+
+
+@every
+def test_whole_numbers_are_ranked_for_the_task_that_is_given(spec):
+    ages = np.repeat(np.arange(20, 50), 3)
+    X = np.random.default_rng(0).normal(size=(90, 3))
+    X[:, 0] += ages / 6
+    X[:, 1] += 30 * (ages % 2)  # Tells the ages apart, but does not rise with them.
+    with pytest.raises(ValueError, match='task="regression"'):
+        spec.load()().fit(X, ages)
+    assert spec.load()(task="regression").fit(X, ages).ranking_[0] == 1
+    as_text = spec.load()().fit(X, ages.astype(str)).ranking_
+    assert spec.load()(task="classification").fit(X, ages).ranking_.tolist() == as_text.tolist()

@@ -5,7 +5,7 @@ import torch
 from sklearn.linear_model import LogisticRegression, Ridge
 from torch import nn
 
-from automl_ts.nn.head import correction, finish_head, least_squares, logistic_regression
+from automl_ts.nn.objectives import correction, finish_head, least_squares, logistic_regression
 
 Y = np.arange(30) % 3
 FEATURES = np.random.default_rng(0).normal(size=(30, 4)) + np.eye(4)[Y]
