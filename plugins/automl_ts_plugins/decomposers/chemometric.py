@@ -69,7 +69,8 @@ class Chemometric(SeriesTransformer):
         baseline: what to subtract first: a "linear" or "quadratic" trend, a quartic "envelope"
             that runs under the peaks, or "none".
         derivative: the order of the Savitzky-Golay derivative, per point. 0 only smooths.
-        window: the filter's odd width, which is cut to fit short series. 1 turns the filter off.
+        window: the filter's odd width, which is cut to fit short series. 1 means no
+            smoothing, or for a derivative the narrowest width that gives one.
 
     Attributes:
         reference_: under "msc", the mean training series as (channels, time). Otherwise None.

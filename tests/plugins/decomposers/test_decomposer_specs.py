@@ -86,7 +86,7 @@ def test_a_preset_fixes_its_rule(rule):
         ("mcwt", {"rule": "visu"}, "rule must be one of"),
         ("mcwt", {"xi": -1}, "xi must be"),
         ("chemometric", {"window": 4}, "odd"),
-        ("chemometric", {"window": 1}, "window must be"),
+        ("chemometric", {"window": 3, "derivative": 3}, "window must be"),
         ("chemometric", {"derivative": 7}, "too few"),
     ],
 )

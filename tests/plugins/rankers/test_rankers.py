@@ -136,3 +136,11 @@ def test_whole_numbers_are_ranked_for_the_task_that_is_given(spec):
     assert spec.load()(task="regression").fit(X, ages).ranking_[0] == 1
     as_text = spec.load()().fit(X, ages.astype(str)).ranking_
     assert spec.load()(task="classification").fit(X, ages).ranking_.tolist() == as_text.tolist()
+
+
+def test_whole_numbers_that_never_repeat_are_a_quantity_in_any_unit():
+    y = np.arange(100, 500, 10)
+    X = np.random.default_rng(0).normal(size=(len(y), 60))
+    X[:, 5:8] += y[:, None] / 50
+    for target in (y, y.astype(float), y / 1000):
+        assert Anova(keep=3).fit(X, target).get_support(indices=True).tolist() == [5, 6, 7]
