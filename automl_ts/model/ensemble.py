@@ -11,9 +11,9 @@ from automl_ts import resources
 from automl_ts.arrays import Floats, Ints
 from automl_ts.data import Dataset, Schema
 from automl_ts.model.lengths import Lengths
+from automl_ts.model.novelty import assess
 from automl_ts.model.novelty.assessment import Assessment
 from automl_ts.model.novelty.detector import Detector
-from automl_ts.model.novelty.inspector import assess
 from automl_ts.pipeline.pipeline import Memo, Pipeline
 from automl_ts.pipeline.recipe import Recipe
 from automl_ts.plugin.provenance import Provenance

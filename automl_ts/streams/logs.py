@@ -11,8 +11,8 @@ from automl_ts.data import Dataset, Stream
 from automl_ts.data.series import from_array
 from automl_ts.data.wording import counted, listed
 from automl_ts.errors import notify
+from automl_ts.model.novelty import MOST_NOVELTY
 from automl_ts.model.novelty.assessment import Assessment
-from automl_ts.model.novelty.inspector import MOST_NOVELTY
 from automl_ts.streams.answers import Answers
 from automl_ts.streams.events import count_events
 from automl_ts.streams.lulls import lull_reasons

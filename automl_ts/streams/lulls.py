@@ -12,7 +12,7 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
 from automl_ts.arrays import Floats, Ints, Mask
-from automl_ts.model.novelty.profile import in_channels
+from automl_ts.model.novelty import in_channels
 
 # A channel stands still while it keeps to one of this many parts of its range in training.
 _BANDS = 200

@@ -8,7 +8,7 @@ from typer.testing import CliRunner
 from automl_ts.cli.inspect import inspect
 from automl_ts.cli.samples import write_samples
 from automl_ts.data import Schema, read, require_labels
-from automl_ts.model.novelty.ranges import broken_rules
+from automl_ts.model.novelty.assessment import broken_rules
 
 
 @pytest.fixture(scope="module")

@@ -5,7 +5,7 @@ from numpy.testing import assert_array_equal
 
 from automl_ts.data import Schema, as_dataset, read, require_labels
 from automl_ts.errors import UserError
-from automl_ts.model.novelty.inspector import assess
+from automl_ts.model.novelty import assess
 
 X = np.random.default_rng(0).normal(5, 1, (20, 3, 8))
 

@@ -18,11 +18,12 @@ _MULTIPLIER = 6364136223846793005
 
 
 def fingerprints(training: Dataset | Stream) -> Ints:
+    """Return the lowest hashes of the training cases, or of a log's runs of rows."""
     return np.unique(_hashes(training))[:_MOST]
 
 
 def share_seen(data: Dataset | Stream, known: Ints) -> float:
-    """How much of the cases, or of a log's labelled rows, has the very values of training's."""
+    """Estimate the share of the cases, or of a log's labelled rows, that are in training too."""
     hashes = _hashes(data)
     sample = hashes[hashes <= known[-1]] if len(known) == _MOST else hashes
     return float(np.isin(sample, known).mean()) if len(sample) else 0.0
@@ -37,7 +38,7 @@ def _hashes(data: Dataset | Stream) -> Ints:
 
 
 def _hashes_of_runs(log: Stream) -> Ints:
-    """Of the run that each labelled row begins: the sum of its rows' hashes, which wraps around."""
+    """Hash the run that begins at each labelled row, as the wrapping sum of its rows' hashes."""
     rows: Ints = np.zeros(len(log), dtype=np.int64)
     for channel in log.values.T:
         rows = (rows + _bits(channel)) * _MULTIPLIER
@@ -51,7 +52,8 @@ def _hashes_of_runs(log: Stream) -> Ints:
 
 
 def _bits(values: Floats) -> Ints:
-    """In single precision, which survives a copy through text, with one kind of gap and of 0."""
+    """Return the values' bits in single precision, which survives a copy through text."""
+    # NaN and zero each have several bit patterns, which must hash alike.
     with np.errstate(over="ignore"):
         plain = np.where(np.isnan(values), np.inf, values + 0.0).astype("<f4")
     return plain.view("<i4")

@@ -5,12 +5,13 @@ import pytest
 from scipy.spatial.distance import mahalanobis
 
 from automl_ts.data import Schema, as_dataset
-from automl_ts.model.novelty.cloud import Cloud
-from automl_ts.model.novelty.inspector import assess
-from automl_ts.model.novelty.learning import learn
-from automl_ts.model.novelty.profile import Invariance
-from automl_ts.model.novelty.series import SeriesProfile
-from automl_ts.model.novelty.spectra import SpectraProfile
+from automl_ts.model.novelty import Detector, assess
+from automl_ts.model.novelty.profiles import (
+    Invariance,
+    ProbabilisticPCA,
+    SeriesProfile,
+    SpectraProfile,
+)
 from automl_ts.validation import Splits
 from tests.curves import mixtures, movements
 
@@ -20,7 +21,7 @@ def judge_of(kind, X, classes=None, groups=None, ignored=None):
     classes = np.zeros(len(X), int) if classes is None else classes
     fold_of = (np.arange(len(X)) // 2 if groups is None else groups) % 5
     splits = Splits.of_numbers(fold_of, "folds", "")
-    detector = learn(kind, data, classes, splits, ignored or Invariance())
+    detector = Detector.fit(kind, data, classes, splits, ignored or Invariance())
     return lambda new: assess(as_dataset(new), Schema.of(data), detector)
 
 
@@ -42,7 +43,7 @@ def sensor():
 
 def test_the_distance_is_that_of_mahalanobis():
     X = np.random.default_rng(0).normal(size=(50, 8)) * np.arange(1, 9)
-    cloud = Cloud.of(X, np.zeros(50, int))
+    cloud = ProbabilisticPCA.fit(X, np.zeros(50, int))
     covariance = cloud.axes * (cloud.variances - cloud.noise) @ cloud.axes.T + cloud.noise * np.eye(
         8
     )
@@ -151,7 +152,7 @@ def test_padding_is_neither_a_gap_nor_part_of_a_series():
     X, classes = movements(60)
     data = as_dataset(X)
     splits = Splits.of_numbers(np.arange(60) % 5, "folds", "")
-    detector = learn(SeriesProfile, data, classes, splits, Invariance())
+    detector = Detector.fit(SeriesProfile, data, classes, splits, Invariance())
     padded = replace(data, values=np.pad(X, ((0, 0), (0, 0), (0, 90)), constant_values=np.nan))
     assert detector.novelty(padded)[0] == pytest.approx(detector.novelty(data)[0])
 
@@ -186,3 +187,40 @@ def test_a_change_keeps_its_name_after_snv():
     X, ramp = mixtures(250)[0] + np.linspace(0, 100, 60), np.linspace(-1, 1, 60)
     judge = judge_of(SpectraProfile, X[:200], ignored=Invariance(offset=True, gain=True))
     assert commonest_reason(judge(X[200:] + 40 * ramp), 0.8) == "a tilted baseline"
+
+
+def test_few_training_spectra_with_many_points_do_not_raise_the_share_marked():
+    def noisy(cases, seed):
+        return mixtures(cases, seed)[0].repeat(3, 1) + np.random.default_rng(seed).normal(
+            0, 0.3, (cases, 180)
+        )
+
+    new = noisy(200, 99)
+    shares = [judge_of(SpectraProfile, noisy(50, seed))(new).is_marked.mean() for seed in range(8)]
+    assert np.mean(shares) < 0.04
+
+
+def test_one_spiked_training_scan_does_not_make_spikes_ordinary():
+    X, spike = mixtures(50)[0], np.arange(60) == 20
+    X[7] += 20 * spike
+    judge, new = judge_of(SpectraProfile, X), mixtures(100, seed=1)[0]
+    assert judge(new + 2 * spike).is_marked.all()
+    assert judge(new).is_marked.mean() < 0.1
+
+
+@pytest.mark.parametrize(("kind", "make"), [(SpectraProfile, mixtures), (SeriesProfile, movements)])
+def test_an_adapted_detector_accepts_the_new_instrument_and_still_finds_faults(kind, make):
+    def marked(detector, X):
+        return np.mean(detector.novelty(as_dataset(X))[0] > 1)
+
+    splits = Splits.of_numbers(np.arange(100) % 5, "folds", "")
+    old = Detector.fit(kind, as_dataset(make(100)[0]), np.zeros(100, int), splits, Invariance())
+    few, new = make(10, seed=1)[0] + 2, make(200, seed=2)[0] + 2
+    spike = 10 * (np.arange(new.shape[-1]) == 20)
+    few[0] += 10 * spike
+    adapted = Detector.from_plain(old.adapted(as_dataset(few)).to_plain())
+    assert marked(old, new) == 1
+    assert marked(adapted, new) < 0.1
+    assert marked(adapted, new - 2) == marked(old, new - 2)
+    assert marked(adapted, new + spike) == marked(adapted, new + 2) == 1
+    assert marked(old.adapted(as_dataset(new[:1])), new) < 0.5

@@ -8,7 +8,7 @@ import pytest
 
 from automl_ts import UserError, load, read
 from automl_ts.data import as_dataset
-from automl_ts.model.novelty.profile import Invariance
+from automl_ts.model.novelty.profiles import Invariance
 from automl_ts.run.concerns import concerns
 from tests.curves import mixtures
 from tests.streams.logs import gaits
