@@ -335,7 +335,7 @@ class SeriesProfile(Profile):
         return ["little but noise", *located, *swaps]
 
     def _fault_likelihoods(self, X: Floats, squares: Floats, units: Floats) -> Floats:
-        """Return (faults, cases): twice the log likelihood ratio of each flip, then of each swap."""
+        """Return (faults, cases): twice the log likelihood ratio of each flip and swap."""
         costs = squares.sum(axis=0) + np.log(self.variances).sum(axis=(0, 1))
         costs -= 2 * np.log(self.sizes)
         flips = self._squares(-X, _ALL, _ODD) - self._squares(X, _ALL, _ODD)

@@ -223,4 +223,4 @@ def test_an_adapted_detector_accepts_the_new_instrument_and_still_finds_faults(k
     assert marked(adapted, new) < 0.1
     assert marked(adapted, new - 2) == marked(old, new - 2)
     assert marked(adapted, new + spike) == marked(adapted, new + 2) == 1
-    assert marked(old.adapted(as_dataset(new[:1])), new) < 0.5
+    assert marked(old.adapted(as_dataset(new[:1])), new[:1]) == 0
