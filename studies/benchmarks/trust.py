@@ -21,8 +21,8 @@ from automl_ts import Model, read
 from automl_ts.arrays import Floats, Ints
 from automl_ts.data import Dataset, as_dataset
 from automl_ts.launch import fit
-from automl_ts.model.novelty.learning import learn
-from automl_ts.model.novelty.spectra import SpectraProfile
+from automl_ts.model.novelty import Detector
+from automl_ts.model.novelty.profiles import SpectraProfile
 from automl_ts.pipeline.problem import Problem
 from automl_ts.run.settings import Settings
 from automl_ts.search.scope import Scope
@@ -148,7 +148,7 @@ def left_out_classes(data: Dataset, model: Model) -> Iterator[Row]:
             % 2
         )
         splits, X = Problem.of(replace(known, labels=halves)).splits, known.values
-        detector = learn(SpectraProfile, known, y, splits, model.detector.ignored)
+        detector = Detector.fit(SpectraProfile, known, y, splits, model.detector.ignored)
         assert detector
         held_out = np.concatenate([pca_residuals(X[a], X[b]) for a, b in splits.folds])
         limit = np.quantile(held_out, 0.98, method="higher")
