@@ -53,6 +53,8 @@ class _Auto(BaseEstimator):
         ensemble: whether to blend several recipes (the default) or keep a single winner.
         window: of a log, in rows or as a duration such as "2.5s". By default it is searched.
         step: from one of a log's windows to the next, in the same form.
+        causal: whether a log's window ends at its row, so that no answer depends on later rows,
+            or is centred on it. By default it is causal for a number, and centred for classes.
         max_variables: find the best single model on at most this many points or bands.
         recall: such as {"freeze": 0.9}: sets the threshold that finds this share of a class.
         study: a study file, or "papers", whose search part gives the defaults.
@@ -91,6 +93,7 @@ class _Auto(BaseEstimator):
         ensemble: bool | None = None,
         window: int | str | None = None,
         step: int | str | None = None,
+        causal: bool | None = None,
         max_variables: int | None = None,
         recall: str | Mapping[Any, float] | None = None,
         study: str | PathLike[str] | None = None,
@@ -112,6 +115,7 @@ class _Auto(BaseEstimator):
         self.ensemble = ensemble
         self.window = window
         self.step = step
+        self.causal = causal
         self.max_variables = max_variables
         self.recall = recall
         self.study = study

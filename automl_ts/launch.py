@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 
 from automl_ts.data import Dataset, Stream
@@ -46,7 +47,9 @@ def fit(
         place = settings.jobs, settings.scheduler, settings.in_process
         workers = stack.enter_context(workers or open_workers(*place, data.values.nbytes))
         data = as_log_if_asked(data, settings)
-        problem, log = pose_problem(data, settings, cognition, test)
+        # Version 0.2.0 centred the windows of a number too, and such a run must still resume.
+        causal = RunFolder(out).was_causal() if out and settings.causal is None else settings.causal
+        problem, log = pose_problem(data, replace(settings, causal=causal), cognition, test)
         registry = Registry.of(plugins)
         folder = stack.enter_context(RunFolder(out)) if out else None
         run = Run.begin(

@@ -50,7 +50,7 @@ def in_time_units(result: Result, chart: Chart) -> Chart:
     scale = per_row / sample.interval
     return replace(
         chart,
-        x_label=f"{unit} from the window's centre",
+        x_label=f"{unit} from the row that is answered",
         lines=[replace(line, x=scale * line.x) for line in chart.lines],
         shades=tuple(replace(s, start=scale * s.start, end=scale * s.end) for s in chart.shades),
         reach=tuple(scale * x for x in chart.reach),

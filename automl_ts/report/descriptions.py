@@ -3,13 +3,13 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from automl_ts.data.wording import counted
 from automl_ts.pipeline.pipeline import Pipeline
 from automl_ts.plugin import Spec
 from automl_ts.report.axis import time_unit
 from automl_ts.report.coefficients import kept
 from automl_ts.run.result import Extent, Result
 from automl_ts.search.trial import Trial
+from automl_ts.streams.model import LogModel
 
 
 @dataclass(frozen=True)
@@ -46,19 +46,7 @@ def in_words(pipeline: Pipeline, catalog: Mapping[str, Spec]) -> list[tuple[str,
 
 def windowing_in_words(result: Result) -> str:
     """How a model of streams goes along a log; nothing for any other."""
-    if not (windowing := result.windowing):
-        return ""
-    lengths = sorted({recipe.prepare.window or windowing.window for recipe in result.model.weights})
-    smoothing = (
-        f"averages the answers within {counted(windowing.smoothing, 'row')}"
-        if windowing.smoothing
-        else "does not smooth the answers, since validation showed no gain"
-    )
-    return (
-        f"It reads windows of {' and '.join(map(str, lengths))} rows, at steps of "
-        f"{counted(windowing.step, 'row')}, and {smoothing}. A live feed is answered within "
-        f"{counted(windowing.delay, 'row')}."
-    )
+    return result.model.windowing_in_words() if isinstance(result.model, LogModel) else ""
 
 
 def importance_caveat(result: Result) -> str:
@@ -83,7 +71,7 @@ def importance_caveat(result: Result) -> str:
 def variables_in_words(result: Result) -> list[str]:
     """Where each variable that a ranker kept lies, in the user's units; the best first."""
     data, sample, found = result.problem.data, result.log, []
-    unit = f"{time_unit(sample, 0)[0]} from the window's centre" if sample else data.axis_unit
+    unit = f"{time_unit(sample, 0)[0]} from the row that is answered" if sample else data.axis_unit
     for variable in filter(lambda variable: variable.rank, kept(result)):
         ends = " to ".join(dict.fromkeys(f"{end:g}" for end in (variable.start, variable.end)))
         place = f"{data.axis_name} {ends} {unit}".strip()

@@ -15,7 +15,7 @@ from automl_ts.search.history import History
 from automl_ts.search.members import assemble
 from automl_ts.streams.model import for_logs
 from automl_ts.streams.sample import Sample
-from automl_ts.streams.tuning import log_model, smoother
+from automl_ts.streams.training import log_model, smoother
 from automl_ts.validation.estimate import Estimate
 
 

@@ -251,6 +251,10 @@ class RunFolder:
         with self._splits.open("rb") as file, np.load(file) as stored:
             return dict(stored)
 
+    def was_causal(self) -> bool | None:
+        """Return whether the run here began with causal windows; None if it is no run on a log."""
+        return self._stored_sample().causal if self._sample.exists() else None
+
     def _stored_sample(self) -> Sample:
         with _reading(self._sample, _START_AGAIN):
             return Sample.model_validate_json(self._sample.read_bytes())

@@ -23,7 +23,13 @@ def pose_problem(
         problem = Problem.of(data, metric=metric, seed=seed, cv=cv, cognition=cognition)
     elif cognition is None:
         problem, log = sample_log(
-            data, window=settings.window, step=settings.step, metric=metric, cv=cv, seed=seed
+            data,
+            window=settings.window,
+            step=settings.step,
+            causal=settings.causal,
+            metric=metric,
+            cv=cv,
+            seed=seed,
         )
     else:
         raise UserError(
@@ -42,12 +48,12 @@ def pose_problem(
 
 
 def as_log_if_asked(data: Dataset | Stream, settings: Settings) -> Dataset | Stream:
-    """Return whole recordings as a log if a window or a step is given, and else the data."""
-    if isinstance(data, Dataset) and (settings.window or settings.step):
+    """Return whole recordings as a log if an option for logs is given, and else the data."""
+    if isinstance(data, Dataset) and (settings.window or settings.step or settings.causal):
         if data.roles.spectral or data.roles.layout not in ("long", "folder"):
             raise UserError(
-                "A window and a step are for logs and recordings, but this data was read as whole "
-                "cases. If each row is a moment, read it with --layout stream."
+                "--window, --step and --causal are for logs and recordings, but this data was read "
+                "as whole cases. If each row is a moment, read it with --layout stream."
             )
         return Stream.of(data)
     return data

@@ -18,8 +18,8 @@ from automl_ts.run.settings import Settings
 from automl_ts.search.trial import Trial
 from automl_ts.streams.model import LogModel
 from automl_ts.streams.sample import Sample
-from automl_ts.streams.tuning import smoother
-from automl_ts.streams.windowing import Windowing
+from automl_ts.streams.training import smoother
+from automl_ts.streams.windows import Windowing
 from automl_ts.validation import METRICS, Metric, Scores, Task
 from automl_ts.validation.estimate import Estimate
 

@@ -130,6 +130,15 @@ class Settings(Options):
         _length("step"),
         Flag("The distance from one window of a log to the next.", "32|0.5s", "chosen"),
     ] = None
+    causal: Annotated[
+        bool | None,
+        Flag(
+            "End each window of a log at its row, or centre it there.",
+            None,
+            "causal for a number",
+            "--centred",
+        ),
+    ] = None
     seed: Annotated[
         int, whole_number(0), PerCommand(), Flag("Seeds the search and the components.", "N", "0")
     ] = 0

@@ -1,75 +1,291 @@
-"""A log's answers as the rows of a table: by row, window, segment or recording."""
+"""Slides a model of windows along a log, and gives its answers as tables and as scores."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
+from pydantic import BaseModel, ConfigDict, Field
 
-from automl_ts.arrays import Array, Floats, Ints
+from automl_ts.arrays import Floats, Ints, Mask
 from automl_ts.data import Stream
-from automl_ts.model.novelty.assessment import Assessment
-from automl_ts.streams.timeline import run_starts
-from automl_ts.streams.windowing import Grid
-from automl_ts.validation import Task
+from automl_ts.data.rates import SLOWEST, rate_note
+from automl_ts.data.series import from_array
+from automl_ts.data.wording import counted, listed
+from automl_ts.errors import UserError, notify
+from automl_ts.model import Model
+from automl_ts.model.novelty import MOST_NOVELTY, Assessment
+from automl_ts.streams.durations import seconds_per_unit
+from automl_ts.streams.faults import IdleLimit, TiltLimit, Vector, whole_log_verdicts
+from automl_ts.streams.windows import (
+    BREAK,
+    FASTEST,
+    Timeline,
+    Windowing,
+    run_starts,
+    usual_interval,
+)
+from automl_ts.validation import Scores, Task
+
+_WINDOW_FAULTS = (
+    "too few rows between its breaks to be judged",
+    "too slow a sampling rate for this model",
+    "a centred window that runs past its last row",
+)
+STOPPED_CLOCK = "a clock that has stopped"
+_TICKS_TO_JUDGE_RATE = 20
+
+
+class LogSection(BaseModel):
+    """What a model needs in order to go along a log. The model file has it as the section "log".
+
+    Attributes:
+        windowing: the windows, their step and their smoothing.
+        idle_limits: how long the channels that rest at times may do so.
+        tilt_limits: how far the sensors that feel gravity may be turned.
+        slowest: rows may be up to this many sampling intervals apart without being marked.
+        marks_ends: whether to mark the answers whose windows run well past the last row.
+        tied_rows: the most rows that shared one time in training.
+        rotation: the matrix that turns each three-axis sensor back to how it was worn in
+            training; None unless `update` found it turned.
+        learnt_from: the number of windows that the ridge members were last fitted on.
+    """
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    windowing: Windowing
+    idle_limits: tuple[IdleLimit, ...] = ()
+    tilt_limits: tuple[TiltLimit, ...] = ()
+    slowest: float = Field(default=SLOWEST, ge=1)
+    marks_ends: bool = False
+    tied_rows: int = Field(default=1, ge=1)
+    rotation: tuple[Vector, Vector, Vector] | None = None
+    learnt_from: int | None = None
+
+    @property
+    def limits(self) -> tuple[IdleLimit | TiltLimit, ...]:
+        """All the limits that are watched along a stretch."""
+        return (*self.idle_limits, *self.tilt_limits)
+
+
+@dataclass(frozen=True, eq=False)
+class Slider:
+    """Applies a model of windows along a log. A whole log and a live feed both go through it.
+
+    All that is found in a window is one row of an array, so that one smoothing serves it all: the
+    members' blend, then the evidence of novelty, then a 0 or 1 for each fault of the window.
+    """
+
+    model: Model
+    section: LogSection
+    jobs: int | None
+
+    @property
+    def width(self) -> int:
+        """The number of columns that `findings` gives."""
+        return self.model.task.width + len(self._blank.reasons) + len(_WINDOW_FAULTS)
+
+    def findings(self, timeline: Timeline, values: Floats, anchors: Floats) -> Floats:
+        """Return a row of findings, not yet smoothed, for the window at each anchor."""
+        section, windowing, parts = self.section, self.section.windowing, []
+        for batch in windowing.batches(anchors, values.shape[1]):
+            data = from_array(windowing.cut(timeline, values, batch))
+            firsts, lasts = windowing.extents(timeline, batch)
+            faults = (
+                # Causal windows were validated on the short pasts that each recording begins with.
+                lasts - firsts + 1 < windowing.window / (16 if windowing.causal else 3),
+                timeline.spacing(firsts, lasts) > section.slowest,
+                section.marks_ends & (lasts - batch < windowing.window // 4),
+            )
+            blend, evidence = self.model.blend(data, self.jobs), self.model.assess(data).evidence
+            parts.append(np.column_stack([blend, evidence, *faults]))
+        return np.concatenate(parts)
+
+    def conclude(self, findings: Floats, watched: Mask) -> tuple[Floats, Assessment]:
+        """Return the model's outputs and their assessment, from smoothed findings.
+
+        Args:
+            findings: (answers, `width`).
+            watched: a column for each of the section's limits, and one for a stopped clock.
+        """
+        model, blank = self.model, self._blank
+        blend, evidence, faults = np.hsplit(findings, [model.task.width, -len(_WINDOW_FAULTS)])
+        faults = np.hstack([faults > 0.5, watched])
+        is_first = faults & (faults.cumsum(axis=1) == 1)
+        evidence = np.hstack([evidence * ~faults.any(axis=1)[:, None], MOST_NOVELTY * is_first])
+        of_limits = (limit.reason(model.schema.channels) for limit in self.section.limits)
+        reasons = [*blank.reasons, *_WINDOW_FAULTS, *of_limits, STOPPED_CLOCK]
+        return model.decision(blend), replace(blank, evidence=evidence, reasons=reasons)
+
+    def interval_in(self, log: Stream) -> float:
+        """Return the model's sampling interval in this log's times, which may be row numbers."""
+        return 1.0 if log.time_form == "row" else self.section.windowing.interval
+
+    def check_rate(self, log: Stream, times: Floats, starts: Ints) -> bool:
+        """Name another rate, or refuse another unit. Return whether the times sufficed to tell."""
+        if np.count_nonzero(np.diff(times)) < _TICKS_TO_JUDGE_RATE:
+            return False
+        interval = self.interval_in(log)
+        own = usual_interval(times, starts) or interval
+        if not interval / FASTEST < own < interval * BREAK:
+            raise UserError(
+                f"Its times advance in steps of {own:g}, but the training log's in steps of "
+                f"{interval:g}. Give them in the same unit (dates and clock times count in "
+                "seconds), and at a similar rate."
+            )
+        if abs(np.log(own / interval)) > 0.1:
+            notify(rate_note(own * seconds_in(log), interval * seconds_in(log)))
+        return True
+
+    def answer(self, log: Stream) -> "Answers":
+        """Return the answers along a whole log, and name its unfamiliar parts in warnings."""
+        windowing, interval = self.section.windowing, self.interval_in(log)
+        self.check_rate(log, log.times, log.starts)
+        timeline = Timeline.of(log.times, log.starts, interval)
+        anchors, of_row = windowing.anchors(timeline)
+        findings = self.findings(timeline, log.values, anchors)
+        findings = windowing.smooth(findings, anchors, timeline.stretch_at(anchors))
+        watched = np.zeros((len(anchors), len(self.section.limits) + 1), dtype=bool)
+        for column, limit in enumerate(self.section.limits):
+            verdicts = whole_log_verdicts(limit, log.values, log.times / interval, timeline.starts)
+            watched[:, column] = np.concatenate(list(verdicts))[timeline.row_at(anchors)]
+        outputs, assessment = self.conclude(findings, watched)
+        for reason, windows in assessment.by_reason().items():
+            if len(rows := np.flatnonzero(windows[of_row])):
+                firsts = row_names(log, rows[np.diff(rows, prepend=-2) > 1])
+                notify(
+                    f"Unlike the training data, the log has {reason}, around "
+                    f"{counted(len(rows), 'row')}: from {listed(firsts)}."
+                )
+        return Answers(log, self.model.task, windowing, timeline, of_row, outputs, assessment)
+
+    @cached_property
+    def _blank(self) -> Assessment:
+        """An assessment of no windows, which knows the reasons that the model can give."""
+        assessment = self.model.assess(self.model.schema.conform(self.model.probe[:1]))
+        return replace(assessment, evidence=assessment.evidence[:0])
 
 
 @dataclass(frozen=True, eq=False)
 class Answers:
-    """The `outputs` and the `assessment` of each window of a `grid`, whose length is `window`."""
+    """A model's answers along a whole log.
 
-    stream: Stream
-    grid: Grid
-    window: int
+    Attributes:
+        of_row: for each row of the log, the number of the window that answers for it.
+        outputs: (windows, outputs), after smoothing and the model's decision.
+        assessment: how unlike the training data each window is.
+    """
+
+    log: Stream
+    task: Task
+    windowing: Windowing
+    timeline: Timeline
+    of_row: Ints
     outputs: Floats
     assessment: Assessment
 
     def verdict(self) -> str:
-        """On the log as a whole. Windows that overlap count as one."""
-        return self.assessment.verdict(len(self.stream) / self.window, "windows")
+        """Return a sentence if the log as a whole differs from training, and else nothing."""
+        return self.assessment.verdict(len(self.log) / self.windowing.window, "windows")
 
-    def table(self, task: Task, by: str) -> dict[str, list[Any]]:
-        """The columns that `predict` writes. `start` and `end` are times of rows, both included."""
-        stream, outputs, assessment = self.stream, self.outputs, self.assessment
-        rows: Ints | slice = slice(None)
+    def table(self, by: str) -> dict[str, list[Any]]:
+        """Return the columns that `predict` writes, by "row", "window", "segment" or "case"."""
+        log, outputs, assessment = self.log, self.outputs, self.assessment
+        chosen: Ints | slice = slice(None)
         if by == "row":
-            order = stream.source_order()
-            keys, rows = self._keys(time=order), self.grid.of_row[order]
+            order = log.source_order()
+            keys, chosen = self._keys(time=order), self.of_row[order]
         elif by == "window":
-            keys = self._keys(**self._window_ends())
+            extents = self.windowing.extents(
+                self.timeline, self.windowing.anchors(self.timeline)[0]
+            )
+            lasts = self.timeline.row_at(extents[1])
+            keys = self._keys(
+                start=self.timeline.places.searchsorted(extents[0]).clip(max=lasts), end=lasts
+            )
         else:
-            keys, firsts = self._segments(task) if by == "segment" else self._recordings()
+            keys, firsts = {"id": log.ids.tolist()}, log.starts[:-1]
+            if by == "segment":
+                # A segment ends where the answer or its status changes.
+                codes = 2 * outputs.argmax(axis=1) + assessment.is_marked
+                firsts = run_starts(codes[self.of_row], self.timeline.starts)
+                keys = self._keys(start=firsts, end=np.r_[firsts[1:], len(log)] - 1)
             outputs = self._means(outputs, firsts)
-            assessment = assessment.having(self._means(assessment.evidence, firsts))
-        places = {name: column.tolist() for name, column in keys.items()}
-        return {**places, **task.columns(outputs[rows]), **assessment.columns(rows)}
+            assessment = replace(assessment, evidence=self._means(assessment.evidence, firsts))
+        return {**keys, **self.task.columns(outputs[chosen]), **assessment.columns(chosen)}
 
-    def _segments(self, task: Task) -> tuple[dict[str, Array], Ints]:
-        """Their keys and first rows. One ends where the answer or its status changes."""
-        codes = np.unique(task.predictions(self.outputs), return_inverse=True)[1]
-        codes = 2 * codes + self.assessment.is_marked
-        firsts = run_starts(codes[self.grid.of_row], self.grid.timeline.starts)
-        return self._keys(start=firsts, end=np.r_[firsts[1:], len(self.stream)] - 1), firsts
+    def scores(self) -> Scores:
+        """Return the scores over the labelled rows, with the events of each class."""
+        log, task = self.log, self.task
+        rows, labels = log.labelled()
+        scores = task.scores(self.outputs[self.of_row[rows]], labels)
+        marked = int(self.assessment.is_marked[self.of_row[rows]].sum())
+        events = {}
+        if task.has_classes:
+            names = np.union1d(task.classes.astype(str), log.classes.astype(str))
+            truth = np.r_[names.searchsorted(log.classes.astype(str)), -1][log.targets]
+            predicted = names.searchsorted(task.predictions(self.outputs).astype(str))[self.of_row]
+            starts, window = self.timeline.starts, self.windowing.window
+            counts = count_events(truth, predicted, starts, len(names), bridged=window)
+            events = dict(zip(names.tolist(), counts, strict=True))
+        return replace(scores, unlike_training=marked, batch=self.verdict(), events=events)
 
-    def _recordings(self) -> tuple[dict[str, Array], Ints]:
-        return {"id": self.stream.ids}, self.stream.starts[:-1]
-
-    def _keys(self, **rows: Ints) -> dict[str, Array]:
-        """The recording of the first `rows`, and the times of them all."""
-        stream = self.stream
-        recordings = stream.starts.searchsorted(next(iter(rows.values())), "right") - 1
-        times = {name: stream.stamps(stream.times[own]) for name, own in rows.items()}
-        return {"id": stream.ids[recordings]} | times
-
-    def _window_ends(self) -> dict[str, Ints]:
-        timeline, stretches = self.grid.timeline, self.grid.stretches
-        starts = self.grid.centres - self.window // 2
-        lasts = timeline.places.searchsorted(starts + self.window - 1, "right") - 1
-        lasts = np.minimum(lasts, timeline.starts[stretches + 1] - 1)
-        firsts = np.clip(timeline.places.searchsorted(starts), timeline.starts[stretches], lasts)
-        return {"start": firsts, "end": lasts}
+    def _keys(self, **rows: Ints) -> dict[str, list[Any]]:
+        """Return a column of times for each of `rows`, after a column of their recordings' ids."""
+        times = {name: times_of(self.log, own) for name, own in rows.items()}
+        return {"id": ids_of(self.log, next(iter(rows.values())))} | times
 
     def _means(self, by_window: Floats, firsts: Ints) -> Floats:
-        """Over the rows from each of `firsts` to the next. Each is the first row of a window."""
-        rows = np.bincount(self.grid.of_row, minlength=len(by_window))[:, None]
-        sums = np.add.reduceat(by_window * rows, self.grid.of_row[firsts])
-        return np.asarray(sums / np.diff(firsts, append=len(self.stream))[:, None])
+        """Return the mean over the rows from each of `firsts`, which begin cells, to the next."""
+        rows = np.bincount(self.of_row, minlength=len(by_window))[:, None]
+        sums = np.add.reduceat(by_window * rows, self.of_row[firsts])
+        return np.asarray(sums / np.diff(firsts, append=len(self.log))[:, None])
+
+
+def count_events(
+    truth: Ints, predicted: Ints, starts: Ints, classes: int, bridged: int = 0
+) -> list[dict[str, int]]:
+    """Count each class's events, which are the runs of its label.
+
+    An event is *found* if any of its rows is predicted rightly, and else *missed*. A predicted
+    segment is *invented* if it holds labelled rows, but none of its own class.
+
+    Args:
+        truth: each row's class, or -1 where it is unlabelled.
+        predicted: each row's predicted class.
+        starts: the first row of each stretch. No event goes on from one to the next.
+        classes: the number of classes.
+        bridged: an event goes on across up to this many unlabelled rows.
+    """
+    rows, is_right = np.flatnonzero(truth >= 0), truth == predicted
+    is_apart = (np.diff(rows) > bridged + 1) | (np.diff(starts.searchsorted(rows, "right")) > 0)
+    runs = run_starts(truth[rows], np.flatnonzero(is_apart) + 1)
+    events, is_found = truth[rows[runs]], np.logical_or.reduceat(is_right[rows], runs)
+    segments = run_starts(predicted, starts)
+    is_invented = np.logical_or.reduceat(truth >= 0, segments)
+    is_invented &= ~np.logical_or.reduceat(is_right, segments)
+    kinds = events[is_found], events[~is_found], predicted[segments[is_invented]]
+    counts = np.column_stack([np.bincount(codes, minlength=classes) for codes in kinds])
+    return [dict(zip(("found", "missed", "invented"), own, strict=True)) for own in counts.tolist()]
+
+
+def times_of(log: Stream, rows: Ints) -> list[Any]:
+    """Return the times of these rows exactly as the source has them, or else their numbers."""
+    if log.time_values is not None:
+        return list(log.time_values[rows].tolist())
+    return list(log.stamps(log.times[rows]).tolist())
+
+
+def ids_of(log: Stream, rows: Ints) -> list[str]:
+    """Return the id of the recording that each of these rows belongs to."""
+    return list(log.ids[log.starts.searchsorted(rows, "right") - 1].tolist())
+
+
+def row_names(log: Stream, rows: Ints) -> list[str]:
+    """Return a name for each of these rows, such as "P01 at 12.5"."""
+    return list(map("{} at {}".format, ids_of(log, rows), times_of(log, rows)))
+
+
+def seconds_in(log: Stream) -> float:
+    """Return the seconds in one unit of the log's `times`."""
+    return seconds_per_unit(log.roles.time or "") if log.time_form == "number" else 1.0

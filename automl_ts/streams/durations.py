@@ -1,4 +1,4 @@
-"""A length of a log as users give it: a number of rows, or a duration such as "2.5s"."""
+"""Parses a length along a log as users give it: a number of rows, or a duration such as "2.5s"."""
 
 import re
 
@@ -13,7 +13,7 @@ _NAMED_UNIT = re.compile(rf"[ _(\[]({'|'.join(_SECONDS)})[)\]]?$")
 
 
 def parse_length(name: str, length: int | str) -> tuple[float, bool]:
-    """A positive amount, and whether it counts seconds rather than rows."""
+    """Return the amount of the option `name`, and whether it counts seconds rather than rows."""
     found = _LENGTH.fullmatch(str(length).strip())
     if not found or not float(found["rows"] or found["amount"]):
         raise UserError(
@@ -26,6 +26,6 @@ def parse_length(name: str, length: int | str) -> tuple[float, bool]:
 
 
 def seconds_per_unit(column: str) -> float:
-    """Of a column of plain numbers. They are seconds, unless its name ends in another unit."""
+    """Return the unit of a column of numeric times: a second, unless its name ends in another."""
     found = _NAMED_UNIT.search(column.lower())
     return _SECONDS[found[1]] if found else 1.0

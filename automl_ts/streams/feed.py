@@ -1,157 +1,316 @@
-"""A model on a live log, which arrives in chunks."""
+"""Answers a live log, whose rows arrive in chunks, just as the whole log would be answered."""
 
 from collections import deque
-from dataclasses import dataclass, field
-from functools import partial
+from collections.abc import Callable
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from automl_ts.arrays import Floats, Ints, Mask
+from automl_ts.arrays import Floats, Ints
 from automl_ts.data import Stream
 from automl_ts.errors import notify
-from automl_ts.streams.live import LiveStretch
-from automl_ts.streams.logs import (
-    blank_assessment,
-    is_too_short,
-    judge_windows,
-    parted,
-)
-from automl_ts.streams.lulls import LullWatch
-from automl_ts.streams.timeline import Timeline
+from automl_ts.streams.answers import Slider, times_of
+from automl_ts.streams.faults import Watch
+from automl_ts.streams.windows import BREAK, Timeline, Windowing
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from automl_ts.streams.model import SlidingModel
-
-Frames: TypeAlias = list["pd.DataFrame"]
-
+LATEST = 10
+"""A row may come this many sampling intervals late. A longer step back in time is a break."""
 _DAY = 86400
+# A clock has stopped when more rows share one time than this, and twice those in training.
+_STOPPED_ROWS = 1000
+_ONE_RECORDING = np.zeros(1, dtype=int)
 
 
-@dataclass(eq=False)
-class _Recording:
-    """One whose rows are arriving.
+class LiveStretch:
+    """Computes the findings for one stretch of a log, each as soon as no later row can change it.
+
+    It keeps only the rows and the windows that a later answer can depend on.
+
+    Args:
+        windowing: the model's windows, step and smoothing.
+        interval: the model's sampling interval, in the units of the rows' times.
+        channels: the number of channels.
+        width: the number of columns that `find` gives.
+        find: a function from a timeline, its values and some anchors to a row for each anchor.
 
     Attributes:
-        chunk: its first, which knows the form of its times.
-        waiting: the number of each row that has no answer yet, and what each watch said of it.
-        told: the ways in which it has been unlike the training data since it was last like it.
+        times: the times of the rows that are kept, the latest last.
+        values: their (rows, channels).
     """
 
-    name: str
-    chunk: Stream
-    stretch: LiveStretch
-    watches: list[LullWatch]
-    waiting: deque[tuple[int, ...]] = field(default_factory=deque)
-    told: set[str] = field(default_factory=set)
+    def __init__(
+        self,
+        windowing: Windowing,
+        interval: float,
+        channels: int,
+        width: int,
+        find: Callable[[Timeline, Floats, Floats], Floats],
+    ) -> None:
+        self._windowing, self._interval, self._find = windowing, interval, find
+        self.times, self.values = np.empty(0), np.empty((0, channels))
+        self._origin = 0.0  # The place of the first row that is kept.
+        self._answered = 0  # How many of the kept rows have their answer.
+        self._windows = 0  # How many windows were cut. Only the latest few are kept.
+        self._anchors, self._findings = np.empty(0), np.empty((0, width))
+
+    def extend(self, times: Floats, values: Floats, *, ends: bool = False) -> Floats:
+        """Take rows that follow with no break, and return the findings of those now settled."""
+        self.times, self.values = np.r_[self.times, times], np.r_[self.values, values]
+        own = Timeline.of(self.times, _ONE_RECORDING, self._interval)
+        timeline = Timeline(own.places + self._origin, own.starts)
+        # Rows that share the latest time cannot be placed until the next time is known.
+        latest = int(self.times.searchsorted(self.times[-1]))
+        horizon = np.inf if ends else timeline.places[latest]
+        self._cut_until(timeline, horizon)
+
+        windowing, waiting = self._windowing, timeline.places[self._answered :]
+        cells = (waiting // windowing.step).astype(int)
+        cells = cells[np.maximum(cells * windowing.step + windowing.delay, waiting) <= horizon]
+        smoothed = windowing.smooth(
+            self._findings, self._anchors, np.zeros(len(self._anchors), int)
+        )
+        self._answered += len(cells)
+        self._forget(timeline, min(latest, self._answered))
+        return smoothed[cells - self._windows + len(smoothed)]
+
+    def _cut_until(self, timeline: Timeline, horizon: float) -> None:
+        windowing, last = self._windowing, timeline.places[-1]
+        anchors = np.arange(self._windows, last // windowing.step + 1) * windowing.step
+        anchors += 0 if windowing.causal else windowing.step // 2
+        anchors = np.minimum(anchors[anchors + windowing.ahead <= horizon], last)
+        if len(anchors):
+            self._findings = np.r_[self._findings, self._find(timeline, self.values, anchors)]
+            self._anchors, self._windows = (
+                np.r_[self._anchors, anchors],
+                self._windows + len(anchors),
+            )
+
+    def _forget(self, timeline: Timeline, needed: int) -> None:
+        """Drop what lies too far before the row `needed` to matter to it or to any later one."""
+        place = timeline.places[needed] - self._windowing.step
+        recent = self._anchors >= place - self._windowing.smoothing
+        self._anchors, self._findings = self._anchors[recent], self._findings[recent]
+        row = max(0, int(timeline.places.searchsorted(place - self._windowing.window)) - 1)
+        row = int(self.times.searchsorted(self.times[row]))
+        self.times, self.values = self.times[row:], self.values[row:]
+        self._origin, self._answered = timeline.places[row], self._answered - row
+
+
+class _Row(NamedTuple):
+    """A row of a feed: its time as a number and as it was given, its values, and its index."""
+
+    time: float
+    given_time: Any
+    values: Floats
+    number: int
+
+
+class _Recording:
+    """Puts the rows of one recording in order, divides them at breaks, and collects their answers.
+
+    Attributes:
+        answered: for each row that is settled, the row, its findings and the watches' verdicts.
+        lateness: the sampling intervals for which rows are held back, in case earlier ones follow.
+        latest: the row that arrived last.
+    """
+
+    def __init__(self, slider: Slider, interval: float) -> None:
+        self._slider, self._interval = slider, interval
+        self.answered: list[tuple[_Row, Floats, list[bool]]] = []
+        self.lateness = 0
+        self.latest: _Row | None = None
+        self._held: list[_Row] = []
+        self._waiting: deque[tuple[_Row, list[bool]]] = deque()
+        self._stretch: LiveStretch | None = None
+        self._watches: list[Watch] = []
+
+    def take(self, rows: list[_Row]) -> None:
+        """Take the rows of one chunk."""
+        newest = (
+            self._held[-1].time
+            if self._held
+            else self._stretch.times[-1]
+            if self._stretch
+            else -np.inf
+        )
+        for row in rows:
+            if row.time < newest - LATEST * self._interval:
+                self.end()
+                newest = row.time
+            elif row.time < newest or (self.latest and row.number < self.latest.number):
+                self.lateness = LATEST
+            self._held.append(row)
+            self.latest, newest = row, max(newest, row.time)
+        self._release(newest - self.lateness * self._interval)
+
+    def end(self) -> None:
+        """Settle all the rows so far, as at a break."""
+        self._release(np.inf)
+        self._end_stretch()
+
+    def _release(self, until: float) -> None:
+        """Pass the held rows up to this time on to the stretch, or to new ones after breaks."""
+        self._held.sort(key=lambda row: row.time)
+        rows = [row for row in self._held if row.time <= until]
+        self._held = self._held[len(rows) :]
+        if not rows:
+            return
+        times, values = np.array([row.time for row in rows]), np.array([row.values for row in rows])
+        kept = self._stretch.times if self._stretch else times[:0]
+        if self._stretch:
+            # A row that came too late to be put in order shares the answer of the latest one.
+            values[times < kept[-1]], times = self._stretch.values[-1], times.clip(kept[-1])
+        starts = Timeline.of(np.r_[kept, times], _ONE_RECORDING, self._interval).starts
+        for turn, (a, b) in enumerate(pairwise((starts - len(kept)).clip(0))):
+            if turn:
+                self._end_stretch()
+            self._extend(rows[a:b], times[a:b], values[a:b])
+        if self._has_stopped():
+            self._end_stretch()
+
+    def _extend(self, rows: list[_Row], times: Floats, values: Floats) -> None:
+        slider = self._slider
+        if not self._stretch:
+            sizes = values.shape[1], slider.width
+            self._stretch = LiveStretch(
+                slider.section.windowing, self._interval, *sizes, slider.findings
+            )
+            self._watches = [limit.watch() for limit in slider.section.limits]
+        verdicts = [watch(values, times / self._interval) == 1 for watch in self._watches]
+        self._waiting.extend((row, own) for row, *own in zip(rows, *verdicts, strict=True))
+        self._settle(self._stretch.extend(times, values))
+
+    def _end_stretch(self) -> None:
+        if stretch := self._stretch:
+            has_stopped = self._has_stopped()
+            self._settle(
+                stretch.extend(stretch.times[:0], stretch.values[:0], ends=True), has_stopped
+            )
+            self._stretch = None
+
+    def _settle(self, findings: Floats, has_stopped: bool = False) -> None:
+        for found in findings:
+            row, verdicts = self._waiting.popleft()
+            self.answered.append((row, found, [*verdicts, has_stopped]))
+
+    def _has_stopped(self) -> bool:
+        times = self._stretch.times if self._stretch else np.zeros(1)
+        limit = max(_STOPPED_ROWS, 2 * self._slider.section.tied_rows)
+        return bool(np.count_nonzero(times == times[-1]) > limit)
 
 
 class Feed:
-    """Answers each row as `predict_table(log, by="row")` would, once `delay` more have arrived.
+    """A live log. Each row gets the answer that `predict_frame(log, by="row")` would give it.
 
-    Each recording's id has a stream of its own, so several sensors' rows may be interleaved. A
-    break in time settles all of a recording's rows before it. Answers are indexed by their row's
-    number among all that were pushed. A channel that stands still for too long is marked only from
-    the row at which that is known.
+    Get one from `Model.feed`. Several recordings may be interleaved, if their rows have ids. The
+    answers are indexed by their row's number among all the rows that were pushed.
 
-    Attributes:
-        delay: in rows of one recording, at the training log's rate.
+    A break in time settles all of a recording's earlier rows. Once a row has come late, the feed
+    waits a little longer for each answer, so that it can put late rows in order. A dead or turned
+    sensor is marked only from the row at which that is known.
     """
 
-    def __init__(self, model: "SlidingModel", jobs: int | None = 1) -> None:
-        self._model, self._windowing = model, model.log.windowing
-        self.delay = self._windowing.delay
-        self._blank, self._judge = blank_assessment(model), partial(judge_windows, model, jobs)
-        self._width = model.task.width + len(self._blank.reasons)
+    def __init__(self, slider: Slider, read: Callable[[Any], Stream]) -> None:
+        self._slider, self._read = slider, read
         self._recordings: dict[str, _Recording] = {}
-        self._rows = 0
+        self._last_rows: dict[str, Any] = {}
+        self._told: set[tuple[str, str]] = set()
+        self._first_times: Floats | None = np.empty(0)
+        self._pushed = 0
+
+    @property
+    def delay(self) -> int:
+        """The most rows of a recording that follow a row before its answer, at the model's rate."""
+        lateness = max((own.lateness for own in self._recordings.values()), default=0)
+        return self._slider.section.windowing.delay + lateness
 
     def push(self, chunk: Any) -> "pd.DataFrame":
-        """Take the next rows, and give the answers that they settle, of which there may be none.
+        """Take the next rows, and return the answers that they settle. There may be none.
 
         Args:
             chunk: a DataFrame with the training log's columns; or an array of (rows, channels),
                 whose rows are taken to come at the training log's rate.
         """
-        frames: Frames = []
         if len(chunk):
-            stream = self._model.schema.read_stream(chunk, for_prediction=True)
-            order = stream.source_order()
-            owners = stream.starts.searchsorted(order, "right") - 1
-            for owner, name in enumerate(stream.ids.tolist()):
-                numbers = np.flatnonzero(owners == owner)
-                frames += self._take(name, stream, order[numbers], self._rows + numbers)
-            self._rows += len(stream)
-        return self._joined(frames)
+            log = self._read(chunk)
+            numbers = np.argsort(log.source_order())
+            for name, (a, b) in zip(log.ids.tolist(), pairwise(log.starts), strict=True):
+                self._take(name, chunk, log, np.arange(a, b), numbers[a:b])
+            self._pushed += len(log)
+        return self._answers()
 
     def close(self, recording: str | None = None) -> "pd.DataFrame":
-        """End the recording with this id, or all of them, and give their last rows' answers."""
+        """End one recording or all of them, and return the answers for their last rows.
+
+        Args:
+            recording: the id of the recording to end. None ends them all.
+        """
         names = [name for name in self._recordings if recording is None or name == str(recording)]
-        return self._joined([self._end(name) for name in names])
+        for name in names:
+            self._recordings[name].end()
+        answers = self._answers()
+        for name in names:
+            del self._recordings[name]
+        return answers
 
-    def _take(self, name: str, stream: Stream, rows: Ints, numbers: Ints) -> Frames:
-        interval = self._windowing.interval_of(stream)
-        times, values = stream.times[rows], stream.values[rows]
-        kept = self._recordings[name].stretch.times if name in self._recordings else times[:0]
-        # Each chunk counts its rows from 0, and a clock from its own midnight.
-        if stream.time_form == "row" and len(kept):
-            times = times + kept[-1] + 1
-        elif stream.time_form == "clock" and len(kept):
-            times = times + _DAY * np.rint((kept[-1] - times[0]) / _DAY)
-        starts = Timeline.of(np.r_[kept, times], np.zeros(1, int), interval).starts - len(kept)
-        frames: Frames = []
-        for turn, (first, end) in enumerate(pairwise(starts.clip(0))):
-            frames += [self._end(name)] if turn else []
-            if name not in self._recordings:
-                sizes = values.shape[1], self._width
-                stretch = LiveStretch(self._windowing, interval, *sizes, self._judge)
-                watches = list(map(LullWatch, self._model.log.idle_limits))
-                self._recordings[name] = _Recording(name, stream, stretch, watches)
-            own = self._recordings[name]
-            lulls = (
-                w.exceeded(values[first:end], times[first:end] / interval) for w in own.watches
-            )
-            own.waiting.extend(zip(numbers[first:end].tolist(), *lulls, strict=True))
-            settled, judged = own.stretch.extend(times[first:end], values[first:end])
-            frames += [self._answers(own, settled, judged)] if len(settled) else []
-        return frames
+    def _take(self, name: str, chunk: Any, log: Stream, rows: Ints, numbers: Ints) -> None:
+        interval = self._slider.interval_in(log)
+        own = self._recordings.setdefault(name, _Recording(self._slider, interval))
+        times = log.times[rows]
+        if own.latest:
+            pause = times[0] - own.latest.time
+            # A chunk counts its rows from 0 and a clock from its own midnight, and it may be too
+            # short to show whether a date has the day or the month first.
+            if log.time_form == "row":
+                times = times - pause + 1
+            elif log.time_form == "clock":
+                times = times - _DAY * np.rint(pause / _DAY)
+            elif log.time_form == "date" and abs(pause) > max(_DAY / 2, BREAK * interval):
+                times = times - pause + self._pause_between(name, chunk, numbers[0], pause)
+        self._last_rows[name] = chunk[numbers[-1] :][:1]
+        if self._first_times is not None:
+            first = np.r_[self._first_times, times]
+            is_known = self._slider.check_rate(log, first, _ONE_RECORDING)
+            self._first_times = None if is_known else first[-_STOPPED_ROWS:]
+        given = times.astype(int).tolist() if log.time_form == "row" else times_of(log, rows)
+        own.take(list(map(_Row, times, given, log.values[rows], (self._pushed + numbers).tolist())))
 
-    def _end(self, name: str) -> "pd.DataFrame":
-        own = self._recordings.pop(name)
-        too_short = bool(is_too_short(own.stretch.span, self._windowing))
-        return self._answers(own, *own.stretch.end(), too_short)
+    def _pause_between(self, name: str, chunk: Any, row: int, apparent: float) -> float:
+        """Return the time from a recording's last row to this row, when both are read together."""
+        import pandas as pd
 
-    def _answers(
-        self, own: _Recording, times: Floats, judged: Floats, too_short: bool = False
-    ) -> "pd.DataFrame":
-        rows = [own.waiting.popleft() for _ in times]
-        faults = np.array([(too_short, *lulls) for _, *lulls in rows], dtype=bool)
-        faults = faults.reshape(len(rows), 1 + len(own.watches))
-        frame = self._frame(own.name, own.chunk.stamps(times), judged, faults)
-        frame.index = [number for number, *_ in rows]
-        for reason in frame["reason"].tolist():
+        if not isinstance(chunk, pd.DataFrame) or self._slider.model.schema.roles.channel:
+            return apparent
+        both = self._read(pd.concat([self._last_rows[name], chunk[row:][:1]]))
+        return float(np.diff(both.times[both.source_order()])[0])
+
+    def _answers(self) -> "pd.DataFrame":
+        """Return the answers that have been settled since the last call, and warn of new faults."""
+        import pandas as pd
+
+        slider, answered = self._slider, []
+        for name, own in self._recordings.items():
+            answered += [(row.number, name, row.given_time, *rest) for row, *rest in own.answered]
+            own.answered.clear()
+        # An empty table is cut from a made-up row, so that its columns have the right types.
+        made_up = 0, "", 0, np.ones(slider.width), [False] * (len(slider.section.limits) + 1)
+        numbers, ids, times, findings, watched = zip(*sorted(answered) or [made_up], strict=True)
+        outputs, assessment = slider.conclude(np.array(findings), np.array(watched))
+        columns = {
+            "id": ids,
+            "time": times,
+            **slider.model.task.columns(outputs),
+            **assessment.columns(),
+        }
+        for name, reason in zip(ids[: len(answered)], columns["reason"], strict=False):
             if not reason:
-                own.told.clear()
-            elif reason not in own.told:
+                self._told = {told for told in self._told if told[0] != name}
+            elif (name, reason) not in self._told:
                 notify(f"Unlike the training data, the feed now has {reason}.")
-                own.told.add(reason)
-        return frame
-
-    def _frame(self, name: str, times: Any, judged: Floats, faults: Mask) -> "pd.DataFrame":
-        import pandas as pd
-
-        outputs, assessment = parted(self._model, self._blank, judged, faults)
-        columns = {**self._model.task.columns(outputs), **assessment.columns()}
-        return pd.DataFrame({"id": [name] * len(judged), "time": times, **columns})
-
-    def _joined(self, frames: Frames) -> "pd.DataFrame":
-        import pandas as pd
-
-        if filled := [frame for frame in frames if len(frame)]:
-            return pd.concat(filled).sort_index()
-        # Cut from a made-up row, its columns have the types that others can be joined to.
-        faults = np.zeros((1, 1 + len(self._model.log.idle_limits)), dtype=bool)
-        return self._frame("", [0], np.ones((1, self._width)), faults)[:0]
+                self._told.add((name, reason))
+        frame = pd.DataFrame({key: list(own) for key, own in columns.items()}, index=list(numbers))
+        return frame if answered else frame[:0]

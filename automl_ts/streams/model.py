@@ -2,14 +2,13 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from os import PathLike
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict
-
 from automl_ts.arrays import Floats
 from automl_ts.data import Dataset, Stream
+from automl_ts.data.wording import counted
 from automl_ts.errors import UserError, notify
 from automl_ts.model import Model
 from automl_ts.model.archive import reason_of
@@ -18,21 +17,10 @@ from automl_ts.model.ensemble import Ensemble
 from automl_ts.model.model import no_labels
 from automl_ts.model.reading import read_model
 from automl_ts.plugin.registry import Registry
-from automl_ts.streams.answers import Answers
+from automl_ts.streams.answers import Answers, LogSection, Slider
 from automl_ts.streams.feed import Feed
-from automl_ts.streams.logs import answer_log, score_log
-from automl_ts.streams.lulls import LullLimit
-from automl_ts.streams.windowing import Windowing
+from automl_ts.streams.windows import Windowing
 from automl_ts.validation import Scores
-
-
-class LogSection(BaseModel):
-    """What a model file holds about a log, under the name "log"."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid")
-
-    windowing: Windowing
-    idle_limits: tuple[LullLimit, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,11 +54,13 @@ class SlidingModel(Model):
             raise UserError("A number has no segments. Predict it --by row, window or case.")
         log = self.schema.read_stream(source, for_prediction=True, sheet=sheet, header=header)
         by = by or ("segment" if len(self.classes) else "row")
-        return self._answers(log, jobs).table(self.task, by)
+        return self._answers(log, jobs).table(by)
 
     def feed(self, *, jobs: int | None = 1) -> Feed:
         """Begin a live log, to which chunks of any size can be pushed."""
-        return Feed(self, jobs)
+        return Feed(
+            Slider(self, self.log, jobs), partial(self.schema.read_stream, for_prediction=True)
+        )
 
     def _is_log(self, source: Any) -> bool:
         return isinstance(source, Stream)
@@ -84,16 +74,16 @@ class SlidingModel(Model):
             return super()._scores(data, jobs)
         if data.targets is None:
             raise no_labels(self.schema.roles)
-        return score_log(self, data, jobs)
+        return Slider(self, self.log, jobs).answer(data).scores()
 
     def _checked_outputs(self, source: Any, jobs: int | None) -> Floats:
         if not self._is_log(source):
             return super()._checked_outputs(source, jobs)
         answers = self._answers(log := self._read(source), jobs)
-        return answers.outputs[answers.grid.of_row[log.source_order()]]
+        return answers.outputs[answers.of_row[log.source_order()]]
 
     def _answers(self, log: Stream, jobs: int | None) -> Answers:
-        answers = answer_log(self, log, jobs)
+        answers = Slider(self, self.log, jobs).answer(log)
         if verdict := answers.verdict():
             notify(verdict)
         return answers
@@ -109,13 +99,30 @@ class LogModel(SlidingModel):
         section = LogSection.model_validate(self.sections["log"])
         if section.windowing.window != self.schema.length:
             raise ValueError("the window is not as long as the schema's cases")
-        if any(limit.channel >= len(self.schema.channels) for limit in section.idle_limits):
-            raise ValueError("an idle limit's channel is not in the schema")
+        watched = [limit.channel for limit in section.idle_limits]
+        watched += [axis for limit in section.tilt_limits for axis in limit.axes]
+        if not all(0 <= channel < len(self.schema.channels) for channel in watched):
+            raise ValueError("a limit's channel is not in the schema")
         return section
 
     def describe(self, plugins: Iterable[object] = ()) -> Contents:
         """Return what the model expects and holds, as `automl-ts inspect MODEL` prints it."""
         return _LogContents(self, Registry(plugins).catalog, self.log.windowing)
+
+    def windowing_in_words(self) -> str:
+        """Return a few sentences on the windows, the smoothing and the delay, for a report."""
+        windowing = self.log.windowing
+        lengths = sorted({recipe.prepare.window or windowing.window for recipe in self.weights})
+        place = "that end at their row" if windowing.causal else "that are centred on their row"
+        smoothing = "does not smooth the answers, since validation showed no gain"
+        if windowing.smoothing:
+            reach = "over the last" if windowing.causal else "within"
+            smoothing = f"averages the answers {reach} {counted(windowing.smoothing, 'row')}"
+        return (
+            f"It reads windows of {' and '.join(map(str, lengths))} rows {place}, at steps of "
+            f"{counted(windowing.step, 'row')}, and {smoothing}. A live feed is answered with a "
+            f"delay of {'at most ' * bool(windowing.delay)}{counted(windowing.delay, 'row')}."
+        )
 
     def _is_log(self, source: Any) -> bool:
         return True
@@ -133,6 +140,7 @@ class _LogContents(Contents):
         return [
             ("Expects", f"a continuous log, with a row every {windowing.interval:g}"),
             ("Windows", f"of {windowing.window} rows, at steps of {windowing.step}"),
+            ("Delay", f"{windowing.delay} rows ({'causal' if windowing.causal else 'centred'})"),
         ]
 
 

@@ -20,7 +20,7 @@ from automl_ts.report.export.tables import tables
 from automl_ts.report.importance import bands
 from automl_ts.run.reporting import with_importance
 from automl_ts.run.search_table import settings_for
-from automl_ts.streams import anchors
+from automl_ts.streams import sample
 from tests.curves import bump_data, mixtures
 from tests.streams.logs import gaits
 
@@ -111,7 +111,7 @@ def test_a_calibration_has_its_own_tables_and_figures(fit_recipes):
 
 
 def test_a_log_has_its_windows_channels_and_timeline(fit_recipes, monkeypatch):
-    monkeypatch.setattr(anchors, "MOST", 200)
+    monkeypatch.setattr(sample, "MOST_WINDOWS", 200)
     log = read(gaits(), layout="stream")
     result = with_importance(fit_recipes(log, "spectrum → flatten → ridge"))
     found = tables(result, CATALOG)
@@ -124,7 +124,7 @@ def test_a_log_has_its_windows_channels_and_timeline(fit_recipes, monkeypatch):
 
 
 def test_a_dated_log_has_its_interval_and_a_unit_of_time(fit_recipes, monkeypatch):
-    monkeypatch.setattr(anchors, "MOST", 200)
+    monkeypatch.setattr(sample, "MOST_WINDOWS", 200)
     frame = gaits()
     frame["time"] = pd.Timestamp("2020-01-01") + pd.to_timedelta(frame.index, unit="min")
     result = fit_recipes(read(frame, layout="stream"), window=20)

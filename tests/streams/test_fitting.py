@@ -15,7 +15,7 @@ from automl_ts.run.reporting import report
 from automl_ts.run.search_table import settings_for
 from automl_ts.run.settings import Settings
 from automl_ts.search.scope import Scope
-from automl_ts.streams import anchors
+from automl_ts.streams import sample as sampling
 from automl_ts.streams.model import LogSection, for_logs
 from automl_ts.streams.sample import sample_log
 from tests.streams.logs import HERTZ, gaits, recordings
@@ -41,7 +41,7 @@ def fitted(frame, *recipes, out=None, **options):
 @pytest.fixture(scope="module", autouse=True)
 def few_windows():
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(anchors, "MOST", 500)
+        patch.setattr(sampling, "MOST_WINDOWS", 500)
         yield
 
 
@@ -138,20 +138,6 @@ def test_a_log_at_another_rate_is_read_at_the_training_rate(model):
     assert model.evaluate(twice).accuracy > 0.9
     with pytest.raises(UserError, match="same unit"):
         model.predict(log.assign(time=1000 * log.time))
-
-
-@pytest.mark.parametrize("size", [7, 300])
-def test_a_live_feed_answers_as_the_whole_log_does(model, size):
-    model = smoothing(model, 20)
-    log = gaits(subjects=2, bouts=3, seed=1).drop(index=[*range(30, 33), *range(100, 140)])
-    log = log.sort_values("time", kind="stable")  # The subjects' rows are interleaved.
-    feed = model.feed()
-    parts = [feed.push(log[start : start + size]) for start in range(0, len(log), size)]
-    last = feed.close()
-    assert 0 < len(last) <= 2 * feed.delay
-    live = pd.concat([*parts, last]).sort_index()
-    whole = pd.DataFrame(model.predict_table(log, by="row"))
-    pd.testing.assert_frame_equal(live, whole, check_index_type=False, atol=1e-4)
 
 
 def test_a_live_feed_follows_a_clock_of_whole_seconds_past_midnight(model):
@@ -258,7 +244,9 @@ def test_a_number_is_followed_along_a_log(tmp_path):
         log = log.assign(speed=log.label.map(HERTZ) + 0.1 * log.time).drop(columns="label")
         return read(log, layout="stream", label="speed")
 
-    auto = AutoRegressor(trials=1, only="spectrum", window=32, in_process=True, out=tmp_path)
+    auto = AutoRegressor(
+        trials=1, only="spectrum", window=32, causal=False, in_process=True, out=tmp_path
+    )
     scores = auto.fit(speeds(0)).model_.evaluate(speeds(1))
     assert scores.r2 > 0.8
     assert scores.coverage > 0.9
@@ -270,3 +258,61 @@ def test_a_number_is_followed_along_a_log(tmp_path):
 
 def test_a_log_takes_a_scikit_learn_scorer():
     assert fitted(gaits(3, bouts=3), metric="matthews_corrcoef", window=32).estimate.value > 0.5
+
+
+def machines(count, seed):
+    """Each wears out, faster toward its end, and its label is the cycles that it has left."""
+    random, parts = np.random.default_rng(seed), []
+    for unit in range(count):
+        left = np.arange(random.integers(120, 200))[::-1]
+        heat = 2 * np.exp(-left / 60) + random.normal(0, 0.2, len(left))
+        parts.append(
+            pd.DataFrame({"unit": f"U{unit}", "cycle": left[::-1], "heat": heat, "left": left})
+        )
+    return pd.concat(parts, ignore_index=True)
+
+
+def life_model(**options):
+    log = read(
+        machines(15, 0), id="unit", time="cycle", label="left", layout="stream", task="regression"
+    )
+    return AutoRegressor(trials=1, window=32, in_process=True, n_jobs=1, **options).fit(log)
+
+
+def test_a_number_is_causal_so_its_estimate_holds_at_the_last_row_of_a_running_machine():
+    auto, new = life_model(), machines(60, 1)
+    running = new[new.left > 40]
+    answers = auto.predict_frame(running)
+    assert_allclose(answers.prediction, auto.predict(new)[running.index], atol=1e-3)
+    last = answers.groupby("id").tail(1)
+    assert np.sqrt(np.mean((last.prediction - 41) ** 2)) < auto.estimate_.high
+    assert np.mean(last.status == "ok") > 0.9
+    assert auto.model_.feed().delay == 0
+
+
+def test_centred_windows_of_a_number_are_marked_where_they_run_past_the_last_row():
+    answers = life_model(causal=False).predict_frame(machines(1, 1)[:100])
+    assert "past its last row" in answers.reason.iloc[-1]
+    assert not answers.reason[:80].str.contains("past").any()
+
+
+def test_a_shorter_causal_window_keeps_the_latest_rows():
+    log = gaits(subjects=3, bouts=3)
+    log["label"] = np.where(log.temp > 0, "warm", "cold")
+    result = fitted(log, "prepare(window=4) → flatten → ridge", window=32, step=1, causal=True)
+    assert result.model.evaluate(log).accuracy > 0.85
+
+
+def test_a_log_too_slow_for_what_the_model_relies_on_is_marked_and_both_rates_are_named(
+    model, notices
+):
+    answers = model.predict_frame(gaits(subjects=1, seed=1)[::4], by="row")
+    assert set(answers.reason) == {"too slow a sampling rate for this model"}
+    assert any("12.5 Hz" in notice and "50 Hz" in notice for notice in notices())
+
+
+def test_a_slower_log_is_not_marked_for_a_model_that_reads_only_levels():
+    log = gaits(subjects=3, bouts=6, rows=200)
+    log["acc"] = log.label.map(HERTZ) + 0.1 * log.acc
+    model = fitted(log.drop(columns="temp"), "flatten → ridge", window=16).model
+    assert not any("too slow" in why for why in model.predict_table(log[::2], by="row")["reason"])

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from automl_ts.errors import UserError
-from automl_ts.streams.validation import Anchors
+from automl_ts.streams.splits import LogSplitter
 
 WINDOW, COUNT = 40, 600
 PLACES = 10.0 * np.arange(COUNT)
@@ -14,7 +14,7 @@ def validation(
     rows = np.arange(COUNT)
     y = rows // run % classes
     owners = rows * recordings // COUNT, rows * groups // COUNT
-    return Anchors(PLACES, y, y * (not numeric), *owners).validation(windows, cv, seed=0)
+    return LogSplitter(PLACES, y, y * (not numeric), *owners).split(windows, cv, seed=0)
 
 
 @pytest.mark.parametrize(

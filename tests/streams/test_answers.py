@@ -1,6 +1,6 @@
 import numpy as np
 
-from automl_ts.streams.events import Events, count_events
+from automl_ts.streams.answers import count_events
 
 
 def counted(truth, predicted, starts=(0,)):
@@ -10,17 +10,17 @@ def counted(truth, predicted, starts=(0,)):
 
 def test_events_are_found_missed_or_invented():
     a, b = counted("aabbbaaabbaaaaa", "aaabaaaaaaaabba")
-    assert a == Events(found=3, missed=0, invented=0)
-    assert b == Events(found=1, missed=1, invented=1)
+    assert a == {"found": 3, "missed": 0, "invented": 0}
+    assert b == {"found": 1, "missed": 1, "invented": 1}
 
 
 def test_a_segment_among_unlabelled_rows_is_not_invented():
-    assert counted("aa---aa", "aabbbaa")[1] == Events(0, 0, 0)
+    assert counted("aa---aa", "aabbbaa")[1] == {"found": 0, "missed": 0, "invented": 0}
 
 
 def test_an_event_ends_with_its_recording():
-    assert counted("bbbb", "bbaa", starts=[0, 2])[1] == Events(found=1, missed=1, invented=0)
+    assert counted("bbbb", "bbaa", starts=[0, 2])[1] == {"found": 1, "missed": 1, "invented": 0}
 
 
 def test_an_event_goes_on_across_a_few_unlabelled_rows():
-    assert counted("b--b--b---b", "baaaaaaaaaa")[1] == Events(found=1, missed=1, invented=0)
+    assert counted("b--b--b---b", "baaaaaaaaaa")[1] == {"found": 1, "missed": 1, "invented": 0}

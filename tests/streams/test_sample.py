@@ -1,9 +1,8 @@
 import numpy as np
 import pytest
 
-from automl_ts.streams.anchors import BURST, LEAST_PER_CLASS, MOST, choose_anchors
-from automl_ts.streams.scales import Scales
-from automl_ts.streams.timeline import Timeline
+from automl_ts.streams.sample import BURST, LEAST_PER_CLASS, MOST_WINDOWS, Scales, choose_rows
+from automl_ts.streams.windows import Timeline
 
 
 @pytest.fixture(scope="module")
@@ -17,31 +16,31 @@ def strata():
 
 
 def test_every_short_event_of_a_long_log_is_kept(strata):
-    rows, _ = choose_anchors(strata, 4, 32)
-    assert len(rows) <= MOST
+    rows, _ = choose_rows(strata, 4, 32)
+    assert len(rows) <= MOST_WINDOWS
     assert np.count_nonzero(strata[rows] == 2) == LEAST_PER_CLASS
     assert len(np.unique(rows[strata[rows] == 2] // 20_000)) == 20
 
 
 def test_a_balanced_metric_gives_a_rare_class_half_of_an_equal_share():
     strata = (np.arange(100_000) % 1000 < 20).astype(int)
-    assert np.bincount(strata[choose_anchors(strata, 4, 256, balanced=True)[0]])[1] == MOST / 4
+    assert np.bincount(strata[choose_rows(strata, 4, 256, balanced=True)[0]])[1] == MOST_WINDOWS / 4
 
 
 def test_the_weights_restore_each_class_to_its_rows(strata):
-    rows, weights = choose_anchors(strata, 4, 32)
+    rows, weights = choose_rows(strata, 4, 32)
     assert np.bincount(strata[rows], weights) == pytest.approx(np.bincount(strata[strata >= 0]))
 
 
 def test_a_long_log_is_sampled_in_bursts_from_end_to_end(strata):
-    rows, _ = choose_anchors(strata, 4, 32)
+    rows, _ = choose_rows(strata, 4, 32)
     rows = rows[strata[rows] < 2]
     assert np.mean(np.diff(rows) == 32) == pytest.approx(1 - 1 / BURST, abs=0.01)
     assert rows[0] < 5000 < 995_000 < rows[-1]
 
 
 def test_a_short_log_is_not_sampled_more_closely_than_asked():
-    rows, _ = choose_anchors(np.arange(1000) // 100 % 2, 10, 64)
+    rows, _ = choose_rows(np.arange(1000) // 100 % 2, 10, 64)
     assert set(np.diff(rows)) == {10}
 
 

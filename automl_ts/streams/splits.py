@@ -1,4 +1,4 @@
-"""Holds out a log's windows by the most independent unit of which it has enough."""
+"""Splits a log's windows into folds, by the most independent unit of which the log has enough."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ from automl_ts.plugin.splits import assign_folds
 from automl_ts.validation import Fold, Splits
 from automl_ts.validation.splits import FOLDS, MOST_FOLDS
 
-ENOUGH_UNITS = 3
+_ENOUGH_UNITS = 3
 _FEWEST_BLOCKS, _MOST_BLOCKS, _WINDOWS_PER_BLOCK = 20, 100, 4
 # The share of the windows that must be held out, and that by a fold which trains on their class.
 _LEAST_HELD_OUT, _LEAST_LEARNABLE = 0.5, 0.9
@@ -29,13 +29,15 @@ _REASONS = {
 
 
 @dataclass(frozen=True, eq=False)
-class Validation:
-    """Splits, with a number per window for each kind of group.
+class LogSplits:
+    """The folds for a log's windows, and the groups that they keep whole.
 
     Attributes:
-        units: what is held out whole, and counts as one observation in the estimate's interval.
-        inner_groups: what a component keeps whole when it tunes itself.
-        window: the longest whose gaps leave enough to train on.
+        splits: the folds.
+        units: for each window, the number of what is held out whole. Each unit counts as one
+            observation in the estimate's interval.
+        inner_groups: for each window, the group that a component keeps whole when it tunes itself.
+        window: the longest window whose gaps leave enough to train on.
     """
 
     splits: Splits
@@ -45,12 +47,15 @@ class Validation:
 
 
 @dataclass(frozen=True, eq=False)
-class Anchors:
-    """The rows at the windows' centres, in order of time.
+class LogSplitter:
+    """Chooses folds for the sampled windows. Each array has an item per window, in order of time.
 
     Attributes:
-        classes: each needs windows on the training side. They are all 0 for a numeric target.
-        groups: the user's; all 0 if there are none.
+        places: where each window lies on the timeline.
+        y: its label, as the task encodes it.
+        classes: its class, which must occur on the training side. All 0 for a numeric target.
+        recordings: the number of its recording.
+        groups: the number of its group, such as a subject. All 0 if there are none.
     """
 
     places: Floats
@@ -59,17 +64,19 @@ class Anchors:
     recordings: Ints
     groups: Ints
 
-    def validation(self, windows: list[int], cv: Any, seed: int) -> Validation:
-        """By group, else by recording, else by blocks of time; or as the user's `cv` says."""
+    def split(self, windows: list[int], cv: Any, seed: int) -> LogSplits:
+        """Split by group, else by recording, else by blocks of time; or as the user's `cv` says."""
         candidates = ((w, *each) for w in windows for each in self._candidates(w, cv, seed))
         for window, scheme, units, folds in candidates:
             splits = Splits(folds, np.arange(len(units)), scheme, _REASONS[scheme])
-            if self._can_train(splits) and (isinstance(cv, str) or self._is_ample(splits, units)):
+            if self._can_train(splits) and (
+                isinstance(cv, str) or self._holds_out_enough(splits, units)
+            ):
                 # Left with two subjects, a ridge would learn from one, fail on the other, and
                 # conclude that nothing can be learnt.
                 is_few = scheme in ("groups", "recordings") and len(np.unique(units)) < FOLDS
                 inner_groups = self._pieces(window, units) if is_few else units
-                return Validation(splits, units, inner_groups, window)
+                return LogSplits(splits, units, inner_groups, window)
         if isinstance(cv, str):
             raise UserError(
                 f"--cv {cv} leaves this log with no fold that has two classes to train on. "
@@ -104,13 +111,13 @@ class Anchors:
         yield "pieces", _numbered(self.classes * count + turns), self._folds(turns, window)
 
     def _blocks(self, window: int) -> Ints:
-        """Of whole runs: one that was cut in two could be recognised by anything that drifts."""
+        """Number blocks of whole runs. A run that was cut in two would be recognised by drift."""
         is_new = np.r_[True, (self.y[1:] != self.y[:-1]) | (np.diff(self.recordings) != 0)]
         runs = np.cumsum(is_new)
         return _numbered(self._pieces(window, 0 * runs)[runs.searchsorted(runs)])
 
     def _pieces(self, window: int, within: Ints) -> Ints:
-        """Consecutive stretches with equally many windows, cut again wherever `within` changes."""
+        """Number consecutive pieces with equally many windows, cut again where `within` changes."""
         covered = np.minimum(np.diff(self.places), window).sum()
         count = int(np.clip(covered / (_WINDOWS_PER_BLOCK * window), _FEWEST_BLOCKS, _MOST_BLOCKS))
         return _numbered(within * count + np.arange(len(within)) * count // len(within))
@@ -134,11 +141,11 @@ class Anchors:
     def _can_train(self, splits: Splits) -> bool:
         return bool(splits.folds) and all(map(self._has_classes, splits.folds))
 
-    def _is_ample(self, splits: Splits, units: Ints) -> bool:
+    def _holds_out_enough(self, splits: Splits, units: Ints) -> bool:
         classes, scored = self.classes, splits.scored
         learnable = [np.isin(classes[held], classes[trained]) for trained, held in splits.folds]
         return bool(
-            len(np.unique(units[scored])) >= ENOUGH_UNITS
+            len(np.unique(units[scored])) >= _ENOUGH_UNITS
             and len(scored) >= _LEAST_HELD_OUT * len(classes)
             and np.concatenate(learnable).mean() >= _LEAST_LEARNABLE
             and np.isin(classes, classes[scored]).mean() >= _LEAST_LEARNABLE
@@ -146,7 +153,7 @@ class Anchors:
 
 
 def _in_order(units: Ints, count: int) -> Ints:
-    """Sorted units, numbered into `count` consecutive parts of about equal size."""
+    """Divide sorted units into `count` consecutive parts of about equal size."""
     return units.searchsorted(units) * count // len(units)
 
 
