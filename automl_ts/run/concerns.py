@@ -9,8 +9,9 @@ from automl_ts.data.copies import about_copies
 from automl_ts.data.wording import counted, listed
 from automl_ts.pipeline.problem import Problem
 from automl_ts.run.result import Result
-from automl_ts.validation import METRICS, Scores, known_groups
+from automl_ts.validation import Scores, known_groups
 from automl_ts.validation.estimate import Estimate
+from automl_ts.validation.scoring import metric_named
 
 _FEW = 30
 _LOPSIDED_SHARE = 0.75
@@ -149,7 +150,7 @@ def _about_test(test: Scores, estimate: Estimate) -> Iterator[str]:
     if tested is None:
         return
     # The test score is uncertain too: 30 right of 30 agrees with an interval that ends at 0.99.
-    low, high = METRICS[estimate.metric].test_interval(tested, test.cases)
+    low, high = metric_named(estimate.metric).test_interval(tested, test.cases)
     if high < estimate.low or low > estimate.high:
         yield (
             f"The test {estimate.name}, {estimate.text(tested)}, lies outside the interval. "

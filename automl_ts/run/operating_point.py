@@ -1,4 +1,4 @@
-"""Tunes a model's decision on its held-out answers, and says what its threshold will give."""
+"""Tunes a model's decision on its held-out outputs, and estimates how the model will score."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -16,16 +16,23 @@ from automl_ts.run.held_out import blended
 from automl_ts.run.result import OperatingPoint
 from automl_ts.run.settings import Settings, parse_recall
 from automl_ts.search.history import History
+from automl_ts.search.selection import Selector
 from automl_ts.search.trial import Trial
 from automl_ts.validation import Metric, Scorer
 from automl_ts.validation.class_metrics import Accuracy, Precision, Recall
 from automl_ts.validation.decision import threshold_for
-from automl_ts.validation.estimate import Estimate, estimate_for
+from automl_ts.validation.estimate import Estimate, Tuning, estimate
 
 
 @dataclass(frozen=True)
 class Tuner:
-    """Fits the decision that serves the metric, and any `recall` that is asked of a class."""
+    """Fits the decision that suits a run's metric.
+
+    Attributes:
+        problem: the run's cases, metric and splits.
+        code: the class whose recall the user has set, counted from 0.
+        recall: the recall that the user asked for, if any.
+    """
 
     problem: Problem
     code: int = 0
@@ -34,13 +41,13 @@ class Tuner:
 
     @classmethod
     def of(cls, problem: Problem, settings: Settings) -> Self:
-        """Refuses at once what could not be done after the search."""
+        """Return a run's tuner, or refuse a metric or recall that cannot work."""
         if problem.splits.folds:
             problem.scorer().chance()  # A user's scorer may not suit the data.
         if settings.recall is None:
             return cls(problem)
         label, recall = parse_recall(settings.recall)
-        names = [str(name) for name in problem.task.classes.tolist()]
+        names = problem.task.class_names
         if not names:
             raise UserError("A recall can be asked of a class, but this target is a number.")
         if label not in names:
@@ -52,16 +59,18 @@ class Tuner:
     def scorer(
         self, outputs: Floats, counts: Floats | None = None, *, metric: Metric | None = None
     ) -> Scorer:
-        """With the decision fitted to these outputs, when each case counts `counts` times."""
+        """Return a scorer whose decision is fitted to these outputs, with these counts of cases."""
         scorer = self._plain
         y, weights = scorer.y, scorer.weights * scorer.counts(counts)
         decision = scorer.metric.tuned(scorer.decision, outputs, y, weights)
         if self.recall:
+            decision = replace(decision, threshold=None)
             threshold = threshold_for(self.recall, self.code, decision(outputs), y, weights)
             decision = replace(decision, threshold=threshold)
         return replace(scorer, decision=decision, metric=metric or scorer.metric)
 
     def tuned(self, model: Model, trials: Sequence[Trial]) -> Model:
+        """Return the model with its decision fitted to its members' held-out outputs."""
         outputs = blended(model, trials)
         if outputs is None:
             return model
@@ -70,22 +79,50 @@ class Tuner:
     def expected(
         self, model: Model, history: History
     ) -> tuple[Estimate | None, OperatingPoint | None]:
-        """Each resample chooses its own members, and tunes its own decision."""
+        """Return the model's estimate and, if a recall was set, its recall and precision."""
 
-        def estimate(metric: Metric) -> Estimate | None:
+        def estimate_of(metric: Metric) -> Estimate | None:
             return estimate_for(model, history, partial(self.scorer, metric=metric), self.smoothed)
 
         metric, threshold = self.problem.metric, model.decision.threshold
         if not (self.recall and threshold):
-            return estimate(metric), None
-        recall, precision = estimate(Recall(self.code)), estimate(Precision(self.code))
+            return estimate_of(metric), None
+        recall, precision = estimate_of(Recall(self.code)), estimate_of(Precision(self.code))
         if not (recall and precision):
             return None, None
         label = str(model.classes[self.code])
         point = OperatingPoint(label, self.recall, threshold.share, recall, precision)
         # A threshold gives up accuracy on purpose, so that would call a good model a bad one.
-        return precision if isinstance(metric, Accuracy) else estimate(metric), point
+        return precision if isinstance(metric, Accuracy) else estimate_of(metric), point
 
     @cached_property
     def _plain(self) -> Scorer:
         return self.problem.scorer()
+
+
+def estimate_for(
+    model: Model,
+    history: History,
+    tuning: Tuning | None = None,
+    smoothed: Callable[[Floats], Floats] = np.asarray,
+) -> Estimate | None:
+    """Estimate a model's score. If some chosen members were not refitted, take the lower one."""
+    problem, selectors = history.problem, [history.selector()]
+    if set(history.picked()) != model.weights.keys():
+        # Taken alone, this selector would forget how many trials those few were chosen from.
+        selectors.append(history.selector(refitted=True))
+
+    def estimate_by(selector: Selector) -> Estimate:
+        return estimate(
+            lambda counts: selector.blend(selector.weights(counts)),
+            selector.scorer,
+            selector.groups,
+            problem.seed,
+            trials=len(selector.outputs),
+            smoothed=smoothed,
+            is_crossed=problem.splits.is_crossed,
+            tuning=tuning,
+        )
+
+    estimates = map(estimate_by, filter(None, selectors))
+    return min(estimates, key=lambda one: problem.metric.merit(one.value), default=None)

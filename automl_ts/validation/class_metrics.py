@@ -1,13 +1,15 @@
 """The metrics of classification. Outputs are probabilities, and `y` counts the classes from 0."""
 
 import math
+import re
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import ClassVar, Self
 
 import numpy as np
 
 from automl_ts.arrays import Array, Floats, Ints
-from automl_ts.validation.decision import Decision
+from automl_ts.validation.decision import Decision, with_best_threshold
 from automl_ts.validation.losses import (
     SMALLEST_PROBABILITY,
     BrierScores,
@@ -19,7 +21,7 @@ from automl_ts.validation.metric import Metric, wilson
 
 
 class Share(Metric):
-    """A score from 0 to 1."""
+    """A score from 0 to 1, whose trials are compared by the Brier score."""
 
     losses: ClassVar[type[Losses]] = BrierScores
 
@@ -28,6 +30,8 @@ class Share(Metric):
 
 
 class Accuracy(Share):
+    """The share of the cases whose class is predicted correctly."""
+
     name = label = "accuracy"
 
     def score(self, outputs: Floats, y: Array, counts: Floats) -> float:
@@ -40,19 +44,21 @@ class Accuracy(Share):
 
 
 class MeanOverClasses(Share):
+    """A score that gives every class the same weight."""
+
     def least_interval(
         self, value: float, chance: float, y: Array, groups: Ints
     ) -> tuple[float, float]:
-        """It is as uncertain as its small classes make it."""
+        # A mean over classes is as uncertain as its smallest classes make it.
         sizes = np.unique(np.unique([y, groups], axis=1)[0], return_counts=True)[1]
         return wilson(value, min(len(np.unique(groups)), len(sizes) ** 2 / np.sum(1 / sizes)))
 
 
 class _Balanced(MeanOverClasses):
-    """Every class has the same share of the loss.
+    """A score under which every class has the same share of the loss.
 
     Attributes:
-        balance: how far the decision moves from the training shares toward equal ones.
+        balance: how far the decision moves from the training shares (0) toward equal ones (1).
     """
 
     balance: ClassVar[float]
@@ -66,35 +72,45 @@ class _Balanced(MeanOverClasses):
 
 
 class BalancedAccuracy(_Balanced):
+    """The mean recall of the classes that are present."""
+
     name, label, balance = "balanced_accuracy", "balanced accuracy", 1.0
 
     def score(self, outputs: Floats, y: Array, counts: Floats) -> float:
         right, truly, _ = _tallies(outputs, y, counts)
-        return float(np.mean(right / truly))
+        return float(np.mean(right[truly > 0] / truly[truly > 0]))
 
 
 class MacroF1(_Balanced):
+    """The mean F1 of the classes that are present or predicted."""
+
     name, label, balance = "f1_macro", "macro F1", 0.5
 
     def score(self, outputs: Floats, y: Array, counts: Floats) -> float:
         right, truly, named = _tallies(outputs, y, counts)
         return float(np.mean(2 * right / (truly + named)))
 
+    def tuned(self, decision: Decision, outputs: Floats, y: Array, counts: Floats) -> Decision:
+        """Choose the threshold, if there are two classes."""
+        if outputs.shape[1] != 2:
+            return decision
+        return with_best_threshold(decision, 1, outputs, partial(self.score, y=y, counts=counts))
+
     def guessing(self, y: Array) -> float:
-        """Guessing each class as often as it occurs gives it an F1 equal to its share."""
+        # Guessing each class as often as it occurs gives it an F1 equal to its share.
         return 1 / len(np.unique(y))
 
 
 def _tallies(outputs: Floats, y: Array, counts: Floats) -> Floats:
-    """For each class that is present: its cases that were right, its cases, and its predictions."""
+    """Count the correct answers, the cases and the predictions of each class that has any."""
     predicted, classes = outputs.argmax(axis=1), outputs.shape[1]
     right = np.bincount(y, counts * (predicted == y), classes)
     truly, named = np.bincount(y, counts, classes), np.bincount(predicted, counts, classes)
-    return np.asarray(np.stack([right, truly, named])[:, truly > 0])
+    return np.asarray(np.stack([right, truly, named])[:, truly + named > 0])
 
 
 class RocAuc(MeanOverClasses):
-    """The mean, over the classes present, of the area for that class against the rest."""
+    """The area under the ROC curve of each class against the rest, averaged over the classes."""
 
     name, label, losses, cost = "roc_auc", "ROC AUC", RankingErrors, 15
 
@@ -121,6 +137,8 @@ class RocAuc(MeanOverClasses):
 
 
 class LogLoss(Metric):
+    """The mean negative logarithm of the probability that was given to the true class."""
+
     name, label, losses = "log_loss", "log loss", LogLosses
     higher_is_better, most = False, math.inf
 
@@ -131,23 +149,23 @@ class LogLoss(Metric):
     def least_interval(
         self, value: float, chance: float, y: Array, groups: Ints
     ) -> tuple[float, float]:
-        """Some share of new groups may be unlike any seen, with a loss from 0 to twice chance's."""
+        # Some share of new groups may be unlike any seen, with a loss from 0 to twice chance's.
         unseen = wilson(0, len(np.unique(groups)))[1]
         return (1 - unseen) * value, (1 - unseen) * value + unseen * max(value, 2 * chance)
 
 
 def positive_class(classes: Array, y: Ints, counts: Floats) -> int:
-    """Of two classes, the one named 1, as in scikit-learn; failing that, the rarer."""
-    names = [str(name) for name in classes.tolist()]
-    if "1" in names:
-        return names.index("1")
+    """Return which of two classes is positive: 1 or True, as in scikit-learn, or else the rarer."""
+    for code, label in enumerate(classes.tolist()):
+        if re.fullmatch(r"\+?1(\.0*)?|true", str(label), re.IGNORECASE):
+            return code
     sizes = np.bincount(y, counts, 2)
     return int(sizes[1] <= sizes[0])
 
 
 @dataclass(frozen=True)
 class AveragePrecision(MeanOverClasses):
-    """The area under the precision-recall curve of the `positive` class, or the mean of all."""
+    """The area under the `positive` class's precision-recall curve, or the mean over classes."""
 
     name, label, cost = "average_precision", "average precision", 15
     positive: int | None = None
@@ -173,6 +191,8 @@ def _area(probabilities: Floats, is_positive: Array, counts: Floats) -> float:
 
 @dataclass(frozen=True)
 class _OfOneClass(Share):
+    """A score that concerns only the class `code`."""
+
     code: int = 0
 
     def least_interval(
@@ -184,7 +204,7 @@ class _OfOneClass(Share):
         return self.code in y
 
     def best_constant(self, targets: Floats, counts: Floats | None = None) -> Floats:
-        """Always this class."""
+        """Return the outputs that always answer with this class."""
         return np.asarray(np.arange(targets.shape[1]) == self.code, dtype=float)
 
     def _share(self, found: Array, among: Array, counts: Floats) -> float:
@@ -193,6 +213,8 @@ class _OfOneClass(Share):
 
 
 class Recall(_OfOneClass):
+    """The share of a class's cases that are found."""
+
     name = label = "recall"
 
     def score(self, outputs: Floats, y: Array, counts: Floats) -> float:
@@ -200,6 +222,8 @@ class Recall(_OfOneClass):
 
 
 class Precision(_OfOneClass):
+    """The share of the answers that name a class which are correct."""
+
     name = label = "precision"
 
     def score(self, outputs: Floats, y: Array, counts: Floats) -> float:

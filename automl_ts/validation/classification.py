@@ -1,4 +1,4 @@
-"""Recall and precision, class by class."""
+"""The task of predicting a class. The outputs are one probability per class."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -23,17 +23,18 @@ from automl_ts.validation.metric import Metric
 from automl_ts.validation.task import Scores, Task
 
 PerClass: TypeAlias = Mapping[str, Mapping[str, Any]]
-"""By class: "cases", "recall", "precision" and "f1". A share of no cases is None."""
+"""Each class's "cases", "recall", "precision" and "f1". A figure is None if it is undefined."""
 
 _MOST_ROWS = 12
 
 
 def confusion_of(y: Ints, predicted: Ints, classes: int, counts: Floats | None = None) -> Array:
-    """Counts by (true class, predicted class)."""
+    """Return the confusion matrix, with true classes as rows and predicted ones as columns."""
     return np.bincount(y * classes + predicted, counts, classes**2).reshape(classes, classes)
 
 
 def per_class(confusion: Array, names: Sequence[str]) -> PerClass:
+    """Return each class's figures, from a confusion matrix."""
     totals = (confusion.diagonal().tolist(), confusion.sum(1).tolist(), confusion.sum(0).tolist())
     return {
         name: {
@@ -47,7 +48,7 @@ def per_class(confusion: Array, names: Sequence[str]) -> PerClass:
 
 
 def class_table(scores: PerClass, unit: str = "case") -> list[str]:
-    """Lines for a terminal. Of many classes, it shows those with the lowest recall."""
+    """Return a table's lines for a terminal. A long table shows only the lowest recalls."""
     names = [name for name, own in scores.items() if own["f1"] is not None]
     hidden = len(names) - _MOST_ROWS
     if hidden > 0:
@@ -65,9 +66,11 @@ def class_table(scores: PerClass, unit: str = "case") -> list[str]:
 
 @dataclass(frozen=True)
 class ClassificationScores(Scores):
-    """Summaries that earlier versions wrote lack the last three.
+    """How well a classifier did on labelled cases.
 
     Attributes:
+        accuracy, balanced_accuracy, log_loss, f1_macro: as scikit-learn defines them.
+        per_class: each class's cases, recall, precision and F1.
         confusion: counts, with a row for each true class and a column for each predicted one, both
             in the order of `per_class`.
     """
@@ -98,7 +101,7 @@ class ClassificationScores(Scores):
 
 @dataclass(frozen=True, eq=False)
 class Classification(Task):
-    """`y` is each case's position in `classes`."""
+    """Predicts a class. A case's `y` is the position of its label in `classes`."""
 
     name: ClassVar[TaskName] = "classification"
     has_classes = True
@@ -140,7 +143,7 @@ class Classification(Task):
         return np.asarray(y[:, None] == np.arange(self.width), dtype=float)
 
     def additive(self, outputs: Floats) -> Floats:
-        """Log odds against the mean class. Unlike probabilities, they do not level off."""
+        """Return centred log probabilities, which do not level off as probabilities do."""
         logs = np.log(outputs.clip(1e-12))
         return np.asarray(logs - logs.mean(axis=1, keepdims=True))
 
@@ -165,18 +168,18 @@ class Classification(Task):
         return np.asarray(outputs.argmax(axis=1) == pooled.argmax(axis=1))
 
     def scores(self, outputs: Floats, labels: Array) -> ClassificationScores:
-        """A case of a class that training lacked counts as wrong."""
-        y, strangers = self._codes(labels)
-        outputs = np.pad(outputs, ((0, 0), (0, len(strangers))))
+        """Score the outputs. A case of a class that training lacked counts as wrong."""
+        y, unseen = self._codes(labels)
+        outputs = np.pad(outputs, ((0, 0), (0, len(unseen))))
         metrics = (Accuracy(), BalancedAccuracy(), LogLoss(), MacroF1())
         scores: dict[str, Any] = {m.name: m.score(outputs, y, np.ones(len(y))) for m in metrics}
-        names = [*map(str, self.classes.tolist()), *strangers]
+        names = [*self.class_names, *unseen]
         confusion = confusion_of(y, outputs.argmax(axis=1), len(names))
         scores |= {"per_class": per_class(confusion, names), "confusion": confusion.tolist()}
         return ClassificationScores(cases=len(y), **scores)
 
     def _over_all_classes(self, probabilities: Floats, seen: Ints) -> Floats:
-        """Probabilities for every class, from those for the classes `seen` in one fit."""
+        """Check a head's probabilities, and add zeros for the classes that it has not `seen`."""
         given = np.asarray(probabilities, dtype=np.float64)
         if given.shape[1:] != (len(seen),):
             raise ValueError(f"It gave the shape {given.shape} for {len(seen)} classes.")
@@ -187,21 +190,20 @@ class Classification(Task):
         return full
 
     def _codes(self, labels: Array) -> tuple[Ints, list[str]]:
-        """Each label's code, and the labels that training lacked, whose codes come last."""
+        """Return each label's code, and the labels that training lacked, whose codes come last."""
         # A file's labels are text, even if the model was fitted on numbers in Python.
-        codes = {
-            key: code
-            for code, label in enumerate(self.classes.tolist())
-            for key in (label, str(label))
-        }
+        codes = {}
+        for code, label in enumerate(self.classes.tolist()):
+            whole = str(label).removesuffix(".0") if isinstance(label, float) else label
+            codes |= {label: code, str(label): code, whole: code}
         given = [label if label in codes else str(label) for label in labels.tolist()]
-        strangers = sorted(set(given) - codes.keys())
-        if len(strangers) == len(set(given)):
+        unseen = sorted(set(given) - codes.keys())
+        if len(unseen) == len(set(given)):
             raise UserError(
-                f"None of these labels ({', '.join(strangers[:5])}) is one of the model's classes "
+                f"None of these labels ({', '.join(unseen[:5])}) is one of the model's classes "
                 f"({', '.join(map(str, self.classes[:5]))})."
             )
-        if strangers:
-            notify(f"The model never saw these classes: {', '.join(strangers)}.")
-        codes |= {label: self.width + i for i, label in enumerate(strangers)}
-        return np.array([codes[label] for label in given]), strangers
+        if unseen:
+            notify(f"The model never saw these classes: {', '.join(unseen)}.")
+        codes |= {label: self.width + i for i, label in enumerate(unseen)}
+        return np.array([codes[label] for label in given]), unseen

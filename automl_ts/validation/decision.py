@@ -1,19 +1,25 @@
-"""All that follows the blend of a model's members."""
+"""Class weights and thresholds, which turn a model's blended probabilities into its answers."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from automl_ts.arrays import Floats, Ints
 
+# The grid is coarse so that it cannot fit the luck of single cases. A tie goes to the mildest.
+_THRESHOLDS = (0.4, 0.6, 0.3, 0.7, 0.2, 0.8, 0.1, 0.9, 0.03, 0.97)
 _NEAREST_END = 1e-9
 
 
 @dataclass(frozen=True)
 class Threshold:
-    """The class `code` wins if it has this `share` of its own and its best rival's probability.
+    """The probability that one class needs in order to be the answer.
 
-    With two classes, that is simply its probability.
+    Attributes:
+        code: the class, counted from 0.
+        share: with two classes, the probability that it needs. With more, the share that it needs
+            of its own and its strongest rival's probability together.
     """
 
     code: int
@@ -26,20 +32,20 @@ class Threshold:
 
 @dataclass(frozen=True)
 class Decision:
-    """Turns blended outputs into the model's answer. By default it changes nothing.
+    """Rescales probabilities so that the model's answer is always the class with the largest.
 
-    It rescales the probabilities, so that the answer is always the class with the largest.
+    The default decision changes nothing.
 
     Attributes:
-        class_weights: a factor for each class's probability, which serves a balanced metric.
-        threshold: applies after those.
+        class_weights: a factor for each class's probability, as a balanced metric needs.
+        threshold: a threshold for one class, which is applied after the class weights.
     """
 
     class_weights: tuple[float, ...] | None = None
     threshold: Threshold | None = None
 
     def __call__(self, outputs: Floats) -> Floats:
-        """Leading axes, such as trials, are kept."""
+        """Rescale outputs along their last axis, which holds the classes."""
         if self == Decision():
             return outputs
         weighed = outputs * np.array(self.class_weights or 1.0)
@@ -49,8 +55,16 @@ class Decision:
         return decided
 
 
+def with_best_threshold(
+    decision: Decision, code: int, outputs: Floats, score: Callable[[Floats], float]
+) -> Decision:
+    """Add the threshold for the class `code` that gives the highest score, if any improves it."""
+    others = (replace(decision, threshold=Threshold(code, share)) for share in _THRESHOLDS)
+    return max([decision, *others], key=lambda one: round(score(one(outputs)), 12))
+
+
 def threshold_for(recall: float, code: int, outputs: Floats, y: Ints, counts: Floats) -> Threshold:
-    """The threshold with the fewest false alarms, among those that a new case passes so often."""
+    """Return the threshold with the fewest false alarms that gives new cases this `recall`."""
     own, rival = outputs[:, code].astype(float), np.delete(outputs, code, axis=1).max(axis=1)
     shares = own / (own + rival)
     rows = np.flatnonzero((y == code) & (counts > 0))

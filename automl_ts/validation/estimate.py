@@ -1,18 +1,19 @@
-"""Expected performance on new cases, corrected for having selected among many trials.
+"""Estimates performance on new cases, corrected for having chosen among many trials.
 
-Bootstrap bias-corrected cross-validation: Tsamardinos, Greasidou and Borboudakis (2018).
+The best of many trials scores too well on the cases that chose it. The estimate corrects for that
+by bootstrap bias-corrected cross-validation (Tsamardinos, Greasidou and Borboudakis, 2018).
 """
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import TypeAlias
 
 import numpy as np
 
 from automl_ts.arrays import Floats, Ints
-from automl_ts.model import Model
-from automl_ts.search.history import History
-from automl_ts.search.selection import Selector
+from automl_ts.errors import UserError
+from automl_ts.plugin.splits import group_numbers
 from automl_ts.validation.scoring import Scorer, metric_named
 
 # Large problems get fewer resamples: their scores vary less, and each costs more.
@@ -22,15 +23,21 @@ _WORK = 1e8
 # That doubles the variance which resampling sees, and selection gains by its square root.
 _CROSSED_LUCK = 2**0.5
 
+Selection: TypeAlias = Callable[[Floats | None], Floats]
+"""Chooses members when each case counts so often, and returns their blended held-out outputs."""
 Tuning: TypeAlias = Callable[[Floats, Floats | None], Scorer]
-"""From outputs and how often each case counts: a scorer, whose decision may be fitted to them."""
+"""Takes outputs and counts, and returns a scorer whose decision has been fitted to them."""
 
 
 @dataclass(frozen=True)
 class Estimate:
-    """A metric's expected `value`, its 95% interval, and the best constant guess's score.
+    """The score that a model is expected to have on new cases.
 
     Attributes:
+        metric: the metric's name.
+        value: the expected score.
+        low, high: the ends of its 95% interval.
+        chance: the score of the best constant guess.
         guessing: what random guesses score, if they beat a constant one, as under macro F1.
     """
 
@@ -43,10 +50,11 @@ class Estimate:
 
     @property
     def name(self) -> str:
-        """The metric, in words."""
+        """The metric's name in a sentence."""
         return metric_named(self.metric).label
 
     def text(self, score: float) -> str:
+        """Format a score of this metric."""
         return metric_named(self.metric).text(score)
 
     @property
@@ -57,6 +65,7 @@ class Estimate:
 
     @property
     def covers_chance(self) -> bool:
+        """Whether the interval includes the best constant guess's score."""
         return self.low <= self.chance <= self.high
 
     @property
@@ -67,7 +76,7 @@ class Estimate:
         return min(merit(self.low), merit(self.high)) > max(map(merit, guesses))
 
     def caveat(self) -> str:
-        """What the user must hear if the model does not beat chance; otherwise nothing."""
+        """Return a warning if the model does not beat chance, and otherwise an empty string."""
         if self.beats_chance:
             return ""
         if self.covers_chance:
@@ -77,84 +86,81 @@ class Estimate:
         return "That is worse than chance: a constant guess would do better than this model."
 
     def verdict(self, unit: str = "case") -> str:
+        """Return the estimate as a sentence, followed by any caveat."""
         return (
             f"Expected {self.name} on new {unit}s: {self.text(self.value)} (95% interval "
             f"{self.text(self.low)} to {self.text(self.high)}; {self.against}). {self.caveat()}"
         ).rstrip()
 
 
-def estimate_for(
-    model: Model,
-    history: History,
-    tuning: Tuning | None = None,
-    smoothed: Callable[[Floats], Floats] = np.asarray,
-) -> Estimate | None:
-    """What to expect of this model. One that lacks some picks never gets their score."""
-    problem, selectors = history.problem, [history.selector()]
-    if set(history.picked()) != model.weights.keys():
-        # Taken alone, this one would forget how many trials those few were chosen from.
-        selectors.append(history.selector(refitted=True))
-    estimates = [
-        estimate(
-            selector, problem.seed, smoothed, is_crossed=problem.splits.is_crossed, tuning=tuning
-        )
-        for selector in selectors
-        if selector
-    ]
-    return min(estimates, key=lambda one: problem.metric.merit(one.value), default=None)
-
-
 def estimate(
-    selector: Selector,
+    select: Selection,
+    scorer: Scorer,
+    groups: Ints | None,
     seed: int,
-    smoothed: Callable[[Floats], Floats] = np.asarray,
     *,
+    trials: int = 1,
+    smoothed: Callable[[Floats], Floats] = np.asarray,
     is_crossed: bool = False,
     tuning: Tuning | None = None,
 ) -> Estimate:
-    """Repeat the selection and the `tuning` on resampled groups, and score those left out.
+    """Estimate the score, on new cases, of the model that `select` chooses.
 
-    The final ensemble is scored on the same groups, and its score on all cases is lowered by the
-    mean gap between the two. The gap is steadier than either score, and is free of the bias that
-    a metric such as macro F1 has on small samples. `is_crossed` says that the held-out cases were
-    predicted from each other.
+    The selection is repeated on resampled groups, and scored on the groups that each resample
+    leaves out. The final model is scored on the same groups, and its score on all cases is lowered
+    by the mean gap between the two. The gap is steadier than either score, and is free of the bias
+    that a metric such as macro F1 has on small samples.
+
+    Args:
+        select: the selection rule. With None for the counts, it gives the final model's outputs.
+        scorer: scores the held-out cases.
+        groups: each held-out case's independent unit. None makes each case its own.
+        seed: fixes the resamples.
+        trials: how many trials `select` chooses among. More trials get fewer resamples.
+        smoothed: what the model does to its blended outputs, as a model of a log does.
+        is_crossed: whether the held-out cases were predicted from each other, as in k folds.
+        tuning: fits the decision anew in every resample. By default the scorer's own is kept.
     """
-    final, tuning = selector.blend(selector.weights()), tuning or (lambda *_: selector.scorer)
-    scorer = tuning(final, None)
-    metric = scorer.metric
-    repeated, original = [], []
-    for counts in _resamples(selector.units, _resample_count(selector), seed):
+    tune, final = tuning or (lambda *_: scorer), select(None)
+    tuned, groups = tune(final, None), group_numbers(groups, len(final))
+    metric = tuned.metric
+    affordable = _WORK / (trials * final.size * metric.cost)
+    pairs = []
+    for counts in _resamples(
+        groups, np.clip(affordable, _FEWEST_RESAMPLES, metric.most_resamples), seed
+    ):
         left_out = 1.0 * (counts == 0)
-        if metric.is_defined_on(scorer.y[counts == 0]):
-            blend = selector.blend(selector.weights(counts))
-            repeated.append(tuning(blend, counts).score(blend, left_out))
-            original.append(scorer.score(final, left_out))
-    gaps = np.array(repeated or [0.0]) - np.mean(original or [0.0])
+        if metric.is_defined_on(tuned.y[counts == 0]):
+            with suppress(UserError):  # A user's scorer may be undefined on some resamples.
+                blend = select(counts)
+                repeated = tune(blend, counts).score(blend, left_out)
+                pairs.append((repeated, tuned.score(final, left_out)))
+    seen = tune(smoothed(final), None).score(smoothed(final))
+    repeats, originals = np.array(pairs or [(seen, seen)]).T
+    gaps = repeats - originals.mean()
     if metric.merit(gaps.mean()) > metric.merit(0.0):
         gaps -= gaps.mean()  # Resamples chose better than the whole did, but not for this model.
     elif is_crossed:
         gaps += (_CROSSED_LUCK - 1) * gaps.mean()
-    scores = gaps + tuning(smoothed(final), None).score(smoothed(final))
+    # Where a metric's range is unknown, the scores that did occur are certainly within it.
+    occurred = min(seen, *repeats), max(seen, *repeats)
+    limits = (metric.least, metric.most) if np.isfinite(metric.least) else occurred
     value, low, high = np.clip(
-        [scores.mean(), *np.quantile(scores, [0.025, 0.975])], metric.least, metric.most
+        seen + np.r_[gaps.mean(), np.quantile(gaps, [0.025, 0.975])], *limits
     )
     # A bootstrap of few groups, or of cases that are all right, has too little width.
-    chance = scorer.chance()
-    least_low, least_high = metric.least_interval(value, chance, scorer.y, selector.groups)
-    low, high, guessing = min(low, least_low), max(high, least_high), metric.guessing(scorer.y)
+    chance = tuned.chance()
+    least_low, least_high = metric.least_interval(value, chance, tuned.y, groups)
+    low, high, guessing = min(low, least_low), max(high, least_high), metric.guessing(tuned.y)
     return Estimate(metric.name, float(value), float(low), float(high), chance, guessing)
 
 
-def _resamples(units: Ints, count: int, seed: int) -> Iterator[Floats]:
-    """How often each case is drawn, in those of `count` draws of units that leave one out."""
+def _resamples(groups: Ints, count: float, seed: int) -> Iterator[Floats]:
+    """Yield how often each case is drawn, for each resample of groups that leaves one out."""
+    # A lone group cannot be resampled, but its cases still reveal what selection gained.
+    units = groups if groups.any() else np.arange(len(groups))
     random, size = np.random.default_rng(seed), units.max() + 1
-    for _ in range(count):
+    for _ in range(int(count)):
         drawn = np.bincount(random.integers(size, size=size), minlength=size)
         if not drawn.all():
             yield drawn[units].astype(float)
-
-
-def _resample_count(selector: Selector) -> int:
-    metric = selector.scorer.metric
-    work = selector.outputs.size * metric.cost
-    return int(np.clip(_WORK / work, _FEWEST_RESAMPLES, metric.most_resamples))

@@ -9,7 +9,7 @@ import numpy as np
 
 from automl_ts.arrays import Floats, Ints
 
-SMALLEST_PROBABILITY = 1e-15
+SMALLEST_PROBABILITY = float(np.finfo(float).eps)  # scikit-learn's log loss clips here too.
 
 
 class Losses(ABC):

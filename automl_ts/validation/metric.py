@@ -1,4 +1,4 @@
-"""The interface of a metric."""
+"""The interface of a metric, and the small formulas that metrics share."""
 
 import math
 from abc import ABC, abstractmethod
@@ -14,18 +14,20 @@ Z_95 = 1.959964
 
 
 class Metric(ABC):
-    """A score that users read, with the smoother loss that trials are compared by.
+    """A score that users read, together with the smoother loss by which trials are compared.
+
+    In every method, `counts` says how many times each case counts. It may be fractional or zero.
 
     Attributes:
-        name: as `--metric` spells it.
-        label: the same, in a sentence.
-        chance_label: what the best constant guess is called.
-        losses: compares trials.
-        higher_is_better: the score's direction.
-        is_balanced: whether every class matters alike, however rare.
-        least, most: the lowest and the highest score that there can be.
-        cost: the relative work of scoring, by which the bootstrap is sized.
-        most_resamples: bounds the bootstrap, however small the data.
+        name: the metric's name, as `--metric` spells it.
+        label: the metric's name in a sentence.
+        losses: the class that computes the trials' losses.
+        chance_label: the words for the best constant guess.
+        higher_is_better: the direction of the score.
+        is_balanced: whether every class matters equally, however rare it is.
+        least, most: the lowest and the highest possible score, or infinities if they are unknown.
+        most_resamples: the most resamples that the estimate's bootstrap draws.
+        cost: the work of scoring, relative to accuracy. A costly metric gets fewer resamples.
     """
 
     name: ClassVar[str]
@@ -41,55 +43,57 @@ class Metric(ABC):
 
     @abstractmethod
     def score(self, outputs: Floats, y: Array, counts: Floats) -> float:
-        """The metric itself, when each case counts `counts` times."""
+        """Return the score of these outputs."""
 
     @abstractmethod
     def least_interval(
         self, value: float, chance: float, y: Array, groups: Ints
     ) -> tuple[float, float]:
-        """The narrowest 95% interval around `value` that this many groups allow."""
+        """Return the narrowest 95% interval around `value` that this many groups can justify."""
 
     def test_interval(self, value: float, cases: int) -> tuple[float, float]:
-        """How far a score on this many independent cases may be from the truth."""
+        """Return the 95% interval of a score that was measured on this many independent cases."""
         return value, value
 
     def weights(self, y: Array, counts: Floats) -> Floats:
-        """How much each case matters to the loss, when it counts `counts` times in the score."""
+        """Return each case's weight in the loss."""
         return counts
 
     def decision(self, y: Array) -> Decision:
-        """What makes the outputs of a model that was fitted on `y` serve this metric."""
+        """Return the decision that suits this metric, for a model that was fitted on `y`."""
         return Decision()
 
     def tuned(self, decision: Decision, outputs: Floats, y: Array, counts: Floats) -> Decision:
-        """That decision, unless only held-out outputs can tell which one serves this metric."""
+        """Improve a decision on held-out outputs. Most metrics leave it as it is."""
         return decision
 
     def for_targets(self, classes: Array, y: Array, counts: Floats) -> Self:
-        """The metric, with what it must know of a run's targets."""
+        """Return the metric, set up for a run's targets, as by choosing its positive class."""
         return self
 
     def best_constant(self, targets: Floats, counts: Floats | None = None) -> Floats:
-        """The one row of outputs that serves all of these targets best."""
+        """Return the one row of outputs that scores best against all of these targets."""
         return np.asarray(np.average(targets, axis=0, weights=counts))
 
     def text(self, score: float) -> str:
+        """Format a score for the user."""
         return f"{score:.3f}"
 
     def guessing(self, y: Array) -> float | None:
-        """What random guesses score, if they beat a constant one."""
+        """Return the score of random guesses if they beat a constant guess, or else None."""
         return None
 
     def is_defined_on(self, y: Array) -> bool:
+        """Return whether cases with these targets can be scored."""
         return True
 
     def merit(self, score: float) -> float:
-        """A sort key that is higher for a better score."""
+        """Return a sort key that is higher for a better score."""
         return score if self.higher_is_better else -score
 
 
 def wilson(share: float, count: float) -> tuple[float, float]:
-    """Wilson's 95% interval for a `share` of `count` independent tries."""
+    """Return Wilson's 95% interval for a `share` of successes in `count` independent tries."""
     centre = share * count + Z_95**2 / 2
     reach = Z_95 * (count * share * (1 - share) + Z_95**2 / 4) ** 0.5
     low, high = (centre - reach) / (count + Z_95**2), (centre + reach) / (count + Z_95**2)
@@ -97,7 +101,7 @@ def wilson(share: float, count: float) -> tuple[float, float]:
 
 
 def significant(value: float, digits: int = 4) -> str:
-    """A quantity of any size, without an exponent unless it is extreme.
+    """Format a number with this many significant digits. Only extreme ones get an exponent.
 
     >>> [significant(value) for value in (0.00123456, 2.5, 31550.7, 2e-9)]
     ['0.001235', '2.500', '31551', '2e-09']

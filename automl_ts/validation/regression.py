@@ -1,4 +1,8 @@
-"""The width of a 95% prediction interval, from held-out residuals."""
+"""The task of predicting a number, with its metrics and its prediction intervals.
+
+Components see the target standardised, so that its units never matter. Scores and predictions are
+in the target's own units.
+"""
 
 import math
 from dataclasses import dataclass, replace
@@ -20,10 +24,11 @@ COVERAGE = 0.95
 
 
 def half_width(residuals: Floats, groups: Ints) -> float:
-    """The conformal quantile of the residuals' sizes, in which every group counts alike.
+    """Return half the width of a 95% prediction interval, from held-out residuals.
 
-    The cases of a group err together, so a few groups say less than their many cases suggest. The
-    quantile is widened as Student's t widens a normal one for that many observations.
+    It is the conformal quantile of the absolute residuals, with equal weight for every group. The
+    cases of a group err together, so the quantile is then widened by the ratio of Student's t to
+    the normal quantile for that number of groups.
     """
     from scipy.special import stdtrit  # Predicting needs no SciPy.
 
@@ -36,7 +41,7 @@ def half_width(residuals: Floats, groups: Ints) -> float:
 
 @dataclass(frozen=True)
 class Error(Metric):
-    """The typical size of a residual. `unit` is what 1 in `y` stands for."""
+    """A measure of the residuals' size. `unit` converts standardised values to the target's."""
 
     higher_is_better, most = False, math.inf
     unit: float = 1.0
@@ -47,7 +52,7 @@ class Error(Metric):
         return self.test_interval(value, len(np.unique(groups)))
 
     def test_interval(self, value: float, cases: int) -> tuple[float, float]:
-        """The logarithm of the spread of n normal residuals has a variance of 1 / 2n."""
+        # The logarithm of the spread of n normal residuals has a variance of 1 / 2n.
         factor = math.exp(Z_95 / math.sqrt(2 * cases))
         return value / factor, value * factor
 
@@ -56,6 +61,8 @@ class Error(Metric):
 
 
 class RootMeanSquaredError(Error):
+    """The square root of the mean squared residual."""
+
     name, label, losses, chance_label = "rmse", "RMSE", SquaredErrors, "predicting the mean"
 
     def score(self, outputs: Floats, y: Array, counts: Floats) -> float:
@@ -63,6 +70,8 @@ class RootMeanSquaredError(Error):
 
 
 class MeanAbsoluteError(Error):
+    """The mean absolute residual. Its best constant guess is the median."""
+
     name, label, losses, chance_label = "mae", "MAE", AbsoluteErrors, "predicting the median"
 
     def score(self, outputs: Floats, y: Array, counts: Floats) -> float:
@@ -77,11 +86,12 @@ _DECIMALS = 9  # A change of units changes the last bits of `y`, which must deci
 
 @dataclass(frozen=True)
 class RegressionScores(Scores):
-    """A figure is None where it is undefined, as R² is for a single case.
+    """How well a model predicted measured values. An undefined figure is None.
 
     Attributes:
-        bias: the mean of predicted less measured.
-        rpd: the standard deviation of the measured values over the RMSE.
+        rmse, mae, r2: as scikit-learn defines them.
+        bias: the mean of predicted minus measured.
+        rpd: the standard deviation of the measured values, divided by the RMSE.
         coverage: the share of the measured values that lie in their prediction intervals.
     """
 
@@ -104,9 +114,10 @@ class RegressionScores(Scores):
 
 @dataclass(frozen=True, eq=False)
 class Regression(Task):
-    """`y` is the target less its `mean`, over its `spread`.
+    """Predicts a number. A case's `y` is its standardised target.
 
     Attributes:
+        mean, spread: the mean and the standard deviation of the training targets.
         margin: half the width of a 95% prediction interval, in the target's units; None if no
             case was held out.
     """
@@ -148,7 +159,7 @@ class Regression(Task):
         return range_strata(y, groups)
 
     def categories(self, y: Array) -> tuple[Ints, list[str]]:
-        """The lowest, middle and highest third."""
+        """Sort the cases into the lowest, middle and highest third of the target."""
         cuts = np.quantile(y, [1 / 3, 2 / 3], method="lower")
         codes = np.unique(np.searchsorted(cuts, y), return_inverse=True)[1]
         parts = (self.predictions(y[codes == code, None]) for code in range(codes.max() + 1))
@@ -191,12 +202,12 @@ class Regression(Task):
         return {"prediction": column(0), "low": column(-self.margin), "high": column(self.margin)}
 
     def agrees(self, outputs: Floats, pooled: Floats) -> Mask:
-        """If it lies in the group's prediction interval."""
+        """A replicate agrees if its prediction lies within its group's prediction interval."""
         gaps = np.abs(self.predictions(outputs) - self.predictions(pooled))
         return np.asarray(gaps <= (np.inf if self.margin is None else self.margin))
 
     def scores(self, outputs: Floats, labels: Array) -> RegressionScores:
-        """Cases with a blank target are left out."""
+        """Score the outputs. Cases with a blank target are left out."""
         known = ~np.isnan(labels)
         if not known.any():
             raise UserError("Every target is blank, so there is nothing to score against.")
@@ -219,6 +230,7 @@ class Regression(Task):
 
 
 def _column(predictions: Any, cases: int) -> Floats:
+    """Check a head's predictions, and return them as one column."""
     values = np.asarray(predictions, dtype=np.float64)
     if values.shape not in ((cases,), (cases, 1)):
         raise ValueError(

@@ -1,4 +1,4 @@
-"""Finds a metric: one of a task's own, or one of scikit-learn's scorers."""
+"""Finds a task or a metric by its name, and applies a metric to one set of cases."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -28,42 +28,48 @@ METRICS = {metric.name: metric for task in TASKS.values() for metric in task.met
 
 
 def check_metric(name: str) -> None:
+    """Raise a `UserError` unless the name is that of a built-in metric or of a scorer."""
     if not (name in METRICS or is_custom(name) or name in scorer_names()):
         raise unknown("metric", name, [*METRICS, *scorer_names()])
 
 
 def check_suits(task: Task, name: str) -> None:
-    """A scorer of the other task may well give a number, but one that means nothing."""
-    is_number = not len(task.classes)
-    if not (name in METRICS or is_custom(name)) and scores_numbers(name) != is_number:
+    """Refuse a scorer of the other task, which might well give a number, but a meaningless one."""
+    if not (name in METRICS or is_custom(name)) and scores_numbers(name) == task.has_classes:
         own = ", ".join(metric.name for metric in task.metrics)
         raise UserError(f"The metric {name} is not for {task.name}. Choose one such as: {own}.")
 
 
 def metric_named(name: str) -> Metric:
-    """Enough of it to put a stored score into words."""
-    return METRICS.get(name) or ClassScorer(name)
+    """Return a metric that can describe and format a stored score, though not compute one."""
+    if name in METRICS:
+        return METRICS[name]
+    return NumberScorer(name) if scores_numbers(name) else ClassScorer(name)
 
 
 def metric_for(
     task: Task, choice: str | Callable[..., float] | None, y: Array, counts: Floats
 ) -> Metric:
-    """For a run on these targets. None chooses the task's default."""
+    """Return the metric for a run on these targets. None chooses the task's default."""
     if choice is None or (isinstance(choice, str) and choice in METRICS):
         metric = task.metric(choice)
     else:
-        metric = (
-            ClassScorer(choice) if len(task.classes) else NumberScorer(choice, task.predictions)
-        )
+        metric = ClassScorer(choice) if task.has_classes else NumberScorer(choice, task.predictions)
     return metric.for_targets(task.classes, y, counts)
 
 
 @dataclass(frozen=True, eq=False)
 class Scorer:
-    """Scores (cases, width) outputs against `y`, after the decision that a model would make.
+    """Scores outputs of shape (cases, width) against the targets of one set of cases.
 
-    `counts` is how often each case counts, which a bootstrap varies. `weights` is how much each
-    counts besides, as a log's window does for the rows that it stands for.
+    The methods take optional `counts`, which say how often a bootstrap drew each case.
+
+    Attributes:
+        task: the kind of target.
+        metric: what to compute.
+        y: the cases' targets, as the task encodes them.
+        decision: what a model would do to its outputs. It is applied before scoring.
+        weights: each case's fixed weight, such as the number of rows that a window stands for.
     """
 
     task: Task
@@ -74,40 +80,42 @@ class Scorer:
 
     @classmethod
     def of_classes(cls, metric: str, y: Ints) -> Self:
-        """For probabilities that need no decision, of classes that are counted from 0."""
+        """Return a scorer of plain probabilities, for classes that are counted from 0."""
         task = Classification(np.arange(max(2, y.max() + 1)))
         return cls(task, task.metric(metric), y)
 
     def score(self, outputs: Floats, counts: Floats | None = None) -> float:
+        """Return the metric's value."""
         return self.metric.score(self.decision(outputs), self.y, self.weights * self.counts(counts))
 
     def loss(self, outputs: Floats, counts: Floats | None = None) -> float:
-        """What trials are compared by."""
+        """Return the loss by which trials are compared."""
         losses = self.losses(outputs[None]).by_trial(self.shares(counts), self.counts(counts))
         return float(losses[0])
 
     def mean_loss(self, outputs: Floats) -> float:
-        """The mean of each case's own loss. Unlike an area, it is sound on a handful of cases."""
+        """Return the mean of the cases' own losses. Unlike an AUC, it suits a handful of cases."""
         return float(self.losses(outputs[None]).by_case[0] @ self.shares())
 
     def losses(self, outputs: Floats) -> Losses:
-        """The losses of (trials, cases, width) outputs."""
+        """Return the losses of many trials, from outputs of shape (trials, cases, width)."""
         return self.metric.losses(self.decision(outputs), self.task.targets(self.y))
 
     def shares(self, counts: Floats | None = None) -> Floats:
-        """Each case's share of the loss."""
-        weights = self._shares * self.counts(counts)
+        """Return each case's share of the loss. The shares sum to 1."""
+        weights = self._loss_weights * self.counts(counts)
         return np.asarray(weights / weights.sum())
 
     def counts(self, counts: Floats | None = None) -> Floats:
+        """Return the counts that were given, or else a count of 1 for every case."""
         return np.ones(len(self.y)) if counts is None else counts
 
     def chance(self) -> float:
-        """The score of the best constant guess."""
+        """Return the score of the best constant guess."""
         counts = self.weights * self.counts()
         guess = self.metric.best_constant(self.task.targets(self.y), counts)
         return self.metric.score(np.tile(guess, (len(self.y), 1)), self.y, counts)
 
     @cached_property
-    def _shares(self) -> Floats:
+    def _loss_weights(self) -> Floats:
         return self.metric.weights(self.y, self.weights * self.counts())

@@ -1,4 +1,4 @@
-"""Whether what held-out cases show is more than luck."""
+"""Tests whether a difference on held-out cases is more than luck."""
 
 import numpy as np
 from scipy.special import stdtr
@@ -7,7 +7,10 @@ from automl_ts.arrays import Floats, Ints
 
 
 def paired_test(rises: Floats, weights: Floats, groups: Ints) -> tuple[Floats, Floats]:
-    """For each row of (changes, cases), the weighted mean and Student's one-sided p-value."""
+    """Return the weighted mean of each row of `rises`, and the one-sided p-value that it is > 0.
+
+    `rises` has a row for each change under test, and a column for each case.
+    """
     if (count := len(np.unique(groups))) < 2:
         return np.average(rises, axis=1, weights=weights), np.ones(len(rises))
     means, errors = mean_and_error(rises, weights, groups)
@@ -15,7 +18,7 @@ def paired_test(rises: Floats, weights: Floats, groups: Ints) -> tuple[Floats, F
 
 
 def mean_and_error(terms: Floats, weights: Floats, groups: Ints) -> tuple[Floats, Floats]:
-    """For each row of (quantities, cases), the weighted mean and its standard error.
+    """Return the weighted mean of each row of `terms`, and its standard error.
 
     The error is cluster-robust: a group's cases count as one observation. It needs two groups.
     """

@@ -1,6 +1,6 @@
-"""A scikit-learn scorer as a metric: by its name, or as `make_scorer` gives it.
+"""Uses a scikit-learn scorer as a metric, given by its name or as `make_scorer` returns it.
 
-scikit-learn is imported late, since predicting must not wait for it.
+scikit-learn is imported inside the functions, so that predicting does not wait for it.
 """
 
 import math
@@ -8,7 +8,9 @@ import re
 import warnings
 from abc import abstractmethod
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -16,44 +18,65 @@ import numpy as np
 from automl_ts.arrays import Array, Floats, Ints
 from automl_ts.errors import UserError
 from automl_ts.validation.class_metrics import positive_class
-from automl_ts.validation.decision import Decision
+from automl_ts.validation.decision import Decision, with_best_threshold
 from automl_ts.validation.losses import BrierScores, SquaredErrors
 from automl_ts.validation.metric import Metric, significant, wilson
 
-# How far a decision may move from the classes' training shares toward equal ones.
-_BALANCES = (0.0, 0.5, 1.0)
+# These count one kind of error only, so their best threshold would always give the same answer.
+_ONE_SIDED = ("precision", "recall", "positive_likelihood_ratio", "neg_negative_likelihood_ratio")
+_MOST_REPEATS = 20
 
 
 def scorer_names() -> list[str]:
+    """Return the names of all of scikit-learn's scorers."""
     from sklearn.metrics import get_scorer_names
 
     return list(get_scorer_names())
 
 
 def scores_numbers(name: str) -> bool:
-    """Whether a named scorer is for regression. scikit-learn lists both kinds as one."""
+    """Return whether a named scorer is for regression, which scikit-learn does not record."""
     return bool(re.fullmatch(r"r2|explained_variance|\w+_(error|deviance)(_score)?", name))
 
 
 def name_of(scorer: str | Callable[..., float]) -> str:
+    """Return the name under which a run records its scorer."""
     if isinstance(scorer, str):
         return scorer
     # The text of a function holds its address, which would keep its run from being resumed.
-    return repr(scorer) if " at 0x" not in repr(scorer) else f"{_plain_name(scorer)}()"
-
-
-def _plain_name(scorer: object) -> str:
-    return getattr(scorer, "__name__", type(scorer).__name__)
+    plain = getattr(scorer, "__name__", type(scorer).__name__)
+    return f"{plain}()" if " at 0x" in repr(scorer) else repr(scorer)
 
 
 def is_custom(name: str) -> bool:
-    """Whether the name only describes a scorer that was given as an object."""
+    """Return whether the name describes a scorer that was given as an object."""
     return name.endswith(")")
 
 
 @dataclass(frozen=True, eq=False)
+class _StoredAnswers:
+    """An estimator that repeats stored answers, because a scorer needs an estimator to ask."""
+
+    predictions: Array
+    classes_: Array | None = None
+    probabilities: Floats | None = None
+
+    def predict(self, X: Array) -> Array:
+        return self.predictions
+
+    def predict_proba(self, X: Array) -> Floats | None:
+        return self.probabilities
+
+    def __sklearn_tags__(self) -> Any:
+        from sklearn.utils import Tags, TargetTags
+
+        kind = "regressor" if self.classes_ is None else "classifier"
+        return Tags(estimator_type=kind, target_tags=TargetTags(required=True))
+
+
+@dataclass(frozen=True, eq=False)
 class SklearnScorer(Metric):
-    """Higher is better, as for every scorer. The scorer is shown stored outputs as an estimator."""
+    """A metric that a scikit-learn `scorer` computes. As for every scorer, higher is better."""
 
     least, most, most_resamples = -math.inf, math.inf, 50
     scorer: str | Callable[..., float]
@@ -62,77 +85,88 @@ class SklearnScorer(Metric):
         vars(self).update(name=name_of(self.scorer), label=name_of(self.scorer))
 
     def score(self, outputs: Floats, y: Array, counts: Floats) -> float:
-        from sklearn.metrics import get_scorer
-
-        counts = self._completed(y, counts)
-        rows = np.flatnonzero(counts)
-        estimator, labels = self._shown(outputs[rows].astype(float), y[rows])
-        weights = {"sample_weight": counts[rows]} if np.ptp(counts[rows]) else {}
         try:
             # A class may never be predicted, and scorers would warn of that in every resample.
             with warnings.catch_warnings(action="ignore"):
-                score = get_scorer(self.scorer)(estimator, rows[:, None], labels, **weights)
+                score = self._weighted_score(outputs, y, counts)
         except Exception as error:
             raise UserError(f"The metric {self.name} cannot score this data: {error}") from error
         if not math.isfinite(score):
             raise UserError(f"The metric {self.name} gives {score} on this data. Choose another.")
-        return float(score)
+        return score
 
     def least_interval(
         self, value: float, chance: float, y: Array, groups: Ints
     ) -> tuple[float, float]:
-        """Some share of new groups may be unlike any seen, and score as chance does."""
+        """Allow for a share of new groups that are unlike any seen, and score as chance does."""
         unseen = wilson(0, len(np.unique(groups)))[1]
         return min(value, (1 - unseen) * value + unseen * chance), value
 
     def text(self, score: float) -> str:
         return significant(score, 3)
 
-    def _completed(self, y: Array, counts: Floats) -> Floats:
-        return counts
+    def _weighted_score(self, outputs: Floats, y: Array, counts: Floats) -> float:
+        """Pass the counts as `sample_weight`, or repeat the cases if the scorer takes none."""
+        from sklearn.metrics import get_scorer
+
+        def score_of(rows: Ints, **weights: Floats) -> float:
+            answers, labels = self._answers_and_labels(outputs[rows].astype(float), y[rows])
+            return float(get_scorer(self.scorer)(answers, rows[:, None], labels, **weights))
+
+        rows = np.flatnonzero(counts)
+        if np.ptp(counts[rows]):
+            with suppress(TypeError):
+                return score_of(rows, sample_weight=counts[rows])
+        one_case = max(counts[rows].min(), counts[rows].mean() / _MOST_REPEATS)
+        return score_of(np.repeat(rows, np.rint(counts[rows] / one_case).astype(int)))
 
     @abstractmethod
-    def _shown(self, outputs: Floats, y: Array) -> tuple[Any, Array]:
-        """An estimator that gives these outputs, and the labels to score it against."""
+    def _answers_and_labels(self, outputs: Floats, y: Array) -> tuple[_StoredAnswers, Array]:
+        """Return an estimator that gives these outputs, and the labels to score it against."""
 
 
 @dataclass(frozen=True, eq=False)
 class ClassScorer(SklearnScorer):
-    """`labels` are what the scorer is shown for each class."""
+    """A scorer of classes. `labels` holds the label that it is shown for each class."""
 
     losses = BrierScores
     labels: Array | None = None
 
     def for_targets(self, classes: Array, y: Array, counts: Floats) -> Self:
         if isinstance(self.scorer, str) and len(classes) == 2:
-            # A scorer such as f1 can be told no label but 1.
+            # A named scorer such as f1 always takes the label 1 as the positive class.
             classes = (np.arange(2) == positive_class(classes, y, counts)).astype(int)
         return replace(self, labels=classes)
 
+    def score(self, outputs: Floats, y: Array, counts: Floats) -> float:
+        # Some scorers need every class, so one case stands in for each that a resample lacks.
+        codes, firsts = np.unique(y, return_index=True)
+        completed = counts.astype(float)
+        completed[firsts[np.bincount(y, counts)[codes] == 0]] = counts[counts > 0].min()
+        return super().score(outputs, y, completed)
+
     def tuned(self, decision: Decision, outputs: Floats, y: Array, counts: Floats) -> Decision:
+        """Choose the threshold between two classes, or else how far to balance the classes."""
+        score = partial(self.score, y=y, counts=counts)
+        if outputs.shape[1] == 2 and self.name not in _ONE_SIDED:
+            return with_best_threshold(
+                decision, int(np.argmax(np.asarray(self.labels))), outputs, score
+            )
         sizes = np.bincount(y, counts, outputs.shape[1])
         sizes = np.where(sizes > 0, sizes, sizes.max())
-        decisions = [Decision(tuple((sizes**-b).tolist()) if b else None) for b in _BALANCES]
-        return max(decisions, key=lambda one: self.score(one(outputs), y, counts))
+        balanced = (Decision(tuple((sizes**-power).tolist())) for power in (0.5, 1.0))
+        return max([decision, *balanced], key=lambda one: score(one(outputs)))
 
-    def _completed(self, y: Array, counts: Floats) -> Floats:
-        """With a case of each class that a resample lacks, since some scorers need them all."""
-        codes, firsts = np.unique(y, return_index=True)
-        absent = firsts[np.bincount(y, counts)[codes] == 0]
-        return np.where(np.isin(np.arange(len(y)), absent), counts[counts > 0].min(), counts)
-
-    def _shown(self, outputs: Floats, y: Array) -> tuple[Any, Array]:
-        from automl_ts.validation.stand_ins import StoredClassifier
-
+    def _answers_and_labels(self, outputs: Floats, y: Array) -> tuple[_StoredAnswers, Array]:
         labels = np.asarray(self.labels)
         order, probabilities = np.argsort(labels), outputs / outputs.sum(axis=1, keepdims=True)
         predictions = labels[outputs.argmax(axis=1)]
-        return StoredClassifier(labels[order], predictions, probabilities[:, order]), labels[y]
+        return _StoredAnswers(predictions, labels[order], probabilities[:, order]), labels[y]
 
 
 @dataclass(frozen=True, eq=False)
 class NumberScorer(SklearnScorer):
-    """`in_units` turns outputs into the target's units."""
+    """A scorer of numbers. `in_units` turns outputs into the target's own units."""
 
     losses, chance_label = SquaredErrors, "predicting the mean"
     in_units: Callable[[Floats], Floats] = np.ravel
@@ -140,7 +174,10 @@ class NumberScorer(SklearnScorer):
     def is_defined_on(self, y: Array) -> bool:
         return len(y) > 1
 
-    def _shown(self, outputs: Floats, y: Array) -> tuple[Any, Array]:
-        from automl_ts.validation.stand_ins import StoredRegressor
-
-        return StoredRegressor(self.in_units(outputs)), self.in_units(y[:, None])
+    def _answers_and_labels(self, outputs: Floats, y: Array) -> tuple[_StoredAnswers, Array]:
+        predicted, measured = self.in_units(outputs), self.in_units(y[:, None])
+        if re.search("log_error|deviance", self.name):
+            # These take logarithms, so an answer of zero or less counts as the smallest target.
+            smallest = measured[measured > 0].min(initial=max(measured.max(), 1e-12))
+            predicted = np.where(predicted > 0, predicted, smallest)
+        return _StoredAnswers(predicted), measured

@@ -1,7 +1,8 @@
-"""The interface of a task.
+"""The interface between the engine and the kind of target that it predicts.
 
-The engine sees a target as `y`, a number per case, and a prediction as `outputs`, an array of
-(cases, width) whose rows can be averaged.
+The engine sees a target as `y`, with one number per case, and a prediction as `outputs`, an array
+of shape (cases, width) whose rows can be averaged. A task translates both to and from the user's
+terms, so that no other code needs to know whether the target is a class or a number.
 """
 
 from abc import ABC, abstractmethod
@@ -20,15 +21,16 @@ from automl_ts.validation.metric import Metric
 
 @dataclass(frozen=True, kw_only=True)
 class Scores(ABC):
-    """How well a model did on labelled cases. Each task adds its own fields, and `__str__`.
+    """How well a model did on labelled cases. Each task adds its own figures.
 
     Attributes:
-        events: None, unless the cases are a log's rows. For each class, how many of its events were
-            "found", "missed" and "invented".
-        unlike_training: how many of the cases are marked as such.
-        batch: in what way they differ from the training data as a whole; empty if they do not.
-            Both are None in a summary that an earlier version wrote.
-        seen_in_training: the share of the cases that are copies of training's, if any are.
+        cases: how many cases were scored.
+        events: for a log, how many of each class's events were "found", "missed" and "invented".
+            It is None for whole cases.
+        unlike_training: how many cases were marked as unlike the training data, if that is known.
+        batch: a sentence on how the cases as a whole differ from the training data. It is empty
+            if they do not, and None if that is not known.
+        seen_in_training: the share of the cases that are copies of training cases, if any are.
     """
 
     cases: int
@@ -39,37 +41,39 @@ class Scores(ABC):
 
     @property
     def unit(self) -> str:
+        """The word for what was scored: "row" for a log, and otherwise "case"."""
         return "case" if self.events is None else "row"
 
     def details(self) -> list[str]:
-        """The tables that follow the scores on a terminal, as lines."""
+        """Return the lines of the tables that a terminal shows below the scores."""
         rows = [(*counts.values(), name) for name, counts in (self.events or {}).items()]
         header = ("Found", "Missed", "Invented", "Events of")
         return ["{:>6} {:>7} {:>9}  {}".format(*row) for row in (header, *rows) if rows]
 
     @abstractmethod
     def figures(self) -> dict[str, float]:
-        """The leading scores, by their names in a sentence."""
+        """Return the main scores, under the names that a sentence would use."""
 
     def to_json(self) -> dict[str, Any]:
+        """Return the fields as plain data, without the shared ones that do not apply."""
         optional = {field.name for field in fields(Scores)}
         return {k: v for k, v in asdict(self).items() if k not in optional or v is not None}
 
 
 class Task(ABC):
-    """A kind of target. An instance is a dataclass of what it learnt from the training labels.
+    """A kind of target. An instance is a dataclass of what was learnt from the training labels.
 
     Attributes:
-        name: as `--task` spells it.
-        gram_protocol: what a head has if it can be validated from a Gram matrix.
-        metrics: those that a user may choose, the default first.
-        scores_type: what `scores` returns.
-        category_labels: what one of its `categories` is called, and what all are.
-        blends_by_precision: whether members are weighted by the inverse of their loss, and not by
-            votes.
-        needs_exact_gram: whether its heads' penalties are so small that single precision in a Gram
-            matrix would show.
-        classes: the labels, exactly as they were given; empty if the target is a number.
+        name: the task's name, as `--task` spells it.
+        has_classes: whether the target is a class, and not a number.
+        gram_protocol: the protocol of the heads that can be validated from a Gram matrix.
+        metrics: the built-in metrics that a user may choose, with the default first.
+        scores_type: the class that `scores` returns.
+        category_labels: the words for one of the task's `categories`, and for all of them.
+        blends_by_precision: whether members are weighted by the inverse of their loss.
+        needs_exact_gram: whether the heads use penalties so small that a Gram matrix must have
+            double precision.
+        classes: the labels exactly as they were given. It is empty for a numeric target.
     """
 
     name: ClassVar[TaskName]
@@ -85,61 +89,61 @@ class Task(ABC):
     @classmethod
     @abstractmethod
     def of(cls, labels: Array) -> Self:
-        """The task for these training labels."""
+        """Return the task for these training labels."""
 
     @property
     @abstractmethod
     def width(self) -> int:
-        """The outputs per case."""
+        """The number of outputs per case."""
 
     @abstractmethod
     def identity(self) -> object:
-        """Plain data that, with `y`, fixes the labels."""
+        """Return plain data from which, together with `y`, the labels could be recovered."""
 
     @abstractmethod
     def encode(self, labels: Array) -> Array:
-        """Training labels as the `y` that components are fitted on."""
+        """Turn training labels into the `y` that components are fitted on."""
 
     @abstractmethod
     def strata(self, y: Array, groups: Ints | None = None) -> Ints:
-        """A number per case, whose shares every split of these groups should keep."""
+        """Return each case's stratum. Splits keep the strata in proportion."""
 
     @abstractmethod
     def categories(self, y: Array) -> tuple[Ints, list[str]]:
-        """A few kinds of case to tell apart in a chart: each case's number, and their names."""
+        """Sort the cases into a few kinds for a chart. Return their codes and the kinds' names."""
 
     @abstractmethod
     def targets(self, y: Array) -> Floats:
-        """The outputs of a perfect model."""
+        """Return the outputs that a perfect model would give."""
 
     @abstractmethod
     def outputs(self, head: Any, X: Floats) -> Floats:
-        """What a fitted head gives for its inputs. Raises a `ValueError` if that is unsound."""
+        """Return a fitted head's outputs for `X`. Raise a `ValueError` if they are not valid."""
 
     @abstractmethod
     def outputs_from_gram(
         self, head: Any, gram: Floats, y: Array, held_out: int, context: FitContext
     ) -> Floats:
-        """The outputs for the last `held_out` cases of a Gram matrix, from a new head."""
+        """Fit a head on a Gram matrix, and return its outputs for the last `held_out` cases."""
 
     @abstractmethod
     def predictions(self, outputs: Floats) -> Array:
-        """An answer per case, in the user's terms."""
+        """Turn outputs into one answer per case, in the user's labels or units."""
 
     @abstractmethod
     def columns(self, outputs: Floats) -> Mapping[str, list[Any]]:
-        """What `predict` writes after each case's id."""
+        """Return the columns that `predict` writes after each case's id."""
 
     @abstractmethod
     def agrees(self, outputs: Floats, pooled: Floats) -> Mask:
-        """Whether each replicate's own answer is the one that is given for its group."""
+        """Return whether each replicate's own answer agrees with its group's `pooled` answer."""
 
     @abstractmethod
     def scores(self, outputs: Floats, labels: Array) -> Scores:
-        """The scores against new labels, as the user gave them."""
+        """Score outputs against new labels, which are given in the user's terms."""
 
     def calibrated(self, outputs: Floats, y: Array, groups: Ints, optimism: float) -> Self:
-        """The task for a model with these held-out outputs, which may say how far it errs.
+        """Return the task with any prediction intervals fitted to these held-out outputs.
 
         `optimism` is the factor by which choosing the members made their errors look smaller.
         """
@@ -155,15 +159,15 @@ class Task(ABC):
         return y if self.has_classes else np.zeros(len(y), int)
 
     def baseline(self, y: Array) -> Floats:
-        """The best constant guess under the default metric: one row of outputs."""
+        """Return the best constant guess under the default metric, as one row of outputs."""
         return self.metric().best_constant(self.targets(y))
 
     def additive(self, outputs: Floats) -> Floats:
-        """The outputs on a scale on which separate pieces of evidence add up."""
+        """Return the outputs on a scale on which separate pieces of evidence add up."""
         return outputs
 
     def metric(self, name: str | None = None) -> Metric:
-        """The metric of that name, or the default one."""
+        """Return the built-in metric of that name, or the default one."""
         for metric in self.metrics:
             if name in (None, metric.name):
                 return metric

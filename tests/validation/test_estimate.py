@@ -2,32 +2,22 @@ import numpy as np
 import pytest
 from scipy.stats import binomtest
 
-from automl_ts.pipeline.recipe import Branch, Recipe, Step
-from automl_ts.search.selection import Selector
-from automl_ts.search.trial import Trial
-from automl_ts.validation import Classification, Scorer
+from automl_ts.validation import Classification, Scorer, metric_for
 from automl_ts.validation.estimate import Estimate, estimate
 from automl_ts.validation.metric import wilson
 
 METRICS = [metric.name for metric in Classification.metrics]
 
 
-def selector(answers, y, metric="accuracy", rule="best", groups=None):
+def estimated(answers, y, metric="accuracy", groups=None, seed=0, **options):
+    """The estimate for the rule that picks the trial with the least loss."""
     scorer = Scorer.of_classes(metric, y)
-    trials = [
-        Trial(
-            n,
-            Recipe((Branch(),), Step("guess", {"n": n})),
-            "search",
-            "complete",
-            0,
-            0,
-            loss=scorer.loss(p),
-            outputs=p,
-        )
-        for n, p in enumerate(answers)
-    ]
-    return Selector(trials, scorer, rule, groups)
+    losses = scorer.losses(np.array(answers))
+
+    def select(counts):
+        return answers[losses.by_trial(scorer.shares(counts), scorer.counts(counts)).argmin()]
+
+    return estimate(select, scorer, groups, seed, **options)
 
 
 def sure(predicted, classes=2):
@@ -45,7 +35,7 @@ def test_the_luck_of_the_best_guesser_is_removed():
     for seed in range(12):
         guesses = np.random.default_rng(seed).integers(2, size=(60, 40))
         best.append((guesses == y).mean(axis=1).max())
-        corrected.append(estimate(selector(sure(guesses), y), seed).value)
+        corrected.append(estimated(sure(guesses), y, seed=seed).value)
     assert np.mean(best) > 0.65
     assert np.mean(corrected) == pytest.approx(0.5, abs=0.04)
 
@@ -55,9 +45,9 @@ def test_the_luck_of_cases_that_predict_each_other_is_removed():
     for seed in range(20):
         likeness = np.triu(np.random.default_rng(seed).normal(size=(30, 40, 40)), 1)
         votes = (likeness + likeness.mT) @ (2 * y - 1)
-        chosen = selector(sure(1 * (votes > 0)), y)
-        plain.append(estimate(chosen, seed).value)
-        crossed.append(estimate(chosen, seed, is_crossed=True).value)
+        answers = sure(1 * (votes > 0))
+        plain.append(estimated(answers, y, seed=seed).value)
+        crossed.append(estimated(answers, y, seed=seed, is_crossed=True).value)
     assert np.mean(plain) > 0.54
     assert np.mean(crossed) == pytest.approx(0.5, abs=0.03)
 
@@ -66,14 +56,14 @@ def test_the_luck_of_cases_that_predict_each_other_is_removed():
 def test_a_lone_trial_keeps_its_score(metric):
     random, y = np.random.default_rng(0), np.arange(36) % 12
     answers = random.dirichlet(np.ones(12), 36) / 1.2 + np.eye(12)[y] / 6
-    found = estimate(selector([answers], y, metric), 0)
+    found = estimated([answers], y, metric)
     assert found.value == pytest.approx(Scorer.of_classes(metric, y).score(answers))
     assert found.low < found.value < found.high
 
 
 def test_a_perfect_score_has_wilsons_width_on_the_number_of_groups():
     y = np.repeat(np.arange(10) % 2, 5)
-    found = estimate(selector([sure(y)], y, groups=np.arange(50) // 5), 0)
+    found = estimated([sure(y)], y, groups=np.arange(50) // 5)
     assert (found.value, found.high) == (1, 1)
     assert found.low == pytest.approx(binomtest(10, 10).proportion_ci(method="wilson").low)
 
@@ -81,16 +71,16 @@ def test_a_perfect_score_has_wilsons_width_on_the_number_of_groups():
 def test_copies_within_groups_add_no_certainty():
     y = np.arange(30) % 2
     answers = sure(y ^ (np.arange(30) < 9))
-    single = estimate(selector([answers], y), 0)
+    single = estimated([answers], y)
     copies = np.repeat(np.arange(30), 4)
-    repeated = estimate(selector([answers[copies]], y[copies], groups=copies), 0)
+    repeated = estimated([answers[copies]], y[copies], groups=copies)
     assert (repeated.low, repeated.high) == pytest.approx((single.low, single.high))
 
 
 def test_a_rare_class_widens_a_balanced_interval():
     y = (np.arange(200) < 3).astype(int)
     plain, balanced = (
-        estimate(selector([sure(y)], y, metric), 0) for metric in ("accuracy", "balanced_accuracy")
+        estimated([sure(y)], y, metric) for metric in ("accuracy", "balanced_accuracy")
     )
     assert balanced.low < 0.8 < 0.97 < plain.low
 
@@ -99,14 +89,14 @@ def test_a_rare_class_widens_a_balanced_interval():
 @pytest.mark.parametrize("groups", [[0, 0, 0, 0], [0, 0, 1, 1], [0, 1, 0, 1]])
 def test_two_groups_prove_nothing(metric, groups):
     y = np.array([0, 1, 0, 1])
-    found = estimate(selector([sure(y), sure(1 - y)], y, metric, "ensemble", np.array(groups)), 0)
+    found = estimated([sure(y), sure(1 - y)], y, metric, np.array(groups))
     assert 0 <= found.low <= found.value <= found.high < np.inf
     assert not found.beats_chance
 
 
 def test_one_held_out_case_gives_a_wide_interval():
     y = np.array([1])
-    found = estimate(selector([sure(y)], y, groups=np.array([7])), 0)
+    found = estimated([sure(y)], y, groups=np.array([7]))
     assert found.low < 0.25
 
 
@@ -131,6 +121,17 @@ def test_a_good_verdict_has_no_caveat():
 
 def test_a_better_trial_that_was_passed_over_lends_the_model_nothing():
     y = np.arange(40) % 2
-    chosen = selector([sure(np.r_[1 - y[:8], y[8:]]), sure(y)], y)
-    chosen.weights = lambda counts=None: np.eye(2)[int(counts is not None)]
-    assert estimate(chosen, seed=0).value == pytest.approx(0.8)
+    final = sure(np.r_[1 - y[:8], y[8:]])
+    scorer = Scorer.of_classes("accuracy", y)
+    found = estimate(lambda counts: final if counts is None else sure(y), scorer, None, 0)
+    assert found.value == pytest.approx(0.8)
+
+
+@pytest.mark.parametrize("name", ["precision", "matthews_corrcoef", "f1"])
+@pytest.mark.parametrize("wrong", [2, 38])
+def test_a_scorers_interval_stays_within_its_range(name, wrong):
+    y, task = np.arange(40) % 2, Classification(np.arange(2))
+    answers = sure(y ^ (np.arange(40) < wrong))
+    scorer = Scorer(task, metric_for(task, name, y, np.ones(40)), y)
+    found = estimate(lambda _: answers, scorer, None, 0)
+    assert -(name == "matthews_corrcoef") <= found.low < found.high <= 1

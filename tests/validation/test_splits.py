@@ -1,12 +1,16 @@
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from sklearn import model_selection
 
 from automl_ts import UserError, read
 from automl_ts.data import as_dataset
 from automl_ts.pipeline.problem import Problem
+from automl_ts.plugin.splits import split
 from automl_ts.run.settings import Settings
+from automl_ts.validation import hold_out, subsample
 from tests.curves import bump_data, bumps, scans, windows
 
 
@@ -135,3 +139,26 @@ def test_a_cv_that_cannot_work_is_explained(options, words):
 def test_an_unknown_cv_is_refused_at_once(cv):
     with pytest.raises(UserError, match="cv must be"):
         Settings(cv=cv)
+
+
+labelled = st.lists(st.tuples(st.integers(0, 3), st.integers(0, 11)), min_size=1, max_size=60)
+
+
+@settings(derandomize=True, max_examples=60, deadline=None)
+@given(labelled)
+def test_no_group_straddles_a_split(cases):
+    y, groups = np.array(cases).T
+    for train, held in [*split(y, groups, 5, seed=0), hold_out(y, groups, 0.3, seed=0)]:
+        assert sorted([*train, *held]) == list(range(len(y)))
+        assert not set(groups[train]) & set(groups[held])
+
+
+def test_a_holdout_has_the_size_asked_for():
+    y = np.repeat([0, 1], [55, 212])
+    held = hold_out(y, None, 120 / 267, seed=0)[1]
+    assert np.bincount(y[held]).tolist() == [25, 95]
+
+
+def test_a_subsample_keeps_proportions_and_rare_classes():
+    y = np.repeat([0, 1, 2], [600, 300, 1])
+    assert np.bincount(y[subsample(y, 91, seed=0)]).tolist() == [60, 30, 1]
