@@ -115,7 +115,7 @@ class SklearnScorer(Metric):
 
         rows = np.flatnonzero(counts)
         if np.ptp(counts[rows]):
-            with suppress(TypeError):
+            with suppress(TypeError, ValueError):
                 return score_of(rows, sample_weight=counts[rows])
         one_case = max(counts[rows].min(), counts[rows].mean() / _MOST_REPEATS)
         return score_of(np.repeat(rows, np.rint(counts[rows] / one_case).astype(int)))

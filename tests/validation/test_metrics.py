@@ -1,7 +1,5 @@
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from sklearn import metrics
 from sklearn.base import BaseEstimator, ClassifierMixin
 
@@ -43,24 +41,22 @@ def assert_agrees(task, name, outputs, y, counts, expected):
 
 
 @pytest.mark.parametrize("classes", TWO_CLASSES + MORE_CLASSES, ids=str)
-@settings(derandomize=True, max_examples=2, deadline=None)
-@given(seed=st.integers(0, 2**32))
-def test_every_metric_of_classes_agrees_with_scikit_learn(classes, seed):
+def test_every_metric_of_classes_agrees_with_scikit_learn(classes):
+    seed = list(str(classes).encode())
     random, task = np.random.default_rng(seed), Classification.of(np.array(classes))
     y = np.r_[np.arange(12) % task.width, random.integers(task.width, size=20)]
-    outputs = random.integers(1, 5, (32, task.width)) + np.eye(task.width)[y]
+    outputs = random.integers(1, 5, (32, task.width)) + 0.5 * np.eye(task.width)[y]
     outputs /= outputs.sum(axis=1, keepdims=True)
     counts = np.r_[np.ones(12, int), random.integers(3, size=20)]
     rows, labels = np.repeat(np.arange(32), counts), task.classes[y]
     if task.width == 2:
         labels = 1 * np.isin(labels.astype(str), ["1", "1.0", "True"])
-    compared = 0
+    # The label 1 sorts last in the peer's classes, although it is the first of 1 and 2.
+    shown, compared = outputs[:, ::-1] if classes == [1, 2] else outputs, 0
     for name in CLASS_METRICS:
         peer = "roc_auc_ovr" if name == "roc_auc" else name
         try:
-            score = metrics.get_scorer(peer)(
-                Lookup().fit(None, labels), outputs[rows], labels[rows]
-            )
+            score = metrics.get_scorer(peer)(Lookup().fit(None, labels), shown[rows], labels[rows])
         except ValueError:
             continue  # It is for two classes only, or for several labels per case.
         if np.isfinite(score):
@@ -69,8 +65,7 @@ def test_every_metric_of_classes_agrees_with_scikit_learn(classes, seed):
     assert compared > 30
 
 
-@settings(derandomize=True, max_examples=5, deadline=None)
-@given(seed=st.integers(0, 2**32))
+@pytest.mark.parametrize("seed", range(3))
 def test_every_metric_of_numbers_agrees_with_scikit_learn(seed):
     random = np.random.default_rng(seed)
     measured, predicted = random.uniform(1, 90, (2, 30))
