@@ -3,7 +3,6 @@
 The components themselves may use `automl_ts.plugin.bases`, `.context` and `.protocols`.
 """
 
-from automl_ts.plugin import import_times  # noqa: F401  It must see the plugins being imported.
 from automl_ts.plugin.dimensions import Choice, Dimension, Float, Int
 from automl_ts.plugin.hooks import hookimpl
 from automl_ts.plugin.readers import Measurement, Reader, Request

@@ -19,52 +19,52 @@ hookimpl = pluggy.HookimplMarker(GROUP)
 
 @hookspec
 def automl_ts_decomposers() -> Iterable[Spec] | None:
-    """Specs of components that turn series into series."""
+    """Return the specs of components that turn series into series."""
 
 
 @hookspec
 def automl_ts_extractors() -> Iterable[Spec] | None:
-    """Specs of components that turn series into features."""
+    """Return the specs of components that turn series into features."""
 
 
 @hookspec
 def automl_ts_rankers() -> Iterable[Spec] | None:
-    """Specs of components that turn features into fewer features."""
+    """Return the specs of components that keep the best features."""
 
 
 @hookspec
 def automl_ts_classifiers() -> Iterable[Spec] | None:
-    """Specs of components that turn features or series into probabilities."""
+    """Return the specs of components that turn features or series into probabilities."""
 
 
 @hookspec
 def automl_ts_regressors() -> Iterable[Spec] | None:
-    """Specs of components that turn features or series into a number."""
+    """Return the specs of components that turn features or series into a number."""
 
 
 @hookspec
 def automl_ts_readers() -> Iterable[Reader] | None:
-    """File formats, each as a `Reader`."""
+    """Return a `Reader` for each file format that the plugin can read."""
 
 
 @hookspec
 def automl_ts_portfolio() -> Iterable[str] | None:
-    """Recipes to try before the search, in order, such as "difference → rocket → ridge"."""
+    """Return recipes to try before the search, such as "difference → rocket → ridge"."""
 
 
 @hookspec
 def automl_ts_spectra_portfolio() -> Iterable[str] | None:
-    """Recipes that go before those, where the cases are single curves of nearly one shape."""
+    """Return recipes to try before the portfolio, if the cases are spectra."""
 
 
 @hookspec
 def automl_ts_stream_portfolio() -> Iterable[str] | None:
-    """Recipes that go before the general ones, where the cases are the windows of a log."""
+    """Return recipes to try before the portfolio, if the cases are the windows of a log."""
 
 
 @hookspec
 def automl_ts_small_portfolio() -> Iterable[str] | None:
-    """Recipes that replace all of those under `--max-variables`, which sets their `keep`."""
+    """Return recipes that replace the portfolio under `--max-variables`, which sets `keep`."""
 
 
 @hookspec

@@ -1,27 +1,38 @@
-"""Which code a component is, so that no result outlives the code that made it."""
+"""Identifies the code of each component, so that results are redone after that code is edited.
 
+A component's code is its module and whatever that imports, apart from installed libraries. The
+files are read and parsed, but never imported.
+"""
+
+import ast
 import hashlib
 import re
+import site
 import sys
+import sysconfig
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
 from importlib import metadata
+from importlib.machinery import ModuleSpec, PathFinder
+from importlib.util import find_spec, resolve_name
+from pathlib import Path
 from typing import Self
 
 import cloudpickle
+import psutil
 
 from automl_ts.errors import UserError
-from automl_ts.plugin.import_times import imported_at
-from automl_ts.plugin.registry import BUILT_IN
-from automl_ts.plugin.sources import Source, is_library, source_of
+from automl_ts.plugin.loading import BUILT_IN
 from automl_ts.plugin.spec import Spec
 
 _ENGINE = __name__.partition(".")[0]
-# cloudpickle marks each class with a random token, which says nothing of its code.
+_LIBRARIES = (sysconfig.get_path("stdlib"), site.getusersitepackages(), *site.getsitepackages())
+# cloudpickle marks each class with a random token, which says nothing about its code.
 _TOKEN = re.compile(rb"\x8c [0-9a-f]{32}")
+_IMPORT_TIMES: dict[str, tuple[ModuleSpec, float]] = {}
 
 
 @dataclass(frozen=True)
@@ -29,8 +40,9 @@ class Provenance:
     """Where a component came from.
 
     Attributes:
-        plugin, version: its distribution. An unpackaged one has no version.
-        code: a digest of its code and its default parameters; None if that was not recorded.
+        plugin: the name of its distribution.
+        version: the distribution's version, or None for an unpackaged component.
+        code: a digest of its code and its default parameters, or None if that was not recorded.
     """
 
     plugin: str
@@ -39,6 +51,7 @@ class Provenance:
 
     @classmethod
     def installed(cls, plugin: str) -> Self:
+        """Return a distribution's name, with its version if it is installed."""
         try:
             return cls(plugin, metadata.version(plugin))
         except (metadata.PackageNotFoundError, ValueError):
@@ -53,17 +66,17 @@ class Provenance:
 
 
 def provenance_of(specs: Iterable[Spec]) -> dict[str, Provenance]:
-    """By component. It reads their files as they are now, and imports none of them."""
-    plugins = cache(_Plugin)
-    return {spec.name: plugins(spec.plugin).provenance_of(spec) for spec in specs}
+    """Return the provenance of each component by name, from its files as they are now."""
+    distributions = cache(_Distribution)
+    return {spec.name: distributions(spec.plugin).provenance_of(spec) for spec in specs}
 
 
 def changed_components(
     recorded: Mapping[str, str | None], installed: Mapping[str, Provenance]
 ) -> set[str]:
-    """Those whose code is no longer what a result `recorded`. One that has gone is not counted.
+    """Return the installed components whose code differs from the digest that a result recorded.
 
-    Format 1 recorded no code. The built-ins have kept their behaviour; a plugin may not have.
+    Where no digest was recorded, a built-in counts as unchanged, and any other as changed.
     """
     return {
         name
@@ -72,8 +85,23 @@ def changed_components(
     }
 
 
-class _Plugin:
-    """A component's code is its module, with all that this imports, libraries apart."""
+@dataclass(frozen=True)
+class _Source:
+    """A module as it is on the disk.
+
+    Attributes:
+        digest: a digest of its code and, if it is a package, of the data files inside it.
+        edited: when its code was last changed.
+        imports: the names of the modules that it may import.
+    """
+
+    digest: bytes = b""
+    edited: float = 0.0
+    imports: tuple[str, ...] = ()
+
+
+class _Distribution:
+    """Works out the provenance of one distribution's components, and reads each file once."""
 
     def __init__(self, name: str) -> None:
         self._installed = Provenance.installed(name)
@@ -85,18 +113,18 @@ class _Plugin:
             needs = () if name == BUILT_IN else metadata.requires(name) or ()
             names = (re.split(r"[^\w.-]", need)[0] for need in needs)
             self._requirements = [str(Provenance.installed(name)) for name in names]
-        self._source_of, self._is_own = cache(source_of), cache(self._owns)
-        self._sources_from = cache(self._walk)
+        self._source_of, self._is_own = cache(_read_source), cache(self._owns)
+        self._sources_from = cache(self._follow_imports)
 
     def provenance_of(self, spec: Spec) -> Provenance:
         digest = hashlib.sha256(repr((self._requirements, spec.shareable, spec.takes)).encode())
-        if isinstance(spec.target, type):
-            _settle(spec.target)
+        target = spec.target
+        if isinstance(target, type):
+            _add_lazy_attributes(target)
         # A class from a script or a notebook is pickled with its code, and any other by name.
-        for value in (spec.target, *(part for item in spec.params.items() for part in item)):
+        for value in (target, *(part for item in spec.params.items() for part in item)):
             with suppress(Exception):  # What cannot be pickled cannot reach a worker either.
                 digest.update(_TOKEN.sub(b"", cloudpickle.dumps(value)))
-        target = spec.target
         module = target.partition(":")[0] if isinstance(target, str) else target.__module__
         for name, source in sorted(self._sources_from(module).items()):
             self._require_current(name)
@@ -104,8 +132,8 @@ class _Plugin:
         return replace(self._installed, code=digest.hexdigest()[:12])
 
     def _require_current(self, module: str) -> None:
-        """Workers import the files as they are now, so this process must not hold older code."""
-        if (imported := imported_at(module)) is None or module == "__main__":
+        """Refuse code in memory that is older than its files, since workers import the files."""
+        if (imported := _import_time(module)) is None:
             return
         for name, source in self._sources_from(module).items():
             if imported < source.edited <= time.time():
@@ -115,8 +143,8 @@ class _Plugin:
                     "each module that imports it, and make your specs again."
                 )
 
-    def _walk(self, first: str) -> dict[str, Source]:
-        found: dict[str, Source] = {}
+    def _follow_imports(self, first: str) -> dict[str, _Source]:
+        found: dict[str, _Source] = {}
         waiting = [first]
         while waiting:
             name = waiting.pop()
@@ -129,12 +157,91 @@ class _Plugin:
     def _owns(self, package: str) -> bool:
         if package == _ENGINE or package in sys.stdlib_module_names:
             return False
-        return package in self._packages or not is_library(package)
+        return package in self._packages or not _is_library(package)
 
 
-def _settle(kind: type) -> None:
-    """Have Python add the attributes that it adds on first use, which are no change of code."""
+def _import_time(module: str) -> float | None:
+    """Return a time by which a module had been imported, or None if it is not loaded.
+
+    Python does not record this. It is the time at which the module was first seen here, unless its
+    bytecode shows that it was imported before its file's last edit. A reload starts afresh, since
+    it gives the module a new `__spec__`.
+    """
+    if (spec := getattr(sys.modules.get(module), "__spec__", None)) is None:
+        return None
+    if _IMPORT_TIMES.get(module, (None,))[0] is not spec:
+        imported = time.time()
+        with suppress(OSError, TypeError):
+            compiled, edited = (Path(file).stat().st_mtime for file in (spec.cached, spec.origin))
+            started = psutil.Process().create_time()
+            if max(compiled, started) < edited and not sys.dont_write_bytecode:
+                imported = max(compiled, started)
+        _IMPORT_TIMES[module] = spec, imported
+    return _IMPORT_TIMES[module][1]
+
+
+def _add_lazy_attributes(kind: type) -> None:
+    """Have Python add the attributes that a class gains on first use, so its pickle is stable."""
     for base in kind.__mro__:
         getattr(base, "__annotations__", None)
     with suppress(Exception):
         object.__new__(kind).__reduce_ex__(2)
+
+
+def _read_source(module: str) -> _Source:
+    spec = _find_module(module)
+    if not (spec and spec.origin and (path := Path(spec.origin)).is_file()):
+        return _Source()
+    code, imports = path.read_bytes(), [spec.parent or module]
+    with suppress(SyntaxError, ValueError, ImportError):
+        imports += _imported_names(ast.parse(code), spec.parent)
+    if module == "__main__":
+        # A script holds much else, and its classes are digested by themselves.
+        return _Source(imports=tuple(imports))
+    digest = hashlib.sha256(code)
+    if spec.submodule_search_locations is not None:
+        imports.append(module.rpartition(".")[0] or module)
+        for file in sorted(path.parent.rglob("[!.]*"), key=lambda file: file.parts):
+            if file.suffix != ".py" and "__pycache__" not in file.parts:
+                with suppress(OSError):
+                    digest.update(file.read_bytes() if file.is_file() else b"")
+    return _Source(digest.digest(), path.stat().st_mtime, tuple(imports))
+
+
+def _is_library(package: str) -> bool:
+    """Return whether a package is an installed library, and not a folder that is worked on."""
+    spec = _find_module(package)
+    places = [*(spec.submodule_search_locations or ()), spec.origin] if spec else []
+    # A cluster's modules, and `pip install --target`, put libraries on PYTHONPATH.
+    return any(
+        place.startswith(_LIBRARIES) or any(Path(place).parent.glob("*.dist-info/INSTALLER"))
+        for place in filter(None, places)
+    )
+
+
+def _imported_names(tree: ast.AST, package: str | None) -> Iterator[str]:
+    for node in ast.iter_child_nodes(tree):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            module = resolve_name("." * node.level + (node.module or ""), package)
+            yield from (module, *(f"{module}.{alias.name}" for alias in node.names))
+        elif not isinstance(node, ast.expr):
+            yield from _imported_names(node, package)
+
+
+def _find_module(module: str) -> ModuleSpec | None:
+    """Find a module as `importlib.util.find_spec` does, but without importing its parents."""
+    if script := module == "__main__" and getattr(sys.modules[module], "__file__", None):
+        return ModuleSpec(module, None, origin=script)
+    parent, _, last = module.rpartition(".")
+    if not parent or module in sys.modules:
+        with suppress(ValueError):
+            return find_spec(module)
+        return None
+    package = _find_module(parent)
+    places = package and package.submodule_search_locations
+    # Under its full name, a folder with no __init__.py would ask for its parent in sys.modules.
+    if spec := PathFinder.find_spec(last, list(places or ())):
+        spec.name = module
+    return spec

@@ -1,4 +1,4 @@
-"""A file format as a plugin: its light spec, what it is asked for, and what it gives."""
+"""How a plugin declares a file format, what its reader is asked for, and what it returns."""
 
 from __future__ import annotations
 
@@ -21,10 +21,10 @@ class Reader:
         description: one line.
         target: the function `read(path, request)` that gives a `Measurement`, as
             "module:function" or as the function itself.
-        signature: a regular expression for a file's first bytes, of which it sees 512. It claims
-            a file of any name.
-        suffixes: such as ".spc", in lower case. They claim the files that no signature matches.
-        options: which of "sheet" and "layout" it heeds. The user is told that others do not apply.
+        signature: a regular expression for a file's first bytes, of which it sees 512. A file
+            that matches goes to this reader, whatever its name.
+        suffixes: such as ".spc", in lower case. They apply to files that match no signature.
+        options: which of the options "sheet" and "layout" the reader obeys.
         requires: what to `pip install` if importing `target` fails.
         plugin: the distribution that provides it. The registry fills this in.
     """
@@ -44,7 +44,7 @@ class Reader:
             raise ValueError(f"The reader {self.name!r} is wrong: {problem}.")
 
     def recognises(self, start: bytes) -> bool:
-        """Whether a file's first bytes match the signature."""
+        """Return whether a file's first bytes match the signature."""
         return self.signature is not None and bool(re.match(self.signature, start, re.DOTALL))
 
     def _problem(self) -> str | None:
@@ -68,7 +68,7 @@ class Request:
     Attributes:
         check_shape: takes the numbers of cases, channels and points, and raises a `UserError`
             if they are over the limits. Call it before the memory is spent.
-        check_bytes: the same for a size in bytes, as of something about to be decompressed.
+        check_bytes: raises a `UserError` if a size in bytes is over the limit, as in an archive.
         sheet: the block or variable that the user chose with `--sheet`, or None.
         channels: the channels that the user named. A reader may leave out the others.
         layout: what the user gave as `--layout`, for a format that holds bare matrices.

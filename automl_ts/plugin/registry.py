@@ -1,10 +1,9 @@
-"""Collects what the plugins offer. One that is broken is named and skipped."""
+"""Collects the components, recipes and file formats that plugins offer."""
 
 import logging
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
-from importlib.metadata import EntryPoint
 from types import SimpleNamespace
 from typing import Any, TypeVar
 
@@ -12,8 +11,16 @@ from automl_ts.errors import UserError, notify
 from automl_ts.pipeline.recipe import Recipe, Step
 from automl_ts.plugin.catalog import Catalog
 from automl_ts.plugin.hooks import hookimpl
-from automl_ts.plugin.installed import BUILT_IN, SWITCH, installed_plugins, switched_off
-from automl_ts.plugin.manager import Accept, Manager, Plugin
+from automl_ts.plugin.loading import (
+    BUILT_IN,
+    SWITCH,
+    Plugin,
+    PluginFault,
+    broadcast,
+    collect,
+    installed_plugins,
+    switched_off,
+)
 from automl_ts.plugin.readers import Reader
 from automl_ts.plugin.spec import KINDS, Kind, Spec
 
@@ -29,21 +36,23 @@ _Named = TypeVar("_Named", Spec, Reader)
 
 
 class Registry:
-    """The installed plugins, and any extra ones.
+    """Everything that the installed plugins, and any extra ones, offer.
+
+    An installed plugin that is broken is skipped with a warning. A fault in an extra plugin raises
+    a `UserError`, because the caller asked for that plugin.
 
     Args:
-        plugins: each a `Spec`, or a module or object with hooks. A fault in one of these raises,
-            since the caller asked for it by name.
+        plugins: the extra plugins. Each is a `Spec`, or a module or an object with hooks.
 
     Attributes:
-        catalog: every component.
+        catalog: every component, by name.
         portfolio: the recipes to try first. The built-in ones lead, unless a hook is `tryfirst`.
-        spectra_portfolio: the recipes that go before those, if the cases are spectra.
-        stream_portfolio: the same, if they are the windows of a log.
-        small_portfolio: the recipes for a model of few variables.
+        spectra_portfolio: the recipes that go before the portfolio if the cases are spectra.
+        stream_portfolio: the recipes that go before it if the cases are the windows of a log.
+        small_portfolio: the recipes that replace it for a model of few variables.
         readers: the file formats, in the order in which they may claim a file.
-        problems: one line for each plugin or component that was skipped or switched off.
-        switched_off: the distributions that the user has switched off, each with its line.
+        problems: a sentence for each plugin or component that was skipped or switched off.
+        switched_off: the distributions that the user has switched off, each with its sentence.
     """
 
     def __init__(self, plugins: Iterable[object] = ()) -> None:
@@ -56,13 +65,14 @@ class Registry:
         self._precedence = [*installed, UNPACKAGED]
         self._offered: list[Spec] = []
         self._authors: dict[str, str] = {}
-        loaded = [
-            plugin
-            for distribution, entries in installed.items()
-            for entry in entries
-            if distribution not in self.switched_off and (plugin := self._load(entry, distribution))
-        ]
-        offers = self._collect([*loaded, *(_extra(p, n) for n, p in enumerate(plugins, 1))])
+        self._plugins: list[Plugin] = []
+        for distribution, entries in installed.items():
+            for entry in entries if distribution not in self.switched_off else ():
+                self._add(entry.load, f"{distribution} ({entry.value})", distribution)
+        for number, given in enumerate(plugins, 1):
+            name = f"{number} ({given.name if isinstance(given, Spec) else repr(given)})"
+            self._add(partial(_with_hooks, given), name, UNPACKAGED)
+        offers = self._collect()
         self.catalog = Catalog(self._unique([s for kind in KINDS for s in offers[_hook(kind)]]))
         self.portfolio = self._recipes(offers[_PORTFOLIO])
         self.spectra_portfolio = self._recipes(offers[_SPECTRA])
@@ -72,38 +82,36 @@ class Registry:
 
     @staticmethod
     def of(plugins: "Registry | Iterable[object]") -> "Registry":
-        """A command passes on its one registry, since each new one repeats every warning."""
+        """Return a registry of these plugins. An existing one is reused, so that it warns once."""
         return plugins if isinstance(plugins, Registry) else Registry(plugins)
 
     def notify(self, hook: str, **arguments: object) -> None:
         """Call an observer hook. An observer that raises is dropped, and the run goes on."""
-        self._manager.call(hook, **arguments)
-        for observer, error in self._manager.drop_faulty().items():
+        for observer, error in broadcast(self._plugins, hook, arguments).items():
+            self._plugins.remove(observer)
             logger.warning("The observer %s is dropped: %r", observer.name, error)
 
-    def _load(self, entry: EntryPoint, distribution: str) -> Plugin | None:
-        name = f"{distribution} ({entry.value})"
+    def _add(self, load: Callable[[], object], name: str, distribution: str) -> None:
         try:
-            return Plugin(entry.load(), name, distribution)
+            namespace = load()
+            if any(namespace is plugin.namespace for plugin in self._plugins):
+                raise ValueError("it is already registered.")
+            self._plugins.append(Plugin(namespace, name, distribution))
         except (Exception, SystemExit) as error:
-            self._skip_plugin(name, error)
-            return None
+            self._reject(name, distribution, error)
 
-    def _collect(self, plugins: list[Plugin]) -> dict[str, list[Any]]:
-        """What each hook gives. A plugin with any fault gives nothing, so then all start again."""
-        checks: dict[str, Accept] = {_hook(k): partial(self._accept_spec, k) for k in KINDS}
+    def _collect(self) -> dict[str, list[Any]]:
+        """Return what each hook gives. A plugin that fails in any hook gives nothing at all."""
+        checks: dict[str, Any] = {_hook(kind): partial(self._accept_spec, kind) for kind in KINDS}
         checks |= dict.fromkeys((_PORTFOLIO, _SPECTRA, _STREAM, _SMALL), self._accept_recipe)
         checks[_READERS] = _accept_reader
-        self._manager = Manager(plugins, checks)
-        while True:
-            self._offered.clear()
-            offers = {hook: self._manager.call(hook) for hook in checks}
-            if not (faults := self._manager.drop_faulty()):
-                return offers
-            for plugin, error in faults.items():
-                if plugin.distribution == UNPACKAGED:
-                    raise UserError(f"The plugin {plugin.name} cannot be used: {error}") from error
-                self._skip_plugin(plugin.name, error)
+        self._offered.clear()
+        try:
+            return {hook: collect(self._plugins, hook, check) for hook, check in checks.items()}
+        except PluginFault as fault:
+            self._plugins.remove(fault.plugin)
+            self._reject(fault.plugin.name, fault.plugin.distribution, fault.error)
+        return self._collect()
 
     def _accept_spec(self, kind: Kind, spec: object, plugin: Plugin) -> Spec:
         if not isinstance(spec, Spec) or spec.kind != kind:
@@ -116,7 +124,7 @@ class Registry:
         return str(recipe)
 
     def _unique(self, offers: list[_Named]) -> list[_Named]:
-        """One for each name. The order of calls settles no clash, so built-ins keep their names."""
+        """Keep one offer for each name. Built-ins win a clash, whatever the order of the calls."""
         owners: dict[str, _Named] = {}
         for offer in sorted(offers, key=lambda offer: self._precedence.index(offer.plugin)):
             if (owner := owners.setdefault(offer.name, offer)) is not offer:
@@ -137,7 +145,9 @@ class Registry:
                 self._skip(f"A portfolio recipe from {self._authors[text]} is skipped. {error}")
         return [recipe for recipe in recipes if all(n in self.catalog for n in recipe.names)]
 
-    def _skip_plugin(self, name: str, error: BaseException) -> None:
+    def _reject(self, name: str, distribution: str, error: BaseException) -> None:
+        if distribution == UNPACKAGED:
+            raise UserError(f"The plugin {name} cannot be used: {error}") from error
         self._skip(f"The plugin {name} is skipped. {type(error).__name__}: {error}")
 
     def _skip(self, problem: str) -> None:
@@ -155,16 +165,19 @@ def _accept_reader(reader: object, plugin: Plugin) -> Reader:
     return replace(reader, plugin=plugin.distribution)
 
 
-def _extra(given: object, number: int) -> Plugin:
-    """A plugin that the caller passed. A bare spec gets a hook, so that wrappers see it too."""
+def _with_hooks(given: object) -> object:
+    """Give a bare spec a hook of its own, so that wrappers see it like any other."""
     if isinstance(given, Spec):
-        hooks = SimpleNamespace(**{_hook(given.kind): hookimpl(lambda: [given])})
-        return Plugin(hooks, f"{number} ({given.name})", UNPACKAGED)
-    return Plugin(given, f"{number} ({given!r})", UNPACKAGED)
+        return SimpleNamespace(**{_hook(given.kind): hookimpl(lambda: [given])})
+    return given
 
 
 def component(name: str, **params: Any) -> Any:
-    """Any installed component, as a plain scikit-learn estimator.
+    """Return an installed component as an unfitted scikit-learn estimator.
+
+    Args:
+        name: the component's name, as `automl-ts plugins` lists it.
+        params: arguments for its constructor, which replace its spec's defaults.
 
     >>> component("mcwt", rule="msvet").rule
     'msvet'

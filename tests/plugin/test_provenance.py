@@ -40,7 +40,7 @@ def code(spec=SPEC):
 def test_code_is_all_that_the_component_imports_or_carries(site, name):
     before = code()
     (site / name).write_text(FILES[name] + "\nedited = True\n")
-    assert (code() != before) == (name != "mine/another.py")
+    assert (code() != before) == (name not in ("mine/another.py", "bands.json"))
     assert "mine" not in sys.modules
 
 
@@ -87,3 +87,19 @@ def test_a_library_on_the_python_path_is_not_the_components_code(site, monkeypat
     before = code()
     (site / "modules/beside.py").write_text("edited = True\n")
     assert code() == before
+
+
+def test_an_edit_between_the_import_and_the_first_fit_is_noticed(site, monkeypatch):
+    monkeypatch.setattr(sys, "dont_write_bytecode", False)
+    importlib.import_module("beside")
+    try:
+        time.sleep(0.02)
+        (site / "beside.py").write_text("BANDS = 'others'\n")
+        with pytest.raises(UserError, match="beside was edited"):
+            code(replace(SPEC, target="beside:Mine"))
+    finally:
+        del sys.modules["beside"]
+
+
+def test_a_plugins_digest_is_the_one_that_its_old_run_folders_recorded(site):
+    assert code(replace(SPEC, target="mine.filters:Mine")) == "853ecb2582c8"
