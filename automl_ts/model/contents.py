@@ -8,6 +8,7 @@ from automl_ts.data.wording import counted, listed
 from automl_ts.model.ensemble import Ensemble
 from automl_ts.model.wording import method_of
 from automl_ts.plugin import Spec
+from automl_ts.validation import Regression
 
 _MOST_NAMES = 40
 
@@ -66,8 +67,8 @@ class Contents:
             rows.append(("Classes", listed(classes, _MOST_NAMES)))
         if threshold := model.decision.threshold:
             rows.append(("Threshold", f"{threshold.share:.3g} for {classes[threshold.code]!r}"))
-        if margin := getattr(model.task, "margin", None):
-            rows.append(("Interval", f"± {margin:.3g} holds 95% of new cases"))
+        if isinstance(task := model.task, Regression) and task.margin:
+            rows.append(("Interval", f"{task.intervals_in_words()} holds 95% of new cases"))
         return rows
 
     def extent(self) -> list[tuple[str, str]]:

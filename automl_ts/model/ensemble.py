@@ -85,9 +85,10 @@ class Ensemble:
             outputs[rows] = self.blended(p.outputs(batch, self.task, memo) for p in pipelines)
         return outputs
 
-    def assess(self, data: Dataset) -> Assessment:
-        """How unlike the training data each conformed case is."""
-        return assess(data, self.schema, self.detector)
+    def assess(self, data: Dataset, outputs: Floats | None = None) -> Assessment:
+        """Judge how unlike the training data these conformed cases, and any `outputs`, are."""
+        outputs = np.zeros((len(data), self.task.width)) if outputs is None else outputs
+        return assess(data, self.schema, self.detector).adding(self.task.extrapolation(outputs))
 
     def _batch_size(self, data: Dataset) -> int:
         branches = {b.stages: b for member in self.members for b in member.pipeline.branches}

@@ -129,7 +129,8 @@ class Model(Ensemble):
         if by not in (None, "case", "group"):
             raise UserError(_CANNOT_SLIDE)
         data = self._read(source, sheet=sheet, header=header)
-        outputs, assessment = self.outputs(data, jobs), self._announced(data)
+        outputs = self.outputs(data, jobs)
+        assessment = self._announced(data, outputs)
         if by == "group":
             return group_table(data, self.task, outputs, assessment)
         return {"id": data.ids.tolist(), **self.task.columns(outputs), **assessment.columns()}
@@ -173,26 +174,28 @@ class Model(Ensemble):
     def _scores(self, data: Dataset, jobs: int | None) -> Scores:
         if data.labels is None:
             raise no_labels(self.schema.roles)
-        scores = self.task.scores(self.outputs(data, jobs), np.asarray(data.labels))
-        assessment = self._named(data)
+        outputs = self.outputs(data, jobs)
+        scores = self.task.scores(outputs, np.asarray(data.labels))
+        assessment = self._named(data, outputs)
         marked = int(assessment.is_marked.sum())
         return replace(scores, unlike_training=marked, batch=assessment.verdict(_units(data)))
 
     def _checked_outputs(self, source: Any, jobs: int | None) -> Floats:
         data = self._read(source)
-        self._announced(data)
-        return self.outputs(data, jobs)
+        outputs = self.outputs(data, jobs)
+        self._announced(data, outputs)
+        return outputs
 
-    def _named(self, data: Dataset) -> Assessment:
+    def _named(self, data: Dataset, outputs: Floats) -> Assessment:
         """The assessment, whose marked cases are named in warnings."""
-        assessment = self.assess(data)
+        assessment = self.assess(data, outputs)
         for sentence in assessment.sentences(data.ids):
             notify(sentence)
         return assessment
 
-    def _announced(self, data: Dataset) -> Assessment:
+    def _announced(self, data: Dataset, outputs: Floats) -> Assessment:
         """The same, with the verdict on the batch."""
-        assessment = self._named(data)
+        assessment = self._named(data, outputs)
         if verdict := assessment.verdict(_units(data)):
             notify(verdict)
         return assessment

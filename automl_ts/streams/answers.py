@@ -97,7 +97,8 @@ class Slider:
                 timeline.spacing(firsts, lasts) > section.slowest,
                 section.marks_ends & (lasts - batch < windowing.window // 4),
             )
-            blend, evidence = self.model.blend(data, self.jobs), self.model.assess(data).evidence
+            blend = self.model.blend(data, self.jobs)
+            evidence = self.model.assess(data, blend).evidence
             parts.append(np.column_stack([blend, evidence, *faults]))
         return np.concatenate(parts)
 

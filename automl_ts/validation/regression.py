@@ -21,6 +21,7 @@ from automl_ts.validation.metric import Z_95, Metric, significant
 from automl_ts.validation.task import Scores, Task
 
 COVERAGE = 0.95
+_CLEAR_TREND = 3.84  # The 5% point of a likelihood-ratio test of one parameter.
 
 
 def half_width(residuals: Floats, groups: Ints) -> float:
@@ -37,6 +38,31 @@ def half_width(residuals: Floats, groups: Ints) -> float:
     weights = 1 / sizes[group_of]
     size = np.quantile(np.abs(residuals), level, weights=weights, method="inverted_cdf")
     return float(size * stdtrit(max(len(sizes), 2), (1 + COVERAGE) / 2) / Z_95)
+
+
+def error_growth(residuals: Floats, predictions: Floats, units: int) -> tuple[float, float]:
+    """Fit the size of the residuals as proportional to `1 + growth * (prediction - anchor)`.
+
+    The anchor is the end of the predictions at which the errors are smaller. The growth is that of
+    greatest likelihood for Laplace errors, or 0 unless this many independent units show it clearly.
+
+    Returns:
+        The growth, which is negative if the errors fall as the prediction rises, and the anchor.
+    """
+    sizes, (low, high) = np.abs(residuals), np.quantile(predictions, [0.02, 0.98])
+    if not (sizes.any() and high > low):
+        return 0.0, 0.0
+    rates = np.geomspace(0.5, 1000, 23) / (high - low)
+    trends = [(0.0, 0.0), *((rate, low) for rate in rates), *((-rate, high) for rate in rates)]
+    scales = (_relative_width(predictions, *trend) for trend in trends)
+    costs = np.array([np.log(np.mean(sizes / scale)) + np.log(scale).mean() for scale in scales])
+    is_clear = 2 * units * (costs[0] - costs.min()) > _CLEAR_TREND
+    growth, anchor = trends[int(costs.argmin()) if is_clear else 0]
+    return float(growth), float(anchor)
+
+
+def _relative_width(predictions: Floats, growth: float, anchor: float) -> Floats:
+    return 1 + np.maximum(0, growth * (predictions - anchor))
 
 
 @dataclass(frozen=True)
@@ -118,8 +144,10 @@ class Regression(Task):
 
     Attributes:
         mean, spread: the mean and the standard deviation of the training targets.
-        margin: half the width of a 95% prediction interval, in the target's units; None if no
-            case was held out.
+        margin: half the width of the narrowest 95% prediction interval, in the target's units;
+            None if no case was held out.
+        growth, anchor: how the intervals widen with the prediction, as `error_growth` gives them.
+        deciles: the least training target, the first and last deciles, and the greatest target.
     """
 
     name: ClassVar[TaskName] = "regression"
@@ -134,16 +162,22 @@ class Regression(Task):
     mean: float
     spread: float
     margin: float | None = None
+    growth: float = 0.0
+    anchor: float = 0.0
+    deciles: tuple[float, ...] = ()
 
     def __post_init__(self) -> None:
-        sizes = np.array([self.mean, self.spread, self.margin or 0.0], dtype=float)
+        sizes = np.array(
+            [self.mean, self.spread, self.margin or 0, self.growth, self.anchor], dtype=float
+        )
         if not (np.isfinite(sizes).all() and sizes[1] > 0 and sizes[2] >= 0):
             raise UserError("The target must be finite and must vary, with a spread below 1e150.")
 
     @classmethod
     def of(cls, labels: Array) -> Self:
         with np.errstate(over="ignore", invalid="ignore"):
-            return cls(float(labels.mean()), float(labels.std()))
+            deciles = tuple(np.quantile(labels, [0, 0.1, 0.9, 1]).tolist())
+            return cls(float(labels.mean()), float(labels.std()), deciles=deciles)
 
     @property
     def width(self) -> int:
@@ -181,7 +215,33 @@ class Regression(Task):
         return _column(head.predict_from_gram(gram, y, held_out, context), held_out)
 
     def calibrated(self, outputs: Floats, y: Array, groups: Ints, optimism: float) -> Self:
-        return replace(self, margin=optimism * self.spread * half_width(outputs[:, 0] - y, groups))
+        predictions, residuals = self.predictions(outputs), self.spread * (outputs[:, 0] - y)
+        growth, anchor = error_growth(residuals, predictions, len(np.unique(groups)))
+        margin = half_width(residuals / _relative_width(predictions, growth, anchor), groups)
+        return replace(self, margin=optimism * margin, growth=growth, anchor=anchor)
+
+    def margins(self, predictions: Floats) -> Floats:
+        """Return half the width of each prediction's interval, or NaN if there are no intervals."""
+        margin = np.nan if self.margin is None else self.margin
+        return margin * _relative_width(predictions, self.growth, self.anchor)
+
+    def intervals_in_words(self) -> str:
+        """Return the half-widths as in "± 0.3", or as in "± 0.3 at 2.00 to ± 9 at 60.0"."""
+        ends = np.array(self.deciles[::3] if self.growth else [self.mean])
+        places = [f" at {significant(end, 3)}" if self.growth else "" for end in ends]
+        margins = [f"± {significant(margin, 3)}" for margin in self.margins(ends)]
+        return " to ".join(map(str.__add__, margins, places))
+
+    def extrapolation(self, outputs: Floats) -> dict[str, Floats]:
+        if not self.deciles:
+            return {}
+        low, first, last, high = self.deciles
+        # New targets may fall a little outside the range, by about the extent of its outer tenth.
+        below, above = np.nan_to_num(self.margins(np.array([low, high])))
+        slack = np.maximum([first - low + below, high - last + above], 1e-3 * self.spread)
+        predictions = self.predictions(outputs)
+        excess = np.maximum((low - predictions) / slack[0], (predictions - high) / slack[1])
+        return {f"a prediction well outside training's {low:.4g} to {high:.4g}": excess}
 
     def predictions(self, outputs: Floats) -> Floats:
         return np.asarray(outputs[:, 0].astype(np.float64) * self.spread + self.mean)
@@ -190,21 +250,17 @@ class Regression(Task):
         # The digits that the mean takes up say nothing about a case.
         digits = 7 + int(np.log10(max(1, abs(self.mean) / self.spread)))
 
-        def column(shift: float) -> list[Any]:
-            return [float(f"{value:.{digits}g}") for value in self.predictions(outputs) + shift]
+        def column(values: Floats) -> list[Any]:
+            return [None if math.isnan(v) else float(f"{v:.{digits}g}") for v in values.tolist()]
 
-        if self.margin is None:
-            return {
-                "prediction": column(0),
-                "low": [None] * len(outputs),
-                "high": [None] * len(outputs),
-            }
-        return {"prediction": column(0), "low": column(-self.margin), "high": column(self.margin)}
+        middle = self.predictions(outputs)
+        low, high = middle - self.margins(middle), middle + self.margins(middle)
+        return {"prediction": column(middle), "low": column(low), "high": column(high)}
 
     def agrees(self, outputs: Floats, pooled: Floats) -> Mask:
         """A replicate agrees if its prediction lies within its group's prediction interval."""
         gaps = np.abs(self.predictions(outputs) - self.predictions(pooled))
-        return np.asarray(gaps <= (np.inf if self.margin is None else self.margin))
+        return ~(gaps > self.margins(self.predictions(pooled)))
 
     def scores(self, outputs: Floats, labels: Array) -> RegressionScores:
         """Score the outputs. Cases with a blank target are left out."""
@@ -213,6 +269,7 @@ class Regression(Task):
             raise UserError("Every target is blank, so there is nothing to score against.")
         measured, errors = labels[known], (self.predictions(outputs) - labels)[known]
         rmse, varies = float(np.sqrt(np.mean(errors**2))), np.ptp(measured) > 0
+        is_covered = abs(errors) <= self.margins(measured + errors)
         return RegressionScores(
             cases=len(errors),
             rmse=rmse,
@@ -220,7 +277,7 @@ class Regression(Task):
             r2=float(1 - rmse**2 / measured.var()) if varies else None,
             bias=float(errors.mean()),
             rpd=float(measured.std(ddof=1) / rmse) if varies and rmse else None,
-            coverage=None if self.margin is None else float(np.mean(abs(errors) <= self.margin)),
+            coverage=None if self.margin is None else float(np.mean(is_covered)),
         )
 
     def metric(self, name: str | None = None) -> Metric:

@@ -149,6 +149,10 @@ class Task(ABC):
         """
         return self
 
+    def extrapolation(self, outputs: Floats) -> dict[str, Floats]:
+        """Return, by reason, how far each answer lies beyond what training had. 1 is the limit."""
+        return {}
+
     @property
     def class_names(self) -> list[str]:
         """The classes as text. A numeric target has none."""

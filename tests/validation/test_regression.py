@@ -63,3 +63,34 @@ def test_an_interval_covers_new_groups(groups, size):
 def test_a_large_group_does_not_narrow_the_interval():
     residuals, groups = np.r_[np.zeros(1000), np.ones(20)], np.r_[np.zeros(1000), 1:21]
     assert half_width(residuals, groups) >= 1
+
+
+def calibrated_on(rng, noise, cases=150):
+    """A task whose intervals were fitted to predictions of 1 to 100 with this noise."""
+    predicted = rng.uniform(1, 100, cases)
+    measured = predicted + noise(predicted) * rng.normal(size=cases)
+    task = Regression.of(measured)
+    outputs = task.encode(predicted)[:, None]
+    return task.calibrated(outputs, task.encode(measured), np.arange(cases), optimism=1.0)
+
+
+@pytest.mark.parametrize(
+    "noise", [lambda p: 0.05 * p, lambda p: 5.2 - 0.05 * p, lambda p: 2 + 0 * p]
+)
+def test_intervals_cover_both_ends_of_the_range_and_are_no_wider_than_needed(noise):
+    rng, ends = np.random.default_rng(0), np.array([10.0, 95.0])
+    widths = np.array([calibrated_on(rng, noise).margins(ends) for _ in range(40)])
+    assert np.mean(widths / noise(ends), axis=0) == pytest.approx([1.96, 1.96], rel=0.2)
+
+
+def test_even_errors_seldom_get_intervals_that_widen():
+    rng = np.random.default_rng(0)
+    assert sum(calibrated_on(rng, np.ones_like, 50).growth != 0 for _ in range(100)) <= 5
+
+
+def test_only_a_prediction_well_outside_the_training_range_is_an_extrapolation():
+    task = Regression.of(np.linspace(0, 10, 101))
+    outputs = task.encode(np.array([-1.5, -0.5, 5, 10.5, 11.5]))[:, None]
+    ((reason, excess),) = task.extrapolation(outputs).items()
+    assert (excess > 1).tolist() == [True, False, False, False, True]
+    assert "0 to 10" in reason

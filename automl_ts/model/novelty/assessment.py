@@ -1,7 +1,7 @@
 """Judges new cases: each one's novelty, status and reason, and a verdict on the whole batch."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -60,6 +60,16 @@ class Assessment:
     def having(self, evidence: Floats) -> Self:
         """Return an assessment with the same reasons and this evidence."""
         return replace(self, evidence=evidence)
+
+    def adding(self, findings: Mapping[str, Floats]) -> Self:
+        """Return an assessment that also marks the cases that score above 1 for further reasons.
+
+        A case that is already marked keeps its reason.
+        """
+        scores = np.reshape(list(findings.values()), (len(findings), len(self.evidence))).T
+        added = np.where((scores > 1) & ~self.is_marked[:, None], scores.clip(max=MOST_NOVELTY), 0)
+        evidence = np.hstack([self.evidence * ~added.any(axis=1, keepdims=True), added])
+        return replace(self, evidence=evidence, reasons=[*self.reasons, *findings])
 
     def columns(self, rows: Ints | slice = slice(None)) -> dict[str, list[Any]]:
         """Return the columns `novelty`, `reason` and `status` of a table of predictions."""
