@@ -1,4 +1,4 @@
-"""automl-ts compare"""
+"""The command `automl-ts compare`."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ OUT = Path("comparison")
 def compare(
     tables: Annotated[
         list[Path],
-        typer.Argument(help="A study's results.csv, or any table with a column per method."),
+        typer.Argument(help="A benchmark's results.csv, or any table with a column per method."),
     ],
     methods: Annotated[
         str, typer.Option(metavar="NAME,...", help="Compare only these, in this order.")
@@ -28,7 +28,7 @@ def compare(
         str | None,
         typer.Option(
             metavar="NAME",
-            show_default="accuracy, or else rmse",
+            show_default="the benchmark's own",
             help="A column of results.csv, such as balanced_accuracy, log_loss or mae.",
         ),
     ] = None,
@@ -40,11 +40,13 @@ def compare(
     skip_failed: Annotated[
         bool, typer.Option("--skip-failed", help="Leave failed runs out, at no cost to a method.")
     ] = False,
-    out: Annotated[Path, typer.Option(metavar="FOLDER", help="Where the diagrams go.")] = OUT,
+    out: Annotated[
+        Path, typer.Option(metavar="FOLDER", help="Where the tables and figures go.")
+    ] = OUT,
     as_json: options.Json = False,
 ) -> None:
-    """Rank methods over data sets, test their differences, and draw the diagrams."""
-    from automl_ts.experiment import comparison, diagrams
+    """Rank methods over data sets, test their differences, and write tables and figures."""
+    from automl_ts.experiment import comparison, outputs
 
     names = [name.strip() for name in methods.split(",") if name.strip()]
     found = comparison.compare(
@@ -53,8 +55,8 @@ def compare(
     for note in found.results.notes:
         typer.echo(note, err=True)
     typer.echo(json.dumps(found.to_json(), indent=2) if as_json else _text(found))
-    paths = diagrams.draw(found, out)
-    typer.echo(f"Drew {', '.join(path.name for path in paths)} in {out}.", err=True)
+    paths = outputs.write_comparison(found, out)
+    typer.echo(f"Wrote {', '.join(path.name for path in paths)} in {out}.", err=True)
 
 
 def _text(found: Comparison) -> str:
@@ -84,16 +86,18 @@ def _standings(found: Comparison) -> str:
             "rank",
             "geometric rank",
             "per-class error",
+            "",
         ],
         [
             [
                 s.method,
-                f"{s.mean:.4g}" if is_relative else f"{s.mean:.4f}",
+                _number(s.mean, ".4g" if is_relative else ".4f"),
                 str(s.wins),
                 str(s.sole_wins),
                 f"{s.rank:.3f}",
                 f"{s.geometric_rank:.3f}",
-                "-" if s.per_class_error is None else f"{s.per_class_error:.4f}",
+                _number(s.per_class_error, ".4f"),
+                f"{s.failed_runs} failed" if s.failed_runs else "",
             ]
             for s in found.standings
         ],
@@ -113,7 +117,7 @@ def _pairs(found: Comparison) -> str:
                 p.first,
                 p.second,
                 f"{p.wins}/{p.ties}/{p.losses}",
-                f"{p.difference:+.1%}" if found.results.is_relative else f"{p.difference:+.4f}",
+                _number(p.difference, "+.1%" if found.results.is_relative else "+.4f"),
                 f"{p.p_value:.2g}",
                 f"{p.p_holm:.2g}",
                 "significant" if p.p_holm < found.alpha else "",
@@ -127,8 +131,12 @@ def _pairs(found: Comparison) -> str:
     return table
 
 
+def _number(value: float | None, style: str) -> str:
+    return "-" if value is None else format(value, style)
+
+
 def _table(header: list[str], rows: list[list[str]], names: int = 1) -> str:
-    """Plain columns that never wrap or cut a name. The first `names` are set left."""
+    """Lay out plain columns that never wrap or cut a name. The first `names` are aligned left."""
     widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
     return "\n".join(
         "  ".join(

@@ -1,4 +1,4 @@
-"""Compares methods over data sets, from our own tables of results and from published ones."""
+"""Compares methods over data sets, from a benchmark's results and from published tables."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
@@ -11,38 +11,46 @@ import numpy as np
 
 from automl_ts.errors import UserError
 from automl_ts.experiment import ranks
-from automl_ts.experiment.results import Results, read_results
+from automl_ts.experiment.tables import Results, read_results
 
 FEW_METHODS = 6
 
 
 @dataclass(frozen=True)
 class MethodStanding:
-    """One method, over all data sets.
+    """How one method did over all data sets.
 
     Attributes:
-        mean: geometric for RMSE and MAE, whose units differ between data sets.
-        wins: the data sets where none is better; on `sole_wins` of them, none is level either.
-        per_class_error: the mean of (1 - accuracy) / classes; None without class counts.
+        method: its name.
+        mean: its mean score, which is geometric for RMSE and MAE. Only measured scores count, on
+            the data sets where every method has one. It is None if there is no such data set.
+        wins: the number of data sets on which no method is better.
+        sole_wins: the number on which every other method is worse.
+        rank, geometric_rank: the arithmetic and the geometric mean of its ranks. 1 is the best.
+        per_class_error: the mean of (1 - accuracy) / classes, or None without the class counts.
+        failed_runs: the number of failed runs that lowered its ranks.
     """
 
     method: str
-    mean: float
+    mean: float | None
     wins: int
     sole_wins: int
     rank: float
     geometric_rank: float
     per_class_error: float | None
+    failed_runs: int
 
 
 @dataclass(frozen=True)
 class Pair:
-    """Two methods, seen from the `first`.
+    """How the `first` of two methods did against the `second`.
 
     Attributes:
-        difference: its mean minus the second's; for RMSE and MAE, as a share of the second's.
-        p_value: of Wilcoxon's two-sided signed-rank test.
-        p_holm: that, adjusted for the number of all pairs.
+        wins, ties, losses: the numbers of data sets on which it is better, level and worse.
+        difference: its mean minus the second's or, for RMSE and MAE, that as a share of the
+            second's. It is None if they have no means.
+        p_value: the p-value of Wilcoxon's two-sided signed-rank test.
+        p_holm: that p-value, adjusted for the number of all pairs.
     """
 
     first: str
@@ -50,14 +58,23 @@ class Pair:
     wins: int
     ties: int
     losses: int
-    difference: float
+    difference: float | None
     p_value: float
     p_holm: float
 
 
 @dataclass(frozen=True)
 class Comparison:
-    """What `compare` finds. `standings` run from the best mean rank to the worst."""
+    """The result of `compare`.
+
+    Attributes:
+        results: the scores that were compared, and notes on what was left out.
+        alpha: the level of significance.
+        standings: a summary of each method, from the best mean rank to the worst.
+        pairs: a test of each pair of methods.
+        friedman, friedman_p: the statistic and the p-value of Friedman's test.
+        critical_difference: the smallest significant gap between mean ranks, by Nemenyi's test.
+    """
 
     results: Results
     alpha: float
@@ -69,7 +86,7 @@ class Comparison:
 
     @property
     def leading_pairs(self) -> list[Pair]:
-        """All pairs of a few methods; of many, the first method against each, strongest first."""
+        """The pairs to show: all of them, or among many methods the first against each other."""
         if len(self.standings) <= FEW_METHODS:
             return self.pairs
         rivals = {pair.second: pair for pair in self.pairs if pair.first == self.results.methods[0]}
@@ -98,15 +115,23 @@ def compare(
     alpha: float = 0.05,
     skip_failed: bool = False,
 ) -> Comparison:
-    """Compare methods on the data sets where all of them have a result.
+    """Rank methods over the data sets that they were all run on, and test their differences.
 
     Args:
-        paths: tidy tables (a row per run), wide ones (a column per method), or studies' folders.
-        methods: only these, in this order.
-        metric: the tidy tables' column to compare; by default accuracy, or else rmse.
-        classes: a table of each data set's number of classes, where the results lack them.
+        paths: benchmarks' folders, tidy tables with a row for each run, or wide tables with a
+            column for each method.
+        methods: compare only these, in this order.
+        metric: the column of the tidy tables to compare. By default it is the benchmark's own
+            metric, or else accuracy, or else rmse.
+        classes: a table of each data set's number of classes, if the results lack them.
         alpha: the level of significance.
-        skip_failed: leave failed runs out, in place of scoring them below all others.
+        skip_failed: leave failed runs out. By default, a method ranks last where it failed.
+
+    >>> import tempfile
+    >>> table = Path(tempfile.mkdtemp(), "accuracy.csv")
+    >>> _ = table.write_text("dataset,old,new\\nBeef,0.7,0.8\\nWine,0.6,0.9\\n")
+    >>> [(standing.method, standing.rank) for standing in compare(table).standings]
+    [('new', 1.0), ('old', 2.0)]
     """
     if not 0 < alpha < 1:
         raise UserError(f"alpha must lie between 0 and 1, not at {alpha}.")
@@ -126,29 +151,36 @@ def compare(
 
 
 def _standings(results: Results) -> list[MethodStanding]:
-    margins = results.margins
-    places = ranks.average_ranks(margins)
-    counts = [results.classes.get(name) for name in results.datasets]
-    countable = results.metric == "accuracy" and None not in counts
+    places = ranks.average_ranks(results.margins)
+    errors: list[float | None] = [None] * len(results.methods)
+    if results.metric == "accuracy" and results.classes.keys() == set(results.datasets):
+        counts = np.array([results.classes[name] for name in results.datasets])
+        errors = results.means((1 - results.values) / counts[:, None])
     return [
         MethodStanding(
-            method=method,
-            mean=float(results.means[m]),
-            wins=int(np.sum(margins[:, m].min(axis=1) == 0)),
+            method=results.methods[m],
+            mean=mean,
+            wins=int(np.sum(results.margins[:, m].min(axis=1) == 0)),
             sole_wins=int(np.sum(places[:, m] == 1)),
             rank=float(places[:, m].mean()),
             geometric_rank=float(np.exp(np.log(places[:, m]).mean())),
-            per_class_error=float(np.mean((1 - values) / np.array(counts))) if countable else None,
+            per_class_error=errors[m],
+            failed_runs=int(results.failures[:, m].sum()),
         )
-        for m, (method, values) in enumerate(zip(results.methods, results.values.T, strict=True))
+        for m, mean in enumerate(results.means(results.values))
     ]
 
 
 def _pairs(results: Results) -> list[Pair]:
-    margins = results.margins
+    margins, means = results.margins, results.means(results.values)
     pairs = list(combinations(range(len(results.methods)), 2))
     p_values = np.array([ranks.wilcoxon(margins[:, a, b]) for a, b in pairs])
-    means = results.means
+
+    def difference(first: float | None, second: float | None) -> float | None:
+        if first is None or second is None:
+            return None
+        return first / second - 1 if results.is_relative else first - second
+
     return [
         Pair(
             first=results.methods[a],
@@ -156,9 +188,7 @@ def _pairs(results: Results) -> list[Pair]:
             wins=int(np.sum(margins[:, a, b] > 0)),
             ties=int(np.sum(margins[:, a, b] == 0)),
             losses=int(np.sum(margins[:, a, b] < 0)),
-            difference=float(
-                means[a] / means[b] - 1 if results.is_relative else means[a] - means[b]
-            ),
+            difference=difference(means[a], means[b]),
             p_value=float(p_value),
             p_holm=float(p_holm),
         )

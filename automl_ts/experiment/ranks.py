@@ -1,7 +1,4 @@
-"""Rank statistics for methods compared over data sets, after Demšar (2006).
-
-They all start from `margins`, so that one rule decides what a tie is.
-"""
+"""Rank statistics for comparing methods over data sets, after Demšar (2006)."""
 
 import numpy as np
 from scipy import stats
@@ -9,20 +6,16 @@ from scipy import stats
 from automl_ts.arrays import Floats
 
 
-def margins(scores: Floats, tolerances: Floats) -> Floats:
-    """[d, a, b] is how far method a is above b on data set d, or 0 if rounding can explain it."""
-    # Rounding keeps equal margins equal, which Wilcoxon's test must rank as such.
-    gaps = np.round(scores[:, :, None] - scores[:, None, :], 12)
-    return np.where(np.abs(gaps) <= np.maximum.outer(tolerances, tolerances), 0.0, gaps)
-
-
 def average_ranks(margins: Floats) -> Floats:
-    """(data sets, methods). 1 is best, and methods that tie share the mean of their places."""
+    """Return (data sets, methods) ranks from `Results.margins`, where 1 is the best.
+
+    Methods that tie share the mean of their places.
+    """
     return np.asarray((margins.shape[2] + 1 - np.sign(margins).sum(axis=2)) / 2)
 
 
 def friedman(ranks: Floats) -> tuple[float, float]:
-    """Friedman's chi-square, corrected for ties, and its p-value."""
+    """Return Friedman's chi-square, corrected for ties, and its p-value."""
     methods = ranks.shape[1]
     centred = ranks - (methods + 1) / 2
     if not centred.any():
@@ -32,24 +25,24 @@ def friedman(ranks: Floats) -> tuple[float, float]:
 
 
 def critical_difference(datasets: int, methods: int, alpha: float) -> float:
-    """The least gap between two mean ranks that Nemenyi's test calls significant."""
+    """Return the smallest gap between two mean ranks that Nemenyi's test calls significant."""
     q = stats.studentized_range.ppf(1 - alpha, methods, np.inf) / np.sqrt(2)
     return float(q * np.sqrt(methods * (methods + 1) / (6 * datasets)))
 
 
 def cliques(ordered_ranks: Floats, difference: float) -> list[tuple[int, int]]:
-    """The first and last place of each longest run of methods closer than `difference`."""
+    """Return the first and last place of each longest run of methods closer than `difference`."""
     lasts = np.searchsorted(ordered_ranks, ordered_ranks + difference) - 1
     firsts = np.unique(lasts, return_index=True)[1]
     return [(int(first), int(lasts[first])) for first in firsts if lasts[first] > first]
 
 
 def wilcoxon(gaps: Floats) -> float:
-    """The two-sided p-value of the signed-rank test.
+    """Return the two-sided p-value of Wilcoxon's signed-rank test.
 
-    Zeros are ranked too, and their ranks are split evenly between the two sides; of an odd
-    number, one is dropped. Up to 50 gaps it is exact, even where some are equal, for which SciPy
-    would approximate it or try every one of the signs.
+    Zeros are ranked too, and their ranks are split evenly between the two sides. If their number
+    is odd, one is dropped. Up to 50 gaps the test is exact even where some are equal, whereas
+    SciPy would then approximate it or try every combination of signs.
     """
     zeros = np.flatnonzero(gaps == 0)
     gaps = np.delete(gaps, zeros[: len(zeros) % 2])
@@ -64,7 +57,7 @@ def wilcoxon(gaps: Floats) -> float:
 
 
 def holm(p_values: Floats) -> Floats:
-    """The p-values, adjusted for their number by Holm's step-down rule."""
+    """Return the p-values adjusted for their number by Holm's step-down rule."""
     order = np.argsort(p_values)
     adjusted = np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1))
     return np.asarray(np.minimum(adjusted, 1)[np.argsort(order)])

@@ -8,7 +8,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from automl_ts.experiment.comparison import compare
-from automl_ts.experiment.diagrams import STYLE, critical_difference_diagram
+from automl_ts.experiment.outputs import STYLE, critical_difference_diagram
 
 ROOT = Path(__file__).parents[2]
 RESULTS, IMAGES = ROOT / "studies" / "benchmarks" / "results", ROOT / "docs" / "images"

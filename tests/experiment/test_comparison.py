@@ -5,6 +5,7 @@ import pytest
 
 from automl_ts.errors import UserError
 from automl_ts.experiment.comparison import compare
+from automl_ts.experiment.outputs import score_table, write_comparison
 
 WIDE = "dataset,A,B,C\nx,0.9,0.8,0.7\ny,0.6,0.6,0.5\nz,0.5,0.7,0.9\n"
 HEADER = "study,dataset,arm,seed,status,accuracy,log_loss,classes,error\n"
@@ -34,7 +35,7 @@ def test_a_small_table_by_hand(table):
 
     assert [standing.method for standing in found.standings] == ["A", "B", "C"]
     assert astuple(found.standings[0])[1:] == pytest.approx(
-        (2 / 3, 2, 1, 5.5 / 3, 4.5 ** (1 / 3), (0.1 / 2 + 0.4 / 4 + 0.5 / 5) / 3)
+        (2 / 3, 2, 1, 5.5 / 3, 4.5 ** (1 / 3), (0.1 / 2 + 0.4 / 4 + 0.5 / 5) / 3, 0)
     )
     assert astuple(found.pairs[0]) == pytest.approx(("A", "B", 1, 1, 1, -0.1 / 3, 1, 1))
     assert found.results.notes == []
@@ -95,8 +96,8 @@ def test_a_study_beside_a_published_table(table, tmp_path):
     assert found.standings[0].per_class_error == pytest.approx((0.05 / 2 + 1 / 9) / 2)
     assert found.results.left_out == {"z": ["ours"], "w": ["ours"]}
     assert found.results.notes == [
-        "Not in the means of ours: 1 failed run, on 'y'.",
-        "Not in the means of ours: 1 missing run, on 'z'.",
+        "Left out for ours: 1 failed run, on 'y'.",
+        "Left out for ours: 1 missing run, on 'z'.",
         "Left out 2 data sets with no result from 'ours': 'z', 'w'.",
     ]
 
@@ -107,19 +108,52 @@ def test_a_tie_is_what_rounding_explains(table, printed, ties):
     assert compare(paths, methods=["ours", "paper"], skip_failed=True).pairs[0].ties == ties
 
 
-@pytest.mark.parametrize(("metric", "mean"), [("accuracy", 1 / 3), ("log_loss", (0.5 + 1.2) / 2)])
-def test_a_failed_run_costs_its_method(table, metric, mean):
-    results = compare(table(TIDY + "s,w,ours,0,failed,,,,\n"), metric=metric).results
+@pytest.mark.parametrize(("metric", "mean"), [("accuracy", (0.95 + 2 / 3) / 2), ("log_loss", 0.4)])
+def test_a_failed_run_lowers_the_rank_but_is_never_a_score(table, metric, mean):
+    more = "s,w,ours,0,failed,,,,\ns,v,ours,0,failed,,,,\ns,v,plain,0,complete,0.1,9,2,\n"
+    found = compare(table(TIDY + more), metric=metric)
+    plain, ours = found.standings
 
-    assert results.datasets == ["x", "y"]
-    assert results.values[1, 0] == pytest.approx(mean)
-    assert results.notes[0].endswith("for ours: 1 failed run, on 'y'.")
+    assert found.results.datasets == ["x", "y", "v"]
+    assert (ours.mean, ours.rank, ours.failed_runs) == pytest.approx((mean, 5 / 3, 2))
+    assert plain.mean == pytest.approx(0.7 if metric == "accuracy" else 0.65)
+    assert "Ranked last for ours: 2 failed runs, on 'y', 'v'." in found.results.notes
+    cells = score_table(found.results)["ours"]
+    assert (cells["v"], cells["y"][-10:]) == ("failed", "(1 failed)")
+
+
+def test_a_method_that_always_fails_has_no_mean(table, tmp_path):
+    found = compare(table(f"{HEADER}s,x,a,0,failed,,,2,\ns,x,b,0,complete,0.5,,2,\n"))
+    assert [(s.method, s.mean) for s in found.standings] == [("b", None), ("a", None)]
+    assert len(write_comparison(found, tmp_path / "out")) == 6
+
+
+def test_the_benchmarks_own_metric_is_the_default(table):
+    text = "dataset,arm,metric,accuracy,f1_macro\nx,a,f1_macro,0.9,0.4\nx,b,f1_macro,0.8,0.7\n"
+    own = table(text, "results.csv")
+    assert compare(own).standings[0].method == "b"
+    assert compare([own, table("dataset,c\nx,0.5\n")]).results.metric == "accuracy"
+
+
+def test_the_table_of_scores_has_means_and_deviations_and_keeps_names_as_text(table, tmp_path):
+    rows = "[a]_1,=b&c,0,0.9\n[a]_1,=b&c,1,1.0\n[a]_1,d,0,0.5\n"
+    found = compare(table("dataset,arm,seed,accuracy\n" + rows))
+    for _ in range(2):
+        sheet, latex, *_ = write_comparison(found, tmp_path / "out")
+    header, row = sheet.read_text("utf-8-sig").splitlines()
+    assert header.endswith(",'=b&c,d")
+    assert row == "[a]_1,0.9500 ± 0.0707,0.5000"
+    assert r"=b\&c & d" in latex.read_text()
+    assert r"{[a]\_1} & 0.9500 $\pm$ 0.0707 & 0.5000" in latex.read_text()
+    sheet.write_text("My own scores")
+    with pytest.raises(UserError, match="not written by compare"):
+        write_comparison(found, tmp_path / "out")
 
 
 def test_a_lower_log_loss_wins(table):
     found = compare(table(TIDY), metric="log_loss", skip_failed=True)
 
-    assert astuple(found.standings[0]) == pytest.approx(("ours", 0.4, 2, 2, 1, 1, None))
+    assert astuple(found.standings[0]) == pytest.approx(("ours", 0.4, 2, 2, 1, 1, None, 0))
     assert found.pairs[0].wins == 2
 
 

@@ -7,7 +7,7 @@ from scipy import stats
 from automl_ts.experiment import ranks
 
 SCORES = np.random.default_rng(0).integers(0, 6, size=(20, 5)) / 10
-MARGINS = ranks.margins(SCORES, np.full(5, 1e-6))
+MARGINS = SCORES[:, :, None] - SCORES[:, None, :]
 
 
 def test_ranks_and_friedman_agree_with_scipy_under_ties():

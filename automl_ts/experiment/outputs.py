@@ -1,22 +1,25 @@
-"""The critical-difference diagram and the pairwise scatter plots of a comparison."""
+"""Writes a comparison for a paper: its table of scores, and its two standard figures."""
 
+import io
 import math
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from automl_ts.data import csv_text, for_excel
 from automl_ts.data.wording import shortened
 from automl_ts.errors import UserError
 from automl_ts.experiment.comparison import Comparison, Pair
 from automl_ts.experiment.ranks import cliques
-from automl_ts.experiment.results import Results
+from automl_ts.experiment.tables import Results
 
 INK, GREY, FAINT, BLUE, ORANGE = "#1f2933", "#7b8794", "#cbd2d9", "#1f6fb2", "#d9730d"
-_MARK = "Drawn by automl-ts compare"
+_MARK = "by automl-ts compare"
 MOST_PANELS = 16
 LONGEST_NAME = 40
 ROW, BAR = 0.25, 0.09
@@ -38,30 +41,64 @@ STYLE = rc_context(
 
 
 @STYLE
-def draw(comparison: Comparison, folder: Path) -> list[Path]:
-    """Write both figures into `folder`, as PNG and as SVG."""
-    figures = {
-        "critical_difference": critical_difference_diagram(comparison),
-        "pairwise": scatter_plots(comparison),
+def write_comparison(comparison: Comparison, folder: Path) -> list[Path]:
+    """Write the table of scores as CSV and LaTeX, and both figures as PNG and SVG.
+
+    Each file carries a mark, so that a user's own file of the same name is never replaced.
+    """
+    table = score_table(comparison.results)
+    header = [f"data set ({comparison.results.metric}; {_MARK})", *table.columns]
+    contents = {
+        "scores.csv": for_excel(csv_text(header, table.itertuples()), anywhere=True).encode(),
+        "scores.tex": f"% Written {_MARK}. It needs booktabs.\n{_latex(table)}".encode(),
     }
-    paths = [folder / f"{name}.{kind}" for name in figures for kind in ("png", "svg")]
+    for name, figure, box in (
+        ("critical_difference", critical_difference_diagram(comparison), "tight"),
+        ("pairwise", scatter_plots(comparison), None),
+    ):
+        for kind in ("png", "svg"):
+            about, image = {"Date": None, "Description": f"Drawn {_MARK}"}, io.BytesIO()
+            figure.savefig(image, format=kind, dpi=150, bbox_inches=box, metadata=about)
+            contents[f"{name}.{kind}"] = image.getvalue()
+    paths = [folder / name for name in contents]
     try:
         folder.mkdir(parents=True, exist_ok=True)
         for path in paths:
             if path.exists() and _MARK.encode() not in path.read_bytes():
-                raise UserError(f"{path} is not marked as our diagram. Move it, or change --out.")
+                raise UserError(f"{path} was not written by compare. Move it, or change --out.")
         for path in paths:
-            box = "tight" if path.stem == "critical_difference" else None
-            about = {"Date": None, "Description": _MARK}
-            figures[path.stem].savefig(path, dpi=150, bbox_inches=box, metadata=about)
+            path.write_bytes(contents[path.name])
     except OSError as error:
-        raise UserError(f"Cannot write the diagrams to {folder}: {error.strerror}.") from None
+        raise UserError(f"Cannot write the comparison to {folder}: {error.strerror}.") from None
     return paths
+
+
+def score_table(results: Results) -> pd.DataFrame:
+    """Return the table of data sets by methods, with each cell as "mean ± SD" over the seeds."""
+    style = "#.4g" if results.is_relative else ".4f"
+
+    def cell(mean: float, deviation: float, failures: int) -> str:
+        if np.isnan(mean):
+            return "failed"
+        text = " ± ".join(format(x, style) for x in (mean, deviation) if not np.isnan(x))
+        return f"{text} ({failures:.0f} failed)" if failures else text
+
+    cells = np.vectorize(cell, otypes=[object])(
+        results.values, results.deviations, results.failures
+    )
+    return pd.DataFrame(cells, results.datasets, results.methods)
+
+
+def _latex(table: pd.DataFrame) -> str:
+    styled = table.style.format(lambda cell: cell.replace("±", r"$\pm$"))
+    # The braces keep a name that begins with "[" from being read as an option of the line break.
+    styled = styled.format_index("{{{}}}", escape="latex").format_index(escape="latex", axis=1)
+    return str(styled.to_latex(hrules=True, column_format="l" + "r" * table.shape[1]))
 
 
 @STYLE
 def critical_difference_diagram(comparison: Comparison) -> Figure:
-    """Methods on an axis of mean rank. A bar joins those that Nemenyi's test cannot tell apart."""
+    """Draw the methods by mean rank. A bar joins those that Nemenyi's test cannot separate."""
     count = len(comparison.standings)
     groups = cliques(
         np.array([s.rank for s in comparison.standings]), comparison.critical_difference
@@ -85,7 +122,7 @@ def critical_difference_diagram(comparison: Comparison) -> Figure:
 
 @STYLE
 def scatter_plots(comparison: Comparison) -> Figure:
-    """A panel for each leading pair, with a point for each data set."""
+    """Draw a panel for each leading pair of methods, with a point for each data set."""
     pairs = comparison.leading_pairs[:MOST_PANELS]
     columns = {1: 1, 3: 3, 6: 3, 10: 5, 15: 5}.get(len(pairs), 4)
     rows = math.ceil(len(pairs) / columns)
@@ -146,9 +183,10 @@ def _caption(comparison: Comparison) -> str:
 
 def _panel(axes: Axes, results: Results, pair: Pair) -> None:
     a, b = results.methods.index(pair.first), results.methods.index(pair.second)
-    y, x = results.values[:, a], results.values[:, b]
-    lead = results.margins[:, a, b]
-    low, high = min(x.min(), y.min()), max(x.max(), y.max())
+    is_measured = ~results.failures[:, [a, b]].any(axis=1)
+    y, x = points = results.values[is_measured][:, [a, b]].T
+    lead = results.margins[is_measured, a, b]
+    low, high = (points.min(), points.max()) if points.size else (0, 1)
     pad = 0.05 * (high - low) or 0.01
     limits = (low - pad, high + pad)
     for axis in axes.xaxis, axes.yaxis:
@@ -168,4 +206,6 @@ def _panel(axes: Axes, results: Results, pair: Pair) -> None:
     tests = f"{metric}\nWilcoxon p = {pair.p_value:.2g}"
     if len(results.methods) > 2:
         tests += f"\nHolm p = {pair.p_holm:.2g}"
+    if not is_measured.all():
+        tests += f"\n{np.sum(~is_measured)} with failed runs not shown"
     axes.text(0.97, 0.03, tests, transform=axes.transAxes, ha="right", size=8, color=GREY)
