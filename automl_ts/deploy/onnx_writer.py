@@ -1,0 +1,171 @@
+"""Writes a program as ONNX.
+
+The operations on one case become the body of a Scan over the cases, so that the memory needed does
+not grow with the size of a batch.
+"""
+
+import contextlib
+import io
+import warnings
+from typing import Any
+
+import numpy as np
+import onnx
+import onnxruntime
+from onnx import TensorProto, helper, numpy_helper
+
+from automl_ts.arrays import Array, Floats
+from automl_ts.deploy.program import Export, Predictor, Program, narrowest
+from automl_ts.plugin.portable import Expression, in_order
+
+OPSET, IR_VERSION = 18, 8
+"""Those of ONNX 1.13, which onnxruntime has read since version 1.14."""
+
+_OPERATORS = {
+    "add": "Add",
+    "subtract": "Sub",
+    "multiply": "Mul",
+    "divide": "Div",
+    "maximum": "Max",
+    "minimum": "Min",
+    "absolute": "Abs",
+    "sqrt": "Sqrt",
+    "exp": "Exp",
+    "log": "Log",
+    "tanh": "Tanh",
+    "matmul": "MatMul",
+}
+_REDUCTIONS = {"sum": "ReduceSum", "max": "ReduceMax", "min": "ReduceMin"}
+
+
+def write_onnx(program: Program, double: bool = False) -> Export:
+    """Return `model.onnx`, which takes and gives float32 whatever it computes in."""
+    body = _Body(double).graph(program)
+    scan = helper.make_node(
+        "Scan", program.inputs, program.outputs, body=body, num_scan_inputs=len(program.inputs)
+    )
+    inputs, outputs = (
+        [_declared(name, ("cases", *one.shape)) for name, one in side.items()]
+        for side in (program.inputs, program.outputs)
+    )
+    model = helper.make_model(
+        helper.make_graph([scan], "model", inputs, outputs),
+        opset_imports=[helper.make_opsetid("", OPSET)],
+        ir_version=IR_VERSION,
+        producer_name="automl-ts",
+    )
+    content = model.SerializeToString()
+    return Export({"model.onnx": content}, len(content), lambda: _load(content, program))
+
+
+def _load(content: bytes, program: Program) -> Predictor:
+    onnx.checker.check_model(content)
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    session = onnxruntime.InferenceSession(content, options, providers=["CPUExecutionProvider"])
+
+    def predict(case: Floats) -> Floats:
+        feed = {name: values[None] for name, values in program.split(case).items()}
+        return np.concatenate(session.run(None, feed), axis=None)
+
+    return predict
+
+
+def _declared(name: str, shape: tuple[int | str, ...]) -> onnx.ValueInfoProto:
+    return helper.make_tensor_value_info(name, TensorProto.FLOAT, shape)
+
+
+class _Body:
+    """Collects the nodes and constants that compute one case."""
+
+    def __init__(self, double: bool) -> None:
+        self.double = double
+        self.real = TensorProto.DOUBLE if double else TensorProto.FLOAT
+        self.nodes: list[onnx.NodeProto] = []
+        self.tensors: list[TensorProto] = []
+        self.tensor_names: dict[tuple[Any, ...], str] = {}
+        self.names: dict[Expression, str] = {}
+
+    def graph(self, program: Program) -> onnx.GraphProto:
+        inputs = [_declared(f"one_{name}", one.shape) for name, one in program.inputs.items()]
+        for declared, one in zip(inputs, program.inputs.values(), strict=True):
+            self.names[one] = self.node("Cast", declared.name, to=self.real)
+        for one in in_order(program.outputs.values()):
+            if one.arguments:
+                self.names[one] = self.operation(one)
+        outputs = [
+            _declared(self.node("Cast", self.name(one), to=TensorProto.FLOAT), one.shape)
+            for one in program.outputs.values()
+        ]
+        return helper.make_graph(self.nodes, "case", inputs, outputs, self.tensors)
+
+    def node(self, operator: str, *inputs: str, **attributes: Any) -> str:
+        output = f"n{len(self.nodes)}"
+        self.nodes.append(helper.make_node(operator, inputs, [output], **attributes))
+        return output
+
+    def tensor(self, values: Any, kind: int = TensorProto.INT64) -> str:
+        """Store a constant once, in its narrowest type. The runtime widens it when it loads."""
+        narrow: Array = narrowest(np.asarray(values), self.double)
+        key = narrow.shape, narrow.dtype, narrow.tobytes(), kind
+        if key not in self.tensor_names:
+            name = f"c{len(self.tensors)}"
+            self.tensors.append(numpy_helper.from_array(narrow, name))
+            is_ready = self.tensors[-1].data_type == kind
+            self.tensor_names[key] = name if is_ready else self.node("Cast", name, to=kind)
+        return self.tensor_names[key]
+
+    def name(self, one: Expression) -> str:
+        return self.tensor(one.value, self.real) if one.operation == "constant" else self.names[one]
+
+    def operation(self, one: Expression) -> str:
+        if one.operation in ("convolve", "torch"):
+            # These work on a batch, and onnxruntime has them in single precision only.
+            single = self.node("Cast", self.name(one.arguments[0]), to=TensorProto.FLOAT)
+            batch = self.node("Unsqueeze", single, self.tensor([0]))
+            result = (self.convolve if one.operation == "convolve" else self.module)(one, batch)
+            return self.node("Cast", self.node("Squeeze", result, self.tensor([0])), to=self.real)
+        names = [self.name(argument) for argument in one.arguments]
+        match one.operation:
+            case "greater":
+                return self.node("Cast", self.node("Greater", *names), to=self.real)
+            case "reshape":
+                return self.node("Reshape", *names, self.tensor(one.shape))
+            case "concatenate":
+                return self.node("Concat", *names, axis=-1)
+            case "take" if np.all(np.diff(one.value) == 1):
+                bounds = one.value[:1], one.value[-1:] + 1, [-1]
+                return self.node("Slice", *names, *map(self.tensor, bounds))
+            case "take":
+                return self.node("Gather", *names, self.tensor(one.value), axis=-1)
+            case name if name in _REDUCTIONS:
+                return self.node(_REDUCTIONS[name], *names, self.tensor([-1]), keepdims=0)
+        return self.node(_OPERATORS[one.operation], *names)
+
+    def convolve(self, one: Expression, batch: str) -> str:
+        """Write a Conv for each run of kernels that have one dilation."""
+        kernels, dilations, mixing = (table.value for table in one.arguments[1:])
+        taps, parts = kernels.shape[1], []
+        for rows in np.split(np.arange(len(kernels)), np.flatnonzero(np.diff(dilations)) + 1):
+            weights = self.tensor(mixing[rows, :, None] * kernels[rows, None], TensorProto.FLOAT)
+            step = int(dilations[rows[0]])
+            pads = [taps // 2 * step, (taps - 1) // 2 * step]
+            parts.append(self.node("Conv", batch, weights, dilations=[step], pads=pads))
+        return self.node("Concat", *parts, axis=1)
+
+    def module(self, one: Expression, batch: str) -> str:
+        """Let torch export its module, and copy that graph into this one."""
+        import torch
+
+        example = torch.zeros(1, *one.arguments[0].shape)
+        with warnings.catch_warnings(action="ignore"), contextlib.redirect_stderr(io.StringIO()):
+            exported: Any = torch.onnx.export(
+                one.value, (example,), opset_version=OPSET, dynamo=True, verbose=False
+            )
+        graph = onnx.compose.add_prefix_graph(exported.model_proto.graph, f"m{len(self.nodes)}_")
+        self.nodes.append(helper.make_node("Identity", [batch], [graph.input[0].name]))
+        for node in graph.node:
+            node.ClearField("metadata_props")  # They quote source code, with its local paths.
+            self.nodes.append(node)
+        self.tensors += graph.initializer
+        return str(graph.output[0].name)

@@ -1,0 +1,59 @@
+"""What every format's writer takes and gives."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+
+from automl_ts.arrays import Array, Floats
+from automl_ts.plugin.portable import Expression
+
+Predictor: TypeAlias = Callable[[Floats], Floats]
+"""Runs written files on one case: from all its inputs, end to end, to all its outputs."""
+
+
+@dataclass(frozen=True)
+class Program:
+    """A whole model as array operations on one case.
+
+    Attributes:
+        inputs: the variables, by name. The first is the signal, `X`.
+        outputs: the results, by name. The first is the answer, and the last is `novelty`.
+    """
+
+    inputs: Mapping[str, Expression]
+    outputs: Mapping[str, Expression]
+
+    def split(self, case: Floats) -> dict[str, Floats]:
+        """Cut one case's inputs, which lie end to end, into an array for each variable."""
+        edges = np.cumsum([variable.size for variable in self.inputs.values()])
+        parts = zip(self.inputs.items(), np.split(case, edges[:-1]), strict=True)
+        return {name: part.reshape(variable.shape) for (name, variable), part in parts}
+
+
+@dataclass(frozen=True)
+class Export:
+    """A program in one format.
+
+    Attributes:
+        files: the content of each file, by name.
+        size: the bytes that `--max-size` bounds.
+        load: compiles or opens those files, and returns what runs them.
+        ram: the bytes of working memory, where the format fixes them.
+    """
+
+    files: Mapping[str, bytes]
+    size: int
+    load: Callable[[], Predictor]
+    ram: int | None = None
+
+
+def narrowest(values: Array, double: bool) -> Array:
+    """Return the values in the smallest type that loses nothing at the working precision."""
+    rounded = values.astype(np.float64 if double else np.float32)
+    for kind in (np.int8, np.int16, np.int32, np.float32):
+        with np.errstate(invalid="ignore", over="ignore"):
+            if np.array_equal(narrow := rounded.astype(kind), rounded):
+                return narrow
+    return rounded
