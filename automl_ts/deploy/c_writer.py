@@ -17,9 +17,9 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
+from automl_ts.deploy.documents import render
 
 from automl_ts.arrays import Array, Floats
-from automl_ts.deploy.documents import render
 from automl_ts.deploy.program import Export, Predictor, Program, narrowest
 from automl_ts.errors import UserError
 from automl_ts.plugin.portable import REDUCTIONS, Expression, NotPortable, concatenate, in_order

@@ -330,7 +330,9 @@ def _selected_rows(x: Expression, rows: Ints, done: dict[Expression, Any]) -> Ex
         has_rows = [len(a.shape) == len(x.shape) and a.shape[0] == x.shape[0] for a in x.arguments]
     elif x.operation == "convolve":
         has_rows = [False, True, True, True]
-    elif x.operation in (*REDUCTIONS, "reshape", "take") and x.arguments[0].shape[:1] == x.shape[:1]:
+    elif (
+        x.operation in (*REDUCTIONS, "reshape", "take") and x.arguments[0].shape[:1] == x.shape[:1]
+    ):
         has_rows = [True]
     else:
         return None

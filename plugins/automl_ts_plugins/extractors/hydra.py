@@ -9,22 +9,24 @@ from automl_ts.arrays import Array, Floats, Ints
 from automl_ts.plugin.bases import SeriesTransformer
 from automl_ts.plugin.context import FitContext
 from automl_ts.plugin.parameters import check_count
-from automl_ts_plugins.extractors.channels import draw_subsets, stored_subsets
-from automl_ts_plugins.extractors.checks import stored_floats, stored_indices
 from automl_ts_plugins.extractors.lanes import (
     LANES,
     ONE,
-    ROW,
     TAPS,
     TILE,
     ZERO,
+    aligned_zeros,
+    checked_floats,
+    checked_indices,
+    checked_subsets,
     compiled,
     convolve,
-    difference,
+    draw_subsets,
     in_blocks,
     inner,
+    lane_total,
     mix,
-    rows,
+    with_difference,
 )
 from automl_ts_plugins.limits import HYDRA_OCTAVES, HYDRA_SCALING_CASES
 
@@ -32,7 +34,7 @@ RIVALS = 8
 
 
 def plan_dilations(length: int, per_octave: int) -> Ints:
-    """Each group's dilation: every power of two at which a kernel fits, about equally often.
+    """Return each group's dilation: every power of two at which a kernel fits, about equally often.
 
     Past `HYDRA_OCTAVES` of them the groups grow no more, so that the time is linear in the length.
     """
@@ -42,14 +44,14 @@ def plan_dilations(length: int, per_octave: int) -> Ints:
 
 
 @inner
-def _compete(responses: Floats, points: int, tallies: Floats) -> None:
+def _compete(responses: Floats, count: int, tallies: Floats) -> None:
     """Add each point's largest response to that kernel's total, and count whose is smallest."""
-    for point in range(points):
+    for start in range(0, count, LANES):
         for lane in range(LANES):
-            largest = smallest = responses[uintp(point * LANES + lane)]
+            largest = smallest = responses[uintp(start + lane)]
             winner = loser = ZERO
             for rival in range(1, RIVALS):
-                response = responses[uintp(rival * ROW + point * LANES + lane)]
+                response = responses[uintp(rival * TILE + start + lane)]
                 winner = np.float32(rival) if response > largest else winner
                 largest = response if response > largest else largest
                 loser = np.float32(rival) if response < smallest else loser
@@ -60,7 +62,7 @@ def _compete(responses: Floats, points: int, tallies: Floats) -> None:
                 tallies[losses] += ONE if loser == np.float32(rival) else ZERO
 
 
-@compiled("void(f4[:,::1], i8[::1], i8[:,::1], f4[:,:,::1], f4[::1], f4[::1], f4[:,::1])")
+@compiled("void(f4[:,::1], i8[::1], i8[:,::1], f4[:,:,::1], f4[::1], f4[::1], f4[::1], f4[:,:])")
 def _tally(
     block: Floats,
     dilations: Ints,
@@ -69,33 +71,49 @@ def _tally(
     padded: Floats,
     responses: Floats,
     tallies: Floats,
+    roots: Floats,
 ) -> None:
-    length = block.shape[1] // LANES
-    margin = (len(padded) // LANES - length) // 2
+    cases, length = len(roots), block.shape[1]
+    margin = (len(padded) - length) // 2
     for group in range(len(dilations)):
-        dilation = dilations[group]
+        distance = dilations[group] * cases
         if len(block) > 1 or group == 0:
             mix(block, subsets[group], padded, margin)
+        for i in range(len(tallies)):
+            tallies[i] = ZERO
         for done in range(0, length, TILE):
-            start, points = margin - TAPS // 2 * dilation + done, min(TILE, length - done)
+            start, count = margin - TAPS // 2 * distance + done, min(TILE, length - done)
             for rival in range(RIVALS):
-                output = responses[uintp(rival * ROW) :]
-                convolve(padded, start, points, weights[group, rival], dilation, output)
-            _compete(responses, points, tallies[group])
+                output = responses[uintp(rival * TILE) :]
+                convolve(padded, start, count, weights[group, rival], distance, output)
+                for i in range(-count % LANES):
+                    output[uintp(count + i)] = ZERO
+            _compete(responses, count, tallies)
+        # The first rival loses every tie, so it has lost at the zeros that fill the last lanes.
+        tallies[RIVALS * LANES] -= np.float32(-length % LANES)
+        for case in range(cases):
+            for row in range(2 * RIVALS):
+                total = lane_total(tallies, row, case, cases)
+                roots[case, uintp(2 * RIVALS * group + row)] = np.sqrt(max(total, ZERO))
 
 
 class Hydra(SeriesTransformer):
-    """How often, and by how much, each random kernel beats the rivals in its group.
+    """Hydra: how often, and by how much, each random kernel beats the rivals in its group.
 
     Args:
         groups: groups of eight kernels for each dilation, or fewer past 4,096 points. Half of them
             see the difference.
+        random_state: seeds the kernels.
+        n_jobs: the threads that `transform` uses.
 
     Attributes:
         dilations_: one per group of a view; the views are the series and its difference.
         subsets_: the channels that each group sums.
         weights_: (views, groups, rivals, taps).
-        mean_, scale_: of the square roots of the tallies.
+        mean_, scale_: the centre and the spread of the square roots of the tallies.
+
+    >>> Hydra(groups=2, random_state=0).fit_transform(np.eye(20)).shape
+    (20, 64)
     """
 
     scaled: ClassVar[bool] = True
@@ -130,17 +148,16 @@ class Hydra(SeriesTransformer):
     def _roots(self, X: Floats) -> Floats:
         _, channels, length = X.shape
         groups = len(self.dilations_)
-        dilations = stored_indices(self.dilations_, (groups,), 1, length)
-        subsets = np.split(stored_subsets(self.subsets_, 2 * groups, channels), 2)
-        weights = stored_floats(self.weights_, (2, groups, RIVALS, TAPS))
+        dilations = checked_indices(self.dilations_, (groups,), 1, length)
+        subsets = np.split(checked_subsets(self.subsets_, 2 * groups, channels), 2)
+        weights = checked_floats(self.weights_, (2, groups, RIVALS, TAPS))
 
-        def extract(block: Floats) -> Floats:
-            tallies = rows(2 * groups * 2 * RIVALS).reshape(2, groups, -1)
-            responses = rows(RIVALS * TILE)
-            for i, view in enumerate((block, difference(block))):
-                padded = rows(view.shape[1] // LANES + (TAPS - 1) * dilations.max())
-                _tally(view, dilations, subsets[i], weights[i], padded, responses, tallies[i])
-            roots: Floats = np.sqrt(tallies.clip(min=0))
-            return roots
+        def fill(block: Floats, roots: Floats) -> None:
+            cases = len(roots)
+            scratch = aligned_zeros(RIVALS * TILE), aligned_zeros(2 * RIVALS * LANES)
+            halves = roots.reshape(cases, 2, -1)
+            for i, view in enumerate(with_difference(block, cases)):
+                padded = aligned_zeros(view.shape[1] + (TAPS - 1) * dilations.max() * cases)
+                _tally(view, dilations, subsets[i], weights[i], padded, *scratch, halves[:, i])
 
-        return in_blocks(extract, X, self.n_jobs)
+        return in_blocks(fill, X, 2 * groups * 2 * RIVALS, self.n_jobs)

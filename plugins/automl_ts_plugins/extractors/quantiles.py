@@ -1,6 +1,7 @@
 """QUANT's features: Dempster, Schmidt and Webb (2024), "QUANT: a minimalist interval method"."""
 
 from collections.abc import Iterator
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -11,12 +12,16 @@ from automl_ts.plugin.bases import SeriesTransformer
 from automl_ts.plugin.context import FitContext
 from automl_ts.plugin.parameters import check_count
 from automl_ts_plugins.chunks import in_chunks
-from automl_ts_plugins.extractors.checks import require_length
-from automl_ts_plugins.extractors.summaries import quantiles, thin
+from automl_ts_plugins.extractors.summaries import (
+    describe_intervals,
+    quantiles,
+    require_length,
+    thin,
+)
 
 
 def views(X: Floats) -> Iterator[Floats]:
-    """The series, its smoothed difference, its second difference and its Fourier magnitude."""
+    """Yield the series, its smoothed difference, its second difference and its Fourier magnitude."""
     yield X
     yield uniform_filter1d(np.diff(X), 5, mode="nearest")
     yield np.diff(X, 2)
@@ -24,7 +29,7 @@ def views(X: Floats) -> Iterator[Floats]:
 
 
 def intervals(length: int, depth: int) -> Iterator[tuple[int, int]]:
-    """The whole, its halves, its quarters and so on, and those shifted by half their width."""
+    """Yield the whole, its halves, its quarters and so on, and those shifted by half a width."""
     for level in range(min(depth, length.bit_length())):
         parts = 2**level
         edges = [length * part // parts for part in range(parts + 1)]
@@ -34,7 +39,10 @@ def intervals(length: int, depth: int) -> Iterator[tuple[int, int]]:
 
 
 def describe(values: Floats, divisor: int) -> Floats:
-    """One quantile per `divisor` values, every other one less the mean; if one, the median."""
+    """Return a quantile for every `divisor` values, or the median if there are no more than that.
+
+    The mean is subtracted from every second quantile.
+    """
     count = 1 + (values.shape[-1] - 1) // divisor
     if count == 1:
         return quantiles(values, np.array([0.5]))
@@ -50,6 +58,10 @@ class Quantiles(SeriesTransformer):
         depth: how many sizes of interval.
         divisor: an interval's points per quantile.
         features: the most to give; beyond it, an even sample of them is kept.
+        n_jobs: the threads that `transform` uses.
+
+    >>> Quantiles(depth=1, divisor=8).fit_transform([[1, 2, 3, 4, 5]])[0, :2].tolist()
+    [3.0, 1.0]
     """
 
     def __init__(
@@ -69,9 +81,9 @@ class Quantiles(SeriesTransformer):
         return in_chunks(self._extract, X, self.n_jobs)
 
     def _extract(self, X: Floats) -> Floats:
+        summarise = partial(describe, divisor=self.divisor)
         summaries = [
-            describe(view[..., start:stop], self.divisor)
+            describe_intervals(view, tuple(intervals(view.shape[-1], self.depth)), summarise)
             for view in views(X)
-            for start, stop in intervals(view.shape[-1], self.depth)
         ]
         return thin(np.concatenate(summaries, axis=-1).reshape(len(X), -1), self.features)

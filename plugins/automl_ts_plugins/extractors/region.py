@@ -1,6 +1,7 @@
 """A spectral region as features, scaled in one of the ways that chemometricians use."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -8,10 +9,11 @@ from automl_ts.arrays import Array, Floats
 from automl_ts.plugin.bases import SeriesTransformer
 from automl_ts.plugin.context import FitContext
 from automl_ts.plugin.parameters import check_choice, check_positive
+from automl_ts.plugin.portable import Expression
 from automl_ts.plugin.protocols import Origin
 
 POWERS = {"none": 0.0, "pareto": 0.5, "auto": 1.0}
-LEAST_SPREAD = 1e-3  # of the mean: a point that barely moved in training must not dominate later
+LEAST_SPREAD = 1e-3  # A share of the mean spread, so that a nearly constant point cannot dominate.
 
 
 class Region(SeriesTransformer):
@@ -20,7 +22,7 @@ class Region(SeriesTransformer):
     Unlike `flatten`, it can leave strong bands strong, and it clips nothing, so that a linear
     head stays linear beyond the training range.
 
-    Attributes:
+    Args:
         start: where the stretch begins, as a share of the axis.
         width: its length, as a share of the axis. It ends with the axis at the latest.
         scaling: divide each point by its spread over the training cases ("auto"), by the root of
@@ -49,6 +51,9 @@ class Region(SeriesTransformer):
 
     def apply(self, X: Floats) -> Floats:
         return np.asarray(self._values(X) * self.factor_)
+
+    def portable(self, x: Expression) -> Any:
+        return x[..., self._positions()].reshape(-1) * self.factor_
 
     def origins(self) -> list[Origin]:
         channels = range(self.shape_[0])

@@ -1,28 +1,35 @@
 """MiniRocket (Dempster, Schmidt and Webb 2021), with MultiRocket's poolings (Tan et al. 2022)."""
 
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 from numba import uintp
 
 from automl_ts.arrays import Array, Floats, Ints
+from automl_ts.plugin import portable
 from automl_ts.plugin.bases import SeriesTransformer
 from automl_ts.plugin.context import FitContext
 from automl_ts.plugin.parameters import check_choice, check_count
-from automl_ts_plugins.extractors.channels import draw_subsets, stored_subsets, sum_subsets
-from automl_ts_plugins.extractors.checks import stored_floats, stored_indices
+from automl_ts.plugin.portable import Expression, NotPortable
 from automl_ts_plugins.extractors.lanes import (
     LANES,
     ONE,
+    PASS,
     STEPS,
     TAPS,
     ZERO,
+    aligned_zeros,
+    checked_floats,
+    checked_indices,
+    checked_subsets,
     compiled,
     convolve,
+    draw_subsets,
     in_blocks,
     inner,
+    lane_total,
     mix,
-    rows,
 )
 from automl_ts_plugins.extractors.summaries import golden_levels
 from automl_ts_plugins.limits import ROCKET_DILATIONS
@@ -32,12 +39,13 @@ KERNELS = np.array(
     np.float32,
 )
 POOLINGS = {"ppv": 1, "all": 4}
-STRETCH = 256  # Points convolved at a time, so that they stay in cache on long series.
+STRETCH = 4096  # Values convolved at a time, so that they stay in cache on long series.
 BIAS_POINTS = 2048  # Enough of a long output to place its quantiles.
+ROUNDING = np.float32(4e-6)  # Bounds the error of an output, as a share of the largest input.
 
 
 def plan_dilations(length: int, biases: int) -> tuple[Ints, Ints]:
-    """Dilations evenly spaced in the exponent, and each one's share of a kernel's `biases`."""
+    """Return dilations evenly spaced in the exponent, and each one's share of a kernel's `biases`."""
     slots = min(biases, ROCKET_DILATIONS)
     widest = max(1, (length - 1) / (TAPS - 1))
     dilations, repeats = np.unique(np.geomspace(1, widest, slots).astype(int), return_counts=True)
@@ -47,7 +55,11 @@ def plan_dilations(length: int, biases: int) -> tuple[Ints, Ints]:
 
 
 def draw_biases(series: Floats, dilation: int, levels: Floats) -> Floats:
-    """Quantiles of each kernel's output on its own row of `series`, at its row of `levels`."""
+    """Return quantiles of each kernel's output on its own row of `series`, at its `levels`.
+
+    Each is raised just clear of rounding. On a flat or coarsely quantised signal, many outputs equal
+    the quantile, and the order of summation would otherwise decide whether they count.
+    """
     length = series.shape[1]
     padded = np.pad(series, ((0, 0), (TAPS // 2 * dilation,) * 2))
     stride = -(-length // BIAS_POINTS)
@@ -59,29 +71,38 @@ def draw_biases(series: Floats, dilation: int, levels: Floats) -> Floats:
     low = np.take_along_axis(output, np.floor(places).astype(int), axis=1)
     high = np.take_along_axis(output, np.ceil(places).astype(int), axis=1)
     biases: Floats = low + (high - low) * (places % 1).astype(np.float32)
-    return biases
+    return biases + ROUNDING * np.abs(series).max(axis=1, keepdims=True)
+
+
+def sum_subsets(X: Floats, cases: Ints, subsets: Ints) -> Floats:
+    """Return a series for each of `cases`: the sum of the channels in its row of `subsets`."""
+    series = X[cases, subsets[:, 0]]
+    for channel in subsets.T[1:]:
+        used = channel >= 0
+        series[used] += X[cases[used], channel[used]]
+    return series
 
 
 @inner
-def _pool_share(output: Floats, points: int, bias: np.float32, pooled: Floats) -> None:
+def _pool_share(output: Floats, size: int, bias: np.float32, pooled: Floats) -> None:
     """Add to the count of outputs above the bias."""
-    for start in range(0, points, STEPS):
+    for start in range(0, size, PASS):
         for lane in range(LANES):
             count = ZERO
             for step in range(STEPS):
-                count += ONE if output[uintp((start + step) * LANES + lane)] > bias else ZERO
+                count += ONE if output[uintp(start + step * LANES + lane)] > bias else ZERO
             pooled[lane] += count
 
 
 @inner
-def _pool_all(output: Floats, first: int, points: int, bias: np.float32, pooled: Floats) -> None:
+def _pool_all(output: Floats, first: int, size: int, bias: np.float32, pooled: Floats) -> None:
     """Add to the count, excess, position, longest run and current run of outputs above the bias."""
-    for start in range(0, points, STEPS):
+    for start in range(0, size, PASS):
         for lane in range(LANES):
             count = excess = position = ZERO
             longest, run = pooled[3 * LANES + lane], pooled[4 * LANES + lane]
             for step in range(STEPS):
-                gap = output[uintp((start + step) * LANES + lane)] - bias
+                gap = output[uintp(start + step * LANES + lane)] - bias
                 above = ONE if gap > ZERO else ZERO
                 count += above
                 excess += gap if gap > ZERO else ZERO
@@ -90,73 +111,107 @@ def _pool_all(output: Floats, first: int, points: int, bias: np.float32, pooled:
                 longest = run if run > longest else longest
             pooled[lane] += count
             pooled[LANES + lane] += excess
-            pooled[2 * LANES + lane] += position + count * np.float32(first + start)
+            pooled[2 * LANES + lane] += position + count * np.float32((first + start) // LANES)
             pooled[3 * LANES + lane], pooled[4 * LANES + lane] = longest, run
 
 
 @inner
-def _finish(pooled: Floats, points: int, poolings: int) -> None:
-    """Turn the count into a share, and the excess and the position into means."""
-    if poolings > 1:
-        for lane in range(LANES):
-            count = pooled[lane]
-            pooled[LANES + lane] = pooled[LANES + lane] / count if count else ZERO
-            pooled[2 * LANES + lane] = pooled[2 * LANES + lane] / count if count else -ONE
-    for lane in range(LANES):
-        pooled[lane] /= np.float32(points)
+def _pool_lone_run(output: Floats, size: int, bias: np.float32, pooled: Floats) -> None:
+    """Track the longest run of a case that is alone in its block, since runs cross its lanes."""
+    longest, run = np.int64(pooled[5 * LANES]), np.int64(pooled[5 * LANES + 1])
+    for i in range(size):
+        run = (run + 1) & -np.int64(output[i] > bias)
+        longest = max(longest, run)
+    pooled[5 * LANES], pooled[5 * LANES + 1] = longest, run
 
 
-@compiled("void(f4[:,::1], i8[::1], i8[::1], i8[:,::1], f4[::1], i8, f4[::1], f4[::1], f4[:,::1])")
+@inner
+def _finish(pooled: Floats, points: int, poolings: int, features: Floats, column: int) -> None:
+    """Write one bias's features: the share, and perhaps the mean excess, position and run."""
+    cases = len(features)
+    for case in range(cases):
+        count = lane_total(pooled, 0, case, cases)
+        features[case, uintp(column)] = count / np.float32(points)
+        if poolings > 1:
+            position, longest = pooled[2 * LANES + case], pooled[3 * LANES + case]
+            if cases == 1:
+                position, longest = ZERO, pooled[5 * LANES]
+                for lane in range(LANES):
+                    rounds = pooled[2 * LANES + lane]
+                    position += np.float32(LANES) * rounds + np.float32(lane) * pooled[lane]
+            excess = lane_total(pooled, 1, case, cases)
+            features[case, uintp(column + 1)] = excess / count if count else ZERO
+            features[case, uintp(column + 2)] = position / count if count else -ONE
+            features[case, uintp(column + 3)] = longest
+
+
+@compiled(
+    "void(f4[:,::1], i8[::1], i8[::1], i8[:,::1], f4[::1], f4[::1], f4[::1], f4[:,::1], f4[:,::1])"
+)
 def _transform(
     block: Floats,
     dilations: Ints,
     counts: Ints,
     subsets: Ints,
     biases: Floats,
-    poolings: int,
     padded: Floats,
     output: Floats,
     pooled: Floats,
+    features: Floats,
 ) -> None:
-    length = block.shape[1] // LANES
-    margin = (len(padded) // LANES - length) // 2
+    cases, poolings = len(features), features.shape[1] // len(biases)
+    length = block.shape[1]
+    margin = (len(padded) - length) // 2
     done = 0
     for level in range(len(dilations)):
-        reach = TAPS // 2 * dilations[level]
+        distance = dilations[level] * cases
+        reach = TAPS // 2 * distance
         for kernel in range(len(KERNELS)):
             if len(block) > 1 or done == 0:
                 mix(block, subsets[level * len(KERNELS) + kernel], padded, margin)
             # Alternate kernels ignore the padding, if the series is long enough to allow it.
             trim = reach if (level + kernel) % 2 and length > 2 * reach else 0
-            points = length - 2 * trim
-            for first in range(0, points, STRETCH):
-                start, size = margin - reach + trim + first, min(STRETCH, points - first)
-                convolve(padded, start, size, KERNELS[kernel], dilations[level], output)
-                for i in range(STEPS * LANES):
-                    output[uintp(size * LANES + i)] = -np.inf
-                for bias in range(done, done + counts[level]):
-                    sums = pooled[bias]
+            total = length - 2 * trim
+            for first in range(0, total, STRETCH):
+                start, size = margin - reach + trim + first, min(STRETCH, total - first)
+                convolve(padded, start, size, KERNELS[kernel], distance, output)
+                for i in range(PASS):
+                    output[uintp(size + i)] = -np.inf
+                for own in range(counts[level]):
+                    sums, bias = pooled[own], biases[done + own]
+                    if first == 0:
+                        for i in range(len(sums)):
+                            sums[i] = ZERO
                     if poolings == 1:
-                        _pool_share(output, size, biases[bias], sums)
+                        _pool_share(output, size, bias, sums)
                     else:
-                        _pool_all(output, first, size, biases[bias], sums)
-                    if first + size == points:
-                        _finish(sums, points, poolings)
+                        _pool_all(output, first, size, bias, sums)
+                        if cases == 1:
+                            _pool_lone_run(output, size, bias, sums)
+                    if first + size == total:
+                        _finish(sums, total // cases, poolings, features, (done + own) * poolings)
             done += counts[level]
 
 
 class Rocket(SeriesTransformer):
-    """How the outputs of 84 fixed kernels, at many dilations, exceed biases drawn from the data.
+    """MiniRocket: how often the outputs of 84 fixed kernels exceed biases drawn from the data.
+
+    Every kernel is applied at many dilations.
 
     Args:
         features: how many to give, rounded down to a multiple of 84 per pooling.
         poolings: "ppv" for the share of outputs above each bias, or "all" for MultiRocket's four.
+        random_state: seeds the choice of cases and channels.
+        n_jobs: the threads that `transform` uses.
 
     Attributes:
-        dilations_: (dilations,).
+        dilations_: the distances between taps, in ascending order.
         counts_: the biases that each kernel has at each dilation.
         subsets_: the channels that are summed, for each dilation and kernel.
         biases_: in order of dilation, then kernel.
+
+    >>> Rocket(features=168, random_state=0).fit_transform(np.eye(20)).shape
+    (20, 168)
     """
 
     def __init__(
@@ -190,16 +245,33 @@ class Rocket(SeriesTransformer):
     def apply(self, X: Floats) -> Floats:
         _, channels, length = X.shape
         levels, poolings = len(self.dilations_), POOLINGS[self.poolings]
-        dilations = stored_indices(self.dilations_, (levels,), 1, length)
-        counts = stored_indices(self.counts_, (levels,), 1, len(self.biases_))
-        subsets = stored_subsets(self.subsets_, levels * len(KERNELS), channels)
-        biases = stored_floats(self.biases_, (len(KERNELS) * int(counts.sum()),))
+        dilations = checked_indices(self.dilations_, (levels,), 1, length)
+        counts = checked_indices(self.counts_, (levels,), 1, len(self.biases_))
+        subsets = checked_subsets(self.subsets_, levels * len(KERNELS), channels)
+        biases = checked_floats(self.biases_, (len(KERNELS) * int(counts.sum()),))
 
-        def extract(block: Floats) -> Floats:
-            padded, output = rows(length + (TAPS - 1) * dilations.max()), rows(STRETCH + STEPS)
-            # The longest run needs a row for the current one.
-            pooled = rows(len(biases) * (poolings + (poolings > 1))).reshape(len(biases), -1)
-            _transform(block, dilations, counts, subsets, biases, poolings, padded, output, pooled)
-            return pooled[:, : poolings * LANES]
+        def fill(block: Floats, features: Floats) -> None:
+            padded = aligned_zeros((length + (TAPS - 1) * dilations.max()) * len(features))
+            width = LANES * (1 if poolings == 1 else 6)
+            pooled = aligned_zeros(counts.max() * width).reshape(-1, width)
+            scratch = padded, aligned_zeros(STRETCH + PASS), pooled
+            _transform(block, dilations, counts, subsets, biases, *scratch, features)
 
-        return in_blocks(extract, X, self.n_jobs)
+        return in_blocks(fill, X, poolings * len(biases), self.n_jobs)
+
+    def portable(self, x: Expression) -> Any:
+        if self.poolings != "ppv":
+            raise NotPortable("only poolings='ppv' can be deployed")
+        channels, length = x.shape
+        pairs = np.arange(len(self.subsets_))
+        pairs = pairs.repeat(self.counts_.repeat(len(KERNELS)))
+        levels, kernels = np.divmod(pairs, len(KERNELS))
+        dilations = self.dilations_[levels]
+        mixing = (self.subsets_[:, :, None] == np.arange(channels)).any(axis=1)[pairs]
+        outputs = portable.convolve(x, KERNELS[kernels], dilations, mixing)
+        reach = TAPS // 2 * dilations
+        trims = portable.constant(reach * ((levels + kernels) % 2) * (length > 2 * reach))
+        times = portable.constant(np.arange(length))
+        is_trimmed = np.minimum(times, length - 1 - times) < trims[..., None]
+        counts = (outputs > self.biases_[:, None] + 1e30 * is_trimmed).sum()
+        return counts / (length - 2 * trims)

@@ -11,26 +11,25 @@ from automl_ts.arrays import Array, Floats, Ints, Mask
 from automl_ts.plugin.bases import SeriesTransformer
 from automl_ts.plugin.context import FitContext
 from automl_ts.plugin.parameters import check_count
-from automl_ts_plugins.extractors.channels import draw_subsets, stored_subsets
-from automl_ts_plugins.extractors.checks import (
-    require_length,
-    stored_floats,
-    stored_indices,
-)
 from automl_ts_plugins.extractors.lanes import (
     FLAT,
     LANES,
     ONE,
-    ROW,
+    PASS,
     STEPS,
     TILE,
     ZERO,
+    aligned_zeros,
+    checked_floats,
+    checked_indices,
+    checked_subsets,
     compiled,
+    draw_subsets,
     in_blocks,
     inner,
-    rows,
+    lane_total,
 )
-from automl_ts_plugins.extractors.summaries import quantiles
+from automl_ts_plugins.extractors.summaries import quantiles, require_length
 
 POINTS = 11
 DILATIONS_PER_OCTAVE = 8  # Few enough that many shapelets share each set of windows.
@@ -39,7 +38,7 @@ BATCH = 256  # Shapelets cut at a time.
 
 
 def windows(X: Floats, dilation: int) -> Floats:
-    """A view of every dilated window, as (cases, channels, POINTS, starts)."""
+    """Return a view of every dilated window, as (cases, channels, POINTS, starts)."""
     starts = X.shape[2] - (POINTS - 1) * dilation
     return sliding_window_view(X, starts, axis=2)[:, :, ::dilation]
 
@@ -53,7 +52,7 @@ def standardise(values: Floats) -> Floats:
 
 
 def draw_partners(rng: np.random.Generator, sources: Ints, y: Array) -> Ints:
-    """For each source, another case of its class; or itself, if it is the only one."""
+    """Draw another case of each source's class, or the source itself if it is the only one."""
     _, codes, sizes = np.unique(y, return_inverse=True, return_counts=True)
     by_class = np.argsort(codes, kind="stable")
     first, size = (sizes.cumsum() - sizes)[codes[sources]], sizes[codes[sources]]
@@ -64,52 +63,72 @@ def draw_partners(rng: np.random.Generator, sources: Ints, y: Array) -> Ints:
 
 @inner
 def _prepare(
-    series: Floats, start: int, count: int, dilation: int, normalise: bool, tile: Floats
+    series: Floats, start: int, count: int, distance: int, normalise: bool, tile: Floats
 ) -> None:
-    """Lay out `count` windows from `start` as (POINTS, TILE, LANES), z-normalised if asked."""
+    """Lay out `count` windows from `start` as (POINTS, TILE), z-normalised if asked."""
     for point in range(POINTS):
-        for i in range(count * LANES):
-            tile[point * ROW + i] = series[uintp((start + point * dilation) * LANES + i)]
+        for i in range(count):
+            tile[point * TILE + i] = series[uintp(start + point * distance + i)]
     if normalise:
-        for i in range(count * LANES):
+        for i in range(count):
             mean = variance = ZERO
             for point in range(POINTS):
-                mean += tile[point * ROW + i]
+                mean += tile[point * TILE + i]
             mean /= np.float32(POINTS)
             for point in range(POINTS):
-                centred = tile[point * ROW + i] - mean
+                centred = tile[point * TILE + i] - mean
                 variance += centred * centred
             deviation = np.sqrt(variance / np.float32(POINTS))
             factor = ONE / deviation if deviation > FLAT else ONE
             for point in range(POINTS):
-                tile[point * ROW + i] = (tile[point * ROW + i] - mean) * factor
+                tile[point * TILE + i] = (tile[point * TILE + i] - mean) * factor
 
 
 @inner
 def _add_distances(tile: Floats, count: int, shapelet: Floats, distances: Floats) -> None:
-    for i in range(count * LANES):
+    for i in range(count):
         total = distances[i]
         for point in range(POINTS):
-            total += abs(tile[point * ROW + i] - shapelet[point])
+            total += abs(tile[point * TILE + i] - shapelet[point])
         distances[i] = total
 
 
 @inner
 def _pool(distances: Floats, start: int, count: int, threshold: np.float32, pooled: Floats) -> None:
-    """Update the least distance, where it falls, and how many lie under the threshold."""
-    for done in range(0, count, STEPS):
+    """Update each lane's least distance, where it falls, and how many lie under the threshold."""
+    for done in range(0, count, PASS):
+        first = np.float32((start + done) // LANES)
         for lane in range(LANES):
             least, place, matches = pooled[lane], pooled[LANES + lane], ZERO
             for step in range(STEPS):
-                distance = distances[uintp((done + step) * LANES + lane)]
-                place = np.float32(start + done) + np.float32(step) if distance < least else place
+                distance = distances[uintp(done + step * LANES + lane)]
+                place = first + np.float32(step) if distance < least else place
                 least = distance if distance < least else least
                 matches += ONE if distance < threshold else ZERO
             pooled[lane], pooled[LANES + lane] = least, place
             pooled[2 * LANES + lane] += matches
 
 
-@compiled("void(f4[:,::1], i8, b1, i8[:,::1], f4[:,:,::1], f4[::1], f4[:,::1], f4[::1], f4[:,::1])")
+@inner
+def _finish(pooled: Floats, features: Floats, column: int) -> None:
+    """Write one shapelet's three features. Of equal distances, the earliest counts."""
+    cases = len(features)
+    for case in range(cases):
+        least, place = pooled[case], pooled[LANES + case]
+        if cases == 1:
+            for lane in range(LANES):
+                least = min(least, pooled[lane])
+            place = np.float32(np.inf)
+            for lane in range(LANES):
+                own = np.float32(LANES) * pooled[LANES + lane] + np.float32(lane)
+                place = min(place, own if pooled[lane] == least else place)
+        features[case, uintp(column)], features[case, uintp(column + 1)] = least, place
+        features[case, uintp(column + 2)] = lane_total(pooled, 2, case, cases)
+
+
+@compiled(
+    "void(f4[:,::1], i8, b1, i8[:,::1], f4[:,:,::1], f4[::1], f4[:,::1], f4[::1], f4[:,::1], f4[:,:])"
+)
 def _match(
     block: Floats,
     dilation: int,
@@ -119,27 +138,36 @@ def _match(
     thresholds: Floats,
     tiles: Floats,
     distances: Floats,
+    pooled: Floats,
     features: Floats,
 ) -> None:
-    starts = block.shape[1] // LANES - (POINTS - 1) * dilation
+    distance = dilation * len(features)
+    starts = block.shape[1] - (POINTS - 1) * distance
     for start in range(0, starts, TILE):
         count = min(TILE, starts - start)
+        whole = count + -count % LANES  # Whole vectors are quicker than a scalar remainder.
         for channel in range(len(block)):
-            _prepare(block[channel], start, count, dilation, normalise, tiles[channel])
+            _prepare(block[channel], start, count, distance, normalise, tiles[channel])
+        for i in range(count, TILE):
+            distances[uintp(i)] = np.inf
         for shapelet in range(len(values)):
-            for i in range(count * LANES):
+            own = pooled[shapelet]
+            if start == 0:
+                for lane in range(LANES):
+                    own[lane], own[LANES + lane], own[2 * LANES + lane] = np.inf, ZERO, ZERO
+            for i in range(count):
                 distances[i] = ZERO
-            for i in range(count * LANES, ROW):
-                distances[uintp(i)] = np.inf
             for place in range(subsets.shape[1]):
                 channel = subsets[shapelet, place]
                 if channel >= 0:
-                    _add_distances(tiles[channel], count, values[shapelet, place], distances)
-            _pool(distances, start, count, thresholds[shapelet], features[shapelet])
+                    _add_distances(tiles[channel], whole, values[shapelet, place], distances)
+            _pool(distances, start, count, thresholds[shapelet], own)
+            if start + count == starts:
+                _finish(own, features, 3 * shapelet)
 
 
 class Shapelets(SeriesTransformer):
-    """How well, where and how often a series matches windows cut from the training cases.
+    """Measures how well, where and how often a series matches windows of the training cases.
 
     Each shapelet gives three features: its least Manhattan distance, the position of that, and the
     number of distances under a threshold, which is tuned on another case of the same class,
@@ -148,12 +176,17 @@ class Shapelets(SeriesTransformer):
     Args:
         count: how many shapelets.
         normalised: the share that compare z-normalised windows.
+        random_state: seeds the choice of windows.
+        n_jobs: the threads that `transform` uses.
 
     Attributes:
         values_: (shapelets, places in the subset, points).
         subsets_: the channels that each shapelet spans.
         dilations_, normalise_, thresholds_: one per shapelet.
         sources_, partners_: the training rows that each was cut from, and tuned on.
+
+    >>> Shapelets(count=5, random_state=0).fit_transform(np.eye(20)).shape
+    (20, 15)
     """
 
     def __init__(
@@ -193,7 +226,7 @@ class Shapelets(SeriesTransformer):
                 self._cut(rng, X, np.arange(first, min(first + BATCH, family.stop)))
 
     def _cut(self, rng: np.random.Generator, X: Floats, batch: Ints) -> None:
-        """Set the values and thresholds of some shapelets of one family."""
+        """Set the values and thresholds of some shapelets that share their dilation and scaling."""
         every = windows(X, self.dilations_[batch[0]])
         sample = every[..., :: -(-every.shape[3] // THRESHOLD_WINDOWS)]
         prepare = standardise if self.normalise_[batch[0]] else np.asarray
@@ -212,24 +245,25 @@ class Shapelets(SeriesTransformer):
     def apply(self, X: Floats) -> Floats:
         _, channels, length = X.shape
         count = len(self.dilations_)
-        dilations = stored_indices(self.dilations_, (count,), 1, (length - 1) // (POINTS - 1))
-        normalise = stored_indices(self.normalise_, (count,), 0, 1)
-        subsets = stored_subsets(self.subsets_, count, channels)
-        values = stored_floats(self.values_, (*subsets.shape, POINTS))
-        thresholds = stored_floats(self.thresholds_, (count,))
+        dilations = checked_indices(self.dilations_, (count,), 1, (length - 1) // (POINTS - 1))
+        normalise = checked_indices(self.normalise_, (count,), 0, 1)
+        subsets = checked_subsets(self.subsets_, count, channels)
+        values = checked_floats(self.values_, (*subsets.shape, POINTS))
+        thresholds = checked_floats(self.thresholds_, (count,))
         families = list(_families(dilations, normalise))
+        largest = max(family.stop - family.start for family in families)
 
-        def extract(block: Floats) -> Floats:
-            scratch = rows(channels * POINTS * TILE).reshape(channels, -1), rows(TILE)
-            features = rows(3 * count).reshape(count, -1)
-            features[:, :LANES] = np.inf
+        def fill(block: Floats, features: Floats) -> None:
+            tiles = aligned_zeros(channels * POINTS * TILE).reshape(channels, -1)
+            pooled = aligned_zeros(largest * 3 * LANES).reshape(largest, -1)
+            scratch = tiles, aligned_zeros(TILE), pooled
             for family in families:
                 form = dilations[family.start], bool(normalise[family.start])
                 shapelets = subsets[family], values[family], thresholds[family]
-                _match(block, *form, *shapelets, *scratch, features[family])
-            return features
+                columns = features[:, 3 * family.start : 3 * family.stop]
+                _match(block, *form, *shapelets, *scratch, columns)
 
-        return in_blocks(extract, X, self.n_jobs)
+        return in_blocks(fill, X, 3 * count, self.n_jobs)
 
     def features_without(self, cases: Ints) -> Mask:
         """Shapelets cut from `cases` lose all three features; those tuned on them, the count."""
@@ -238,6 +272,6 @@ class Shapelets(SeriesTransformer):
 
 
 def _families(dilations: Ints, normalise: Array) -> Iterator[slice]:
-    """The runs of shapelets that are compared with the same windows."""
+    """Yield the runs of shapelets that are compared with the same windows."""
     changes = np.flatnonzero(np.diff(2 * dilations + normalise)) + 1
     return (slice(*edges) for edges in pairwise([0, *changes.tolist(), len(dilations)]))

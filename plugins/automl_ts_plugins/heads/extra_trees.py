@@ -3,7 +3,6 @@
 from typing import Any, Literal
 
 import numpy as np
-from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor
 
 from automl_ts.arrays import Floats, Ints
 from automl_ts.plugin.bases import FeatureClassifier, FeatureRegressor
@@ -14,15 +13,17 @@ from automl_ts_plugins.heads.solvers.forest import Forest
 from automl_ts_plugins.heads.solvers.targets import Classes, inner_splits
 
 INNER_FOLDS = 8
-FLOOR = 0.02  # added to each share of the votes, since no vote does not mean impossible
+FLOOR = 0.02  # Added to each share of the votes, since a class without votes is not impossible.
 
 
 class _ExtraTrees:
-    """What the classifier and the regressor share.
+    """The base of both forests.
 
     Args:
         trees: how many to grow.
         features: the share of the features that each split tries.
+        random_state: seeds the trees.
+        n_jobs: the threads that grow them.
 
     Attributes:
         forest_: the arrays of a `Forest`.
@@ -39,7 +40,7 @@ class _ExtraTrees:
         self.n_jobs = n_jobs
 
     def _columns(self, X: Floats) -> Floats:
-        """The training cases, as the trees are grown on them."""
+        """Return the training cases in the scale and memory order that the trees are grown on."""
         check_count("trees", self.trees)
         # scikit-learn takes a range below 1e-7 for a constant, whatever the features' scale.
         self.unit_ = float(max(X.max(), -X.min())) / 1024 or 1.0
@@ -72,6 +73,8 @@ class TreesClassifier(_ExtraTrees, FeatureClassifier):
     """
 
     def learn(self, X: Floats, y: Ints, context: FitContext) -> None:
+        from sklearn.ensemble import ExtraTreesClassifier  # Predicting need not wait for this.
+
         columns, seeds = self._columns(X), np.random.default_rng(self.random_state)
 
         def grow(count: int, rows: Ints) -> list[object]:
@@ -115,6 +118,8 @@ class TreesRegressor(_ExtraTrees, FeatureRegressor):
         self.leaf = leaf
 
     def learn(self, X: Floats, y: Floats, context: FitContext) -> None:
+        from sklearn.ensemble import ExtraTreesRegressor
+
         columns, seeds = self._columns(X), np.random.default_rng(self.random_state)
         check_count("leaf", self.leaf)
         self.mean_, self.spread_ = float(y.mean()), float(y.std()) or 1.0
@@ -131,7 +136,7 @@ class TreesRegressor(_ExtraTrees, FeatureRegressor):
 
 
 def _power(votes: Floats, y: Ints, voters: int) -> float:
-    """The power for a whole forest, from held-out votes by an eighth of it.
+    """Estimate the power for a whole forest, from held-out votes by an eighth of it.
 
     The sampling noise of few voters flattens the fitted power, as noise in a predictor flattens a
     regression's slope. That noise is binomial, so the flattening can be undone. At least a fifth

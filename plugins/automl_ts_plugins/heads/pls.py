@@ -1,19 +1,23 @@
 """Partial least squares, by the algorithm of Dayal and MacGregor (1997)."""
 
+from typing import Any
+
 import numpy as np
 
 from automl_ts.arrays import Floats, Ints
+from automl_ts.plugin import portable
 from automl_ts.plugin.bases import FeatureClassifier, FeatureRegressor
 from automl_ts.plugin.context import FitContext
 from automl_ts.plugin.parameters import check_count
+from automl_ts.plugin.portable import Expression
 from automl_ts_plugins.heads.solvers.calibration import softmax
-from automl_ts_plugins.heads.solvers.leave_out import UNTUNED_SCALE, spectrum
+from automl_ts_plugins.heads.solvers.ridge import UNTUNED_SCALE, spectrum
 from automl_ts_plugins.heads.solvers.targets import Classes, Numbers, Targets, inner_splits
 from automl_ts_plugins.kernels import KERNELS
 
 INNER_FOLDS = 5
-MOST_COMPONENTS = 25  # beyond one for each class
-FEW_CASES = 500  # up to here, their Gram matrix costs less than the inner splits' passes over X
+MOST_COMPONENTS = 25  # This many are tried beyond one for each class.
+FEW_CASES = 500  # Up to here, a Gram matrix costs less than the inner splits' passes over X.
 
 
 class _PartialLeastSquares:
@@ -21,6 +25,7 @@ class _PartialLeastSquares:
 
     Args:
         components: how many directions. None takes the number that does best on inner splits.
+        random_state: seeds the inner splits.
 
     Attributes:
         components_: how many were used; fewer than asked for if the features ran out.
@@ -52,15 +57,18 @@ class _PartialLeastSquares:
         self.components_ = int(rotations.any(axis=1).sum())
         return scale
 
-    def _scores(self, X: Floats) -> Floats:
-        return np.asarray((X - self.mean_) @ self.coef_ + self.intercept_)
+    def _scores(self, X: Floats | Expression) -> Any:
+        return (X - self.mean_) @ self.coef_ + self.intercept_
 
 
 class PlsClassifier(_PartialLeastSquares, FeatureClassifier):
-    """Discriminant analysis: the targets are class indicators.
+    """PLS discriminant analysis (PLS-DA), which regresses on class indicators.
 
     Attributes:
         scale_: what multiplies the class scores in the softmax.
+
+    >>> PlsClassifier(1).fit([[0], [1], [4], [5]], list("aabb")).predict([[6]]).tolist()
+    ['b']
     """
 
     def learn(self, X: Floats, y: Ints, context: FitContext) -> None:
@@ -69,8 +77,17 @@ class PlsClassifier(_PartialLeastSquares, FeatureClassifier):
     def probabilities(self, X: Floats) -> Floats:
         return softmax(self._scores(X), self.scale_)
 
+    def portable(self, x: Expression) -> Any:
+        return portable.softmax(self.scale_ * self._scores(x))
+
 
 class PlsRegressor(_PartialLeastSquares, FeatureRegressor):
+    """PLS regression for a numeric target.
+
+    >>> PlsRegressor(1).fit([[0], [1], [2], [3]], [1, 3, 5, 7]).predict([[4]]).round(2).tolist()
+    [9.0]
+    """
+
     def learn(self, X: Floats, y: Floats, context: FitContext) -> None:
         # Standardised, since `regress` takes a tiny covariance for none.
         mean, spread = y.mean(), y.std() or 1.0
@@ -78,11 +95,14 @@ class PlsRegressor(_PartialLeastSquares, FeatureRegressor):
         self.coef_, self.intercept_ = spread * self.coef_, spread * self.intercept_ + mean
 
     def predictions(self, X: Floats) -> Floats:
-        return self._scores(X)[:, 0]
+        return np.asarray(self._scores(X)[:, 0])
+
+    def portable(self, x: Expression) -> Any:
+        return self._scores(x).reshape()
 
 
 def regress(X: Floats, Y: Floats, rows: Ints, count: int) -> tuple[Floats, Floats, Floats]:
-    """(mean, rotations, loadings), with a row of the last two for each component.
+    """Fit on `rows`, and return the mean, and each component's rotation and loading.
 
     Y about its mean is `(X - mean) @ rotations.T @ loadings`. Once X or Y is used up, the
     remaining components are zero.
@@ -112,13 +132,13 @@ def regress(X: Floats, Y: Floats, rows: Ints, count: int) -> tuple[Floats, Float
 
 
 def _principal_scores(X: Floats) -> Floats:
-    """X centred and rotated into fewer columns than cases, which changes no prediction."""
+    """Centre X and rotate it into fewer columns than cases, which changes no prediction."""
     values, vectors = spectrum(KERNELS["linear"].between(X, X, X.mean(axis=0, dtype=np.float64), 1))
     return np.asarray(vectors * np.sqrt(values))
 
 
 def _path(X: Floats, Y: Floats, rows: Ints, held: Ints, count: int) -> Floats:
-    """(count, held cases, columns of Y): the held-out scores with 1, 2, ... components."""
+    """Return the held-out scores with 1 to `count` components: (count, cases, columns of Y)."""
     mean, rotations, loadings = regress(X, Y, rows, count)
     scores = rotations @ (X[held] - mean).T
     return np.asarray(Y[rows].mean(axis=0) + np.cumsum(scores[:, :, None] * loadings[:, None], 0))

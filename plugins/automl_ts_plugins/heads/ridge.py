@@ -1,29 +1,35 @@
 """Linear and kernel ridge regression, which tunes its own penalty."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from automl_ts.arrays import Floats, Ints
+from automl_ts.plugin import portable
 from automl_ts.plugin.bases import FeatureClassifier, FeatureRegressor
 from automl_ts.plugin.context import FitContext
+from automl_ts.plugin.portable import Expression
 from automl_ts_plugins.chunks import product_chunks
 from automl_ts_plugins.heads.solvers.calibration import softmax
-from automl_ts_plugins.heads.solvers.landmarks import embed
-from automl_ts_plugins.heads.solvers.leave_out import Ridge, solve_dual, solve_primal
-from automl_ts_plugins.heads.solvers.narrow_ridge import solve_narrow
+from automl_ts_plugins.heads.solvers.ridge import (
+    Ridge,
+    solve_dual,
+    solve_narrow,
+    solve_primal,
+    solve_wide,
+)
 from automl_ts_plugins.heads.solvers.targets import Classes, Numbers, Targets
-from automl_ts_plugins.heads.solvers.wide_ridge import solve_wide
-from automl_ts_plugins.kernels import Kernel, centre_and_unit, kernel_named
+from automl_ts_plugins.kernels import Kernel, centre_and_unit, embed, kernel_named
 from automl_ts_plugins.limits import EXACT_CASES
 
 
 class _Ridge:
-    """What the classifier and the regressor share. The penalty is chosen on left-out groups.
+    """The base of both ridge heads. The penalty is chosen on left-out groups.
 
     Attributes:
         support_: the cases that a kernel compares with; None for the linear kernel.
-        coef_: (features, or cases of `support_`; classes, or 1).
+        coef_: a row for each feature or case of `support_`, and a column for each output.
         alpha_: the penalty, relative to the total variance for the linear kernel.
     """
 
@@ -49,10 +55,16 @@ class _Ridge:
         parts = product_chunks(len(X), len(self.coef_))
         return np.vstack([self._design(X[rows]) @ self.coef_ for rows in parts]) + self.intercept_
 
+    def _portable_scores(self, x: Expression) -> Any:
+        if self.support_ is None:
+            return x @ self.coef_ + (self.intercept_ - self.mean_ @ self.coef_)
+        similarities = self._kernel().portable(x, self.support_, self.mean_, self.unit_)
+        return similarities @ self.coef_ + self.intercept_
+
     def _scores_from_gram(
         self, gram: Floats, targets: Targets, groups: Ints | None
     ) -> tuple[Floats, float]:
-        """The scores of the cases beyond the targets, and their scale."""
+        """Fit on the cases that have targets, and return the other cases' scores and scale."""
         trained = len(targets.y)
         kernel = self._kernel().from_gram(gram, trained, self.width)
         ridge = solve_dual(kernel[:trained], targets, groups)
@@ -64,7 +76,7 @@ class _Ridge:
         return self._kernel().between(X, self.support_, self.mean_, self.unit_)
 
     def _solve_linear(self, X: Floats, targets: Targets, groups: Ints | None) -> Ridge:
-        """A solution for centred features."""
+        """Return a solution that applies to centred features."""
         cases, features = X.shape
         if cases > EXACT_CASES:
             solve = solve_narrow if features <= EXACT_CASES else solve_wide
@@ -93,14 +105,18 @@ class _Ridge:
 
 
 class RidgeClassifier(_Ridge, FeatureClassifier):
-    """Ridge on class indicators.
+    """Ridge regression on class indicators, with a softmax that gives probabilities.
 
     Args:
         kernel: "linear", "cauchy" or "gaussian".
         width: the kernel's width, relative to the features' total variance.
+        random_state: seeds the holdout and the landmarks that large data needs.
 
     Attributes:
         scale_: what multiplies the class scores in the softmax; chosen with the penalty.
+
+    >>> RidgeClassifier().fit([[0], [1], [4], [5]], list("aabb")).predict([[6]]).tolist()
+    ['b']
     """
 
     def __init__(self, kernel: str = "linear", width: float = 1.0, random_state: int = 0) -> None:
@@ -116,6 +132,9 @@ class RidgeClassifier(_Ridge, FeatureClassifier):
     def probabilities(self, X: Floats) -> Floats:
         return softmax(self._scores(X), self.scale_)
 
+    def portable(self, x: Expression) -> Any:
+        return portable.softmax(self.scale_ * self._portable_scores(x))
+
     def predict_proba_from_gram(
         self, gram: Floats, y: Ints, held_out: int, context: FitContext
     ) -> Floats:
@@ -124,13 +143,17 @@ class RidgeClassifier(_Ridge, FeatureClassifier):
 
 
 class RidgeRegressor(_Ridge, FeatureRegressor):
-    """Ridge on a number.
+    """Ridge regression for a numeric target.
 
     Args:
         kernel: "linear", "cauchy" or "gaussian".
         width: the kernel's width, relative to the features' total variance.
         trend: the weight of a linear kernel that is added to the other two. Without it, a case
             beyond the training range is drawn back to the mean.
+        random_state: seeds the holdout and the landmarks that large data needs.
+
+    >>> RidgeRegressor().fit([[0], [1], [2], [3]], [1, 3, 5, 7]).predict([[4]]).round(2).tolist()
+    [9.0]
     """
 
     def __init__(
@@ -146,6 +169,9 @@ class RidgeRegressor(_Ridge, FeatureRegressor):
 
     def predictions(self, X: Floats) -> Floats:
         return self._scores(X)[:, 0]
+
+    def portable(self, x: Expression) -> Any:
+        return self._portable_scores(x).reshape()
 
     def predict_from_gram(
         self, gram: Floats, y: Floats, held_out: int, context: FitContext

@@ -1,19 +1,27 @@
-"""Support vector machines with six kernels: for graded probabilities, and for a number."""
+"""Support vector classification and regression, with six kernels."""
+
+from typing import Any
 
 import numpy as np
 
 from automl_ts.arrays import Floats, Ints
+from automl_ts.plugin import portable
 from automl_ts.plugin.bases import FeatureClassifier, FeatureRegressor
 from automl_ts.plugin.context import FitContext
 from automl_ts.plugin.parameters import check_positive
+from automl_ts.plugin.portable import Expression
 from automl_ts_plugins.chunks import product_chunks
 from automl_ts_plugins.heads.solvers.calibration import calibrate, softmax
-from automl_ts_plugins.heads.solvers.landmarks import embed
-from automl_ts_plugins.heads.solvers.large_svm import solve_hinge, solve_tube
-from automl_ts_plugins.heads.solvers.pairwise import Machines, train
+from automl_ts_plugins.heads.solvers.svm import (
+    EPSILON,
+    Machines,
+    solve_hinge,
+    solve_tube,
+    train,
+    train_tube,
+)
 from automl_ts_plugins.heads.solvers.targets import Classes, inner_splits
-from automl_ts_plugins.heads.solvers.tube import EPSILON, train_tube
-from automl_ts_plugins.kernels import Kernel, centre_and_unit, kernel_named
+from automl_ts_plugins.kernels import Kernel, centre_and_unit, embed, kernel_named
 from automl_ts_plugins.limits import EXACT_CASES
 
 INNER_FOLDS = 3
@@ -21,18 +29,25 @@ UNTUNED_SCALE = 2.0
 
 
 class SupportVectorMachine(FeatureClassifier):
-    """libsvm on each pair of classes or, on large data, each class against the rest on landmarks.
+    """A support vector classifier that gives calibrated probabilities.
+
+    libsvm fits a machine for each pair of classes. On large data, each class is instead fitted
+    against the rest, on a sample of landmark cases.
 
     Args:
         kernel: "linear", "polynomial", "gaussian", "cauchy", "inverse_multiquadric" or "sigmoid".
         C: the price of a case inside the margin.
         width: the kernel's width, relative to the features' total variance.
+        random_state: seeds the inner splits and the landmarks.
 
     Attributes:
         support_: the support vectors, or the landmarks.
         support_classes_: the class of each support vector; None for landmarks.
         coef_: (cases of `support_`, classes).
         scale_: what multiplies the class scores in the softmax.
+
+    >>> SupportVectorMachine().fit([[0], [1], [4], [5]], list("aabb")).predict([[5]]).tolist()
+    ['b']
     """
 
     def __init__(
@@ -66,6 +81,13 @@ class SupportVectorMachine(FeatureClassifier):
         scores = [self._scores(X[rows]) for rows in product_chunks(len(X), size)]
         return softmax(np.vstack(scores), self.scale_)
 
+    def portable(self, x: Expression) -> Any:
+        row = kernel_named(self.kernel).portable(x, self.support_, self.mean_, self.unit_)
+        if self.support_classes_ is None:
+            return portable.softmax(self.scale_ * (row @ self.coef_ + self.intercept_))
+        machines = Machines(self.support_classes_, self.coef_, self.intercept_)
+        return portable.softmax(self.scale_ * machines.portable_scores(row))
+
     def predict_proba_from_gram(
         self, gram: Floats, y: Ints, held_out: int, context: FitContext
     ) -> Floats:
@@ -78,7 +100,7 @@ class SupportVectorMachine(FeatureClassifier):
         return softmax(machines.scores(matrix[trained:]), scale)
 
     def _solve(self, matrix: Floats, y: Ints, context: FitContext) -> tuple[Machines, float]:
-        """The machines for a kernel matrix, and the softmax scale from inner splits."""
+        """Return the machines for a kernel matrix, and the softmax scale from inner splits."""
         machines = train(matrix, y, self.C)
         splits = inner_splits(Classes(y), context, INNER_FOLDS, self.random_state)
         if not splits:
@@ -95,15 +117,19 @@ class SupportVectorMachine(FeatureClassifier):
 
 
 class SupportVectorRegressor(FeatureRegressor):
-    """libsvm's ε-SVR or, on large data, its squared form on landmarks.
+    """Support vector regression: libsvm's ε-SVR or, on large data, its squared form on landmarks.
 
     Args:
         kernel, width: as for `SupportVectorMachine`.
         C: the price of an error beyond `epsilon`.
         epsilon: the error that costs nothing, in standard deviations of the target.
+        random_state: seeds the landmarks.
 
     Attributes:
         support_: the support vectors, or the landmarks.
+
+    >>> SupportVectorRegressor().fit([[0], [1], [2]], [1, 3, 5]).predict([[1]]).round().tolist()
+    [3.0]
     """
 
     def __init__(
@@ -136,6 +162,12 @@ class SupportVectorRegressor(FeatureRegressor):
         between, parts = kernel_named(self.kernel).between, product_chunks(len(X), len(self.coef_))
         matrices = (between(X[rows], self.support_, self.mean_, self.unit_) for rows in parts)
         return np.concatenate([matrix @ self.coef_ + self.intercept_ for matrix in matrices])
+
+    def portable(self, x: Expression) -> Any:
+        if not len(self.support_):
+            return 0 * x.sum() + self.intercept_
+        row = kernel_named(self.kernel).portable(x, self.support_, self.mean_, self.unit_)
+        return row @ self.coef_ + self.intercept_
 
     def predict_from_gram(
         self, gram: Floats, y: Floats, held_out: int, context: FitContext

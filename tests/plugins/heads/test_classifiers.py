@@ -5,8 +5,8 @@ import pytest
 from sklearn.base import clone
 
 from automl_ts.plugin.context import FitContext
+from automl_ts_plugins import kernels
 from automl_ts_plugins.heads import ridge, svm
-from automl_ts_plugins.heads.solvers import landmarks
 from automl_ts_plugins.kernels import KERNELS
 from automl_ts_plugins.specs.classifiers import automl_ts_classifiers
 
@@ -22,7 +22,7 @@ def head(request, monkeypatch):
     if solver == "large":
         monkeypatch.setattr(ridge, "EXACT_CASES", 2)
         monkeypatch.setattr(svm, "EXACT_CASES", 2)
-        monkeypatch.setattr(landmarks, "LANDMARKS", 60)
+        monkeypatch.setattr(kernels, "LANDMARKS", 60)
     return SPECS[name].load()(**{**SPECS[name].params, **params})
 
 

@@ -9,13 +9,13 @@ from sklearn.linear_model import Ridge
 from sklearn.svm import SVR, LinearSVR
 
 from automl_ts.plugin.context import FitContext
-from automl_ts_plugins.heads import ridge, svm
+from automl_ts_plugins import kernels
+from automl_ts_plugins.heads import ridge, solvers, svm
 from automl_ts_plugins.heads.pls import PlsRegressor
 from automl_ts_plugins.heads.ridge import RidgeRegressor
-from automl_ts_plugins.heads.solvers import landmarks, wide_ridge
 from automl_ts_plugins.heads.solvers.forest import Forest
-from automl_ts_plugins.heads.solvers.large_svm import solve_tube
-from automl_ts_plugins.heads.solvers.leave_out import deviances
+from automl_ts_plugins.heads.solvers.ridge import deviances
+from automl_ts_plugins.heads.solvers.svm import solve_tube
 from automl_ts_plugins.heads.svm import SupportVectorRegressor
 from automl_ts_plugins.specs.classifiers import automl_ts_regressors
 
@@ -31,7 +31,7 @@ def head(request, monkeypatch):
     if solver == "large":
         monkeypatch.setattr(ridge, "EXACT_CASES", 20)
         monkeypatch.setattr(svm, "EXACT_CASES", 20)
-        monkeypatch.setattr(landmarks, "LANDMARKS", 60)
+        monkeypatch.setattr(kernels, "LANDMARKS", 60)
     return SPECS[name].load()(**{**SPECS[name].params, **params})
 
 
@@ -86,7 +86,7 @@ def test_replicates_do_not_make_ridge_fit_random_targets():
 )
 def test_each_solver_finds_the_ridge_solution(cases, features, tolerance, monkeypatch):
     monkeypatch.setattr(ridge, "EXACT_CASES", 100)
-    monkeypatch.setattr(wide_ridge, "SAMPLE", 100)
+    monkeypatch.setattr(solvers.ridge, "SAMPLE", 100)
     X, y = mixtures(cases + 50, features, noise=1)
     head = RidgeRegressor().fit(X[:cases], y[:cases])
     peer = Ridge(head.alpha_ * X[:cases].var(axis=0).sum()).fit(X[:cases], y[:cases])

@@ -3,10 +3,10 @@ import pytest
 from sklearn.linear_model import Ridge
 
 from automl_ts.plugin.context import FitContext
-from automl_ts_plugins.heads import ridge
+from automl_ts_plugins import kernels
+from automl_ts_plugins.heads import ridge, solvers
 from automl_ts_plugins.heads.ridge import RidgeClassifier
-from automl_ts_plugins.heads.solvers import landmarks, wide_ridge
-from automl_ts_plugins.heads.solvers.leave_out import left_out_residuals
+from automl_ts_plugins.heads.solvers.ridge import left_out_residuals
 
 
 def correlated(cases, features):
@@ -36,8 +36,8 @@ def test_left_out_residuals_equal_refitting(features, groups):
 )
 def test_each_solver_finds_the_ridge_solution(cases, features, tolerance, monkeypatch):
     monkeypatch.setattr(ridge, "EXACT_CASES", 100)
-    monkeypatch.setattr(wide_ridge, "SAMPLE", 100)
-    monkeypatch.setattr(wide_ridge, "RANK", 20)
+    monkeypatch.setattr(solvers.ridge, "SAMPLE", 100)
+    monkeypatch.setattr(solvers.ridge, "RANK", 20)
     X, y = correlated(cases + 100, features)
     X, y, new = X[:cases], y[:cases], X[cases:]
     head = RidgeClassifier().fit(X, y)
@@ -58,7 +58,7 @@ def test_classes_of_one_group_leave_the_scale_alone():
 @pytest.mark.parametrize("exact_cases", [1000, 100])
 def test_a_kernel_learns_a_ring(exact_cases, monkeypatch):
     monkeypatch.setattr(ridge, "EXACT_CASES", exact_cases)
-    monkeypatch.setattr(landmarks, "LANDMARKS", 50)
+    monkeypatch.setattr(kernels, "LANDMARKS", 50)
     X = np.random.default_rng(0).normal(size=(600, 2))
     y = np.hypot(*X.T) > 1.2
     assert RidgeClassifier("gaussian").fit(X[:300], y[:300]).score(X[300:], y[300:]) > 0.9

@@ -4,8 +4,7 @@ from sklearn.datasets import make_blobs
 from sklearn.svm import SVC, LinearSVC
 
 from automl_ts.plugin.context import FitContext
-from automl_ts_plugins.heads.solvers.large_svm import solve_hinge
-from automl_ts_plugins.heads.solvers.pairwise import train
+from automl_ts_plugins.heads.solvers.svm import solve_hinge, train
 from automl_ts_plugins.heads.svm import SupportVectorMachine
 
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from automl_ts.arrays import Floats, Ints
 
-GAIN = 0.998  # a neighbouring setting must bring the Brier score down to this share
+GAIN = 0.998  # A neighbouring setting must bring the Brier score down to this share.
 
 
 def softmax(scores: Floats, scale: float) -> Floats:
@@ -13,7 +13,7 @@ def softmax(scores: Floats, scale: float) -> Floats:
 
 
 def calibrate(scores: Floats, y: Ints, default: float) -> tuple[float, float]:
-    """(the softmax scale with the least log loss, the summed Brier score at that scale).
+    """Return the softmax scale with the least log loss, and the summed Brier score there.
 
     The targets allow for half a mistake, so that a few easy cases do not end in certainty. Where
     no scores differ, the scale is `default`.
@@ -42,7 +42,7 @@ def calibrate(scores: Floats, y: Ints, default: float) -> tuple[float, float]:
 
 
 def choose(path: Floats, y: Ints, default: float) -> tuple[int, float]:
-    """The best of a regression's held-out scores, (settings, cases, classes), and its scale.
+    """Return the best setting in held-out (settings, cases, classes) scores, and its scale.
 
     Squared error is steady on few cases, but prefers more shrinkage than probabilities do. So it
     gives the start, and the choice then moves to neighbours while the Brier score falls.

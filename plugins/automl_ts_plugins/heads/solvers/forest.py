@@ -31,7 +31,7 @@ class Forest:
 
     @classmethod
     def pack(cls, trees: Sequence[Any]) -> Self:
-        """From the `tree_` of scikit-learn's classifiers or regressors."""
+        """Build a forest from the `tree_` of scikit-learn's classifiers or regressors."""
         classes = trees[0].max_n_classes
         roots, feature, threshold, branches, leaves = [], [], [], [], [np.eye(classes)]
         split_count, leaf_count = 0, classes
@@ -56,7 +56,7 @@ class Forest:
         )
 
     def votes(self, X: Floats) -> Floats:
-        """(cases, classes): the mean of the leaves that each case reaches."""
+        """Return the mean of the leaves that each case reaches, as (cases, classes)."""
         roots, feature, branches = (
             np.require(a, np.int32, ["C", "W"]) for a in (self.roots, self.feature, self.branches)
         )
@@ -80,7 +80,7 @@ class Forest:
 
 
 def _round_down(values: Floats) -> Floats:
-    """float32 thresholds that split float32 data exactly as `values` do."""
+    """Return float32 thresholds that split float32 data exactly as `values` do."""
     nearest = values.astype(np.float32)
     return np.where(nearest > values, np.nextafter(nearest, np.float32(-np.inf)), nearest)
 

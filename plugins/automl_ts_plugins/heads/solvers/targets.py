@@ -10,8 +10,7 @@ from automl_ts.arrays import Array, Floats, Ints, Mask
 from automl_ts.plugin.context import FitContext
 from automl_ts.plugin.splits import complete_splits
 from automl_ts_plugins.heads.solvers.calibration import calibrate, choose
-from automl_ts_plugins.heads.solvers.pairwise import Machines, train
-from automl_ts_plugins.heads.solvers.tube import EPSILON, Tube, train_tube
+from automl_ts_plugins.heads.solvers.svm import EPSILON, Machines, Tube, train, train_tube
 
 
 @dataclass(frozen=True)
@@ -39,24 +38,24 @@ class Classes:
 
     @cached_property
     def columns(self) -> Floats:
-        """(cases, classes) indicators."""
+        """The class indicators, as (cases, classes)."""
         return np.asarray(self.y[:, None] == np.arange(self.y.max() + 1), dtype=np.float64)
 
     def take(self, rows: Ints) -> Self:
         return type(self)(self.y[rows])
 
     def judge(self, scores: Floats, rows: Ints | Mask, default: float) -> tuple[float, float]:
-        """(the scale, the summed loss) of held-out scores for these rows."""
+        """Return the softmax scale and the summed loss of held-out scores for these rows."""
         return calibrate(scores, self.y[rows], default)
 
     def choose(
         self, path: Floats, rows: Ints | Mask, default: float, likelihood: Likelihood | None = None
     ) -> tuple[int, float]:
-        """The best of held-out scores, (settings, rows, columns), and its scale."""
+        """Return the best setting in held-out (settings, rows, columns) scores, and its scale."""
         return choose(path, self.y[rows], default)
 
     def machine(self, kernel: Floats, C: float, rows: Ints | None = None) -> Machines:
-        """The support vector machine for a kernel matrix, trained on `rows`."""
+        """Train a support vector machine on `rows` of a kernel matrix."""
         return train(kernel, self.y, C, rows)
 
 
@@ -85,7 +84,7 @@ class Numbers:
     def choose(
         self, path: Floats, rows: Ints | Mask, default: float, likelihood: Likelihood | None = None
     ) -> tuple[int, float]:
-        """The least squared error or, given the settings' `likelihood`, the likeliest near it.
+        """Choose the least squared error or, given a `likelihood`, the likeliest near it.
 
         The likelihood is the steadier guide, but takes replicates for independent cases. So it
         chooses only among the errors within one standard error of the least.
@@ -110,5 +109,5 @@ def targets_for(y: Array, context: FitContext) -> Targets:
 def inner_splits(
     targets: Targets, context: FitContext, count: int, seed: int
 ) -> list[tuple[Ints, Ints]]:
-    """The context's splits that train on every class, until enough cases have been held out."""
+    """Return the context's splits that train on every class, until enough cases are held out."""
     return complete_splits(context.splits(targets.y, count, seed), targets.classes)

@@ -1,6 +1,6 @@
 import numpy as np
 
-from automl_ts_plugins.extractors.channels import draw_subsets
+from automl_ts_plugins.extractors.lanes import draw_subsets
 
 
 def test_subsets_hold_one_to_nine_distinct_channels_and_reach_them_all():

@@ -1,0 +1,278 @@
+"""Ridge regression that tunes its own penalty, with a solver for each shape of data.
+
+`solve_dual` and `solve_primal` are exact, and leave out each group in turn from one
+eigendecomposition. With Z the cases' principal scores and λ their sums of squares, the fitted
+values are H Y, where H = 1/n + Z diag(1 / (λ + alpha)) Z'. The 1/n is the intercept, which is
+refitted like the rest. Leaving out group g turns its residuals r into (I − H_gg)⁻¹ r.
+
+`solve_narrow` and `solve_wide` take time in proportion to the cases, and tune on one holdout.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from automl_ts.arrays import Floats, Ints, Mask
+from automl_ts.plugin.splits import group_numbers, has_class_elsewhere, quick_holdout
+from automl_ts_plugins.chunks import product_chunks
+from automl_ts_plugins.heads.solvers.calibration import GAIN
+from automl_ts_plugins.heads.solvers.targets import Likelihood, Targets
+
+UNTUNED_ALPHA = 0.1  # In units of the Gram matrix's mean diagonal.
+UNTUNED_SCALE = 8.0
+
+# The settings of `solve_wide`.
+SAMPLE = 1000
+RANK = 800
+ROUGH, FINE = 0.05, 0.01  # The relative residuals at which it stops: while tuning, and in the end.
+MOST_STEPS = 50
+MOST_MOVES = 4
+
+
+@dataclass(frozen=True)
+class Ridge:
+    """A solution. The scores of x are `x @ coef + intercept`, and `scale` is their softmax's."""
+
+    coef: Floats
+    intercept: Floats
+    alpha: float
+    scale: float
+
+
+def spectrum(matrix: Floats) -> tuple[Floats, Floats]:
+    """Return a Gram matrix's eigenvalues that exceed rounding, ascending, with their vectors."""
+    values, vectors = np.linalg.eigh(matrix)
+    first = np.searchsorted(values, 1e-13 * values[-1], side="right")
+    return values[first:], vectors[:, first:]
+
+
+def solve_dual(kernel: Floats, targets: Targets, groups: Ints | None) -> Ridge:
+    """Fit on a kernel matrix. The solution scores a case by its row of kernel values."""
+    means = kernel.mean(axis=0)
+    values, vectors = spectrum(kernel - means - means[:, None] + means.mean())
+    alpha, scale = tune(vectors * np.sqrt(values), values, targets, groups)
+    Y = targets.columns
+    prior = Y.mean(axis=0)
+    coef = vectors @ (vectors.T @ (Y - prior) / (values + alpha)[:, None])
+    coef -= coef.mean(axis=0)
+    return Ridge(coef, prior - means @ coef, alpha, scale)
+
+
+def solve_primal(X: Floats, targets: Targets, groups: Ints | None) -> Ridge:
+    """Fit on the features themselves, which pays when they are fewer than the cases."""
+    mean = X.mean(axis=0, dtype=np.float64)
+    centred = X - mean
+    values, vectors = spectrum(centred.T @ centred)
+    Z = centred @ vectors
+    alpha, scale = tune(Z, values, targets, groups)
+    Y = targets.columns
+    prior = Y.mean(axis=0)
+    coef = vectors @ (Z.T @ (Y - prior) / (values + alpha)[:, None])
+    return Ridge(coef, prior - mean @ coef, alpha, scale)
+
+
+def tune(Z: Floats, values: Floats, targets: Targets, groups: Ints | None) -> tuple[float, float]:
+    """Return the alpha that does best on left-out groups, and the softmax scale there."""
+    Y = targets.columns
+    unit = float(values.sum()) / len(Y) or 1.0
+    group_of = group_numbers(groups, len(Y))
+    judged = has_class_elsewhere(targets.classes, group_of)
+    if not judged.any():
+        return UNTUNED_ALPHA * unit, UNTUNED_SCALE
+    alphas = targets.alphas * unit
+    path = Y[judged] - left_out_residuals(Z, values, Y, group_of, alphas)[:, judged]
+    likelihood = Likelihood(deviances(Z, values, Y, alphas), int(group_of.max()) + 1)
+    best, scale = targets.choose(path, judged, UNTUNED_SCALE, likelihood)
+    return float(alphas[best]), scale
+
+
+def deviances(Z: Floats, values: Floats, Y: Floats, alphas: Floats) -> Floats:
+    """Return −2 log of each alpha's marginal likelihood, per column and up to a constant.
+
+    Ridge is the mean of a Gaussian process of covariance s (Z Z' / alpha + I), at the best s.
+    """
+    Y = Y - Y.mean(axis=0)
+    along = np.sum((Z.T @ Y) ** 2, axis=1) / values
+    inflation = 1 + values / alphas[:, None]
+    misfit = np.sum(along / inflation, axis=1) + max(np.sum(Y**2) - along.sum(), 1e-300)
+    return np.asarray((len(Y) - 1) * np.log(misfit) + np.log(inflation).sum(axis=1))
+
+
+def left_out_residuals(
+    Z: Floats, values: Floats, Y: Floats, group_of: Ints, alphas: Floats
+) -> Floats:
+    """Return each case's residual under the fit without its group: (alphas, cases, classes)."""
+    cases = len(Y)
+    Y = Y - Y.mean(axis=0)
+    inverses = 1 / (values + alphas[:, None])
+    residuals: Floats = Y - Z @ (inverses[:, :, None] * (Z.T @ Y))
+    sizes = np.bincount(group_of)[group_of]
+    order = np.argsort(group_of, kind="stable")
+    for size in np.unique(sizes):
+        rows = order[sizes[order] == size]
+        if size == 1:
+            residuals[:, rows] /= (1 - 1 / cases - inverses @ (Z[rows] ** 2).T)[:, :, None]
+            continue
+        rows = rows.reshape(-1, size)
+        scores = Z[rows]
+        for residual, inverse in zip(residuals, inverses, strict=True):
+            hat = 1 / cases + (scores * inverse) @ scores.mT
+            residual[rows] = np.linalg.solve(np.eye(size) - hat, residual[rows])
+    return residuals
+
+
+def solve_narrow(X: Floats, targets: Targets, groups: Ints | None, seed: int) -> Ridge:
+    """Fit many cases of few features exactly, from the features' scatter matrix."""
+    Y = targets.columns
+    mean, prior = X.mean(axis=0, dtype=np.float64), Y.mean(axis=0)
+    trained, judged = quick_holdout(targets.classes, groups, seed)
+    scatter, cross = _moments(X, Y - prior, mean, np.flatnonzero(trained))
+    held_scatter, held_cross = _moments(X, Y - prior, mean, np.flatnonzero(~trained))
+    unit = float(scatter.trace() + held_scatter.trace()) / len(X) or 1.0
+    alpha, scale = UNTUNED_ALPHA * unit, UNTUNED_SCALE
+    if len(judged):
+        count, base = trained.sum(), Y[trained].mean(axis=0)
+        shift = X.mean(axis=0, dtype=np.float64, where=trained[:, None]) - mean
+        values, vectors = spectrum(scatter - count * np.outer(shift, shift))
+        fitted = vectors.T @ (cross - count * np.outer(shift, base - prior))
+        Z = (X[judged] - mean - shift) @ vectors
+        scores = base + Z @ (fitted / (values + unit * targets.alphas[:, None])[:, :, None])
+        best, scale = targets.choose(scores, judged, scale)
+        alpha = float(unit * targets.alphas[best])
+    coef = np.linalg.solve(scatter + held_scatter + alpha * np.eye(len(mean)), cross + held_cross)
+    return Ridge(coef, prior - mean @ coef, alpha, scale)
+
+
+def _moments(X: Floats, Y: Floats, mean: Floats, rows: Ints) -> tuple[Floats, Floats]:
+    """Return X'X and X'Y over `rows`, about `mean`."""
+    scatter, cross = np.zeros((len(mean), len(mean))), np.zeros((len(mean), Y.shape[1]))
+    for part in product_chunks(len(rows), len(mean)):
+        centred = X[rows[part]] - mean
+        scatter += centred.T @ centred
+        cross += centred.T @ Y[rows[part]]
+    return scatter, cross
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """The solution for one penalty, with its loss on the holdout."""
+
+    alpha: float
+    dual: Floats
+    scale: float
+    loss: float
+
+
+def solve_wide(X: Floats, targets: Targets, groups: Ints | None, seed: int) -> Ridge:
+    """Fit many cases of many features, by preconditioned conjugate gradients.
+
+    Each step reads X twice, in its own precision. A sample of the cases gives a first alpha, which
+    is then moved for as long as that helps on a holdout.
+    """
+    Y = targets.columns
+    directions, first, least = _sketch(X, targets, groups, seed)
+    mean = X.mean(axis=0, dtype=np.float64)
+    whole = DualSystem(X, *_project(X, mean, directions), np.ones(len(X), dtype=bool))
+    trained, judged = quick_holdout(targets.classes, groups, seed)
+    system = replace(whole, rows=trained)
+
+    def attempt(alpha: float, guess: Floats) -> Attempt:
+        dual = system.solve(Y, alpha, guess, ROUGH)
+        scores = X @ system.weights(dual)
+        scores = scores[judged] + (Y - scores)[trained].mean(axis=0)
+        return Attempt(alpha, dual, *targets.judge(scores, judged, UNTUNED_SCALE))
+
+    best = attempt(first, np.zeros_like(Y))
+    for factor in (1 / 3, 3):
+        for _ in range(MOST_MOVES):
+            moved = attempt(max(best.alpha * factor, least), best.dual)
+            if moved.loss >= GAIN * best.loss:
+                break
+            best = moved
+        if best.alpha != first:
+            break
+    coef = whole.weights(whole.solve(Y, best.alpha, best.dual, FINE))
+    return Ridge(coef, Y.mean(axis=0) - mean @ coef, best.alpha, best.scale)
+
+
+def _sketch(
+    X: Floats, targets: Targets, groups: Ints | None, seed: int
+) -> tuple[Floats, float, float]:
+    """Return a sample's leading directions, its best alpha, and the least alpha that is safe."""
+    rows = np.sort(np.random.default_rng(seed).permutation(len(X))[:SAMPLE])
+    sample = X[rows]
+    sample -= sample.mean(axis=0, dtype=np.float64).astype(X.dtype)
+    values, vectors = spectrum((sample @ sample.T).astype(np.float64))
+    groups = None if groups is None else groups[rows]
+    alpha, _ = tune(vectors * np.sqrt(values), values, targets.take(rows), groups)
+    largest = values.max(initial=0)
+    leading = np.flatnonzero(values > 1e-6 * largest)[-RANK:]
+    directions = sample.T @ (vectors[:, leading] / np.sqrt(values[leading])).astype(X.dtype)
+    # Below this, rounding in the largest direction would swamp the penalty.
+    least = float(10 * np.finfo(X.dtype).eps * largest * len(X) / len(rows))
+    return directions, max(alpha, least), least
+
+
+def _project(X: Floats, mean: Floats, directions: Floats) -> tuple[Floats, Floats]:
+    """Return the centred cases along `directions`, and each one's squared length outside them."""
+    Z, lengths = np.empty((len(X), directions.shape[1]), X.dtype), np.empty(len(X))
+    for rows in product_chunks(*X.shape):
+        centred = X[rows] - mean.astype(X.dtype)
+        Z[rows], lengths[rows] = centred @ directions, np.einsum("ij,ij->i", centred, centred)
+    return Z, np.maximum(lengths - np.einsum("ij,ij->i", Z, Z), 0)
+
+
+@dataclass(frozen=True)
+class DualSystem:
+    """The equations (X X' + alpha) dual = Y, on some `rows` of X and about their mean.
+
+    The preconditioner is Z Z' + diag(missed + alpha), which Woodbury's identity inverts cheaply.
+    Z holds the centred cases along a few directions, and `missed` their squared length elsewhere.
+    """
+
+    X: Floats
+    Z: Floats
+    missed: Floats
+    rows: Mask
+
+    def weights(self, dual: Floats) -> Floats:
+        """Return the coefficients of the features, X' dual."""
+        return (dual.T.astype(self.X.dtype) @ self.X).T
+
+    def solve(self, Y: Floats, alpha: float, guess: Floats, tolerance: float) -> Floats:
+        """Solve for all columns of Y at once, starting from the best multiple of `guess`."""
+        damping = (self.rows / np.sqrt(self.missed + alpha))[:, None]
+        Z = self.Z * damping
+        core = np.linalg.inv(Z.T @ Z + np.eye(Z.shape[1]))
+        residual = self._centre(Y)
+        goal = tolerance * np.linalg.norm(residual)
+        dual = np.zeros_like(residual)
+        if guess.any():
+            image = self._apply(guess, alpha)
+            step = _dot(guess, residual) / _dot(guess, image)
+            dual, residual = step * guess, residual - step * image
+        direction, previous = np.zeros_like(dual), np.ones_like(dual[0])
+        for _ in range(MOST_STEPS):
+            if np.linalg.norm(residual) <= goal:
+                break
+            damped = damping * residual
+            descent = self._centre(damping * (damped - Z @ (core @ (Z.T @ damped))))
+            current = _dot(residual, descent)
+            direction = descent + current / previous * direction
+            image = self._apply(direction, alpha)
+            step = current / _dot(direction, image)
+            dual, residual, previous = dual + step * direction, residual - step * image, current
+        return dual
+
+    def _apply(self, dual: Floats, alpha: float) -> Floats:
+        return self._centre(self.X @ self.weights(dual)) + alpha * dual
+
+    def _centre(self, values: Floats) -> Floats:
+        centred: Floats = values - values.mean(axis=0, dtype=np.float64, where=self.rows[:, None])
+        centred[~self.rows] = 0
+        return centred
+
+
+def _dot(A: Floats, B: Floats) -> Floats:
+    """Return each column's inner product. It is kept above zero, since a class may be absent."""
+    return np.asarray(np.einsum("ij,ij->j", A, B) + 1e-300)
