@@ -17,15 +17,15 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
-from automl_ts.deploy.documents import render
 
 from automl_ts.arrays import Array, Floats
+from automl_ts.deploy.documents import render
 from automl_ts.deploy.program import Export, Predictor, Program, narrowest
 from automl_ts.errors import UserError
 from automl_ts.plugin.portable import REDUCTIONS, Expression, NotPortable, concatenate, in_order
 
 # Allowances for machine code. The tests hold them above what gcc gives.
-_FIXED_BYTES, _LOOP_BYTES, _TERM_BYTES = 200, 24, 8
+_FIXED_BYTES, _LOOP_BYTES, _TERM_BYTES = 400, 40, 10
 _LOCAL_BYTES = 512
 _MOST_STACK_BYTES = 64_000
 
@@ -261,7 +261,7 @@ def _steps(result: Expression, most_values: int) -> Mapping[Expression, set[Expr
         is_small = len(one.shape) < 2 or one.size <= most_values
         saves_work = is_small and (readers[one] > 1 or one in read_often)
         needs_loop = one.operation in (*REDUCTIONS, "matmul", "concatenate")
-        if needs_loop or (saves_work and one.arguments):
+        if one is result or needs_loop or (saves_work and one.arguments):
             steps[one] = reads[one]
     return steps
 

@@ -4,8 +4,7 @@ The operations on one case become the body of a Scan over the cases, so that the
 not grow with the size of a batch.
 """
 
-import contextlib
-import io
+import logging
 import warnings
 from typing import Any
 
@@ -16,7 +15,7 @@ from onnx import TensorProto, helper, numpy_helper
 
 from automl_ts.arrays import Array, Floats
 from automl_ts.deploy.program import Export, Predictor, Program, narrowest
-from automl_ts.plugin.portable import Expression, in_order
+from automl_ts.plugin.portable import Expression, NotPortable, in_order
 
 OPSET, IR_VERSION = 18, 8
 """Those of ONNX 1.13, which onnxruntime has read since version 1.14."""
@@ -158,10 +157,14 @@ class _Body:
         import torch
 
         example = torch.zeros(1, *one.arguments[0].shape)
-        with warnings.catch_warnings(action="ignore"), contextlib.redirect_stderr(io.StringIO()):
-            exported: Any = torch.onnx.export(
-                one.value, (example,), opset_version=OPSET, dynamo=True, verbose=False
-            )
+        logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+        try:
+            with torch.no_grad(), warnings.catch_warnings(action="ignore"):
+                exported: Any = torch.onnx.export(
+                    one.value, (example,), opset_version=OPSET, dynamo=True, verbose=False
+                )
+        except torch.onnx.OnnxExporterError as error:
+            raise NotPortable(f"torch cannot export a network: {error.__cause__}") from error
         graph = onnx.compose.add_prefix_graph(exported.model_proto.graph, f"m{len(self.nodes)}_")
         self.nodes.append(helper.make_node("Identity", [batch], [graph.input[0].name]))
         for node in graph.node:

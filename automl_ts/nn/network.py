@@ -17,6 +17,7 @@ from automl_ts.nn.objectives import CROSS_ENTROPY, SQUARED_ERROR, Objective, enc
 from automl_ts.nn.training import History, Schedule, train
 from automl_ts.plugin.bases import as_series
 from automl_ts.plugin.context import FitContext
+from automl_ts.plugin.portable import Expression, softmax, through_torch
 from automl_ts.plugin.protocols import JointDecomposer
 
 if TYPE_CHECKING:
@@ -107,10 +108,12 @@ class Network(TrainingHistory, BaseEstimator):
     def _outputs(self, X: ArrayLike) -> torch.Tensor:
         check_is_fitted(self)
         series = as_series(X, self.shape_)
+        return torch.from_numpy(infer(self._module(), series, self.n_jobs)).double()
+
+    def _module(self) -> nn.Module:
         channels, length = self.shape_
         width = _width(vars(self))
-        module = restored(lambda: self.build_module(channels, length, width), self.weights_)
-        return torch.from_numpy(infer(module, series, self.n_jobs)).double()
+        return restored(lambda: self.build_module(channels, length, width), self.weights_)
 
     def _fit(
         self,
@@ -175,6 +178,10 @@ class NetworkClassifier(ClassifierMixin, Network):
         """Return (cases, classes) probabilities, in the order of `classes_`."""
         return self._outputs(X).softmax(1).numpy()
 
+    def portable(self, x: Expression) -> Any:
+        """Describe `predict_proba` for one case, so that it can be deployed as ONNX."""
+        return softmax(through_torch(x, self._module()))
+
     def predict(self, X: ArrayLike) -> Array:
         """Return each case's most probable class."""
         best = self.predict_proba(X).argmax(axis=1)
@@ -198,6 +205,10 @@ class NetworkRegressor(RegressorMixin, Network):
     def predict(self, X: ArrayLike) -> Floats:
         """Return the predicted number for each case, in the target's own units."""
         return np.asarray(self._outputs(X)[:, 0].numpy() * self.spread_ + self.mean_)
+
+    def portable(self, x: Expression) -> Any:
+        """Describe `predict` for one case, so that it can be deployed as ONNX."""
+        return through_torch(x, self._module()).reshape() * self.spread_ + self.mean_
 
     def _encode(self, y: ArrayLike, series: Floats) -> tuple[Array, dict[str, Any]]:
         mean, spread, targets = standardise(y, series)

@@ -18,6 +18,7 @@ from automl_ts.arrays import Array, Floats, Ints, Mask
 from automl_ts.errors import UserError
 from automl_ts.plugin.context import FitContext
 from automl_ts.plugin.parameters import check_choice
+from automl_ts.plugin.portable import Expression
 from automl_ts.plugin.protocols import Locatable
 from automl_ts.plugin.spec import TASKS
 
@@ -32,16 +33,34 @@ def as_series(X: ArrayLike, shape: tuple[int, ...] | None = None) -> Floats:
         X: the series. A 2-D array is taken as one channel.
         shape: the (channels, time) that X must have, if any.
     """
-    series: Floats = check_array(
-        X, dtype=np.float32, order="C", allow_nd=True, force_writeable=True
-    )
+    series: Any = X
+    if not _is_ready(X):
+        series = check_array(X, dtype=np.float32, order="C", allow_nd=True, force_writeable=True)
     if series.ndim == 2:
         series = series.reshape(len(series), 1, -1)
     if series.ndim != 3:
         raise ValueError(f"Series must be (cases, channels, time), not of shape {series.shape}.")
     if shape is not None and series.shape[1:] != tuple(shape):
         raise ValueError(f"Fitted on (channels, time) = {shape}, but given {series.shape[1:]}.")
-    return series
+    return np.asarray(series)
+
+
+def _is_ready(X: Any) -> bool:
+    """Tell whether X is an array as the engine passes it, which needs no further checks.
+
+    For a single case, scikit-learn's checks take longer than most components do.
+    """
+    is_plain = type(X) is np.ndarray and X.dtype == np.float32 and X.flags.carray
+    return bool(is_plain and X.size and X.ndim > 1 and np.isfinite(X.min()) & np.isfinite(X.max()))
+
+
+def _as_features(estimator: Any, X: Any) -> Any:
+    """Return X after checking that a fitted estimator can take it as its features."""
+    has_names = hasattr(estimator, "feature_names_in_")
+    if _is_ready(X) and X.shape[1:] == (getattr(estimator, "n_features_in_", 0),) and not has_names:
+        return X
+    check_is_fitted(estimator)
+    return validate_data(estimator, X, dtype=_FLOATS, reset=False)
 
 
 def _evident_task(y: Array | None) -> str | None:
@@ -95,7 +114,8 @@ class SeriesTransformer(TransformerMixin, BaseEstimator):
 
     def transform(self, X: ArrayLike) -> Floats:
         """Return a decomposer's (cases, channels, time), or an extractor's (cases, features)."""
-        check_is_fitted(self)
+        if not hasattr(self, "shape_"):
+            check_is_fitted(self)
         return self.apply(as_series(X, self.shape_))
 
     def bands(self, X: ArrayLike) -> dict[str, Floats]:
@@ -184,6 +204,10 @@ class Ranker(SelectorMixin, BaseEstimator):
         support = self.get_support()
         return np.compress(support, validate_data(self, X, reset=False), axis=1)
 
+    def portable(self, x: Expression) -> Expression:
+        """Describe `transform` for one case, so that it can be deployed."""
+        return x[self.get_support()]
+
     def _task_for(self, y: Array) -> str:
         if not (task := self.task or _evident_task(y)):
             raise UserError(
@@ -244,8 +268,7 @@ class FeatureClassifier(ClassifierMixin, BaseEstimator):
 
     def predict_proba(self, X: ArrayLike) -> Floats:
         """Return (cases, classes) probabilities, in the order of `classes_`."""
-        check_is_fitted(self)
-        return self.probabilities(validate_data(self, X, dtype=_FLOATS, reset=False))
+        return self.probabilities(_as_features(self, X))
 
     def predict(self, X: ArrayLike) -> Array:
         """Return each case's most probable class."""
@@ -284,5 +307,4 @@ class FeatureRegressor(RegressorMixin, BaseEstimator):
 
     def predict(self, X: ArrayLike) -> Floats:
         """Return the predicted number for each case."""
-        check_is_fitted(self)
-        return self.predictions(validate_data(self, X, dtype=_FLOATS, reset=False))
+        return self.predictions(_as_features(self, X))

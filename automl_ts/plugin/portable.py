@@ -98,6 +98,8 @@ class Expression(NDArrayOperatorsMixin):
             return Expression(name, arguments, (*first.shape[:-1], last.shape[-1]))
         if name == "negative":
             return -1 * first
+        if name == "log1p":
+            return np.log(1 + first)
         if name == "less":
             return last > first
         if name == "square" or (name == "power" and np.array_equal(last.value, 2)):

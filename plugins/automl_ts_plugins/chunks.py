@@ -1,4 +1,4 @@
-"""Large arrays a part at a time, so that temporary arrays do not grow with the data."""
+"""Works through large arrays a part at a time, so that temporary arrays stay small."""
 
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -13,21 +13,23 @@ PRODUCT_VALUES = 2**22  # Matrix products mind the cache themselves, and are fas
 
 
 def chunks(count: int, size: int, most: int | None = None) -> Iterator[slice]:
-    """Slices of `count` items of `size` values each, with `most` values or one item in a slice."""
+    """Cut `count` items of `size` values each into slices of `most` values, or of one item."""
     step = max(1, (most or CHUNK_VALUES) // max(1, size))
     return (slice(start, start + step) for start in range(0, count, step))
 
 
 def product_chunks(count: int, size: int) -> Iterator[slice]:
-    """Larger `chunks`, for the operands of a matrix product."""
+    """Return larger `chunks`, for the operands of a matrix product."""
     return chunks(count, size, PRODUCT_VALUES)
 
 
 def in_chunks(
     compute: Callable[[Floats], Floats], X: Floats, n_jobs: int = 1, cases: int | None = None
 ) -> Floats:
-    """`compute(X)` in float32, `cases` at a time on `n_jobs` threads; -1 means every core."""
+    """Return `compute(X)` in float32, working on `cases` at a time in `n_jobs` threads."""
     parts = list(chunks(len(X), 1, cases) if cases else chunks(len(X), X[0].size))
+    if len(parts) == 1:
+        return np.ascontiguousarray(compute(X), np.float32)
     threads = min(len(parts), cores(n_jobs))
     output = np.empty(0, np.float32)
     with ThreadPoolExecutor(threads) as pool:

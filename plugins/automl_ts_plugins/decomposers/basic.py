@@ -1,6 +1,7 @@
 """Decomposers that learn nothing: the series itself, its differences, and its Fourier spectrum."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,6 +10,7 @@ from automl_ts.arrays import Array, Floats
 from automl_ts.plugin.bases import SeriesTransformer
 from automl_ts.plugin.context import FitContext
 from automl_ts.plugin.parameters import check_choice, check_count
+from automl_ts.plugin.portable import Expression
 from automl_ts.plugin.protocols import Origin
 from automl_ts_plugins.chunks import in_chunks
 
@@ -22,6 +24,9 @@ class Identity(SeriesTransformer):
 
     def apply(self, X: Floats) -> Floats:
         return X.copy()
+
+    def portable(self, x: Expression) -> Expression:
+        return x
 
     def origins(self) -> list[Origin]:
         return [Origin(t, t + 1) for t in range(self.shape_[1])]
@@ -48,13 +53,18 @@ class Difference(SeriesTransformer):
     def apply(self, X: Floats) -> Floats:
         return np.diff(X, n=self.order)
 
+    def portable(self, x: Expression) -> Expression:
+        for _ in range(self.order):
+            x = x[..., 1:] - x[..., :-1]
+        return x
+
     def origins(self) -> list[Origin]:
         band = "difference" if self.order == 1 else f"difference {self.order}"
         return [Origin(t, t + self.order + 1, band) for t in range(self.shape_[1] - self.order)]
 
 
-SCALES: dict[str, Callable[[Floats], Floats]] = {
-    "linear": np.asarray,
+SCALES: dict[str, Callable[[Any], Any]] = {
+    "linear": lambda magnitudes: magnitudes,
     "root": np.sqrt,
     "log": np.log1p,
 }
@@ -82,6 +92,10 @@ class Spectrum(SeriesTransformer):
     def apply(self, X: Floats) -> Floats:
         scale = SCALES[self.scale]
         return in_chunks(lambda chunk: scale(np.abs(np.fft.rfft(chunk, norm="ortho"))), X)
+
+    def portable(self, x: Expression) -> Any:
+        waves = np.fft.rfft(np.eye(self.shape_[1]), norm="ortho")
+        return SCALES[self.scale](np.sqrt((x @ waves.real) ** 2 + (x @ waves.imag) ** 2))
 
     def bands(self, X: ArrayLike) -> dict[str, Floats]:
         """Return the whole spectrum as the band "magnitude"."""

@@ -6,14 +6,17 @@ Martens (1985), the envelope after Zhao et al. (2007), and the filter after Savi
 """
 
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
-from scipy.signal import savgol_filter
+from numpy.polynomial import polynomial
+from scipy.ndimage import correlate1d
 
 from automl_ts.arrays import Array, Floats
 from automl_ts.plugin.bases import SeriesTransformer
 from automl_ts.plugin.context import FitContext
 from automl_ts.plugin.parameters import check_choice, check_count
+from automl_ts.plugin.portable import Expression, concatenate, correlate, standardise
 from automl_ts.plugin.protocols import Origin
 from automl_ts_plugins.chunks import chunks, in_chunks
 
@@ -29,7 +32,19 @@ def _orthonormal_polynomials(length: int, degree: int) -> Floats:
     return np.asarray(np.linalg.qr(powers).Q)
 
 
-def polynomial_baseline(X: Floats, degree: int, refits: int) -> Floats:
+@lru_cache(maxsize=32)
+def savitzky_golay(window: int, degree: int, derivative: int) -> Floats:
+    """Return the (window, window) matrix from a window's values to the filter's outputs in it.
+
+    The middle column is the filter's taps. The other columns serve the two ends of a series.
+    """
+    half = window // 2
+    positions = np.arange(-half, half + 1) / half
+    fits = polynomial.polyfit(positions, np.eye(window), degree)
+    return np.asarray(polynomial.polyval(positions, polynomial.polyder(fits, derivative, 1 / half)))
+
+
+def polynomial_baseline(X: Floats | Expression, degree: int, refits: int) -> Any:
     """Fit a polynomial to each series, and then `refits` more times with the peaks cut off."""
     length = X.shape[-1]
     basis = _orthonormal_polynomials(length, degree)
@@ -39,7 +54,7 @@ def polynomial_baseline(X: Floats, degree: int, refits: int) -> Floats:
         # Cutting at the fit itself would drag it under the noise, and make its ends sag.
         clipped = np.minimum(rows, fit + (clipped - fit).std(axis=1, keepdims=True))
         fit = clipped @ basis @ basis.T
-    return np.asarray(fit.reshape(X.shape))
+    return fit.reshape(*X.shape)
 
 
 def snv(X: Floats, flat: Floats | float = 0.0) -> Floats:
@@ -49,7 +64,7 @@ def snv(X: Floats, flat: Floats | float = 0.0) -> Floats:
     return np.asarray(centred / np.where(spread > flat, spread, np.inf))
 
 
-def msc(standard: Floats, reference: Floats) -> Floats:
+def msc(standard: Floats | Expression, reference: Floats) -> Any:
     """Return (x - a) / b for the least-squares line x = a + b * reference, given snv(x).
 
     A series unlike the reference has a slope near zero, so its correlation is given a floor.
@@ -57,7 +72,7 @@ def msc(standard: Floats, reference: Floats) -> Floats:
     correlation = (standard * snv(reference)).mean(axis=-1, keepdims=True)
     spread = reference.std(axis=-1, keepdims=True)
     scale = np.where(spread > 0, spread, 1) / np.maximum(correlation, LEAST_CORRELATION)
-    return np.asarray(standard * scale + reference.mean(axis=-1, keepdims=True))
+    return standard * scale + reference.mean(axis=-1, keepdims=True)
 
 
 class Chemometric(SeriesTransformer):
@@ -106,6 +121,19 @@ class Chemometric(SeriesTransformer):
     def apply(self, X: Floats) -> Floats:
         return in_chunks(self._pretreat, X)
 
+    def portable(self, x: Expression) -> Expression:
+        series = x
+        if self.baseline in BASELINES:
+            series = x - polynomial_baseline(x, *BASELINES[self.baseline])
+        if self.scatter != "none":
+            series = standardise(series, flat=ROUNDING * abs(x).max(keepdims=True))
+        if self.reference_ is not None:
+            series = msc(series, self.reference_)
+        if self.filter_window() == 1:
+            return series
+        first, taps, last = self._filter(series)
+        return concatenate([first, correlate(series, taps), last])
+
     def origins(self) -> list[Origin]:
         length, window = self.shape_[1], self.filter_window()
         band = f"derivative {self.derivative}" if self.derivative else ""
@@ -128,9 +156,18 @@ class Chemometric(SeriesTransformer):
             series = snv(series, flat=ROUNDING * np.abs(X).max(axis=2, keepdims=True))
         if self.reference_ is not None:
             series = msc(series, self.reference_)
-        if (window := self.filter_window()) > 1:
-            series = savgol_filter(series, window, self.filter_degree(), deriv=self.derivative)
+        if half := self.filter_window() // 2:
+            first, taps, last = self._filter(series)
+            series = correlate1d(series, taps)
+            series[..., :half], series[..., -half:] = first, last
         return series
+
+    def _filter(self, series: Floats | Expression) -> tuple[Any, Floats, Any]:
+        """Return the filter's outputs at the start, its taps, and its outputs at the end."""
+        window = self.filter_window()
+        matrix, half = savitzky_golay(window, self.filter_degree(), self.derivative), window // 2
+        first = series[..., :window] @ matrix[:, :half]
+        return first, matrix[:, half], series[..., -window:] @ matrix[:, -half:]
 
     def _without_baseline(self, X: Floats) -> Floats:
         series = X.astype(np.float64)

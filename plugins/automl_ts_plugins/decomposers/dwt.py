@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pywt
@@ -13,11 +13,13 @@ from automl_ts.arrays import Array, Floats
 from automl_ts.plugin.bases import SeriesTransformer, as_series
 from automl_ts.plugin.context import FitContext
 from automl_ts.plugin.parameters import check_choice, check_count
+from automl_ts.plugin.portable import Expression, concatenate, constant, correlate
 from automl_ts.plugin.protocols import Origin
 from automl_ts_plugins.chunks import in_chunks
 
 DOMAINS = ("coefficients", "signal")
 MODE = "periodization"
+_DISCRETE_WAVELETS = pywt.wavelist(kind="discrete")
 
 
 @dataclass(frozen=True)
@@ -36,7 +38,7 @@ class Basis:
     @classmethod
     def of(cls, wavelet: str, level: int | None, length: int) -> Self:
         """Return the basis, at a level of at most log2(length). None is the deepest that fits."""
-        if wavelet not in pywt.wavelist(kind="discrete") or not pywt.Wavelet(wavelet).orthogonal:
+        if wavelet not in _DISCRETE_WAVELETS or not pywt.Wavelet(wavelet).orthogonal:
             raise ValueError(
                 f"wavelet must be orthogonal (haar, db1-38, sym2-20, coif1-17), not {wavelet!r}."
             )
@@ -73,6 +75,26 @@ class Basis:
         """Transform coefficients of (..., size) back into series of (..., length)."""
         return self._padded_series(coefficients)[..., : self.length]
 
+    def portable_analyse(self, series: Expression) -> Expression:
+        """Describe `analyse` in array operations."""
+        coarse = series[..., np.pad(range(self.length), (0, self.size - self.length), "symmetric")]
+        filters = pywt.Wavelet(self.wavelet).filter_bank[2:]
+        details: list[Expression] = []
+        for _ in range(self.level):
+            coarse, detail = (_circular(coarse, taps, 1)[..., ::2] for taps in filters)
+            details.insert(0, detail)
+        return concatenate([coarse, *details])
+
+    def portable_synthesise(self, coefficients: Expression) -> Expression:
+        """Describe `synthesise` in array operations."""
+        low, high = pywt.Wavelet(self.wavelet).filter_bank[:2]
+        coarse, *details = (coefficients[..., band] for band in self.bands.values())
+        for detail in details:
+            coarse = _circular(_with_zeros(coarse), low, 0) + _circular(
+                _with_zeros(detail), high, 0
+            )
+        return coarse[..., : self.length]
+
     def origins(self) -> list[Origin]:
         """Return, for each coefficient, the stretch of the series where its wavelet is centred."""
         found = []
@@ -98,6 +120,18 @@ class Basis:
         return float(np.angle(energy @ np.exp(1j * turn * (np.arange(self.size) + 0.5))) / turn)
 
 
+def _circular(x: Expression, taps: list[float], shift: int) -> Expression:
+    """Filter a periodic series. The first tap lies half a filter, less `shift`, to the left."""
+    length = x.shape[-1]
+    times = np.arange(length + len(taps) - 1) + shift - len(taps) // 2
+    return correlate(x[..., times % length], taps)
+
+
+def _with_zeros(x: Expression) -> Expression:
+    """Put a zero after every value."""
+    return concatenate([x[..., None], 0 * x[..., None]]).reshape(x.shape[0], -1)
+
+
 class WaveletDecomposer(SeriesTransformer):
     """Base class for decomposers that change wavelet coefficients, and may transform them back."""
 
@@ -107,6 +141,10 @@ class WaveletDecomposer(SeriesTransformer):
 
     def coefficients(self, X: Floats, basis: Basis) -> Floats:
         """Return all of the coefficients of X, with zeros for those that are dropped."""
+        raise NotImplementedError
+
+    def portable_coefficients(self, D: Expression, basis: Basis) -> Any:
+        """Describe what `coefficients` does to the unchanged coefficients `D`."""
         raise NotImplementedError
 
     def basis(self) -> Basis:
@@ -123,6 +161,13 @@ class WaveletDecomposer(SeriesTransformer):
             return coefficients[..., : self._output_length(basis)]
 
         return in_chunks(decompose, X)
+
+    def portable(self, x: Expression) -> Any:
+        basis = self.basis()
+        coefficients = self.portable_coefficients(basis.portable_analyse(x), basis)
+        if self.domain == "signal":
+            return basis.portable_synthesise(coefficients)
+        return coefficients[..., : self._output_length(basis)]
 
     def bands(self, X: ArrayLike) -> dict[str, Floats]:
         """Return each wavelet band by name, from the approximation to "detail 1", the finest.
@@ -183,6 +228,9 @@ class DWT(WaveletDecomposer):
         coefficients = basis.analyse(X)
         coefficients[..., self._output_length(basis) :] = 0
         return coefficients
+
+    def portable_coefficients(self, D: Expression, basis: Basis) -> Any:
+        return D * (constant(np.arange(basis.size)) < self._output_length(basis))
 
     def origins(self) -> list[Origin]:
         basis = self.basis()

@@ -26,6 +26,7 @@ from automl_ts.nn import (
 from automl_ts.plugin.bases import SeriesTransformer
 from automl_ts.plugin.context import FitContext
 from automl_ts.plugin.parameters import check_choice, check_count
+from automl_ts.plugin.portable import Expression, through_torch
 from automl_ts.plugin.protocols import Origin
 from automl_ts_plugins.decomposers.lifting_layers import Filters, LiftingNetwork, Selector, Split
 
@@ -141,6 +142,9 @@ class Lifting(TrainingHistory, SeriesTransformer):
 
     def apply(self, X: Floats) -> Floats:
         return infer(self.fitted_module(), X, self.n_jobs)
+
+    def portable(self, x: Expression) -> Expression:
+        return through_torch(x, self.fitted_module())
 
     def origins(self) -> list[Origin]:
         length = self.shape_[1]

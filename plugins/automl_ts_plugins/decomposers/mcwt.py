@@ -6,12 +6,14 @@ the coefficients as (cases, channels, positions), and channels are treated one b
 """
 
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 import numpy as np
 
 from automl_ts.arrays import Array, Floats, Mask
 from automl_ts.plugin.context import FitContext
 from automl_ts.plugin.parameters import check_choice
+from automl_ts.plugin.portable import Expression
 from automl_ts.plugin.protocols import Origin
 from automl_ts_plugins.chunks import chunks
 from automl_ts_plugins.decomposers.dwt import DOMAINS, Basis, WaveletDecomposer
@@ -55,6 +57,17 @@ def energy_threshold(energy: Floats, blocks: Iterable[slice], xi: float) -> Floa
         level = np.flatnonzero(energy[:, block].max(axis=1) <= limit)
         threshold[level, block.start + energy[level, block].argmax(axis=1)] = 0
     return threshold
+
+
+def _portable_threshold(D: Expression) -> Any:
+    """Describe `universal_threshold`. No operation sorts, so the median is found by counting."""
+    channels, size = D.shape
+    finest = abs(D[..., size // 2 :])
+    smaller = (finest[..., None] > finest.reshape(channels, 1, -1)).sum()
+    count = finest.shape[-1]
+    low, high = ((finest * (smaller < n)).max(keepdims=True) for n in (count / 2, count // 2 + 1))
+    threshold = (low + high) / 2 / 0.6745 * np.sqrt(2 * np.log(size))
+    return np.maximum(threshold, ROUNDING * abs(D).max(keepdims=True))
 
 
 def soft(D: Floats, threshold: Floats) -> Floats:
@@ -125,6 +138,13 @@ class MCWT(WaveletDecomposer):
             threshold = universal_threshold(D) if self.threshold_ is None else self.threshold_
             D[..., exempt:] = soft(D, threshold)[..., exempt:]
         return np.asarray(D * self.mask_)
+
+    def portable_coefficients(self, D: Expression, basis: Basis) -> Any:
+        if self.shrinkage == "soft":
+            threshold = _portable_threshold(D) if self.threshold_ is None else self.threshold_
+            threshold = threshold * (np.arange(basis.size) >= self._exempt(basis))
+            D = D - D.clip(-threshold, threshold)
+        return D * self.mask_
 
     def origins(self) -> list[Origin]:
         if self.domain == "signal":

@@ -21,7 +21,7 @@ from automl_ts_plugins.extractors.summaries import (
 
 
 def views(X: Floats) -> Iterator[Floats]:
-    """Yield the series, its smoothed difference, its second difference and its Fourier magnitude."""
+    """Yield the series, its smoothed and its second difference, and its Fourier magnitude."""
     yield X
     yield uniform_filter1d(np.diff(X), 5, mode="nearest")
     yield np.diff(X, 2)

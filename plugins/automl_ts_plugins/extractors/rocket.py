@@ -45,7 +45,7 @@ ROUNDING = np.float32(4e-6)  # Bounds the error of an output, as a share of the 
 
 
 def plan_dilations(length: int, biases: int) -> tuple[Ints, Ints]:
-    """Return dilations evenly spaced in the exponent, and each one's share of a kernel's `biases`."""
+    """Return dilations in geometric steps, and each one's share of a kernel's `biases`."""
     slots = min(biases, ROCKET_DILATIONS)
     widest = max(1, (length - 1) / (TAPS - 1))
     dilations, repeats = np.unique(np.geomspace(1, widest, slots).astype(int), return_counts=True)
@@ -57,8 +57,8 @@ def plan_dilations(length: int, biases: int) -> tuple[Ints, Ints]:
 def draw_biases(series: Floats, dilation: int, levels: Floats) -> Floats:
     """Return quantiles of each kernel's output on its own row of `series`, at its `levels`.
 
-    Each is raised just clear of rounding. On a flat or coarsely quantised signal, many outputs equal
-    the quantile, and the order of summation would otherwise decide whether they count.
+    Each is raised just clear of rounding. On a flat or coarsely quantised signal, many outputs
+    equal the quantile, and the order of summation would otherwise decide if they count.
     """
     length = series.shape[1]
     padded = np.pad(series, ((0, 0), (TAPS // 2 * dilation,) * 2))

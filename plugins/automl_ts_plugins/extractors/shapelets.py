@@ -127,7 +127,8 @@ def _finish(pooled: Floats, features: Floats, column: int) -> None:
 
 
 @compiled(
-    "void(f4[:,::1], i8, b1, i8[:,::1], f4[:,:,::1], f4[::1], f4[:,::1], f4[::1], f4[:,::1], f4[:,:])"
+    "void(f4[:,::1], i8, b1, i8[:,::1], f4[:,:,::1], f4[::1], "
+    "f4[:,::1], f4[::1], f4[:,::1], f4[:,:])"
 )
 def _match(
     block: Floats,

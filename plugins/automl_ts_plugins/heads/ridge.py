@@ -72,7 +72,8 @@ class _Ridge:
 
     def _design(self, X: Floats) -> Floats:
         if self.support_ is None:
-            return X - self.mean_
+            # In a wider type, every call would have to convert all of the coefficients.
+            return X - self.mean_.astype(self.coef_.dtype, copy=False)
         return self._kernel().between(X, self.support_, self.mean_, self.unit_)
 
     def _solve_linear(self, X: Floats, targets: Targets, groups: Ints | None) -> Ridge:

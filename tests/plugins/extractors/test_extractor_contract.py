@@ -55,10 +55,11 @@ def test_a_case_depends_on_neither_its_batch_nor_the_threads(name, monkeypatch):
     before = X.copy()
     extractor = build(name).fit(X, y)
     features = extractor.transform(X)
-    np.testing.assert_array_equal(extractor.transform(X[21:22]), features[21:22])
+    # A lone case is summed in another order, and so rounded differently.
+    np.testing.assert_allclose(extractor.transform(X[21:22]), features[21:22], 2e-5, 2e-5)
     monkeypatch.setattr("automl_ts_plugins.chunks.CHUNK_VALUES", 1000)
     extractor.n_jobs = 3
-    np.testing.assert_array_equal(extractor.transform(X[::-1]), features[::-1])
+    np.testing.assert_allclose(extractor.transform(X[::-1]), features[::-1], 2e-5, 2e-5)
     np.testing.assert_array_equal(X, before)
 
 
@@ -126,3 +127,13 @@ def test_too_short_a_series_is_refused(name):
 def test_extractors_without_compiled_loops_do_not_import_numba():
     code = "from automl_ts_plugins.extractors import flatten, quantiles, scattering; import sys;"
     subprocess.run([sys.executable, "-c", code + "sys.exit('numba' in sys.modules)"], check=True)
+
+
+@pytest.mark.parametrize(
+    ("name", "params"),
+    [("rocket", {"poolings": "all"}), ("hydra", {}), ("shapelets", {}), ("dictionary", {})],
+)
+def test_a_lone_case_that_spans_several_tiles_matches_its_lane_in_a_block(name, params):
+    X, y = sample(8, 1, 4301)
+    extractor = build(name, **params).fit(X.cumsum(axis=2), y)
+    np.testing.assert_allclose(extractor.transform(X[:1]), extractor.transform(X)[:1], 1e-4, 1e-3)

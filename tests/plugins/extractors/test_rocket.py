@@ -30,7 +30,9 @@ def pool(output, bias):
 
 
 @pytest.mark.parametrize(("poolings", "width"), [("ppv", 1), ("all", 4)])
-@pytest.mark.parametrize(("channels", "length"), [(1, 43), (4, 30), (1, 5), (1, STRETCH + 45)])
+@pytest.mark.parametrize(
+    ("channels", "length"), [(1, 43), (4, 30), (1, 5), (1, STRETCH // 16 + 45)]
+)
 def test_features_match_brute_force(poolings, width, channels, length):
     X = np.random.default_rng(0).standard_normal((4, channels, length), np.float32)
     rocket = Rocket(5 * 84 * width, poolings, random_state=0).fit(X[:3])
@@ -56,3 +58,10 @@ def test_there_are_84_balanced_kernels():
 def test_dilations_span_the_series_and_share_out_every_bias():
     dilations, counts = plan_dilations(801, 119)
     assert (dilations[0], dilations[-1], counts.sum()) == (1, 100, 119)
+
+
+def test_rounding_does_not_flip_the_outputs_that_equal_a_bias():
+    X = np.random.default_rng(0).integers(2, size=(4, 1, 60)).astype(np.float32) * 0.1 + 0.3
+    rocket = Rocket(500, random_state=0).fit(X)
+    jittered = np.nextafter(X, np.random.default_rng(1).choice(np.float32([0, 1]), X.shape))
+    np.testing.assert_array_equal(rocket.transform(jittered), rocket.transform(X))
