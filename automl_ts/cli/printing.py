@@ -102,10 +102,6 @@ def _leaderboard(result: Result) -> Table:
     is_passed_over = rows and rows[0]["source"] == "search" and not rows[0]["weight"]
     if is_passed_over and (result.settings.ensemble or not result.problem.splits.is_cognition):
         table.caption = "A sampled trial gets weight only if its lead is too clear to be luck."
-    elif rows and not rows[0]["weight"] and len(result.problem.perturbed_rows):
-        table.caption = (
-            "Of trials that are level, those that survive a small perturbation get weight."
-        )
     if not rows:
         for member in result.model.members:
             table.add_row(f"{member.weight:.1%}", "", "", "", str(member.pipeline.recipe))

@@ -33,6 +33,7 @@ def concatenate(first: Dataset, second: Dataset) -> Dataset:
         groups=groups,
         axis=longer.axis,
         covariates=_joined(first.covariates, second.covariates),
+        weights=None if first.weights is None else np.r_[first.weights, _weights(second)],
         metadata=_joined(first.metadata, second.metadata),
     )
 
@@ -51,3 +52,7 @@ def _groups(part: Dataset, name: str) -> Array:
     if part.groups is not None:
         return part.groups.astype(str)
     return np.array([f"<case {number} of the {name} set>" for number in range(1, len(part) + 1)])
+
+
+def _weights(part: Dataset) -> Array:
+    return np.ones(len(part)) if part.weights is None else part.weights

@@ -50,6 +50,7 @@ class Dataset:
         metadata: the source's other columns and the levels of its paths, with one value for each
             case: floats, text or `datetime64`. The model never learns from them.
         dropped: the ids of the cases that the user asked to leave out.
+        weights: how much each case counts in training and in scores. None counts them alike.
         origin: the file or folder that was read, or None for data from Python.
     """
 
@@ -71,6 +72,7 @@ class Dataset:
     metadata: Mapping[str, Array] = field(default_factory=dict)
     dropped: tuple[str, ...] = ()
     origin: Origin | None = None
+    weights: Floats | None = None
 
     def __len__(self) -> int:
         return len(self.values)
@@ -114,6 +116,7 @@ class Dataset:
             groups=None if self.groups is None else self.groups[rows],
             covariates={name: column[rows] for name, column in self.covariates.items()},
             metadata={name: column[rows] for name, column in self.metadata.items()},
+            weights=None if self.weights is None else self.weights[rows],
         )
 
     def noting(self, *notes: str) -> Self:

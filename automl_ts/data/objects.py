@@ -3,6 +3,8 @@
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from automl_ts.arrays import Array
 from automl_ts.data.dataset import Dataset
 from automl_ts.data.groups import with_bound_ids
@@ -19,7 +21,12 @@ from automl_ts.plugin.spec import TaskName
 
 
 def as_dataset(
-    X: Any, y: Any = None, groups: Any = None, task: TaskName | None = None, covariates: Any = None
+    X: Any,
+    y: Any = None,
+    groups: Any = None,
+    task: TaskName | None = None,
+    covariates: Any = None,
+    sample_weight: Any = None,
 ) -> Dataset:
     """A Dataset from a 2-D or 3-D array, a list of unequal arrays, a DataFrame or a Dataset.
 
@@ -30,7 +37,8 @@ def as_dataset(
         raise UserError("A Stream takes neither y nor groups. Give its roles and task to read().")
     if isinstance(X, Dataset) and covariates is not None:
         X, covariates = replace(X, covariates=covariates_from_python(covariates, len(X))), None
-    if isinstance(X, Dataset) and y is None and groups is None and task in (None, X.task):
+    is_unchanged = y is None and groups is None and sample_weight is None
+    if isinstance(X, Dataset) and is_unchanged and task in (None, X.task):
         return X
     dataset = X if isinstance(X, Dataset) else _from_object(X, y is not None, task)
     heard = len(dataset.notes) if isinstance(X, Dataset) else 0
@@ -38,6 +46,9 @@ def as_dataset(
         dataset, groups = replace(dataset, roles=replace(dataset.roles, ungrouped=True)), None
     if is_frame(X):
         y, groups = in_case_order(y, X, dataset, "y"), in_case_order(groups, X, dataset, "groups")
+        sample_weight = in_case_order(sample_weight, X, dataset, "sample_weight")
+    if sample_weight is not None:
+        dataset = replace(dataset, weights=_checked_weights(sample_weight, len(dataset)))
     if covariates is not None:
         dataset = replace(dataset, covariates=covariates_from_python(covariates, len(dataset)))
     if y is not None:
@@ -49,6 +60,15 @@ def as_dataset(
     dataset = with_targets_only(with_task(with_bound_ids(dataset), task or dataset.task))
     warn(dataset.notes[heard:])
     return dataset
+
+
+def _checked_weights(given: Any, cases: int) -> Array:
+    weights = np.array(np.asarray(given), dtype=float)
+    if weights.shape != (cases,):
+        raise UserError(f"sample_weight needs {cases} numbers, but has the shape {weights.shape}.")
+    if not (np.isfinite(weights).all() and weights.min() >= 0 and weights.any()):
+        raise UserError("Each sample weight must be finite and not negative, and not all zero.")
+    return weights
 
 
 def _target_names(y: Any, labels: Array) -> tuple[str, ...]:

@@ -15,7 +15,7 @@ from automl_ts.data.dataset import Dataset, Origin
 from automl_ts.data.roles import Roles
 from automl_ts.errors import UserError
 
-_ARRAYS = ("values", "lengths", "labels", "ids", "groups", "axis")
+_ARRAYS = ("values", "lengths", "labels", "ids", "groups", "axis", "weights")
 _NAMES = ("target_names", "target_units", "dropped")
 _COLUMNS = ("covariates", "metadata")
 
@@ -56,6 +56,7 @@ def load_dataset(path: str | os.PathLike[str]) -> Dataset:
                 labels=stored.get("labels"),
                 ids=stored["ids"],
                 groups=stored.get("groups"),
+                weights=stored.get("weights"),
                 channels=tuple(about["channels"]),
                 axis=stored["axis"],
                 axis_name=about["axis_name"],

@@ -1,1 +1,1 @@
-"""From a recipe to a fitted pipeline, or to its outputs for held-out cases."""
+"""One recipe: its notation, its graph of stages, and its fitting and validation."""

@@ -1,52 +1,118 @@
-"""Fits and validates recipes. Each worker holds one fitter, and so one cache."""
+"""Fits recipes and validates them. Trials, refits and the recipe estimators all use this code.
+
+A fold's answers are those of the recipe when it is fitted on that fold's training cases alone, so
+every stage is fitted in every fold, whether or not it sees labels. There is one exception, on large
+data: a branch whose specs all say `fit_once` is fitted once, and only its scaling is learnt in each
+fold. docs/methods/validation.md gives the measurements behind that.
+
+The cache saves the rest of the time. Recipes that begin alike share those stages, and recipes that
+join the same branches share their Gram matrices.
+"""
 
 import copy
+import itertools
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from functools import partial
-from typing import Any
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Protocol, TypeVar, cast
 
 import numpy as np
 
 from automl_ts.arrays import Floats, Ints
-from automl_ts.pipeline.branches import BranchFitter, BranchOutput, call_fit
-from automl_ts.pipeline.cache import Cache
-from automl_ts.pipeline.graph import Ability, Node, StageGraph, abilities_of
-from automl_ts.pipeline.pipeline import Pipeline, Stage
+from automl_ts.pipeline.cases import FoldCases
+from automl_ts.pipeline.graph import Ability, Node, StageGraph, abilities_of, cache_key, first_key
+from automl_ts.pipeline.pipeline import (
+    FittedBranch,
+    Pipeline,
+    Stage,
+    branch_weights,
+    join,
+    rescaled,
+)
+from automl_ts.pipeline.prepare import CovariateEncoder, FeatureMask, Preparer, Scaler
 from automl_ts.pipeline.problem import Problem
 from automl_ts.pipeline.recipe import Recipe, Step
-from automl_ts.pipeline.scaling import branch_weights, join
 from automl_ts.pipeline.timing import Stopwatch, attributed_to
-from automl_ts.pipeline.view import View
+from automl_ts.plugin import Shape
 from automl_ts.plugin.catalog import Catalog
-from automl_ts.plugin.context import FitContext
+from automl_ts.plugin.context import FitContext, call_fit
+from automl_ts.plugin.protocols import SelfScaling
+
+_FITS = itertools.count()
+
+
+class Sized(Protocol):
+    """A value that knows how much memory it takes, as a numpy array does."""
+
+    @property
+    def nbytes(self) -> int: ...
+
+
+T = TypeVar("T", bound=Sized)
+
+
+class Cache:
+    """A store of results that holds at most `capacity` bytes. A pickled copy is empty.
+
+    It first forgets the value whose size times age is greatest. Gram matrices therefore outlast
+    the much larger features that they were computed from.
+    """
+
+    def __init__(self, capacity: int) -> None:
+        self.capacity = capacity
+        self._values: dict[str, Sized] = {}
+        self._last_use: dict[str, int] = {}
+        self._uses = self._held = 0
+
+    def get(self, key: str, compute: Callable[[], T]) -> T:
+        """Return the value that is stored under `key`, or else compute and store it."""
+        value = cast(T, self._values[key]) if key in self._values else compute()
+        self._uses += 1
+        if key not in self._values and value.nbytes <= self.capacity:
+            self._held += value.nbytes
+            while self._held > self.capacity:
+                self._held -= self._values.pop(max(self._values, key=self._staleness)).nbytes
+            self._values[key] = value
+        self._last_use[key] = self._uses
+        return value
+
+    def keys(self) -> frozenset[str]:
+        """Return the keys of the values that are stored now."""
+        return frozenset(self._values)
+
+    def _staleness(self, key: str) -> int:
+        return self._values[key].nbytes * (self._uses - self._last_use[key])
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Cache, (self.capacity,)
 
 
 @dataclass(frozen=True, eq=False)
 class OutOfFold:
-    """Outputs for the problem's `rows`, each the mean over the folds that held that case out.
+    """The result of validating a recipe.
 
     Attributes:
-        perturbed: the same, with each case that has a perturbed copy replaced by it; or None.
+        rows: the rows of the problem that were held out.
+        outputs: each of those cases' outputs, as the mean over the folds that held it out.
+        variables: the most values per case that the head received in any fold.
     """
 
     rows: Ints
     outputs: Floats
     variables: int
-    perturbed: Floats | None = None
-
-
-@dataclass(frozen=True)
-class _Ranking:
-    ranker: Any
-    nbytes: int
 
 
 class Fitter:
-    """Fits recipes on a problem, and remembers the stages that they have in common.
+    """Fits recipes on one problem, and caches what they have in common. Each worker holds one.
+
+    Args:
+        problem: the cases, the task and the folds.
+        catalog: the components that recipes may name.
+        cache_bytes: the most memory that the cache may hold.
+        device: where networks are trained.
 
     Attributes:
-        abilities: those of each component that it has met.
+        abilities: the optional protocols of each component that has been used so far.
     """
 
     def __init__(
@@ -60,49 +126,56 @@ class Fitter:
         self.abilities: dict[str, frozenset[Ability]] = {}
 
     def fit(self, recipe: Recipe, fold: int | None = None, *, threads: int = 1) -> Pipeline:
-        """The recipe fitted on a fold's training cases, or with None, the final pipeline."""
-        return _fit(*self.compile(recipe, threads), fold)[0]
+        """Fit a recipe on the training cases of a fold or, by default, of the final model."""
+        # The one fold of a cognition set trains on the final model's cases, and may be cached.
+        fold = 0 if self.problem.splits.is_cognition else fold
+        return self._final_fit(recipe, threads).for_fold(fold).pipeline()[0]
 
     def validate(
         self,
         recipe: Recipe,
         *,
-        folds: int | None = None,
+        folds: Sequence[int] | None = None,
         threads: int = 1,
         screening: bool = False,
         listener: Callable[[float, float], None] | None = None,
     ) -> OutOfFold:
-        """Predict the held-out cases of every fold, or of the first `folds`."""
-        branches, graph = self.compile(recipe, threads, screening)
-        view, variables = branches.view, 0
-        predict = _predict_from_gram if graph.head.fitting == "gram" else _predict_plainly
-        branches = replace(branches, context=replace(branches.context, listener=listener))
-        totals = np.zeros((len(view.data), self.problem.task.width))
-        counts = np.zeros((len(view.data), 1))
-        for fold in range(len(view.splits))[:folds]:
-            if len(held_out := view.held_out(fold)):
-                outputs, width = predict(branches, graph, fold)
-                totals[held_out] += outputs
-                counts[held_out] += 1
-                variables = max(variables, width)
-        scored = np.flatnonzero(counts[: len(view.rows)])
-        means = (totals / counts.clip(1)).astype(np.float32)
-        clean = means[scored]
-        means[view.perturbed] = means[len(view.rows) :]
-        perturbed = means[scored] if len(view.perturbed) else None
-        return OutOfFold(view.rows[scored], clean, variables, perturbed)
+        """Fit a recipe in each fold, and predict the cases that the fold holds out.
 
-    def compile(
-        self, recipe: Recipe, threads: int = 1, screening: bool = False
-    ) -> tuple[BranchFitter, StageGraph]:
-        """The recipe's graph, and what fits its branches on the cases that it works on."""
-        problem, view = self.problem, View.of(self.problem, recipe.prepare, screening)
-        context = FitContext(threads=threads, device=self.device, task=problem.task.name)
-        branches = BranchFitter(
-            problem, recipe.prepare, view, self.catalog, self.cache, self.stopwatch, context
+        Args:
+            recipe: the recipe to validate.
+            folds: the numbers of the folds to use. By default all are used.
+            threads: the cores that a fit may use.
+            screening: whether the recipe's limit on cases applies to the held-out ones too.
+            listener: hears what a component reports of its progress, and may raise `Pruned`.
+        """
+        problem, final = self.problem, self._final_fit(recipe, threads, screening, listener)
+        totals, variables = np.zeros((len(problem.y), problem.task.width)), 0
+        counts = np.zeros(len(totals))
+        for fold in range(len(problem.splits)) if folds is None else folds:
+            fit = final.for_fold(fold)
+            if len(rows := fit.cases.predicted):
+                outputs, width = fit.predict()
+                totals[rows] += rescaled(outputs, fit.cases.target_scale)
+                counts[rows] += 1
+                variables = max(variables, width)
+        rows = np.flatnonzero(counts)
+        return OutOfFold(rows, (totals[rows] / counts[rows, None]).astype(np.float32), variables)
+
+    def _final_fit(
+        self,
+        recipe: Recipe,
+        threads: int,
+        screening: bool = False,
+        listener: Callable[[float, float], None] | None = None,
+    ) -> "_Fit":
+        """Return the fit on all training cases that shared branches use. It has done no work."""
+        problem, abilities = self.problem, self._abilities_of
+        graph = StageGraph.for_problem(
+            recipe, self.catalog, problem, abilities, screening=screening
         )
-        shape = replace(problem.shape, cases=len(view.rows))
-        return branches, StageGraph.of(recipe, self.catalog, shape, self._abilities_of)
+        cases = FoldCases(problem, recipe.prepare, None, screening, is_shared=True)
+        return _Fit(self, graph, cases, threads, listener)
 
     def _abilities_of(self, step: Step) -> frozenset[Ability]:
         if step.name not in self.abilities:
@@ -111,100 +184,238 @@ class Fitter:
         return self.abilities[step.name]
 
 
-def _fit(branches: BranchFitter, graph: StageGraph, fold: int | None) -> tuple[Pipeline, Floats]:
-    """The pipeline, and its head's input for every case of the view."""
-    fold = branches.view.distinct(fold)
-    if graph.is_joint:
-        return _fit_jointly(branches, graph, fold)
-    outputs = [branches.fit(nodes, fold) for nodes in graph.branches]
-    inputs, ranker = join([output.values for output in outputs]), None
-    if graph.ranker:
-        ranker = _fit_ranker(branches, graph.ranker, outputs, inputs, fold)
-        with attributed_to(ranker.name):
-            inputs = np.asarray(ranker.estimator.transform(inputs))
-    rows = branches.view.trained(fold)
-    training = inputs[rows]
-    with branches.stopwatch.running(graph.head.step, branches.shape_of(training)):
-        head = _stage(branches, graph.head)
-        call_fit(head.estimator.fit, training, branches.view.y[rows], branches.context_for(rows))
-    fitted = tuple(output.branch for output in outputs)
-    return Pipeline(graph.recipe, fitted, ranker, head, inputs[0].size), inputs
+@dataclass(frozen=True, eq=False)
+class _Output:
+    """A fitted branch, with its values for the training cases and then for those to predict.
+
+    Two fits of the same steps may differ, so `identity` names this very fit.
+    """
+
+    branch: FittedBranch
+    values: Floats
+    identity: object = field(default_factory=lambda: next(_FITS))
+
+    @property
+    def nbytes(self) -> int:
+        return self.values.nbytes
 
 
-def _fit_jointly(
-    branches: BranchFitter, graph: StageGraph, fold: int | None
-) -> tuple[Pipeline, Floats]:
-    ((*nodes, last),) = graph.branches
-    earlier, rows = branches.fit(nodes, fold), branches.view.trained(fold)
-    training = earlier.values[rows]
-    with branches.stopwatch.running(graph.head.step, branches.shape_of(training)):
-        decomposer, head = _stage(branches, last), _stage(branches, graph.head)
-        y, context = branches.view.y[rows], branches.context_for(rows)
-        head.estimator.fit_jointly(decomposer.estimator, training, y, context)
-        inputs = np.asarray(decomposer.estimator.transform(earlier.values.copy()), dtype=np.float32)
-    branch = earlier.branch.then(decomposer)
-    return Pipeline(graph.recipe, (branch,), None, head, inputs[0].size), inputs
+@dataclass(frozen=True, eq=False)
+class _Result:
+    """A value in the cache, with the number of features that it was computed from."""
+
+    value: Any
+    features: int
+    nbytes: int
 
 
-def _fit_ranker(
-    branches: BranchFitter, node: Node, outputs: Sequence[BranchOutput], X: Floats, fold: int | None
-) -> Stage:
-    from automl_ts.plugin.bases import Ranker  # Only workers need scikit-learn this early.
+@dataclass(frozen=True, eq=False)
+class _Fit:
+    """One recipe's fit on one fold's cases. `shared` is the fit that all folds have in common."""
 
-    with attributed_to(node.step.name):
-        stage = _stage(branches, node)
+    fitter: Fitter
+    graph: StageGraph
+    cases: FoldCases
+    threads: int
+    listener: Callable[[float, float], None] | None = None
+    shared: "_Fit | None" = None
 
-    def rank() -> _Ranking:
-        rows, ranker = branches.view.trained(fold), stage.estimator
-        with branches.stopwatch.running(node.step, branches.shape_of(X)):
-            call_fit(ranker.fit, X[rows], branches.view.y[rows], branches.context_for(rows))
-        return _Ranking(ranker, nbytes=8 * X.shape[1])
+    def for_fold(self, fold: int | None) -> "_Fit":
+        """Return the fit of a fold or, for None, of the final model, which shares this one."""
+        return replace(self, cases=replace(self.cases, fold=fold, is_shared=False), shared=self)
 
-    if not isinstance(stage.estimator, Ranker):
-        return replace(stage, estimator=rank().ranker)
-    # One ranking serves every value of `keep`.
-    key = f"{[output.identity for output in outputs]} → {node.step.having(keep=None)} @{fold}"
-    ranker = copy.copy(branches.cache.get(key, rank).ranker)
-    return replace(stage, estimator=ranker.set_params(keep=stage.estimator.keep))
+    def pipeline(self) -> tuple[Pipeline, Floats]:
+        """Return the fitted pipeline, and its head's input for the cases to predict."""
+        graph, ranker, covariates = self.graph, None, None
+        if graph.is_joint:
+            return self._joint_pipeline()
+        outputs = [self._branch(nodes) for nodes in graph.branches]
+        blocks = [output.values for output in outputs]
+        if graph.recipe.covariates:
+            covariates, columns = self._covariates()
+            blocks.append(columns)
+        inputs = join(blocks)
+        if graph.ranker:
+            ranker = self._ranker(graph.ranker, outputs, inputs)
+            with attributed_to(ranker.name):
+                inputs = np.asarray(ranker.estimator.transform(inputs))
+        with self._running(graph.head, inputs[: self._trained]):
+            head = self._train(self._stage(graph.head), inputs)
+        branches, width = tuple(output.branch for output in outputs), inputs[0].size
+        scale = self.cases.target_scale
+        pipeline = Pipeline(graph.recipe, branches, ranker, head, width, covariates, scale)
+        return pipeline, inputs[self._trained :].copy()
+
+    def predict(self) -> tuple[Floats, int]:
+        """Return the head's outputs for the cases to predict, and the width of its input."""
+        if self.graph.head.fitting == "gram":
+            return self._predict_from_gram()
+        pipeline, inputs = self.pipeline()
+        with self.fitter.stopwatch.continuing():
+            task = self.fitter.problem.task
+            return task.outputs(pipeline.head.estimator, inputs), pipeline.variables
+
+    def _joint_pipeline(self) -> tuple[Pipeline, Floats]:
+        ((*nodes, last),), graph = self.graph.branches, self.graph
+        earlier = self._branch(nodes)
+        series = earlier.values[: self._trained].copy()
+        with self._running(graph.head, series):
+            decomposer, head = self._stage(last), self._stage(graph.head)
+            y = self.cases.y.copy()
+            head.estimator.fit_jointly(decomposer.estimator, series, y, self._context)
+            inputs = _transform(decomposer, earlier.values)
+        branches, scale = (earlier.branch.then(decomposer),), self.cases.target_scale
+        pipeline = Pipeline(graph.recipe, branches, None, head, inputs[0].size, None, scale)
+        return pipeline, inputs[self._trained :]
+
+    def _predict_from_gram(self) -> tuple[Floats, int]:
+        task, head = self.fitter.problem.task, self.graph.head
+        grams = [self._gram(nodes) for nodes in self.graph.branches]
+        if self.graph.recipe.covariates:
+            grams.append(_gram_of(self._covariates()[1], exact=True))
+        widths = [gram.features for gram in grams]
+        shape = replace(head.shape, cases=self._trained, length=sum(widths))
+        with self.fitter.stopwatch.running(head.step, shape, from_gram=True):
+            total = np.zeros(grams[0].value.shape)
+            for gram, weight in zip(grams, branch_weights(widths), strict=True):
+                total += np.float64(weight**2) * gram.value
+            estimator, predicted = self._stage(head).estimator, len(total) - self._trained
+            y = self.cases.y.copy()
+            outputs = task.outputs_from_gram(estimator, total, y, predicted, self._context)
+        return outputs, sum(widths)
+
+    def _gram(self, nodes: Sequence[Node]) -> _Result:
+        exact = self.fitter.problem.task.needs_exact_gram
+        return self._cached(nodes[-1].gram_key, lambda: _gram_of(self._branch(nodes).values, exact))
+
+    def _branch(self, nodes: Sequence[Node]) -> _Output:
+        if not nodes:
+            return self._cached(first_key(self.cases.prepare, self.cases.is_shared), self._prepare)
+        if self.shared and nodes[-1].fitting == "shared":
+            return self._borrow(self.shared._branch(nodes), self.shared.cases, nodes[-1])
+        return self._cached(
+            nodes[-1].key, lambda: self._extend(self._branch(nodes[:-1]), nodes[-1])
+        )
+
+    def _prepare(self) -> _Output:
+        prepare = self.graph.recipe.prepare
+        preparer = Preparer(prepare.length, prepare.normalise, prepare.window)
+        stage, values = self._train_on_cases(preparer)
+        return _Output(FittedBranch((stage,)), values)
+
+    def _covariates(self) -> tuple[Stage, Floats]:
+        return self._train_on_cases(CovariateEncoder(self.graph.recipe.covariates))
+
+    def _train_on_cases(self, estimator: Preparer | CovariateEncoder) -> tuple[Stage, Floats]:
+        estimator.fit(self.cases.parts[0])
+        values = np.concatenate([estimator.transform(part) for part in self.cases.parts])
+        return Stage.of_engine(estimator), values
+
+    def _extend(self, earlier: _Output, node: Node) -> _Output:
+        with self._running(node, earlier.values):
+            stage = self._train(self._stage(node), earlier.values, node.spec.sees_labels)
+            values, branch = _transform(stage, earlier.values), earlier.branch.then(stage)
+            if stage.kind == "extractor" and not self.cases.is_shared:
+                branch, values = self._scale(branch, values)
+        return _Output(branch, values)
+
+    def _borrow(self, whole: _Output, shared: FoldCases, node: Node) -> _Output:
+        """Return a shared branch for this fold, with all that it learnt of other cases removed."""
+        branch, extractor = whole.branch, whole.branch.extractor
+        values = whole.values[shared.places_of(self.cases.items)]
+        unseen = np.flatnonzero(~np.isin(shared.rows, self.cases.rows))
+        with attributed_to(node.step.name):
+            if len(unseen) and isinstance(extractor, SelfScaling):
+                extractor, values = extractor.rescaled(values, self._trained)
+                *earlier, last = branch.stages
+                branch = FittedBranch((*earlier, replace(last, estimator=extractor)))
+            if len(unseen) and node.spec.sees_labels:
+                mask = FeatureMask(extractor.features_without(unseen))
+                if not mask.kept.any():
+                    raise ValueError("All of its features come from held-out cases.")
+                branch, values = (
+                    branch.then(Stage("columns", "columns", mask)),
+                    mask.transform(values),
+                )
+            return _Output(*self._scale(branch, values, out=values), identity=whole.identity)
+
+    def _scale(
+        self, branch: FittedBranch, features: Floats, out: Floats | None = None
+    ) -> tuple[FittedBranch, Floats]:
+        scaler = Scaler(by_column=not getattr(branch.extractor, "scaled", False))
+        scaler.fit(features[: self._trained])
+        return branch.then(Stage.of_engine(scaler)), scaler.transform(features, out)
+
+    def _ranker(self, node: Node, outputs: Sequence[_Output], X: Floats) -> Stage:
+        from automl_ts.plugin.bases import Ranker  # Only workers need scikit-learn this early.
+
+        with attributed_to(node.step.name):
+            stage = self._stage(node)
+
+        def rank() -> _Result:
+            with self._running(node, X):
+                return _Result(self._train(stage, X).estimator, X.shape[1], 8 * X.shape[1])
+
+        if not isinstance(stage.estimator, Ranker):
+            return replace(stage, estimator=rank().value)
+        # One ranking serves every value of `keep`.
+        fits = [output.identity for output in outputs], self.graph.recipe.covariates
+        ranker = copy.copy(self._cached(f"{fits} → {node.step.having(keep=None)}", rank).value)
+        return replace(stage, estimator=ranker.set_params(keep=stage.estimator.keep))
+
+    def _stage(self, node: Node) -> Stage:
+        seed = self.fitter.problem.seed
+        estimator = self.fitter.catalog.build(node.step, seed=seed, threads=self.threads)
+        return Stage(node.spec.name, node.spec.kind, estimator)
+
+    def _train(self, stage: Stage, X: Floats, with_labels: bool = True) -> Stage:
+        # A component gets copies, since one that changed its input would spoil the cache.
+        y = self.cases.y.copy() if with_labels else None
+        call_fit(stage.estimator.fit, X[: self._trained].copy(), y, self._context)
+        return stage
+
+    def _cached(self, name: str, compute: Callable[[], T]) -> T:
+        name += " (screening)" if self.cases.screening else ""
+        return self.fitter.cache.get(cache_key(name, self.cases.fold), compute)
+
+    def _running(self, node: Node, X: Floats) -> Any:
+        channels = X.shape[1] if X.ndim == 3 else 1
+        shape = Shape(len(X), channels, X.shape[-1], self.fitter.problem.task.width)
+        return self.fitter.stopwatch.running(node.step, shape)
+
+    @property
+    def _trained(self) -> int:
+        return len(self.cases.trained)
+
+    @cached_property
+    def _context(self) -> FitContext:
+        return FitContext(
+            groups=self.cases.groups,
+            threads=self.threads,
+            device=self.fitter.device,
+            listener=self.listener,
+            task=self.fitter.problem.task.name,
+        )
 
 
-def _stage(branches: BranchFitter, node: Node) -> Stage:
-    return Stage(node.spec.name, node.spec.kind, branches.build(node.step))
+def _transform(stage: Stage, X: Floats) -> Floats:
+    """Return the output of a fitted decomposer or extractor, after checking it."""
+    output = np.asarray(stage.estimator.transform(X.copy()), dtype=np.float32)
+    axes = ("cases", "features") if stage.kind == "extractor" else ("cases", "channels", "time")
+    if output.ndim != len(axes) or len(output) != len(X) or not output.size:
+        wanted = ", ".join(axes)
+        raise ValueError(f"It gave the shape {output.shape} for {len(X)} cases, not ({wanted}).")
+    if not np.isfinite(output.min() + output.max()):
+        raise ValueError("It gave values that are NaN or infinite.")
+    return output
 
 
-def _predict_plainly(branches: BranchFitter, graph: StageGraph, fold: int) -> tuple[Floats, int]:
-    pipeline, inputs = _fit(branches, graph, fold)
-    held_out = inputs[branches.view.held_out(fold)]
-    with branches.stopwatch.continuing():
-        return branches.problem.task.outputs(pipeline.head.estimator, held_out), pipeline.variables
-
-
-def _predict_from_gram(branches: BranchFitter, graph: StageGraph, fold: int) -> tuple[Floats, int]:
-    view, step = branches.view, graph.head.step
-    outputs = [branches.fit(nodes, view.distinct(fold)) for nodes in graph.branches]
-    widths = [output.values.shape[1] for output in outputs]
-    trained, held_out = view.trained(fold), view.held_out(fold)
-    shape = replace(graph.head.shape, cases=len(trained), length=sum(widths))
-    with branches.stopwatch.running(step, shape, from_gram=True):
-        gram = np.zeros((len(view.data),) * 2)
-        for output, weight in zip(outputs, branch_weights(widths), strict=True):
-            compute = partial(_gram, output.values, branches.problem.task.needs_exact_gram)
-            gram += weight**2 * branches.cache.get(f"{output.identity} → gram", compute)
-        rows = np.concatenate([trained, held_out])
-        return branches.problem.task.outputs_from_gram(
-            branches.build(step),
-            gram[np.ix_(rows, rows)],
-            view.y[trained],
-            len(held_out),
-            branches.context_for(trained),
-        ), sum(widths)
-
-
-def _gram(X: Floats, exact: bool) -> Floats:
-    if exact:
-        blocks = (block.astype(float) for block in np.array_split(X, 1 + X.size // 2**22, axis=1))
-        return sum((block @ block.T for block in blocks), np.zeros((len(X), len(X))))
+def _gram_of(X: Floats, exact: bool) -> _Result:
+    """Return `X @ X.T`, in double precision if it must be `exact` or would be singular."""
     # With few features the matrix is singular, and float32 rounding would fill its null space.
-    X = X.astype(float) if X.shape[1] <= 2 * len(X) else X
-    gram: Floats = (X @ X.T).astype(np.float64)
-    return gram
+    if exact or X.shape[1] <= 2 * len(X):
+        blocks = (block.astype(float) for block in np.array_split(X, 1 + X.size // 2**22, axis=1))
+        gram = sum((block @ block.T for block in blocks), np.zeros((len(X), len(X))))
+    else:
+        gram = X @ X.T
+    return _Result(gram, X.shape[1], gram.nbytes)

@@ -1,6 +1,6 @@
-"""A fitted pipeline: raw cases in, outputs out."""
+"""A fitted recipe, which takes raw cases and gives outputs."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Self, TypeAlias
 
@@ -8,20 +8,25 @@ import numpy as np
 
 from automl_ts.arrays import Floats
 from automl_ts.data import Dataset
-from automl_ts.pipeline.prepare import Preparer
+from automl_ts.pipeline.prepare import CovariateEncoder, Preparer, Scaler
 from automl_ts.pipeline.recipe import Recipe
-from automl_ts.pipeline.scaling import FeatureMask, Scaler, join
 from automl_ts.validation import Task
 
-ENGINE_STAGES: dict[str, type] = {"prepare": Preparer, "scale": Scaler, "columns": FeatureMask}
+ENGINE_STAGES: dict[str, type] = {
+    "prepare": Preparer,
+    "scale": Scaler,
+    "covariates": CovariateEncoder,
+}
+"""The stages that belong to the engine, and not to a plugin, by their names in a model file."""
 
 
 @dataclass(frozen=True, eq=False)
 class Stage:
-    """One fitted estimator. Two stages are the same only if they are one object.
+    """One fitted estimator in a pipeline. Two stages are equal only if they are one object.
 
     Attributes:
-        name, kind: its component's; or for both, its name in `ENGINE_STAGES`.
+        name: the name of its component, or its key in `ENGINE_STAGES`.
+        kind: the kind of its component. For a stage of the engine, it is the name again.
     """
 
     name: str
@@ -30,41 +35,46 @@ class Stage:
 
     @classmethod
     def of_engine(cls, estimator: Any) -> Self:
+        """Return the stage for an instance of one of the `ENGINE_STAGES`."""
         name = next(name for name, kind in ENGINE_STAGES.items() if type(estimator) is kind)
         return cls(name, name, estimator)
 
 
 Memo: TypeAlias = dict[tuple[Stage, ...], Floats]
-"""What chains of stages gave for one batch of cases."""
+"""The output of each chain of stages for one batch of cases, so that it is computed once."""
 
 
 @dataclass(frozen=True, eq=False)
 class FittedBranch:
-    """The stages of a branch: prepare, any decomposers, and an extractor with its scaler."""
+    """The stages of a branch: the preparer, any decomposers, and an extractor with its scaler."""
 
     stages: tuple[Stage, ...]
 
     @property
     def decomposers(self) -> tuple[Stage, ...]:
+        """The stages of the decomposers, in order."""
         return self._of_kind("decomposer")
 
     @property
     def extractor(self) -> Any:
-        """The estimator; None in a network's branch."""
+        """The fitted extractor, or None in the branch of a network."""
         return next((stage.estimator for stage in self._of_kind("extractor")), None)
 
     @property
     def features(self) -> int:
-        """How many its extractor gives."""
+        """The number of features that the extractor gives."""
         return sum(len(stage.estimator.mean_) for stage in self._of_kind("scale"))
 
     def then(self, stage: Stage) -> "FittedBranch":
+        """Return the branch with one more stage at its end."""
         return FittedBranch((*self.stages, stage))
 
     def up_to(self, stage: Stage) -> "FittedBranch":
+        """Return the part of the branch that ends with this stage."""
         return FittedBranch(self.stages[: self.stages.index(stage) + 1])
 
     def transform(self, data: Dataset, memo: Memo) -> Floats:
+        """Return the output of the last stage, and keep that of every stage in `memo`."""
         values: Any = data
         for count, stage in enumerate(self.stages, 1):
             if (chain := self.stages[:count]) not in memo:
@@ -78,10 +88,13 @@ class FittedBranch:
 
 @dataclass(frozen=True, eq=False)
 class Pipeline:
-    """A recipe, fitted.
+    """The fitted stages of a recipe.
 
     Attributes:
         variables: how many values per case the head receives.
+        covariates: the stage whose columns follow those of the branches, if the recipe has one.
+        target_scale: the mean and spread that turn the head's answers into the task's outputs.
+            Only the pipeline of a fold has them, so a model file never does.
     """
 
     recipe: Recipe
@@ -89,23 +102,51 @@ class Pipeline:
     ranker: Stage | None
     head: Stage
     variables: int
+    covariates: Stage | None = None
+    target_scale: tuple[Floats, Floats] | None = None
 
     def stages(self) -> Iterator[Stage]:
+        """Yield every stage, from the first branch to the head."""
         for branch in self.branches:
             yield from branch.stages
-        if self.ranker:
-            yield self.ranker
-        yield self.head
+        yield from filter(None, (self.covariates, self.ranker, self.head))
+
+    def inputs(self, data: Dataset, memo: Memo | None = None) -> Floats:
+        """Return what the head receives for these cases."""
+        memo = {} if memo is None else memo
+        blocks = [branch.transform(data, memo) for branch in self.branches]
+        if self.covariates:
+            blocks.append(self.covariates.estimator.transform(data))
+        inputs = join(blocks)
+        return np.asarray(self.ranker.estimator.transform(inputs)) if self.ranker else inputs
 
     def outputs(self, data: Dataset, task: Task, memo: Memo | None = None) -> Floats:
-        """(cases, width). Pipelines that are given one `memo` compute shared stages once."""
-        memo = {} if memo is None else memo
-        inputs = join([branch.transform(data, memo) for branch in self.branches])
-        if self.ranker:
-            inputs = np.asarray(self.ranker.estimator.transform(inputs))
-        return task.outputs(self.head.estimator, inputs)
+        """Return the outputs as (cases, width). Pipelines that share a `memo` share their work."""
+        outputs = task.outputs(self.head.estimator, self.inputs(data, memo))
+        return rescaled(outputs, self.target_scale)
 
     def use_threads(self, threads: int) -> None:
+        """Set `n_jobs` in every stage that has it."""
         for stage in self.stages():
             if hasattr(stage.estimator, "n_jobs"):
                 stage.estimator.n_jobs = threads
+
+
+def rescaled(outputs: Floats, target_scale: tuple[Floats, Floats] | None) -> Floats:
+    """Undo the standardising of a fold's targets by this mean and spread."""
+    return outputs * target_scale[1] + target_scale[0] if target_scale else outputs
+
+
+def branch_weights(widths: Sequence[int]) -> list[float]:
+    """Return factors that give every branch the same total variance, whatever its width."""
+    return [(sum(widths) / len(widths) / width) ** 0.5 for width in widths]
+
+
+def join(blocks: Sequence[Floats]) -> Floats:
+    """Return the weighted features of the branches side by side. A lone block is not copied."""
+    if len(blocks) == 1:
+        return blocks[0]
+    widths = [block.shape[1] for block in blocks]
+    joined = np.concatenate(blocks, axis=1)
+    joined *= np.repeat(branch_weights(widths), widths).astype(np.float32)
+    return joined

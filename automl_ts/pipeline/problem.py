@@ -1,6 +1,7 @@
 """What every trial of a run shares: the cases, the task, the metric and the splits."""
 
 import hashlib
+import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -16,9 +17,14 @@ from automl_ts.data import (
     require_labels,
 )
 from automl_ts.errors import UserError
-from automl_ts.pipeline.prepare import Preparer, cropped, is_trailing, useful_preparations
+from automl_ts.pipeline.prepare import (
+    Preparer,
+    are_spectra,
+    cropped,
+    is_trailing,
+    useful_preparations,
+)
 from automl_ts.pipeline.recipe import Prepare
-from automl_ts.pipeline.spectra import are_spectra
 from automl_ts.plugin import Shape
 from automl_ts.validation import (
     TASKS,
@@ -32,13 +38,14 @@ from automl_ts.validation import (
     hold_out,
     known_groups,
     metric_for,
-    subsample,
 )
 from automl_ts.validation.groups import find_dependence
 from automl_ts.validation.repeats import repeats_of
 from automl_ts.validation.splits import chosen_splits, cognition_splits, default_splits
 
-_MOST_PERTURBED = 120
+# How far a fold's channel means may lie from those of all cases, in spreads, and still be alike.
+# The same share limits the change in each spread.
+_MOST_CHANGE = 0.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,7 +104,7 @@ class Problem:
             splits = default_splits(y, strata, dependence, seed)
         if not splits.folds:
             _require_lone_cases(data)
-        weights = np.ones(len(y))
+        weights = np.ones(len(y)) if data.weights is None else data.weights / data.weights.mean()
         chosen = metric_for(task, metric, y, weights)
         return cls(data, task, chosen, y, dependence, splits, seed, weights)
 
@@ -120,15 +127,22 @@ class Problem:
         return not self.windows and are_spectra(self.data)
 
     @cached_property
-    def perturbed_rows(self) -> Ints:
-        """The held-out cases that every trial also predicts a perturbed copy of.
+    def hashes(self) -> Ints:
+        """A pseudo-random number for each case, which depends only on its values and the seed."""
+        cases = zip(self.data.values, self.data.lengths, strict=True)
+        return np.array([zlib.crc32(case[:, :n].tobytes(), self.seed) for case, n in cases])
 
-        For a number, preferring the sturdy trials cost too much on clean cases (docs/evidence.md).
+    @cached_property
+    def folds_are_alike(self) -> bool:
+        """Whether the training cases of every fold give each channel nearly the same scale.
+
+        They do not if, say, one batch has a noisy channel. A fit that had seen that batch would
+        turn the channel down, so the folds could not share it.
         """
-        scored = self.splits.scored
-        if not (self.are_spectra and len(self.task.classes)) or self.splits.is_cognition:
-            return scored[:0]
-        return scored[subsample(self.strata[scored], _MOST_PERTURBED, self.seed)]
+        rows = [self.splits.fitted, *(fold.trained for fold in self.splits.folds)]
+        whole, *folds = (Preparer().fit(self.data.take(some)) for some in rows)
+        moves = [(fold.mean_ - whole.mean_, fold.spread_ - whole.spread_) for fold in folds]
+        return all(np.all(np.abs(move) <= _MOST_CHANGE * whole.spread_) for move in moves)
 
     @cached_property
     def spreads(self) -> Floats:

@@ -1,4 +1,4 @@
-"""Measures each step beside its declared cost, and names the step that raises."""
+"""Times each step of a fit, and names the step that raises an error."""
 
 import time
 from collections.abc import Iterator
@@ -13,7 +13,7 @@ from automl_ts.plugin.context import Pruned
 
 @contextmanager
 def attributed_to(component: str) -> Iterator[None]:
-    """Raise whatever goes wrong in the block as that component's error."""
+    """Raise any error from the block as a `ComponentError` that names this component."""
     try:
         yield
     except Pruned:
@@ -24,7 +24,7 @@ def attributed_to(component: str) -> Iterator[None]:
 
 @dataclass(frozen=True)
 class Timing:
-    """How long a step took on a shape, by the plain path or from a Gram matrix."""
+    """How long a step took on an input of some shape, and whether it worked from a Gram matrix."""
 
     step: Step
     shape: Shape
@@ -33,11 +33,14 @@ class Timing:
 
 
 class Stopwatch:
+    """Collects the timings of a worker's steps, from which the scheduler learns its speed."""
+
     def __init__(self) -> None:
         self._timings: list[Timing] = []
 
     @contextmanager
     def running(self, step: Step, shape: Shape, *, from_gram: bool = False) -> Iterator[None]:
+        """Time the block as this step's work, and attribute its errors to the step."""
         start = time.perf_counter()
         with attributed_to(step.name):
             yield
@@ -45,13 +48,13 @@ class Stopwatch:
 
     @contextmanager
     def continuing(self) -> Iterator[None]:
-        """Count this toward the last step, as a head's cost includes its predictions."""
+        """Add the block's time to the last step's, since a head's cost includes its predictions."""
         last, start = self._timings.pop(), time.perf_counter()
         with attributed_to(last.step.name):
             yield
         self._timings.append(replace(last, seconds=last.seconds + time.perf_counter() - start))
 
     def drain(self) -> tuple[Timing, ...]:
-        """The timings since the last call."""
+        """Return the timings that were collected since the last call."""
         timings, self._timings = tuple(self._timings), []
         return timings

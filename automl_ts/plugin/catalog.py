@@ -5,9 +5,8 @@ import inspect
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from automl_ts.errors import UserError, unknown
-from automl_ts.pipeline.recipe import Recipe, Step
-from automl_ts.plugin.notation import parse_recipe
+from automl_ts.errors import unknown
+from automl_ts.pipeline.recipe import Recipe, Step, parse_recipe
 from automl_ts.plugin.spec import Kind, Spec
 
 
@@ -68,12 +67,4 @@ class Catalog(Mapping[str, Spec]):
 
     def recipe(self, text: str) -> Recipe:
         """Read a recipe from its notation, and check that its parts fit together."""
-        recipe = parse_recipe(text, lambda name: self.find(name).kind)
-        name = recipe.head.name
-        extractors = [branch.extractor for branch in recipe.branches]
-        if not self[name].is_network:
-            if not all(extractors):
-                raise UserError(f"In {text!r}, {name} takes features: add an extractor before it.")
-        elif extractors != [None] or recipe.ranker:
-            raise UserError(f"In {text!r}, {name} takes series: only decomposers can precede it.")
-        return recipe
+        return parse_recipe(text, self)

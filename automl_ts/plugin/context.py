@@ -1,8 +1,9 @@
 """What the engine tells a component whose `fit` has a `context` parameter."""
 
+import inspect
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 from automl_ts.arrays import Array, Floats, Ints
 from automl_ts.plugin.splits import range_strata, split
@@ -52,3 +53,11 @@ class FitContext:
         """Say what share of the fit is `done`, and its loss so far. May raise `Pruned`."""
         if self.listener:
             self.listener(done, loss)
+
+
+def call_fit(fit: Callable[..., Any], X: Floats, y: Array | None, context: FitContext) -> None:
+    """Call a component's `fit`, and pass the context only if it has a parameter of that name."""
+    if "context" in inspect.signature(fit).parameters:
+        fit(X, y, context=context)
+    else:
+        fit(X, y)

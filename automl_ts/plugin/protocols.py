@@ -44,10 +44,21 @@ class Linear(Protocol):
 
 @runtime_checkable
 class Traceable(Protocol):
-    """An extractor that memorises cases, but knows which. One fit then serves every fold."""
+    """An extractor that memorises cases, but knows which, so that its spec can say `fit_once`."""
 
     def features_without(self, cases: Ints) -> Mask:
         """The features that owe nothing to these rows of the training data, or to their labels."""
+
+
+@runtime_checkable
+class SelfScaling(Protocol):
+    """An extractor that standardises its own features, although its spec says `fit_once`."""
+
+    def rescaled(self, features: Floats, trained: int) -> tuple[Any, Floats]:
+        """Return a copy that is scaled by the first `trained` rows alone, and its features.
+
+        `features` is the output of `transform`, and may be overwritten.
+        """
 
 
 @runtime_checkable

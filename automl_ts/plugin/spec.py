@@ -81,7 +81,10 @@ class Spec:
         output: the shape that it gives for a shape that it takes.
         warm_up: rough seconds of importing and compiling on first use.
         effort: the parameter to lower when time or memory is short. `params` holds its default.
-        shareable: it ignores labels and memorises no case, so one fit serves every fold.
+        shareable: a decomposer or extractor ignores labels, so its `fit` is given none.
+        fit_once: on large data, one fit on all cases may serve every fold. Set it only if it learns
+            nothing from the values, or if you have measured that this changes no validation score.
+            It must be `shareable`, or else a `Traceable` extractor.
         local: each value that it gives comes from one stretch of the axis, which its `origins`
             name. `--max-variables` draws only such decomposers and extractors.
         preset: another component with some parameters fixed; searched only when named.
@@ -107,6 +110,7 @@ class Spec:
     warm_up: float = 0.0
     effort: Effort | None = None
     shareable: bool = False
+    fit_once: bool = False
     local: bool = False
     preset: bool = False
     standard: str = ""
@@ -145,8 +149,10 @@ class Spec:
     def _problem(self) -> str | None:
         if not self.name.isidentifier() or keyword.iskeyword(self.name):
             return "a name must be a Python identifier, such as my_method"
-        if self.name in ("prepare", "scale", "columns", "none"):
+        if self.name in ("prepare", "scale", "columns", "covariates", "none"):
             return "that name is reserved"
+        if self.fit_once and self.sees_labels and self.kind != "extractor":
+            return "only an extractor or a shareable decomposer can be fitted once for all folds"
         if self.kind not in KINDS:
             return f"its kind is {self.kind!r}, not one of {', '.join(KINDS)}"
         if isinstance(self.target, str) and ":" not in self.target:

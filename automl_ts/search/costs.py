@@ -55,13 +55,13 @@ class Costs:
 
     def graph(self, recipe: Recipe, *, screening: bool = False) -> StageGraph:
         """The recipe's graph, with the abilities that workers have reported so far."""
-        shape, scored = self.problem.shape, len(self.problem.splits.scored)
-        if cases := recipe.prepare.cases:
-            held_out = min(scored, cases) if screening else scored
-            shape = replace(shape, cases=min(shape.cases, cases + held_out))
-        copies = shape.cases * (recipe.prepare.copies or 0) + len(self.problem.perturbed_rows)
-        shape = replace(shape, cases=shape.cases + copies)
-        return StageGraph.of(recipe, self.catalog, shape, lambda s: self._abilities.get(s.name, ()))
+        return StageGraph.for_problem(
+            recipe,
+            self.catalog,
+            self.problem,
+            lambda step: self._abilities.get(step.name, ()),
+            screening=screening,
+        )
 
     def validating(
         self, recipe: Recipe, worker: WorkerState, *, screening: bool = False, folds: int = 0

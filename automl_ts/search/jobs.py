@@ -46,7 +46,7 @@ def validate(
 
     def work() -> OutOfFold:
         return fitter.validate(
-            recipe, folds=folds, threads=threads, screening=screening, listener=listen
+            recipe, folds=range(folds), threads=threads, screening=screening, listener=listen
         )
 
     reply = _reply(work, fitter)

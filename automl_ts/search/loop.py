@@ -150,7 +150,6 @@ class Search:
             score=scorer.score(result.outputs),
             variables=result.variables,
             outputs=result.outputs if trial.is_selectable else None,
-            perturbed=result.perturbed,
         )
 
     def _keep_a_model(self, slot: int, newest: Trial | None = None) -> None:

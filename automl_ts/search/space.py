@@ -6,10 +6,9 @@ from typing import Any
 from automl_ts.errors import UserError
 from automl_ts.pipeline.graph import StageGraph
 from automl_ts.pipeline.problem import Problem
-from automl_ts.pipeline.recipe import Branch, Prepare, Recipe, Step
+from automl_ts.pipeline.recipe import Branch, Prepare, Recipe, Step, prepare_from
 from automl_ts.plugin import KINDS, Choice, Dimension, Float, Int, Kind, Spec
 from automl_ts.plugin.catalog import Catalog
-from automl_ts.plugin.notation import prepare_from
 from automl_ts.plugin.spec import HEADS
 from automl_ts.search.scope import Scope
 from automl_ts.search.small import keeping, within_max_variables

@@ -13,7 +13,6 @@ from automl_ts.model.archive import Archive, Damaged, write_archive
 from automl_ts.model.manifest import MANIFEST, StageRecord
 from automl_ts.model.state import record_stage, restore_stage
 from automl_ts.model.values import Decoder, Encoder
-from automl_ts.pipeline.branches import call_fit
 from automl_ts.plugin import Shape
 from automl_ts.plugin.checks.subject import (
     CASES,
@@ -22,6 +21,7 @@ from automl_ts.plugin.checks.subject import (
     check,
     require_same,
 )
+from automl_ts.plugin.context import call_fit
 from automl_ts.plugin.protocols import GramClassifier, GramRegressor, Locatable, Traceable
 from automl_ts.plugin.registry import BUILT_IN
 

@@ -8,11 +8,10 @@ from typing import Any
 import numpy as np
 
 from automl_ts.arrays import Array, Floats
-from automl_ts.pipeline.branches import call_fit
 from automl_ts.pipeline.recipe import Step
 from automl_ts.plugin import Spec
 from automl_ts.plugin.catalog import Catalog
-from automl_ts.plugin.context import FitContext
+from automl_ts.plugin.context import FitContext, call_fit
 from automl_ts.plugin.spec import TaskName
 
 CASES, NEW_CASES, CLASSES = 18, 6, 3

@@ -34,6 +34,7 @@ def automl_ts_extractors() -> list[Spec]:
             output=_catch22_output,
             warm_up=1.0,
             shareable=True,
+            fit_once=True,
         )
     ]
 

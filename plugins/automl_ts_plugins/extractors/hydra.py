@@ -1,5 +1,6 @@
 """Hydra: Dempster, Schmidt and Webb (2023), "Hydra: competing convolutional kernels"."""
 
+import copy
 from typing import ClassVar
 
 import numpy as np
@@ -134,13 +135,26 @@ class Hydra(SeriesTransformer):
         self.weights_ = weights / np.abs(weights).sum(axis=-1, keepdims=True)
 
         roots = self._roots(X[rng.permutation(cases)[:HYDRA_SCALING_CASES]])
+        self._learn_scale(roots)
+
+    def rescaled(self, features: Floats, trained: int) -> tuple["Hydra", Floats]:
+        """Return a copy that is scaled by the first `trained` rows alone, and its features."""
+        for row in features:
+            row[:] = (row * self.scale_ + self.mean_) * (row != 0)
+        other = copy.copy(self)
+        other._learn_scale(features[: trained : -(-trained // HYDRA_SCALING_CASES)])
+        return other, other._standardised(features)
+
+    def _learn_scale(self, roots: Floats) -> None:
         self.mean_ = roots.mean(axis=0)
         # Neither a rare feature nor one that happens to be constant here may be blown up.
         rarity = (roots == 0).mean(axis=0, dtype=np.float32) ** 4
         self.scale_ = np.maximum(roots.std(axis=0) + rarity, self.mean_ / 100 + 1e-3)
 
     def apply(self, X: Floats) -> Floats:
-        features = self._roots(X)
+        return self._standardised(self._roots(X))
+
+    def _standardised(self, features: Floats) -> Floats:
         for row in features:
             row[:] = (row - self.mean_) / self.scale_ * (row > 0)
         return features

@@ -52,6 +52,7 @@ IDENTITY = Spec(
     f"{PACKAGE}.basic:Identity",
     cost=_per_value(5),
     shareable=True,
+    fit_once=True,
     local=True,
 )
 
@@ -67,6 +68,7 @@ DIFFERENCE = Spec(
     cost=_per_value(5),
     output=lambda shape, params: replace(shape, length=shape.length - params["order"]),
     shareable=True,
+    fit_once=True,
     local=True,
 )
 
@@ -82,6 +84,7 @@ SPECTRUM = Spec(
     cost=_per_value(20),
     output=lambda shape, params: replace(shape, length=shape.length // 2 + 1),
     shareable=True,
+    fit_once=True,
 )
 
 CHEMOMETRIC = Spec(
@@ -101,6 +104,7 @@ CHEMOMETRIC = Spec(
     cost=_chemometric_cost,
     warm_up=0.1,
     shareable=True,
+    fit_once=True,
     local=True,
 )
 
@@ -121,6 +125,7 @@ DWT = Spec(
     cost=_per_value(20),
     output=_wavelet_output,
     shareable=True,
+    fit_once=True,
     local=True,
 )
 

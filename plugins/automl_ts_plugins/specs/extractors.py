@@ -141,6 +141,7 @@ def automl_ts_extractors() -> list[Spec]:
             output=_features(_scattering_features),
             warm_up=0.05,
             shareable=True,
+            fit_once=True,
         ),
         Spec(
             "rocket",
@@ -155,6 +156,7 @@ def automl_ts_extractors() -> list[Spec]:
             warm_up=1.5,
             effort=Effort("features", least=840),
             shareable=True,
+            fit_once=True,
         ),
         Spec(
             "hydra",
@@ -168,6 +170,7 @@ def automl_ts_extractors() -> list[Spec]:
             warm_up=1.5,
             effort=Effort("groups", least=8),
             shareable=True,
+            fit_once=True,
         ),
         Spec(
             "quantiles",
@@ -182,6 +185,7 @@ def automl_ts_extractors() -> list[Spec]:
             output=_features(_quantiles_features),
             warm_up=0.05,
             shareable=True,
+            fit_once=True,
         ),
         Spec(
             "shapelets",
@@ -197,6 +201,7 @@ def automl_ts_extractors() -> list[Spec]:
             output=_features(lambda _, params: 3 * params["count"]),
             warm_up=1.5,
             effort=Effort("count", least=500),
+            fit_once=True,
         ),
         Spec(
             "dictionary",
@@ -212,5 +217,6 @@ def automl_ts_extractors() -> list[Spec]:
             warm_up=1.5,
             effort=Effort("dictionaries", least=16),
             shareable=True,
+            fit_once=True,
         ),
     ]

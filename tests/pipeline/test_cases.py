@@ -3,11 +3,11 @@ import pytest
 
 from automl_ts import AutoClassifier
 from automl_ts.data import as_dataset
-from automl_ts.pipeline.augmentation import warped
+from automl_ts.pipeline.cases import FoldCases, repeats_for
 from automl_ts.pipeline.fitter import Fitter
+from automl_ts.pipeline.perturbations import warped
 from automl_ts.pipeline.problem import Problem
 from automl_ts.pipeline.recipe import Prepare
-from automl_ts.pipeline.view import View
 from automl_ts.plugin.registry import Registry
 from automl_ts.search.plan import augmented
 from tests.curves import bump_data, bumps, mixtures, scans
@@ -17,7 +17,7 @@ CATALOG = Registry().catalog
 
 def test_a_warp_moves_a_cases_channels_together_by_a_small_share_of_its_own_length():
     ramps = as_dataset([np.tile(np.arange(float(n)), (2, 1)) for n in (100, 1000) * 50])
-    values = warped(ramps, seed=0).values
+    values = warped(ramps, np.arange(100)[:, None]).values
     np.testing.assert_array_equal(values[:, 0], values[:, 1])
     np.testing.assert_array_equal(np.isnan(values), np.isnan(ramps.values))
     moves = (values - ramps.values)[:, 0] / ramps.lengths[:, None]
@@ -28,11 +28,26 @@ def test_a_warp_moves_a_cases_channels_together_by_a_small_share_of_its_own_leng
 
 def test_a_copy_is_trained_on_only_beside_its_original_and_in_its_group():
     problem = Problem.of(as_dataset(*scans()))
-    view = View.of(problem, Prepare(copies=2))
     for number, fold in enumerate(problem.splits.folds):
-        assert sorted(view.rows[view.trained(number)]) == sorted([*fold.trained] * 3)
-        np.testing.assert_array_equal(view.splits.folds[number].held_out, fold.held_out)
-    np.testing.assert_array_equal(view.groups, np.tile(problem.groups, 3))
+        cases = FoldCases(problem, Prepare(copies=2), number)
+        assert cases.rows.tolist() == [*fold.trained] * 3
+        np.testing.assert_array_equal(cases.predicted, fold.held_out)
+        np.testing.assert_array_equal(*cases.groups.reshape(3, -1)[[0, 2]])
+
+
+def test_the_subsamples_of_the_folds_keep_the_class_shares_and_mostly_coincide():
+    X, _ = bumps(cases=400)
+    problem = Problem.of(as_dataset(X, np.arange(400) % 4 == 0))
+    samples = [FoldCases(problem, Prepare(cases=100), fold).rows for fold in range(5)]
+    assert [problem.y[rows].sum() for rows in samples] == pytest.approx([25] * 5, abs=1)
+    assert len(np.unique(samples)) < 150
+
+
+def test_uneven_weights_become_repeats_within_one_of_their_shares():
+    weights = np.random.default_rng(0).lognormal(size=1000)
+    counts = repeats_for(weights)
+    assert counts.sum() == 2000
+    assert np.abs(counts - 2000 * weights / weights.sum()).max() <= 1
 
 
 @pytest.mark.parametrize("extractor", ["flatten", "shapelets(count=300)"])
