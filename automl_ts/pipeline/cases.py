@@ -1,12 +1,15 @@
 """The cases of one fit: those that it trains on, and those that it then predicts."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
+from typing import Any
 
 import numpy as np
 
 from automl_ts.arrays import Array, Floats, Ints
 from automl_ts.data import Dataset, concatenate
+from automl_ts.pipeline.motion import remounted, three_axis_sensors
 from automl_ts.pipeline.perturbations import warped
 from automl_ts.pipeline.problem import Problem
 from automl_ts.pipeline.recipe import Prepare
@@ -22,7 +25,7 @@ class FoldCases:
     What is trained on follows from the fold's training cases and the seed. A fold therefore gives
     the same model as a final fit on those cases alone.
 
-    An *item* is a case or one of its warped copies. Copy `c` of row `r`, among `n` rows, is item
+    An *item* is a case or one of its augmented copies. Copy `c` of row `r`, among `n` rows, is item
     `c * n + r`, so the rows themselves are the first items.
 
     Attributes:
@@ -116,7 +119,7 @@ class FoldCases:
         parts = []
         for copy in np.unique(copies).tolist():
             cases, hashes = (a.take(rows[copies == copy]) for a in (problem.data, problem.hashes))
-            parts.append(warped(cases, [(h, copy) for h in hashes]) if copy else cases)
+            parts.append(augmented(cases, [(h, copy) for h in hashes]) if copy else cases)
         return reduce(concatenate, parts)
 
     def _subsample(self, rows: Ints) -> Ints:
@@ -133,6 +136,11 @@ class FoldCases:
         turns = ranks / np.repeat(sizes, sizes)
         chosen = order[np.argsort(turns, kind="stable")[: max(self.prepare.cases, len(sizes))]]
         return rows[np.sort(chosen)]
+
+
+def augmented(cases: Dataset, seeds: Sequence[Any]) -> Dataset:
+    """Return a copy of each case: remounted if it has three-axis sensors, and otherwise warped."""
+    return (remounted if three_axis_sensors(cases.channels) else warped)(cases, seeds)
 
 
 def repeats_for(weights: Floats) -> Ints:

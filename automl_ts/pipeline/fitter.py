@@ -21,6 +21,7 @@ import numpy as np
 from automl_ts.arrays import Floats, Ints
 from automl_ts.pipeline.cases import FoldCases
 from automl_ts.pipeline.graph import Ability, Node, StageGraph, abilities_of, cache_key, first_key
+from automl_ts.pipeline.motion import three_axis_sensors
 from automl_ts.pipeline.pipeline import (
     FittedBranch,
     Pipeline,
@@ -395,6 +396,7 @@ class _Fit:
             device=self.fitter.device,
             listener=self.listener,
             task=self.fitter.problem.task.name,
+            sensors=tuple(three_axis_sensors(self.fitter.problem.data.channels)),
         )
 
 

@@ -9,6 +9,7 @@ from automl_ts.arrays import Array, Floats, Mask
 from automl_ts.data import Dataset
 from automl_ts.data.gaps import fill_gaps
 from automl_ts.errors import UserError
+from automl_ts.pipeline.motion import three_axis_sensors
 from automl_ts.pipeline.recipe import Prepare
 
 # Far beyond any standardised value, yet its square is finite in float32.
@@ -51,6 +52,9 @@ class Preparer:
         spread = np.array([[v.std(dtype=float) if v.size else 0.0] for v in known])
         constant = spread <= 1e-14 * np.abs(self.mean_)
         self.spread_ = np.where(constant, np.abs(self.mean_) + (self.mean_ == 0), spread)
+        # With one zero and one unit, a sensor's three axes still form a vector.
+        for axes in three_axis_sensors(data.channels) if self.normalise == "none" else ():
+            self.spread_[list(axes)] = self.spread_[list(axes)].mean()
         return self
 
     def transform(self, data: Dataset) -> Floats:

@@ -59,7 +59,8 @@ class Prepare:
             standardises each series by its own. "none" keeps the zero and only removes the units.
         cases: train on at most this many cases. The scheduler sets it on large data.
         window: keep only this many rows of each window of a log.
-        copies: train also on this many warped copies of each training case.
+        copies: train also on this many copies of each training case. Three-axis sensors are turned
+            a little in them, and any other signal is warped along its axis.
     """
 
     length: Literal["stretch", "pad"] = "stretch"

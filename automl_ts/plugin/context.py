@@ -25,6 +25,8 @@ class FitContext:
         listener: receives what `report` is given.
         task: "classification", where `y` counts the classes from 0, or "regression", where it
             holds standardised numbers.
+        sensors: the channel numbers of each three-axis sensor, such as an accelerometer, that the
+            data's channel names show.
         jumps: for each case, how much its group differs from the one before. Splits are cut where
             these are largest.
     """
@@ -34,6 +36,7 @@ class FitContext:
     device: str = "auto"
     listener: Callable[[float, float], None] | None = None
     task: str = "classification"
+    sensors: tuple[tuple[int, int, int], ...] = ()
     jumps: Floats | None = None
 
     def take(self, rows: Ints) -> Self:

@@ -63,6 +63,11 @@ def automl_ts_stream_portfolio() -> Iterable[str] | None:
 
 
 @hookspec
+def automl_ts_motion_portfolio() -> Iterable[str] | None:
+    """Return recipes to try early on a log that has three-axis sensors, such as accelerometers."""
+
+
+@hookspec
 def automl_ts_small_portfolio() -> Iterable[str] | None:
     """Return recipes that replace the portfolio under `--max-variables`, which sets `keep`."""
 

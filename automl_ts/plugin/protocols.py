@@ -1,6 +1,6 @@
 """Optional abilities of a component. It has one by having the methods: nothing is inherited."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol, runtime_checkable
 
@@ -87,6 +87,18 @@ class GramRegressor(Protocol):
         """What `fit` on all but the last `held_out` cases, then `predict` on those, gives.
 
         `gram` is `X @ X.T` for all of the cases, and `y` has the training cases' targets.
+        """
+
+
+@runtime_checkable
+class Relearning(Protocol):
+    """A classifier or regressor that can be fitted again on more cases than memory holds."""
+
+    def relearn(self, batches: Iterable[tuple[Floats, Array]], first_cases: int) -> int:
+        """Fit again on these batches of features and targets, and keep what `fit` has tuned.
+
+        `first_cases` is the number of cases that `fit` had. Return the number learnt from now, or
+        0, without changing anything, if these parameters do not allow it.
         """
 
 

@@ -31,7 +31,7 @@ logger = logging.getLogger(__name__)
 UNPACKAGED = "(unpackaged)"
 _PORTFOLIO, _READERS = "automl_ts_portfolio", "automl_ts_readers"
 _SPECTRA, _STREAM = "automl_ts_spectra_portfolio", "automl_ts_stream_portfolio"
-_SMALL = "automl_ts_small_portfolio"
+_MOTION, _SMALL = "automl_ts_motion_portfolio", "automl_ts_small_portfolio"
 _Named = TypeVar("_Named", Spec, Reader)
 
 
@@ -49,6 +49,7 @@ class Registry:
         portfolio: the recipes to try first. The built-in ones lead, unless a hook is `tryfirst`.
         spectra_portfolio: the recipes that go before the portfolio if the cases are spectra.
         stream_portfolio: the recipes that go before it if the cases are the windows of a log.
+        motion_portfolio: further recipes for a log that has three-axis sensors.
         small_portfolio: the recipes that replace it for a model of few variables.
         readers: the file formats, in the order in which they may claim a file.
         problems: a sentence for each plugin or component that was skipped or switched off.
@@ -77,6 +78,7 @@ class Registry:
         self.portfolio = self._recipes(offers[_PORTFOLIO])
         self.spectra_portfolio = self._recipes(offers[_SPECTRA])
         self.stream_portfolio = self._recipes(offers[_STREAM])
+        self.motion_portfolio = self._recipes(offers[_MOTION])
         self.small_portfolio = self._recipes(offers[_SMALL])
         self.readers = self._unique(offers[_READERS])
 
@@ -103,7 +105,9 @@ class Registry:
     def _collect(self) -> dict[str, list[Any]]:
         """Return what each hook gives. A plugin that fails in any hook gives nothing at all."""
         checks: dict[str, Any] = {_hook(kind): partial(self._accept_spec, kind) for kind in KINDS}
-        checks |= dict.fromkeys((_PORTFOLIO, _SPECTRA, _STREAM, _SMALL), self._accept_recipe)
+        checks |= dict.fromkeys(
+            (_PORTFOLIO, _SPECTRA, _STREAM, _MOTION, _SMALL), self._accept_recipe
+        )
         checks[_READERS] = _accept_reader
         self._offered.clear()
         try:

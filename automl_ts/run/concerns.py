@@ -67,8 +67,13 @@ def _about_search(result: Result) -> Iterator[str]:
 
 
 def _about_log(result: Result) -> Iterator[str]:
-    """Where a log had too few subjects or recordings to hold them out."""
+    """Yield a concern if a log holds copies, or too few subjects or recordings to hold out."""
     problem, facts = result.problem, result.facts
+    if result.log and result.log.repeated:
+        yield (
+            f"The log holds exact copies of {counted(result.log.repeated, 'labelled row')}, as "
+            "after a second export. The copies were neither learnt from nor scored."
+        )
     if not result.log or (scheme := problem.splits.scheme) in ("groups", "time"):
         return
     if scheme == "pieces":

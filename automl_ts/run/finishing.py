@@ -26,12 +26,13 @@ def finish_model(
     tuner: Tuner,
     data: Dataset | Stream,
     log: Sample | None,
+    jobs: int | None = None,
 ) -> tuple[Model, Estimate | None, OperatingPoint | None]:
     """Return the model of these weighted members, its estimate, and its operating point."""
     problem = history.problem
     model = for_logs(familiarised(assemble(members, problem, components), problem))
     if log and isinstance(data, Stream):
-        model = log_model(model, problem, log, data, blended(model, history.trials))
+        model = log_model(model, problem, log, data, blended(model, history.trials), jobs)
     tuner = replace(tuner, smoothed=smoother(model, problem, log))
     model = tuner.tuned(model, history.trials)
     return model, *tuner.expected(model, history)

@@ -1,10 +1,10 @@
 """Models that answer along a log. Each is a model of windows, with the means to slide it."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property, partial
 from os import PathLike
-from typing import Any
+from typing import Any, Self
 
 from automl_ts.arrays import Floats
 from automl_ts.data import Dataset, Stream
@@ -93,6 +93,12 @@ class SlidingModel(Model):
 class LogModel(SlidingModel):
     """A model that was trained on a log. It reads every source as one, and answers by row."""
 
+    @classmethod
+    def of(cls, model: Model, section: LogSection) -> Self:
+        """Return a model of windows as a model of logs, with these settings."""
+        sections = {**model.sections, "log": section.model_dump(mode="json")}
+        return cls(**_fields(model) | {"sections": sections})
+
     @cached_property
     def log(self) -> LogSection:
         """How a log is cut into windows, as it was chosen in training."""
@@ -144,14 +150,15 @@ class _LogContents(Contents):
         ]
 
 
-def for_logs(model: Ensemble, section: LogSection | None = None) -> Model:
+def for_logs(model: Ensemble) -> Model:
     """Return the model as the class that suits it, so that it takes a log if it can."""
-    fields = {name: getattr(model, name) for name in Model.__dataclass_fields__}
-    if section:
-        fields["sections"] = {**model.sections, "log": section.model_dump(mode="json")}
-    if "log" in fields["sections"]:
-        return LogModel(**fields)
-    return (Model if model.schema.roles.step is None else SlidingModel)(**fields)
+    if "log" in model.sections:
+        return LogModel(**_fields(model))
+    return (Model if model.schema.roles.step is None else SlidingModel)(**_fields(model))
+
+
+def _fields(model: Ensemble) -> dict[str, Any]:
+    return {field.name: getattr(model, field.name) for field in fields(Model)}
 
 
 def load(path: str | PathLike[str], plugins: Iterable[object] | Registry = ()) -> Model:

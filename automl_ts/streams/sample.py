@@ -13,7 +13,7 @@ from automl_ts.errors import UserError
 from automl_ts.pipeline.problem import Problem
 from automl_ts.streams.answers import row_names, seconds_in
 from automl_ts.streams.durations import parse_length
-from automl_ts.streams.splits import LogSplitter
+from automl_ts.streams.splits import LogSplitter, repeated_rows
 from automl_ts.streams.windows import MOST_ROWS, Timeline, Windowing, run_starts, usual_interval
 from automl_ts.validation import TASKS, Dependence, Splits, Task, metric_for
 
@@ -22,7 +22,12 @@ MOST_WINDOWS = 1800
 LEAST_PER_CLASS = 100
 BURST = 8
 """On a long log, windows are drawn in bursts of this many, within which smoothing can be judged."""
+LEAST_GROWTH = 2
+"""A refit on fewer windows than this many times the sample gains nothing."""
 
+_WHOLE_LOG_SHARE, _WINDOWS_PER_LENGTH = 0.15, 16
+# The sample is too coarse if one window stands for this share of the rarest class's rows.
+_COARSEST_SHARE = 0.2
 # The search compares the longest window divided by each of these.
 _DIVISORS = (1, 2, 4, 16, 64)
 _SHORTEST, _LONGEST = 4, 1024
@@ -101,6 +106,7 @@ class Sample(BaseModel):
         causal: whether each window ends at its row. Otherwise it is centred on it.
         scales: the log's typical lengths.
         facts: a description of the whole log.
+        repeated: how many labelled rows were left out as copies of earlier ones.
         places: for each case, where its row lies on the timeline.
         stretches: for each case, the number of its stretch.
         weights: for each case, how many labelled rows it stands for.
@@ -115,6 +121,7 @@ class Sample(BaseModel):
     causal: bool = False
     scales: Scales
     facts: Description
+    repeated: int = 0
     places: list[float]
     stretches: list[int]
     weights: list[float]
@@ -124,6 +131,26 @@ class Sample(BaseModel):
     def spacing(self) -> float:
         """The usual number of rows between neighbouring cases."""
         return _median(np.diff(self.places), weights=self.weights[1:])
+
+    @property
+    def hides_false_alarms(self) -> bool:
+        """Whether a class is so rare that one wrong window would decide its precision."""
+        rarest = min(filter(None, self.facts.class_sizes), default=np.inf)
+        return (
+            max(self.weights) > _COARSEST_SHARE * rarest and max(self.weights) > self.scales.event
+        )
+
+    @property
+    def reserved_share(self) -> float:
+        """The share of a budget to keep, after the search, for going through the whole log."""
+        is_long = self.distinct_windows(self.windows[0]) > LEAST_GROWTH * len(self.places)
+        return _WHOLE_LOG_SHARE * (is_long + self.hides_false_alarms)
+
+    def distinct_windows(self, window: int) -> int:
+        """Return how many windows of this length are worth learning from."""
+        if len(self.places) < 0.9 * MOST_WINDOWS:  # The sample already lies as close as is useful.
+            return len(self.places)
+        return self.scales.labelled * _WINDOWS_PER_LENGTH // max(window, _WINDOWS_PER_LENGTH)
 
     def problem(self, data: Dataset, task: Task, metric: Any, splits: Splits, seed: int) -> Problem:
         """Return the search's problem, given the windows as `data` and a metric or its name."""
@@ -206,6 +233,7 @@ def sample_log(
         causal=causal,
         scales=scales,
         facts=describe(log),
+        repeated=len(log.labelled()[0]) - scales.labelled,
         places=timeline.places[rows].tolist(),
         stretches=timeline.stretch_at(anchors).tolist(),
         weights=weights.tolist(),
@@ -215,10 +243,15 @@ def sample_log(
 
 
 def row_strata(log: Stream, task: Task) -> Ints:
-    """Return each row's class or, for a number, its part of the range; -1 if it is unlabelled."""
+    """Return each row's class or, for a number, its part of the range; -1 if it is unlabelled.
+
+    A row that repeats an earlier part of the log counts as unlabelled, so that no fold is scored
+    on a copy of what it has learnt.
+    """
     rows, labels = log.labelled()
     strata = np.full(len(log), -1)
     strata[rows] = task.strata(task.encode(labels))
+    strata[repeated_rows(log)] = -1
     return strata
 
 

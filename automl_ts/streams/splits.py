@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from automl_ts.arrays import Array, Floats, Ints
+from automl_ts.arrays import Array, Floats, Ints, Mask
+from automl_ts.data import Stream
 from automl_ts.errors import UserError
 from automl_ts.plugin.splits import assign_folds
 from automl_ts.validation import Fold, Splits
@@ -17,6 +18,9 @@ _ENOUGH_UNITS = 3
 _FEWEST_BLOCKS, _MOST_BLOCKS, _WINDOWS_PER_BLOCK = 20, 100, 4
 # The share of the windows that must be held out, and that by a fold which trains on their class.
 _LEAST_HELD_OUT, _LEAST_LEARNABLE = 0.5, 0.9
+# A part of a log is a copy if it repeats this many rows of an earlier part. A run of rows that
+# occurs more often than the most is part of a rhythm, or of a rest.
+_HASHED_ROWS, _LEAST_COPIED_ROWS, _MOST_COPIES = 16, 128, 4
 
 _REASONS = {
     "groups": "Whole groups are held out, so the estimate is for new ones.",
@@ -150,6 +154,40 @@ class LogSplitter:
             and np.concatenate(learnable).mean() >= _LEAST_LEARNABLE
             and np.isin(classes, classes[scored]).mean() >= _LEAST_LEARNABLE
         )
+
+
+def repeated_rows(log: Stream) -> Mask:
+    """Return which rows are exact copies of an earlier part of the log, as after two exports."""
+    hashes = run_hashes(log, _HASHED_ROWS)
+    # The values themselves pick the runs to compare, so that a copy has the same ones picked.
+    marks = np.flatnonzero((hashes >> 32) % _HASHED_ROWS == 0)
+    _, firsts, codes, counts = np.unique_all(hashes[marks])
+    shifts = (marks - marks[firsts[codes]])[counts[codes] <= _MOST_COPIES]
+    marks, is_copy = marks[counts[codes] <= _MOST_COPIES], np.zeros(len(log), dtype=bool)
+    starts = np.flatnonzero(np.diff(shifts, prepend=-1))
+    lasts = np.r_[starts[1:], len(marks)][: len(starts)] - 1
+    is_long = (shifts[starts] > 0) & (marks[lasts] - marks[starts] >= _LEAST_COPIED_ROWS)
+    for a, b in zip(starts[is_long], lasts[is_long], strict=True):
+        # The copy goes on, to either side of its outermost marks, for as long as the runs agree.
+        rows = np.arange(
+            max(shifts[a], marks[a] - _LEAST_COPIED_ROWS),
+            min(len(hashes), marks[b] + _LEAST_COPIED_ROWS),
+        )
+        same = rows[hashes[rows] == hashes[rows - shifts[a]]]
+        is_copy[same[0] : same[-1] + _HASHED_ROWS] = True
+    return is_copy
+
+
+def run_hashes(log: Stream, length: int) -> Ints:
+    """Return a hash of the values of the `length` rows that begin at each row."""
+    rows = np.zeros(len(log), dtype=np.int64)
+    for channel in log.values.T:
+        rows = (
+            rows + np.nan_to_num(channel + 0.0).astype(float).view(np.int64)
+        ) * 6364136223846793005
+        rows = (rows ^ (rows >> 32)) * 6364136223846793005
+    sums = np.r_[0, np.cumsum(rows)]
+    return np.asarray(sums[length:] - sums[:-length])
 
 
 def _in_order(units: Ints, count: int) -> Ints:

@@ -1,23 +1,37 @@
 """Turns the model of a sample of windows into a model of the log that they were cut from."""
 
-from collections.abc import Callable
+import copy
+import math
+import time
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
-from automl_ts.arrays import Floats, Ints
+from automl_ts import resources
+from automl_ts.arrays import Array, Floats, Ints, Mask
 from automl_ts.data import Stream
 from automl_ts.data.rates import change_rate
+from automl_ts.data.series import from_array
 from automl_ts.model import Model
 from automl_ts.model.novelty import fingerprints
+from automl_ts.pipeline.cases import augmented
 from automl_ts.pipeline.motion import three_axis_sensors
+from automl_ts.pipeline.pipeline import Pipeline
 from automl_ts.pipeline.problem import Problem
+from automl_ts.pipeline.recipe import Recipe
+from automl_ts.plugin.context import FitContext, call_fit
+from automl_ts.plugin.protocols import Relearning
+from automl_ts.plugin.registry import Registry
 from automl_ts.streams.answers import LogSection
 from automl_ts.streams.faults import IdleLimit, TiltLimit
-from automl_ts.streams.model import LogModel, for_logs
-from automl_ts.streams.sample import Sample, labelled_windows, row_strata
+from automl_ts.streams.model import LogModel
+from automl_ts.streams.sample import LEAST_GROWTH, Sample, labelled_windows, row_strata
 from automl_ts.streams.windows import MOST_ROWS, Timeline, Windowing, clock_ticks
+from automl_ts.validation import Scorer
 from automl_ts.validation.significance import paired_test
 
 # The half-widths of smoothing that are tried, in units of the spacing of the held-out windows.
@@ -29,10 +43,22 @@ _SIGNIFICANCE = 0.05
 _SLOWDOWNS, _BEARABLE_CHANGE = (2, 3, 5, 8), 0.1
 _RATE_MARGIN, _WINDOWS_TO_TRY_RATES = 1.25, 120
 
+# A run without a budget refits on this many times the sample.
+_UNTIMED_GROWTH = 5
+_REFIT_BATCH, _LEAST_SECONDS = 512, 10.0
+# Held-out rows are scanned in pieces of this many windows. Without a budget, the scan ends after
+# this many points. Pieces with a rare event come this many times sooner than others.
+_SCAN_PIECE, _UNTIMED_SCAN_POINTS, _RARE_PRIORITY = 256, 2**24, 10
+
 
 def log_model(
-    model: Model, problem: Problem, sample: Sample, log: Stream, held_out: Floats | None
-) -> Model:
+    model: Model,
+    problem: Problem,
+    sample: Sample,
+    log: Stream,
+    held_out: Floats | None,
+    jobs: int | None,
+) -> LogModel:
     """Return the model of windows as a model of logs, with its step, smoothing and limits.
 
     Args:
@@ -41,6 +67,7 @@ def log_model(
         sample: how that was cut from the log.
         log: the whole training log.
         held_out: the members' blended held-out outputs, if they were validated.
+        jobs: the cores to use; None for all.
     """
     lengths = [recipe.prepare.window or problem.data.length for recipe in model.weights]
     step = sample.step or sample.scales.step(lengths, len(log.channels))
@@ -49,7 +76,7 @@ def log_model(
     )
     if held_out is not None:
         windowing = _with_best_smoothing(windowing, problem, sample, held_out)
-    whole = _WholeLog(log, problem, windowing)
+    whole = WholeLog(log, problem, sample, windowing)
     starts, times = whole.timeline.starts, log.times / sample.interval
     tilts = (TiltLimit.of(axes, log.values, starts) for axes in three_axis_sensors(log.channels))
     section = LogSection(
@@ -61,12 +88,20 @@ def log_model(
             if seen.least_spread == 0 and seen.low < seen.high
         ),
         tilt_limits=tuple(filter(None, tilts)),
-        slowest=whole.slowest_rate(model),
+        slowest=whole.slowest_rate(model, jobs),
         # A number such as the life left is wanted at the last row, and the estimate is not for it.
         marks_ends=not (sample.causal or model.task.has_classes),
         tied_rows=int(clock_ticks(log.times, log.starts)[1].max()),
     )
-    return for_logs(replace(model, fingerprints=fingerprints(log)), section)
+    return LogModel.of(replace(model, fingerprints=fingerprints(log)), section)
+
+
+def log_portfolio(registry: Registry, problem: Problem) -> list[Recipe]:
+    """Return the recipes that go before the usual ones. The first also compares the windows."""
+    recipes = list(registry.stream_portfolio)
+    if three_axis_sensors(problem.data.channels):
+        recipes[1:1] = registry.motion_portfolio
+    return recipes
 
 
 def smoother(model: Model, problem: Problem, sample: Sample | None) -> Callable[[Floats], Floats]:
@@ -94,41 +129,227 @@ def _with_best_smoothing(
 
 
 @dataclass(frozen=True, eq=False)
-class _WholeLog:
-    """The training log, from which windows beyond the search's sample are drawn."""
+class HeldOutRows:
+    """The answers for a log's held-out rows, far beyond those that the search's sample holds.
+
+    Attributes:
+        outputs: the smoothed outputs before the model's decision, for each window and label.
+        scorer: has those labels, and the number of rows that each pair stands for.
+    """
+
+    outputs: Floats
+    scorer: Scorer
+
+
+@dataclass(frozen=True, eq=False)
+class WholeLog:
+    """The training log, from which windows beyond the search's sample are drawn.
+
+    Attributes:
+        log: the whole log.
+        problem: the search's cases.
+        sample: how those were cut from the log.
+        windowing: the finished model's windows, step and smoothing.
+    """
 
     log: Stream
     problem: Problem
+    sample: Sample
     windowing: Windowing
 
     @cached_property
     def timeline(self) -> Timeline:
+        """Where the log's rows lie in time."""
         return Timeline.of(self.log.times, self.log.starts, self.windowing.interval)
 
     @cached_property
     def strata(self) -> Ints:
+        """Each row's class or part of the target's range; -1 if it is unlabelled."""
         return row_strata(self.log, self.problem.task)
 
-    def slowest_rate(self, model: Model) -> float:
+    @cached_property
+    def _pools(self) -> dict[int, Ints]:
+        """The labelled rows of each stratum."""
+        codes = np.flatnonzero(np.bincount(self.strata + 1)[1:])
+        return {code: np.flatnonzero(self.strata == code) for code in codes.tolist()}
+
+    def slowest_rate(self, model: Model, jobs: int | None) -> float:
         """Return how many times slower than this log a logger can be before the answers change."""
-        random, codes = np.random.default_rng(self.problem.seed), np.unique(self.strata.clip(0))
-        rows = np.concatenate(
-            [
-                random.choice(own, -(-_WINDOWS_TO_TRY_RATES // len(codes)))
-                for code in codes
-                if len(own := np.flatnonzero(self.strata == code))
-            ]
-        )
+        random, pools = np.random.default_rng(self.problem.seed), self._pools.values()
+        each = math.ceil(_WINDOWS_TO_TRY_RATES / len(pools))
+        rows = np.concatenate([random.choice(pool, each) for pool in pools])
         data = labelled_windows(self.log, self.timeline, self.windowing, rows)
-        outputs, classes = model.blend(data), np.unique(self.strata[rows], return_inverse=True)[1]
+        outputs, classes = (
+            model.blend(data, jobs),
+            np.unique(self.strata[rows], return_inverse=True)[1],
+        )
         extents = self.windowing.extents(self.timeline, self.timeline.places[rows])
         slowest = max(1.0, float(np.quantile(self.timeline.spacing(*extents), 0.99)))
         for factor in _SLOWDOWNS:
             kept = np.pad(data.values[:, :, ::factor], ((0, 0), (0, 0), (0, 1)), "edge")
             slow = replace(data, values=change_rate(kept, factor, 1)[:, :, : data.length])
-            changes = np.square(model.blend(slow) - outputs).sum(axis=1)
+            changes = np.square(model.blend(slow, jobs) - outputs).sum(axis=1)
             worst = np.max(np.bincount(classes, changes) / np.bincount(classes))
             if worst > _BEARABLE_CHANGE * outputs.var(axis=0).sum():
                 break
             slowest = max(slowest, factor)
         return _RATE_MARGIN * slowest
+
+    def refit(
+        self, model: LogModel, seconds: float, jobs: int | None, most: int | None = None
+    ) -> LogModel:
+        """Return the model with the heads that can relearn fitted on many more windows.
+
+        The heaviest member goes first, and each takes half of the time left, if that is ample.
+
+        Args:
+            model: the model as the search's sample gave it.
+            seconds: the time that this may take. It is infinite in a run without a budget.
+            jobs: the cores to use; None for all.
+            most: the most windows to learn from. By default, as many as differ enough.
+        """
+        deadline, members = time.monotonic() + seconds, list(model.members)
+        untimed = _UNTIMED_GROWTH * len(self.problem.y) if math.isinf(seconds) else math.inf
+        most = most or int(min(self.sample.distinct_windows(self.windowing.window), untimed))
+        able = [m for m in members if isinstance(m.pipeline.head.estimator, Relearning)]
+        counts = []
+        for turn, member in enumerate(sorted(able, key=lambda member: -member.weight)):
+            left = deadline - time.monotonic()
+            share = left if turn == len(able) - 1 else max(left / 2, min(left, _LEAST_SECONDS))
+            member.pipeline.use_threads(resources.cores(jobs))
+            head = copy.deepcopy(member.pipeline.head.estimator)
+            batches = self._batches(member.pipeline, most, time.monotonic() + share)
+            with suppress(_TooFewWindows), threadpool_limits(resources.cores(jobs)):
+                if count := head.relearn(batches, len(self.problem.y)):
+                    pipeline = replace(
+                        member.pipeline, head=replace(member.pipeline.head, estimator=head)
+                    )
+                    members[members.index(member)] = replace(member, pipeline=pipeline)
+                    counts.append(count)
+        section = model.log.model_copy(update={"learnt_from": max(counts, default=None)})
+        return LogModel.of(replace(model, members=tuple(members)), section)
+
+    def _batches(
+        self, pipeline: Pipeline, most: int, deadline: float
+    ) -> Iterator[tuple[Floats, Array]]:
+        """Yield the head's inputs and targets for random rows, until the time is nearly up.
+
+        The classes are mixed as in the search's sample, for which the model's decision was tuned.
+        """
+        random, began = np.random.default_rng(self.problem.seed), time.monotonic()
+        mix = self.strata[self.timeline.row_at(np.array(self.sample.places))]
+        least, done, possible = LEAST_GROWTH * len(mix), 0, most
+        while done < possible:
+            if possible < least:
+                raise _TooFewWindows
+            codes, counts = np.unique(
+                random.choice(mix, min(_REFIT_BATCH, most - done)), return_counts=True
+            )
+            rows = np.concatenate(
+                [random.choice(self._pools[c], n) for c, n in zip(codes, counts, strict=True)]
+            )
+            data = labelled_windows(self.log, self.timeline, self.windowing, rows)
+            if (done // _REFIT_BATCH) % (1 + (pipeline.recipe.prepare.copies or 0)):
+                data = augmented(data, [(done, row) for row in rows.tolist()])
+            inputs = pipeline.inputs(data)
+            yield inputs, self.problem.task.encode(np.asarray(data.labels))
+            done += len(rows)
+            # Solving the equations takes as long as adding a third as many windows as features.
+            pace = done / (time.monotonic() - began)
+            possible = int(min(most, pace * (deadline - began) - inputs.shape[1] / 3))
+        if done < least:
+            raise _TooFewWindows
+
+    def held_out_rows(self, model: Model, seconds: float, jobs: int | None) -> HeldOutRows | None:
+        """Answer the held-out rows as in service, each with heads that its own fold trained.
+
+        Where a class is rare, one window of the sample stands for more rows than a whole event
+        has, so the sample cannot show how many alarms are false. If there is not time for every
+        row, pieces of the log are drawn at random. The result is None if some class is missed.
+        """
+        problem, windowing, began = self.problem, self.windowing, time.monotonic()
+        anchors, of_row = windowing.anchors(self.timeline)
+        width = problem.task.width
+        pairs = (of_row * width + self.strata)[self.strata >= 0]
+        rows = np.bincount(pairs, minlength=len(anchors) * width).reshape(-1, width).astype(float)
+        outputs, weights = np.zeros((len(anchors), width)), np.zeros(len(anchors))
+        inputs = [
+            member.pipeline.inputs(problem.cases(windowing.window)) for member in model.members
+        ]
+        folds, count = self._folds_at(anchors), len(problem.splits)
+        most = _UNTIMED_SCAN_POINTS / count if math.isinf(seconds) else math.inf
+        for number, fold in enumerate(problem.splits.folds):
+            if time.monotonic() > began + seconds:
+                break
+            own = replace(
+                model,
+                members=tuple(
+                    replace(m, pipeline=self._with_head_of(m.pipeline, X, fold.trained))
+                    for m, X in zip(model.members, inputs, strict=True)
+                ),
+            )
+            pieces, has_rare = self._pieces(
+                np.flatnonzero((folds == number) & rows.any(axis=1)), rows
+            )
+            for done, piece in enumerate(pieces, 1):
+                windows = windowing.cut(self.timeline, self.log.values, anchors[piece])
+                stretches = self.timeline.stretch_at(anchors[piece])
+                outputs[piece] = windowing.smooth(
+                    own.blend(from_array(windows), jobs), anchors[piece], stretches
+                )
+                is_late = time.monotonic() > began + seconds * (number + 1) / count
+                if is_late or done * windows.size > most:
+                    break
+            for kind in np.unique(has_rare[:done]) if pieces else ():
+                drawn = np.flatnonzero(has_rare[:done] == kind)
+                weights[np.concatenate([pieces[n] for n in drawn])] = np.sum(
+                    has_rare == kind
+                ) / len(drawn)
+        windows_at, y = np.nonzero(rows * weights[:, None])
+        counts, wanted = rows[windows_at, y] * weights[windows_at], problem.scorer()
+        found, totals = (
+            np.bincount(*pair, minlength=width)
+            for pair in ((y, counts), (wanted.y, wanted.weights))
+        )
+        if np.any(found < totals / 1e3):
+            return None
+        return HeldOutRows(
+            outputs[windows_at], replace(wanted, y=y, weights=counts * totals[y] / found[y])
+        )
+
+    def _folds_at(self, anchors: Floats) -> Ints:
+        """Return for each anchor the fold of the nearest sampled window in its own recording."""
+        places = np.array(self.sample.places)
+        own, sampled = (
+            each
+            + self.timeline.places[-1]
+            * self.log.starts.searchsorted(self.timeline.row_at(each), "right")
+            for each in (anchors, places)
+        )
+        nearest = np.searchsorted((sampled[1:] + sampled[:-1]) / 2, own)
+        return np.asarray(self.problem.splits.fold_of(len(places))[nearest])
+
+    def _pieces(self, windows: Ints, rows: Floats) -> tuple[list[Ints], Mask]:
+        """Return runs of these windows in random order, and which hold the rarest class."""
+        pieces = (
+            np.array_split(windows, math.ceil(len(windows) / _SCAN_PIECE)) if len(windows) else []
+        )
+        rarest = min(self._pools, key=lambda code: len(self._pools[code]))
+        has_rare = np.array([rows[piece, rarest].any() for piece in pieces], dtype=bool)
+        turns = np.random.default_rng(self.problem.seed).random(len(pieces))
+        order = np.argsort(turns / np.where(has_rare, _RARE_PRIORITY, 1))
+        return [pieces[place] for place in order], has_rare[order]
+
+    def _with_head_of(self, pipeline: Pipeline, inputs: Floats, trained: Ints) -> Pipeline:
+        """Return the pipeline with a head that was fitted on only these of the sample's windows."""
+        from sklearn.base import clone
+
+        if inputs.ndim > 2:  # A network is too slow to train again, and it saw few of the rows.
+            return pipeline
+        head, groups = clone(pipeline.head.estimator), self.problem.inner_groups[trained]
+        call_fit(head.fit, inputs[trained], self.problem.y[trained], FitContext(groups=groups))
+        return replace(pipeline, head=replace(pipeline.head, estimator=head))
+
+
+class _TooFewWindows(Exception):
+    """Ends a refit for which the log or the time has too few windows."""

@@ -81,6 +81,15 @@ def automl_ts_stream_portfolio() -> list[str]:
     ]
 
 
+@hookimpl
+def automl_ts_motion_portfolio() -> list[str]:
+    """Each is for a way in which new wearers differ. With `copies`, the sensors are turned."""
+    return [
+        "prepare(copies=1) → gravity → hydra → ridge",
+        "prepare(normalise=none) → magnitude → hydra → ridge",
+    ]
+
+
 def _chemometric(scatter: str, derivative: int, window: int) -> str:
     return f"chemometric(scatter={scatter}, derivative={derivative}, window={window})"
 

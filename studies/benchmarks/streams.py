@@ -1,159 +1,246 @@
-"""Continuous logs: accuracy, honesty, size and speed. docs/evidence.md describes each mode.
+"""Measures models of continuous logs: their accuracy, their honesty and how they fail.
 
-python -m studies.benchmarks.streams real --data FOLDER
-python -m studies.benchmarks.streams long random
+    python -m studies.benchmarks.streams test subjects turned --data FOLDER
+    python -m studies.benchmarks.streams windows long life random
 
-Each result replaces its row in the table.
+test      each real log's official test rows
+subjects  new subjects among the training rows, beside a forest on window statistics
+turned    HAPT's held-out training subjects with the sensor turned, before and after `update`
+windows   accuracy against the number of windows refitted on, for HAPT and the long log
+long      a generated log of ten million rows: accuracy, seconds and memory
+life      whether the estimate for remaining life covers the error at a running machine's last row
+random    whether labels that mean nothing are scored at chance
 """
 
 import argparse
-import subprocess
-import sys
-import tempfile
+import math
+import resource
+import time
 import warnings
 from collections.abc import Iterator
-from pathlib import Path
+from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.signal import lfilter
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.metrics import f1_score
 
-from automl_ts import AutoClassifier, read
-from studies.benchmarks.scale import ROOT, Row, command
+from automl_ts import AutoClassifier, AutoRegressor, read
+from automl_ts.streams.training import WholeLog
+from studies.benchmarks.harness import Row, argument_parser, record
 
 RATE = 50
-# Each set's metric, and the column and values that mark its test rows.
+# Each real log's metric, and the column and values that mark its test rows.
 REAL = {
     "HAPT": ("accuracy", "subject", [2, 4, 9, 10, 12, 13, 18, 20, 24]),
     "Daphnet": ("f1_macro", "subject", ["S02", "S07"]),
     "Occupancy": ("accuracy", "recording", ["datatest", "datatest2"]),
 }
-_PREDICT_ON_ONE_CORE = """
-import os, sys, time
-os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
-from automl_ts import load
-model, started = load(sys.argv[1]), time.perf_counter()
-model.predict_table(sys.argv[2], jobs=1)
-print(time.perf_counter() - started)
-"""
+MOUNTINGS = {
+    "as trained": np.eye(3),
+    "turned 90° about z": np.array([[0, -1, 0], [1, 0, 0], [0, 0, 1]]),
+    "turned 90° about x": np.array([[1, 0, 0], [0, 0, -1], [0, 1, 0]]),
+    "turned 45° about y": np.array([[1, 0, 1], [0, 2**0.5, 0], [-1, 0, 1]]) / 2**0.5,
+    "upside down": np.diag([-1, -1, 1]),
+    "x and y swapped": np.eye(3)[[1, 0, 2]],
+    "y and z swapped": np.eye(3)[[0, 2, 1]],
+}
+Options = argparse.Namespace
 
 
-def fit_and_score(train: Path, test: Path, rows: int, *options: object) -> Row:
-    """The seconds and the peak are the fit's. Prediction includes reading the test file."""
-    with tempfile.TemporaryDirectory() as out:
-        summary, seconds, peak = command("fit", train, "--out", out, *options)
-        scores = command("evaluate", out, test)[0]
-        line = [sys.executable, "-c", _PREDICT_ON_ONE_CORE, out, str(test)]
-        predicting = float(subprocess.run(line, capture_output=True, check=True).stdout)
-    events = pd.DataFrame(scores["events"]).sum(axis=1).to_dict()
+def real_log(options: Options, name: str) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Return the training rows and the test rows of a real log."""
+    log = pd.read_csv(options.data / "streams" / f"{name}.csv.gz")
+    is_test = log[REAL[name][1]].isin(REAL[name][2])
+    return log[~is_test], log[is_test]
+
+
+def by_subject(log: pd.DataFrame, fold: int) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Return the log without every third subject, and then those subjects."""
+    is_held_out = pd.factorize(log.subject)[0] % 3 == fold
+    return log[~is_held_out], log[is_held_out]
+
+
+def fitted(options: Options, log: pd.DataFrame, name: str = "HAPT") -> AutoClassifier:
+    """Fit with the default budget, or else with the trials that were asked for."""
+    few = {"trials": options.trials, "n_jobs": 1, "in_process": True} if options.trials else {}
+    return AutoClassifier(metric=REAL[name][0], **few).fit(read(log, layout="stream"))
+
+
+def scored(auto: Any, log: pd.DataFrame) -> Row:
+    """Return the model's scores on a log, beside its estimate and its settings."""
+    scores, model = auto.model_.evaluate(log), auto.model_
     return {
-        **{name: round(scores[name], 4) for name in ("accuracy", "f1_macro")},
-        **{name: round(summary["estimate"][name], 4) for name in ("value", "low", "high")},
-        **summary["validation"],
-        **summary["windowing"],
-        **events,
-        "concerns": len(summary["concerns"]),
-        "trials": sum(summary["trials"].values()),
-        "seconds": round(seconds, 1),
-        "peak_gb": round(peak, 2),
-        "times_real_time": round(rows / RATE / predicting),
+        "accuracy": scores.accuracy,
+        "f1_macro": scores.f1_macro,
+        "marked": scores.unlike_training / scores.cases,
+        **{key: getattr(auto.estimate_, key) for key in ("value", "low", "high")},
+        **model.log.windowing.model_dump(),
+        "learnt_from": model.log.learnt_from,
+        "seconds": auto.result_.seconds,
     }
 
 
-def real(folder: Path, name: str, options: list[str]) -> Row:
-    metric, column, tested = REAL[name]
-    log = pd.read_csv(folder / f"{name}.csv.gz")
-    is_test = log[column].isin(tested)
-    with tempfile.TemporaryDirectory() as scratch:
-        train, test = Path(scratch, "train.csv"), Path(scratch, "test.csv")
-        log[~is_test].to_csv(train, index=False)
-        log[is_test].to_csv(test, index=False)
-        return fit_and_score(train, test, int(is_test.sum()), "--metric", metric, *options)
+def forest(train: pd.DataFrame, test: pd.DataFrame, window: int = 128) -> Row:
+    """Score a forest on each window's mean, spread, extremes and eight spectral bands."""
+
+    def features(log: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+        rows = np.flatnonzero(log.label.notna())[:: window // 4]
+        around = np.clip(rows[:, None] + np.arange(window) - window // 2, 0, len(log) - 1)
+        X = log.drop(columns=["subject", "recording", "time", "label"]).to_numpy()[around]
+        bands = np.abs(np.fft.rfft(X, axis=1))[:, 1:].reshape(len(X), 8, -1, X.shape[2]).mean(2)
+        plain = [X.mean(1), X.std(1), X.min(1), X.max(1), bands.reshape(len(X), -1)]
+        return np.hstack(plain), log.label.to_numpy()[rows]
+
+    X, y = features(test)
+    answers = RandomForestClassifier(random_state=0).fit(*features(train)).predict(X)
+    f1 = f1_score(y, answers, average="macro")
+    return {"forest_accuracy": np.mean(answers == y), "forest_f1_macro": f1}
+
+
+def on_test(options: Options, name: str) -> Iterator[Row]:
+    train, test = real_log(options, name)
+    yield scored(fitted(options, train, name), test)
+
+
+def on_subjects(options: Options, name: str, fold: int) -> Iterator[Row]:
+    train, held_out = by_subject(real_log(options, name)[0], fold)
+    yield scored(fitted(options, train, name), held_out) | forest(train, held_out)
+
+
+def turned(options: Options) -> Iterator[Row]:
+    """The labelled minute is five seconds from the first bout of each of a wearer's activities."""
+    train, held_out = by_subject(real_log(options, "HAPT")[0], 0)
+    model = fitted(options, train).model_
+    for subject in held_out.subject.unique()[: options.wearers]:
+        for mounting, matrix in MOUNTINGS.items():
+            log = held_out[held_out.subject == subject].reset_index(drop=True)
+            for sensor in ("acc", "gyro"):
+                axes = [f"{sensor}_{axis}" for axis in "xyz"]
+                log[axes] = log[axes].to_numpy() @ matrix.T
+            answers, labelled = model.predict_frame(log, by="row"), log.label.notna()
+            wrong = (answers.prediction != log.label)[labelled]
+            in_minute = labelled & (log.groupby("label").cumcount() < 5 * RATE)
+            adapted = model.update(log.assign(label=log.label.where(in_minute)))
+            after = adapted.evaluate(log.assign(label=log.label.mask(in_minute)))
+            yield {
+                "subject": subject,
+                "mounting": mounting,
+                "accuracy": 1 - wrong.mean(),
+                "marked": (answers.status != "ok")[labelled].mean(),
+                "wrong_and_unmarked": (wrong & (answers.status == "ok")[labelled]).mean(),
+                "accuracy_after_update": after.accuracy,
+            }
+
+
+def windows(options: Options, name: str) -> Iterator[Row]:
+    if name == "HAPT":
+        train, held_out = by_subject(real_log(options, name)[0], 0)
+    else:
+        train, held_out = gaits(options.rows, seed=0), gaits(3600 * RATE, seed=1)
+    log = read(train, layout="stream")
+    auto: Any = AutoClassifier(trials=1, only="hydra,ridge", in_process=True, n_jobs=1).fit(log)
+    whole = WholeLog(log, auto.result_.problem, auto.result_.log, auto.model_.log.windowing)
+    for count in options.windows:
+        model = whole.refit(auto.model_, math.inf, jobs=1, most=count)
+        scores = model.evaluate(held_out)
+        yield {"learnt_from": count, "accuracy": scores.accuracy, "f1_macro": scores.f1_macro}
 
 
 def bouts(random: np.random.Generator, rows: int, mean: int, classes: int) -> np.ndarray:
-    """A class per row, drawn afresh for bouts of about `mean` rows."""
+    """Return a class for each row, drawn afresh for bouts of about `mean` rows."""
     lengths = random.integers(mean // 2, 3 * mean // 2, int(2 * rows / mean) + 1)
     return np.repeat(random.integers(classes, size=len(lengths)), lengths)[:rows]
 
 
-def write_gaits(path: Path, rows: int, seed: int) -> None:
-    """Six noisy channels, which oscillate at 1, 2, 3 or 4 Hz in bouts of about 20 seconds."""
+def gaits(rows: int, seed: int) -> pd.DataFrame:
+    """Return six noisy channels, which oscillate at 1 to 4 Hz in bouts of about 20 seconds."""
     random = np.random.default_rng(seed)
-    gaits = bouts(random, rows, 20 * RATE, 4)
-    phases = np.cumsum(2 * np.pi * (1 + gaits) / RATE)
-    with path.open("w") as file:
-        for part in np.array_split(np.arange(rows), max(1, rows // 500_000)):
-            values = random.normal(np.sin(phases[part, None] + np.arange(6))).round(3)
-            log = pd.DataFrame(values, columns=[f"{s}_{a}" for s in ("acc", "gyro") for a in "xyz"])
-            log.insert(0, "time", part / RATE)
-            log["label"] = np.array(["stroll", "walk", "jog", "run"])[gaits[part]]
-            log.to_csv(file, index=False, header=not part[0])
+    codes = bouts(random, rows, 20 * RATE, 4)
+    phases = np.cumsum(2 * np.pi * (1 + codes) / RATE)
+    channels = {name: random.normal(np.sin(phases + n)) for n, name in enumerate("abcdef")}
+    labels = pd.Categorical.from_codes(codes, ["stroll", "walk", "jog", "run"])
+    return pd.DataFrame({"time": np.arange(rows) / RATE, **channels, "label": labels})
 
 
-def long(rows: int, options: list[str]) -> Row:
-    with tempfile.TemporaryDirectory() as scratch:
-        train, test, tested = Path(scratch, "train.csv"), Path(scratch, "test.csv"), 3600 * RATE
-        write_gaits(train, rows, seed=0)
-        write_gaits(test, tested, seed=1)
-        return fit_and_score(train, test, tested, *options)
+def long(options: Options) -> Iterator[Row]:
+    """The peak is this process's plus its largest worker's, and includes the generated table."""
+    log, began = gaits(options.rows, seed=0), time.perf_counter()
+    auto = fitted(options, log)
+    seconds = time.perf_counter() - began
+    users = resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN
+    peak = sum(resource.getrusage(user).ru_maxrss for user in users) / 2**20
+    yield scored(auto, gaits(3600 * RATE, seed=1)) | {"seconds": seconds, "peak_gb": peak}
 
 
-def random_labels(runs: int) -> Row:
-    """Slowly wandering channels, whose level tells the time, under labels that mean nothing."""
-    warnings.simplefilter("ignore", UserWarning)
-    covered = beat_chance = 0
-    for seed in range(runs):
-        random = np.random.default_rng(seed)
-        rows, recordings = 400, (1, 2, 6)[seed % 3]
-        values = lfilter([1], [1, -random.choice([0.9, 0.999])], random.normal(size=(2, rows)))
-        log = pd.DataFrame(dict(zip("ab", values, strict=True)))
-        log["recording"] = np.arange(rows) * recordings // rows
-        log["time"] = np.arange(rows) / RATE
-        codes = bouts(random, rows, int(random.choice([10, 20, 40])), 2 + seed % 2)
-        log["label"] = np.array(["rest", "walk", "run"])[codes]
-        estimate = (
-            AutoClassifier(trials=6, n_jobs=1, in_process=True, random_state=seed)
-            .fit(read(log, layout="stream"))
-            .estimate_
-        )
-        assert estimate is not None
-        covered += estimate.covers_chance
-        beat_chance += estimate.beats_chance
-    return {"runs": runs, "covered": covered, "beat_chance": beat_chance}
+def life(options: Options, seed: int) -> Iterator[Row]:
+    random = np.random.default_rng(seed)
+
+    def machine(unit: int) -> pd.DataFrame:
+        left = np.arange(random.integers(150, 260))[::-1]
+        wear = np.exp(-left / 70) * random.uniform(0.85, 1.15)
+        heat, pressure = random.normal(2 * wear, 0.3), random.normal(-3 * wear, 0.5)
+        columns = {"cycle": left[::-1], "heat": heat, "pressure": pressure, "left": left}
+        return pd.DataFrame({"unit": f"U{unit}", **columns})
+
+    roles = {"id": "unit", "time": "cycle", "label": "left", "task": "regression"}
+    log = read(pd.concat(map(machine, range(30))), layout="stream", **roles)
+    auto: Any = AutoRegressor(trials=options.trials or 6, n_jobs=1, in_process=True).fit(log)
+    # Each new machine is stopped at a cycle that is drawn evenly from its life.
+    running = [m[: random.integers(len(m)) + 1] for m in map(machine, range(100, 300))]
+    answers = auto.predict_frame(pd.concat(running, ignore_index=True)).groupby("id", sort=False)
+    errors = answers.prediction.last().to_numpy() - [m.left.iloc[-1] for m in running]
+    rmse, estimate = np.sqrt(np.mean(errors**2)), auto.estimate_
+    interval = {key: getattr(estimate, key) for key in ("value", "low", "high")}
+    yield {"rmse": rmse, **interval, "covered": estimate.low <= rmse <= estimate.high}
 
 
-def results(options: argparse.Namespace) -> Iterator[tuple[str, Row]]:
-    fit = ["--trials", options.trials] if options.trials else []
-    if "real" in options.modes:
-        yield from ((name, real(options.data, name, fit)) for name in options.set or REAL)
-    if "long" in options.modes:
-        yield f"{options.rows}x6", long(options.rows, fit)
-    if "random" in options.modes:
-        yield "random labels", random_labels(options.runs)
+def random_labels(options: Options, seed: int) -> Iterator[Row]:
+    """The channels wander slowly, so their level tells the time."""
+    random, rows, recordings = np.random.default_rng(seed), 400, (1, 2, 6)[seed % 3]
+    values = lfilter([1], [1, -random.choice([0.9, 0.999])], random.normal(size=(2, rows)))
+    log = pd.DataFrame(dict(zip("ab", values, strict=True)))
+    log["recording"], log["time"] = np.arange(rows) * recordings // rows, np.arange(rows) / RATE
+    codes = bouts(random, rows, int(random.choice([10, 20, 40])), 2 + seed % 2)
+    log["label"] = np.array(["rest", "walk", "run"])[codes]
+    auto: Any = AutoClassifier(trials=6, n_jobs=1, in_process=True, random_state=seed)
+    estimate = auto.fit(read(log, layout="stream")).estimate_
+    yield {"covered": estimate.covers_chance, "beat_chance": estimate.beats_chance}
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("modes", nargs="+", choices=["real", "long", "random"])
-    parser.add_argument("--data", type=Path, help="a folder with NAME.csv.gz for each real set")
-    parser.add_argument("--set", action="append", choices=list(REAL), help="only this; repeatable")
-    parser.add_argument("--trials", help="fit this many trials, in place of the default budget")
+    parser = argument_parser(__doc__)
+    modes = ["test", "subjects", "turned", "windows", "long", "life", "random"]
+    parser.add_argument("modes", nargs="+", choices=modes)
+    parser.add_argument("--set", nargs="+", default=[*REAL, "long"], help="only these logs")
+    parser.add_argument("--trials", type=int, default=0, help="in place of the default budget")
     parser.add_argument("--rows", type=int, default=10_000_000, help="of the long log")
-    parser.add_argument("--runs", type=int, default=100, help="with random labels")
-    parser.add_argument(
-        "--out", type=Path, default=ROOT / "studies" / "benchmarks" / "results" / "streams.csv"
-    )
+    parser.add_argument("--seeds", type=int, default=10, help="for life and random")
+    parser.add_argument("--wearers", type=int, default=7, help="for turned")
+    parser.add_argument("--windows", type=int, nargs="+", default=[3600, 9000, 18_000, 36_000])
     options = parser.parse_args()
-    if "real" in options.modes and not options.data:
-        parser.error("the real mode needs --data")
-    rows = pd.read_csv(options.out, index_col=0).to_dict("index") if options.out.exists() else {}
-    for case, row in results(options):
-        print(case, row, flush=True)
-        rows[case] = row
-        pd.DataFrame.from_dict(rows, "index").convert_dtypes().to_csv(
-            options.out, index_label="case"
-        )
+    warnings.simplefilter("ignore", UserWarning)
+    real, seeds = [name for name in options.set if name in REAL], range(options.seeds)
+    plans: dict[str, tuple[Any, list[Row]]] = {
+        "test": (on_test, [{"name": name} for name in real]),
+        "subjects": (
+            on_subjects,
+            [{"name": name, "fold": n} for name in real if name != "Occupancy" for n in range(3)],
+        ),
+        "turned": (turned, [{}]),
+        "windows": (windows, [{"name": name} for name in ("HAPT", "long") if name in options.set]),
+        "long": (long, [{}]),
+        "life": (life, [{"seed": seed} for seed in seeds]),
+        "random": (random_labels, [{"seed": seed} for seed in seeds]),
+    }
+    for mode in options.modes:
+        measure, keys = plans[mode]
+        for key in keys:
+            path = options.out / f"streams_{mode}.csv"
+            rows = record(path, partial(measure, options, **key), trials=options.trials, **key)
+            print(rows.round(3).to_string(index=False), flush=True)
 
 
 if __name__ == "__main__":

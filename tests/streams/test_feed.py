@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,7 +7,7 @@ from numpy.testing import assert_allclose
 
 from automl_ts import read
 from automl_ts.streams.feed import LiveStretch
-from automl_ts.streams.model import for_logs
+from automl_ts.streams.model import LogModel
 from automl_ts.streams.windows import Timeline, Windowing
 from tests.streams.logs import gaits
 
@@ -45,7 +43,7 @@ def model(request, fit_recipes):
     log = read(gaits(3, bouts=3), layout="stream")
     model = fit_recipes(log, "spectrum → flatten → ridge", window=16, causal=request.param).model
     windowing = model.log.windowing.model_copy(update={"smoothing": 9, "step": 3})
-    return for_logs(replace(model), model.log.model_copy(update={"windowing": windowing}))
+    return LogModel.of(model, model.log.model_copy(update={"windowing": windowing}))
 
 
 @settings(derandomize=True, deadline=None, max_examples=150)

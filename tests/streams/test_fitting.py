@@ -16,7 +16,7 @@ from automl_ts.run.search_table import settings_for
 from automl_ts.run.settings import Settings
 from automl_ts.search.scope import Scope
 from automl_ts.streams import sample as sampling
-from automl_ts.streams.model import LogSection, for_logs
+from automl_ts.streams.model import LogModel, LogSection
 from automl_ts.streams.sample import sample_log
 from tests.streams.logs import HERTZ, gaits, recordings
 
@@ -29,7 +29,7 @@ def stream(frame):
 
 def smoothing(model, reach):
     windowing = model.log.windowing.model_copy(update={"smoothing": reach})
-    return for_logs(model, LogSection(windowing=windowing))
+    return LogModel.of(model, LogSection(windowing=windowing))
 
 
 def fitted(frame, *recipes, out=None, **options):

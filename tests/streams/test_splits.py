@@ -1,8 +1,10 @@
 import numpy as np
 import pytest
 
+from automl_ts.data import Stream
+from automl_ts.data.roles import Roles
 from automl_ts.errors import UserError
-from automl_ts.streams.splits import LogSplitter
+from automl_ts.streams.splits import LogSplitter, repeated_rows
 
 WINDOW, COUNT = 40, 600
 PLACES = 10.0 * np.arange(COUNT)
@@ -74,3 +76,25 @@ def test_cv_time_trains_on_the_past_alone():
     assert {PLACES[held_out[0]] - PLACES[trained[-1]] for trained, held_out in folds} == {WINDOW}
     with pytest.raises(UserError, match="--cv groups"):
         validation(cv="groups")
+
+
+def log_of(values):
+    return Stream.of_rows(values, Roles())
+
+
+def test_a_part_that_was_exported_twice_is_found_to_the_row():
+    once = np.random.default_rng(0).normal(size=3000).round(2)
+    found = repeated_rows(log_of(np.r_[once[:2000], once[1200:]]))
+    assert np.flatnonzero(found).tolist() == list(range(2000, 2800))
+
+
+@pytest.mark.parametrize("kind", ["rhythm", "rest", "switch", "brief"])
+def test_a_signal_that_repeats_by_nature_is_no_copy(kind):
+    random = np.random.default_rng(0)
+    values = {
+        "rhythm": np.tile(random.normal(size=200), 20),
+        "rest": np.r_[random.normal(size=500), np.zeros(3000)],
+        "switch": random.integers(2, size=5000) * 1.0,
+        "brief": np.arange(12.0),
+    }[kind]
+    assert not repeated_rows(log_of(values)).any()

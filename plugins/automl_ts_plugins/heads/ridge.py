@@ -1,11 +1,12 @@
 """Linear and kernel ridge regression, which tunes its own penalty."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from automl_ts.arrays import Floats, Ints
+from automl_ts.arrays import Array, Floats, Ints
 from automl_ts.plugin import portable
 from automl_ts.plugin.bases import FeatureClassifier, FeatureRegressor
 from automl_ts.plugin.context import FitContext
@@ -13,6 +14,7 @@ from automl_ts.plugin.portable import Expression
 from automl_ts_plugins.chunks import product_chunks
 from automl_ts_plugins.heads.solvers.calibration import softmax
 from automl_ts_plugins.heads.solvers.ridge import (
+    NormalEquations,
     Ridge,
     solve_dual,
     solve_narrow,
@@ -22,6 +24,9 @@ from automl_ts_plugins.heads.solvers.ridge import (
 from automl_ts_plugins.heads.solvers.targets import Classes, Numbers, Targets
 from automl_ts_plugins.kernels import Kernel, centre_and_unit, embed, kernel_named
 from automl_ts_plugins.limits import EXACT_CASES
+
+# The scatter matrix of this many features takes 1 GB.
+_MOST_RELEARNT_FEATURES = 2**14
 
 
 class _Ridge:
@@ -39,6 +44,23 @@ class _Ridge:
 
     def coefficients(self) -> Floats | None:
         return self.coef_ if self.support_ is None else None
+
+    def relearn(self, batches: Iterable[tuple[Floats, Array]], first_cases: int) -> int:
+        """Fit a linear ridge again on many batches of cases, and return how many there were."""
+        if self.support_ is not None or len(self.mean_) > _MOST_RELEARNT_FEATURES:
+            return 0
+        equations, classes = (
+            NormalEquations(self.mean_, self.coef_.shape[1]),
+            getattr(self, "classes_", None),
+        )
+        for X, y in batches:
+            equations.add(X, y[:, None] if classes is None else y[:, None] == classes)
+        # Independent cases would keep the penalty, and copies would multiply it. The windows of a
+        # log lie between the two.
+        growth = np.sqrt(equations.cases / first_cases)
+        coef, self.intercept_ = equations.solve(self.alpha_ * self.unit_ * growth)
+        self.coef_ = coef.astype(self.coef_.dtype)
+        return equations.cases
 
     def _kernel(self) -> Kernel:
         return kernel_named(self.kernel)

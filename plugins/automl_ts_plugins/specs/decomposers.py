@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from automl_ts.plugin import Choice, Int, Params, Shape, Spec, hookimpl
+from automl_ts.plugin import Choice, Int, Method, Params, Shape, Spec, hookimpl
 from automl_ts.plugin.spec import TASKS
 from automl_ts_plugins.specs import methods
 
@@ -85,6 +85,33 @@ SPECTRUM = Spec(
     output=lambda shape, params: replace(shape, length=shape.length // 2 + 1),
     shareable=True,
     fit_once=True,
+)
+
+# Being presets, these two are not drawn for data that has no motion sensors.
+GRAVITY = Spec(
+    "gravity",
+    "decomposer",
+    "For motion sensors: each channel's slow part, and the rest",
+    f"{PACKAGE}.motion:Gravity",
+    method=lambda step: Method(f"a split into a moving mean of {step.points} points and the rest"),
+    params={"points": 51},
+    cost=_per_value(40),
+    output=lambda shape, params: replace(shape, channels=2 * shape.channels),
+    shareable=True,
+    fit_once=True,
+    preset=True,
+)
+
+MAGNITUDE = Spec(
+    "magnitude",
+    "decomposer",
+    "For three-axis sensors: the length, and the parts along and across gravity",
+    f"{PACKAGE}.motion:Magnitude",
+    method=lambda step: Method("each sensor's magnitude, and its parts along and across gravity"),
+    cost=_per_value(60),
+    shareable=True,
+    fit_once=True,
+    preset=True,
 )
 
 CHEMOMETRIC = Spec(
@@ -173,4 +200,15 @@ def _rule_preset(rule: str) -> Spec:
 
 @hookimpl
 def automl_ts_decomposers() -> list[Spec]:
-    return [IDENTITY, DIFFERENCE, SPECTRUM, CHEMOMETRIC, DWT, DB4, MCWT, *map(_rule_preset, RULES)]
+    return [
+        IDENTITY,
+        DIFFERENCE,
+        SPECTRUM,
+        CHEMOMETRIC,
+        DWT,
+        DB4,
+        MCWT,
+        *map(_rule_preset, RULES),
+        GRAVITY,
+        MAGNITUDE,
+    ]

@@ -32,13 +32,15 @@ def test_output_is_finite_declared_located_and_free_of_its_batch(name, length):
         decomposer = spec.load()(**params).fit(X)
         out = decomposer.transform(X)
 
-        declared = spec.output(Shape(4, 3, length, 2), params).length if spec.output else length
-        assert (out.shape, out.dtype) == ((4, 3, declared), np.float32)
+        shape = Shape(4, 3, length, 2)
+        declared = spec.output(shape, params) if spec.output else shape
+        assert (out.shape, out.dtype) == ((4, declared.channels, declared.length), np.float32)
         assert np.isfinite(out).all()
         assert not np.shares_memory(out, X)
         np.testing.assert_allclose(decomposer.transform(X[2:3]), out[2:3], atol=1e-6)
-        assert len(decomposer.origins()) == declared
-        assert all(0 <= o.start < o.stop <= length for o in decomposer.origins())
+        if name not in ("gravity", "magnitude"):  # Their channels are not those of the input.
+            assert len(decomposer.origins()) == declared.length
+            assert all(0 <= o.start < o.stop <= length for o in decomposer.origins())
     np.testing.assert_array_equal(X, before)
 
 

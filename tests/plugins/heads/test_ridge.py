@@ -62,3 +62,20 @@ def test_a_kernel_learns_a_ring(exact_cases, monkeypatch):
     X = np.random.default_rng(0).normal(size=(600, 2))
     y = np.hypot(*X.T) > 1.2
     assert RidgeClassifier("gaussian").fit(X[:300], y[:300]).score(X[300:], y[300:]) > 0.9
+
+
+@pytest.mark.parametrize("is_number", [False, True])
+def test_relearning_in_batches_solves_the_ridge_of_all_the_cases(is_number):
+    from sklearn.linear_model import Ridge as Reference
+
+    from automl_ts_plugins.heads.ridge import RidgeClassifier, RidgeRegressor
+
+    random = np.random.default_rng(0)
+    X = random.normal(3, 1, size=(400, 30))
+    y = X[:, 0] + random.normal(size=400)
+    y = y if is_number else np.digitize(y, [2, 4])
+    head = (RidgeRegressor if is_number else RidgeClassifier)().fit(X[:100], y[:100])
+    assert head.relearn(((X[n : n + 70], y[n : n + 70]) for n in range(0, 400, 70)), 100) == 400
+    reference = Reference(2 * head.alpha_ * head.unit_).fit(X, y if is_number else np.eye(3)[y])
+    scores = (X - head.mean_) @ head.coef_ + head.intercept_
+    np.testing.assert_allclose(scores.squeeze(), reference.predict(X), atol=1e-4)

@@ -11,12 +11,14 @@ refitted like the rest. Leaving out group g turns its residuals r into (I − H_
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.linalg import cho_factor, cho_solve, get_blas_funcs
 
 from automl_ts.arrays import Floats, Ints, Mask
 from automl_ts.plugin.splits import group_numbers, has_class_elsewhere, quick_holdout
 from automl_ts_plugins.chunks import product_chunks
 from automl_ts_plugins.heads.solvers.calibration import GAIN
 from automl_ts_plugins.heads.solvers.targets import Likelihood, Targets
+from automl_ts_plugins.limits import EXACT_CASES
 
 UNTUNED_ALPHA = 0.1  # In units of the Gram matrix's mean diagonal.
 UNTUNED_SCALE = 8.0
@@ -276,3 +278,47 @@ class DualSystem:
 def _dot(A: Floats, B: Floats) -> Floats:
     """Return each column's inner product. It is kept above zero, since a class may be absent."""
     return np.asarray(np.einsum("ij,ij->j", A, B) + 1e-300)
+
+
+class NormalEquations:
+    """Sums X'X and X'Y batch by batch, so that memory does not grow with the number of cases.
+
+    Args:
+        centre: a point near the features' mean, about which the sums lose little to rounding.
+        outputs: the number of columns of Y.
+    """
+
+    def __init__(self, centre: Floats, outputs: int) -> None:
+        self.centre, self.cases = centre, 0
+        # Ten thousand features take 400 MB in single precision, and are summed twice as fast.
+        kind = np.float32 if len(centre) > EXACT_CASES else np.float64
+        self._scatter = np.zeros((len(centre), len(centre)), kind, order="F")
+        self._cross = np.zeros((len(centre), outputs))
+        self._x_sum, self._y_sum = np.zeros(len(centre)), np.zeros(outputs)
+
+    def add(self, X: Floats, Y: Floats) -> None:
+        """Add the cases of one batch."""
+        X = (X - self.centre).astype(self._scatter.dtype)
+        self._add_outer(X, 1.0)
+        self._cross += X.T @ Y.astype(X.dtype)
+        self._x_sum += X.sum(axis=0, dtype=float)
+        self._y_sum += Y.sum(axis=0)
+        self.cases += len(X)
+
+    def solve(self, penalty: float) -> tuple[Floats, Floats]:
+        """Return the coefficients, and the intercept at `centre`. This uses up the sums."""
+        x_mean, y_mean = self._x_sum / self.cases, self._y_sum / self.cases
+        self._add_outer(x_mean[None], -self.cases)
+        scatter = self._scatter
+        # A smaller penalty would be lost in the rounding of the sums.
+        least = 10 * np.finfo(scatter.dtype).eps * scatter.trace()
+        scatter[np.diag_indices(len(scatter))] += max(penalty, least)
+        factor = cho_factor(scatter, overwrite_a=True, check_finite=False)
+        cross = (self._cross - self.cases * np.outer(x_mean, y_mean)).astype(scatter.dtype)
+        coef = cho_solve(factor, cross, check_finite=False)
+        return coef, y_mean - x_mean @ coef
+
+    def _add_outer(self, X: Floats, weight: float) -> None:
+        """Add `weight * X.T @ X` to the upper triangle of the scatter matrix, in place."""
+        syrk = get_blas_funcs("syrk", dtype=self._scatter.dtype)
+        self._scatter = syrk(weight, X.T, beta=1.0, c=self._scatter, overwrite_c=True)
