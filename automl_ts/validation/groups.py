@@ -1,27 +1,38 @@
-"""Finds the independent units among the cases, whether or not they were declared."""
+"""Finds which cases depend on each other, so that no split puts them on different sides.
+
+Declared groups, exact copies and overlapping windows are always bound. Any other grouping is bound
+only if it passes one test: holding out its groups must cost clearly more than holding out random
+groups of the same sizes and classes.
+"""
 
 import hashlib
-from dataclasses import dataclass
-from typing import Literal, Self, TypeAlias
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from automl_ts.arrays import Array, Floats, Ints, Mask
-from automl_ts.plugin.splits import assign_folds, blocks, largest_share, merge_groups
-from automl_ts.validation.likeness import has_halves, with_twins
-from automl_ts.validation.overlaps import Timeline, timeline
-from automl_ts.validation.runs import succession
-from automl_ts.validation.sketches import sketches
+from automl_ts.arrays import Array, Floats, Ints
+from automl_ts.data import Dataset
+from automl_ts.plugin.splits import assign_folds, group_numbers, largest_share, merge_groups
+from automl_ts.validation import candidates
+from automl_ts.validation.candidates import Candidate
+from automl_ts.validation.overlaps import Timeline, find_timeline
+from automl_ts.validation.probe import Probe, summaries
+from automl_ts.validation.task import Task
 
-Finding: TypeAlias = Literal["twins", "runs", "overlap", "blocks", "halves", "unchecked"]
-
-BLOCKS = 5
-LONGEST_RUN, LONGEST_RECORDING = 0.5, 0.8
-"""Shares of a class. What holds more is cut into blocks, or the class could not be scored."""
-NOTABLE = 0.05
-"""A kind of dependence is named if it lowers the number of units by more than this share."""
-_SORTED = 0.8
-_RUNS_PER_UNIT = 4
+LEAST_RATIO, LEAST_INFERRED_RATIO = 1.2, 1.5
+"""How many times the loss of random groups a grouping must have. One that was inferred from the
+cases needs more, since even among independent cases a neighbour is of some help."""
+LEAST_DEVIATIONS, SHUFFLES = 3.5, 30
+"""By how many standard deviations it must stand out, among how many random groupings."""
+_MOST_CASES, _SAMPLED_CASES = 700, 350  # The probe's work grows with the cube of its cases.
+_NEGLIGIBLE_CLASS_LOSS = 0.1
+_TARGET_STRATA = 5
+_FEWEST_GROUPS, _MOST_OF_A_CLASS, _BLOCKS = 3, 0.8, 5
+_ADVICE = (
+    "Declare the true samples, subjects or days with --group (groups= in Python), or turn this "
+    "off with --group none."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,136 +42,198 @@ class Dependence:
     Attributes:
         groups: each case's independent unit. Folds are cut along the order of these numbers.
         jumps: for each case, how much its unit differs from the one before it, from 0 to 1.
-        findings: what nobody had declared. With "blocks", one run or recording held most of a
-            class, and the units are blocks of it. With "halves", a class is two tight clusters,
-            which were left unbound. With "unchecked", nothing was looked for.
+        findings: sentences that tell the user about groups that were not declared.
+        bound: the undeclared groups that were bound, in words, as in "clusters of near twins".
         timeline: where the cases lie in time, if they are windows that overlap.
-        drifts: whether cases with a numeric target change with time. Folds must then follow the
-            time alone, since covering the target's range would put neighbours in different folds.
+        drifts: whether the units are blocks of time. Folds must then follow time alone, since
+            covering a numeric target's range would put neighbours in different folds.
     """
 
     groups: Ints
     jumps: Floats
-    findings: tuple[Finding, ...] = ()
+    findings: tuple[str, ...] = ()
+    bound: tuple[str, ...] = ()
     timeline: Timeline | None = None
     drifts: bool = False
 
-    @classmethod
-    def shuffled(cls, declared: Ints, seed: int) -> Self:
-        """For cases that the user knows to be independent, whatever their order."""
-        turns = np.random.default_rng(seed).permutation(declared.max() + 1)
-        return cls(turns[declared], np.zeros(len(declared)))
-
-    def purged(self, trained: Ints, held_out: Ints, classes: Ints) -> Ints:
-        """Without the training cases that depend on held-out ones."""
+    def independent(self, trained: Ints, held_out: Ints, classes: Ints) -> Ints:
+        """Return those of the `trained` rows that depend on no held-out case."""
         trained = trained[~np.isin(self.groups[trained], self.groups[held_out])]
         if self.timeline:
             apart = ~self.timeline.overlapping(trained, held_out)
-            # A recording too short to leave a gap in would lose its class. "blocks" warns of it.
+            # A recording that is too short to leave a gap in would lose its whole class.
             trained = trained[apart | ~np.isin(classes[trained], classes[trained[apart]])]
         return trained
 
 
-def find_dependence(
-    values: Floats, lengths: Ints, y: Array, declared: Ints, order: Ints
-) -> Dependence:
-    """Bind near twins, runs of similar neighbours and overlapping windows.
-
-    Args:
-        y: class numbers, or floats for a numeric target. Likeness that it explains is no
-            dependence, so a tight class, or a file that is sorted by its target, is left alone.
-        declared: a number per case, shared by those that are known to belong together.
-        order: the rows, in the order of acquisition.
-    """
-    if line := timeline(values):
-        place = np.argsort(order)
-        order = np.lexsort((place, line.starts, place[line.recordings]))
-    views = [view[order] for view in sketches(values, lengths, y)]
-    classes, known = classes_of(y)[order], merge_groups(declared[order])
-    is_declared = _share_alone(known) < 0.5
-    # Sorting by a target orders whatever follows from it. The curve keeps the least of that.
-    is_sorted = y.dtype.kind == "f" and _is_sorted(y[order])
-    successions = (succession(view, classes) for view in views[: 1 if is_sorted else None])
-    ordering = max(successions, key=lambda one: one.excess)
-    if line:
-        whole, chains, longest = known, line.recordings[order], LONGEST_RECORDING
-    else:
-        whole = with_twins(known, views, y[order], classes)
-        # Where the units are known by now, a run that is cut a little amiss would only join two.
-        is_settled = is_declared or _share_alone(whole) < NOTABLE
-        chains, longest = whole if is_settled else ordering.runs(), LONGEST_RUN
-        # Where there are runs, neighbours with the very same target are of one sample.
-        if y.dtype.kind == "f" and _is_fewer(chains, whole):
-            chains = merge_groups(chains, np.cumsum(np.diff(y[order], prepend=np.nan) != 0))
-    bound = merge_groups(whole, chains)
-    groups = _in_blocks(bound, whole, classes, ordering.jumps, longest)
-    is_cut = groups.max() > bound.max()
-    # Runs of one value each are only replicates.
-    spans_values = groups.max() < len(np.unique(y)) / 2
-    drifts = bool(y.dtype.kind == "f" and _is_fewer(bound, whole) and spans_values)
-    if drifts and not line:
-        groups = _coarser(groups, ordering.jumps)
-
-    noted: dict[Finding, bool] = {
-        "twins": _is_fewer(whole, known),
-        "overlap" if line else "runs": _is_fewer(bound, whole),
-        "blocks": is_cut,
-        "halves": not (line or is_declared) and has_halves(groups, views, classes),
-    }
-    jumps = ordering.jumps[np.unique(groups, return_index=True)[1]][groups]
-    findings, place = tuple(kind for kind in noted if noted[kind]), np.argsort(order)
-    return Dependence(groups[place], jumps[place], findings, line, drifts)
-
-
-def find_repeats(values: Floats, lengths: Ints, y: Array, declared: Ints, trained: int) -> Mask:
-    """Which of the cases after the first `trained` are twins of those, or overlap them."""
-    old, new = np.split(np.arange(len(y)), [trained])
-    if line := timeline(values):
-        return np.asarray(line.overlapping(new, old) | np.isin(declared[new], declared[old]))
-    groups = with_twins(declared, sketches(values, lengths, y), y, classes_of(y))
-    return np.isin(groups[new], groups[old])
-
-
-def classes_of(y: Array) -> Ints:
-    """Counted from 0. Where the target is a number, all cases are of one class."""
-    return np.zeros(len(y), int) if y.dtype.kind == "f" else np.unique(y, return_inverse=True)[1]
-
-
-def _is_sorted(y: Floats) -> bool:
-    steps = np.sign(np.diff(y))
-    return bool(abs(steps.sum()) >= _SORTED * np.abs(steps).sum())
-
-
-def _in_blocks(groups: Ints, whole: Ints, classes: Ints, jumps: Floats, longest: float) -> Ints:
-    """Cut the groups that hold too much of a class, without parting those in `whole`."""
-    rows = np.flatnonzero(largest_share(groups, classes) > longest)
-    if not len(rows):
-        return groups
-    pieces = np.unique(groups[rows] * (classes.max() + 1) + classes[rows], return_inverse=True)[1]
-    block = assign_folds(pieces, whole[rows], BLOCKS, 0, jumps[rows])
-    cut = groups.copy()
-    cut[rows] = len(groups) + pieces * (BLOCKS + 1) + block + 1
-    return merge_groups(cut, whole)
-
-
-def _coarser(runs: Ints, jumps: Floats) -> Ints:
-    """Where cases drift, neighbouring runs are not independent either, so a few make one unit."""
-    _, firsts, sizes = np.unique(runs, return_index=True, return_counts=True)
-    count = min(len(sizes), max(2 * BLOCKS, len(sizes) // _RUNS_PER_UNIT))
-    return blocks(sizes, jumps[firsts], count)[runs]
-
-
-def _is_fewer(groups: Ints, others: Ints) -> bool:
-    return bool(groups.max() + 1 < (1 - NOTABLE) * (others.max() + 1))
-
-
-def _share_alone(groups: Ints) -> float:
-    return float(np.mean(np.bincount(groups)[groups] == 1))
-
-
 def known_groups(values: Floats, groups: Array | None) -> Ints:
-    """A number per case, shared by the cases of a group and by exact duplicates."""
+    """Return a number for each case, shared by a declared group and by exact duplicates."""
     cases = np.ascontiguousarray(np.where(np.isnan(values), np.inf, values))
     # Adding 0.0 gives -0.0 the bytes of 0.0.
     contents = np.array([hashlib.md5(case + 0.0, usedforsecurity=False).digest() for case in cases])
     return merge_groups(contents) if groups is None else merge_groups(contents, groups)
+
+
+def find_dependence(data: Dataset, task: Task, y: Array, seed: int = 0) -> Dependence:
+    """Return the independent units of labelled cases, whether or not they were declared.
+
+    `seed` only shuffles cases that the user has declared independent. What is found never depends
+    on it.
+    """
+    groups, order = known_groups(data.values, data.groups), data.acquisition
+    if data.roles.ungrouped:
+        turns = np.random.default_rng(seed).permutation(groups.max() + 1)
+        return Dependence(turns[groups], np.zeros(len(groups)))
+    known, views, classes = groups, summaries(data), task.class_codes(y)
+    findings, bound, drifts = [], [], False
+    if timeline := find_timeline(data.values):
+        place = np.argsort(order)
+        order = np.lexsort((place, timeline.starts, place[timeline.recordings]))
+        groups, drifts = merge_groups(groups, timeline.recordings), True
+        bound.append("windows that overlap")
+        findings.append(
+            "The cases are windows that overlap, so validation keeps each recording's windows "
+            f"together. {_ADVICE}"
+        )
+    jumps = candidates.neighbour_jumps(views, classes, order)
+    proposed = [
+        *candidates.from_columns(data.metadata),
+        *candidates.from_ids(data.ids),
+        *candidates.from_targets(task.targets(y), order),
+        *candidates.from_likeness(views, classes),
+        *candidates.from_order(jumps, classes, order),
+    ]
+    test = GroupTest(views, task, y)
+    while found := test.costliest((one for one in proposed if one.kind != "kinds"), groups):
+        groups, drifts = found.groups, drifts or found.candidate.kind == "time"
+        bound.append(found.candidate.name)
+        findings.append(found.sentence())
+    if found := test.costliest((one for one in proposed if one.kind == "kinds"), groups):
+        findings.append(
+            f"The cases form a few tight clusters, and {found.scores} when those are held out. If "
+            "they are kinds of sample, all is well. If each is one sample, the estimate is far too "
+            "high: declare the samples with --group (groups= in Python)."
+        )
+    units = _in_blocks(*(each[order] for each in (groups, known, classes, jumps)))
+    if units.max() > groups.max():
+        findings.append(
+            "One recording or group holds most of a class or of the data, so it was cut into "
+            "blocks to be scored. The estimate holds for more of the same, not for a new one."
+        )
+    first_cases, place = order[np.unique(units, return_index=True)[1]], np.argsort(order)
+    units = units[place]
+    return Dependence(
+        units, jumps[first_cases][units], tuple(findings), tuple(bound), timeline, drifts
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class Finding:
+    """A candidate that matters.
+
+    Attributes:
+        candidate: the grouping that was tested.
+        groups: its groups, joined with those that were already bound.
+        ratio: its loss, divided by that of random groups.
+        scores: a clause that compares the probe's two scores.
+    """
+
+    candidate: Candidate
+    groups: Ints
+    ratio: float
+    scores: str
+
+    def sentence(self) -> str:
+        """Tell the user what was bound, and why."""
+        return (
+            f"Validation keeps {self.candidate.name} together, as {self.groups.max() + 1:,} groups "
+            f"of replicates or batches, because {self.scores} when they are held out in place of "
+            f"random groups. {_ADVICE}"
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class GroupTest:
+    """Tests whether holding out a candidate's groups costs more than holding out random ones.
+
+    Attributes:
+        views: the cases' `summaries`.
+        task: the kind of target.
+        y: the targets, as the task encodes them.
+    """
+
+    views: list[Floats]
+    task: Task
+    y: Array
+    _probes: dict[bytes, Probe] = field(default_factory=dict)
+
+    def costliest(self, proposed: Iterable[Candidate], known: Ints) -> Finding | None:
+        """Return the candidate that matters most beyond the `known` groups, if any does.
+
+        Of those that cost about as much, the first is taken, so explicit ones should come first.
+        """
+        found = list(filter(None, (self.finding(candidate, known) for candidate in proposed)))
+        most = max((one.ratio for one in found), default=0.0)
+        return next((one for one in found if one.ratio * LEAST_RATIO >= most), None)
+
+    def finding(self, candidate: Candidate, known: Ints) -> Finding | None:
+        """Return what the candidate costs beyond the `known` groups, or None if that is little."""
+        merged = merge_groups(known, candidate.groups)
+        splittable = largest_share(merged, self.task.class_codes(self.y)) <= _MOST_OF_A_CLASS
+        if not _FEWEST_GROUPS <= merged.max() + 1 <= known.max() or splittable.mean() < 0.5:
+            return None
+        rows = _sample(merged)
+        y, groups, units = self.y[rows], *(group_numbers(g[rows], 0) for g in (merged, known))
+        targets = np.nan_to_num(self.task.targets(y))
+        if (key := rows.tobytes() + units.tobytes()) not in self._probes:
+            self._probes[key] = Probe.fit([view[rows] for view in self.views], targets, units)
+        probe, floor = self._probes[key], _NEGLIGIBLE_CLASS_LOSS * self.task.has_classes + 1e-6
+        loss = probe.loss(groups) + floor
+        least = LEAST_RATIO if candidate.kind == "recorded" else LEAST_INFERRED_RATIO
+        if loss < least * (probe.loss(units) + floor):
+            return None
+        # Random groups must span the same targets, or extrapolating would pass for dependence.
+        cuts = np.quantile(targets[:, 0], np.arange(1, _TARGET_STRATA) / _TARGET_STRATA)
+        strata = y if self.task.has_classes else np.searchsorted(cuts, targets[:, 0])
+        shuffles = [_shuffled(groups, units, strata, seed) for seed in range(SHUFFLES)]
+        logs = np.log([loss / (probe.loss(shuffle) + floor) for shuffle in shuffles])
+        if logs.mean() < max(np.log(least), LEAST_DEVIATIONS * logs.std()):
+            return None
+        metric, typical = self.task.metric(), shuffles[np.argsort(logs)[SHUFFLES // 2]]
+        before, after = (
+            metric.score(targets - probe.residuals(each), y, np.ones(len(y)))
+            for each in (typical, groups)
+        )
+        scores = f"a quick model's {metric.label} goes from {metric.text(before)} to {metric.text(after)}"
+        is_worse = metric.merit(after) < metric.merit(before)
+        return Finding(candidate, merged, np.exp(logs.mean()), scores) if is_worse else None
+
+
+def _sample(groups: Ints) -> Ints:
+    """Return few enough rows for the probe: random groups, with several cases of each."""
+    if len(groups) <= _MOST_CASES:
+        return np.arange(len(groups))
+    random, sizes = np.random.default_rng(0), np.bincount(groups)
+    kept = np.minimum(sizes, max(10, _SAMPLED_CASES // len(sizes)))
+    is_kept = random.random(len(groups)) * sizes[groups] < kept[groups]
+    turns = random.permutation(len(sizes))[groups] + len(sizes) * ~is_kept
+    return np.sort(np.argsort(turns, stable=True)[:_SAMPLED_CASES])
+
+
+def _shuffled(groups: Ints, units: Ints, strata: Ints, seed: int) -> Ints:
+    """Return random groups with the same numbers of whole `units` from each stratum."""
+    firsts = np.unique(units, return_index=True)[1]
+    lots = np.random.default_rng(seed).random(len(firsts))
+    dealt = np.empty(len(firsts), int)
+    dealt[np.lexsort((lots, strata[firsts]))] = groups[firsts][np.argsort(strata[firsts])]
+    return np.asarray(dealt[units])
+
+
+def _in_blocks(groups: Ints, known: Ints, classes: Ints, jumps: Floats) -> Ints:
+    """Number the groups in order, and cut any that holds too much of a class to be scored."""
+    cut, known = groups.copy(), merge_groups(known)
+    if len(rows := np.flatnonzero(largest_share(groups, classes) > _MOST_OF_A_CLASS)):
+        pieces = group_numbers(groups[rows] * (classes.max() + 1) + classes[rows], 0)
+        blocks = assign_folds(pieces, known[rows], _BLOCKS, 0, jumps[rows])
+        cut[rows] = len(groups) + pieces * (_BLOCKS + 1) + blocks + 1
+    return merge_groups(cut, known)

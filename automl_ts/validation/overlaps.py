@@ -10,10 +10,10 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from automl_ts.arrays import Floats, Ints, Mask
-from automl_ts.validation.sketches import unit_rows
+from automl_ts.validation.probe import unit_rows
 
 LEAST_SHARE = 0.25
-"""Of the cases, that must overlap by the same shift. Windows are cut at a regular step."""
+"""The share of the cases that must overlap by one shift, since windows have a regular step."""
 _STRETCH = 8
 _LEAST_COSINE = 0.9999
 _SAMPLE, _SAMPLED_VALUES, _SHIFTS = 64, 2**18, 4
@@ -22,11 +22,12 @@ _DIRECTIONS = np.random.default_rng(0).normal(size=(_STRETCH, 4))
 
 @dataclass(frozen=True, eq=False)
 class Timeline:
-    """Where windows of one `length` lie in their recordings.
+    """Where overlapping windows lie in their recordings.
 
     Attributes:
         recordings: for each case, the row of the first window in its recording.
-        starts: how much later than that window it starts.
+        starts: for each case, how many positions after that window it starts.
+        length: the number of positions in a window.
     """
 
     recordings: Ints
@@ -34,15 +35,15 @@ class Timeline:
     length: int
 
     def overlapping(self, rows: Ints, others: Ints) -> Mask:
-        """Which of the rows share a position with any of the others."""
+        """Return which of the rows share a position with any of the others."""
         times = self.recordings * (self.starts.max() + self.length) + self.starts
         taken = np.sort(times[others])
         before = np.searchsorted(taken, times[rows] - self.length, side="right")
         return np.asarray(before < np.searchsorted(taken, times[rows] + self.length))
 
 
-def timeline(values: Floats) -> Timeline | None:
-    """None unless the cases overlap."""
+def find_timeline(values: Floats) -> Timeline | None:
+    """Return where the cases lie in time, or None unless they are windows that overlap."""
     cases = np.arange(len(values))
     parent, shift = cases.copy(), np.zeros(len(values), int)
     if values.shape[2] <= _STRETCH + 1:
@@ -69,14 +70,14 @@ def timeline(values: Floats) -> Timeline | None:
 
 
 def _keys(series: Floats) -> Ints:
-    """(cases, positions): a hash of the stretch that starts at each; 0 where it is flat."""
+    """Hash the stretch that starts at each position of each series. A flat one gives 0."""
     stretches = sliding_window_view(_steps(series), _STRETCH, axis=1)
     cells = np.rint(32 * unit_rows(stretches) @ _DIRECTIONS).astype(np.int64)
     return np.asarray(cells @ 1024 ** np.arange(cells.shape[-1]))
 
 
 def _agree(first: Floats, second: Floats) -> Mask:
-    """Whether each pair of rows is the same but for level and scale, and varies enough to tell."""
+    """Return whether each pair of rows differs only in level and scale, and is not flat."""
     missing = np.isnan(first) | np.isnan(second)
     one, other = (unit_rows(_steps(np.where(missing, np.nan, rows))) for rows in (first, second))
     varied = np.count_nonzero(one, axis=1) >= _STRETCH

@@ -1,4 +1,7 @@
-"""Where a run's cases are held out."""
+"""Chooses the folds in which a run's cases are held out, by default or as `cv` asks.
+
+Throughout, `strata` are what a split keeps in proportion: the classes, or ranges of a number.
+"""
 
 import warnings
 from collections.abc import Iterable, Iterator
@@ -19,11 +22,11 @@ from automl_ts.plugin.splits import (
     largest_share,
     stratum_counts,
 )
-from automl_ts.validation.groups import Dependence, classes_of
+from automl_ts.validation.groups import Dependence
 
 
 class Fold(NamedTuple):
-    """Sorted rows. A row may be on neither side, as in a gap of time between them."""
+    """The sorted rows of one split. A row may be on neither side, as in a gap of time."""
 
     trained: Ints
     held_out: Ints
@@ -34,6 +37,7 @@ class Splits:
     """The folds that all of a run's trials share. There are none if nothing can be held out.
 
     Attributes:
+        folds: the training and held-out rows of each fold.
         fitted: the rows that the final model is fitted on.
         scheme: the kind of splits, in a word.
         reason: why that kind was chosen, in a sentence.
@@ -46,7 +50,7 @@ class Splits:
 
     @classmethod
     def of_numbers(cls, fold_of: Ints, scheme: str, reason: str) -> Self:
-        """From each case's fold, or `ALWAYS_TRAINED`. A fold trains on all the other cases."""
+        """Build splits from each case's fold number. Each fold trains on all other cases."""
         folds = tuple(
             Fold(np.flatnonzero(fold_of != number), np.flatnonzero(fold_of == number))
             for number in np.unique(fold_of[fold_of != ALWAYS_TRAINED])
@@ -73,7 +77,7 @@ class Splits:
         return all(np.isin(a.held_out, b.trained).any() for a, b in ((first, last), (last, first)))
 
     def fold_of(self, cases: int) -> Ints:
-        """The last fold that holds out each of the `cases`, or `ALWAYS_TRAINED`."""
+        """Return the last fold that holds out each case, or `ALWAYS_TRAINED` if none does."""
         numbers = np.full(cases, ALWAYS_TRAINED)
         for number, fold in enumerate(self.folds):
             numbers[fold.held_out] = number
@@ -82,13 +86,13 @@ class Splits:
 
 FOLDS = 5
 HOLDOUT_FROM, HOLDOUT_CASES = 2000, 3000
-"""Past the first number of cases, folds are slow. A holdout needs no more than the second."""
+"""Above the first number of cases, folds are slow. A holdout needs at most the second."""
 HOLDOUT_UNITS = 300
-"""The fewest in a holdout. They give an accuracy to within 6 points."""
+"""The fewest independent units in a holdout. They give an accuracy to within 6 points."""
 
 
 def default_splits(y: Array, strata: Ints, dependence: Dependence, seed: int) -> Splits:
-    """Five folds; or the last of five or more alone, if that has units enough and every class."""
+    """Return five folds, or for large data one holdout, if it has enough units of every class."""
     cases, groups = len(y), dependence.groups
     splits = in_folds(FOLDS, y, strata, dependence, seed)
     parts = min(cases / HOLDOUT_CASES, (groups.max() + 1) / (1.5 * HOLDOUT_UNITS))
@@ -106,20 +110,18 @@ def default_splits(y: Array, strata: Ints, dependence: Dependence, seed: int) ->
 
 
 def in_folds(count: int, y: Array, strata: Ints, dependence: Dependence, seed: int) -> Splits:
+    """Return up to `count` folds of consecutive units, or none if too little can be held out."""
     fold_of = assign_folds(strata, dependence.groups, count, seed, dependence.jumps)
     splits = Splits.of_numbers(fold_of, "folds", "Every case is held out in turn.")
-    classes = classes_of(y)
+    classes = _classes_of(y)
     if len(np.unique(classes[splits.scored])) < min(2, classes.max() + 1):
         return Splits((), splits.fitted, "none", "No two classes have a case to spare.")
-    return replace(
-        splits,
-        folds=tuple(
-            Fold(dependence.purged(*fold, classes), fold.held_out) for fold in splits.folds
-        ),
-    )
+    folds = _independent(splits.folds, dependence, classes)
+    return replace(splits, folds=with_equal_training(folds, classes, dependence.groups))
 
 
 def cognition_splits(fold: Fold) -> Splits:
+    """Return the splits of a run that validates on one set, which is never trained on."""
     return Splits((fold,), fold.trained, "cognition", "A cognition set was given.")
 
 
@@ -127,6 +129,7 @@ MOST_FOLDS = 500
 
 
 def check_cv(cv: Any) -> None:
+    """Raise a `UserError` unless `cv` is a way to choose the folds."""
     if isinstance(cv, str):
         is_known = cv in ("groups", "time")
     elif isinstance(cv, Integral):
@@ -149,10 +152,13 @@ def chosen_splits(
     declared: Array | None,
     seed: int,
 ) -> Splits:
-    """`order` has the rows in the order of acquisition, and `declared` the user's own groups."""
+    """Return the splits that `cv` asks for.
+
+    `order` lists the rows in the order of acquisition, and `declared` holds the user's own groups.
+    """
     if isinstance(cv, Integral):
         return in_folds(int(cv), y, strata, dependence, seed)
-    classes, groups = classes_of(y), dependence.groups
+    classes, groups = _classes_of(y), dependence.groups
     if not isinstance(cv, str):
         scheme, reason = "splitter", "The folds were given."
         folds = _from_splitter(cv, y, groups if declared is None else declared)
@@ -161,16 +167,22 @@ def chosen_splits(
     else:
         scheme, reason = cv, "Each fold trains only on earlier cases."
         folds = _by_time(classes, groups, order)
-    purged = tuple(Fold(dependence.purged(*fold, classes), fold.held_out) for fold in folds)
-    if not all(_can_train(fold, classes) for fold in purged):
+    kept_folds = _independent(folds, dependence, classes)
+    if not all(_can_train(fold, classes) for fold in kept_folds):
         raise UserError(
             "A fold of this cv has too little to train on: one class at most, once the cases that "
             "depend on its held-out ones are left out. Use a cv that keeps groups whole, such as "
             "--cv 5 or, if the cases really are independent, pass --group none."
         )
-    if any(len(kept.trained) < len(fold.trained) for kept, fold in zip(purged, folds, strict=True)):
+    if any(
+        len(kept.trained) < len(fold.trained) for kept, fold in zip(kept_folds, folds, strict=True)
+    ):
         reason += " Cases that depend on held-out ones were left out of training."
-    return Splits(purged, np.arange(len(y)), scheme, reason)
+    splits = Splits(kept_folds, np.arange(len(y)), scheme, reason)
+    # The user's own training sets stand, unless they are of the kind that biases a pooled score.
+    if splits.is_crossed and not all(np.ptp(classes[fold.held_out]) for fold in folds):
+        return replace(splits, folds=with_equal_training(kept_folds, classes, groups))
+    return splits
 
 
 def _by_group(classes: Ints, groups: Ints) -> tuple[Fold, ...]:
@@ -186,7 +198,7 @@ def _by_group(classes: Ints, groups: Ints) -> tuple[Fold, ...]:
 
 
 def _by_time(classes: Ints, groups: Ints, order: Ints) -> tuple[Fold, ...]:
-    """Each block but the first is predicted from those before it. Cuts fall between groups."""
+    """Cut the cases into blocks, and predict each but the first from the blocks before it."""
     changes = np.diff(groups[order], prepend=-1) != 0
     block = blocks(np.ones(len(order), int), 1.0 * changes, min(FOLDS + 1, len(order)))
     folds = [
@@ -224,12 +236,47 @@ def _from_splitter(cv: Any, y: Array, groups: Array) -> tuple[Fold, ...]:
     return tuple(folds)
 
 
+def with_equal_training(folds: tuple[Fold, ...], classes: Ints, groups: Ints) -> tuple[Fold, ...]:
+    """Drop training groups until every fold trains on equally many groups of each class.
+
+    Holding out a subject makes its class rarer in training. A useless model then leans against the
+    true class in every fold, and its pooled AUC can be 0 (Austin, Pe'er and Korem, 2025). Single
+    cases, and groups that hold several classes, are left as they are.
+    """
+    pairs = np.unique(groups * (classes.max() + 1) + classes)
+    if not classes.any() or not len(np.unique(groups)) == len(pairs) <= len(groups) / 2:
+        return folds
+    random, dropped = np.random.default_rng(0), np.zeros((len(folds), groups.max() + 1), bool)
+    for code in np.unique(classes):
+        own = [np.unique(groups[trained[classes[trained] == code]]) for trained, _ in folds]
+        fewest = max(1, min(map(len, own)))
+        for is_dropped, trained in zip(dropped, own, strict=True):
+            is_dropped[random.permutation(trained)[fewest:]] = True
+    return tuple(
+        Fold(trained[~is_dropped[groups[trained]]], held_out)
+        for (trained, held_out), is_dropped in zip(folds, dropped, strict=True)
+    )
+
+
+def _classes_of(y: Array) -> Ints:
+    """Return each case's class, counted from 0. A numeric target counts as one class."""
+    return np.zeros(len(y), int) if y.dtype.kind == "f" else np.unique(y, return_inverse=True)[1]
+
+
+def _independent(folds: Iterable[Fold], dependence: Dependence, classes: Ints) -> tuple[Fold, ...]:
+    """Return the folds without the training cases that depend on held-out ones."""
+    return tuple(Fold(dependence.independent(*fold, classes), fold.held_out) for fold in folds)
+
+
 def _can_train(fold: Fold, classes: Ints) -> bool:
     return len(fold.trained) > 1 and bool(np.ptp(classes[fold.trained]) or not classes.any())
 
 
 def hold_out(y: Array, groups: Array | None, share: float, seed: int) -> tuple[Ints, Ints]:
-    """(training rows, held-out rows), with about `share` of each stratum, in whole groups."""
+    """Hold out about `share` of each stratum in `y`, at random and in whole groups.
+
+    Returns the training rows and the held-out rows.
+    """
     group_of, members = stratum_counts(y, groups)
     total = members.sum(axis=0)
     wanted = np.floor(total * share)
@@ -247,7 +294,7 @@ def hold_out(y: Array, groups: Array | None, share: float, seed: int) -> tuple[I
 
 
 def subsample(y: Array, size: int, seed: int) -> Ints:
-    """Sorted rows: `size` of them in the classes' proportions, and one or more of each class."""
+    """Return `size` sorted rows in the proportions of the strata `y`, with one or more of each."""
     order = np.random.default_rng(seed).permutation(len(y))
     turn = np.empty(len(y))
     classes = np.unique(y)

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from automl_ts.validation.neighbours import nearest
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial.distance import cdist
@@ -7,7 +8,6 @@ from sklearn.metrics import adjusted_rand_score
 
 from automl_ts.plugin.splits import connected_groups, merge_groups
 from automl_ts.validation.groups import find_dependence
-from automl_ts.validation.neighbours import nearest
 from tests.curves import bumps, scans, windows
 
 AXIS = np.linspace(0, 1, 60)
