@@ -36,7 +36,6 @@ from automl_ts.validation import (
     Splits,
     Task,
     hold_out,
-    known_groups,
     metric_for,
 )
 from automl_ts.validation.groups import find_dependence
@@ -92,8 +91,8 @@ class Problem:
             data = _with_cognition(data, cognition)
         task = task_for(data)
         y = task.encode(np.asarray(data.labels))
-        dependence = _dependence(data, y, seed)
-        strata = np.zeros(len(y), int) if dependence.drifts else task.strata(y, dependence.groups)
+        dependence = find_dependence(data, task, y, seed)
+        strata = task.class_codes(y) if dependence.drifts else task.strata(y, dependence.groups)
         if isinstance(cognition, Dataset):
             splits = cognition_splits(Fold(np.arange(trained), np.arange(trained, len(data))))
         elif cognition is not None:
@@ -190,13 +189,6 @@ class Problem:
 
 def task_for(data: Dataset) -> Task:
     return TASKS[data.task].of(np.asarray(data.labels))
-
-
-def _dependence(data: Dataset, y: Array, seed: int) -> Dependence:
-    declared = known_groups(data.values, data.groups)
-    if data.roles.ungrouped:
-        return Dependence.shuffled(declared, seed)
-    return find_dependence(data.values, data.lengths, y, declared, data.acquisition)
 
 
 def _with_cognition(data: Dataset, cognition: Dataset) -> Dataset:

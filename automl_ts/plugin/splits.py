@@ -1,4 +1,9 @@
-"""Folds that keep neighbours together: each stratum is cut into consecutive blocks."""
+"""Groups and folds, from arrays alone. Components use them to tune themselves without a leak.
+
+The engine cuts a run's folds with the same functions. Each stratum is cut into consecutive blocks,
+because neighbouring cases tend to share a sample, a day or a drift. Wherever `classes` is an
+argument, it counts from 0, and a numeric target counts as one class.
+"""
 
 from collections.abc import Iterable
 
@@ -8,19 +13,22 @@ from automl_ts.arrays import Array, Floats, Ints, Mask
 
 ALWAYS_TRAINED = -1
 REACH = 0.25
-"""A cut moves by less than this share of a fold, to where neighbours differ most."""
+"""A cut may move by up to this share of a fold, to fall where neighbours differ most."""
 
 
 def assign_folds(
     strata: Array, groups: Array | None, count: int, seed: int, jumps: Floats | None = None
 ) -> Ints:
-    """Give each case a fold below `count`; some folds stay empty when groups are few.
+    """Return each case's fold. Some folds stay empty if there are few groups.
 
-    A group that holds all of a stratum is `ALWAYS_TRAINED`: held out, it could only be wrong.
+    A group that holds all of a stratum gets `ALWAYS_TRAINED`, since nothing could predict it.
 
     Args:
-        groups: kept whole, and sorted in the order of acquisition. None makes each row a group.
-        seed: deals the groups that form no blocks: those of several strata, or of a small one.
+        strata: what every fold keeps in proportion, such as the classes.
+        groups: what is kept whole, numbered in the order of acquisition. None makes each case its
+            own group.
+        count: the number of folds.
+        seed: deals out the groups that span several strata, and those of small strata.
         jumps: for each case, how much its group differs from the one before in its stratum.
     """
     group_of, members = stratum_counts(strata, groups)
@@ -49,7 +57,7 @@ def assign_folds(
 def split(
     strata: Array, groups: Array | None, count: int, seed: int, jumps: Floats | None = None
 ) -> list[tuple[Ints, Ints]]:
-    """Up to `count` pairs of (training rows, held-out rows); none if nothing can be held out."""
+    """Return the training and held-out rows of each fold that `assign_folds` fills."""
     folds = assign_folds(strata, groups, count, seed, jumps)
     return [
         (np.flatnonzero(folds != fold), np.flatnonzero(folds == fold))
@@ -58,7 +66,7 @@ def split(
 
 
 def blocks(sizes: Array, jumps: Floats, count: int, phase: int = 0) -> Ints:
-    """Number at least `count` items into `count` consecutive blocks of about equal total size.
+    """Cut `count` or more items into `count` consecutive blocks of about equal total size.
 
     `phase` shifts the rounding, so that the odd cases of many strata go to different blocks.
     """
@@ -73,7 +81,7 @@ def blocks(sizes: Array, jumps: Floats, count: int, phase: int = 0) -> Ints:
 
 
 def stratum_counts(strata: Array, groups: Array | None) -> tuple[Ints, Array]:
-    """Each case's group number, and the (groups, strata) table of counts."""
+    """Return each case's group number, and a table that counts the cases by group and stratum."""
     codes = np.unique(strata, return_inverse=True)[1]
     groups = np.arange(len(codes)) if groups is None else groups
     group_of = np.unique(groups, return_inverse=True)[1]
@@ -83,28 +91,33 @@ def stratum_counts(strata: Array, groups: Array | None) -> tuple[Ints, Array]:
 
 
 def connected_groups(count: int, first: Ints, second: Ints) -> Ints:
-    """A number per case, shared by all that the pairs join, and rising with their first case."""
-    root = np.arange(count)
-    while (apart := root[first] != root[second]).any():
-        one, other = root[first[apart]], root[second[apart]]
-        np.minimum.at(root, np.maximum(one, other), np.minimum(one, other))
-        while (root[root] != root).any():
-            root = root[root]
-    return np.unique(root, return_inverse=True)[1]
+    """Return the groups that these pairs of cases form, numbered in order of their first case."""
+    from scipy.sparse import coo_array, csgraph  # Predicting should not wait for SciPy.
+
+    pairs = coo_array((np.ones(len(first), bool), (first, second)), shape=(count, count))
+    return np.asarray(csgraph.connected_components(pairs, directed=False)[1], dtype=np.int64)
 
 
 def merge_groups(*groupings: Array) -> Ints:
-    """The groups in which cases are together if any of the groupings has them together."""
+    """Return groups in which cases are together if any of the groupings has them together.
+
+    The groups are numbered in order of their first case.
+
+    >>> merge_groups(np.array(["b", "b", "a", "c"]), np.array([1, 2, 3, 2])).tolist()
+    [0, 0, 1, 0]
+    """
     leaders = []
     for groups in groupings:
         _, first, group_of = np.unique(groups, return_index=True, return_inverse=True)
         leaders.append(first[group_of])
+    if len(leaders) == 1:
+        return np.unique(leaders[0], return_inverse=True)[1]
     cases = np.arange(len(groupings[0]))
     return connected_groups(len(cases), np.tile(cases, len(leaders)), np.concatenate(leaders))
 
 
 def largest_share(groups: Ints, strata: Ints) -> Array:
-    """For each case, the largest share of any one stratum that its group holds."""
+    """Return, for each case, the largest share of any one stratum that its group holds."""
     pairs, counts = np.unique(groups * (strata.max() + 1) + strata, return_counts=True)
     group, stratum = np.divmod(pairs, strata.max() + 1)
     shares = np.zeros(groups.max() + 1)
@@ -117,9 +130,9 @@ MOST_STRATA = 20
 
 
 def range_strata(y: Floats, groups: Ints | None = None) -> Ints:
-    """Quantiles of the groups' mean targets, numbered from 0.
+    """Return strata for a numeric target: quantiles of the groups' means, numbered from 0.
 
-    Each has several groups, since a group that held all of a stratum would never be held out.
+    Each stratum has several groups, since a group that held all of a stratum would never be held out.
     """
     group_of = group_numbers(groups, len(y))
     # Rounded, so that the last bits of a mean, which depend on the units, decide no tie.
@@ -133,12 +146,12 @@ ENOUGH_HELD_OUT = 2000
 
 
 def group_numbers(groups: Ints | None, cases: int) -> Ints:
-    """Each case's group, counted from 0. Without groups, each case is its own."""
+    """Return each case's group, counted from 0. Without groups, each case is its own."""
     return np.arange(cases) if groups is None else np.unique(groups, return_inverse=True)[1]
 
 
 def complete_splits(splits: Iterable[tuple[Ints, Ints]], classes: Ints) -> list[tuple[Ints, Ints]]:
-    """The splits that train on every class, until enough cases have been held out."""
+    """Return the splits that train on every class, until enough cases have been held out."""
     chosen, held_out = [], 0
     for trained, held in splits:
         is_complete = np.bincount(classes[trained], minlength=classes.max() + 1).all()
@@ -149,9 +162,9 @@ def complete_splits(splits: Iterable[tuple[Ints, Ints]], classes: Ints) -> list[
 
 
 def quick_holdout(classes: Ints, groups: Ints | None, seed: int) -> tuple[Mask, Ints]:
-    """One split of large data: (which cases to train on, the rows to judge by).
+    """Split large data once. Return a mask of the training cases, and the rows to score.
 
-    The last groups of each class are held out. A case is not judged if its class went with them.
+    The last groups of each class are held out. A case is not scored if its whole class is held out.
     """
     fold_of = assign_folds(classes, groups, max(5, len(classes) // ENOUGH_HELD_OUT), seed)
     trained = fold_of != max(fold_of.max(), 0)
@@ -159,14 +172,14 @@ def quick_holdout(classes: Ints, groups: Ints | None, seed: int) -> tuple[Mask, 
 
 
 def has_class_elsewhere(classes: Ints, group_of: Ints) -> Mask:
-    """The cases whose class occurs in another group. Left out, the rest could only be wrong."""
+    """Return whether each case's class occurs in another group too."""
     count = classes.max() + 1
     pairs = np.unique(group_of * count + classes)
     return np.asarray(np.bincount(pairs % count)[classes] > 1)
 
 
 def balanced_sample(classes: Ints, size: int, seed: int) -> Ints:
-    """Sorted rows: `size` of them, taken from the classes in turn, and one or more of each."""
+    """Return `size` sorted rows, taken from the classes in turn, with one or more of each."""
     shuffled = np.random.default_rng(seed).permutation(len(classes))
     by_class = shuffled[np.argsort(classes[shuffled], stable=True)]
     turn = np.arange(len(classes)) - np.searchsorted(classes[by_class], classes[by_class])
@@ -174,5 +187,5 @@ def balanced_sample(classes: Ints, size: int, seed: int) -> Ints:
 
 
 def _thinned(rows: Ints) -> Ints:
-    """Evenly spaced rows, where there are over twice as many as are needed."""
+    """Return evenly spaced rows, if there are over twice as many as are needed."""
     return rows[:: max(1, len(rows) // ENOUGH_HELD_OUT)]

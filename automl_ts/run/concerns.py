@@ -7,7 +7,6 @@ import numpy as np
 from automl_ts.data import Description
 from automl_ts.data.copies import about_copies
 from automl_ts.data.wording import counted, listed
-from automl_ts.pipeline.problem import Problem
 from automl_ts.run.result import Result
 from automl_ts.validation import Scores, known_groups
 from automl_ts.validation.estimate import Estimate
@@ -16,16 +15,6 @@ from automl_ts.validation.scoring import metric_named
 _FEW = 30
 _LOPSIDED_SHARE = 0.75
 _LOG_UNITS = {"groups": "group", "recordings": "recording"}
-_FINDINGS = {
-    "twins": "near twins",
-    "runs": "runs of similar neighbours",
-    "overlap": "windows that overlap",
-}
-_DECLARING = {
-    "array": "groups= in Python or an array named groups in an npz",
-    "archive": "groups= in Python",
-    "folder": "a pattern of their paths, such as --names '{label}/{group}/*'",
-}
 
 
 def concerns(result: Result) -> list[str]:
@@ -36,7 +25,7 @@ def concerns(result: Result) -> list[str]:
         *_about_search(result),
         *_about_sharing(result),
         *([result.test.batch] if result.test and result.test.batch else []),
-        *_about_dependence(result.problem),
+        *result.problem.dependence.findings,
         *_about_log(result),
         *_about_estimate(result),
         *_about_classes(result, facts),
@@ -105,35 +94,6 @@ def _about_sharing(result: Result) -> Iterator[str]:
         f"The test score is not independent: {shared.cases:,} of the {result.test.cases:,} test "
         f"{result.test.unit}s repeat training. {' '.join(causes)} {rest}"
     )
-
-
-def _about_dependence(problem: Problem) -> Iterator[str]:
-    findings = problem.dependence.findings
-    how = _DECLARING.get(problem.data.roles.layout, "--group COLUMN")
-    if found := [words for kind, words in _FINDINGS.items() if kind in findings]:
-        units = counted(problem.groups.max() + 1, "unit")
-        yield (
-            f"Some cases look like replicates that were not declared: {' and '.join(found)}. The "
-            f"{len(problem.y):,} cases were bound into {units}, which validation keeps whole. "
-            f"Declare the true samples, subjects or recordings with {how}, or turn this off with "
-            "--group none (groups='none' in Python)."
-        )
-    if "blocks" in findings:
-        yield (
-            "One recording or run holds most of a class or of the data, so it was cut into blocks "
-            "to be scored. The estimate holds for more of the same recording, not for a new one."
-        )
-    if "halves" in findings:
-        yield (
-            "The data, or a class, falls into a few tight clusters. If they are kinds of sample, "
-            "all is well. If each is one sample, measured many times, the estimate is far too "
-            f"high: declare the samples with {how}."
-        )
-    if "unchecked" in findings:
-        yield (
-            "This run keeps the shuffled folds that it began with, which overrate ordered data and "
-            "undeclared replicates. A fit into a new folder guards against both."
-        )
 
 
 def _about_estimate(result: Result) -> Iterator[str]:

@@ -229,6 +229,7 @@ class RunFolder:
                 groups=dependence.groups,
                 jumps=dependence.jumps,
                 findings=np.array(dependence.findings, dtype=str),
+                bound=np.array(dependence.bound, dtype=str),
                 sides=np.array(sides, dtype=bool),
                 fitted=splits.fitted,
                 scheme=splits.scheme,
@@ -241,9 +242,9 @@ class RunFolder:
             stored = migrate_folds(self._fold_arrays())
             folds = tuple(Fold(*map(np.flatnonzero, sides)) for sides in stored["sides"])
             scheme, reason = str(stored["scheme"]), str(stored["reason"])
-            findings = tuple(stored["findings"].tolist())
+            findings, bound = (tuple(map(str, stored[key])) for key in ("findings", "bound"))
             return {
-                "dependence": Dependence(stored["groups"], stored["jumps"], findings),
+                "dependence": Dependence(stored["groups"], stored["jumps"], findings, bound),
                 "splits": Splits(folds, stored["fitted"], scheme, reason),
             }
 

@@ -16,19 +16,36 @@ from automl_ts.validation import Decision, Splits
 from automl_ts.validation.splits import cognition_splits
 
 FORMAT = 3
+_BOUND = {
+    "twins": "near twins",
+    "runs": "runs of similar neighbours",
+    "overlap": "windows that overlap",
+}
+_FINDINGS = {
+    "blocks": "One recording or run holds most of a class, so it was cut into blocks to be scored.",
+    "halves": "The cases form tight clusters. If each is one sample, the estimate is too high.",
+    "unchecked": "This run keeps the shuffled folds that it began with, which overrate ordered "
+    "data and undeclared replicates. A fit into a new folder guards against both.",
+}
 
 
 def migrate_folds(stored: Mapping[str, Array]) -> Mapping[str, Any]:
     """Return the arrays of folds.npz. Format 1 kept one fold number for each case."""
-    if "of_case" not in stored:
+    if "bound" in stored:
         return stored
+    if "of_case" not in stored:  # Format 2 kept a word for each finding, and not a sentence.
+        bound = [_BOUND[word] for word in stored["findings"] if word in _BOUND]
+        findings = [f"Validation keeps undeclared {words} together." for words in bound]
+        findings += [_FINDINGS[word] for word in stored["findings"] if word in _FINDINGS]
+        return {**stored, "findings": findings, "bound": bound}
     reason, cases = "These are the splits that the run began with.", len(stored["groups"])
     splits = Splits.of_numbers(stored["of_case"], stored["kind"].item(), reason)
     splits = cognition_splits(*splits.folds) if splits.is_cognition else splits
     return {
         "groups": stored["groups"],
         "jumps": np.zeros(cases),
-        "findings": np.array(["unchecked"]),
+        "findings": [_FINDINGS["unchecked"]],
+        "bound": [],
         "sides": [[np.isin(np.arange(cases), rows) for rows in fold] for fold in splits.folds],
         "fitted": splits.fitted,
         "scheme": splits.scheme,

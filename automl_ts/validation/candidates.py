@@ -6,6 +6,7 @@ Nothing here decides whether a grouping is real. `groups.py` tests each one.
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from itertools import product
 from typing import Literal
 
 import numpy as np
@@ -13,9 +14,11 @@ import numpy as np
 from automl_ts.arrays import Array, Floats, Ints
 from automl_ts.plugin.splits import assign_folds, connected_groups, merge_groups
 
-TWIN_GAP, KIND_GAP = 1.5, 2.5
+CLEAR_GAP, LOOSE_GAP = 3.0, 1.5
 """How many times farther from all other cases a cluster must be than it is wide."""
-_FEWEST_TWIN_CLUSTERS, _CHANCE_OF_RUNS = 8, 0.001
+LOOSE_RISE = 0.3
+"""Independent cases form loose clusters too, so those count only if the loss rises this much."""
+_FEWEST_TWIN_CLUSTERS, _CHANCE_OF_RUNS = 7, 0.001
 _PART_CASES, _PART_AXES = 400, 8
 _MOST_ID_PARTS = 8
 
@@ -30,11 +33,14 @@ class Candidate:
         kind: "recorded" if the groups were written down with the data, "alike" if they were
             inferred from it, "time" for blocks of time, and "kinds" for clusters that may just as
             well be kinds of sample within a class.
+        least_rise: how much its loss must exceed that of random groups, as a share of the loss of
+            a constant guess.
     """
 
     name: str
     groups: Ints
     kind: Literal["recorded", "alike", "time", "kinds"] = "recorded"
+    least_rise: float = 0.0
 
 
 def from_columns(columns: Mapping[str, Array]) -> Iterator[Candidate]:
@@ -55,16 +61,14 @@ def from_ids(ids: Array) -> Iterator[Candidate]:
         yield Candidate("cases whose ids start alike", merge_groups(stems))
 
 
-def from_targets(targets: Floats, order: Ints) -> Iterator[Candidate]:
-    """Propose equal targets, and runs of one label in the `order` of acquisition."""
-    equal = merge_groups(targets @ np.sqrt(np.arange(2, targets.shape[1] + 2)))
-    yield Candidate("cases with the same target", equal)
-    runs = np.cumsum(np.diff(equal[order], prepend=0) != 0)
-    yield Candidate("consecutive cases with the same label", runs[np.argsort(order)], "alike")
+def from_targets(targets: Floats) -> Iterator[Candidate]:
+    """Propose the cases whose targets are equal, as the replicates of one sample are."""
+    rows = np.unique(targets, axis=0, return_inverse=True)[1]
+    yield Candidate("cases with the same target", rows.ravel())
 
 
 def from_order(jumps: Floats, classes: Ints, order: Ints) -> Iterator[Candidate]:
-    """Propose runs of similar neighbours and blocks of time, both within each class."""
+    """Propose runs of similar neighbours, runs of one class, and blocks of time within a class."""
     # Runs break at the size of jump below which neighbours most outnumber random pairs.
     ordered = np.sort(jumps)
     excess = np.linspace(0, 1, len(jumps)) - ordered
@@ -72,6 +76,8 @@ def from_order(jumps: Floats, classes: Ints, order: Ints) -> Iterator[Candidate]
         linked = np.flatnonzero(jumps <= ordered[excess.argmax()])
         runs = connected_groups(len(jumps), linked, _previous(classes, order)[linked])
         yield Candidate("runs of similar neighbours", runs, "alike")
+    runs = np.cumsum(np.diff(classes[order], prepend=0) != 0)
+    yield Candidate("consecutive cases of one class", runs[np.argsort(order)], "alike")
     for count in (20, 5):
         blocks = assign_folds(classes, np.argsort(order), count, 0, jumps)
         yield Candidate("blocks of consecutive cases", classes * (count + 1) + blocks, "time")
@@ -80,11 +86,14 @@ def from_order(jumps: Floats, classes: Ints, order: Ints) -> Iterator[Candidate]
 def from_likeness(views: list[Floats], classes: Ints) -> Iterator[Candidate]:
     """Propose clusters of near twins, in any order, and the few large clusters of a class."""
     sizes = np.bincount(classes)[classes]
-    for view in views:
-        twins = clusters(view, TWIN_GAP, np.maximum(sizes / 5, np.minimum(sizes / 2, 5)))
-        if np.sum(np.bincount(twins) > 1) >= _FEWEST_TWIN_CLUSTERS:
-            yield Candidate("clusters of near twins", twins, "alike")
-    yield Candidate("tight clusters", clusters(views[0], KIND_GAP, 0.8 * sizes), "kinds")
+    largest = np.maximum(sizes / 5, np.minimum(sizes / 2, 5))
+    for view, (gap, rise) in product(views, [(CLEAR_GAP, 0.0), (LOOSE_GAP, LOOSE_RISE)]):
+        twins = clusters(view, gap, largest)
+        members = np.bincount(twins)[np.bincount(twins) > 1]
+        # Clusters are counted by their sizes, so that a few pairs beside a large one add little.
+        if members.sum() ** 2 > _FEWEST_TWIN_CLUSTERS * (members @ members):
+            yield Candidate("clusters of near twins", twins, "alike", rise)
+    yield Candidate("tight clusters", clusters(views[0], CLEAR_GAP, 0.8 * sizes), "kinds")
 
 
 def neighbour_jumps(views: list[Floats], classes: Ints, order: Ints) -> Floats:

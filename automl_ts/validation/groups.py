@@ -27,7 +27,7 @@ LEAST_DEVIATIONS, SHUFFLES = 3.5, 30
 """By how many standard deviations it must stand out, among how many random groupings."""
 _MOST_CASES, _SAMPLED_CASES = 700, 350  # The probe's work grows with the cube of its cases.
 _NEGLIGIBLE_CLASS_LOSS = 0.1
-_TARGET_STRATA = 5
+_TARGET_RANGES, _SORTED = 5, 0.8
 _FEWEST_GROUPS, _MOST_OF_A_CLASS, _BLOCKS = 3, 0.8, 5
 _ADVICE = (
     "Declare the true samples, subjects or days with --group (groups= in Python), or turn this "
@@ -99,7 +99,7 @@ def find_dependence(data: Dataset, task: Task, y: Array, seed: int = 0) -> Depen
     proposed = [
         *candidates.from_columns(data.metadata),
         *candidates.from_ids(data.ids),
-        *candidates.from_targets(task.targets(y), order),
+        *candidates.from_targets(task.targets(y)),
         *candidates.from_likeness(views, classes),
         *candidates.from_order(jumps, classes, order),
     ]
@@ -190,11 +190,10 @@ class GroupTest:
         probe, floor = self._probes[key], _NEGLIGIBLE_CLASS_LOSS * self.task.has_classes + 1e-6
         loss = probe.loss(groups) + floor
         least = LEAST_RATIO if candidate.kind == "recorded" else LEAST_INFERRED_RATIO
-        if loss < least * (probe.loss(units) + floor):
+        base = probe.loss(units) + floor
+        if loss < max(least * base, base + candidate.least_rise):
             return None
-        # Random groups must span the same targets, or extrapolating would pass for dependence.
-        cuts = np.quantile(targets[:, 0], np.arange(1, _TARGET_STRATA) / _TARGET_STRATA)
-        strata = y if self.task.has_classes else np.searchsorted(cuts, targets[:, 0])
+        strata = y if self.task.has_classes else _ranges(targets[:, 0], candidate)
         shuffles = [_shuffled(groups, units, strata, seed) for seed in range(SHUFFLES)]
         logs = np.log([loss / (probe.loss(shuffle) + floor) for shuffle in shuffles])
         if logs.mean() < max(np.log(least), LEAST_DEVIATIONS * logs.std()):
@@ -204,7 +203,8 @@ class GroupTest:
             metric.score(targets - probe.residuals(each), y, np.ones(len(y)))
             for each in (typical, groups)
         )
-        scores = f"a quick model's {metric.label} goes from {metric.text(before)} to {metric.text(after)}"
+        change = f"from {metric.text(before)} to {metric.text(after)}"
+        scores = f"a quick model's {metric.label} goes {change}"
         is_worse = metric.merit(after) < metric.merit(before)
         return Finding(candidate, merged, np.exp(logs.mean()), scores) if is_worse else None
 
@@ -218,6 +218,18 @@ def _sample(groups: Ints) -> Ints:
     is_kept = random.random(len(groups)) * sizes[groups] < kept[groups]
     turns = random.permutation(len(sizes))[groups] + len(sizes) * ~is_kept
     return np.sort(np.argsort(turns, stable=True)[:_SAMPLED_CASES])
+
+
+def _ranges(target: Floats, candidate: Candidate) -> Ints:
+    """Return the ranges of a numeric target within which a candidate's groups are shuffled.
+
+    Otherwise a grade, or the order of a file that is sorted by its target, would be blamed for the
+    cost of extrapolating. A target that really wanders with time must bear that cost.
+    """
+    steps = np.sign(np.diff(target))
+    wanders = candidate.kind == "time" and abs(steps.sum()) < _SORTED * np.abs(steps).sum()
+    cuts = [] if wanders else np.quantile(target, np.arange(1, _TARGET_RANGES) / _TARGET_RANGES)
+    return np.searchsorted(cuts, target)
 
 
 def _shuffled(groups: Ints, units: Ints, strata: Ints, seed: int) -> Ints:

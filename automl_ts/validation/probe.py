@@ -59,10 +59,10 @@ class Probe:
     def fit(cls, views: list[Floats], targets: Floats, groups: Ints) -> Self:
         """Return the probe whose kernel and penalty predict these held-out groups best.
 
-        It is linear in the first view, or has a Gaussian kernel on one of the others.
+        It is linear in the first view, or has a Gaussian kernel on any one of them.
         """
         probes = []
-        for place, view in enumerate(views):
+        for place, view in enumerate([views[0], *views]):
             centred = view - view.mean(axis=0, dtype=float)
             gram = centred @ centred.T
             gram /= np.median(gram.diagonal()) or 1.0

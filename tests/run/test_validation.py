@@ -99,7 +99,7 @@ def test_a_run_with_a_cv_resumes_with_that_cv_alone(tmp_path, cv):
 def test_a_run_is_identified_by_declared_groups_and_not_by_found_ones(tmp_path, monkeypatch):
     X, y, sample = scans(noise=0.6)
     first = fit(as_dataset(X, y), QUICK, out=tmp_path).problem
-    monkeypatch.setattr("automl_ts.validation.runs.LEAST_EXCESS", 1.0)
+    monkeypatch.setattr("automl_ts.validation.groups.LEAST_INFERRED_RATIO", 1e9)
     assert Problem.of(as_dataset(X, y)).units == 60
     assert fit(as_dataset(X, y), QUICK, out=tmp_path).problem.units == first.units < 30
     with pytest.raises(UserError, match="in its groups"):

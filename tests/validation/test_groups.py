@@ -1,53 +1,82 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
-from automl_ts.validation.neighbours import nearest
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
-from scipy.spatial.distance import cdist
+from sklearn.kernel_ridge import KernelRidge
 from sklearn.metrics import adjusted_rand_score
+from sklearn.model_selection import LeaveOneGroupOut, cross_val_predict
 
-from automl_ts.plugin.splits import connected_groups, merge_groups
+from automl_ts.data import as_dataset
+from automl_ts.plugin.splits import merge_groups
+from automl_ts.validation import TASKS
 from automl_ts.validation.groups import find_dependence
+from automl_ts.validation.probe import Probe
 from tests.curves import bumps, scans, windows
 
 AXIS = np.linspace(0, 1, 60)
 
 
-def found(X, y, declared=None, order=None):
-    rows = np.arange(len(y))
-    declared, order = (rows if given is None else given for given in (declared, order))
-    return find_dependence(X, np.full(len(X), X.shape[2]), y, declared, order)
+def found(X, y, **fields):
+    task = TASKS["regression" if y.dtype.kind == "f" else "classification"].of(y)
+    data = as_dataset(np.ones(X.shape), y, task=task.name)
+    return find_dependence(replace(data, values=X, **fields), task, task.encode(y))
 
 
-def test_connected_agrees_with_scipy():
-    first, second = np.random.default_rng(0).integers(300, size=(2, 200))
-    graph = coo_array((np.ones(200), (first, second)), shape=(300, 300))
-    np.testing.assert_array_equal(
-        connected_groups(300, first, second), connected_components(graph)[1]
-    )
-
-
-def test_nearest_agrees_with_brute_force():
-    points = np.random.default_rng(0).normal(size=(50, 6))
-    neighbours, distances = nearest(points, [np.arange(50)], 4)
-    np.testing.assert_array_equal(neighbours, cdist(points, points).argsort()[:, 1:5])
-    np.testing.assert_allclose(distances, np.sort(cdist(points, points))[:, 1:5])
+def test_the_probes_held_out_answers_are_those_of_refitting():
+    random = np.random.default_rng(0)
+    X, y, groups = random.normal(size=(30, 5)), random.normal(size=(30, 2)), np.arange(30) ** 2 % 11
+    expected = cross_val_predict(KernelRidge(), X, y, groups=groups, cv=LeaveOneGroupOut())
+    probe = Probe(y, np.linalg.inv(X @ X.T + np.eye(30)))
+    np.testing.assert_allclose(y - probe.residuals(groups), expected)
 
 
 @pytest.mark.parametrize("shuffled", [False, True])
-@pytest.mark.parametrize(
-    ("samples", "repeats"), [(20, 3), (30, 2), (10, 12), (6, 40), (16, 40), (400, 3)]
-)
+@pytest.mark.parametrize(("samples", "repeats"), [(20, 3), (30, 2), (10, 12), (16, 40), (700, 3)])
 def test_replicates_are_found_in_any_order(samples, repeats, shuffled):
     X, y, sample = scans(samples, repeats, shuffled=shuffled)
-    dependence = found(X, y)
-    assert "twins" in dependence.findings
-    assert adjusted_rand_score(sample, dependence.groups) > 0.97
+    assert adjusted_rand_score(sample, found(X, y).groups) > 0.97
 
 
-def test_two_tight_clusters_in_a_class_are_named_but_not_bound():
-    dependence = found(*scans(4, 30, shuffled=True)[:2])
-    assert (dependence.findings, dependence.groups.max()) == (("halves",), 119)
+def faint_samples():
+    """Shuffled scans that are too noisy to be seen as twins."""
+    return scans(12, 10, noise=1.0, shuffled=True)
+
+
+@pytest.mark.parametrize("kind", ["text", "number", "date", "id", "target"])
+def test_groups_are_taken_from_whatever_records_them(kind):
+    X, y, sample = faint_samples()
+    minutes = np.arange(120).astype("timedelta64[m]")
+    columns = {
+        "text": np.char.add("m", sample.astype(str)),
+        "number": sample / 3,
+        "date": np.datetime64("2024-03-01") + sample + minutes,
+    }
+    fields = {"metadata": {"decoy": np.arange(120.0) % 7, "x": columns.get(kind, np.ones(120))}}
+    if kind == "id":
+        fields["ids"] = np.array([f"Pig {own}-{case}" for case, own in enumerate(sample)])
+    dependence = found(X, sample * 5 % 12 + 0.5 if kind == "target" else y, **fields)
+    assert adjusted_rand_score(sample, dependence.groups) == 1
+    (sentence,) = dependence.findings
+    assert "12 groups" in sentence
+    assert "goes from" in sentence
+
+
+def test_a_column_is_bound_in_large_data():
+    X, y, sample = scans(30, 100, noise=1.0, shuffled=True)
+    dependence = found(X, y, metadata={"plate": 1.0 * sample})
+    assert (dependence.bound, dependence.groups.max()) == (("cases with the same 'plate'",), 29)
+
+
+def test_a_column_that_does_not_matter_is_left_alone():
+    X, y = bumps(cases=90)
+    columns = {"day": np.arange(90.0) // 9, "copy": y.astype(str), "blank": np.full(90, np.nan)}
+    assert not found(X, y, metadata=columns).findings
+
+
+def test_a_few_tight_kinds_in_a_class_are_named_but_not_bound():
+    dependence = found(*scans(6, 20, shuffled=True)[:2])
+    assert (dependence.bound, dependence.groups.max()) == ((), 119)
+    assert "tight clusters" in dependence.findings[0]
 
 
 def test_replicates_of_uneven_number_are_found():
@@ -62,13 +91,9 @@ def test_replicates_are_found_through_a_changing_baseline_and_gaps():
     assert adjusted_rand_score(sample, found(X, y).groups) > 0.95
 
 
-def test_noisy_replicates_are_found_as_runs_in_the_order_given():
+def test_noisy_replicates_are_found_as_runs():
     X, y, sample = scans(noise=0.6)
-    rows = np.random.default_rng(0).permutation(60)
-    dependence = found(X[rows], y[rows], order=np.argsort(rows))
-    assert dependence.findings == ("runs",)
-    assert adjusted_rand_score(sample[rows], dependence.groups) > 0.8
-    np.testing.assert_array_equal(dependence.groups, found(X, y).groups[rows])
+    assert adjusted_rand_score(sample, found(X, y).groups) > 0.8
 
 
 def test_recordings_of_one_source_are_found_though_they_are_not_aligned():
@@ -79,7 +104,7 @@ def test_recordings_of_one_source_are_found_though_they_are_not_aligned():
 
 def test_declared_groups_are_kept_and_are_no_finding():
     X, y, sample = scans(noise=0.3)
-    dependence = found(X, y, declared=sample)
+    dependence = found(X, y, groups=sample)
     assert (dependence.groups.tolist(), dependence.findings) == (sample.tolist(), ())
 
 
@@ -123,7 +148,7 @@ def standards(seed):
     ],
 )
 def test_independent_cases_are_seldom_bound(make):
-    assert sum(bool(found(*make(seed)).findings) for seed in range(20)) <= 1
+    assert sum(bool(found(*make(seed)).bound) for seed in range(20)) <= 1
 
 
 def test_replicates_with_a_numeric_target_are_found():
@@ -139,7 +164,7 @@ def test_shuffled_windows_are_traced_to_their_recordings(step, rescaled):
         X = ((X - X.mean(axis=2, keepdims=True)) / X.std(axis=2, keepdims=True)).round(6)
     rows = np.random.default_rng(0).permutation(len(X))
     dependence = found(X[rows], recording[rows] % 2)
-    assert dependence.findings == ("overlap",)
+    assert dependence.bound == ("windows that overlap",)
     np.testing.assert_array_equal(merge_groups(dependence.groups), merge_groups(recording[rows]))
     np.testing.assert_array_equal(dependence.timeline.starts, start[rows])
 

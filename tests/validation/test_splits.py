@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn import model_selection
+from sklearn.metrics import roc_auc_score
 
 from automl_ts import UserError, read
 from automl_ts.data import as_dataset
@@ -40,7 +41,7 @@ def test_a_holdout_that_would_miss_a_class_gives_way_to_folds():
 def test_one_recording_per_class_is_scored_in_blocks_with_gaps():
     X, recording, start = windows(recordings=2, points=1500)
     problem = Problem.of(as_dataset(X, recording))
-    assert problem.dependence.findings == ("overlap", "blocks")
+    assert "cut into blocks" in problem.dependence.findings[1]
     assert (problem.units, len(problem.splits.scored)) == (10, len(X))
     times = 10_000 * recording + start
     for trained, held_out in problem.splits.folds:
@@ -50,7 +51,7 @@ def test_one_recording_per_class_is_scored_in_blocks_with_gaps():
 def test_a_target_that_rises_while_the_cases_drift_is_validated_in_blocks_of_time():
     X = np.random.default_rng(0).normal(size=(100, 30)).cumsum(axis=0)
     problem = Problem.of(as_dataset(X, np.arange(100) + 0.5))
-    assert "runs" in problem.dependence.findings
+    assert problem.dependence.drifts
     assert all(np.ptp(held) + 1 == len(held) for _, held in problem.splits.folds)
 
 
@@ -82,9 +83,17 @@ def test_cv_takes_a_number_or_leaves_each_group_out():
     X, y, sample = scans()
     assert len(Problem.of(as_dataset(X, y), cv=3).splits) == 3
     expected = model_selection.LeaveOneGroupOut().split(X, y, sample)
-    assert rows_of(Problem.of(as_dataset(X, y, sample), cv="groups").splits.folds) == rows_of(
-        expected
-    )
+    folds = Problem.of(as_dataset(X, y, sample), cv="groups").splits.folds
+    assert [held.tolist() for _, held in folds] == [held.tolist() for _, held in expected]
+
+
+@pytest.mark.parametrize("cv", [None, "groups", model_selection.LeaveOneGroupOut()])
+def test_holding_out_whole_subjects_gives_a_useless_model_an_auc_of_one_half(cv):
+    X, y, subject = scans(samples=8, repeats=5)
+    shares = np.zeros(40)
+    for trained, held_out in Problem.of(as_dataset(X, y, subject), cv=cv).splits.folds:
+        shares[held_out] = y[trained].mean()
+    assert roc_auc_score(y, shares) == 0.5
 
 
 def test_cv_time_trains_on_the_past():
