@@ -132,7 +132,7 @@ MOST_STRATA = 20
 def range_strata(y: Floats, groups: Ints | None = None) -> Ints:
     """Return strata for a numeric target: quantiles of the groups' means, numbered from 0.
 
-    Each stratum has several groups, since a group that held all of a stratum would never be held out.
+    Each has several groups, since a group that held all of a stratum would never be held out.
     """
     group_of = group_numbers(groups, len(y))
     # Rounded, so that the last bits of a mean, which depend on the units, decide no tie.

@@ -16,9 +16,9 @@ from automl_ts.plugin.splits import assign_folds, connected_groups, merge_groups
 
 CLEAR_GAP, LOOSE_GAP = 3.0, 1.5
 """How many times farther from all other cases a cluster must be than it is wide."""
-LOOSE_RISE = 0.3
+LOOSE_RISE = 0.45
 """Independent cases form loose clusters too, so those count only if the loss rises this much."""
-_FEWEST_TWIN_CLUSTERS, _CHANCE_OF_RUNS = 7, 0.001
+_FEWEST_TWIN_CLUSTERS, _CHANCE_OF_RUNS = 8, 0.001
 _PART_CASES, _PART_AXES = 400, 8
 _MOST_ID_PARTS = 8
 
@@ -77,7 +77,7 @@ def from_order(jumps: Floats, classes: Ints, order: Ints) -> Iterator[Candidate]
         runs = connected_groups(len(jumps), linked, _previous(classes, order)[linked])
         yield Candidate("runs of similar neighbours", runs, "alike")
     runs = np.cumsum(np.diff(classes[order], prepend=0) != 0)
-    yield Candidate("consecutive cases of one class", runs[np.argsort(order)], "alike")
+    yield Candidate("consecutive cases of one class", runs[np.argsort(order)], "time")
     for count in (20, 5):
         blocks = assign_folds(classes, np.argsort(order), count, 0, jumps)
         yield Candidate("blocks of consecutive cases", classes * (count + 1) + blocks, "time")
@@ -89,9 +89,11 @@ def from_likeness(views: list[Floats], classes: Ints) -> Iterator[Candidate]:
     largest = np.maximum(sizes / 5, np.minimum(sizes / 2, 5))
     for view, (gap, rise) in product(views, [(CLEAR_GAP, 0.0), (LOOSE_GAP, LOOSE_RISE)]):
         twins = clusters(view, gap, largest)
-        members = np.bincount(twins)[np.bincount(twins) > 1]
-        # Clusters are counted by their sizes, so that a few pairs beside a large one add little.
-        if members.sum() ** 2 > _FEWEST_TWIN_CLUSTERS * (members @ members):
+        members = np.bincount(twins)
+        if np.sum(members > 1) >= _FEWEST_TWIN_CLUSTERS:
+            # Samples have about equally many replicates. A far larger cluster is a kind of sample.
+            is_kind = members[twins] > 3 * np.median(members[members > 1])
+            twins = np.where(is_kind, -1 - np.arange(len(twins)), twins)
             yield Candidate("clusters of near twins", twins, "alike", rise)
     yield Candidate("tight clusters", clusters(views[0], CLEAR_GAP, 0.8 * sizes), "kinds")
 

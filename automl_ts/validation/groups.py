@@ -104,10 +104,12 @@ def find_dependence(data: Dataset, task: Task, y: Array, seed: int = 0) -> Depen
         *candidates.from_order(jumps, classes, order),
     ]
     test = GroupTest(views, task, y)
-    while found := test.costliest((one for one in proposed if one.kind != "kinds"), groups):
-        groups, drifts = found.groups, drifts or found.candidate.kind == "time"
-        bound.append(found.candidate.name)
-        findings.append(found.sentence())
+    # Records are better evidence than likeness, and each kind is tested beyond those before it.
+    for kind in ("recorded", "alike", "time"):
+        while found := test.costliest((one for one in proposed if one.kind == kind), groups):
+            groups, drifts = found.groups, drifts or kind == "time"
+            bound.append(found.candidate.name)
+            findings.append(found.sentence())
     if found := test.costliest((one for one in proposed if one.kind == "kinds"), groups):
         findings.append(
             f"The cases form a few tight clusters, and {found.scores} when those are held out. If "
@@ -170,7 +172,7 @@ class GroupTest:
     def costliest(self, proposed: Iterable[Candidate], known: Ints) -> Finding | None:
         """Return the candidate that matters most beyond the `known` groups, if any does.
 
-        Of those that cost about as much, the first is taken, so explicit ones should come first.
+        Of those that cost about as much, the first is taken, so finer ones should come first.
         """
         found = list(filter(None, (self.finding(candidate, known) for candidate in proposed)))
         most = max((one.ratio for one in found), default=0.0)
