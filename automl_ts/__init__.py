@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     from automl_ts.model import Model
     from automl_ts.plugin.registry import component
     from automl_ts.report.export import export_run
+    from automl_ts.search.objective import Objective
+    from automl_ts.search.space import Space
     from automl_ts.streams.model import load
 
 __all__ = [
@@ -20,7 +22,9 @@ __all__ = [
     "Dataset",
     "Model",
     "NoticeWarning",
+    "Objective",
     "ReadingWarning",
+    "Space",
     "Stream",
     "UserError",
     "component",
@@ -38,6 +42,8 @@ _HOMES = {
     "Model": "automl_ts.model",
     "NoticeWarning": "automl_ts.errors",
     "ReadingWarning": "automl_ts.data",
+    "Objective": "automl_ts.search.objective",
+    "Space": "automl_ts.search.space",
     "Stream": "automl_ts.data",
     "UserError": "automl_ts.errors",
     "component": "automl_ts.plugin.registry",

@@ -28,10 +28,10 @@ from automl_ts.run.result import Band
 from automl_ts.run.search_table import settings_for
 from automl_ts.run.settings import Settings
 from automl_ts.search.budget import Clock
-from automl_ts.search.journal import study_of
 from automl_ts.search.space import Space
 
 if TYPE_CHECKING:
+    import optuna
     import pandas as pd
 
 _INPUT_ATTRIBUTES = ("n_features_in_", "feature_names_in_")
@@ -57,7 +57,14 @@ class _Auto(BaseEstimator):
             or is centred on it. By default it is causal for a number, and centred for classes.
         max_variables: find the best single model on at most this many points or bands.
         recall: such as {"freeze": 0.9}: sets the threshold that finds this share of a class.
-        study: a study file, or "papers", whose search part gives the defaults.
+        recipe: fit exactly this recipe, such as "rocket → ridge", with no search.
+        space: a `Space` of the recipes to search, in place of `only` and `exclude`.
+        portfolio: whether the built-in recipes are tried before the sampler (the default).
+        study: an `optuna.Study`, whose sampler, pruner, storage and queue are obeyed, and whose
+            trials from an `Objective` are reused. Or a TOML file of options, or "papers".
+        storage, study_name: the URL of a database to keep the study in, and its name there.
+        callbacks: functions `f(study, trial)`, called after each trial. They may end the search
+            with `study.stop()`.
         plugins: extra components as `Spec` objects, or modules or objects with hooks.
         random_state: the seed of the search and every component.
         n_jobs: the cores to use; None or -1 for all, and -2 for all but one.
@@ -70,7 +77,7 @@ class _Auto(BaseEstimator):
     Attributes:
         model_: the fitted `Model`.
         estimate_: the expected performance on new cases; None if nothing could be validated.
-        study_: the Optuna study.
+        study_: the Optuna study itself. With `out`, a trial enqueued on it runs in the next `fit`.
         n_features_in_, feature_names_in_: how many columns hold the signal, and their names.
         result_: all that the run knows, as the plots of `automl_ts.report` take it.
     """
@@ -96,7 +103,13 @@ class _Auto(BaseEstimator):
         causal: bool | None = None,
         max_variables: int | None = None,
         recall: str | Mapping[Any, float] | None = None,
-        study: str | PathLike[str] | None = None,
+        recipe: str | None = None,
+        space: Space | None = None,
+        portfolio: bool | None = None,
+        study: "optuna.Study | str | PathLike[str] | None" = None,
+        storage: str | None = None,
+        study_name: str | None = None,
+        callbacks: Sequence[Callable[..., object]] | None = None,
         plugins: Iterable[object] = (),
         random_state: int | np.random.RandomState | None = 0,
         n_jobs: int | None = None,
@@ -118,7 +131,13 @@ class _Auto(BaseEstimator):
         self.causal = causal
         self.max_variables = max_variables
         self.recall = recall
+        self.recipe = recipe
+        self.space = space
+        self.portfolio = portfolio
         self.study = study
+        self.storage = storage
+        self.study_name = study_name
+        self.callbacks = callbacks
         self.plugins = plugins
         self.random_state = random_state
         self.n_jobs = n_jobs
@@ -147,7 +166,9 @@ class _Auto(BaseEstimator):
             seed = check_random_state(seed).randint(2**31 - 1)
         given = self.get_params(deep=False)
         options = {o.name: given[o.name] for o in Settings.declared() if o.name in given}
-        settings = settings_for(self.study, seed=int(seed), jobs=self.n_jobs, **options)
+        settings = settings_for(
+            self.study, space=self.space, seed=int(seed), jobs=self.n_jobs, **options
+        )
         clock = Clock()
         for name in _INPUT_ATTRIBUTES:
             self.__dict__.pop(name, None)
@@ -155,7 +176,7 @@ class _Auto(BaseEstimator):
         if self._fitted_plainly:
             X, y = validate_data(self, X, y, allow_nd=True, ensure_all_finite="allow-nan")
         data = self._dataset(X, y, groups)
-        registry = Registry([*self.plugins, *([ProgressDisplay()] if self.verbose else [])])
+        registry = Registry([*self._plugins(), *([ProgressDisplay()] if self.verbose else [])])
         with clock.stopping_on(signal.SIGINT):
             self.result_ = fit(
                 data,
@@ -169,8 +190,7 @@ class _Auto(BaseEstimator):
         for name in _INPUT_ATTRIBUTES:
             if not self._fitted_plainly and hasattr(self.model_, name):
                 setattr(self, name, getattr(self.model_, name))
-        space = Space(registry.catalog, settings.scope, self.result_.problem)
-        self.study_ = study_of(self.result_.trials, space)
+        self.study_ = self.result_.study
         caveat = self.estimate_.caveat() if self.estimate_ else ""
         for concern in filter(None, [caveat, *concerns(self.result_)]):
             warnings.warn(concern, ConcernWarning, stacklevel=2)
@@ -196,13 +216,18 @@ class _Auto(BaseEstimator):
     def importance(self) -> tuple[Band, ...]:
         """The bands that the model relies on, largest first, measured with no limit of time."""
         check_is_fitted(self)
-        self.result_ = with_importance(self.result_, self.plugins)
+        self.result_ = with_importance(self.result_, self._plugins())
         return self.result_.importance or ()
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the model file, which `automl_ts.load` and the commands read."""
         check_is_fitted(self)
         self.model_.save(path)
+
+    def _plugins(self) -> list[object]:
+        """Return the estimator's plugins, and any further ones that its space has."""
+        own = list(self.plugins)
+        return own + [p for p in (self.space.plugins if self.space else ()) if p not in own]
 
     def _dataset(self, X: Any, y: Any, groups: Any) -> Dataset | Stream:
         """The training cases, for this estimator's task."""

@@ -108,11 +108,11 @@ class Options:
         return found
 
     def words(self) -> Iterator[str]:
-        """Yield the command-line words that give every flag its present value."""
+        """Yield the command-line words that give every stored flag its present value."""
         values = self.values()
         for option in self.declared():
             flag, value = marker_of(option, Flag), values[option.name]
-            if flag is None or value == option.default or value is None:
+            if flag is None or value in (option.default, None) or marker_of(option, Unstored):
                 continue
             name = f"--{option.name.replace('_', '-')}"
             if isinstance(value, bool):

@@ -99,9 +99,6 @@ def _leaderboard(result: Result) -> Table:
             weight = f"{row['weight']:.1%}" if row["weight"] else ""
             numbers = f"{row['loss']:.4f}", score(row["score"]), f"{row['seconds']:.1f}"
             table.add_row(weight, *numbers, row["recipe"], style=None if row["weight"] else "dim")
-    is_passed_over = rows and rows[0]["source"] == "search" and not rows[0]["weight"]
-    if is_passed_over and (result.settings.ensemble or not result.problem.splits.is_cognition):
-        table.caption = "A sampled trial gets weight only if its lead is too clear to be luck."
     if not rows:
         for member in result.model.members:
             table.add_row(f"{member.weight:.1%}", "", "", "", str(member.pipeline.recipe))

@@ -17,8 +17,7 @@ from automl_ts.pipeline.fitter import Fitter
 from automl_ts.pipeline.recipe import Recipe
 from automl_ts.plugin.catalog import Catalog
 from automl_ts.run.result import Result
-from automl_ts.search.history import rule_for
-from automl_ts.search.selection import Selector
+from automl_ts.search.selection import Selector, rule_for
 from automl_ts.search.trial import Trial
 from automl_ts.validation import known_groups
 
@@ -70,8 +69,8 @@ def _model_of(trials: Sequence[Trial], result: Result, fitter: Fitter) -> Model:
     selector = Selector(trials, problem.scorer(), rule, problem.groups[problem.splits.scored])
     fitted = {member.pipeline.recipe: member.pipeline for member in result.model.members}
     members = (
-        Member(fitted.get(pick.recipe) or fitter.fit(pick.recipe), pick.weight)
-        for pick in selector.picks()
+        Member(fitted.get(recipe) or fitter.fit(recipe), weight)
+        for recipe, weight in selector.members().items()
     )
     return replace(result.model, members=tuple(members))
 

@@ -7,7 +7,7 @@ from dataclasses import KW_ONLY, dataclass, field
 from pkgutil import resolve_name
 from typing import Any, Literal, TypeAlias, get_args
 
-from automl_ts.plugin.dimensions import Choice, Dimension
+from automl_ts.plugin.dimensions import Choice, Dimension, from_optuna
 
 Kind: TypeAlias = Literal["decomposer", "extractor", "ranker", "classifier", "regressor"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
@@ -42,15 +42,10 @@ class Shape:
 
 @dataclass(frozen=True)
 class Effort:
-    """A whole-number parameter that the scheduler may lower, down to `least`, to meet a budget.
-
-    In a study, a sampled trial first runs as a draft, with a fifth of it, and half of the
-    real-valued parameter that `width` names.
-    """
+    """A whole-number parameter that may be lowered, down to `least`, to meet a budget."""
 
     param: str
     least: int
-    width: str | None = None
 
 
 @dataclass(frozen=True)
@@ -70,7 +65,8 @@ class Spec:
         kind: its place in a recipe.
         description: one line.
         target: the scikit-learn estimator, as "module:Class" or as the class itself.
-        space: the parameters to search.
+        space: the parameters to search, each as a `Float`, `Int`, `Choice` or Optuna distribution.
+            `params` should hold their defaults.
         params: constructor arguments for wherever a recipe gives none.
         takes: for a classifier or regressor, whether it is fed "features" or "series".
         tasks: for a decomposer, extractor or ranker, which of "classification" and "regression"
@@ -100,7 +96,7 @@ class Spec:
     description: str
     target: str | type
     _: KW_ONLY
-    space: Mapping[str, Dimension] = field(default_factory=dict)
+    space: Mapping[str, Any] = field(default_factory=dict)
     params: Params = field(default_factory=dict)
     takes: Literal["features", "series"] = "features"
     tasks: Sequence[TaskName] | None = None
@@ -118,6 +114,7 @@ class Spec:
     plugin: str = ""
 
     def __post_init__(self) -> None:
+        vars(self)["space"] = {name: from_optuna(values) for name, values in self.space.items()}
         if problem := self._problem():
             raise ValueError(f"The spec of {self.name!r} is wrong: {problem}.")
 
@@ -163,12 +160,11 @@ class Spec:
             return f"a {self.kind}'s task follows from its kind, so it takes no tasks"
         if self.tasks is not None and not (self.tasks and set(self.tasks) <= set(TASKS)):
             return f"its tasks are {self.tasks!r}, not a list from {', '.join(TASKS)}"
-        for name in (self.effort.param, self.effort.width) if self.effort else ():
-            if name and name not in self.params:
-                return f"params must hold the default of its effort, {name!r}"
+        if self.effort and self.effort.param not in self.params:
+            return f"params must hold the default of its effort, {self.effort.param!r}"
         for name, dimension in self.space.items():
             if not isinstance(dimension, Dimension):
-                return f"space[{name!r}] is {dimension!r}, not a Float, Int or Choice"
+                return f"space[{name!r}] is {dimension!r}, not a Float, Int, Choice or distribution"
         try:
             json.dumps([list(d.values) for d in self.space.values() if isinstance(d, Choice)])
         except TypeError as error:

@@ -12,9 +12,10 @@ from typing import Any, Literal
 import numpy as np
 
 from automl_ts.arrays import Floats, Ints
-from automl_ts.search.trial import RUNGS, WHOLE, Trial
+from automl_ts.search.trial import Trial
 
-FIDELITIES = dict(zip(RUNGS, ("first fold", "draft", "whole"), strict=True))
+WHOLE = 16
+RUNGS, FIDELITIES = (WHOLE,), {WHOLE: "whole"}
 _LEAST_TRIALS, _LEAST_PER_LEVEL, _LEAST_FREEDOM = 10, 3, 4
 _MOST_VALUES, _RANGES = 5, 3  # A number with more values than this is cut into ranges.
 # On the covariates, which may outnumber the trials: the least that leaves a third of the freedom.
@@ -76,7 +77,7 @@ def _sureness(effect: Effect) -> float:
 
 def _losses(trial: Trial) -> dict[int, float]:
     """By rung. Trials of format 1 have no curve."""
-    return dict(trial.curve) or ({WHOLE: trial.rank[0]} if trial.is_selectable else {})
+    return {WHOLE: trial.rank[0]} if trial.is_selectable else {}
 
 
 def _effect(name: str, trials: Sequence[Trial], rung: int) -> Effect:

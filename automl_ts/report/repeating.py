@@ -3,7 +3,6 @@
 import json
 import tomllib
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any
 
 from automl_ts.options import Flag, marker_of
@@ -29,7 +28,7 @@ def command(result: Result) -> str | None:
         "study": study and STUDY_FILE,
     }
     words = [word for name, value in options.items() if value for word in (f"--{name}", str(value))]
-    words += replace(settings, scheduler=None).words()
+    words += settings.words()
     return command_line(["automl-ts", "fit", "FILE", "--out", "RUN", *words])
 
 

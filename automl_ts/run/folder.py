@@ -4,7 +4,7 @@ import hashlib
 import json
 import logging
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -13,20 +13,19 @@ from typing import Any, Self
 import numpy as np
 from filelock import FileLock, Timeout
 
-from automl_ts.arrays import Array
+from automl_ts.arrays import Array, Floats
 from automl_ts.atomic import FileInUse, replacing, write_text
 from automl_ts.data import csv_text, for_excel, load_dataset, save_dataset
 from automl_ts.errors import UserError
 from automl_ts.model import Model
 from automl_ts.pipeline.problem import Problem
 from automl_ts.plugin.registry import Registry
-from automl_ts.run.database import Database
+from automl_ts.run.database import StudyFile
 from automl_ts.run.identity import identity_of
 from automl_ts.run.migration import FORMAT, migrate_folds, migrate_identity, migrate_outputs
 from automl_ts.run.result import Findings, Result
 from automl_ts.run.summary import summary
-from automl_ts.search.journal import from_optuna, to_optuna
-from automl_ts.search.space import Space
+from automl_ts.search.journal import Journal
 from automl_ts.search.trial import Trial
 from automl_ts.streams.model import LogModel, load
 from automl_ts.streams.sample import Sample
@@ -56,7 +55,7 @@ class RunFolder:
         self._splits = path / "folds.npz"
         self._sample = path / "windows.json"
         self._lock = FileLock(path / ".lock", timeout=0)
-        self._database: Database | None = None
+        self._database: StudyFile | None = None
         self.state: dict[str, Any] = {}
 
     @classmethod
@@ -89,8 +88,6 @@ class RunFolder:
         return self
 
     def __exit__(self, *_: object) -> None:
-        if self._database:
-            self._database.close()
         self._lock.release()
 
     def claim(self, problem: Problem, asked: Any, log: Sample | None = None) -> Problem:
@@ -99,7 +96,7 @@ class RunFolder:
         `asked` is the user's cv or cognition share. The problem is returned on the run's folds.
         """
         stored = self.state.get("identity", {})
-        is_begun = bool(stored) and (self._splits.exists() or bool(self.database.trials()))
+        is_begun = bool(stored) and (self._splits.exists() or bool(self.database.study.trials))
         resumed = replace(problem, **self._read_folds()) if is_begun else problem
         identity = identity_of(problem, resumed, asked)
         if is_begun and "groups" not in stored:
@@ -123,35 +120,20 @@ class RunFolder:
             self._write_folds(problem)
         return resumed
 
-    def trials(self) -> list[Trial]:
-        """The trials so far, outdated ones included."""
+    def read_outputs(self, trial: Trial) -> Floats:
+        """Return the held-out outputs of a trial in the folder's study."""
         scored = self._read_folds()["splits"].scored
-        trials = [from_optuna(frozen) for frozen in self.database.trials()]
-        for place, trial in enumerate(trials):
-            if trial.is_selectable:
-                with _reading(path := self._outputs_path(trial.number), _START_AGAIN):
-                    stored = np.load(path)
-                    if stored.shape[-2] != len(scored):
-                        raise ValueError("it holds another number of cases")
-                outputs, perturbed = stored if stored.ndim == 3 else (stored, None)
-                outputs = outputs if trial.code else migrate_outputs(outputs, self._fold_arrays())
-                trials[place] = replace(trial, outputs=outputs, perturbed=perturbed)
-        return trials
+        with _reading(path := self._outputs_path(trial.number), _START_AGAIN):
+            outputs = migrate_outputs(np.load(path), None if trial.code else self._fold_arrays())
+            if len(outputs) != len(scored):
+                raise ValueError("it holds another number of cases")
+            return outputs
 
-    def restate(self, trials: Sequence[Trial], space: Space) -> list[Trial]:
-        """These same trials in the terms of this space, stored so that the study can take more."""
-        frozen = [to_optuna(trial, space) for trial in trials]
-        self.database.restate(frozen)
-        return [replace(t, params=stored.params) for t, stored in zip(trials, frozen, strict=True)]
-
-    def add(self, trial: Trial, space: Space) -> None:
-        """The outputs go first, so that Optuna never knows a trial that lacks them."""
-        if trial.outputs is not None:
-            with replacing(self._outputs_path(trial.number)) as draft:
-                draft.parent.mkdir(exist_ok=True)
-                both = [trial.outputs, trial.perturbed]
-                np.save(draft, trial.outputs if trial.perturbed is None else np.array(both))
-        self.database.add(to_optuna(trial, space))
+    def write_outputs(self, trial: Trial) -> None:
+        """Keep a trial's held-out outputs."""
+        with replacing(self._outputs_path(trial.number)) as draft:
+            draft.parent.mkdir(exist_ok=True)
+            np.save(draft, np.asarray(trial.outputs))
 
     def save_model(self, model: Model) -> None:
         """Write the model, and note its checksum."""
@@ -177,7 +159,9 @@ class RunFolder:
             y, weights = task.encode(np.asarray(data.labels)), np.ones(len(data))
             metric = metric_for(task, settings.metric, y, weights)
             problem = Problem(data, task, metric, y, seed=settings.seed, weights=weights, **folds)
-        trials = tuple(trial for trial in self.trials() if trial.outcome != "outdated")
+        with self.database.explaining():
+            stored = Journal(self.database.study, problem, self).read()
+        trials = tuple(trial for trial in stored if trial.outcome != "outdated")
         known = vars(findings) | {"settings": settings}
         return Result(problem=problem, model=model, trials=trials, log=log, **known)
 
@@ -202,9 +186,10 @@ class RunFolder:
         write_text(self._state, json.dumps(self.state, indent=2) + "\n")
 
     @property
-    def database(self) -> Database:
+    def database(self) -> StudyFile:
+        """The folder's study.db, which is made on first use."""
         if self._database is None:
-            self._database = Database(self.path / "study.db")
+            self._database = StudyFile(self.path / "study.db")
         return self._database
 
     def _read_state(self) -> dict[str, Any]:

@@ -53,9 +53,14 @@ def migrate_folds(stored: Mapping[str, Array]) -> Mapping[str, Any]:
     }
 
 
-def migrate_outputs(outputs: Floats, folds: Mapping[str, Array]) -> Floats:
-    """Return a format 1 trial's held-out outputs without the class weights that it had applied."""
-    weights = folds.get("tilt", np.ones(1))
+def migrate_outputs(outputs: Floats, folds: Mapping[str, Array] | None) -> Floats:
+    """Return a trial's held-out outputs.
+
+    Format 2 stacked those of perturbed cases behind them. Format 1, for which `folds` is given, had
+    applied class weights.
+    """
+    outputs = outputs[0] if outputs.ndim == 3 else outputs
+    weights = (folds or {}).get("tilt", np.ones(1))
     return Decision(tuple((1 / weights).tolist()))(outputs) if np.ptp(weights) else outputs
 
 

@@ -7,6 +7,7 @@ from importlib.metadata import version
 from platform import python_version
 from typing import Annotated, Any, TypeAlias
 
+import optuna
 from pydantic import PlainSerializer, PlainValidator, TypeAdapter
 
 from automl_ts.arrays import Floats
@@ -181,12 +182,14 @@ class Result(Findings):
         model: the fitted model.
         trials: every trial, in the order in which they ended.
         log: how the problem's cases were cut from a log; None if they are whole cases.
+        study: the Optuna study that holds the trials; None in a result that was read from a folder.
     """
 
     problem: Problem
     model: Model
     trials: tuple[Trial, ...]
     log: Sample | None = None
+    study: optuna.Study | None = None
 
     @cached_property
     def facts(self) -> Description:

@@ -13,22 +13,23 @@ from automl_ts.pipeline.recipe import Recipe
 from automl_ts.plugin.catalog import Catalog
 from automl_ts.plugin.provenance import Provenance, provenance_of
 from automl_ts.plugin.registry import Registry
+from automl_ts.run.database import explaining
 from automl_ts.run.finishing import finish_model
 from automl_ts.run.folder import RunFolder
 from automl_ts.run.held_out import with_intervals
 from automl_ts.run.operating_point import Tuner
 from automl_ts.run.result import Result, versions
-from automl_ts.run.resuming import resume_clock, sound_pipelines, sound_trials
+from automl_ts.run.resuming import open_journal, resume_clock, sound_pipelines, sound_trials
 from automl_ts.run.settings import Settings
 from automl_ts.search.budget import Budget
 from automl_ts.search.history import History
+from automl_ts.search.journal import Journal
 from automl_ts.search.loop import Search
-from automl_ts.search.members import unvalidated_members, validated_members
 from automl_ts.search.plan import portfolio_for, unreached
 from automl_ts.search.pool import WorkerPool
 from automl_ts.search.refit import Refitter
 from automl_ts.search.space import Space
-from automl_ts.search.trial import Progress, Trial
+from automl_ts.search.trial import Progress
 from automl_ts.search.workers import Workers
 from automl_ts.streams.sample import Sample
 
@@ -41,6 +42,7 @@ class Run:
 
     Attributes:
         components: where each component's code comes from.
+        journal: the Optuna study, in which the trials are recorded.
         history: the trials and refitted pipelines so far, with those of earlier commands.
         log: how the problem's cases were cut from a log; None if they are whole cases.
     """
@@ -48,6 +50,7 @@ class Run:
     settings: Settings
     registry: Registry
     components: Mapping[str, Provenance]
+    journal: Journal
     history: History
     pool: WorkerPool
     folder: RunFolder | None
@@ -68,7 +71,7 @@ class Run:
     ) -> Self:
         """Begin a run, or take up the one that the folder holds."""
         settings = replace(settings, metric=problem.metric.name)
-        space = Space(registry.catalog, settings.scope, problem)
+        space = Space.of(settings.scope, registry.catalog, problem)
         components = provenance_of(registry.catalog.values())
         # A cluster's workers need not have the plugins that are excluded.
         specs = [s for s in registry.catalog.values() if s.name not in settings.scope.exclude]
@@ -76,17 +79,18 @@ class Run:
         if folder:
             asked = cognition if isinstance(cognition, float) else settings.cv
             problem = folder.claim(problem, asked, log)
+        journal = open_journal(settings, problem, folder)
         history = History(
             problem,
             space,
             ensemble=settings.ensemble,
-            trials=sound_trials(folder, space, components) if folder else (),
+            trials=sound_trials(journal, components, folder),
             pipelines=sound_pipelines(folder, registry, components) if folder else (),
         )
         if folder:
-            resume_clock(folder, history, budget)
+            resume_clock(folder, history, budget, journal.files is folder)
         pool = WorkerPool(workers, problem, Catalog(specs), budget, settings.device)
-        return cls(settings, registry, components, history, pool, folder, log)
+        return cls(settings, registry, components, journal, history, pool, folder, log)
 
     def result(self, data: Dataset | Stream) -> Result:
         """Search, refit the chosen members and finish the model. `data` is as the user gave it."""
@@ -102,17 +106,17 @@ class Run:
         try:
             if problem.splits.folds:
                 stopped = self._search(refitter, portfolio)
-                members = validated_members(refitter)
+                members = refitter.validated_members()
             else:
                 stopped = "no case could be held out"
-                members = unvalidated_members(refitter, portfolio)
+                members = refitter.unvalidated_members(portfolio)
             model, expected, point = finish_model(
                 members, history, self.components, tuner, data, self.log
             )
         finally:
             self._notify("automl_ts_run_finished")
         # Whoever asks for a few trials knows that the rest of the portfolio will not run.
-        was_hurried = expected and len(history.trials) < (self.settings.trials or float("inf"))
+        was_hurried = expected and history.count < (self.settings.trials or float("inf"))
         result = Result(
             problem=problem,
             settings=self.settings,
@@ -127,6 +131,7 @@ class Run:
             estimate=expected,
             operating_point=point,
             log=self.log,
+            study=self.journal.study,
         )
         return with_intervals(result)
 
@@ -136,6 +141,8 @@ class Run:
             with suppress(UserError):  # A damaged summary only costs the measurements.
                 earlier = folder.findings(result.problem.task)
                 result = replace(result, **{key: getattr(earlier, key) for key in _MEASUREMENTS})
+        if self.journal.files is not folder:
+            folder.database.copy(self.journal.study)
         folder.save_model(result.model)
         folder.write(result)
         return result
@@ -153,20 +160,22 @@ class Run:
         return self.pool.is_interrupted or not self.pool.workers.usable
 
     def _search(self, refitter: Refitter, portfolio: Sequence[Recipe]) -> str:
-        if self.folder and self._is_finished(self.folder) and self.history.candidates():
-            return str(self.folder.state["stopped"])
-        return Search(
+        folder, settings = self.folder, self.settings
+        has_model = bool(self.history.candidates())
+        if folder and self._is_finished(folder) and has_model and not self.journal.has_queue:
+            return str(folder.state["stopped"])
+        search = Search(
             refitter,
+            self.journal,
             portfolio=portfolio,
             components=self.components,
-            trial_limit=self.settings.trials,
-            on_trial=self._record,
-        ).run()
-
-    def _record(self, trial: Trial) -> None:
-        if self.folder:
-            self.folder.add(trial, self.history.space)
-        self._notify("automl_ts_trial_finished", trial=trial)
+            trial_limit=settings.trials,
+            on_trial=lambda trial: self._notify("automl_ts_trial_finished", trial=trial),
+            callbacks=settings.callbacks,
+            obeys_study=settings.optuna_study is not None,
+        )
+        with explaining("the study's database"):
+            return search.run()
 
     def _notify(self, hook: str, **arguments: object) -> None:
         progress = Progress(
@@ -182,6 +191,6 @@ class Run:
         return bool(folder.state.get("finished") == self._request())
 
     def _request(self) -> str:
-        """Return what this command asks for. Asking for the same again adds no trials."""
+        """Return what this command asks for, and has found. The same again adds no trials."""
         codes = {name: source.code for name, source in sorted(self.components.items())}
-        return json.dumps([self.settings.to_json(), codes])
+        return json.dumps([self.settings.to_json(), codes, len(self.history.trials)])

@@ -1,4 +1,4 @@
-"""The search part of a study file. Its keys are the fields of `Settings` and `Scope`."""
+"""Reads a run's options from the table [search] of a TOML file, and overlays those of a call."""
 
 import tomllib
 from collections.abc import Iterable, Mapping
@@ -10,12 +10,14 @@ from typing import Any, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError, create_model, model_validator
 
-from automl_ts.errors import UserError, unknown
+from automl_ts.errors import UserError, notify, unknown
 from automl_ts.options import PerCommand, marker_of
 from automl_ts.run.settings import Settings
 
 
 class TomlTable(BaseModel):
+    """A table of a TOML file, in which an unknown key or a wrong type is an error."""
+
     model_config = ConfigDict(extra="forbid", frozen=True, strict=True)
 
 
@@ -29,7 +31,7 @@ _SearchKeys: Any = create_model("SearchKeys", __base__=TomlTable, **_KEYS)
 
 
 class SearchTable(_SearchKeys):
-    """How to search. `fit --study` reads this part, and every arm starts from it."""
+    """The table [search]. `fit --study` reads it, and every arm of a benchmark starts from it."""
 
     @model_validator(mode="after")
     def _is_sound(self) -> Self:
@@ -37,12 +39,12 @@ class SearchTable(_SearchKeys):
         return self
 
     def settings(self, **options: Any) -> Settings:
-        """These settings, overlaid with the options."""
+        """Return the table's settings, overlaid with the options."""
         return Settings.of(**{name: getattr(self, name) for name in _KEYS} | options)
 
 
 class StudyFile(TomlTable):
-    """A study file, as far as `fit` looks into it."""
+    """A settings file or a benchmark file, as far as `fit` looks into it."""
 
     seeds: Any = None
     search: SearchTable = SearchTable()
@@ -50,23 +52,40 @@ class StudyFile(TomlTable):
     arms: Any = None
 
 
-def settings_for(study: str | PathLike[str] | None, **options: Any) -> Settings:
-    """The settings of a study file's search part, overlaid with the options that are not None."""
+def settings_for(study: Any, *, space: Any = None, **options: Any) -> Settings:
+    """Return the settings of one call.
+
+    Args:
+        study: a TOML file or "papers", whose table [search] gives the defaults; an Optuna study to
+            keep the trials in; or None.
+        space: a `Space`, which stands for the options that it was made from.
+        options: further options. Those that are None are left out.
+    """
     given = {name: value for name, value in options.items() if value is not None}
+    if space is not None:
+        for name in given.keys() & space.options.keys():
+            raise UserError(f"A space says which recipes may be tried, so {name} cannot as well.")
+        given |= space.options
     if "trials" in given:
         given.setdefault("budget", None)
-    search = parse(StudyFile, read_toml(study), study).search if study else SearchTable()
-    return search.settings(**given)
+    if not isinstance(study, str | PathLike):
+        if study is not None and not hasattr(study, "enqueue_trial"):
+            raise UserError(f"The study must be an Optuna study or a TOML file, not {study!r}.")
+        return SearchTable().settings(optuna_study=study, **given)
+    file = parse(StudyFile, read_toml(study), study)
+    if file.arms:
+        notify(f"A fit reads only [search] from {study}. To run its arms, use: automl-ts study")
+    return file.search.settings(**given)
 
 
 def read_toml(source: str | PathLike[str]) -> dict[str, Any]:
-    """A study file, or with "papers", the one that ships in this package."""
+    """Return the contents of a TOML file or, for "papers", of the one in this package."""
     path, shipped = Path(source), files("automl_ts.run") / f"{source}.toml"
     try:
         found = shipped if path.stem == str(source) and shipped.is_file() else path
         return tomllib.loads(found.read_text(encoding="utf-8-sig"))
     except OSError as error:
-        raise UserError(f"Cannot read the study file {path}: {error.strerror}.") from error
+        raise UserError(f"Cannot read {path}: {error.strerror}.") from error
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
         raise UserError(f"{path} is not valid TOML in UTF-8: {error}") from error
 
@@ -74,7 +93,7 @@ def read_toml(source: str | PathLike[str]) -> dict[str, Any]:
 def parse(
     kind: type[Parsed], document: Mapping[str, Any], source: object, keys: Iterable[str] = ()
 ) -> Parsed:
-    """Validate a study file. `keys` are those of its other tables, to suggest for a misspelling."""
+    """Validate a file's contents. `keys` are further keys to suggest for a misspelt one."""
     try:
         return kind.model_validate(document)
     except ValidationError as error:

@@ -1,7 +1,7 @@
 """The options of one run. `automl_ts.options` explains what follows from each declaration."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Annotated, Any
@@ -84,6 +84,8 @@ class Settings(Options):
 
     Attributes:
         scope: the recipes that the search may try.
+        optuna_study: the user's own study, whose sampler, pruner, storage and queue are obeyed.
+        callbacks: Optuna's callbacks, each called with the study and a trial that has ended.
         in_process: whether trials run in this process, where a debugger sees them.
         scorer: a scikit-learn scorer that was given as the metric, which then holds its name.
     """
@@ -158,6 +160,18 @@ class Settings(Options):
     scheduler: Annotated[
         Any, Unstored(), Flag("Run on the Dask cluster at this address.", "ADDRESS")
     ] = None
+    storage: Annotated[
+        str | None,
+        Unstored(),
+        Flag("Keep the Optuna study in this database, which other runs may share.", "URL"),
+    ] = None
+    study_name: Annotated[
+        str | None,
+        Unstored(),
+        Flag("The study's name in the storage.", "NAME", "the folder's name"),
+    ] = None
+    optuna_study: Annotated[Any, Unstored()] = None
+    callbacks: Annotated[tuple[Callable[..., object], ...], Unstored()] = ()
     in_process: Annotated[bool, Unstored()] = False
     scorer: Annotated[Any, Unstored()] = None
 
@@ -166,7 +180,12 @@ class Settings(Options):
             vars(self).update(scorer=metric, metric=name_of(metric))
         super().__post_init__()
         if self.budget is None and self.trials is None:
-            vars(self).update(budget=DEFAULT_BUDGET)
+            # A named recipe takes the time that it needs.
+            vars(self).update({"trials": 1} if self.scope.recipe else {"budget": DEFAULT_BUDGET})
+        if self.storage and self.optuna_study:
+            raise UserError("An Optuna study has its own storage. Give only one of the two.")
+        if self.study_name and not self.storage:
+            raise UserError("--study-name names a study in a database. Give --storage as well.")
         if self.scope.max_variables:
             # Members that each kept to the limit would not keep to it together.
             vars(self).update(ensemble=False)

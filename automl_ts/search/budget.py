@@ -1,4 +1,4 @@
-"""How a run's time is shared out. Every share of the budget is decided here.
+"""How a run's time is counted and shared out. Every share of the budget is decided here.
 
 |— search ————————————————————————|— refit —|— estimate, importance, page —|
 """
@@ -12,31 +12,31 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import ClassVar, TypeAlias
 
-# Shares of the budget.
-_ESTIMATE, _REPORT = 0.04, 0.15  # What is kept for after the refit, without a report and with one.
+# These are shares of the budget. A search "explores" if the user has set out its space or study.
+PORTFOLIO_BEFORE_EXPLORING = 0.3
+_AFTER_REFIT, _AFTER_REFIT_WITH_REPORT = 0.04, 0.15
 _IMPORTANCE = 0.25  # The most that importance takes, if the search ended early.
-_TRIAL, _GAMBLE = 0.3, 0.1  # The most that a trial is planned to take; if first, or sampled.
-_LONG_GAMBLE = 0.03  # If sampled in a long study, which gains most from having many trials.
-_OVERRUN = 1.5  # A study's sampled trial is ended at this many times its share.
-_BEFORE_SAMPLING = 0.3  # In a study of a named space, the portfolio ends here.
+_PLANNED_TRIAL, _SHORT_TRIAL, _SAMPLED_TRIAL = 0.3, 0.1, 0.03
 _PORTFOLIO = 0.5  # A portfolio that would take longer on large data is screened first.
-_PATIENCE = 0.15  # How long sampled trials may fail to gain.
-_SAFETY = 0.05  # Of the time so far: for refitting the best trial just in case.
+_PATIENCE, _PATIENCE_EXPLORING = 0.05, 0.15  # How long sampled trials may fail to gain.
 _LEAST_USEFUL = 0.3  # With less than this left, a run could only make a hasty model.
 
+_SAFETY = 0.05  # The share of the time so far that refits "just in case" may have taken.
+_OVERRUN = 1.5  # A sampled trial is ended at this many times its share.
 _PAGE_SECONDS = 1.0
 _FIRST_JOB_SECONDS = 30.0
-_GAMBLE_SECONDS = 10.0
+_EXPLORING_TRIAL_SECONDS = 10.0
+_UNTIMED_TRIAL_SECONDS = 30.0
 
 
 @dataclass
 class Clock:
-    """Counts a run's seconds.
+    """Counts a run's seconds, over all the commands that have worked on it.
 
     Attributes:
         started: when this command began, by the `timer`.
-        spent: what earlier commands spent on the run.
-        interrupted: set to end the search now, with the best model so far.
+        spent: the seconds that earlier commands spent on the run.
+        interrupted: an event that ends the search now, with the best model so far.
     """
 
     started: float = field(default_factory=time.monotonic)
@@ -45,6 +45,7 @@ class Clock:
     timer: Callable[[], float] = time.monotonic
 
     def now(self) -> float:
+        """Return the run's age in seconds."""
         return self.spent + self.timer() - self.started
 
     @contextmanager
@@ -67,108 +68,129 @@ class Clock:
 
 @dataclass(frozen=True)
 class Timed:
-    """The run ends after `seconds`, and uses what it measures to get there.
+    """The budget of a run that ends after `seconds`, and uses measured speeds to get there.
 
     Attributes:
-        reports: whether it also measures importance and writes its page in that time.
+        reports: whether the run also measures importance and writes its page in that time.
+        reserved: a further share of the budget that is kept for work after the refit.
     """
 
     is_repeatable: ClassVar[bool] = False
     clock: Clock
     seconds: float
     reports: bool = False
+    reserved: float = 0.0
 
     def left(self) -> float:
+        """Return the seconds until the run must end."""
         return self.seconds - self.clock.now()
 
+    def share_spent(self) -> float:
+        """Return the share of the budget that has passed."""
+        return self.clock.now() / self.seconds
+
     def search_left(self) -> float:
-        """The seconds for the rest of the search, and the refit."""
-        return self.left() - self._finishing
+        """Return the seconds for the rest of the search and for the refit."""
+        return self.left() - self._after_refit
 
     def refit_deadline(self) -> float:
-        """Members matter more than importance does, so the refit may use most of its share."""
-        deadline = self.seconds - min(self._finishing, _PAGE_SECONDS)
+        """Return the run's age at which refits end. They may take importance's time."""
+        deadline = self.seconds * (1 - self.reserved) - min(self._after_refit, _PAGE_SECONDS)
         # A run that was killed near its end still deserves its whole ensemble.
         afresh = self.clock.now() + _LEAST_USEFUL * self.seconds
         return max(deadline, afresh) if self.clock.spent else deadline
 
+    def reserved_seconds(self) -> float:
+        """Return how long the work for which a share was reserved may take from now."""
+        return min(self.reserved * self.seconds, self.left() - _PAGE_SECONDS)
+
     def importance_seconds(self) -> float:
+        """Return how long the measurement of importance may take from now."""
         return min(self.left() - _PAGE_SECONDS, _IMPORTANCE * self.seconds)
 
-    def trial_seconds(self, *, gamble: bool) -> float:
-        return self.seconds * (_GAMBLE if gamble else _TRIAL)
+    def planned_seconds(self, *, is_short: bool) -> float:
+        """Return the most that a trial of the portfolio should take."""
+        return self.seconds * (_SHORT_TRIAL if is_short else _PLANNED_TRIAL)
 
-    def study_seconds(self, *, sampled: bool) -> float:
-        """What `trial_seconds` is in a study of a named space."""
-        most = max(_GAMBLE_SECONDS, _LONG_GAMBLE * self.seconds) if sampled else math.inf
-        return min(_GAMBLE * self.seconds, most)
+    def sampled_seconds(self, is_long: bool) -> float:
+        """Return the most that a sampled trial should take, in a long search or a default one."""
+        least = min(_SHORT_TRIAL * self.seconds, _EXPLORING_TRIAL_SECONDS) if is_long else 0
+        return max(least, _SAMPLED_TRIAL * self.seconds)
 
-    def overrun_seconds(self) -> float:
-        return _OVERRUN * self.study_seconds(sampled=True)
-
-    def before_sampling(self) -> float:
-        return _BEFORE_SAMPLING * self.seconds - self.clock.now()
+    def overrun_seconds(self, is_long: bool) -> float:
+        """Return the seconds after which a sampled fit that reports its progress is ended."""
+        return _OVERRUN * self.sampled_seconds(is_long)
 
     def portfolio_seconds(self) -> float:
+        """Return the most that the whole portfolio may take without being screened."""
         return _PORTFOLIO * self.seconds
 
     def safety_seconds(self) -> float:
+        """Return how long each worker may by now have spent on refits during the search."""
         return _SAFETY * self.clock.now()
 
     def hang_limit(self, predicted: float, *, declared: bool = True, first: bool = False) -> float:
-        """The seconds of work after which any job is taken to hang."""
-        limit = 4 * predicted + 4 + self.trial_seconds(gamble=declared)
+        """Return the seconds of work after which a job is taken to hang.
+
+        Args:
+            predicted: the job's predicted seconds.
+            declared: whether that prediction rests on costs that the components declare.
+            first: whether the job may have to import and compile its components.
+        """
+        limit = 4 * predicted + 4 + self.planned_seconds(is_short=declared)
         return max(limit, _FIRST_JOB_SECONDS) if first else limit
 
-    def has_stalled(self, fruitless: Sequence[float]) -> bool:
-        """From the seconds of the trials since the last gain. A larger budget looks for longer."""
-        enough = len(fruitless) >= 2.5 * math.sqrt(self.seconds)
-        return enough or sum(fruitless) >= _PATIENCE * self.seconds
+    def has_stalled(self, since_gain: Sequence[float], explores: bool) -> bool:
+        """Return whether to stop sampling, given the seconds of each trial since the last gain."""
+        patience = self.seconds * (_PATIENCE_EXPLORING if explores else _PATIENCE)
+        return len(since_gain) >= 2.5 * math.sqrt(self.seconds) or sum(since_gain) >= patience
 
     def is_nearly_spent(self) -> bool:
+        """Return whether too little is left for a proper search."""
         return self.left() < _LEAST_USEFUL * self.seconds
 
     @property
-    def _finishing(self) -> float:
-        return self.seconds * (_REPORT if self.reports else _ESTIMATE)
+    def _after_refit(self) -> float:
+        usual = _AFTER_REFIT_WITH_REPORT if self.reports else _AFTER_REFIT
+        return self.seconds * (usual + self.reserved)
 
 
 @dataclass(frozen=True)
 class Untimed:
-    """A count of trials ends the run. Its seconds are declared ones, so that it repeats."""
+    """The budget of a run that a count of trials ends. It has the methods of `Timed`.
+
+    No answer depends on the clock, so the run can be repeated exactly.
+    """
 
     is_repeatable: ClassVar[bool] = True
     clock: Clock
+    reserved: float = 0.0
 
-    def left(self) -> float:
+    def left(self, *_: object) -> float:
         return math.inf
 
-    search_left = refit_deadline = portfolio_seconds = overrun_seconds = before_sampling = left
+    def share_spent(self) -> float:
+        return 0.0
+
+    def planned_seconds(self, *_: object, **__: object) -> float:
+        return _UNTIMED_TRIAL_SECONDS
+
+    def has_stalled(self, *_: object) -> bool:
+        return False
+
+    search_left = refit_deadline = reserved_seconds = portfolio_seconds = overrun_seconds = left
+    safety_seconds, sampled_seconds, is_nearly_spent = share_spent, planned_seconds, has_stalled
 
     def importance_seconds(self) -> float:
         return 10.0
 
-    def trial_seconds(self, *, gamble: bool) -> float:
-        return 30.0
-
-    def study_seconds(self, *, sampled: bool) -> float:
-        return 30.0
-
-    def safety_seconds(self) -> float:
-        return 0.0
-
-    def hang_limit(self, predicted: float, *, declared: bool = True, first: bool = False) -> float:
+    def hang_limit(self, predicted: float, **_: bool) -> float:
         return 20 * predicted + 300
-
-    def has_stalled(self, fruitless: Sequence[float]) -> bool:
-        return False
-
-    def is_nearly_spent(self) -> bool:
-        return False
 
 
 Budget: TypeAlias = Timed | Untimed
 
 
 def budget_of(seconds: float | None, clock: Clock, *, reports: bool = False) -> Budget:
+    """Return the budget of a run of these seconds, or with None, of a count of trials."""
     return Untimed(clock) if seconds is None else Timed(clock, seconds, reports)

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
-from automl_ts.pipeline.graph import Ability, Node, StageGraph, output_of
+from automl_ts.pipeline.graph import Ability, Node, StageGraph, cache_key, output_of
 from automl_ts.pipeline.problem import Problem
 from automl_ts.pipeline.recipe import Recipe, Step
 from automl_ts.pipeline.timing import Timing
@@ -18,11 +18,18 @@ _LEAST_SECONDS = 0.002
 _HANDLING_SECONDS = 5e-9
 # A declared cost counts as much as this many seconds of measurements.
 _PRIOR_SECONDS = 1.0
+_TRAINED_SHARE = 0.8
 
 
 @dataclass(frozen=True)
 class WorkerState:
-    """What a worker already has: the components that it has `loaded`, and its cache's keys."""
+    """What a worker already has.
+
+    Attributes:
+        loaded: the components that it has imported and compiled.
+        cached: the keys of its cache.
+        started: whether its process has run a job.
+    """
 
     loaded: frozenset[str] = frozenset()
     cached: frozenset[str] = frozenset()
@@ -40,7 +47,7 @@ class _Speed:
 
 @dataclass
 class Costs:
-    """Predicted seconds on one core.
+    """Predicts the seconds that jobs take on one core, and learns from those that have run.
 
     Attributes:
         start_up: the seconds that a new worker takes to begin.
@@ -54,46 +61,38 @@ class Costs:
     _abilities: dict[str, frozenset[Ability]] = field(default_factory=dict)
 
     def graph(self, recipe: Recipe, *, screening: bool = False) -> StageGraph:
-        """The recipe's graph, with the abilities that workers have reported so far."""
+        """Return a recipe's graph, with the abilities that workers have reported so far."""
+        known, problem = self._abilities, self.problem
         return StageGraph.for_problem(
-            recipe,
-            self.catalog,
-            self.problem,
-            lambda step: self._abilities.get(step.name, ()),
-            screening=screening,
+            recipe, self.catalog, problem, lambda s: known.get(s.name, ()), screening=screening
         )
 
-    def validating(
-        self, recipe: Recipe, worker: WorkerState, *, screening: bool = False, folds: int = 0
-    ) -> float:
-        """On every fold, or on the first `folds`."""
-        graph, folds = self.graph(recipe, screening=screening), folds or len(self.problem.splits)
-        seconds = self.loading(recipe, worker)
-        for node in graph:
-            if node.fitting in ("shared", "traced"):
-                seconds += 0 if node.key in worker.cached else self._seconds(node, graph)
-            elif node is graph.head:
-                trained = replace(node.shape, cases=round(0.8 * node.shape.cases))
-                from_gram = node.fitting == "gram" and (node.step.name, True) in self._speeds
-                seconds += folds * self._seconds(replace(node, shape=trained), graph, from_gram)
-            else:
-                missing = (f"{node.key} @{fold}" not in worker.cached for fold in range(folds))
-                may_be_cached = node.fitting == "per_fold"
-                seconds += (sum(missing) if may_be_cached else folds) * self._seconds(node, graph)
+    def validating(self, recipe: Recipe, worker: WorkerState, *, screening: bool = False) -> float:
+        """Return the seconds to validate a recipe on every fold, in a worker in this state."""
+        graph, seconds = self.graph(recipe, screening=screening), self.loading(recipe, worker)
+        for node, fits in graph.pending(worker.cached, range(len(self.problem.splits))):
+            # A head's cost goes by its training cases, while an earlier step transforms all.
+            cases = round(node.shape.cases * (_TRAINED_SHARE if node is graph.head else 1))
+            from_gram = node.fitting == "gram" and (node.step.name, True) in self._speeds
+            node = replace(node, shape=replace(node.shape, cases=cases))
+            seconds += fits * self._seconds(node, graph, from_gram)
         return seconds
 
     def refitting(self, recipe: Recipe, worker: WorkerState) -> float:
+        """Return the seconds to fit a recipe on all the training cases."""
         graph = self.graph(recipe)
-        missing = (self._seconds(node, graph) for node in graph if node.key not in worker.cached)
-        return self.loading(recipe, worker) + sum(missing)
+        seconds = (
+            n * self._seconds(node, graph) for node, n in graph.pending(worker.cached, [None])
+        )
+        return self.loading(recipe, worker) + sum(seconds)
 
     def after(self, recipe: Recipe, worker: WorkerState) -> WorkerState:
-        """A worker's state once it has fitted the recipe."""
-        keys = {node.key for node in self.graph(recipe)}
+        """Return the state that a worker will have once it has refitted a recipe."""
+        keys = {cache_key(node.key, None) for node in self.graph(recipe)}
         return WorkerState(worker.loaded | recipe.names, worker.cached | keys, started=True)
 
     def feature_bytes(self, recipe: Recipe) -> int:
-        """The size of the recipe's largest matrix of features."""
+        """Return the size of a recipe's largest matrix of features."""
         return max(4 * n.shape.size if n.shape.channels == 1 else 0 for n in self.graph(recipe))
 
     def learn(
@@ -102,7 +101,7 @@ class Costs:
         abilities: Mapping[str, frozenset[Ability]],
         worker: WorkerState,
     ) -> None:
-        """Take in what a worker found, which was in this state before."""
+        """Update the speeds from the timings of a job, which a worker in this state began."""
         self._abilities |= abilities
         loaded = set(worker.loaded)
         for timing in timings:
@@ -119,6 +118,7 @@ class Costs:
                 speed.declared += declared
 
     def loading(self, recipe: Recipe, worker: WorkerState) -> float:
+        """Return the seconds until a worker has started, and loaded a recipe's components."""
         # Components that are slow to load mostly wait for the same library.
         cold = (self.catalog[name].warm_up for name in recipe.names - worker.loaded)
         return max(cold, default=0.0) + (0.0 if worker.started else self.start_up)

@@ -1,66 +1,278 @@
-"""Keeps a run's trials as an Optuna study.
+"""Keeps trials in an Optuna study, which is the one record of a search.
 
-A failure is stored as PRUNED, with its true outcome in an attribute: TPE ignores FAIL, and would
-keep returning to a family that always fails. Only an outdated trial is FAIL.
+`Objective` and the engine both write their trials through a `Journal`, so that either can go on
+from the other. A trial that fails is stored as PRUNED, with its true outcome in an attribute,
+because samplers ignore FAIL and would keep returning to it. FAIL is kept for interruptions.
 """
 
-from collections.abc import Iterable
-from datetime import datetime, timedelta
+import base64
+import hashlib
+import io
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Protocol
 
+import numpy as np
 import optuna
 from optuna.trial import FrozenTrial, TrialState
 
+from automl_ts.arrays import Floats
+from automl_ts.errors import UserError, notify, unknown
+from automl_ts.pipeline.fitter import OutOfFold
+from automl_ts.pipeline.problem import Problem
 from automl_ts.pipeline.recipe import Recipe
-from automl_ts.search.encoding import encode
+from automl_ts.plugin.provenance import Provenance
+from automl_ts.search.jobs import Reply
 from automl_ts.search.space import Space
-from automl_ts.search.trial import Trial
+from automl_ts.search.trial import Source, Trial
 
 STUDY_NAME = "automl-ts"
-_ATTRIBUTES = ("source", "outcome", "seconds", "finished_at", "loss", "score", "variables", "error")
+VALUES = ("loss", "latency", "size", "variables")
+"""What a study may minimise."""
+# Each attribute costs a transaction. These are for people to read, and the rest share "details".
+_SHOWN = ("outcome", "seconds", "score")
+_DETAILS = ("finished_at", "loss", "variables", "error", "culprit", "code", "params")
+_OUTPUTS = "automl_ts:outputs"
 
 
-def new_study(storage: optuna.storages.BaseStorage | None = None) -> optuna.Study:
+class OutputFiles(Protocol):
+    """A place outside the study for each trial's held-out outputs."""
+
+    def read_outputs(self, trial: Trial) -> Floats: ...
+
+    def write_outputs(self, trial: Trial) -> None: ...
+
+
+@dataclass(eq=False)
+class RunningTrial:
+    """A trial that has begun. It is validated in stages, between which a pruner may end it.
+
+    Attributes:
+        ticket: the trial as Optuna knows it.
+        stages: the folds of each stage that has yet to run.
+        parts: the held-out outputs of each stage that has run.
+        seconds: the time that those stages took.
+    """
+
+    ticket: optuna.Trial
+    recipe: Recipe
+    source: Source
+    stages: list[range]
+    parts: list[OutOfFold] = field(default_factory=list)
+    seconds: float = 0.0
+
+    def merged(self) -> OutOfFold:
+        """Return the outputs so far. A case that was held out more than once has their mean."""
+        rows, places = np.unique(np.concatenate([p.rows for p in self.parts]), return_inverse=True)
+        outputs = np.concatenate([part.outputs for part in self.parts])
+        totals = np.zeros((len(rows), outputs.shape[1]))
+        np.add.at(totals, places, outputs)
+        means = (totals / np.bincount(places)[:, None]).astype(np.float32)
+        return OutOfFold(rows, means, max(part.variables for part in self.parts))
+
+
+def new_study(storage: Any = None, name: str = STUDY_NAME, **options: Any) -> optuna.Study:
+    """Create a study that prunes nothing, or load the one of this name, without logging it."""
     verbosity = optuna.logging.get_verbosity()
     optuna.logging.set_verbosity(optuna.logging.WARNING)
     try:
-        return optuna.create_study(storage=storage, study_name=STUDY_NAME, load_if_exists=True)
+        pruner = optuna.pruners.NopPruner()
+        return optuna.create_study(
+            storage=storage, study_name=name, pruner=pruner, load_if_exists=True, **options
+        )
     finally:
         optuna.logging.set_verbosity(verbosity)
 
 
-def study_of(trials: Iterable[Trial], space: Space) -> optuna.Study:
-    """A study in memory that holds these trials."""
-    study = new_study()
-    study.add_trials(to_optuna(trial, space) for trial in trials)
-    return study
+def check_values(values: Collection[str]) -> None:
+    """Raise a `UserError` for a name that is not among `VALUES`."""
+    for name in set(values) - set(VALUES):
+        raise unknown("value", name, VALUES)
 
 
-def to_optuna(trial: Trial, space: Space, *, widen: bool = True) -> FrozenTrial:
-    params, distributions = encode(space, trial.recipe, trial.params, widen=widen)
-    state = TrialState.COMPLETE if trial.is_selectable else TrialState.PRUNED
-    frozen = optuna.trial.create_trial(
-        state=TrialState.FAIL if trial.outcome == "outdated" else state,
-        value=trial.loss if trial.is_selectable else None,
-        params=params,
-        distributions=distributions,
-        intermediate_values=dict(trial.curve),
-        user_attrs={name: getattr(trial, name) for name in _ATTRIBUTES}
-        | {"recipe": str(trial.recipe), "steps": trial.recipe.to_json()}
-        | {"culprit": trial.culprit, "code": dict(trial.code)},
-    )
-    frozen.datetime_start = datetime.now() - timedelta(seconds=trial.seconds)
-    return frozen
+class Journal:
+    """Reads and writes one problem's trials in a study, and passes over all other trials.
 
+    Args:
+        study: the study, which other processes may be using too.
+        problem: the cases and folds that the trials are validated on.
+        files: where the held-out outputs are kept. By default they are kept in the study, so
+            that any machine that can reach its storage has them.
+    """
 
-def from_optuna(frozen: FrozenTrial) -> Trial:
-    """The trial without its outputs, which the study does not hold."""
-    attributes = frozen.user_attrs
-    return Trial(
-        number=frozen.number,
-        recipe=Recipe.from_json(attributes["steps"]),
-        curve=frozen.intermediate_values,
-        params=frozen.params,
-        culprit=attributes.get("culprit"),
-        code=attributes.get("code", {}),
-        **{name: attributes[name] for name in _ATTRIBUTES},
-    )
+    def __init__(
+        self, study: optuna.Study, problem: Problem, files: OutputFiles | None = None
+    ) -> None:
+        self.study, self.problem, self.files = study, problem, files
+        self._seen: set[int] = set()
+
+    @cached_property
+    def values(self) -> tuple[str, ...]:
+        """The names of what the study minimises, as an `Objective` has recorded them."""
+        values = tuple(self.study.user_attrs.get("values", VALUES[:1]))
+        if [direction.name for direction in self.study.directions] != ["MINIMIZE"] * len(values):
+            raise UserError(
+                f"The trials' values are {', '.join(values)}, and smaller is better. Create the "
+                f"study with directions={['minimize'] * len(values)}."
+            )
+        return values
+
+    @property
+    def has_queue(self) -> bool:
+        """Whether someone has enqueued a trial that has yet to run."""
+        return bool(self.study.get_trials(deepcopy=False, states=[TrialState.WAITING]))
+
+    def read(self) -> list[Trial]:
+        """Return the finished trials that this journal has not yet read or written."""
+        trials, strangers, outdated = [], 0, self.study.user_attrs.get("outdated", ())
+        for frozen in self.study.get_trials(deepcopy=False):
+            if frozen.number in self._seen or not frozen.state.is_finished():
+                continue
+            self._seen.add(frozen.number)
+            stored = frozen.user_attrs | frozen.user_attrs.get("automl_ts", {})
+            if not stored.keys() >= {"steps", "outcome", "finished_at"}:
+                continue
+            if stored["problem"] == self._digest if "problem" in stored else self.files:
+                trial = self._trial(frozen, stored)
+                trials.append(
+                    replace(trial, outcome="outdated") if trial.number in outdated else trial
+                )
+            else:
+                strangers += 1
+        if strangers:
+            notify(
+                f"{strangers} of the study's trials cannot be part of the model. They had other "
+                "data, folds, metric or seed, or their outputs are in another run's folder."
+            )
+        return trials
+
+    def mark_outdated(self, numbers: Collection[int]) -> None:
+        """Record that these trials' code has changed. Optuna cannot alter a finished trial."""
+        earlier = self.study.user_attrs.get("outdated", [])
+        self.study.set_user_attr("outdated", sorted({*earlier, *numbers}))
+
+    def add(self, recipe: Recipe, source: Source, space: Space) -> RunningTrial:
+        """Begin a trial of a recipe that no sampler suggested."""
+        frozen = optuna.trial.create_trial(
+            state=TrialState.RUNNING,
+            user_attrs={"recipe": str(recipe), "source": source},
+            **space.record(recipe).for_study(self.study),
+        )
+        # Going through the queue instead would let another process take the trial.
+        number = self.study._storage.create_new_trial(self.study._study_id, frozen)
+        return self._running(optuna.Trial(self.study, number), recipe, source)
+
+    def adopt(self, ticket: optuna.Trial, recipe: Recipe, source: Source) -> RunningTrial:
+        """Begin a trial that the study's sampler or queue gave. Its recipe may have been shrunk."""
+        ticket.set_user_attr("source", source)
+        if ticket.user_attrs["recipe"] != str(recipe):
+            ticket.set_user_attr("recipe", str(recipe))
+        return self._running(ticket, recipe, source)
+
+    def job_options(self, running: RunningTrial) -> dict[str, Any]:
+        """Return the arguments of `jobs.validate` for a trial's next stage."""
+        return {
+            "recipe": running.recipe,
+            "folds": running.stages[0],
+            "screening": running.source == "screening",
+            "measure": len(running.stages) == 1 and bool({"latency", "size"} & {*self.values}),
+        }
+
+    def advance(self, running: RunningTrial, reply: Reply, *, may_prune: bool) -> Reply | None:
+        """Take in the reply to a stage. Return the trial's last reply, or None if it goes on."""
+        if reply.value is None:
+            return reply
+        running.parts.append(reply.value)
+        folds = running.stages.pop(0)
+        if len(running.parts) + len(running.stages) > 1 and len((seen := running.merged()).rows):
+            loss = self.problem.scorer(seen.rows).mean_loss(seen.outputs)
+            running.ticket.report(loss, folds.stop)
+            if running.stages and may_prune and running.ticket.should_prune():
+                return Reply("pruned", error=f"The pruner ended it after fold {folds.stop}.")
+        return None if running.stages else reply
+
+    def finish(
+        self,
+        running: RunningTrial,
+        reply: Reply,
+        space: Space,
+        components: Mapping[str, Provenance],
+        finished_at: float = 0.0,
+    ) -> tuple[Trial, list[float] | None]:
+        """Record a trial's result. Return it, with the values to tell the study if it has any."""
+        params = space.params(running.recipe).items()
+        trial = Trial(
+            number=running.ticket.number,
+            recipe=running.recipe,
+            source=running.source,
+            outcome=reply.outcome,
+            seconds=running.seconds,
+            finished_at=finished_at,
+            error=reply.error,
+            culprit=reply.culprit,
+            code={name: str(components[name].code) for name in sorted(running.recipe.names)},
+            params={k: v if isinstance(v, int | float) else str(v) for k, v in params},
+        )
+        if reply.value:
+            result = running.merged()
+            scorer = self.problem.scorer(result.rows)
+            trial = replace(
+                trial,
+                loss=scorer.loss(result.outputs),
+                score=scorer.score(result.outputs),
+                variables=result.variables,
+                outputs=result.outputs if trial.is_selectable else None,
+            )
+        self._write(trial, running.ticket)
+        found = {**vars(trial), **reply.measures}
+        return trial, [float(found[name]) for name in self.values] if trial.is_selectable else None
+
+    def skip(self, ticket: optuna.Trial, reason: str) -> None:
+        """Record why a suggestion was not run."""
+        ticket.set_user_attr("outcome", f"skipped: {reason}")
+
+    def _running(self, ticket: optuna.Trial, recipe: Recipe, source: Source) -> RunningTrial:
+        folds = len(self.problem.splits)
+        has_pruner = not isinstance(self.study.pruner, optuna.pruners.NopPruner)
+        # Optuna does not prune a study of several values.
+        size = 1 if has_pruner and len(self.values) == 1 and self.values[0] == "loss" else folds
+        stages = [range(first, first + size) for first in range(0, folds, size)]
+        return RunningTrial(ticket, recipe, source, stages)
+
+    def _write(self, trial: Trial, ticket: optuna.Trial) -> None:
+        details = {name: getattr(trial, name) for name in _DETAILS}
+        details["steps"] = trial.recipe.to_json()
+        if self.files is None:
+            details["problem"] = self._digest
+        if trial.outputs is not None and self.files:
+            self.files.write_outputs(trial)
+        elif trial.outputs is not None:
+            np.save(buffer := io.BytesIO(), trial.outputs)
+            text = base64.b64encode(buffer.getvalue()).decode()
+            ticket.storage.set_trial_system_attr(ticket._trial_id, _OUTPUTS, text)
+        for name in _SHOWN:
+            ticket.set_user_attr(name, getattr(trial, name))
+        ticket.set_user_attr("automl_ts", details)
+        self._seen.add(trial.number)
+
+    def _trial(self, frozen: FrozenTrial, stored: Mapping[str, Any]) -> Trial:
+        fields = {"params": frozen.params} | {
+            name: stored[name] for name in ("source", *_SHOWN, *_DETAILS) if name in stored
+        }
+        trial = Trial(number=frozen.number, recipe=Recipe.from_json(stored["steps"]), **fields)
+        if text := frozen.system_attrs.get(_OUTPUTS):
+            return replace(trial, outputs=np.load(io.BytesIO(base64.b64decode(text))))
+        if trial.is_selectable and self.files:
+            return replace(trial, outputs=self.files.read_outputs(trial))
+        return trial
+
+    @cached_property
+    def _digest(self) -> str:
+        """A digest of all that must be equal for two trials' held-out outputs to be compared."""
+        problem = self.problem
+        facts = problem.fingerprint(), problem.metric.name, problem.seed
+        digest = hashlib.sha256(repr(facts).encode())
+        for rows in (rows for fold in problem.splits.folds for rows in fold):
+            digest.update(np.append(rows, -1).astype("<i8").tobytes())
+        return digest.hexdigest()[:16]

@@ -1,11 +1,10 @@
-"""The workers of one run, with what is known of each: what it has cached, and its speed."""
+"""The workers of one run, with what each has cached and how fast they are."""
 
 from collections.abc import Sequence
 
 from automl_ts.pipeline.fitter import Fitter
 from automl_ts.pipeline.problem import Problem
 from automl_ts.pipeline.recipe import Recipe
-from automl_ts.plugin import Params
 from automl_ts.plugin.catalog import Catalog
 from automl_ts.search.budget import Budget
 from automl_ts.search.costs import Costs, WorkerState
@@ -24,8 +23,8 @@ class WorkerPool(JobRunner):
     Under a repeatable budget it learns nothing from the jobs, whose speeds then decide nothing.
 
     Attributes:
-        states: each slot's.
-        defaults: by component, those of its constructor, as workers have reported them.
+        costs: predicts the time of a job.
+        states: what each slot's worker has loaded and cached.
         feature_bytes: the largest matrix of features that a recipe may make.
     """
 
@@ -36,23 +35,22 @@ class WorkerPool(JobRunner):
         self.workers, self.problem, self.budget = workers, problem, budget
         self.costs = Costs(problem, catalog, 0.0 if budget.is_repeatable else workers.start_up)
         self.states = [WorkerState()] * workers.slots
-        self.defaults: dict[str, Params] = {}
         self.feature_bytes = min(_MOST_FEATURE_BYTES, workers.memory // 8)
         cache_bytes = min(_MOST_CACHE_BYTES + problem.data.values.nbytes, workers.memory // 4)
         workers.share(Fitter(problem, catalog, cache_bytes=cache_bytes, device=device))
 
     @property
     def is_interrupted(self) -> bool:
+        """Whether the user has asked the run to end now."""
         return self._clock.interrupted.is_set()
 
     def threads(self, jobs: int) -> int:
-        """The threads for each of this many jobs that run side by side."""
+        """Return how many threads each job may use when this many run side by side."""
         return self.workers.threads(self.workers.slots if self.budget.is_repeatable else jobs)
 
     def reply_to(self, ended: Ended, recipe: Recipe) -> Reply:
-        """Learn from the end of a trial or a refit, and return its reply, or one in its place."""
+        """Learn from the end of a trial or a refit, and return its reply or its error as one."""
         reply: Reply = ended.value or Reply(ended.outcome, error=ended.error)
-        self.defaults |= reply.defaults
         if ended.value and not self.budget.is_repeatable:
             before = self.states[ended.slot]
             self.costs.learn(reply.timings, reply.abilities, before)
@@ -60,7 +58,7 @@ class WorkerPool(JobRunner):
         return reply
 
     def refitting(self, recipes: Sequence[Recipe]) -> float:
-        """The seconds until all the recipes are refitted, each where it would finish soonest."""
+        """Return the seconds until all recipes are refitted, each where it would finish soonest."""
         states, busy = list(self.states), [0.0] * len(self.states)
         for recipe in recipes:
             ends = [b + self.costs.refitting(recipe, s) for b, s in zip(busy, states, strict=True)]

@@ -1,85 +1,86 @@
-"""Asks Optuna for recipes.
-
-The sampler reads a copy of the study in memory. SQLite then takes one write per trial, in place
-of one per parameter, and never holds a trial that a kill would leave running.
-"""
+"""The engine's own samplers, for a study that the user did not make."""
 
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterator
 from typing import Any
 
 import optuna
+from optuna.distributions import BaseDistribution, FloatDistribution
 from optuna.samplers import BaseSampler, BruteForceSampler, GPSampler, RandomSampler, TPESampler
-from optuna.trial import TrialState
+from optuna.trial import FrozenTrial, TrialState
 
+from automl_ts.errors import UserError
 from automl_ts.pipeline.recipe import Recipe
-from automl_ts.search.encoding import draw
-from automl_ts.search.journal import new_study, to_optuna
+from automl_ts.plugin import Float
+from automl_ts.search.journal import new_study
 from automl_ts.search.space import Space
-from automl_ts.search.trial import Trial
-
-# As in BOHB (Falkner et al., 2018), a study draws one suggestion in this many at random. No
-# component is then dropped for an unlucky start, and each is also seen beside poor companions.
-_RANDOM_EVERY = 3
-_MODEL_ATTEMPTS = 3
 
 
-class Sampler:
-    """Suggests recipes, and learns from every trial, whoever proposed it.
+class Rounding(BaseSampler):
+    """Rounds another sampler's real numbers to three digits, so that recipes stay readable."""
 
-    Attributes:
-        exhausted: whether a grid has no point left.
-    """
+    def __init__(self, sampler: BaseSampler) -> None:
+        self._sampler = sampler
 
-    def __init__(self, space: Space, seed: int, trials: Iterable[Trial]) -> None:
-        self._space, self._seed = space, seed
-        self._study = new_study()
-        self.exhausted = False
-        for trial in trials:
-            self.tell(None, trial)
+    def infer_relative_search_space(
+        self, study: optuna.Study, trial: FrozenTrial
+    ) -> dict[str, BaseDistribution]:
+        return self._sampler.infer_relative_search_space(study, trial)
 
-    def ask(
-        self, number: int, attempt: int, fixed: Mapping[str, Any] | None = None
-    ) -> tuple[Recipe, optuna.Trial]:
-        """A recipe for trial `number`, and the ticket to `tell` its result with.
+    def sample_relative(
+        self, study: optuna.Study, trial: FrozenTrial, search_space: dict[str, BaseDistribution]
+    ) -> dict[str, Any]:
+        values = self._sampler.sample_relative(study, trial, search_space)
+        return {name: _rounded(value, search_space[name]) for name, value in values.items()}
 
-        The parameters that are `fixed` keep those values.
-        """
-        with warnings.catch_warnings(
-            action="ignore", category=optuna.exceptions.ExperimentalWarning
-        ):
-            self._study.sampler = self._sampler(number, attempt)
-            if fixed:
-                self._study.enqueue_trial(dict(fixed))
-            ticket = self._study.ask()
-            return draw(self._space, ticket), ticket
+    def sample_independent(
+        self,
+        study: optuna.Study,
+        trial: FrozenTrial,
+        param_name: str,
+        param_distribution: BaseDistribution,
+    ) -> Any:
+        value = self._sampler.sample_independent(study, trial, param_name, param_distribution)
+        return _rounded(value, param_distribution)
 
-    def tell(self, ticket: optuna.Trial | None, trial: Trial | None) -> None:
-        """Record a trial. With None, the ticket's recipe was not worth running."""
-        is_grid = self._space.scope.sampler == "grid"
-        # A grid follows one tree of choices, which other trials need not lie on.
-        if trial and not is_grid:
-            self._study.add_trial(to_optuna(trial, self._space, widen=False))
-        if ticket is None:
-            return
-        try:
-            # Samplers ignore FAIL, so the trial counts once, and as it is stored.
-            self._study.tell(ticket, state=TrialState.FAIL if trial else TrialState.PRUNED)
-        except RuntimeError:
-            # The grid's way to say that it is done is `Study.stop`, which raises under ask/tell.
-            if not is_grid:
-                raise
-            self.exhausted = True
 
-    def _sampler(self, number: int, attempt: int) -> BaseSampler:
-        # A sampler's state is not stored, so each suggestion is seeded by its place in the run.
-        name, seed = self._space.scope.sampler, hash((self._seed, number, attempt)) % 2**32
-        if name == "grid":
-            return BruteForceSampler(seed=seed, avoid_premature_stop=True)
-        explores = self._space.scope.is_study and number % _RANDOM_EVERY == 0
-        # A model that keeps suggesting recipes that cannot run is stuck; chance gets it out.
-        if name == "random" or attempt >= _MODEL_ATTEMPTS or explores:
-            return RandomSampler(seed)
+def sampler_named(name: str, seed: int) -> BaseSampler:
+    """Return a new "tpe", "gp" or "random" sampler."""
+    with warnings.catch_warnings(action="ignore", category=optuna.exceptions.ExperimentalWarning):
         if name == "gp":
-            return GPSampler(seed=seed, warn_independent_sampling=False)
-        return TPESampler(seed=seed, group=True)
+            return Rounding(GPSampler(seed=seed, warn_independent_sampling=False))
+        return Rounding(TPESampler(seed=seed, group=True) if name == "tpe" else RandomSampler(seed))
+
+
+def grid(space: Space, seed: int) -> Iterator[Recipe]:
+    """Yield every recipe of the space once, in a random order.
+
+    Optuna's brute-force sampler needs all of its trials to follow one tree of choices. It therefore
+    works on a scratch study, and the recipes join the real one as a list would.
+    """
+    for name in ("prepare", *(spec.name for specs in space.choices.values() for spec in specs)):
+        for param, dimension in space.dimensions(name).items():
+            if isinstance(dimension, Float) and not dimension.step:
+                raise UserError(
+                    f"A grid cannot go through the real numbers of {name}.{param}. "
+                    "Give it choices or a fixed value, or set tune = false."
+                )
+    scratch = new_study()
+    with warnings.catch_warnings(action="ignore", category=optuna.exceptions.ExperimentalWarning):
+        scratch.sampler = BruteForceSampler(seed=seed)
+
+    def recipes() -> Iterator[Recipe]:
+        while True:
+            yield space.suggest(ticket := scratch.ask())
+            try:
+                scratch.tell(ticket, state=TrialState.PRUNED)
+            except RuntimeError:  # The sampler is done, and has called `Study.stop`.
+                return
+
+    return recipes()
+
+
+def _rounded(value: Any, distribution: BaseDistribution) -> Any:
+    if not isinstance(distribution, FloatDistribution) or distribution.step:
+        return value
+    return min(max(float(f"{value:.3g}"), distribution.low), distribution.high)

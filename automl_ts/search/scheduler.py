@@ -1,188 +1,241 @@
-"""Decides which trial a free worker runs next, and how far, within the time that is left."""
+"""Decides which trial a free worker runs next, within the time that is left."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
+import optuna
+from optuna.samplers import BruteForceSampler, GridSampler
+
+from automl_ts.errors import UserError, notify
 from automl_ts.pipeline.graph import GRAM_CASES
 from automl_ts.pipeline.recipe import Recipe
+from automl_ts.search.budget import PORTFOLIO_BEFORE_EXPLORING
 from automl_ts.search.costs import WorkerState
-from automl_ts.search.fidelity import Evaluation, Halving, evaluations
 from automl_ts.search.history import History
-from automl_ts.search.launches import Launch
-from automl_ts.search.plan import WAIT, Plan, Proposal
+from automl_ts.search.journal import Journal, RunningTrial
+from automl_ts.search.parameters import enqueued_params
+from automl_ts.search.plan import Plan, Proposal, cheaper_forms
 from automl_ts.search.pool import WorkerPool
-from automl_ts.search.reuse import reusable
-from automl_ts.search.sampler import Sampler
-from automl_ts.search.shrinking import ever_cheaper
+from automl_ts.search.sampler import grid, sampler_named
+from automl_ts.search.space import NOT_ALLOWED
 from automl_ts.search.trial import Source
 
-_MARGIN = 1.2
-_ATTEMPTS = 25
+_MARGIN = 1.2  # On a predicted time.
+_ATTEMPTS = 25  # Suggestions in a row that cannot be run, after which the search ends.
+_MODEL_ATTEMPTS = 3  # After these, a sampler is taken to be stuck, and chance gets it out.
+# As in BOHB (Falkner et al., 2018), an exploring search draws one trial in this many at random. No
+# component is then dropped for an unlucky start, and each is also seen beside poor companions.
+_RANDOM_EVERY = 3
+_NAMED: tuple[Source, ...] = ("start", "queued")
+_REPEAT = "had been tried"
 
 
 @dataclass(frozen=True)
-class _Opening:
-    """A free `slot`, with the seconds `left`. It is `alone` if no model is in sight."""
+class Opening:
+    """A free worker.
+
+    Attributes:
+        slot: the worker's number.
+        left: the seconds until the search must end.
+        running: how many trials are running in the other workers.
+    """
 
     slot: int
     left: float
-    alone: bool = False
+    running: int
 
 
 class Scheduler:
-    """Goes through the plan, then the sampler's suggestions, shrinking or skipping what is slow.
+    """Goes through the study's queue, the named recipes, the portfolio and the sampler, in turn.
+
+    A recipe that is too slow is shrunk if it is the engine's own choice, and is otherwise skipped.
+
+    Args:
+        portfolio: the plugins' recipes, in order.
+        trial_limit: the most trials that the run may have.
+        obeys_study: whether the study's sampler and pruner are the user's.
 
     Attributes:
         stopped: why there is nothing more to launch, once that is so.
     """
 
-    def __init__(self, history: History, pool: WorkerPool, portfolio: Sequence[Recipe]) -> None:
-        self._history, self._pool, self._budget = history, pool, pool.budget
-        self._scope = history.space.scope
-        self.sampler = Sampler(history.space, history.problem.seed, history.trials)
-        self._halving = Halving(history.trials)
-        self._plan = iter(Plan(history, portfolio, self._is_affordable))
-        self._tried = {
-            (t.recipe, t.source == "screening")
-            for t in history.trials
-            if t.outcome in ("complete", "pruned")
-        }
-        self._launched = len(history.trials)
-        self._waiting = False
+    def __init__(
+        self,
+        history: History,
+        journal: Journal,
+        pool: WorkerPool,
+        portfolio: Sequence[Recipe],
+        trial_limit: int | None,
+        obeys_study: bool,
+    ) -> None:
+        self._history, self._journal, self._pool, self._budget = history, journal, pool, pool.budget
+        self._space, self._scope = history.space, history.space.scope
+        self._trial_limit, self._obeys_study = trial_limit or math.inf, obeys_study
+        self._explores = self._scope.explores or obeys_study
+        self._is_long = self._explores or not self._scope.stop_early
+        self._is_grid = self._scope.sampler == "grid" and not obeys_study
+        self._grid = grid(self._space, history.problem.seed) if self._is_grid else iter(())
+        self._named = iter(self._space.named)
+        self._plan = self._proposals(portfolio)
+        self._launched: set[tuple[Recipe, bool]] = set()
+        self._is_waiting = False
         self.stopped: str | None = None
+        if self._scope.prune and not obeys_study:
+            journal.study.pruner = optuna.pruners.MedianPruner()
 
-    def next(self, slot: int, running: int, left: float) -> Launch | None:
-        """The slot's next trial, or None if it should stay idle for now."""
-        has_model = bool(self._history.candidates())
+    def next(self, opening: Opening) -> RunningTrial | None:
+        """Begin the next trial and return it, or return None if the worker should stay idle."""
+        has_model, count = bool(self._history.candidates()), self._history.count + opening.running
         # Out of time and with no model yet, the plan is kept in case the running trials fail.
-        if self.stopped or (running and (self._waiting or (left <= 0 and not has_model))):
+        must_wait = opening.running and (self._is_waiting or (opening.left <= 0 and not has_model))
+        if self.stopped or must_wait or count >= self._trial_limit:
             return None
-        self._waiting = False
-        opening = _Opening(slot, left, alone=not (running or has_model))
-        is_samplers_turn = self._scope.is_study and has_model and self._budget.before_sampling() < 0
+        self._is_waiting = False
+        while not self._scope.is_pinned and self._journal.has_queue:
+            if running := self._asked(opening):
+                return running
+        share = max(self._budget.share_spent(), count / self._trial_limit)
+        is_samplers_turn = self._explores and has_model and share >= PORTFOLIO_BEFORE_EXPLORING
         for proposal in self._plan:
-            if proposal is WAIT:
-                self._waiting = True
-                return self.next(slot, running, left)
-            assert proposal is not None
+            if proposal is None:  # The plan must wait.
+                self._is_waiting = True
+                return self.next(opening)
             if is_samplers_turn and proposal.source in ("portfolio", "screening"):
                 continue
-            if launch := self._launch(proposal, opening):
-                return launch
+            recipe, obstacle = self._vetted(proposal, opening)
+            if not obstacle:
+                return self._journal.add(recipe, proposal.source, self._space)
         return self._sampled(opening)
 
-    def promoted(self, launch: Launch, slot: int, left: float) -> Launch | str:
-        """The next job of a trial that has run a draft, or why there is none."""
-        assert launch.entry
-        losses = {rung: launch.curve[rung] for rung in launch.rungs}
-        if not self._halving.promotes(launch.entry, losses):
-            return (
-                f"Its held-out loss of {losses[launch.rungs[-1]]:.3g} lagged behind other drafts."
-            )
-        # The draft has measured its speed, so it may have to shrink further.
-        recipe, obstacle = self._shrunk(launch.recipe, launch.source, _Opening(slot, left))
-        if obstacle or (recipe != launch.recipe and (recipe, False) in self._tried):
-            return f"Its draft did well, but the whole {obstacle or 'had been tried'}."
-        self._tried.add((recipe, False))
-        return self._limited(
-            self._on_next_rung(replace(launch, recipe=recipe)), _Opening(slot, left)
-        )
+    def limits(self, running: RunningTrial, slot: int) -> tuple[float, float]:
+        """Return the seconds after which a trial's job hangs, and after which it overruns."""
+        recipe, worker, costs = running.recipe, self._pool.states[slot], self._pool.costs
+        if self._scope.recipe:
+            return math.inf, math.inf
+        predicted = costs.validating(recipe, worker, screening=running.source == "screening")
+        declared = all(self._space.catalog[name].cost for name in recipe.names)
+        is_first = len(self._launched) <= 2 and not self._history.trials
+        hang = self._budget.hang_limit(predicted, declared=declared, first=is_first)
+        if running.source != "search" or not self._history.candidates():
+            return hang, math.inf
+        overrun = self._budget.overrun_seconds(self._is_long) + costs.loading(recipe, worker)
+        return hang, overrun - running.seconds
 
-    def _sampled(self, opening: _Opening) -> Launch | None:
+    def unreached_named(self) -> list[Recipe]:
+        """Return the named recipes that have not had their turn."""
+        return [recipe for recipe in self._named if not self._was_tried(recipe, "start")]
+
+    def _proposals(self, portfolio: Sequence[Recipe]) -> Iterator[Proposal | None]:
+        yield from (Proposal(trial.recipe, trial.source) for trial in self._history.redo)
+        yield from (Proposal(recipe, "start") for recipe in self._named)
+        # These samplers cover every point, and take the study's trials to be their own.
+        covers_all = isinstance(self._journal.study.sampler, GridSampler | BruteForceSampler)
+        if self._scope.portfolio and not (self._scope.is_pinned or covers_all or self._is_grid):
+            yield from Plan(self._history, portfolio, self._is_affordable)
+
+    def _sampled(self, opening: Opening) -> RunningTrial | None:
         history, slots = self._history, self._pool.workers.slots
-        fruitless = [trial.seconds / slots for trial in history.fruitless()]
-        if not self._scope.sample:
-            self.stopped = "the portfolio was done"
-        elif self._scope.stop_early and self._budget.has_stalled(fruitless):
+        since_gain = [trial.seconds / slots for trial in history.sampled_since_last_gain()]
+        if self._scope.is_pinned or not self._scope.sample:
+            listed = "named recipes were" if self._scope.is_pinned else "portfolio was"
+            self.stopped = f"the {listed} done"
+            return None
+        if self._scope.stop_early and self._budget.has_stalled(since_gain, self._explores):
             self.stopped = "the search no longer gained"
-        else:
-            is_grid = self._scope.sampler == "grid"
-            reused = reusable(history) if self._scope.is_study and not is_grid else None
-            # A grid knows only its own suggestions, so it may repeat any recipe that has run.
-            for attempt in range(_ATTEMPTS + is_grid * len(self._tried)):
-                if self.sampler.exhausted or (opening.left <= 0 and history.candidates()):
-                    break
-                reused = None if attempt else reused
-                recipe, ticket = self.sampler.ask(
-                    self._launched, attempt, reused.fixed if reused else {}
-                )
-                proposal = Proposal(reused.before(recipe) if reused else recipe, "search")
-                if launch := self._launch(proposal, opening):
-                    return replace(launch, ticket=ticket)
-                self.sampler.tell(ticket, None)
-            self.stopped = "no untried recipe fitted the time left"
+            return None
+        if opening.left > 0 or not history.candidates():
+            for suggestion in self._grid:
+                recipe, obstacle = self._vetted(Proposal(suggestion, "search"), opening)
+                if not obstacle:
+                    return self._journal.add(recipe, "search", self._space)
+            for attempt in range(0 if self._is_grid else _ATTEMPTS):
+                if (running := self._asked(opening, attempt)) or self.stopped:
+                    return running
+        self.stopped = "no untried recipe fitted the time left"
         return None
 
-    def _launch(self, proposal: Proposal, opening: _Opening) -> Launch | None:
-        history, source = self._history, proposal.source
-        if not history.space.allows(proposal.recipe) or history.is_struck_out(proposal.recipe):
-            return None
-        recipe, obstacle = self._shrunk(proposal.recipe, source, opening)
-        forms = {(recipe, source == "screening"), (proposal.recipe, source == "screening")}
-        if forms & self._tried:
-            return None
-        # With no model in sight, a trial that is too slow beats none.
-        if obstacle and not opening.alone:
+    def _asked(self, opening: Opening, attempt: int = 0) -> RunningTrial | None:
+        """Ask the study for a trial. If its recipe cannot be run, tell the study so."""
+        study = self._journal.study
+        if not self._obeys_study:
+            explores = self._explores and self._history.count % _RANDOM_EVERY == 0
+            name = "random" if explores or attempt >= _MODEL_ATTEMPTS else self._scope.sampler
+            # A sampler's state is not stored, so each suggestion is seeded by its place in the run.
+            place = len(study.get_trials(deepcopy=False))
+            study.sampler = sampler_named(name, hash((self._history.problem.seed, place)) % 2**32)
+        ticket = study.ask()
+        source: Source = "search" if enqueued_params(ticket) is None else "queued"
+        try:
+            recipe, obstacle = self._vetted(Proposal(self._space.suggest(ticket), source), opening)
+        except (UserError, TypeError, ValueError, SyntaxError) as error:
+            if source == "search":
+                raise
+            obstacle = f"is not a recipe ({error})"
+        if not obstacle:
+            return self._journal.adopt(ticket, recipe, source)
+        if source == "queued":
+            notify(f"The enqueued trial {ticket.number} did not run, since it {obstacle}.")
+        self._journal.skip(ticket, f"it {obstacle}")
+        study.tell(ticket, state=optuna.trial.TrialState.PRUNED)
+        return None
+
+    def _vetted(self, proposal: Proposal, opening: Opening) -> tuple[Recipe, str | None]:
+        """Return the form in which a recipe is launched, or else the obstacle to it."""
+        history, whole, source = self._history, proposal.recipe, proposal.source
+        if not self._space.allows(whole):
+            obstacle: str | None = NOT_ALLOWED
+        elif history.is_given_up(whole):
+            obstacle = "has a component that keeps failing"
+        else:
+            recipe, obstacle = self._shrunk(whole, source, opening)
+            if self._was_tried(whole, source) or self._was_tried(recipe, source):
+                return recipe, _REPEAT
+            # With no model in sight, a trial that is too slow beats none.
+            if not (obstacle and (opening.running or history.candidates())):
+                if obstacle and source in _NAMED:
+                    notify(f"The recipe {recipe} {obstacle}, but is fitted in full as asked.")
+                self._launched |= {(form, source == "screening") for form in (whole, recipe)}
+                return recipe, None
             history.add_obstacle(recipe, obstacle)
-            return None
-        self._tried |= forms
-        self._launched += 1
-        launch = Launch(recipe, source, Evaluation(recipe, len(history.problem.splits)))
-        # A grid is there to measure every point.
-        prunes = self._scope.is_study and self._scope.prune and self._scope.sampler != "grid"
-        if source == "search" and prunes and history.candidates():
-            launch = self._on_next_rung(replace(launch, entry=self._halving.enter()))
-        return self._limited(launch, opening)
+        if source == "start":
+            notify(f"The start recipe {whole} did not run, since it {obstacle}.")
+        return whole, obstacle
 
-    def _on_next_rung(self, launch: Launch) -> Launch:
-        ladder = evaluations(launch.recipe, self._history.space, self._history.problem.splits)
-        ahead = {rung: each for rung, each in ladder.items() if rung not in launch.curve}
-        first = ahead[min(ahead)]
-        rungs = tuple(rung for rung, each in ahead.items() if each == first)
-        return replace(launch, evaluation=first, rungs=rungs)
+    def _was_tried(self, recipe: Recipe, source: Source) -> bool:
+        """Return whether the recipe has had a trial. Earlier commands' failures are retried."""
+        outcomes = ("complete",) if source in _NAMED else ("complete", "pruned")
+        trials = (t for t in self._history.trials if t.outcome in outcomes and t.recipe == recipe)
+        is_screening = source == "screening"
+        was_stored = any((trial.source == "screening") == is_screening for trial in trials)
+        return was_stored or (recipe, is_screening) in self._launched
 
-    def _limited(self, launch: Launch, opening: _Opening) -> Launch:
-        recipe, worker = launch.evaluation.recipe, self._pool.states[opening.slot]
-        predicted = self._pool.costs.validating(
-            recipe, worker, screening=launch.source == "screening", folds=launch.evaluation.folds
-        )
-        declared = all(self._history.space.catalog[name].cost for name in recipe.names)
-        limit = self._budget.hang_limit(predicted, declared=declared, first=self._launched == 1)
-        if not (launch.source == "search" and self._scope.is_study and self._history.candidates()):
-            return replace(launch, limit=limit)
-        overrun = self._budget.overrun_seconds() + self._pool.costs.loading(recipe, worker)
-        return replace(launch, limit=limit, overrun=overrun)
-
-    def _shrunk(
-        self, whole: Recipe, source: Source, opening: _Opening
-    ) -> tuple[Recipe, str | None]:
-        """The fullest form that can be launched; or the quickest, and why even that cannot."""
-        is_gamble = opening.alone or source == "search"
-        usual = allowed = self._budget.trial_seconds(gamble=is_gamble)
-        if self._scope.is_study:
-            allowed = self._budget.study_seconds(sampled=source == "search")
-        for recipe in ever_cheaper(whole, self._history.space, self._history.problem):
-            if recipe != whole and (recipe, source == "screening") in self._tried:
+    def _shrunk(self, whole: Recipe, source: Source, opening: Opening) -> tuple[Recipe, str | None]:
+        """Return the fullest form that can be launched, or the quickest and why it cannot."""
+        if source in _NAMED:
+            return whole, self._obstacle(whole, source, opening, math.inf)
+        budget, is_first = self._budget, not (opening.running or self._history.candidates())
+        usual = budget.planned_seconds(is_short=is_first)
+        allowed = budget.planned_seconds(is_short=is_first or self._explores)
+        if source == "search":
+            usual = allowed = budget.sampled_seconds(self._is_long)
+        for recipe in cheaper_forms(whole, self._space, self._history.problem):
+            if not self._obstacle(recipe, source, opening, allowed):
                 return recipe, None
-            if not (obstacle := self._obstacle(recipe, source, opening, allowed)):
+            if recipe != whole and self._was_tried(recipe, source):
                 return recipe, None
-        if source != "search":
-            # What cannot shrink to a study's small share still gets a planned trial's usual one.
-            obstacle = self._obstacle(recipe, source, opening, usual)
-        return recipe, obstacle
+        return recipe, self._obstacle(recipe, source, opening, usual)
 
     def _obstacle(
-        self, recipe: Recipe, source: Source, opening: _Opening, allowed: float
+        self, recipe: Recipe, source: Source, opening: Opening, allowed: float
     ) -> str | None:
         costs, worker = self._pool.costs, self._pool.states[opening.slot]
-        if costs.feature_bytes(recipe) > self._pool.feature_bytes:
+        if source not in _NAMED and costs.feature_bytes(recipe) > self._pool.feature_bytes:
             return "needed too much memory"
-        after, screening = costs.after(recipe, worker), source == "screening"
-        working = costs.validating(
-            recipe, replace(after, cached=worker.cached), screening=screening
-        )
+        screening, loading = source == "screening", costs.loading(recipe, worker)
         in_all = costs.validating(recipe, worker, screening=screening)
-        in_all += 0 if screening else costs.refitting(recipe, after)
+        working = in_all - loading
+        in_all += 0 if screening else costs.refitting(recipe, worker) - loading
         fits = working <= allowed and _MARGIN * in_all <= opening.left
         return None if fits else "did not fit the budget"
 

@@ -8,10 +8,7 @@ from automl_ts.arrays import Floats
 from automl_ts.pipeline.recipe import Recipe
 
 Outcome: TypeAlias = Literal["complete", "failed", "timed_out", "pruned", "outdated"]
-Source: TypeAlias = Literal["portfolio", "start", "search", "screening"]
-WHOLE = 16
-RUNGS = (1, 4, WHOLE)
-"""The fidelities at which a trial may be validated. Only the last is the recipe in full."""
+Source: TypeAlias = Literal["portfolio", "start", "queued", "search", "screening"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,21 +16,21 @@ class Trial:
     """One recipe, validated on the run's folds.
 
     Attributes:
-        number: its place in the Optuna study.
-        outcome: a stored trial becomes "outdated" when the code of a component changes.
-        source: who proposed it. A "screening" trial saw a subsample, and is never selected.
-        seconds: how long it ran.
-        finished_at: the run's age when it ended.
-        loss: what trials are compared by; smaller is better. None unless it is complete.
-        score: the run's metric on the held-out cases. The best of these is optimistic.
-        variables: how many values per case its head received.
-        outputs: (held-out cases, width), such as each class's probability.
-        curve: its mean held-out loss on each of the `RUNGS` that it ran.
-        error: why it did not complete.
+        number: the trial's number in the Optuna study.
+        recipe: what was fitted.
+        source: who proposed the recipe. The user named a "start" or "queued" one, and the sampler
+            a "search" one. A "screening" trial saw only a subsample, and is never selected.
+        outcome: how the trial ended. It becomes "outdated" when a component's code changes.
+        seconds: how long the trial ran.
+        finished_at: the run's age in seconds when the trial ended.
+        loss: the value by which trials are compared; smaller is better. None unless it is complete.
+        score: the run's metric on the held-out cases. The best of many scores is optimistic.
+        variables: how many values per case the head received.
+        outputs: the held-out outputs, of shape (cases, width), such as each class's probability.
+        error: why the trial did not complete.
         culprit: the component that raised the error, if one did.
-        code: a digest of each of its components' code.
-        params: its choices and searched parameters, defaults included, by their names in the study.
-        perturbed: of spectra, the outputs for the same cases after a small perturbation.
+        code: a digest of each component's code.
+        params: the recipe's choices and searched parameters, with names such as "svm.C".
     """
 
     number: int
@@ -46,15 +43,14 @@ class Trial:
     score: float | None = None
     variables: int | None = None
     outputs: Floats | None = field(default=None, repr=False)
-    curve: Mapping[int, float] = field(default_factory=dict, repr=False)
     error: str | None = None
     culprit: str | None = None
     code: Mapping[str, str] = field(default_factory=dict, repr=False)
     params: Mapping[str, Any] = field(default_factory=dict, repr=False)
-    perturbed: Floats | None = field(default=None, repr=False)
 
     @property
     def is_selectable(self) -> bool:
+        """Whether the trial has outputs for all held-out cases, and so may become a member."""
         return self.outcome == "complete" and self.source != "screening"
 
     @property
@@ -65,7 +61,15 @@ class Trial:
 
 @dataclass(frozen=True)
 class Progress:
-    """A run's state, as observers see it. `budget` is None if only `trial_limit` ends it."""
+    """The state of a run, as observers see it.
+
+    Attributes:
+        metric: the name of the metric that the trials' scores are in.
+        seconds: the run's age.
+        budget: the run's total seconds, or None if only `trial_limit` ends it.
+        trial_limit: the run's total number of trials, or None if only `budget` ends it.
+        trials: the trials so far, in the order in which they ended.
+    """
 
     metric: str
     seconds: float
@@ -75,4 +79,5 @@ class Progress:
 
     @property
     def best(self) -> Trial | None:
+        """The trial with the least loss so far, or None if none is complete."""
         return min((t for t in self.trials if t.is_selectable), key=lambda t: t.rank, default=None)

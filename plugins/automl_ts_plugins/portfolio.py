@@ -1,4 +1,8 @@
-"""The recipes that are tried first, in order. docs/evidence.md compares them with others."""
+"""The recipes that are tried first, in order.
+
+The default search space holds every one of them, so the sampler can explore near the best. They
+are written as it would write them, without the parameters that have their default value.
+"""
 
 from automl_ts.plugin import hookimpl
 
@@ -65,7 +69,7 @@ def _for_numbers() -> list[str]:
 @hookimpl
 def automl_ts_stream_portfolio() -> list[str]:
     """Quick to predict with, since a log has many windows. Trees suit a channel's plain level."""
-    coarse, trees = "quantiles(depth=2, divisor=16)", "extra_trees(trees=96, features=0.1)"
+    coarse, trees = "quantiles(depth=2, divisor=16)", "extra_trees(trees=96)"
     return [
         # The first also compares the windows. It minds a sensor's gain and tilt less than rocket.
         "hydra → ridge",
@@ -91,7 +95,9 @@ def automl_ts_motion_portfolio() -> list[str]:
 
 
 def _chemometric(scatter: str, derivative: int, window: int) -> str:
-    return f"chemometric(scatter={scatter}, derivative={derivative}, window={window})"
+    usual = {"scatter=snv", "derivative=1", "window=11"}
+    given = [f"scatter={scatter}", f"derivative={derivative}", f"window={window}"]
+    return f"chemometric({', '.join(text for text in given if text not in usual)})"
 
 
 _SNV = _chemometric("snv", 0, 1)
@@ -124,7 +130,7 @@ def _for_classes_of_spectra() -> list[str]:
 
 
 def _for_numbers_of_spectra() -> list[str]:
-    """Views times heads. A list that was pruned on evidence did worse on problems left out."""
+    """Cross pretreatments with heads. A shorter list did worse on problems that it had not seen."""
     with_pls = [
         "region",
         f"{_CURVATURE} → region",
@@ -150,7 +156,7 @@ def _for_numbers_of_spectra() -> list[str]:
         f"{_SLOPE} → {_SNV} → region(scaling=auto)",
     ]
     parts = [
-        f"{view} → region(start={start}, width={width})"
+        f"{view} → region({f'start={start}, ' if start else ''}width={width})"
         for view, width in ((_SNV_SLOPE, 0.5), (_SNV_SLOPE, 0.25), (_CURVATURE, 0.5), (_SNV, 0.5))
         for start in (0, 0.25, 0.5, 0.75)
         if start + width <= 1
@@ -174,7 +180,7 @@ def _for_numbers_of_spectra() -> list[str]:
 
 @hookimpl
 def automl_ts_small_portfolio() -> list[str]:
-    """Views times rankers. Neighbouring points say the same, which only elimination notices."""
+    """Cross pretreatments with rankers. Only elimination notices that neighbours are redundant."""
     views = ["", f"{_SNV_SLOPE} → ", f"{_CURVATURE} → ", "dwt → ", f"{_SNV} → "]
     rankers = ["svm_rfe(kernel=linear, C=0.1)", "anova", "svm_rfe"]
     heads = ["ridge", "svm(C=10)", "ridge_regressor", "svr"]

@@ -9,7 +9,8 @@ from automl_ts.pipeline.perturbations import warped
 from automl_ts.pipeline.problem import Problem
 from automl_ts.pipeline.recipe import Prepare
 from automl_ts.plugin.registry import Registry
-from automl_ts.search.plan import augmented
+from automl_ts.search.scope import Scope
+from automl_ts.search.space import Space
 from tests.curves import bump_data, bumps, mixtures, scans
 
 CATALOG = Registry().catalog
@@ -59,10 +60,9 @@ def test_copies_do_not_make_random_labels_predictable(extractor):
 
 
 def test_only_few_cases_of_classes_are_augmented():
-    recipes = Registry().portfolio
-    assert [r.prepare.copies for r in augmented(recipes, Problem.of(bump_data()))] == [3] * 5
-    assert not augmented(recipes, Problem.of(bump_data(cases=120)))
-    assert not augmented(recipes, Problem.of(as_dataset(*mixtures()[:2], task="regression")))
+    sets = [bump_data(), bump_data(cases=120), as_dataset(*mixtures()[:2], task="regression")]
+    spaces = [Space.of(Scope(), Registry().catalog, Problem.of(data)) for data in sets]
+    assert [space.can_augment for space in spaces] == [True, False, False]
 
 
 def test_the_search_tries_copies_after_the_portfolio():

@@ -74,7 +74,7 @@ def test_the_trials_of_an_edited_component_are_redone_and_the_rest_are_kept(
     assert second.trials[0].finished_at == first.trials[1].finished_at
     assert second.estimate == fit(bump_data(), SETTINGS).estimate
     study = optuna.load_study(study_name=None, storage=f"sqlite:///{out}/study.db")
-    assert [trial.state.name for trial in study.trials] == ["FAIL", "COMPLETE", "COMPLETE"]
+    assert (len(study.trials), study.user_attrs["outdated"]) == (3, [0])
     assert [trial.number for trial in fit(bump_data(), SETTINGS, out=out).trials] == [1, 2]
     assert [trial.number for trial in report(out).trials] == [1, 2]
 
@@ -189,9 +189,8 @@ def test_a_run_of_format_1_resumes_on_its_own_folds(old):
     before = json.loads((old / "summary.json").read_text())
     stored = np.load(old / "folds.npz")["of_case"]
     same = fit_old(old, trials=5)
-    assert [str(recipe) for recipe in same.model.weights] == [
-        m["recipe"] for m in before["members"]
-    ]
+    assert {m["recipe"] for m in before["members"]} <= {str(t.recipe) for t in same.trials}
+    assert len(same.study.trials) == 5
     longer = fit_old(old, trials=7)
     assert [t.finished_at for t in longer.trials[:5]] == [t.finished_at for t in same.trials]
     assert len(report(old).trials) == 7

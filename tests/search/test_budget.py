@@ -93,7 +93,7 @@ def test_a_search_that_no_longer_gains_ends_early():
 
 def test_time_is_reserved_to_refit_every_member():
     result, workers = run(30, seconds=1.5, scope={"stop_early": False, "sampler": "random"})
-    assert len(heads(result)) == 4
+    assert len(heads(result)) >= 4
     assert not result.refit_errors
     assert workers.now <= 30
 

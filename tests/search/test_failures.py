@@ -1,7 +1,7 @@
 import pytest
 
 from automl_ts.plugin.registry import Registry
-from automl_ts.search.failures import Culprits, Failure
+from automl_ts.search.history import Culprits, Failure
 
 recipe = Registry().catalog.recipe
 RECIPES = ["flatten → svm", "rocket → svm", "flatten → ridge"]

@@ -13,9 +13,9 @@ from automl_ts.report import charts, kept, repeating
 from automl_ts.report.page import render
 from automl_ts.run.search_table import settings_for
 from automl_ts.search.plan import recipes_in
-from automl_ts.search.sampler import Sampler
 from automl_ts.search.scope import Scope
 from automl_ts.search.space import Space
+from tests.search.test_space import sample
 
 REGISTRY = Registry()
 
@@ -37,10 +37,10 @@ def test_the_model_keeps_to_the_limit_and_names_its_variables(planted, capsys):
 
 
 def test_every_recipe_keeps_few_variables_that_have_a_place(planted):
-    space = Space(REGISTRY.catalog, Scope(max_variables=5), Problem.of(planted()))
-    planned, sampler = recipes_in(space, REGISTRY.small_portfolio), Sampler(space, 0, [])
+    space = Space.of(Scope(max_variables=5), REGISTRY.catalog, Problem.of(planted()))
+    planned = recipes_in(space, REGISTRY.small_portfolio)
     assert {recipe.ranker.params["keep"] for recipe in planned} == {5}
-    for recipe in planned + [sampler.ask(number, 9)[0] for number in range(30)]:
+    for recipe in planned + sample(space, 30):
         assert REGISTRY.catalog.params(recipe.ranker)["keep"] in range(1, 6)
         specs = [REGISTRY.catalog[s.name] for branch in recipe.branches for s in branch.steps]
         assert all(issubclass(spec.load(), Locatable) for spec in specs)
@@ -57,4 +57,4 @@ def test_every_recipe_keeps_few_variables_that_have_a_place(planted):
 )
 def test_a_limit_that_cannot_hold_is_refused(planted, scope, message):
     with pytest.raises(UserError, match=message):
-        Space(REGISTRY.catalog, Scope(**{"max_variables": 5} | scope), Problem.of(planted()))
+        Space.of(Scope(**{"max_variables": 5} | scope), REGISTRY.catalog, Problem.of(planted()))

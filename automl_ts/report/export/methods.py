@@ -119,10 +119,8 @@ def _model(result: Result, catalog: Catalog) -> Iterator[Method]:
         blend = f"The final model was a weighted mean of {len(members)} pipelines"
         if not result.estimate:
             yield Method(blend)
-        elif result.problem.task.blends_by_precision:
-            yield Method(f"{blend}, each weighted by the inverse of its held-out loss")
         else:
-            yield Method(f"{blend}, chosen by forward selection", (_CARUANA,))
+            yield Method(f"{blend}, each weighted by the inverse square of its held-out loss")
         for number, member in enumerate(members, 1):
             own = method_of(member.pipeline, catalog)
             yield Method(f"Pipeline {number} (weight {member.weight:.3g}): {own.words}", own.works)

@@ -6,7 +6,6 @@ from typing import Any
 
 from automl_ts.data.wording import counted
 from automl_ts.errors import UserError
-from automl_ts.pipeline.recipe import Prepare
 from automl_ts.plugin import KINDS, Method, Spec
 from automl_ts.plugin.catalog import Catalog
 from automl_ts.run.result import Result
@@ -15,10 +14,6 @@ from automl_ts.search.space import Space
 _AKIBA = (
     "Akiba, Sano, Yanase, Ohta and Koyama (2019). Optuna: a next-generation hyperparameter "
     "optimization framework. KDD, 2623-2631."
-)
-_LI = (
-    "Li, Jamieson, Rostamizadeh, Gonina, Ben-Tzur, Hardt, Recht and Talwalkar (2020). A system "
-    "for massively parallel hyperparameter tuning. MLSys."
 )
 _SAMPLERS = {"tpe": "TPE", "gp": "Gaussian-process"}
 _FATES = {
@@ -43,15 +38,11 @@ def search_in_words(result: Result, catalog: Catalog) -> Iterator[Method]:
         words = (
             f"Optuna's {_SAMPLERS.get(scope.sampler, scope.sampler)} sampler proposed {sampled:,}"
         )
-        words += " (some at random)" * (scope.is_study and scope.sampler in _SAMPLERS)
+        words += " (some at random)" * (scope.explores and scope.sampler in _SAMPLERS)
         if space := _space(result, catalog):
             words += f", choosing among {_by_kind(_offered(result, space))}"
             words += ", with the parameter ranges in space.csv"
         yield Method(words, (_AKIBA,))
-        if scope.is_study and scope.prune and scope.sampler != "grid":
-            yield Method(
-                "These began as drafts, and successive halving chose which went on", (_LI,)
-            )
     fates = Counter("screening" if t.source == "screening" else t.outcome for t in trials)
     if lost := [f"{fates[fate]:,} {words}" for fate, words in _FATES.items() if fates[fate]]:
         yield Method(f"Of all the trials, {'; '.join(lost)}")
@@ -61,16 +52,14 @@ def space_rows(result: Result, catalog: Catalog) -> Iterator[dict[str, Any]]:
     """A row for each parameter that the sampler drew or the user fixed, or else for a component."""
     if (space := _space(result, catalog)) is None:
         return
-    ways = "; ".join("the default" if way == Prepare() else str(way) for way in space.preparations)
-    yield {"kind": "prepare", "component": "prepare", "parameter": "", "values": ways, "when": ""}
-    for spec in _offered(result, space):
-        rows = [(name, str(value), "") for name, value in space.fixed(spec.name).items()]
-        for name, dimension in space.dimensions(spec.name).items():
+    for kind, own in [("prepare", "prepare"), *((s.kind, s.name) for s in _offered(result, space))]:
+        rows = [(name, str(value), "") for name, value in space.fixed(own).items()]
+        for name, dimension in space.dimensions(own).items():
             when = (f"{key} is {' or '.join(map(str, own))}" for key, own in dimension.when.items())
             rows.append((name, str(dimension), "; ".join(when)))
         for row in rows or [("", "", "")]:
             parameter = zip(("parameter", "values", "when"), row, strict=True)
-            yield {"kind": spec.kind, "component": spec.name, **dict(parameter)}
+            yield {"kind": kind, "component": own, **dict(parameter)}
 
 
 def _space(result: Result, catalog: Catalog) -> Space | None:
@@ -78,7 +67,7 @@ def _space(result: Result, catalog: Catalog) -> Space | None:
     if not any(trial.source == "search" for trial in result.trials):
         return None
     try:
-        return Space(catalog, result.settings.scope, result.problem)
+        return Space.of(result.settings.scope, catalog, result.problem)
     except UserError:
         return None
 

@@ -75,11 +75,11 @@ def _network(architecture: str, kind: Kind, suffix: str = "") -> Spec:
             "epochs": Choice([30, 100]),
             "learning_rate": Float(2e-3, 2e-2, log=True),
         },
-        params={"width": 1.0, "epochs": 100},
+        params={"width": 1.0, "epochs": 100, "learning_rate": None},
         takes="series",
         cost=cost,
         warm_up=IMPORT_SECONDS,
-        effort=Effort("epochs", 10, width="width"),
+        effort=Effort("epochs", 10),
     )
 
 

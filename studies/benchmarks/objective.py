@@ -1,0 +1,99 @@
+"""Counts the trials of `Objective` and of a plain Optuna objective, in equal processor time.
+
+Both get the same suggestions, components and folds, on one thread. The plain objective calls
+`cross_val_score` on a scikit-learn pipeline. A third arm gives `Objective` no cache between trials,
+which shows how much of the gain is owed to it.
+"""
+
+import time
+from collections.abc import Callable, Iterator
+from functools import partial
+
+import numpy as np
+import optuna
+from sklearn.model_selection import StratifiedKFold, cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from threadpoolctl import threadpool_limits
+
+from automl_ts import Dataset, Objective, Space, component
+from studies.benchmarks.harness import Row, argument_parser, official_split, record
+
+FOLDS = StratifiedKFold(5, shuffle=True, random_state=0)
+SPACES = {
+    # The choices are few, so trials often share their first steps.
+    "features": Space(
+        decomposer=[None, "difference"],
+        extractor=["rocket", "hydra", "quantiles"],
+        ranker=[None],
+        head=["ridge", "svm"],
+        params={"svm.C": optuna.distributions.FloatDistribution(0.3, 300, log=True)},
+        tune=False,
+    ),
+    # Every parameter is searched, so they seldom do.
+    "pretreatments": Space(
+        decomposer=["chemometric", "dwt", "mcwt"],
+        extractor="flatten",
+        ranker=[None, "anova"],
+        head=["ridge", "svm"],
+        params={"prepare.normalise": "channels"},
+    ),
+}
+
+
+def plain(data: Dataset, space: Space, trial: optuna.Trial) -> float:
+    """Score a suggestion as one would without this package's engine."""
+    recipe, X = space.suggest(trial), data.values.astype(np.float32)
+    steps = [component(step.name, **step.params) for step in recipe.steps()]
+    steps.insert(len(recipe.branches[0].steps), StandardScaler())
+    pipeline = make_pipeline(*steps)
+    return -float(
+        cross_val_score(pipeline, X, data.labels, cv=FOLDS, scoring="neg_log_loss").mean()
+    )
+
+
+def count_trials(objective: Callable[[optuna.Trial], object], seconds: float) -> int:
+    """Return how many trials of one branch end within these seconds of processor time."""
+    study = optuna.create_study(
+        sampler=optuna.samplers.PartialFixedSampler(
+            {"branches": 1}, optuna.samplers.RandomSampler(0)
+        ),
+        pruner=optuna.pruners.NopPruner(),
+    )
+    deadline = time.process_time() + seconds
+    while time.process_time() < deadline:
+        study.optimize(objective, n_trials=1)  # type: ignore[arg-type]
+    return len(study.trials)
+
+
+def measure(data: Dataset, space: Space, seconds: float) -> Iterator[Row]:
+    """Yield a row for each arm. A first, uncounted round imports and compiles the components."""
+    make = partial(Objective, data, space=space, cv=FOLDS, groups="none")
+    count_trials(make(), seconds / 2)
+    uncached = make()
+
+    def without_cache(trial: optuna.Trial) -> object:
+        uncached._workers.clear()
+        return uncached(trial)
+
+    arms = {"plain": partial(plain, data, space), "Objective": make(), "no cache": without_cache}
+    for name, objective in arms.items():
+        yield {"arm": name, "trials": count_trials(objective, seconds)}  # type: ignore[arg-type]
+
+
+def main() -> None:
+    parser = argument_parser(__doc__)
+    parser.add_argument("--set", default="OSULeaf", help="a data set of the UCR archive")
+    parser.add_argument("--seconds", type=float, default=20, help="processor time for each arm")
+    options = parser.parse_args()
+    optuna.logging.set_verbosity(optuna.logging.WARNING)
+    data = official_split(options.data / "ucr" / options.set)[0]
+    for name, space in SPACES.items():
+        rows = partial(measure, data, space, options.seconds)
+        key = {"set": options.set, "space": name, "seconds": options.seconds}
+        print(record(options.out / "objective.csv", rows, **key).to_string(index=False))
+
+
+if __name__ == "__main__":
+    with threadpool_limits(1):
+        main()
