@@ -1,0 +1,133 @@
+"""Makes components of plain scikit-learn estimators, which come with no `Spec`.
+
+Where an estimator lacks something that a recipe needs, its spec names a subclass that adds it. A
+subclass keeps the estimator's own parameters and fitted attributes, which a wrapper would hide.
+"""
+
+import inspect
+from functools import cache
+from typing import Any, Self
+
+import numpy as np
+from scipy.optimize import minimize_scalar
+from scipy.special import log_softmax, softmax
+from sklearn.base import clone
+from sklearn.utils import get_tags
+
+from automl_ts.arrays import Array, Floats
+from automl_ts.errors import UserError
+from automl_ts.plugin.bases import Ranker
+from automl_ts.plugin.context import FitContext
+from automl_ts.plugin.spec import TASKS, Kind, Spec
+from automl_ts.plugin.splits import complete_splits
+
+
+def spec_of(estimator: Any, name: str | None = None) -> Spec:
+    """Return a spec for a scikit-learn estimator, with its parameters as the defaults.
+
+    A classifier or a regressor becomes a head, and a transformer becomes an extractor. Unless its
+    tags say that it takes 3-D arrays, a transformer is given each case's channels end to end. A
+    classifier without `predict_proba` gets probabilities from its `decision_function`.
+
+    Args:
+        estimator: the estimator, which is never fitted itself.
+        name: what recipes call it. The default is the name of its class.
+
+    >>> from sklearn.linear_model import LogisticRegression
+    >>> spec = spec_of(LogisticRegression(C=3))
+    >>> spec.name, spec.kind, spec.params
+    ('LogisticRegression', 'classifier', {'C': 3})
+    """
+    target, tags = type(estimator), get_tags(estimator)
+    name, takes_series = name or target.__name__, tags.input_tags.three_d_array
+    defaults = {key: p.default for key, p in inspect.signature(target).parameters.items()}
+    # A parameter that is left at its default may still get the run's seed, or its cores.
+    params = {
+        key: value
+        for key, value in estimator.get_params(deep=False).items()
+        if repr(value) != repr(defaults.get(key))
+    }
+    kind: Kind = tags.estimator_type
+    if kind == "classifier" and not hasattr(estimator, "predict_proba"):
+        target = _subclass(_Calibrated, target)
+    if kind in ("classifier", "regressor"):
+        takes: Any = "series" if takes_series else "features"
+        return Spec(name, kind, type(estimator).__name__, target, params=params, takes=takes)
+    if not hasattr(estimator, "transform"):
+        raise UserError(f"{name} is not a classifier, a regressor or a transformer.")
+    kind = "ranker" if isinstance(estimator, Ranker) else "extractor"
+    if kind == "extractor" and not takes_series:
+        target = _subclass(_Flattening, target)
+    return Spec(name, kind, type(estimator).__name__, target, params=params, tasks=TASKS)
+
+
+@cache
+def stock_spec(name: str) -> Spec | None:
+    """Return the spec of scikit-learn's own estimator of this name, if it has one."""
+    from sklearn.utils import all_estimators
+
+    try:
+        return spec_of(dict(all_estimators())[name]())
+    except (KeyError, TypeError):  # A meta-estimator cannot be made without arguments.
+        return None
+
+
+class _Adapter:
+    def __reduce__(self) -> tuple[Any, ...]:
+        # pickle finds a class by its name, which a generated class shares with its parent.
+        return _unfitted, type(self).__bases__, vars(self)
+
+
+@cache
+def _subclass(adapter: type, parent: type) -> Any:
+    about = {"__module__": parent.__module__, "__doc__": parent.__doc__}
+    return type(parent)(parent.__name__, (adapter, parent), about)
+
+
+def _unfitted(adapter: type, parent: type) -> Any:
+    return object.__new__(_subclass(adapter, parent))
+
+
+class _Flattening(_Adapter):
+    """Gives a transformer of tables the channels of each case end to end."""
+
+    def fit(self, X: Floats, y: Array | None = None) -> Self:
+        super().fit(np.reshape(X, (len(X), -1)), y)  # type: ignore[misc]
+        return self
+
+    def transform(self, X: Floats) -> Any:
+        features = super().transform(np.reshape(X, (len(X), -1)))  # type: ignore[misc]
+        return features.toarray() if hasattr(features, "toarray") else features
+
+
+class _Calibrated(_Adapter):
+    """Adds probabilities: a softmax of the decision values, at a scale fitted on inner folds."""
+
+    def fit(self, X: Floats, y: Array, context: FitContext | None = None) -> Self:
+        codes = np.unique(y, return_inverse=True)[1]
+        splits = complete_splits((context or FitContext()).splits(codes, 3), codes)
+        self.decision_scale_ = 1.0
+        if splits:
+            scores = np.vstack([self._held_out_scores(X, y, *split) for split in splits])
+            truth = np.eye(scores.shape[1])[np.concatenate([codes[held] for _, held in splits])]
+            # As in Platt scaling, softened targets keep separable classes from an infinite scale.
+            targets = (len(truth) * truth + 1) / (len(truth) + truth.shape[1])
+            best = minimize_scalar(
+                lambda log: -np.sum(targets * log_softmax(np.exp(log) * scores, axis=1)),
+                bounds=(-12, 12),
+            )
+            self.decision_scale_ = float(np.exp(best.x))
+        super().fit(X, y)  # type: ignore[misc]
+        return self
+
+    def predict_proba(self, X: Floats) -> Floats:
+        return np.asarray(softmax(self.decision_scale_ * self._class_scores(X), axis=1))
+
+    def _held_out_scores(self, X: Floats, y: Array, trained: Array, held: Array) -> Floats:
+        twin: Self = clone(self)
+        super(_Calibrated, twin).fit(X[trained], y[trained])  # type: ignore[misc]
+        return twin._class_scores(X[held])
+
+    def _class_scores(self, X: Floats) -> Floats:
+        scores = np.asarray(self.decision_function(X), dtype=float)  # type: ignore[attr-defined]
+        return np.column_stack([-scores, scores]) if scores.ndim == 1 else scores
