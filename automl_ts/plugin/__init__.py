@@ -1,6 +1,7 @@
-"""What a plugin needs to declare its components and file formats. It loads no numerical library.
+"""What a plugin needs in order to declare its components and file formats.
 
-The components themselves may use `automl_ts.plugin.bases`, `.context` and `.protocols`.
+Importing this loads no numerical library. The components themselves may also use
+`automl_ts.plugin.bases`, `automl_ts.plugin.context` and `automl_ts.plugin.protocols`.
 """
 
 from automl_ts.plugin.dimensions import Choice, Dimension, Float, Int

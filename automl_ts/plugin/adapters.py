@@ -5,6 +5,7 @@ subclass keeps the estimator's own parameters and fitted attributes, which a wra
 """
 
 import inspect
+from dataclasses import replace
 from functools import cache
 from typing import Any, Self
 
@@ -18,6 +19,7 @@ from automl_ts.arrays import Array, Floats
 from automl_ts.errors import UserError
 from automl_ts.plugin.bases import Ranker
 from automl_ts.plugin.context import FitContext
+from automl_ts.plugin.loading import UNPACKAGED
 from automl_ts.plugin.spec import TASKS, Kind, Spec
 from automl_ts.plugin.splits import complete_splits
 
@@ -67,7 +69,7 @@ def stock_spec(name: str) -> Spec | None:
     from sklearn.utils import all_estimators
 
     try:
-        return spec_of(dict(all_estimators())[name]())
+        return replace(spec_of(dict(all_estimators())[name]()), plugin=UNPACKAGED)
     except (KeyError, TypeError):  # A meta-estimator cannot be made without arguments.
         return None
 
@@ -75,7 +77,7 @@ def stock_spec(name: str) -> Spec | None:
 class _Adapter:
     def __reduce__(self) -> tuple[Any, ...]:
         # pickle finds a class by its name, which a generated class shares with its parent.
-        return _unfitted, type(self).__bases__, vars(self)
+        return _unfitted, type(self).__bases__, self.__getstate__()
 
 
 @cache

@@ -10,16 +10,16 @@ from automl_ts.plugin.splits import range_strata, split
 
 
 class Pruned(Exception):
-    """Raised out of `FitContext.report` to end a trial that overruns. Let it pass."""
+    """Raised by `FitContext.report` to end a trial that overruns. Do not catch it."""
 
 
 @dataclass(frozen=True)
 class FitContext:
-    """The circumstances of one fit.
+    """What the engine tells a component about the fit that it asks for.
 
     Attributes:
         groups: one number per case. Cases that share one must stay on one side of any inner
-            split. They rise in the order of acquisition. None makes each case its own group.
+            split. The numbers rise in the order of acquisition. None means no groups.
         threads: the cores that this fit may use.
         device: "auto", "cpu", or a torch device such as "cuda:1".
         listener: receives what `report` is given.
@@ -27,8 +27,6 @@ class FitContext:
             holds standardised numbers.
         sensors: the channel numbers of each three-axis sensor, such as an accelerometer, that the
             data's channel names show.
-        jumps: for each case, how much its group differs from the one before. Splits are cut where
-            these are largest.
     """
 
     groups: Ints | None = None
@@ -37,23 +35,22 @@ class FitContext:
     listener: Callable[[float, float], None] | None = None
     task: str = "classification"
     sensors: tuple[tuple[int, int, int], ...] = ()
-    jumps: Floats | None = None
 
     def take(self, rows: Ints) -> Self:
-        """The context for a fit on these of the cases."""
-        groups = None if self.groups is None else self.groups[rows]
-        return replace(self, groups=groups, jumps=None if self.jumps is None else self.jumps[rows])
+        """Return the context for a fit on only these rows."""
+        return replace(self, groups=None if self.groups is None else self.groups[rows])
 
     def splits(self, y: Array, count: int = 5, seed: int = 0) -> list[tuple[Ints, Ints]]:
-        """(training, held-out) rows, cut like the run's folds; none if nothing can be held out.
+        """Return `count` pairs of (training, held-out) rows, for tuning within a fit.
 
-        For a number, every fold covers its range.
+        They keep groups whole, and keep the classes in proportion or cover a number's range. The
+        list is empty if no case can be held out.
         """
         strata = range_strata(y, self.groups) if self.task == "regression" else y
-        return split(strata, self.groups, count, seed, self.jumps)
+        return split(strata, self.groups, count, seed)
 
     def report(self, done: float, loss: float) -> None:
-        """Say what share of the fit is `done`, and its loss so far. May raise `Pruned`."""
+        """Report what share of the fit is `done` and its loss so far. It may raise `Pruned`."""
         if self.listener:
             self.listener(done, loss)
 

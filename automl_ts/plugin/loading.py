@@ -17,6 +17,7 @@ from automl_ts.errors import UserError, notify
 from automl_ts.plugin import hooks
 
 BUILT_IN = "automl-ts"
+UNPACKAGED = "(unpackaged)"
 SWITCH = "AUTOML_TS_DISABLE_PLUGINS"
 
 
@@ -36,7 +37,9 @@ class Plugin:
         self._manager.register(namespace, name)
         self._manager.check_pending()
         if not self._manager.get_hookcallers(namespace):
-            raise TypeError("it is not a Spec, and has no function marked with @hookimpl.")
+            raise TypeError(
+                "it is not a Spec or an estimator, and has no function marked with @hookimpl."
+            )
 
     def caller(self, hook: str) -> Any:
         """Return pluggy's caller for one hook of this plugin alone."""

@@ -1,4 +1,4 @@
-"""Optional abilities of a component. It has one by having the methods: nothing is inherited."""
+"""Optional abilities of a component. To have one, a class only needs to define its methods."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -10,7 +10,13 @@ from automl_ts.plugin.context import FitContext
 
 @dataclass(frozen=True)
 class Origin:
-    """The positions `start` to `stop` (exclusive) of the input, which one output describes."""
+    """The part of the input that one output describes.
+
+    Attributes:
+        start, stop: the first position, and the position after the last.
+        band: the name of the sub-band, such as "detail 2", if there is one.
+        channel: the channel's number, or None if the output does not belong to a single channel.
+    """
 
     start: int
     stop: int
@@ -23,15 +29,15 @@ class Locatable(Protocol):
     """A decomposer or extractor that maps its outputs back to the input's axis."""
 
     def origins(self) -> Sequence[Origin]:
-        """One origin per output position (a decomposer) or per feature (an extractor)."""
+        """Return an origin for each output position of a decomposer, or for each feature."""
 
 
 @runtime_checkable
 class Selective(Protocol):
-    """A decomposer that drops some of its coefficients. The report shows the others."""
+    """A decomposer that drops some of its coefficients. The report shows those that it keeps."""
 
     def kept(self) -> Sequence[Origin]:
-        """The origins of those that it keeps, each with its channel."""
+        """Return the origin of each kept coefficient, with its channel."""
 
 
 @runtime_checkable
@@ -39,15 +45,15 @@ class Linear(Protocol):
     """A head whose scores may be weighted sums of its features. The report draws the weights."""
 
     def coefficients(self) -> Floats | None:
-        """(features, classes or 1); None if it is not linear as it was fitted."""
+        """Return the (features, classes or 1) weights, or None if this fit is not linear."""
 
 
 @runtime_checkable
 class Traceable(Protocol):
-    """An extractor that memorises cases, but knows which, so that its spec can say `fit_once`."""
+    """An extractor that memorises cases, and can say which features came from which case."""
 
     def features_without(self, cases: Ints) -> Mask:
-        """The features that owe nothing to these rows of the training data, or to their labels."""
+        """Return a mask of the features that do not depend on these training rows."""
 
 
 @runtime_checkable
@@ -63,30 +69,30 @@ class SelfScaling(Protocol):
 
 @runtime_checkable
 class GramClassifier(Protocol):
-    """A classifier that sees features only through their inner products.
+    """A classifier that uses features only through their inner products.
 
-    The engine computes those once per branch, and slices them for every fold and recipe.
+    The engine computes those once for each branch, and shares them between recipes.
     """
 
     def predict_proba_from_gram(
         self, gram: Floats, y: Ints, held_out: int, context: FitContext
     ) -> Floats:
-        """What `fit` on all but the last `held_out` cases, then `predict_proba` on those, gives.
+        """Fit on all but the last `held_out` cases, and return the probabilities of those.
 
-        `gram` is `X @ X.T` for all of the cases, and `y` has the training cases' labels.
+        `gram` is `X @ X.T` for all of the cases, and `y` holds the training cases' labels.
         """
 
 
 @runtime_checkable
 class GramRegressor(Protocol):
-    """A regressor that sees features only through their inner products."""
+    """A regressor that uses features only through their inner products."""
 
     def predict_from_gram(
         self, gram: Floats, y: Floats, held_out: int, context: FitContext
     ) -> Floats:
-        """What `fit` on all but the last `held_out` cases, then `predict` on those, gives.
+        """Fit on all but the last `held_out` cases, and return the predictions for those.
 
-        `gram` is `X @ X.T` for all of the cases, and `y` has the training cases' targets.
+        `gram` is `X @ X.T` for all of the cases, and `y` holds the training cases' targets.
         """
 
 
@@ -107,7 +113,10 @@ class JointDecomposer(Protocol):
     """A decomposer that can be trained as the first layers of a network."""
 
     def build_module(self, channels: int, length: int) -> Any:
-        """A new torch module from series to series. Its `penalty()`, if any, joins the loss."""
+        """Return a new torch module from series to series.
+
+        If it has a method `penalty()`, the tensor or the dict of tensors from that joins the loss.
+        """
 
     def adopt_module(self, module: Any) -> None:
         """Become fitted, with the weights of the trained module."""
@@ -120,7 +129,7 @@ class JointNetwork(Protocol):
     def fit_jointly(
         self, decomposer: JointDecomposer, X: Floats, y: Array, context: FitContext
     ) -> None:
-        """Fit both, so that it predicts from `decomposer.transform(X)`."""
+        """Fit the decomposer and the network, which then predicts from the decomposer's output."""
 
 
 JointClassifier = JointNetwork

@@ -14,6 +14,7 @@ from automl_ts.plugin.hooks import hookimpl
 from automl_ts.plugin.loading import (
     BUILT_IN,
     SWITCH,
+    UNPACKAGED,
     Plugin,
     PluginFault,
     broadcast,
@@ -24,11 +25,10 @@ from automl_ts.plugin.loading import (
 from automl_ts.plugin.readers import Reader
 from automl_ts.plugin.spec import KINDS, Kind, Spec
 
-__all__ = ["BUILT_IN", "UNPACKAGED", "Registry", "component"]
+__all__ = ["BUILT_IN", "UNPACKAGED", "Registry", "as_spec", "component"]
 
 logger = logging.getLogger(__name__)
 
-UNPACKAGED = "(unpackaged)"
 _PORTFOLIO, _READERS = "automl_ts_portfolio", "automl_ts_readers"
 _SPECTRA, _STREAM = "automl_ts_spectra_portfolio", "automl_ts_stream_portfolio"
 _MOTION, _SMALL = "automl_ts_motion_portfolio", "automl_ts_small_portfolio"
@@ -42,7 +42,8 @@ class Registry:
     a `UserError`, because the caller asked for that plugin.
 
     Args:
-        plugins: the extra plugins. Each is a `Spec`, or a module or an object with hooks.
+        plugins: the extra plugins. Each is a scikit-learn estimator, a (name, estimator) pair, a
+            `Spec`, or a module or an object with hooks.
 
     Attributes:
         catalog: every component, by name.
@@ -134,7 +135,7 @@ class Registry:
             if (owner := owners.setdefault(offer.name, offer)) is not offer:
                 clash = f"The name {offer.name!r} from {offer.plugin} is taken by {owner.plugin}."
                 if offer.plugin == UNPACKAGED:
-                    raise UserError(clash)
+                    raise UserError(f"{clash} An estimator can be renamed as (name, estimator).")
                 self._skip(f"{clash} It is skipped.")
         return [offer for offer in offers if owners[offer.name] is offer]
 
@@ -169,10 +170,20 @@ def _accept_reader(reader: object, plugin: Plugin) -> Reader:
     return replace(reader, plugin=plugin.distribution)
 
 
+def as_spec(given: Any) -> Spec | None:
+    """Return the spec of a `Spec`, an estimator or a (name, estimator) pair, and else None."""
+    name, estimator = given if isinstance(given, tuple) and len(given) == 2 else (None, given)
+    if not hasattr(estimator, "get_params"):
+        return given if isinstance(given, Spec) else None
+    from automl_ts.plugin.adapters import spec_of  # It imports scikit-learn.
+
+    return spec_of(estimator() if isinstance(estimator, type) else estimator, name)
+
+
 def _with_hooks(given: object) -> object:
-    """Give a bare spec a hook of its own, so that wrappers see it like any other."""
-    if isinstance(given, Spec):
-        return SimpleNamespace(**{_hook(given.kind): hookimpl(lambda: [given])})
+    """Give a bare component a hook of its own, so that wrappers see it like any other."""
+    if spec := as_spec(given):
+        return SimpleNamespace(**{_hook(spec.kind): hookimpl(lambda: [spec])})
     return given
 
 

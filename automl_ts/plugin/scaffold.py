@@ -12,7 +12,7 @@ from automl_ts.plugin.registry import Registry
 
 
 def scaffold(name: str, kind: str, parent: Path) -> Path:
-    """Write the distribution automl-ts-NAME into the folder `parent / name`, and return that."""
+    """Write the distribution automl-ts-NAME into the folder `parent / name`, and return it."""
     if kind not in KINDS:
         raise unknown("kind", kind, KINDS)
     component = _component_name(name)

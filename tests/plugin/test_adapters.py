@@ -1,0 +1,96 @@
+import pickle
+
+import numpy as np
+import pytest
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.cluster import DBSCAN
+from sklearn.decomposition import PCA
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.linear_model import BayesianRidge, LogisticRegression, RidgeClassifier
+from sklearn.metrics import log_loss
+from sklearn.pipeline import make_pipeline
+from sklearn.svm import SVC
+
+from automl_ts import AutoClassifier, AutoRegressor, UserError, load
+from automl_ts.pipeline.recipe import Step
+from automl_ts.plugin.registry import Registry
+
+
+class Centre(TransformerMixin, BaseEstimator):
+    def fit(self, X, y=None):
+        self.mean_ = X.mean(axis=0)
+        return self
+
+    def transform(self, X):
+        return X - self.mean_
+
+
+def cases(count=40, seed=0, shift=3.0):
+    y = np.arange(count) % 2
+    X = np.random.default_rng(seed).normal(size=(count, 2, 8))
+    X[:, 1, 2:5] += shift * y[:, None]
+    return X, y
+
+
+def built(estimator, **options):
+    return Registry([("mine", estimator)]).catalog.build(Step("mine"), **options)
+
+
+@pytest.mark.parametrize(
+    ("auto", "extractor", "head"),
+    [
+        (AutoClassifier, PCA(3), SVC(C=3)),
+        (AutoClassifier, Centre(), make_pipeline(PCA(4), LogisticRegression())),
+        (AutoRegressor, PCA(3), BayesianRidge()),
+    ],
+)
+def test_plain_estimators_are_searched_saved_and_loaded(auto, extractor, head, tmp_path):
+    X, y = cases()
+    y = y if auto is AutoClassifier else X[:, 1, 2:5].mean(axis=1)
+    plugins = [extractor, head]
+    names = [type(each).__name__ for each in plugins]
+    fitted = auto(trials=1, only=names, plugins=plugins, in_process=True, n_jobs=1).fit(X, y)
+    assert fitted.leaderboard_["recipe"][0] == " → ".join(names)
+    assert fitted.score(X, y) > 0.9
+    fitted.save(tmp_path)
+    for copy in (load(tmp_path, plugins), pickle.loads(pickle.dumps(fitted))):
+        np.testing.assert_array_equal(copy.predict(X), fitted.predict(X))
+    assert not hasattr(extractor, "n_features_in_")
+
+
+def test_a_transformer_of_tables_gets_the_channels_end_to_end():
+    X, _ = cases()
+    table = X.reshape(40, 16)
+    np.testing.assert_allclose(
+        built(PCA(3)).fit(X).transform(X), PCA(3).fit(table).transform(table)
+    )
+
+
+def test_decision_values_become_probabilities_nearly_as_good_as_a_logistic_regressions():
+    (X, y), (new, truth) = ((X[:, 1], y) for X, y in (cases(200, 0, 1.5), cases(2000, 1, 1.5)))
+    ridge = built(RidgeClassifier(alpha=1e4)).fit(X, y)
+    best = log_loss(truth, LogisticRegression().fit(X, y).predict_proba(new))
+    assert log_loss(truth, ridge.predict_proba(new)) < best + 0.03
+    plain = RidgeClassifier(alpha=1e4).fit(X, y)
+    np.testing.assert_array_equal(ridge.predict_proba(new).argmax(axis=1), plain.predict(new))
+
+
+def test_an_estimator_gets_the_runs_seed_unless_it_has_its_own():
+    assert built(RandomForestClassifier(5), seed=7).get_params()["random_state"] == 7
+    assert built(RandomForestClassifier(random_state=1), seed=7).random_state == 1
+
+
+def test_scikit_learns_own_estimators_are_found_by_name():
+    catalog = Registry().catalog
+    assert catalog.build(Step("LogisticRegression", {"C": 3})).C == 3
+    with pytest.raises(UserError, match="no component 'Logistic'"):
+        catalog.find("Logistic")
+
+
+@pytest.mark.parametrize(
+    ("plugins", "reason"),
+    [([DBSCAN()], "not a classifier, a regressor"), ([SVC(), SVC(C=2)], r"\(name, estimator\)")],
+)
+def test_what_cannot_be_a_component_is_refused(plugins, reason):
+    with pytest.raises(UserError, match=reason):
+        Registry(plugins)
