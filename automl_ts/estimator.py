@@ -22,8 +22,8 @@ from automl_ts.errors import ConcernWarning, UserError
 from automl_ts.launch import fit
 from automl_ts.plugin.registry import Registry
 from automl_ts.report.page import render_card
+from automl_ts.report.runs import with_importance
 from automl_ts.run.concerns import concerns
-from automl_ts.run.reporting import with_importance
 from automl_ts.run.result import Band
 from automl_ts.run.search_table import settings_for
 from automl_ts.run.settings import Settings

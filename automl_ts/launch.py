@@ -7,10 +7,10 @@ from pathlib import Path
 
 from automl_ts.data import Dataset, Stream
 from automl_ts.plugin.registry import Registry
-from automl_ts.report.importance.bands import measure
+from automl_ts.report.importance import measure
+from automl_ts.report.runs import write_report
 from automl_ts.run.folder import RunFolder
 from automl_ts.run.posing import as_log_if_asked, pose_problem
-from automl_ts.run.reporting import write_report
 from automl_ts.run.result import Result
 from automl_ts.run.run import Run
 from automl_ts.run.settings import Settings

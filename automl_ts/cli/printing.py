@@ -2,6 +2,7 @@
 
 import json
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 from rich import box
@@ -10,9 +11,10 @@ from rich.table import Table
 
 from automl_ts.cli.terminal import raw
 from automl_ts.data.wording import counted
-from automl_ts.report.descriptions import importance_caveat, variables_in_words, windowing_in_words
+from automl_ts.report.chart import NothingToPlot
+from automl_ts.report.performance import HeldOutClasses
+from automl_ts.report.wording import importance_caveat, variables_in_words, windowing_in_words
 from automl_ts.run.concerns import concerns
-from automl_ts.run.held_out import HeldOut
 from automl_ts.run.result import Result
 from automl_ts.run.summary import summary
 from automl_ts.search.budget import Clock
@@ -54,8 +56,8 @@ def print_findings(result: Result) -> None:
             print(windowing_in_words(result))
         if result.operating_point:
             print(result.operating_point)
-        if len(result.model.classes) and (held_out := HeldOut.of(result)):
-            table = class_table(held_out.class_scores(), result.problem.unit)
+        with suppress(NothingToPlot):
+            table = class_table(HeldOutClasses.of(result).class_scores(), result.problem.unit)
             print("In validation, which is a little optimistic:", *table, sep="\n")
     if result.test:
         print(f"Test: {result.test}", *result.test.details(), sep="\n")

@@ -7,9 +7,9 @@ import typer
 
 
 def report(run: Annotated[Path, typer.Argument(help="A finished run's folder.")]) -> None:
-    """Measure in full what a run's model looks at, and write its report again."""
+    """Measure a run's importance, robustness and learning curve, and write its report again."""
     from automl_ts.cli.printing import print_findings
-    from automl_ts.run import reporting
+    from automl_ts.report import runs
 
-    print_findings(reporting.report(run))
+    print_findings(runs.report(run))
     print(f"\nReport: {run / 'report.html'}")

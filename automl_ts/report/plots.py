@@ -1,13 +1,14 @@
 """The report's plots as matplotlib figures.
 
-Each takes a run's folder, a fitted estimator or its `result_`.
+Each takes a run's folder, a fitted estimator or its `result_`. It raises `NothingToPlot`, a kind of
+`UserError`, if the run has nothing of that kind.
 """
 
 import io
 import math
+import re
 import textwrap
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from string import ascii_lowercase
 from typing import Any
 
@@ -18,19 +19,13 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from automl_ts.data.wording import shortened
-from automl_ts.errors import UserError
-from automl_ts.report import charts, explanations, findings
-from automl_ts.report.axis import colours, target_name
-from automl_ts.report.chart import GREY, HIGHLIGHT, PALETTE, Chart
-from automl_ts.report.coefficients import kept
-from automl_ts.report.descriptions import importance_caveat
-from automl_ts.report.residuals import Residuals
-from automl_ts.report.sources import open_result
-from automl_ts.report.timelines import timelines
-from automl_ts.run.held_out import HeldOut
+from automl_ts.report import performance, signals, trials
+from automl_ts.report.chart import GREY, HIGHLIGHT, PALETTE, Chart, NothingToPlot
+from automl_ts.report.performance import HeldOutClasses, HeldOutNumbers
+from automl_ts.report.runs import open_result
+from automl_ts.report.wording import importance_caveat
 from automl_ts.run.result import Result
 
-_NOTHING_HELD_OUT = "No case could be held out, so there is nothing to plot."
 _NUMBERED_CLASSES, _NAMED_CLASSES, _NAMED_CHANNELS = 16, 64, 30
 _LONGEST_NAME, _LONGEST_LABEL, _LETTERS_PER_INCH = 30, 44, 11
 _STYLES: dict[str, dict[str, Any]] = {
@@ -42,12 +37,8 @@ _STYLES: dict[str, dict[str, Any]] = {
 }
 
 
-class NothingToPlot(UserError):
-    """The run has nothing of this kind."""
-
-
 class _Figure(Figure):
-    """Notebooks show a plain figure only once pyplot has been used."""
+    """A figure that a notebook shows even if pyplot has never been used."""
 
     def _repr_png_(self) -> bytes:
         image = io.BytesIO()
@@ -56,64 +47,56 @@ class _Figure(Figure):
 
 
 def curves(source: Any) -> Figure:
-    """Each class's mean curve, with the important bands shaded."""
-    result = open_result(source)
-    shaded = "important channel" if result.log else "important band"
-    return _with_caveat(_figure(charts.class_curves(result), shaded=shaded), result)
+    """Plot each class's mean curve, with the important bands shaded."""
+    return _with_caveat(_figure(signals.class_curves(result := open_result(source))), result)
 
 
 def importance(source: Any) -> Figure:
-    """The importance along the axis, with its 95% interval. For a log, that of each channel."""
-    result = open_result(source)
-    if panels := explanations.importance_curves(result):
-        return _with_caveat(_figure(panels, shaded="important band"), result)
+    """Plot the importance along the axis, or for a log of each channel, with its 95% interval."""
+    if panels := signals.importance_curves(result := open_result(source)):
+        return _with_caveat(_figure(panels), result)
     if not (channels := result.channel_importance[:_NAMED_CHANNELS][::-1]):
         raise NothingToPlot("Importance was not measured. Use importance(), or automl-ts report.")
     figure = _Figure(figsize=(6, 1.2 + 0.3 * len(channels)), layout="constrained")
     axes = figure.add_subplot(xlabel="importance, with its 95% interval")
     values, highs = np.array([(band.value, band.high) for band in channels]).T
-    names = [_plain(shortened(band.channel, _LONGEST_NAME)) for band in channels]
+    names = [_plain(band.channel, _LONGEST_NAME) for band in channels]
     axes.barh(range(len(names)), values, xerr=highs - values, tick_label=names, color=PALETTE[0])
     axes.spines[["top", "right"]].set_visible(False)
     return _with_caveat(figure, result)
 
 
 def coefficients(source: Any) -> Figure:
-    """The weightiest linear member's coefficients along the axis."""
-    result = open_result(source)
-    if member := next(explanations.linear_members(result), None):
-        panels = explanations.coefficient_curves(result, member)
-        return _with_caveat(_figure(panels, shaded="important band"), result)
-    raise NothingToPlot("No member is linear in the series. Fit with only='flatten' to get one.")
+    """Plot the weightiest linear member's coefficients along the axis."""
+    return _with_caveat(_figure(signals.coefficient_curves(result := open_result(source))), result)
 
 
 def scores(source: Any) -> Figure:
-    """The cases on their first two principal components."""
-    if chart := explanations.score_plot(open_result(source)):
-        return _figure([chart], (5.5, 5))
-    raise NothingToPlot("A score plot needs whole cases that differ.")
+    """Plot the cases on their first two principal components."""
+    return _figure(signals.principal_components(open_result(source))[:1], (5.5, 5))
+
+
+def influence(source: Any) -> Figure:
+    """Plot each case's Hotelling's T² against its Q residual, and name those beyond the limits."""
+    return _figure(signals.principal_components(open_result(source))[1:], (5.5, 5))
 
 
 def decomposition(source: Any, member: int | None = None) -> Figure:
-    """A member's wavelet bands, with its kept coefficients shaded.
+    """Plot a member's wavelet bands, with its kept coefficients shaded.
 
-    Args:
-        member: its place in `model.members`, from 0. By default, the first that has bands.
+    `member` is an index into `model.members`. By default it is the first member that has bands.
     """
-    every = kept(result := open_result(source))
-    for place in range(len(result.model.members)):
-        own = [coefficient for coefficient in every if coefficient.member == place]
-        if member in (None, place) and (bands := charts.decomposition(result, place, own)):
-            return _figure(bands, shaded="kept")
+    for place in range(len((result := open_result(source)).model.members)):
+        if member in (None, place) and (bands := signals.decomposition(result, place)):
+            return _figure(bands)
     subject = "No member splits" if member is None else f"There is no member {member} that splits"
     raise NothingToPlot(f"{subject} the series into bands. Fit with only='dwt' to get one.")
 
 
 def confusion(source: Any) -> Figure:
-    """The held-out cases by true and predicted class, coloured by their share of the true class."""
-    held_out = _held_out(result := open_result(source))
-    counts = held_out.confusion
-    names = [_plain(shortened(name, _LONGEST_NAME)) for name in held_out.classes]
+    """Plot the held-out cases by true and predicted class."""
+    counts = HeldOutClasses.of(result := open_result(source)).confusion
+    names = [_plain(name, _LONGEST_NAME) for name in result.problem.task.class_names]
     shares = counts / counts.sum(axis=1, keepdims=True).clip(1)
     side = min(11, 4 + 0.14 * len(names) + max(map(len, names)) / 15)
     figure = _Figure(figsize=(side + 1.2, side), layout="constrained")
@@ -134,67 +117,51 @@ def confusion(source: Any) -> Figure:
 
 
 def roc(source: Any) -> Figure:
-    """Each of the largest classes against the rest, from the held-out predictions."""
-    result = open_result(source)
-    return _figure([charts.roc(_held_out(result), colours(result))], (5.5, 5.5))
+    """Plot the held-out ROC curve of each of the largest classes against the rest."""
+    return _figure([HeldOutClasses.of(open_result(source)).roc()], (5.5, 5.5))
 
 
 def calibration(source: Any) -> Figure:
-    """How often the model was right, against how sure it was."""
-    return _figure([charts.calibration(_held_out(source))], (5, 4.5))
+    """Plot how often the model was right against how sure it was."""
+    return _figure([HeldOutClasses.of(open_result(source)).calibration()], (5, 4.5))
 
 
 def residuals(source: Any) -> Figure:
-    """A number's held-out predictions, and their residuals, against the measured values."""
-    result = open_result(source)
-    if len(result.model.classes):
-        raise NothingToPlot(
-            "This model predicts a class, which has no residuals. Plot its confusion."
-        )
-    if (found := Residuals.of(result)) is None:
-        raise NothingToPlot(_NOTHING_HELD_OUT)
-    target = target_name(result)
-    return _figure([findings.agreement(found, target), findings.errors(found, target)], (5.5, 8))
+    """Plot a number's held-out predictions, and their residuals, against the measured values."""
+    return _figure(HeldOutNumbers.of(open_result(source)).charts(), (5.5, 8))
+
+
+def test_set(source: Any) -> Figure:
+    """Plot a number's test predictions, and their residuals, against the measured values."""
+    return _figure(performance.charts_of_test_set(open_result(source)), (5.5, 8))
+
+
+def learning_curve(source: Any) -> Figure:
+    """Plot the held-out score against the number of training cases."""
+    return _figure([performance.learning_curve(open_result(source))], (5.5, 4))
 
 
 def timeline(source: Any) -> Figure:
-    """The labelled and the predicted target along held-out stretches of a log."""
-    if panels := timelines(open_result(source)):
-        return _figure(panels)
-    raise NothingToPlot("This model was not fitted on a log, so there is no timeline to plot.")
+    """Plot the labelled and the predicted target along held-out stretches of a log."""
+    return _figure(performance.timelines(open_result(source)))
 
 
 def progress(source: Any) -> Figure:
-    """Every trial's validation loss over time, and the best so far."""
-    if chart := charts.progress(open_result(source)):
-        return _figure([chart], (8, 3.5))
-    raise NothingToPlot("No trial was complete, so there is no progress to plot.")
+    """Plot every trial's validation loss over time, and the best so far."""
+    return _figure([trials.progress(open_result(source))], (8, 3.5))
 
 
 def sizes(source: Any) -> Figure:
-    """The validation score against the number of variables."""
-    if chart := charts.sizes(open_result(source)):
-        figure = _figure([chart], (8, 3.5))
-        figure.axes[0].locator_params("x", integer=True)
-        return figure
-    raise NothingToPlot("Too few trials kept a small number of variables. Fit with max_variables.")
+    """Plot the validation score against the number of variables."""
+    figure = _figure([trials.sizes(open_result(source))], (8, 3.5))
+    figure.axes[0].locator_params("x", integer=True)
+    return figure
 
 
 ALL: tuple[Callable[[Any], Figure], ...] = (
-    *(curves, importance, coefficients, scores, decomposition),
-    *(confusion, roc, calibration, residuals, timeline, progress, sizes),
+    *(curves, importance, coefficients, scores, influence, decomposition, confusion, roc),
+    *(calibration, residuals, test_set, learning_curve, timeline, progress, sizes),
 )
-
-
-def _held_out(source: Any) -> HeldOut:
-    result = open_result(source)
-    if not len(result.model.classes):
-        raise NothingToPlot(
-            "This model predicts a number, which has no classes. Plot its residuals."
-        )
-    if held_out := HeldOut.of(result):
-        return held_out
-    raise NothingToPlot(_NOTHING_HELD_OUT)
 
 
 def _with_caveat(figure: Figure, result: Result) -> Figure:
@@ -205,30 +172,28 @@ def _with_caveat(figure: Figure, result: Result) -> Figure:
     return figure
 
 
-def _figure(
-    panels: Sequence[Chart], size: tuple[float, float] | None = None, *, shaded: str = ""
-) -> Figure:
+def _figure(panels: Sequence[Chart], size: tuple[float, float] | None = None) -> Figure:
     columns = 1 if len(panels) <= 3 else 2
     rows = math.ceil(len(panels) / columns)
     figure = _Figure(figsize=size or (10, 0.8 + 2.2 * rows), layout="constrained")
     for place, chart in enumerate(panels, 1):
         letter = f"({ascii_lowercase[place - 1]}) " * (len(panels) > 1)
-        _draw(replace(chart, title=letter + chart.title), figure.add_subplot(rows, columns, place))
+        _draw(chart, figure.add_subplot(rows, columns, place), letter)
     drawn = dict(zip(panels[0].lines, figure.axes[0].lines, strict=True))
     legend: dict[str, Artist] = {label: drawn[line] for label, line in panels[0].legend.items()}
     if (last := panels[0].lines[-1]).spread:
         colour = last.colour if len(legend) == 1 else GREY
         legend[panels[0].ribbon] = Patch(color=colour, alpha=0.2, linewidth=0)
     if any(chart.shades for chart in panels):
-        legend[shaded] = Patch(color=HIGHLIGHT, alpha=0.36, linewidth=0)
-    names = [_plain(shortened(label, _LONGEST_LABEL)) for label in legend]
+        legend[panels[0].shaded] = Patch(color=HIGHLIGHT, alpha=0.36, linewidth=0)
+    names = [_plain(label, _LONGEST_LABEL) for label in legend]
     # A legend's sample of its line takes the room of about six letters.
     across = int(figure.get_figwidth() * _LETTERS_PER_INCH / (max(map(len, names)) + 6))
     figure.legend(legend.values(), names, loc="outside lower center", ncols=across, frameon=False)
     return figure
 
 
-def _draw(chart: Chart, axes: Axes) -> None:
+def _draw(chart: Chart, axes: Axes, letter: str) -> None:
     for shade in chart.shades:
         axes.axvspan(shade.start, shade.end, color=HIGHLIGHT, alpha=shade.opacity, linewidth=0)
     for line in chart.lines:
@@ -237,14 +202,20 @@ def _draw(chart: Chart, axes: Axes) -> None:
         style = "faint" if (line.colour, line.style) == (GREY, "solid") else line.style
         axes.plot(line.x, line.y, color=line.colour, **_STYLES[style])
     axes.update_datalim([(x, 0) for x in chart.reach], updatey=False)
-    if names := [_plain(shortened(name, _LONGEST_NAME)) for name in chart.y_names]:
+    if names := [_plain(name, _LONGEST_NAME) for name in chart.y_names]:
         axes.set_yticks(range(len(names)), names, fontsize=8)
-    axes.set_title(_plain(chart.title), loc="left", fontsize=11)
-    axes.set_ylabel(_plain(chart.y_label))
-    axes.set_xlabel(_plain(chart.x_label))
+    for x, y, name, is_left in chart.annotations():
+        side: dict[str, Any] = {
+            "xytext": (-5 if is_left else 5, 0),
+            "ha": "right" if is_left else "left",
+        }
+        axes.annotate(_plain(name), (x, y), textcoords="offset points", va="center", size=8, **side)
+    axes.set_title(letter + _plain(chart.title), loc="left", fontsize=11)
+    axes.set(xlabel=_plain(chart.x_label), ylabel=_plain(chart.y_label))
     axes.spines[["top", "right"]].set_visible(False)
 
 
-def _plain(text: str) -> str:
-    """matplotlib would read what lies between two dollar signs as a formula."""
-    return text.replace("$", r"\$")
+def _plain(text: str, most: int = 200) -> str:
+    """Shorten a user's text, and keep it from becoming a formula or breaking an SVG file."""
+    printable = re.sub(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]", "\ufffd", text)
+    return shortened(printable, most).replace("$", r"\$")

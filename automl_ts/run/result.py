@@ -1,7 +1,7 @@
 """Everything that a finished run knows."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from importlib.metadata import version
 from platform import python_version
@@ -25,6 +25,7 @@ from automl_ts.validation import METRICS, Metric, Scores, Task
 from automl_ts.validation.estimate import Estimate
 
 _LIBRARIES = ("automl-ts", "numba", "numpy", "optuna", "pywavelets", "scikit-learn", "torch")
+_ABOUT_TEST = ("test", "test_shared", "test_predictions")
 
 StoredScores: TypeAlias = Annotated[
     Scores,
@@ -76,8 +77,8 @@ class Extent:
     """How far the measurement of importance and tolerance went.
 
     Attributes:
-        weight: the share of the model that the measured members hold; exactly 1 if they are all.
-        was_hurried: whether time cost it members, cases, channels or detail.
+        weight: the share of the model that the measured members hold.
+        was_hurried: whether some of the work was left undone.
     """
 
     weight: float
@@ -91,6 +92,27 @@ class Tolerance:
     metric: str
     cases: int
     scores: Mapping[str, float]
+
+    @property
+    def kind(self) -> Metric:
+        return METRICS[self.metric]
+
+
+@dataclass(frozen=True)
+class LearningCurve:
+    """The held-out score of the model's leading member, when it is trained on fewer cases.
+
+    Attributes:
+        metric: the name of the metric.
+        cases: the numbers of training cases, in rising order.
+        scores: the score at each of those numbers.
+        is_rising: whether the error is significantly lower with all of the cases than with half.
+    """
+
+    metric: str
+    cases: tuple[int, ...]
+    scores: tuple[float, ...]
+    is_rising: bool
 
     @property
     def kind(self) -> Metric:
@@ -127,6 +149,9 @@ class Findings:
         stopped: why the search ended, as a clause that follows "because".
         seconds: the run's age, over all the commands that have worked on it.
         versions: the versions of Python, the libraries and the plugins.
+        date: when the model was fitted, in ISO 8601.
+        sampler: the class of the Optuna sampler that proposed trials.
+        selection: a sentence on how the members were chosen from the trials.
         estimate: the expected performance on new cases; None if nothing could be validated.
         operating_point: the threshold and what to expect of it, if a recall was asked for.
         skipped: each component that completed no trial, with the reason.
@@ -135,16 +160,24 @@ class Findings:
         importance: the bands that matter, largest first; None if they were not measured.
         importance_curve: every window that was measured, along each leading channel.
         channel_importance: the importance of each whole channel, the largest first.
-        tolerance: the scores under small perturbations; None unless every member was measured.
+        covariate_importance: how much worse the score is without each covariate, in the metric of
+            `tolerance`.
+        tolerance: the scores under small perturbations, if they were measured.
+        learning_curve: the score against the number of training cases, if it was measured.
         extent: how far those measurements went; None if none was begun.
         test: the scores on the test cases, if there were any.
         test_shared: the test cases that are not independent of training, if there are any.
+        test_predictions: the id, measured value and prediction of up to 1,000 test cases, if the
+            target is a number.
     """
 
     settings: Settings
     stopped: str
     seconds: Annotated[float, PlainSerializer(lambda seconds: round(seconds, 2))]
     versions: Mapping[str, str]
+    date: str = ""
+    sampler: str = ""
+    selection: str = ""
     estimate: Estimate | None
     operating_point: OperatingPoint | None = None
     skipped: Mapping[str, str]
@@ -153,14 +186,17 @@ class Findings:
     importance: tuple[Band, ...] | None = None
     importance_curve: tuple[Band, ...] = ()
     channel_importance: tuple[Band, ...] = ()
+    covariate_importance: Mapping[str, float] = field(default_factory=dict)
     tolerance: Tolerance | None = None
+    learning_curve: LearningCurve | None = None
     extent: Extent | None = None
     test: StoredScores | None = None
     test_shared: Shared | None = None
+    test_predictions: tuple[tuple[str, float, float], ...] = ()
 
     def to_json(self) -> dict[str, Any]:
         """Return the findings as plain data. The keys about a test are absent if there was none."""
-        absent = {"settings", *(key for key in ("test", "test_shared") if not getattr(self, key))}
+        absent = {"settings", *(key for key in _ABOUT_TEST if not getattr(self, key))}
         plain = _FINDINGS.dump_python(self, mode="json", exclude=absent)
         return {**plain, "settings": self.settings.to_json()}
 
@@ -213,7 +249,7 @@ class Result(Findings):
     @property
     def is_measured_in_full(self) -> bool:
         """Whether more time would add nothing to its importance and tolerance."""
-        return self.extent is not None and not self.extent.was_hurried
+        return self.extent == Extent(1.0, was_hurried=False)
 
     def leaderboard(self) -> list[dict[str, Any]]:
         """Return a row for each trial, the best first. `weight` is its share of the model.

@@ -4,6 +4,7 @@ import json
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from datetime import datetime
 from typing import Self
 
 from automl_ts.data import Dataset, Stream
@@ -33,7 +34,17 @@ from automl_ts.search.trial import Progress
 from automl_ts.search.workers import Workers
 from automl_ts.streams.sample import Sample
 
-_MEASUREMENTS = ("importance", "importance_curve", "channel_importance", "tolerance", "extent")
+# What a finished run keeps when the same command is given again.
+_KEPT = (
+    "date",
+    "importance",
+    "importance_curve",
+    "channel_importance",
+    "covariate_importance",
+    "tolerance",
+    "learning_curve",
+    "extent",
+)
 
 
 @dataclass(frozen=True)
@@ -128,6 +139,7 @@ class Run:
             stopped=stopped,
             seconds=self.pool.budget.clock.now(),
             versions=versions(self.components.values()),
+            date=datetime.now().astimezone().isoformat(timespec="seconds"),
             estimate=expected,
             operating_point=point,
             log=self.log,
@@ -140,7 +152,7 @@ class Run:
         if self._is_finished(folder):
             with suppress(UserError):  # A damaged summary only costs the measurements.
                 earlier = folder.findings(result.problem.task)
-                result = replace(result, **{key: getattr(earlier, key) for key in _MEASUREMENTS})
+                result = replace(result, **{key: getattr(earlier, key) for key in _KEPT})
         if self.journal.files is not folder:
             folder.database.copy(self.journal.study)
         folder.save_model(result.model)

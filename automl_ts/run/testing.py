@@ -21,6 +21,7 @@ def tested(result: Result, training: Dataset | Stream, test: Dataset | Stream) -
         repeats = repeated_recordings(log, given)
     else:
         repeats = repeats_of(result.problem.data, given)
+        result = replace(result, test_predictions=_plotted_predictions(result, given))
     if not len(repeats.rows):
         return replace(result, test=scores)
     rest = None
@@ -29,6 +30,17 @@ def tested(result: Result, training: Dataset | Stream, test: Dataset | Stream) -
             rest = model.evaluate(_without(given, repeats.rows), jobs=jobs)
     shared = Shared(scores.cases - (rest.cases if rest else 0), repeats.groups, repeats.twins, rest)
     return replace(result, test=scores, test_shared=shared)
+
+
+def _plotted_predictions(result: Result, test: Dataset) -> tuple[tuple[str, float, float], ...]:
+    """Predict an even sample of the test cases of a number, for the report's plot of them."""
+    if result.model.task.has_classes:
+        return ()
+    rows = np.flatnonzero(~np.isnan(np.asarray(test.labels)))
+    some = test.take(rows[:: -(-len(rows) // 1000)])
+    predicted = result.model.task.predictions(result.model.outputs(some, result.settings.jobs))
+    columns = some.ids, np.asarray(some.labels), predicted
+    return tuple(zip(*(column.tolist() for column in columns), strict=True))
 
 
 def _without(test: Dataset | Stream, rows: Ints) -> Dataset | Stream:

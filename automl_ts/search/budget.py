@@ -15,7 +15,6 @@ from typing import ClassVar, TypeAlias
 # These are shares of the budget. A search "explores" if the user has set out its space or study.
 PORTFOLIO_BEFORE_EXPLORING = 0.3
 _AFTER_REFIT, _AFTER_REFIT_WITH_REPORT = 0.04, 0.15
-_IMPORTANCE = 0.25  # The most that importance takes, if the search ended early.
 _PLANNED_TRIAL, _SHORT_TRIAL, _SAMPLED_TRIAL = 0.3, 0.1, 0.03
 _PORTFOLIO = 0.5  # A portfolio that would take longer on large data is screened first.
 _PATIENCE, _PATIENCE_EXPLORING = 0.05, 0.15  # How long sampled trials may fail to gain.
@@ -106,7 +105,7 @@ class Timed:
 
     def importance_seconds(self) -> float:
         """Return how long the measurement of importance may take from now."""
-        return min(self.left() - _PAGE_SECONDS, _IMPORTANCE * self.seconds)
+        return self.left() - _PAGE_SECONDS
 
     def planned_seconds(self, *, is_short: bool) -> float:
         """Return the most that a trial of the portfolio should take."""
@@ -179,10 +178,8 @@ class Untimed:
         return False
 
     search_left = refit_deadline = reserved_seconds = portfolio_seconds = overrun_seconds = left
+    importance_seconds = left
     safety_seconds, sampled_seconds, is_nearly_spent = share_spent, planned_seconds, has_stalled
-
-    def importance_seconds(self) -> float:
-        return 10.0
 
     def hang_limit(self, predicted: float, **_: bool) -> float:
         return 20 * predicted + 300

@@ -119,6 +119,8 @@ class RegressionScores(Scores):
         bias: the mean of predicted minus measured.
         rpd: the standard deviation of the measured values, divided by the RMSE.
         coverage: the share of the measured values that lie in their prediction intervals.
+        sep: the standard error of prediction: the errors' standard deviation about the bias.
+        slope: the slope of the measured values on the predictions, which should be 1.
     """
 
     rmse: float
@@ -127,6 +129,8 @@ class RegressionScores(Scores):
     bias: float
     rpd: float | None
     coverage: float | None
+    sep: float | None = None
+    slope: float | None = None
 
     def figures(self) -> dict[str, float]:
         names = ("RMSE", "MAE", "R²", "bias", "RPD", "interval coverage")
@@ -269,7 +273,9 @@ class Regression(Task):
             raise UserError("Every target is blank, so there is nothing to score against.")
         measured, errors = labels[known], (self.predictions(outputs) - labels)[known]
         rmse, varies = float(np.sqrt(np.mean(errors**2))), np.ptp(measured) > 0
-        is_covered = abs(errors) <= self.margins(measured + errors)
+        predicted = measured + errors
+        is_covered = abs(errors) <= self.margins(predicted)
+        has_slope = predicted.std() > 1e-9 * self.spread
         return RegressionScores(
             cases=len(errors),
             rmse=rmse,
@@ -278,6 +284,10 @@ class Regression(Task):
             bias=float(errors.mean()),
             rpd=float(measured.std(ddof=1) / rmse) if varies and rmse else None,
             coverage=None if self.margin is None else float(np.mean(is_covered)),
+            sep=float(errors.std(ddof=1)) if len(errors) > 1 else None,
+            slope=float(np.cov(predicted, measured)[0, 1] / predicted.var(ddof=1))
+            if has_slope
+            else None,
         )
 
     def metric(self, name: str | None = None) -> Metric:

@@ -24,7 +24,7 @@ from scipy.ndimage import gaussian_filter1d
 from automl_ts.arrays import Floats
 from automl_ts.data import Dataset, as_dataset, read
 from automl_ts.launch import fit
-from automl_ts.run.reporting import with_importance
+from automl_ts.report.runs import with_importance
 from automl_ts.run.result import Result
 from automl_ts.run.settings import Settings
 from automl_ts.search.scope import Scope

@@ -2,23 +2,22 @@ import json
 import shlex
 from dataclasses import replace
 from itertools import pairwise
+from xml.dom import minidom
 
 import numpy as np
 import pandas as pd
 import pytest
 from sklearn.metrics import confusion_matrix, roc_auc_score, root_mean_squared_error
 
-from automl_ts import AutoClassifier, UserError, export_run, read
+from automl_ts import AutoClassifier, UserError, export_run, launch, read
 from automl_ts.data import as_dataset
 from automl_ts.launch import fit
 from automl_ts.plugin import Spec
 from automl_ts.plugin.registry import Registry
-from automl_ts.report import plots
-from automl_ts.report.export import writing
-from automl_ts.report.export.methods import methods
-from automl_ts.report.export.tables import tables
-from automl_ts.report.importance import bands
-from automl_ts.run.reporting import with_importance
+from automl_ts.report import export, plots
+from automl_ts.report.export import tables
+from automl_ts.report.methods import methods
+from automl_ts.report.runs import with_importance
 from automl_ts.run.search_table import settings_for
 from automl_ts.streams import sample
 from tests.curves import bump_data, mixtures
@@ -39,7 +38,7 @@ def result(fit_recipes):
 @pytest.fixture
 def one_figure(monkeypatch):
     monkeypatch.setattr(plots, "ALL", (plots.calibration,))
-    monkeypatch.setattr(writing, "_DOTS_PER_INCH", 20)
+    monkeypatch.setattr(export, "_DOTS_PER_INCH", 20)
 
 
 def drawn(result):
@@ -86,17 +85,19 @@ def test_a_component_without_wording_is_given_by_its_parameters(fit_recipes):
 def test_a_calibration_has_its_own_tables_and_figures(fit_recipes):
     data = as_dataset(*mixtures(), task="regression")
     result = with_importance(fit_recipes(data, "flatten → pls(components=3)"))
-    found = tables(result, CATALOG)
+    found = {name: pd.DataFrame(rows) for name, rows in tables(result, CATALOG).items()}
     error = root_mean_squared_error(
         found["predictions"]["truth"], found["predictions"]["prediction"]
     )
-    assert found["scores"]["rmse"] == [pytest.approx(error, rel=1e-3)]
+    assert found["scores"]["rmse"].tolist() == [pytest.approx(error, rel=1e-3)]
     assert "PLS with 3 components" in methods(result, CATALOG)
     assert drawn(result) == {
         "curves",
         "importance",
         "coefficients",
         "scores",
+        "influence",
+        "learning_curve",
         "residuals",
         "progress",
     }
@@ -114,7 +115,7 @@ def test_a_log_has_its_windows_channels_and_timeline(fit_recipes, monkeypatch):
     monkeypatch.setattr(sample, "MOST_WINDOWS", 200)
     log = read(gaits(), layout="stream")
     result = with_importance(fit_recipes(log, "spectrum → flatten → ridge"))
-    found = tables(result, CATALOG)
+    found = {name: pd.DataFrame(rows) for name, rows in tables(result, CATALOG).items()}
     assert sorted(found["importance"]["channel"]) == sorted(log.channels)
     assert "rows" in found["predictions"]
     assert {"timeline", "importance", "confusion"} <= drawn(result)
@@ -130,7 +131,7 @@ def test_a_dated_log_has_its_interval_and_a_unit_of_time(fit_recipes, monkeypatc
     result = fit_recipes(read(frame, layout="stream"), window=20)
     assert "sampled every 60 s" in methods(result, CATALOG)
     axes = plots.curves(result).axes[0]
-    assert axes.get_xlabel() == "minutes from the window's centre"
+    assert axes.get_xlabel() == "minutes from the row that is answered"
     np.testing.assert_allclose(axes.lines[0].get_xdata(), np.arange(-10, 10))
 
 
@@ -160,7 +161,7 @@ def test_a_study_has_its_space_pruned_trials_and_command(planted, tmp_path, one_
     text = (paper / "methods.txt").read_text("utf-8")
     pruned = sum(trial.outcome == "pruned" for trial in result.trials)
     assert pruned
-    for words in ("ran 10 trials", f"{pruned} ended early", f"compared {10 - pruned} pipeline"):
+    for words in ("ran 10 trials", f"{pruned} ended early", f"scored {10 - pruned} pipeline"):
         assert words in text
     assert "1 ranker (anova) and 1 classifier (svm)" in text
     space = pd.read_csv(paper / "space.csv", index_col=["component", "parameter"])["values"]
@@ -172,9 +173,10 @@ def test_a_study_has_its_space_pruned_trials_and_command(planted, tmp_path, one_
 
 def test_a_partial_importance_is_completed_and_kept(planted, tmp_path, one_figure, monkeypatch):
     run, paper = tmp_path / "run", tmp_path / "paper"
-    monkeypatch.setattr(bands, "_LEADING_CHANNELS", 1)
     auto = AutoClassifier(trials=1, only="flatten", in_process=True, out=run)
-    assert "partial" in methods(auto.fit(planted(channels=2)).result_, CATALOG)
+    with monkeypatch.context() as patch:
+        patch.setattr(launch, "measure", lambda *given: replace(given[0], importance=()))
+        assert "partial" in methods(auto.fit(planted(channels=2)).result_, CATALOG)
     export_run(run, paper)
     assert pd.read_csv(paper / "importance.csv")["channel"].nunique() == 2
     for path in (paper / "methods.txt", run / "report.html"):
@@ -217,3 +219,18 @@ def test_only_its_own_outdated_files_are_removed(result, tmp_path, one_figure, m
 def test_one_feature_is_singular(planted, fit_recipes):
     result = fit_recipes(planted(), "flatten → anova(keep=1) → ridge")
     assert "selection of 1 feature by" in methods(result, CATALOG)
+
+
+def test_an_svg_stays_valid_whatever_the_labels_hold(planted, fit_recipes, tmp_path, monkeypatch):
+    monkeypatch.setattr(plots, "ALL", (plots.confusion, plots.curves))
+    monkeypatch.setattr(export, "_DOTS_PER_INCH", 20)
+    result = fit_recipes(planted(labels=("a\x0b", "\x1b[32mb\x1b[0m")))
+    figures = [path for path in export_run(result, tmp_path) if path.suffix == ".svg"]
+    assert [minidom.parse(str(path)).documentElement.tagName for path in figures] == ["svg"] * 2
+
+
+def test_the_methods_say_only_what_the_run_recorded(result):
+    text = methods(result, CATALOG)
+    assert "bias-corrected" not in text  # There was one pipeline, and so no choice to correct for.
+    assert "selection" not in text
+    assert "Chosen by lot." in methods(replace(result, selection="Chosen by lot."), CATALOG)

@@ -12,15 +12,16 @@ from automl_ts.pipeline.problem import Problem
 from automl_ts.plugin import Spec
 from automl_ts.plugin.bases import SeriesTransformer
 from automl_ts.plugin.registry import Registry
-from automl_ts.report.importance.bands import measure
-from automl_ts.report.importance.readings import covariance_terms
-from automl_ts.report.importance.workload import batches
-from automl_ts.run.reporting import with_importance
+from automl_ts.report.importance import Reading, batches, covariance_terms, measure, peaks
+from automl_ts.report.page import render
+from automl_ts.report.probing import Site, thinned
+from automl_ts.report.runs import with_importance
 from automl_ts.run.result import Extent
 from automl_ts.search.budget import Clock, budget_of
 from automl_ts.search.pool import WorkerPool
 from automl_ts.search.workers import InlineWorkers, WorkerLost
 from automl_ts.validation.significance import paired_test
+from tests.curves import mixtures
 from tests.simulation import SimulatedWorkers, hang
 
 
@@ -69,15 +70,6 @@ def pair(planted, fit_recipes):
     return replace(alone[0], model=replace(alone[0].model, members=members))
 
 
-@pytest.fixture(scope="module")
-def sound_bands(pair):
-    """What the pair's second member gives alone."""
-    sound = replace(pair, model=replace(pair.model, members=pair.model.members[1:]))
-    found = bands(sound, pool_for(sound))
-    assert found
-    return found
-
-
 def test_the_paired_test_is_students_on_the_groups_means():
     rises = np.random.default_rng(0).normal(0.3, 1, size=(4, 36))
     means, chances = paired_test(rises, np.ones(36), np.arange(36) // 3)
@@ -95,7 +87,7 @@ def test_values_are_covariances_scaled_to_the_whole_cases_correlation():
 
 def test_each_case_is_read_once_by_a_fold_that_holds_it_out(planted):
     problem = Problem.of(replace(planted(), groups=np.arange(60) // 6))
-    found = list(batches(problem))
+    found = list(batches(problem, 100))
     assert sorted(np.concatenate([batch.rows for batch in found])) == list(range(60))
     assert all(np.isin(b.rows, problem.splits.folds[b.fold].held_out).all() for b in found)
 
@@ -164,62 +156,78 @@ def test_nothing_is_claimed_unless_the_model_beats_chance(result):
     assert bands(replace(result, estimate=None), pool_for(result)) is None
 
 
-@pytest.mark.parametrize("timed", [False, True])
-def test_too_little_time_gives_none(result, timed):
-    assert bands(result, pool_for(result, timed=timed), 0.01) is None
+def test_large_data_is_sampled_from_as_few_folds_as_hold_the_sample(planted):
+    found = list(batches(Problem.of(planted(cases=500)), 150))
+    assert {batch.fold for batch in found} == {0, 1}
+    assert sum(len(batch.rows) for batch in found) == pytest.approx(150, abs=1)
 
 
-def test_an_untimed_limit_subsamples_by_declared_costs_and_repeats(pair):
-    pair = replace(pair, model=replace(pair.model, members=pair.model.members[:1]))
-    calls = []
-    plugins = [extractor(lambda: calls.append(1), cost=lambda shape, params: 1.0)]
-    first, second = (bands(pair, pool_for(pair, plugins), 15) for _ in range(2))
-    limited = len(calls) / 2
-    bands(pair, pool_for(pair, plugins))
-    assert first == second
-    assert first[0].start <= 40 <= first[0].end
-    assert limited < (len(calls) - 2 * limited) / 2
+def test_with_enough_time_everything_is_measured_as_it_is_without_a_limit(pair):
+    workers = SimulatedWorkers()
+    timed = measure(pair, pool_for(pair, [extractor()], True, workers), 30)
+    untimed = measure(pair, pool_for(pair, [extractor()]))
+    assert timed.extent == Extent(1.0, was_hurried=False)
+    assert timed.tolerance.scores["none"] == pytest.approx(pair.estimate.value, abs=0.02)
+    assert (timed.importance, timed.tolerance) == (untimed.importance, untimed.tolerance)
+    assert timed.learning_curve == untimed.learning_curve is not None
 
 
-@pytest.mark.parametrize("cheap_cost", [0.01, 1.0], ids=["ample cases", "the fewest cases"])
-def test_a_part_of_the_model_is_known_as_a_part_and_has_no_tolerance(pair, cheap_cost):
-    dear = Spec("dear", "extractor", "", extractor().target, cost=lambda shape, params: 1e4)
-    plugins = [extractor(cost=lambda shape, params: cheap_cost), dear]
-    cheap = pair.model.members[0]
-    recipe = Registry(plugins).catalog.recipe("dear → ridge")
-    other = replace(cheap, pipeline=replace(cheap.pipeline, recipe=recipe))
-    pair = replace(pair, model=replace(pair.model, members=(cheap, other)))
-    measured = measure(pair, pool_for(pair, plugins), 15)
-    assert measured.importance
-    assert (measured.extent, measured.tolerance) == (Extent(0.5, was_hurried=True), None)
+def test_when_time_runs_out_what_was_measured_is_kept_and_called_partial(pair):
+    workers = SimulatedWorkers()
+    measured = measure(pair, pool_for(pair, [extractor()], True, workers), 2.2)
+    assert workers.now < 2.3
+    assert measured.tolerance.cases == 200
+    assert (measured.extent, measured.learning_curve) == (Extent(1.0, was_hurried=True), None)
 
 
-def test_a_limit_makes_it_partial_only_if_it_costs_something(pair):
-    pair = replace(pair, model=replace(pair.model, members=pair.model.members[:1]))
-    pool = pool_for(pair, [extractor(cost=lambda shape, params: 1.0)])
-    assert measure(pair, pool, 15).extent == Extent(1.0, was_hurried=True)
-    assert measure(pair, pool, 1e6).extent == Extent(1.0, was_hurried=False)
+def test_a_member_that_fails_is_named_and_nothing_is_claimed(pair, notices):
+    measured = measure(pair, pool_for(pair, [extractor(lambda: 1 / 0)]))
+    assert (measured.importance, measured.tolerance) == (None, None)
+    assert "values: ZeroDivisionError" in notices()[0]
 
 
-def test_a_member_that_fails_is_left_out(pair, sound_bands):
-    broken = [extractor(lambda: 1 / 0)]
-    measured = measure(pair, pool_for(pair, broken))
-    assert measured.importance == sound_bands
-    assert (measured.extent, measured.tolerance) == (Extent(0.5, was_hurried=False), None)
-    lone = replace(pair, model=replace(pair.model, members=pair.model.members[:1]))
-    assert bands(lone, pool_for(lone, broken)) is None
-
-
-def test_a_member_that_hangs_is_stopped_and_left_out(pair, sound_bands):
+def test_a_member_that_hangs_is_stopped_even_without_a_budget(pair):
     workers = SimulatedWorkers(slots=1)
-    assert bands(pair, pool_for(pair, [extractor(hang)], workers=workers)) == sound_bands
-    assert len(workers.hangs) == 2
+    assert bands(pair, pool_for(pair, [extractor(hang)], workers=workers)) is None
+    assert len(workers.hangs) == 1
+
+
+def test_the_learning_curve_rises_where_cases_are_scarce_and_not_where_they_are_ample(fit_recipes):
+    random = np.random.default_rng(0)
+    X = random.normal(size=(100, 40))
+    scarce = as_dataset(X, X @ random.normal(size=40), task="regression")
+    curve = with_importance(fit_recipes(scarce, "flatten → ridge_regressor")).learning_curve
+    assert curve.cases == (20, 40, 60, 80)
+    assert curve.is_rising
+    assert curve.scores == tuple(sorted(curve.scores, reverse=True))
+    X, y = mixtures(300)
+    ample = as_dataset(X, y + random.normal(size=300), task="regression")
+    result = with_importance(fit_recipes(ample, "flatten → pls(components=3)"))
+    assert not result.learning_curve.is_rising
+    assert result.learning_curve.scores[-1] == pytest.approx(result.trials[0].score, rel=1e-3)
+
+
+def test_the_learning_curve_leaves_out_whole_groups(planted):
+    problem = Problem.of(replace(planted(), groups=np.arange(60) // 3))
+    rows = thinned(problem, 0, 0.5)
+    assert np.isin(rows, problem.splits.folds[0].trained).all()
+    assert np.unique(rows // 3, return_counts=True)[1].tolist() == [3] * 8
+
+
+def test_a_covariate_that_only_corrects_the_signal_is_important(fit_recipes):
+    random, (X, y) = np.random.default_rng(0), mixtures(80)
+    warmth, decoy = random.normal(size=80), random.choice(["a", "b"], 80)
+    X += np.outer(warmth, np.exp(-0.5 * ((np.arange(60) - 30) / 4) ** 2))
+    data = as_dataset(X, y, task="regression", covariates={"warmth": warmth, "decoy": decoy})
+    result = with_importance(fit_recipes(data, "flatten + covariates(weight=1) → ridge_regressor"))
+    assert result.covariate_importance == pytest.approx({"warmth": 0.9, "decoy": 0}, abs=0.2)
+    assert "RMSE is worse without it" in render(result)
 
 
 def test_a_hang_ends_with_the_time_allowed(pair):
     workers = SimulatedWorkers(slots=1)
     assert bands(pair, pool_for(pair, [extractor(hang)], True, workers), 3) is None
-    assert 2.7 < workers.now <= 3
+    assert 3 <= workers.now < 3.1
 
 
 class Leaving(InlineWorkers):
@@ -249,3 +257,17 @@ def test_a_worker_that_leaves_costs_no_member(pair, members):
     top = bands(result, pool)[0]
     assert top.start <= 40 <= top.end
     assert len(calls) > 10
+
+
+@pytest.mark.parametrize(
+    ("lower_error", "higher_error", "expected"),
+    [(0.01, 0.01, [5, 1]), (0.01, 0.06, [5, 1]), (0.01, 0.2, [1]), (0.06, 0.06, [])],
+)
+def test_the_highest_peak_is_not_passed_over_for_a_surer_one(lower_error, higher_error, expected):
+    values = [0.1, 0.2, 0.1, 0.1, 0.1, 0.22, 0.1]
+    errors = [0.01, lower_error, 0.01, 0.01, 0.01, higher_error, 0.01]
+    curve = [
+        Reading(Site(0, range(place, place + 1)), value, error, freedom=100)
+        for place, (value, error) in enumerate(zip(values, errors, strict=True))
+    ]
+    assert [peak.site.window.start for peak in peaks(curve, len(curve))] == expected

@@ -1,6 +1,7 @@
 import re
 import shlex
 from dataclasses import replace
+from datetime import date
 from html.parser import HTMLParser
 
 import numpy as np
@@ -8,15 +9,17 @@ import pytest
 
 from automl_ts.cli.printing import print_findings
 from automl_ts.data import Roles, as_dataset, read
+from automl_ts.data.dataset import Origin
 from automl_ts.pipeline.recipe import Step
-from automl_ts.report import descriptions, plots, repeating
+from automl_ts.report import plots, trials, wording
 from automl_ts.report.page import render, render_card
+from automl_ts.report.runs import with_importance
 from automl_ts.run.concerns import concerns
-from automl_ts.run.reporting import with_importance
 from automl_ts.run.result import Band, Extent
 from automl_ts.run.settings import Settings
 from automl_ts.search.scope import Scope
 from automl_ts.validation.classification import ClassificationScores
+from tests.curves import mixtures
 
 MARKUP = '"><script>alert($x$)</script>'
 
@@ -93,9 +96,9 @@ def test_a_partial_importance_says_so_wherever_it_is_shown(result, capsys):
     assert not any("partial" in text for text in shown(result))
     partial = replace(result, extent=Extent(0.125, was_hurried=True), tolerance=None)
     for text in shown(partial):
-        assert "partial: it describes members with only 12.5% of the model's weight" in text
+        assert "partial, since it covers only members with 12.5% of the weight" in text
         assert "automl-ts report RUN" in text
-    assert "no time to measure this on the whole model" in render(partial)
+    assert "This was not measured in this run" in render(partial)
 
 
 def test_a_run_without_trials_or_an_estimate_has_a_page(fit_recipes):
@@ -136,15 +139,31 @@ def test_a_model_at_chance_accuses_no_case(planted, fit_recipes):
     assert "Looks like" not in Page(render(guessing)).text
 
 
-def test_a_best_trial_that_is_no_member_is_explained(result):
+def test_components_are_listed_by_their_best_trial(result):
     (member,) = result.trials
     recipe = replace(member.recipe, head=Step("svm"))
     lucky = replace(member, number=1, recipe=recipe, source="search", loss=member.loss / 2)
-    assert "is not a member" not in Page(render(result)).text
-    result = replace(result, trials=(member, lucky))
-    assert "least loss is not a member. A sampled trial" in Page(render(result)).text
-    weights = {record.name: record.weight for record in descriptions.component_records(result)}
-    assert weights == {"dwt": 1, "flatten": 1, "anova": 1, "svm": 0, "ridge": 1}
+    found = trials.by_component(replace(result, trials=(member, lucky)))
+    assert list(found) == ["dwt", "flatten", "anova", "svm", "ridge"]
+    assert (found["dwt"], found["ridge"]) == ([lucky, member], [member])
+
+
+def test_several_targets_share_a_page_that_identifies_the_data(fit_recipes):
+    def calibration(name, unit):
+        data = as_dataset(*mixtures(), task="regression")
+        about = {"target_names": (name,), "target_units": (unit,)}
+        return fit_recipes(
+            replace(data, **about, origin=Origin("a.csv", "c0ffee")), "flatten → pls"
+        )
+
+    page = Page(render([calibration("fat", "%"), calibration("water (g)", "g")]))
+    top, fat, water = page.text.split("Expected RMSE on new cases")
+    for words in ("Predicting fat (%), water (g)", "a.csv", "c0ffee", str(date.today())):
+        assert words in top
+    assert "measured fat (%)" in fat
+    assert "measured water (g) " in water
+    assert page.text.count("To repeat this run") == 1
+    assert "circle" in page.names
 
 
 def test_long_names_stay_apart_in_the_confusion_matrix(planted, fit_recipes):
@@ -186,9 +205,9 @@ def test_the_command_states_the_settings(result):
     )
     data = replace(result.problem.data, roles=Roles(label="it's; $x"))
     result = replace(result, settings=settings, problem=replace(result.problem, data=data))
-    assert shlex.split(repeating.command(result))[5:] == [
+    assert shlex.split(wording.command(result))[5:] == [
         *("--label", "it's; $x", "--budget", "30", "--metric", "accuracy"),
-        *("--only", "dwt,svm", "--seed", "0", "--no-ensemble"),
+        *("--only", "dwt,svm", "--no-ensemble"),
     ]
 
 
@@ -203,5 +222,5 @@ def test_the_command_names_the_keys_of_a_long_table(result, tmp_path):
         ),
         problem=replace(result.problem, data=data),
     )
-    command = repeating.command(result)
+    command = wording.command(result)
     assert "--label kind --id who --time tick" in command

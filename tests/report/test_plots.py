@@ -7,7 +7,7 @@ import pytest
 
 from automl_ts import AutoClassifier, UserError
 from automl_ts.report import plots, what_matters
-from automl_ts.run.reporting import with_importance
+from automl_ts.report.runs import with_importance
 
 
 @pytest.fixture(scope="module")

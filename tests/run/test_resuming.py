@@ -15,7 +15,7 @@ from automl_ts.experiment.splitting import fingerprint
 from automl_ts.experiment.study_file import DataTable, SplitSizes
 from automl_ts.launch import fit
 from automl_ts.plugin import Spec
-from automl_ts.run.reporting import report
+from automl_ts.report.runs import report
 from automl_ts.run.settings import Settings
 from automl_ts.search.scope import Scope
 from tests.curves import bump_data, write_bumps

@@ -9,7 +9,7 @@ from automl_ts.launch import fit
 from automl_ts.pipeline.problem import Problem
 from automl_ts.plugin.protocols import Locatable
 from automl_ts.plugin.registry import Registry
-from automl_ts.report import charts, kept, repeating
+from automl_ts.report import kept, trials, wording
 from automl_ts.report.page import render
 from automl_ts.run.search_table import settings_for
 from automl_ts.search.plan import recipes_in
@@ -31,9 +31,9 @@ def test_the_model_keeps_to_the_limit_and_names_its_variables(planted, capsys):
     assert {variable.start for variable in kept(result)} <= {978, 980, 982}
     print_findings(result)
     assert "1. wavelength 980 nm" in capsys.readouterr().out
-    assert charts.sizes(result).lines[1].x.tolist() == [1, 2, 3]
+    assert trials.sizes(result).lines[1].x.tolist() == [1, 2, 3]
     assert "accuracy by number of variables" in render(result)
-    assert "--max-variables 3" in repeating.command(result)
+    assert "--max-variables 3" in wording.command(result)
 
 
 def test_every_recipe_keeps_few_variables_that_have_a_place(planted):

@@ -10,8 +10,8 @@ from numpy.testing import assert_allclose
 
 from automl_ts import AutoClassifier, AutoRegressor, UserError, load, read
 from automl_ts.launch import fit
+from automl_ts.report.runs import report
 from automl_ts.run.concerns import concerns
-from automl_ts.run.reporting import report
 from automl_ts.run.search_table import settings_for
 from automl_ts.run.settings import Settings
 from automl_ts.search.scope import Scope

@@ -6,7 +6,7 @@ from sklearn import metrics
 
 from automl_ts import AutoClassifier, UserError
 from automl_ts.data import as_dataset
-from automl_ts.run.reporting import report
+from automl_ts.report.runs import report
 from automl_ts.run.settings import Settings
 from automl_ts.validation import Classification, Decision, Regression, metric_for
 from automl_ts.validation.decision import threshold_for

@@ -17,7 +17,7 @@ from automl_ts.model.novelty.profiles import (
     SpectraProfile,
     in_channels,
 )
-from automl_ts.pipeline.perturbations import OF_SPECTRA, SHARE, Perturbation
+from automl_ts.pipeline.perturbations import GAIN, OFFSET, SHARE, SLOPE, Perturbation
 from automl_ts.pipeline.pipeline import FittedBranch, Memo, Pipeline
 from automl_ts.pipeline.problem import Problem
 from automl_ts.validation import Fold, Splits, subsample
@@ -229,7 +229,7 @@ def find_invariance(pipelines: Sequence[Pipeline], probe: Dataset) -> Invariance
         cases, after = replace(probe, values=changed), Memo()
         return all(removes(b, cases, after) for pipeline in pipelines for b in pipeline.branches)
 
-    offset, slope, gain = map(is_ignored, OF_SPECTRA[:3])
+    offset, slope, gain = map(is_ignored, (OFFSET, SLOPE, GAIN))
     return Invariance(offset, offset and slope, gain)
 
 

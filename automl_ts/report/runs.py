@@ -1,8 +1,10 @@
-"""Writes a run's report, and completes it later with importance measured in full."""
+"""Opens a finished run, completes its measurements, and writes its report."""
 
 from collections.abc import Iterable
 from dataclasses import replace
+from os import PathLike
 from pathlib import Path
+from typing import Any
 
 from automl_ts.atomic import write_text
 from automl_ts.data.wording import listed
@@ -11,13 +13,44 @@ from automl_ts.model import Model
 from automl_ts.plugin.catalog import Catalog
 from automl_ts.plugin.provenance import changed_components, provenance_of
 from automl_ts.plugin.registry import Registry
-from automl_ts.report.importance.bands import measure
+from automl_ts.report.importance import measure
 from automl_ts.report.page import render
+from automl_ts.report.trials import Effect, effects
 from automl_ts.run.folder import RunFolder
 from automl_ts.run.result import Result
 from automl_ts.search.budget import Clock, Untimed
 from automl_ts.search.pool import WorkerPool
 from automl_ts.search.workers import open_workers
+
+
+def open_result(source: Any, registry: Registry | None = None) -> Result:
+    """Return the result in a run's folder or a fitted estimator. A `Result` stays as it is."""
+    if isinstance(source, str | PathLike):
+        with RunFolder.finished(Path(source)) as folder:
+            return folder.result(folder.load_model(registry or Registry()))
+    if not isinstance(result := getattr(source, "result_", source), Result):
+        raise UserError(
+            "This needs a run's folder, a fitted estimator or its result_. The "
+            f"{type(source).__name__} that it was given holds no run."
+        )
+    return result
+
+
+def what_matters(source: Any) -> list[Effect]:
+    """List how much each choice and parameter of a search changed the loss, the surest first.
+
+    Args:
+        source: a run's folder, a fitted estimator, or its `result_`.
+
+    Example:
+        >>> import numpy as np
+        >>> from automl_ts import AutoClassifier
+        >>> X, y = np.random.default_rng(0).normal(size=(40, 20)), np.arange(40) % 2
+        >>> auto = AutoClassifier(trials=2, only="flatten", in_process=True).fit(X + y[:, None], y)
+        >>> what_matters(auto)[0].verdict
+        'not enough trials'
+    """
+    return effects(open_result(source).trials)
 
 
 def report(path: Path, plugins: Iterable[object] | Registry = ()) -> Result:
@@ -29,7 +62,7 @@ def report(path: Path, plugins: Iterable[object] | Registry = ()) -> Result:
 
 
 def with_importance(result: Result, plugins: Iterable[object] | Registry = ()) -> Result:
-    """The result with its importance measured in full, however long that takes."""
+    """Return the result with all of its measurements, however long they take."""
     problem, settings, catalog = result.problem, result.settings, Registry.of(plugins).catalog
     _require_same_plugins(result.model, catalog)
     with open_workers(
@@ -42,7 +75,7 @@ def with_importance(result: Result, plugins: Iterable[object] | Registry = ()) -
 def write_report(
     result: Result, folder: RunFolder, catalog: Catalog, clock: Clock | None = None
 ) -> Result:
-    """With a `clock`, the run's seconds count the writing of the page."""
+    """Write the page and the summary. With a `clock`, the run's seconds include this work."""
     began = clock.now() if clock else 0.0
     try:
         write_text(folder.page, render(result, catalog))

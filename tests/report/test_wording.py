@@ -3,7 +3,7 @@ from dataclasses import replace
 from automl_ts.launch import fit
 from automl_ts.plugin import Choice
 from automl_ts.report.page import render
-from automl_ts.report.repeating import command, study_file
+from automl_ts.report.wording import command, study_file
 from automl_ts.run.search_table import settings_for
 from automl_ts.run.settings import Settings
 from automl_ts.search.scope import Scope

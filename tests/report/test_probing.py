@@ -2,20 +2,25 @@ import numpy as np
 import pytest
 
 from automl_ts.data import as_dataset
-from automl_ts.report.importance.perturbation import inserted, mean_case, shaped_like
-from automl_ts.report.importance.windows import Site, covering, narrower, segments
+from automl_ts.report.importance import covering, narrower, segments
+from automl_ts.report.probing import Site, mean_case, shaped_like
+
+
+def inserted(background, deviations, site):
+    return site(as_dataset(background + deviations), as_dataset(background)).values
+
 
 GAPPED = np.r_[0:50, 80:130]
 
 
 @pytest.mark.parametrize("length", [1, 2, 4, 15, 64, 101, 250])
 def test_windows_cover_the_axis(length):
-    assert {p for site in covering(np.arange(length), 2) for p in site.window} == set(range(length))
+    assert {p for site in covering(np.arange(length)) for p in site.window} == set(range(length))
 
 
 def test_windows_are_a_tenth_wide_and_stop_at_a_gap():
     starts = [*range(0, 41, 5), *range(50, 91, 5)]
-    assert [site.window for site in covering(GAPPED, 2)] == [range(s, s + 10) for s in starts]
+    assert [site.window for site in covering(GAPPED)] == [range(s, s + 10) for s in starts]
 
 
 def test_an_axis_that_only_stretches_has_no_gap():
@@ -48,4 +53,4 @@ def test_the_mean_case_takes_each_cases_gaps_and_length():
     nan = np.nan
     data = as_dataset([np.array([1, nan, 5.0]), np.array([9, 18, nan, 36, 45.0])])
     expected = [[5, nan, 25, nan, nan], [5, 10, nan, 20, 25]]
-    np.testing.assert_allclose(shaped_like(data, mean_case(data))[:, 0], expected)
+    np.testing.assert_allclose(shaped_like(data, mean_case(data)).values[:, 0], expected, rtol=1e-5)

@@ -16,14 +16,14 @@ from automl_ts.streams.model import load
 
 @dataclass(frozen=True)
 class Coefficient:
-    """A value that a member's head receives, and what it describes.
+    """A value that a member's head receives, and the part of the signal that it describes.
 
     Attributes:
-        member: the member's place in `model.members`.
-        channel: empty if it is not tied to one.
-        band: such as "detail 2"; empty for the series itself.
+        member: the member's index in `model.members`.
+        channel: the channel's name, or "" if the value is not tied to one.
+        band: the sub-band, such as "detail 2", or "" for the series itself.
         start, end: its range on the axis, in the user's units.
-        rank: its place by the ranker, from 1; None if there is no ranker.
+        rank: its place in the ranker's order, from 1, or None if there is no ranker.
     """
 
     member: int
@@ -35,12 +35,21 @@ class Coefficient:
 
 
 def kept(source: Any) -> list[Coefficient]:
-    """What each member's ranker, or else its thresholding decomposer, keeps; the best first.
+    """List what each member's ranker, or else its thresholding decomposer, keeps, the best first.
 
     Features that have no place on the axis, such as pooled convolutions, are not listed.
 
     Args:
         source: a run's folder, a fitted estimator, its `result_`, or a `Model`.
+
+    Example:
+        >>> import numpy as np
+        >>> from automl_ts import AutoClassifier
+        >>> X, y = np.random.default_rng(0).normal(size=(40, 20)), np.arange(40) % 2
+        >>> X[:, 7] += 5 * y
+        >>> auto = AutoClassifier(trials=1, only="anova", max_variables=1, in_process=True)
+        >>> kept(auto.fit(X, y))[0].start
+        7.0
     """
     if isinstance(source, str | PathLike):
         source = load(source)
@@ -54,20 +63,22 @@ def kept(source: Any) -> list[Coefficient]:
     names = dict(enumerate(channels)) | ({None: channels[0]} if len(channels) == 1 else {})
     found = []
     for place, member in enumerate(model.members):
-        # A shorter window of a log lies in the middle of the longest.
-        own = axis[len(axis) // 2 - (member.pipeline.recipe.prepare.window or len(axis)) // 2 :]
+        # A shorter window of a log lies in the middle of the longest, or if causal at its end.
+        length = member.pipeline.recipe.prepare.window or len(axis)
+        own = axis[-length if axis[-1] == 0 > axis[0] else len(axis) // 2 - length // 2 :]
         for origin, rank in _kept_origins(member.pipeline):
             ends = own.take([origin.start, max(origin.start, origin.stop - 1)], mode="clip")
-            channel = names.get(origin.channel, "")
             start, end = sorted(ends.tolist())
-            found.append(Coefficient(place, channel, origin.band, start, end, rank))
+            found.append(
+                Coefficient(place, names.get(origin.channel, ""), origin.band, start, end, rank)
+            )
     return found
 
 
 def trace(origins: Sequence[Origin], decomposers: Sequence[Stage]) -> list[Origin] | None:
-    """Stretches of the last decomposer's output, as stretches of the first one's input.
+    """Map stretches of the last decomposer's output back to the first one's input.
 
-    None if one of them does not say where its outputs come from.
+    Returns None if one of the decomposers does not say where its outputs come from.
     """
     for stage in reversed(decomposers):
         if not isinstance(stage.estimator, Locatable):

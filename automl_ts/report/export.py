@@ -1,0 +1,161 @@
+"""Writes a run's tables, figures and methods paragraph, as files for a paper."""
+
+import hashlib
+import io
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import asdict
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from matplotlib import rc_context
+
+from automl_ts.atomic import replacing, write_text
+from automl_ts.data import csv_text, for_excel
+from automl_ts.errors import UserError
+from automl_ts.plugin.catalog import Catalog
+from automl_ts.plugin.registry import Registry
+from automl_ts.report import plots, signals, trials, wording
+from automl_ts.report.chart import NothingToPlot
+from automl_ts.report.methods import methods, space_rows
+from automl_ts.report.performance import HeldOut, Table
+from automl_ts.report.runs import open_result, report, with_importance
+from automl_ts.report.variables import kept
+from automl_ts.run.result import Band, Result
+
+# This file has a line for each file that was written, with its digest and its name.
+_RECORD = ".automl-ts-export"
+_DOTS_PER_INCH = 300
+
+
+def export_run(run: Any, out: str | PathLike[str], plugins: Iterable[object] = ()) -> list[Path]:
+    """Write a run's tables, figures and methods paragraph into a folder.
+
+    If the run's importance is partial, it is first measured in full. A run's folder keeps that
+    measurement, so that its report agrees with the export. Only files that an earlier export wrote,
+    and that have not been edited since, are ever replaced.
+
+    Args:
+        run: a run's folder, a fitted estimator, or its `result_`.
+        out: the folder to write to. It is made if it does not exist.
+        plugins: the unpackaged specs or hook objects that a folder's run was fitted with.
+
+    Returns:
+        The paths of the files that were written.
+    """
+    registry, folder = Registry([*plugins, *getattr(run, "plugins", ())]), Path(out)
+    result, catalog = open_result(run, registry), registry.catalog
+    if result.estimate and not result.is_measured_in_full:
+        is_folder = isinstance(run, str | PathLike)
+        result = report(Path(run), registry) if is_folder else with_importance(result, registry)
+    files = {"methods.txt": methods(result, catalog).encode(), **_figures(result)}
+    if study := wording.study_file(result.settings):
+        files[wording.STUDY_FILE] = study.encode()
+    for name, rows in tables(result, catalog).items():
+        text = csv_text(rows[0], (row.values() for row in rows))
+        files[f"{name}.csv"] = for_excel(text, anywhere=True).encode()
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        _write(files, folder)
+    except OSError as error:
+        raise UserError(f"Cannot write to {folder}: {error.strerror}.") from error
+    return [folder / name for name in sorted(files)]
+
+
+def tables(result: Result, catalog: Catalog) -> dict[str, Table]:
+    """Return the run's tables by name, without those that it has no rows for."""
+    has_curve, curve = bool(result.importance_curve), result.learning_curve
+    points = zip(curve.cases, curve.scores, strict=True) if curve else ()
+    found: dict[str, Table] = {
+        "estimate": [asdict(result.estimate)] if result.estimate else [],
+        "importance": _bands(result.importance_curve or result.channel_importance),
+        "channels": _bands(result.channel_importance * has_curve),
+        "bands": _bands((result.importance or ()) * has_curve),
+        "covariates": [
+            {"covariate": k, "value": v} for k, v in result.covariate_importance.items()
+        ],
+        "learning_curve": [{"cases": cases, "score": score} for cases, score in points],
+        "coefficients": list(_coefficients(result)),
+        "variables": [asdict(one) | {"member": one.member + 1} for one in kept(result)],
+        "sizes": [
+            {
+                "at_most": most,
+                "variables": best.variables,
+                "score": best.score,
+                "trial": best.number,
+            }
+            for most, best in trials.best_by_size(result).items()
+        ],
+        "space": list(space_rows(result, catalog)),
+        "leaderboard": result.leaderboard(),
+    }
+    with suppress(NothingToPlot):
+        held_out = HeldOut.of(result)
+        found |= {"predictions": held_out.predictions_table(), **held_out.scores()}
+    return {name: rows for name, rows in found.items() if rows}
+
+
+def _bands(bands: Iterable[Band]) -> Table:
+    return [{k: v for k, v in asdict(band).items() if k != "channel_value"} for band in bands]
+
+
+def _coefficients(result: Result) -> Iterator[dict[str, Any]]:
+    data = result.problem.data
+    names = [f"coefficient_{name}" for name in result.problem.task.class_names] or ["coefficient"]
+    for member, coefficients in signals.linear_members(result):
+        for channel, point in np.argwhere(~np.isnan(coefficients[..., 0])).tolist():
+            place = {"channel": data.channels[channel], "position": float(data.axis[point])}
+            weights = zip(names, coefficients[channel, point].tolist(), strict=True)
+            yield {"member": member + 1, **place, **dict(weights)}
+
+
+# Text stays text in an SVG, and the same run gives the same bytes.
+@rc_context({"svg.fonttype": "none", "svg.hashsalt": "automl-ts"})
+def _figures(result: Result) -> dict[str, bytes]:
+    files = {}
+    for plot in plots.ALL:
+        with suppress(NothingToPlot):
+            figure = plot(result)
+            for kind, about in (("svg", {"Date": None}), ("png", {})):
+                figure.savefig(
+                    image := io.BytesIO(), format=kind, dpi=_DOTS_PER_INCH, metadata=about
+                )
+                files[f"{plot.__name__}.{kind}"] = image.getvalue()
+    return files
+
+
+def _write(files: Mapping[str, bytes], folder: Path) -> None:
+    record = folder / _RECORD
+    earlier = record.read_text("utf-8", "replace").splitlines() if record.exists() else []
+    names = {line.partition(" ")[2] for line in earlier}
+    present = {path.name: path for path in folder.iterdir()}
+    ours = {
+        name
+        for name, path in present.items()
+        if name in names and _is_plain(path) and _line(name, path.read_bytes()) in earlier
+    }
+    for name in sorted(files.keys() - ours):
+        if (folder / name).exists() or (folder / name).is_symlink():
+            raise UserError(
+                f"{folder / name} is not as an export wrote it, so nothing was written. Move it, "
+                "or choose another folder."
+            )
+    lines = [_line(name, content) for name, content in files.items()]
+    # Both generations are on record while they are mixed, so that a second try is not refused.
+    write_text(record, "\n".join([*earlier, *lines]))
+    for name, content in files.items():
+        with replacing(folder / name) as draft:
+            draft.write_bytes(content)
+    for name in ours - files.keys():
+        present[name].unlink()
+    write_text(record, "\n".join(lines))
+
+
+def _is_plain(path: Path) -> bool:
+    return path.is_file() and not path.is_symlink()
+
+
+def _line(name: str, content: bytes) -> str:
+    return f"{hashlib.sha256(content).hexdigest()} {name}"
