@@ -6,13 +6,13 @@ from collections import Counter
 import numpy as np
 import optuna
 import pytest
-from automl_ts.run.reporting import report
 from optuna.distributions import CategoricalDistribution, FloatDistribution
 from optuna.trial import TrialState
 
 from automl_ts import AutoClassifier, AutoRegressor, NoticeWarning, Objective, Space, UserError
 from automl_ts.plugin import Choice, Effort, Float, Spec, hookimpl
 from automl_ts.plugin.bases import FeatureClassifier
+from automl_ts.report.runs import report
 from tests.curves import bumps
 
 X, Y = bumps(cases=50)
