@@ -12,7 +12,7 @@ from automl_ts.nn import weights_of
 from automl_ts.plugin import Int, Spec, hookimpl
 from automl_ts.plugin.registry import Registry
 from automl_ts.run.settings import Settings
-from automl_ts.search.costs import Costs
+from automl_ts.search.pool import Costs
 from automl_ts.search.scope import Scope
 from tests.curves import bump_data, bumps
 

@@ -1,24 +1,34 @@
 """Decides which trial a free worker runs next, within the time that is left."""
 
 import math
+import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import optuna
-from optuna.samplers import BruteForceSampler, GridSampler
+from optuna.distributions import BaseDistribution, FloatDistribution
+from optuna.samplers import (
+    BaseSampler,
+    BruteForceSampler,
+    GPSampler,
+    GridSampler,
+    RandomSampler,
+    TPESampler,
+)
+from optuna.trial import FrozenTrial, TrialState
 
 from automl_ts.errors import UserError, notify
 from automl_ts.pipeline.graph import GRAM_CASES
 from automl_ts.pipeline.recipe import Recipe
+from automl_ts.plugin import Float
 from automl_ts.search.budget import PORTFOLIO_BEFORE_EXPLORING
-from automl_ts.search.costs import WorkerState
 from automl_ts.search.history import History
-from automl_ts.search.journal import Journal, RunningTrial
+from automl_ts.search.journal import Journal, RunningTrial, new_study
 from automl_ts.search.parameters import enqueued_params
 from automl_ts.search.plan import Plan, Proposal, cheaper_forms
-from automl_ts.search.pool import WorkerPool
-from automl_ts.search.sampler import grid, sampler_named
-from automl_ts.search.space import NOT_ALLOWED
+from automl_ts.search.pool import WorkerPool, WorkerState
+from automl_ts.search.space import NOT_ALLOWED, Space
 from automl_ts.search.trial import Source
 
 _MARGIN = 1.2  # On a predicted time.
@@ -75,7 +85,7 @@ class Scheduler:
         self._explores = self._scope.explores or obeys_study
         self._is_long = self._explores or not self._scope.stop_early
         self._is_grid = self._scope.sampler == "grid" and not obeys_study
-        self._grid = grid(self._space, history.problem.seed) if self._is_grid else iter(())
+        self._grid = _grid(self._space, history.problem.seed) if self._is_grid else iter(())
         self._named = iter(self._space.named)
         self._plan = self._proposals(portfolio)
         self._launched: set[tuple[Recipe, bool]] = set()
@@ -163,7 +173,7 @@ class Scheduler:
             name = "random" if explores or attempt >= _MODEL_ATTEMPTS else self._scope.sampler
             # A sampler's state is not stored, so each suggestion is seeded by its place in the run.
             place = len(study.get_trials(deepcopy=False))
-            study.sampler = sampler_named(name, hash((self._history.problem.seed, place)) % 2**32)
+            study.sampler = _sampler_named(name, hash((self._history.problem.seed, place)) % 2**32)
         ticket = study.ask()
         source: Source = "search" if enqueued_params(ticket) is None else "queued"
         try:
@@ -177,7 +187,7 @@ class Scheduler:
         if source == "queued":
             notify(f"The enqueued trial {ticket.number} did not run, since it {obstacle}.")
         self._journal.skip(ticket, f"it {obstacle}")
-        study.tell(ticket, state=optuna.trial.TrialState.PRUNED)
+        study.tell(ticket, state=TrialState.PRUNED)
         return None
 
     def _vetted(self, proposal: Proposal, opening: Opening) -> tuple[Recipe, str | None]:
@@ -245,3 +255,75 @@ class Scheduler:
             return True
         seconds = sum(costs.validating(recipe, WorkerState(started=True)) for recipe in recipes)
         return seconds <= self._budget.portfolio_seconds() * self._pool.workers.slots
+
+
+class _Rounding(BaseSampler):
+    """Rounds another sampler's real numbers to three digits, so that recipes stay readable."""
+
+    def __init__(self, sampler: BaseSampler) -> None:
+        self._sampler = sampler
+
+    def infer_relative_search_space(
+        self, study: optuna.Study, trial: FrozenTrial
+    ) -> dict[str, BaseDistribution]:
+        return self._sampler.infer_relative_search_space(study, trial)
+
+    def sample_relative(
+        self, study: optuna.Study, trial: FrozenTrial, search_space: dict[str, BaseDistribution]
+    ) -> dict[str, Any]:
+        values = self._sampler.sample_relative(study, trial, search_space)
+        return {name: _rounded(value, search_space[name]) for name, value in values.items()}
+
+    def sample_independent(
+        self,
+        study: optuna.Study,
+        trial: FrozenTrial,
+        param_name: str,
+        param_distribution: BaseDistribution,
+    ) -> Any:
+        value = self._sampler.sample_independent(study, trial, param_name, param_distribution)
+        return _rounded(value, param_distribution)
+
+
+def _sampler_named(name: str, seed: int) -> BaseSampler:
+    """Return a new "tpe", "gp" or "random" sampler."""
+    with warnings.catch_warnings(action="ignore", category=optuna.exceptions.ExperimentalWarning):
+        if name == "gp":
+            return _Rounding(GPSampler(seed=seed, warn_independent_sampling=False))
+        return _Rounding(
+            TPESampler(seed=seed, group=True) if name == "tpe" else RandomSampler(seed)
+        )
+
+
+def _grid(space: Space, seed: int) -> Iterator[Recipe]:
+    """Yield every recipe of the space once, in a random order.
+
+    Optuna's brute-force sampler needs all of its trials to follow one tree of choices. It therefore
+    works on a scratch study, and the recipes join the real one as a list would.
+    """
+    for name in ("prepare", *(spec.name for specs in space.choices.values() for spec in specs)):
+        for param, dimension in space.dimensions(name).items():
+            if isinstance(dimension, Float) and not dimension.step:
+                raise UserError(
+                    f"A grid cannot go through the real numbers of {name}.{param}. "
+                    "Give it choices or a fixed value, or set tune = false."
+                )
+    scratch = new_study()
+    with warnings.catch_warnings(action="ignore", category=optuna.exceptions.ExperimentalWarning):
+        scratch.sampler = BruteForceSampler(seed=seed)
+
+    def recipes() -> Iterator[Recipe]:
+        while True:
+            yield space.suggest(ticket := scratch.ask())
+            try:
+                scratch.tell(ticket, state=TrialState.PRUNED)
+            except RuntimeError:  # The sampler is done, and has called `Study.stop`.
+                return
+
+    return recipes()
+
+
+def _rounded(value: Any, distribution: BaseDistribution) -> Any:
+    if not isinstance(distribution, FloatDistribution) or distribution.step:
+        return value
+    return min(max(float(f"{value:.3g}"), distribution.low), distribution.high)

@@ -6,11 +6,12 @@ does. studies/benchmarks/selection.py compares it with other rules.
 """
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Literal, TypeAlias
 
 import numpy as np
 
-from automl_ts.arrays import Floats, Ints
+from automl_ts.arrays import Floats, Ints, Mask
 from automl_ts.pipeline.problem import Problem
 from automl_ts.pipeline.recipe import Recipe
 from automl_ts.plugin.splits import group_numbers
@@ -25,6 +26,7 @@ REACH = 3.0
 """A trial with more than this many times the least loss is left out, so a clear winner is alone."""
 
 
+_ALIKE = 1e-4  # Outputs are the same if they differ by less than this share of the squared error.
 RULES_IN_WORDS: dict[Rule, str] = {
     "ensemble": f"Up to {MEMBERS} pipelines with the least held-out loss were averaged, each "
     f"weighted by the inverse square of its loss; any with over {REACH:g} times the least loss was "
@@ -76,8 +78,9 @@ class Selector:
         self._losses = scorer.losses(self.outputs)
 
     def losses(self, counts: Floats | None = None) -> Floats:
-        """Return each trial's loss, when each case counts `counts` times."""
-        return self._losses.by_trial(self.scorer.shares(counts), self.scorer.counts(counts))
+        """Return each trial's loss when each case counts `counts` times. A repeat's is infinite."""
+        losses = self._losses.by_trial(self.scorer.shares(counts), self.scorer.counts(counts))
+        return np.where(self._repeats & (self.rule == "ensemble"), np.inf, losses)
 
     def weights(self, counts: Floats | None = None) -> Floats:
         """Return each trial's share of the model, when each case counts `counts` times."""
@@ -99,3 +102,13 @@ class Selector:
         weights = self.weights()
         used = sorted(np.flatnonzero(weights), key=lambda i: (-weights[i], self.trials[i].rank))
         return {self.trials[i].recipe: float(weights[i]) for i in used}
+
+    @cached_property
+    def _repeats(self) -> Mask:
+        """Which trials answer as an earlier one does, and so would crowd out other members."""
+        errors = self.outputs - self.scorer.task.targets(self.scorer.y)
+        errors = errors.reshape(len(errors), -1).astype(float)
+        products = errors @ errors.T
+        squares = products.diagonal()
+        is_alike = squares + squares[:, None] - 2 * products <= _ALIKE * squares
+        return np.asarray(np.triu(is_alike, 1).any(axis=0))

@@ -14,12 +14,12 @@ from automl_ts.pipeline.problem import Problem
 from automl_ts.pipeline.recipe import Branch, Prepare, Recipe, Step, parse_recipe, prepare_from
 from automl_ts.plugin import KINDS, Choice, Dimension, Int, Kind, Spec
 from automl_ts.plugin.catalog import Catalog
-from automl_ts.plugin.registry import Registry
+from automl_ts.plugin.registry import Registry, as_spec
 from automl_ts.plugin.spec import HEADS, TaskName
 from automl_ts.search.parameters import Draw, Recorder, Suggester
 from automl_ts.search.scope import Scope
 
-Stage: TypeAlias = str | Sequence[str | None] | None
+Stage: TypeAlias = Sequence[object] | object
 
 COPIES = 3
 """How many warped copies of each training case an augmented recipe adds."""
@@ -37,7 +37,8 @@ class Space:
     """The recipes that a search may try, with the ranges of their parameters.
 
     A stage that is left out is searched over every installed component. With no arguments, the
-    space holds every recipe of the built-in portfolio.
+    space holds every recipe of the built-in portfolio. In place of a name, a stage may list a
+    `Spec` or a scikit-learn estimator.
 
     Args:
         decomposer: the names of the decomposers to choose from. None among them allows a recipe
@@ -81,10 +82,15 @@ class Space:
         task: TaskName | None = None,
         plugins: Iterable[object] = (),
     ) -> None:
-        self.plugins = tuple(plugins)
-        catalog = Registry(self.plugins).catalog
         stages = {"decomposer": decomposer, "extractor": extractor, "ranker": ranker, "head": head}
-        options = _stage_options(stages, Scope.of(exclude=exclude).exclude, catalog)
+        listed = {
+            stage: list(given) if isinstance(given, list | tuple) else [given]
+            for stage, given in stages.items()
+            if given is not None
+        }
+        self.plugins = (*plugins, *(i for items in listed.values() for i in items if as_spec(i)))
+        catalog = Registry(self.plugins).catalog
+        options = _stage_options(listed, Scope.of(exclude=exclude).exclude, catalog)
         nested: dict[str, dict[str, Any]] = {}
         for key, value in (params or {}).items():
             component, dot, param = key.partition(".")
@@ -388,15 +394,14 @@ def _branch_prefix(place: int) -> str:
 
 
 def _stage_options(
-    stages: Mapping[str, Stage], exclude: Sequence[str], catalog: Catalog
+    stages: Mapping[str, list[Any]], exclude: Sequence[str], catalog: Catalog
 ) -> dict[str, Any]:
     """Return the options `only`, `optional` and `exclude` that stand for the names by stage."""
     options: dict[str, Any] = {"only": [], "optional": [], "exclude": [*exclude]}
-    for stage, given in stages.items():
-        if given is None:
-            continue
-        listed = [given] if isinstance(given, str) else list(given)
-        specs = [catalog.find(name) for name in listed if name not in (None, _NONE)]
+    for stage, listed in stages.items():
+        specs = [
+            as_spec(item) or catalog.find(item) for item in listed if item not in (None, _NONE)
+        ]
         for spec in (s for s in specs if ("head" if s.is_head else s.kind) != stage):
             raise UserError(f"{spec.name} is a {spec.kind}, so it cannot be the space's {stage}.")
         options["only"] += [spec.name for spec in specs]

@@ -57,6 +57,12 @@ def test_a_clear_winner_is_not_diluted(metric, weak):
     assert selector(probabilities, metric).weights()[-1] == 1
 
 
+def test_copies_of_the_best_trial_do_not_crowd_out_another():
+    best, other = guesses(2.2, 0), guesses(1.8, 1)
+    weights = selector([best + 1e-6 * copy for copy in range(20)] + [other]).weights()
+    assert np.flatnonzero(weights).tolist() == [0, 20]
+
+
 def test_equally_good_trials_blend_into_a_better_one():
     chosen = selector([guesses(1.5, seed) for seed in range(20)])
     blended = chosen.scorer.loss(chosen.blend(chosen.weights()))

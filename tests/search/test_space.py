@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from optuna.distributions import CategoricalDistribution, FloatDistribution, IntDistribution
+from sklearn.linear_model import LogisticRegression
 
 from automl_ts import NoticeWarning, Space, UserError
 from automl_ts.pipeline.problem import Problem
@@ -138,6 +139,11 @@ def test_a_spec_takes_optunas_distributions():
     heads = [recipe.head for recipe in sample(Space(head="mine", plugins=[spec]), 40)]
     assert {head.params["a"] for head in heads} == {0, 0.25, 0.5, 0.75, 1}
     assert {head.params["c"] for head in heads} == {None, "x"}
+
+
+def test_a_stage_may_list_plain_estimators():
+    space = Space(extractor="flatten", head=[LogisticRegression(), "svm"])
+    assert {recipe.head.name for recipe in sample(space, 20)} == {"LogisticRegression", "svm"}
 
 
 def test_a_name_that_the_study_has_used_otherwise_does_not_break_it():

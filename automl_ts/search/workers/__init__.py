@@ -1,11 +1,140 @@
 """Where trials run: in this process, in local processes, or on a Dask cluster."""
 
-from typing import Any
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from typing import Any, Self, TypeVar
 
-from automl_ts.search.workers.base import InlineWorkers, LocalWorkers, Workers
-from automl_ts.search.workers.process import WorkerLost
+from automl_ts import resources
+from automl_ts.plugin import Spec
+from automl_ts.search.workers.process import POLL_SECONDS, WorkerProcess, pack, unpacked
 
-__all__ = ["InlineWorkers", "LocalWorkers", "WorkerLost", "Workers", "open_workers"]
+T = TypeVar("T")
+_LIBRARY_BYTES = 2**30
+_COPIES_OF_THE_DATA = 6
+
+
+class Workers(ABC):
+    """Numbered slots, each of which runs one task at a time.
+
+    Attributes:
+        slots: how many there are.
+        cores: how many cores one task may use if the other slots are idle.
+        memory: the bytes that each slot may use.
+        start_up: rough seconds before a new or killed slot begins its first task.
+    """
+
+    slots: int
+    cores: int
+    memory: int
+    start_up: float = 0.0
+
+    @property
+    def usable(self) -> list[int]:
+        """The slots that still have a worker. Only a cluster can lose one for good."""
+        return list(range(self.slots))
+
+    def threads(self, tasks: int) -> int:
+        """Return how many threads each task may use when this many run side by side."""
+        return self.cores // max(1, min(tasks, self.slots))
+
+    @abstractmethod
+    def share(self, state: object) -> None:
+        """Set the argument of all later tasks. Each worker receives it once and keeps a copy."""
+
+    @abstractmethod
+    def submit(
+        self, slot: int, task: Callable[[Any], T], threads: int = 1, limit: float = math.inf
+    ) -> Future[T]:
+        """Run `task(state)`, with `threads` for its libraries. It may end in `WorkerLost`.
+
+        `limit` is in seconds of work: time that the task spends waiting for a core is not counted.
+        """
+
+    @abstractmethod
+    def kill(self, slot: int) -> None:
+        """End the slot's task now. The slot stays usable, with a fresh copy of the state."""
+
+    @abstractmethod
+    def close(self) -> None:
+        """End every task and worker. Calling it again does nothing."""
+
+    def wait(self, futures: Iterable[Future[Any]]) -> None:
+        """Return as soon as one of the futures is done, or else after a moment."""
+        wait(futures, POLL_SECONDS, FIRST_COMPLETED)
+
+    def require(self, specs: Iterable[Spec]) -> None:  # noqa: B027
+        """Raise a `UserError` if some worker lacks the plugin of one of these components."""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+class InlineWorkers(Workers):
+    """Runs tasks in this process, for debugging and quick tests. No limit can be enforced."""
+
+    def __init__(self, jobs: int | None = None) -> None:
+        self.slots = 1
+        self.cores = resources.cores(jobs)
+        self.memory = resources.memory()
+        self._state: object = None
+
+    def share(self, state: object) -> None:
+        self._state = state
+
+    def submit(
+        self, slot: int, task: Callable[[Any], T], threads: int = 1, limit: float = math.inf
+    ) -> Future[T]:
+        future: Future[T] = Future()
+        try:
+            future.set_result(task(self._state))
+        except Exception as error:
+            future.set_exception(error)
+        return future
+
+    def kill(self, slot: int) -> None:
+        """Nothing is ever running: a task has ended by the time that `submit` returns."""
+
+    def close(self) -> None:
+        self._state = None
+
+
+class LocalWorkers(Workers):
+    """Runs tasks in one process per core, or in fewer if memory would not hold that many.
+
+    The processes start at once, so that their imports overlap whatever the caller does next.
+    """
+
+    start_up = 1.5
+
+    def __init__(self, jobs: int | None = None, data_bytes: int = 0) -> None:
+        memory = resources.memory()
+        self.cores = resources.cores(jobs)
+        room = memory // (_LIBRARY_BYTES + _COPIES_OF_THE_DATA * data_bytes)
+        self.slots = max(1, min(self.cores, room))
+        self.memory = memory // self.slots
+        self._processes = [WorkerProcess(self.memory) for _ in range(self.slots)]
+
+    def share(self, state: object) -> None:
+        packed = pack(state)
+        for process in self._processes:
+            process.share(packed)
+
+    def submit(
+        self, slot: int, task: Callable[[Any], T], threads: int = 1, limit: float = math.inf
+    ) -> Future[T]:
+        return unpacked(self._processes[slot].submit(pack(task), threads, limit))
+
+    def kill(self, slot: int) -> None:
+        self._processes[slot].kill()
+
+    def close(self) -> None:
+        for process in self._processes:
+            process.kill()
 
 
 def open_workers(

@@ -1,20 +1,28 @@
-"""Runs tasks on an existing Dask cluster."""
+"""Runs tasks on an existing Dask cluster.
+
+Dask cannot stop a running task, and runs one that crashes four times. So trials are not Dask tasks.
+Each Dask worker hosts a worker process, which `Client.run` reaches on that worker's event loop.
+"""
 
 import asyncio
 import logging
 import math
+import pickle
+import sys
 import uuid
-from collections.abc import Callable, Coroutine, Iterable
+from collections.abc import Callable, Coroutine, Iterable, Mapping
 from concurrent.futures import Future
 from contextlib import ExitStack, suppress
 from functools import partial
+from importlib.metadata import version
+from importlib.util import find_spec
 from typing import Any
 
+from automl_ts import resources
 from automl_ts.errors import UserError
 from automl_ts.plugin import Spec
-from automl_ts.search.workers import host
-from automl_ts.search.workers.base import T, Workers
-from automl_ts.search.workers.process import WorkerLost, pack, unpacked
+from automl_ts.search.workers import T, Workers
+from automl_ts.search.workers.process import WorkerLost, WorkerProcess, pack, unpacked
 
 logger = logging.getLogger(__name__)
 
@@ -54,17 +62,17 @@ class Link:
 
     async def open(self) -> None:
         try:
-            arrival = self._on_worker(host.arrive, self._name, LEASE_SECONDS)
+            arrival = self._on_worker(_set_up_host, self._name, LEASE_SECONDS)
             build, self.cores, self.memory = await asyncio.wait_for(arrival, LEASE_SECONDS)
         except Exception as error:
             self.lose()
             raise UserError(
-                f"The Dask worker at {self.address} cannot run {host.build()}: {error!r}"
+                f"The Dask worker at {self.address} cannot run {_versions()}: {error!r}"
             ) from error
         self._renewing = asyncio.create_task(self._renew())
-        if build != host.build():
+        if build != _versions():
             await self.close()
-            raise UserError(f"The Dask worker at {self.address} has {build}, not {host.build()}.")
+            raise UserError(f"The Dask worker at {self.address} has {build}, not {_versions()}.")
 
     async def run(self, state: bytes, task: bytes, threads: int, limit: float) -> bytes:
         async with self._turn:
@@ -101,7 +109,7 @@ class Link:
 
     async def _call(self, method: str, *arguments: object, timeout: float | None = None) -> Any:
         if not self.is_lost:
-            call = asyncio.create_task(self._on_worker(host.call, self._name, method, arguments))
+            call = asyncio.create_task(self._on_worker(_call_host, self._name, method, arguments))
             await asyncio.wait([call, self._lost], timeout=timeout, return_when="FIRST_COMPLETED")
             if call.cancel() or call.cancelled():
                 self.lose("it did not answer")
@@ -194,7 +202,7 @@ class DaskWorkers(Workers):
 
     async def _check(self, link: Link) -> None:
         specs = {name: pack(spec) for name, spec in self._specs.items()}
-        task = pack(partial(host.lacking, specs=specs))
+        task = pack(partial(_missing_specs, specs=specs))
         with suppress(WorkerLost):
             outcome = unpacked(self._start(link.run(pack(None), task, 1, math.inf)))
             if names := await asyncio.wrap_future(outcome):
@@ -252,3 +260,84 @@ def _client_of(scheduler: Any, stack: ExitStack) -> Any:
         raise UserError(f"Cannot reach a Dask scheduler at {scheduler!r}: {error}") from error
     stack.callback(client.close)
     return client
+
+
+def _versions() -> str:
+    """Return the versions that client and worker must share to unpack each other's data."""
+    python = ".".join(map(str, sys.version_info[:2]))
+    return f"automl-ts {version('automl-ts')} on Python {python}"
+
+
+def _set_up_host(name: str, lease: float, dask_worker: Any) -> tuple[str, int, int]:
+    """Set up a host, and return this worker's versions, cores and memory."""
+    memory = min(filter(None, (dask_worker.memory_manager.memory_limit, resources.memory())))
+    dask_worker.extensions[name] = Host(dask_worker.extensions, name, memory, lease)
+    return _versions(), dask_worker.state.nthreads, memory
+
+
+async def _call_host(name: str, method: str, arguments: tuple[Any, ...], dask_worker: Any) -> Any:
+    return await getattr(dask_worker.extensions[name], method)(*arguments)
+
+
+class Host:
+    """An extension of a Dask worker, which keeps one worker process for one client.
+
+    It leaves after `lease` seconds without a renewal.
+    """
+
+    def __init__(self, extensions: dict[str, Any], name: str, memory: int, lease: float) -> None:
+        self._extensions, self._name, self._lease = extensions, name, lease
+        self._process = WorkerProcess(memory)
+        self._pieces: list[bytes] = []
+        self._outcome: Future[bytes] = Future()
+        self._expiry = asyncio.get_running_loop().call_later(lease, self._leave)
+
+    async def renew(self) -> None:
+        self._expiry.cancel()
+        self._expiry = asyncio.get_running_loop().call_later(self._lease, self._leave)
+
+    async def receive(self, piece: bytes) -> None:
+        """Take one piece of the shared state, which the next task puts together."""
+        self._pieces.append(piece)
+
+    async def begin(self, task: bytes, threads: int, limit: float) -> None:
+        if self._pieces:
+            self._process.share(b"".join(self._pieces))
+            self._pieces = []
+        self._outcome = self._process.submit(task, threads, limit)
+
+    async def outcome(self) -> bytes | Exception:
+        try:
+            return await asyncio.shield(asyncio.wrap_future(self._outcome))
+        except Exception as error:
+            # Returned, so that an error which is raised always means that the worker is lost.
+            return error
+
+    async def kill(self) -> None:
+        self._process.kill()
+
+    async def leave(self) -> None:
+        self._leave()
+
+    def close(self) -> None:
+        """Dask calls this when the worker shuts down."""
+        self._expiry.cancel()
+        self._process.kill()
+
+    def _leave(self) -> None:
+        self.close()
+        del self._extensions[self._name]
+
+
+def _missing_specs(_: object, *, specs: Mapping[str, bytes]) -> list[str]:
+    """Return the names of the packed specs whose code this worker lacks. It runs as a task."""
+    return [name for name, packed in specs.items() if not _is_here(packed)]
+
+
+def _is_here(packed: bytes) -> bool:
+    try:
+        target = pickle.loads(packed).target
+        # Importing every component would take seconds of the budget.
+        return not isinstance(target, str) or find_spec(target.partition(":")[0]) is not None
+    except (ImportError, AttributeError, ValueError):
+        return False

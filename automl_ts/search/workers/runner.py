@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from automl_ts.errors import UserError
 from automl_ts.search.budget import Clock
-from automl_ts.search.workers.base import Workers
+from automl_ts.search.workers import Workers
 from automl_ts.search.workers.process import TimedOut, WorkerLost
 
 

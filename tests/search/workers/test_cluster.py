@@ -17,7 +17,8 @@ from distributed import Client
 
 from automl_ts import AutoClassifier, UserError
 from automl_ts.plugin import Spec
-from automl_ts.search.workers import WorkerLost, cluster, host
+from automl_ts.search.workers import cluster
+from automl_ts.search.workers.process import WorkerLost
 from automl_ts.search.workers.cluster import DaskWorkers
 from automl_ts.search.workers.process import TimedOut
 from tests.faults import faulty
@@ -164,7 +165,7 @@ def test_workers_that_lack_a_plugin_are_named_unless_it_is_excluded(dask, tmp_pa
 
 
 def test_a_worker_of_another_version_is_refused(dask, monkeypatch):
-    monkeypatch.setattr(host, "version", lambda name: "99")
+    monkeypatch.setattr(cluster, "version", lambda name: "99")
     with pytest.raises(UserError, match="not automl-ts 99"):
         DaskWorkers(dask.client)
 
