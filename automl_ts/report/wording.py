@@ -73,7 +73,8 @@ def command(result: Result) -> str | None:
     """
     settings, splits = result.settings, result.problem.splits
     study = study_file(settings)
-    if study is None or splits.scheme == "splitter" or is_custom(settings.metric or ""):
+    has_objects = settings.optuna_study or settings.callbacks or splits.scheme == "splitter"
+    if study is None or has_objects or is_custom(settings.metric or ""):
         return None
     options = {
         **result.problem.data.roles.as_options(),

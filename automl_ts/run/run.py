@@ -29,6 +29,8 @@ from automl_ts.search.loop import Search
 from automl_ts.search.plan import portfolio_for, unreached
 from automl_ts.search.pool import WorkerPool
 from automl_ts.search.refit import Refitter
+from automl_ts.search.scope import SAMPLERS
+from automl_ts.search.selection import selection_in_words
 from automl_ts.search.space import Space
 from automl_ts.search.trial import Progress
 from automl_ts.search.workers import Workers
@@ -137,6 +139,8 @@ class Run:
             skipped=history.skipped(),
             refit_errors={str(recipe): error for recipe, error in history.refit_errors.items()},
             stopped=stopped,
+            sampler=self._sampler_name(),
+            selection=selection_in_words(history.rule, len(history.candidates())),
             seconds=self.pool.budget.clock.now(),
             versions=versions(self.components.values()),
             date=datetime.now().astimezone().isoformat(timespec="seconds"),
@@ -188,6 +192,13 @@ class Run:
         )
         with explaining("the study's database"):
             return search.run()
+
+    def _sampler_name(self) -> str:
+        """Return the class of the sampler that proposed trials, here or through an `Objective`."""
+        study = self.journal.study
+        own = SAMPLERS[self.settings.scope.sampler]
+        name = type(study.sampler).__name__ if self.settings.optuna_study else own
+        return str(study.user_attrs.get("sampler", name))
 
     def _notify(self, hook: str, **arguments: object) -> None:
         progress = Progress(

@@ -120,6 +120,7 @@ class Objective:
         if journal is None or journal.study is not study:
             if "values" not in study.user_attrs and len(study.directions) == len(self.values):
                 study.set_user_attr("values", self.values)
+                study.set_user_attr("sampler", type(study.sampler).__name__)
             journal = Journal(study, self._problem)
             if study.user_attrs.get("values") != self.values:
                 raise UserError(

@@ -17,7 +17,12 @@ from automl_ts.plugin import Choice, Dimension, Float, Int
 from automl_ts.plugin.catalog import Catalog
 from automl_ts.plugin.dimensions import from_optuna
 
-SAMPLERS = ("tpe", "random", "grid", "gp")
+SAMPLERS = {
+    "tpe": "TPESampler",
+    "random": "RandomSampler",
+    "grid": "BruteForceSampler",
+    "gp": "GPSampler",
+}
 _OPTIONAL_KINDS = ("decomposer", "ranker")
 
 

@@ -27,7 +27,7 @@ REACH = 3.0
 
 
 _ALIKE = 1e-4  # Outputs are the same if they differ by less than this share of the squared error.
-RULES_IN_WORDS: dict[Rule, str] = {
+_IN_WORDS: dict[Rule, str] = {
     "ensemble": f"Up to {MEMBERS} pipelines with the least held-out loss were averaged, each "
     f"weighted by the inverse square of its loss; any with over {REACH:g} times the least loss was "
     "left out",
@@ -42,6 +42,11 @@ def rule_for(problem: Problem, *, ensemble: bool) -> Rule:
     if ensemble:
         return "ensemble"
     return "cognition" if problem.splits.is_cognition else "best"
+
+
+def selection_in_words(rule: Rule, candidates: int) -> str:
+    """Return a sentence for a paper on how the members were chosen, without its final stop."""
+    return _IN_WORDS[rule] if candidates > 1 else "No choice was made on the held-out cases"
 
 
 def ensemble_weights(losses: Floats, members: int = MEMBERS) -> Floats:

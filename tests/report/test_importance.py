@@ -19,7 +19,8 @@ from automl_ts.report.runs import with_importance
 from automl_ts.run.result import Extent
 from automl_ts.search.budget import Clock, budget_of
 from automl_ts.search.pool import WorkerPool
-from automl_ts.search.workers import InlineWorkers, WorkerLost
+from automl_ts.search.workers import InlineWorkers
+from automl_ts.search.workers.process import WorkerLost
 from automl_ts.validation.significance import paired_test
 from tests.curves import mixtures
 from tests.simulation import SimulatedWorkers, hang

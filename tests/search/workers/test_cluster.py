@@ -18,9 +18,8 @@ from distributed import Client
 from automl_ts import AutoClassifier, UserError
 from automl_ts.plugin import Spec
 from automl_ts.search.workers import cluster
-from automl_ts.search.workers.process import WorkerLost
 from automl_ts.search.workers.cluster import DaskWorkers
-from automl_ts.search.workers.process import TimedOut
+from automl_ts.search.workers.process import TimedOut, WorkerLost
 from tests.faults import faulty
 from tests.faults.harness import (
     PATIENCE,

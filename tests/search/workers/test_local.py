@@ -12,8 +12,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from automl_ts import resources
 from automl_ts.errors import UserError
 from automl_ts.search.workers import LocalWorkers
-from automl_ts.search.workers.process import WorkerLost
-from automl_ts.search.workers.process import TimedOut, WorkMeter
+from automl_ts.search.workers.process import TimedOut, WorkerLost, WorkMeter
 from tests.faults import faulty
 from tests.faults.harness import PATIENCE, has_ended, wait_until
 
