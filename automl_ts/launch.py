@@ -50,6 +50,7 @@ def fit(
         # Version 0.2.0 centred the windows of a number too, and such a run must still resume.
         causal = RunFolder(out).was_causal() if out and settings.causal is None else settings.causal
         problem, log = pose_problem(data, replace(settings, causal=causal), cognition, test)
+        budget = replace(budget, reserved=log.reserved_share) if log else budget
         registry = Registry.of(plugins)
         folder = stack.enter_context(RunFolder(out)) if out else None
         run = Run.begin(

@@ -110,6 +110,8 @@ class HeldOutClasses(HeldOut):
     @cached_property
     def confusion(self) -> Ints:
         """Counts by (true class, predicted class). For a log they count rows."""
+        if self.result.row_confusion:
+            return np.array(self.result.row_confusion)
         weights, classes = self.result.problem.weights[self.rows], self.outputs.shape[1]
         return np.rint(confusion_of(self.y, self.outputs.argmax(1), classes, weights)).astype(int)
 

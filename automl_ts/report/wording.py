@@ -39,7 +39,13 @@ def time_unit(log: Sample, rows: float) -> tuple[str, float]:
 
 def windowing_in_words(result: Result) -> str:
     """Say how the model of a log goes along it. For any other model, return ""."""
-    return result.model.windowing_in_words() if isinstance(result.model, LogModel) else ""
+    if not isinstance(result.model, LogModel):
+        return ""
+    count = result.refit_windows
+    refit = (
+        f" After the search, its ridges were refitted on up to {count:,} windows." if count else ""
+    )
+    return result.model.windowing_in_words() + refit
 
 
 def importance_caveat(result: Result) -> str:

@@ -154,6 +154,8 @@ class Findings:
         selection: a sentence on how the members were chosen from the trials.
         estimate: the expected performance on new cases; None if nothing could be validated.
         operating_point: the threshold and what to expect of it, if a recall was asked for.
+        refit_windows: how many windows of a log the members relearnt from; None if only the sample.
+        row_confusion: the confusion matrix over a log's held-out rows, if a rare class needed it.
         skipped: each component that completed no trial, with the reason.
         unreached: the portfolio's strong recipes, if most of them never ran.
         refit_errors: each chosen recipe that could not be refitted, with the cause.
@@ -180,6 +182,8 @@ class Findings:
     selection: str = ""
     estimate: Estimate | None
     operating_point: OperatingPoint | None = None
+    refit_windows: int | None = None
+    row_confusion: list[list[int]] | None = None
     skipped: Mapping[str, str]
     unreached: tuple[str, ...] = ()
     refit_errors: Mapping[str, str]

@@ -22,6 +22,7 @@ from automl_ts.run.operating_point import Tuner
 from automl_ts.run.result import Result, versions
 from automl_ts.run.resuming import open_journal, resume_clock, sound_pipelines, sound_trials
 from automl_ts.run.settings import Settings
+from automl_ts.run.whole_log import with_whole_log
 from automl_ts.search.budget import Budget
 from automl_ts.search.history import History
 from automl_ts.search.journal import Journal
@@ -35,6 +36,7 @@ from automl_ts.search.space import Space
 from automl_ts.search.trial import Progress
 from automl_ts.search.workers import Workers
 from automl_ts.streams.sample import Sample
+from automl_ts.streams.training import log_portfolio
 
 # What a finished run keeps when the same command is given again.
 _KEPT = (
@@ -46,6 +48,10 @@ _KEPT = (
     "tolerance",
     "learning_curve",
     "extent",
+    "estimate",
+    "operating_point",
+    "refit_windows",
+    "row_confusion",
 )
 
 
@@ -110,7 +116,7 @@ class Run:
         history, problem = self.history, self.history.problem
         portfolio = portfolio_for(problem, self.registry)
         if self.log:
-            portfolio = [*self.registry.stream_portfolio, *portfolio]
+            portfolio = [*log_portfolio(self.registry, problem), *portfolio]
         if self.settings.scope.max_variables:
             portfolio = self.registry.small_portfolio
         tuner = Tuner.of(problem, self.settings)
@@ -124,7 +130,7 @@ class Run:
                 stopped = "no case could be held out"
                 members = refitter.unvalidated_members(portfolio)
             model, expected, point = finish_model(
-                members, history, self.components, tuner, data, self.log
+                members, history, self.components, tuner, data, self.log, self.settings.jobs
             )
         finally:
             self._notify("automl_ts_run_finished")
@@ -149,6 +155,9 @@ class Run:
             log=self.log,
             study=self.journal.study,
         )
+        is_done = self.is_cut_short or (self.folder and self._is_finished(self.folder))
+        if isinstance(data, Stream) and not is_done:
+            result = with_whole_log(result, data, self.pool.budget.reserved_seconds())
         return with_intervals(result)
 
     def save(self, result: Result, folder: RunFolder) -> Result:

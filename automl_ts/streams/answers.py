@@ -48,7 +48,6 @@ class LogSection(BaseModel):
         tied_rows: the most rows that shared one time in training.
         rotation: the matrix that turns each three-axis sensor back to how it was worn in
             training; None unless `update` found it turned.
-        learnt_from: the number of windows that the ridge members were last fitted on.
     """
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
@@ -60,7 +59,6 @@ class LogSection(BaseModel):
     marks_ends: bool = False
     tied_rows: int = Field(default=1, ge=1)
     rotation: tuple[Vector, Vector, Vector] | None = None
-    learnt_from: int | None = None
 
     @property
     def limits(self) -> tuple[IdleLimit | TiltLimit, ...]:

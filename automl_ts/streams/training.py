@@ -197,8 +197,8 @@ class WholeLog:
 
     def refit(
         self, model: LogModel, seconds: float, jobs: int | None, most: int | None = None
-    ) -> LogModel:
-        """Return the model with the heads that can relearn fitted on many more windows.
+    ) -> tuple[LogModel, int | None]:
+        """Fit the heads that can relearn on many more windows. Return the model, and their count.
 
         The heaviest member goes first, and each takes half of the time left, if that is ample.
 
@@ -210,7 +210,10 @@ class WholeLog:
         """
         deadline, members = time.monotonic() + seconds, list(model.members)
         untimed = _UNTIMED_GROWTH * len(self.problem.y) if math.isinf(seconds) else math.inf
-        most = most or int(min(self.sample.distinct_windows(self.windowing.window), untimed))
+        distinct = self.sample.distinct_windows(self.windowing.window)
+        if not most and distinct < LEAST_GROWTH * len(self.problem.y):
+            return model, None
+        most = most or int(min(distinct, untimed))
         able = [m for m in members if isinstance(m.pipeline.head.estimator, Relearning)]
         counts = []
         for turn, member in enumerate(sorted(able, key=lambda member: -member.weight)):
@@ -226,8 +229,7 @@ class WholeLog:
                     )
                     members[members.index(member)] = replace(member, pipeline=pipeline)
                     counts.append(count)
-        section = model.log.model_copy(update={"learnt_from": max(counts, default=None)})
-        return LogModel.of(replace(model, members=tuple(members)), section)
+        return replace(model, members=tuple(members)), max(counts, default=None)
 
     def _batches(
         self, pipeline: Pipeline, most: int, deadline: float
@@ -238,7 +240,7 @@ class WholeLog:
         """
         random, began = np.random.default_rng(self.problem.seed), time.monotonic()
         mix = self.strata[self.timeline.row_at(np.array(self.sample.places))]
-        least, done, possible = LEAST_GROWTH * len(mix), 0, most
+        least, done, possible = min(most, LEAST_GROWTH * len(mix)), 0, most
         while done < possible:
             if possible < least:
                 raise _TooFewWindows
@@ -352,4 +354,4 @@ class WholeLog:
 
 
 class _TooFewWindows(Exception):
-    """Ends a refit for which the log or the time has too few windows."""
+    """Ends a refit for which time allows too few windows."""

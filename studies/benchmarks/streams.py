@@ -78,7 +78,7 @@ def scored(auto: Any, log: pd.DataFrame) -> Row:
         "marked": scores.unlike_training / scores.cases,
         **{key: getattr(auto.estimate_, key) for key in ("value", "low", "high")},
         **model.log.windowing.model_dump(),
-        "learnt_from": model.log.learnt_from,
+        "refit_windows": auto.result_.refit_windows,
         "seconds": auto.result_.seconds,
     }
 
@@ -141,12 +141,12 @@ def windows(options: Options, name: str) -> Iterator[Row]:
     else:
         train, held_out = gaits(options.rows, seed=0), gaits(3600 * RATE, seed=1)
     log = read(train, layout="stream")
-    auto: Any = AutoClassifier(trials=1, only="hydra,ridge", in_process=True, n_jobs=1).fit(log)
+    auto: Any = AutoClassifier(recipe="hydra → ridge", trials=1, in_process=True, n_jobs=1).fit(log)
     whole = WholeLog(log, auto.result_.problem, auto.result_.log, auto.model_.log.windowing)
     for count in options.windows:
-        model = whole.refit(auto.model_, math.inf, jobs=1, most=count)
+        model, _ = whole.refit(auto.model_, math.inf, jobs=1, most=count)
         scores = model.evaluate(held_out)
-        yield {"learnt_from": count, "accuracy": scores.accuracy, "f1_macro": scores.f1_macro}
+        yield {"refit_windows": count, "accuracy": scores.accuracy, "f1_macro": scores.f1_macro}
 
 
 def bouts(random: np.random.Generator, rows: int, mean: int, classes: int) -> np.ndarray:
@@ -219,7 +219,9 @@ def main() -> None:
     parser.add_argument("--rows", type=int, default=10_000_000, help="of the long log")
     parser.add_argument("--seeds", type=int, default=10, help="for life and random")
     parser.add_argument("--wearers", type=int, default=7, help="for turned")
-    parser.add_argument("--windows", type=int, nargs="+", default=[3600, 9000, 18_000, 36_000])
+    parser.add_argument(
+        "--windows", type=int, nargs="+", default=[1800, 3600, 9000, 18_000, 36_000]
+    )
     options = parser.parse_args()
     warnings.simplefilter("ignore", UserWarning)
     real, seeds = [name for name in options.set if name in REAL], range(options.seeds)

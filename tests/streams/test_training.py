@@ -36,28 +36,29 @@ def test_a_ridge_that_relearns_from_more_windows_is_better(fit_recipes):
 
     log = noisy(0)
     result = fit_recipes(log, "rocket(features=840) → ridge", window=32)
-    few, many = (whole_log(log, result).refit(result.model, math.inf, 1, n) for n in (600, 6000))
-    assert (few.log.learnt_from, many.log.learnt_from) == (600, 6000)
+    few, many = (whole_log(log, result).refit(result.model, math.inf, 1, n)[0] for n in (300, 6000))
+    assert result.refit_windows == 5 * len(result.problem.y)
     assert many.evaluate(noisy(1)).accuracy > few.evaluate(noisy(1)).accuracy + 0.02
 
 
 def test_a_refit_that_time_does_not_allow_leaves_the_members_as_they_are(fit_recipes):
     log = read(gaits(rows=1000, bouts=3), layout="stream")
     result = fit_recipes(log, window=16)
-    assert whole_log(log, result).refit(result.model, 0, 1).members == result.model.members
+    assert whole_log(log, result).refit(result.model, 0, 1)[0].members == result.model.members
 
 
 def test_false_alarms_that_the_sample_misses_are_counted_on_all_held_out_rows(fit_recipes):
     log = falls(200_000, 20, seed=0)
     result = fit_recipes(log, "flatten → extra_trees(trees=16)", window=16)
-    assert result.log.hides_false_alarms
-    rows = whole_log(log, result).held_out_rows(result.model, math.inf, 1)
-    alarms = rows.outputs.argmax(axis=1) == 0
-    precision = np.average(rows.scorer.y[alarms] == 0, weights=rows.scorer.weights[alarms])
+    (hits, _), (false_alarms, _) = result.row_confusion
+    precision = hits / (hits + false_alarms)
     found = result.model.evaluate(falls(200_000, 20, seed=1)).per_class["fall"]["precision"]
     assert precision == pytest.approx(found, abs=0.07)
     assert precision < 0.7
-    assert rows.scorer.weights.sum() == pytest.approx(200_000)
+    assert np.sum(result.row_confusion) == pytest.approx(200_000, abs=2)
+    assert result.estimate.value == pytest.approx(
+        np.trace(result.row_confusion) / 200_000, abs=1e-4
+    )
 
 
 def test_a_session_that_was_exported_twice_is_used_once(fit_recipes):

@@ -1,0 +1,59 @@
+"""After the search on a sample of a log's windows, uses the rest of that log."""
+
+import time
+from dataclasses import replace
+
+import numpy as np
+
+from automl_ts.data import Stream
+from automl_ts.run.held_out import blended
+from automl_ts.run.result import Result
+from automl_ts.streams.model import LogModel
+from automl_ts.streams.training import HeldOutRows, WholeLog
+from automl_ts.validation.class_metrics import Precision, Recall
+from automl_ts.validation.classification import confusion_of
+from automl_ts.validation.estimate import Estimate
+
+
+def with_whole_log(result: Result, log: Stream, seconds: float) -> Result:
+    """Score a rare class on all held-out rows, and refit on more windows, within `seconds`."""
+    model, sample, jobs = result.model, result.log, result.settings.jobs
+    if not (sample and isinstance(model, LogModel) and seconds > 0):
+        return result
+    whole, began = WholeLog(log, result.problem, sample, model.log.windowing), time.monotonic()
+    if sample.hides_false_alarms and (rows := whole.held_out_rows(model, 2 * seconds / 3, jobs)):
+        result = _rescored(result, rows)
+    model, windows = whole.refit(model, seconds - (time.monotonic() - began), jobs)
+    return replace(result, model=model, refit_windows=windows)
+
+
+def _rescored(result: Result, rows: HeldOutRows) -> Result:
+    """Move each estimate by as much as its score on all rows differs from that on the sample."""
+    problem, decision, point = result.problem, result.model.decision, result.operating_point
+    sampled = blended(result.model, result.trials)
+    if sampled is None or result.estimate is None:
+        return result
+    code = decision.threshold.code if decision.threshold else 0
+    metrics = {metric.name: metric for metric in (Recall(code), Precision(code), problem.metric)}
+
+    def moved(estimate: Estimate) -> Estimate:
+        metric = metrics[estimate.metric]
+        on_rows, on_sample = (
+            replace(scorer, metric=metric, decision=decision).score(outputs)
+            for scorer, outputs in (
+                (rows.scorer, rows.outputs),
+                (problem.scorer(), result.smoothed(sampled)),
+            )
+        )
+        ends = np.array([estimate.value, estimate.low, estimate.high]) + on_rows - on_sample
+        value, low, high = ends.clip(metric.least, metric.most).tolist()
+        return replace(estimate, value=value, low=low, high=high)
+
+    if point:
+        point = replace(point, recall=moved(point.recall), precision=moved(point.precision))
+    predicted = decision(rows.outputs).argmax(axis=1)
+    counts = confusion_of(rows.scorer.y, predicted, problem.task.width, rows.scorer.weights)
+    confusion = np.rint(counts).astype(int).tolist()
+    return replace(
+        result, estimate=moved(result.estimate), operating_point=point, row_confusion=confusion
+    )
