@@ -237,18 +237,20 @@ class _Prober:
 
 
 def batches(problem: Problem, cases: int) -> Iterator[Batch]:
-    """Draw about so many held-out cases, from the fewest folds that hold them, but two at least.
+    """Draw about so many held-out cases. Each fold costs a fit of every member, so few are used.
 
-    Each fold that is used costs a fit of every member.
+    They are at least two, and as many more as it takes to hold the cases and enough groups.
     """
     random, unseen, folds = np.random.default_rng(problem.seed), problem.splits.scored, {}
     for number, fold in enumerate(problem.splits.folds):
         if len(rows := np.intersect1d(fold.held_out, unseen)):
             folds[number], unseen = random.permutation(rows), np.setdiff1d(unseen, rows)
-        if (found := sum(map(len, folds.values()))) >= cases and len(folds) > 1:
+        found = np.setdiff1d(problem.splits.scored, unseen)
+        groups = len(np.unique(problem.inner_groups[found]))
+        if len(found) >= cases and groups >= _USABLE_CASES and len(folds) > 1:
             break
     for number, rows in folds.items():
-        kept = rows[: math.ceil(len(rows) * cases / found)]
+        kept = rows[: math.ceil(len(rows) * cases / len(found))]
         parts = np.array_split(kept, math.ceil(len(kept) / _BATCH_CASES))
         yield from (Batch(number, part) for part in parts)
 

@@ -163,6 +163,11 @@ def test_large_data_is_sampled_from_as_few_folds_as_hold_the_sample(planted):
     assert sum(len(batch.rows) for batch in found) == pytest.approx(150, abs=1)
 
 
+def test_a_few_large_groups_are_all_sampled(planted):
+    problem = Problem.of(replace(planted(cases=500), groups=np.arange(500) // 50))
+    assert len(np.unique(np.concatenate([b.rows for b in batches(problem, 150)]) // 50)) == 10
+
+
 def test_with_enough_time_everything_is_measured_as_it_is_without_a_limit(pair):
     workers = SimulatedWorkers()
     timed = measure(pair, pool_for(pair, [extractor()], True, workers), 30)
