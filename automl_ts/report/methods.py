@@ -82,6 +82,7 @@ def _data(result: Result) -> Iterator[Method]:
         named = ": " + ", ".join(f"{name} ({counted(size, unit)})" for name, size in sizes)
         classes = counted(len(facts.classes), "class")
         yield Method(f"{target} had {classes}{named * (len(facts.classes) <= 12)}")
+    yield Method(wording.dropped_in_words(result))
     if data.covariates:
         yield Method(f"Beside the signal, the covariates were {', '.join(data.covariates)}")
     if facts.gaps:
@@ -120,8 +121,11 @@ def _search(result: Result, catalog: Catalog) -> Iterator[Method]:
         f"{held_out} ({counted(problem.units, 'independent unit')}) {folds}"
     )
     yield Method(splits.reason)
-    if problem.units < len(splits.scored) and not result.log:
-        yield Method("Cases that depend on each other were held out together")
+    if result.facts.groups and not result.log:
+        column = result.facts.roles.group
+        yield Method(f"Each declared group{f' ({column})' * bool(column)} was held out as a whole")
+    if bound := problem.dependence.bound:
+        yield Method(f"Dependent cases were found, and also kept together: {'; '.join(bound)}")
     yield Method(result.selection)
 
 
@@ -141,6 +145,11 @@ def _model(result: Result, catalog: Catalog) -> Iterator[Method]:
         yield Method(f"It was limited to {counted(most, 'variable')}, chosen within each fold")
         if places := wording.variables_in_words(result):
             yield Method(f"On all the training data it kept, the best first: {'; '.join(places)}")
+    if result.model.decision.class_weights:
+        yield Method("Its probabilities were weighted so that every class counts equally")
+    if result.model.decision.threshold and not result.operating_point:
+        metric = result.problem.metric.label
+        yield Method(f"Its threshold was chosen for the best {metric} on the held-out cases")
     yield Method(wording.windowing_in_words(result).replace("It reads", "The model reads", 1))
 
 

@@ -5,6 +5,7 @@ import tomllib
 from collections.abc import Mapping
 from typing import Any
 
+from automl_ts.data.wording import listed
 from automl_ts.options import Flag, marker_of
 from automl_ts.report.variables import kept
 from automl_ts.run.result import Result
@@ -46,6 +47,12 @@ def windowing_in_words(result: Result) -> str:
         f" After the search, its ridges were refitted on up to {count:,} windows." if count else ""
     )
     return result.model.windowing_in_words() + refit
+
+
+def dropped_in_words(result: Result) -> str:
+    """Name every case that the user left out, or return "" if there is none."""
+    ids = result.problem.data.dropped
+    return f"These cases were left out on request: {listed(ids, len(ids))}." * bool(ids)
 
 
 def importance_caveat(result: Result) -> str:

@@ -281,6 +281,8 @@ def labelled_windows(log: Stream, timeline: Timeline, windowing: Windowing, rows
         axis_name="time",
         roles=log.roles,
         task=log.task,
+        target_units=log.target_units,
+        origin=log.origin,
     )
 
 
