@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from automl_ts.errors import ConcernWarning, NoticeWarning, UserError
     from automl_ts.estimator import AutoClassifier, AutoRegressor
     from automl_ts.model import Model
+    from automl_ts.model.recipe_estimators import RecipeClassifier, RecipeRegressor
     from automl_ts.plugin.registry import component
     from automl_ts.report.export import export_run
     from automl_ts.search.objective import Objective
@@ -24,6 +25,8 @@ __all__ = [
     "NoticeWarning",
     "Objective",
     "ReadingWarning",
+    "RecipeClassifier",
+    "RecipeRegressor",
     "Space",
     "Stream",
     "UserError",
@@ -42,6 +45,8 @@ _HOMES = {
     "Model": "automl_ts.model",
     "NoticeWarning": "automl_ts.errors",
     "ReadingWarning": "automl_ts.data",
+    "RecipeClassifier": "automl_ts.model.recipe_estimators",
+    "RecipeRegressor": "automl_ts.model.recipe_estimators",
     "Objective": "automl_ts.search.objective",
     "Space": "automl_ts.search.space",
     "Stream": "automl_ts.data",

@@ -5,21 +5,18 @@ import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self, TypeGuard
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
-from sklearn.metrics import accuracy_score, r2_score
-from sklearn.utils import check_random_state
-from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
-from automl_ts.arrays import Array, Floats
+from automl_ts.arrays import Floats
 from automl_ts.cli.display import ProgressDisplay
-from automl_ts.data import Dataset, Stream, as_dataset
-from automl_ts.data.objects import in_case_order
-from automl_ts.errors import ConcernWarning, UserError
+from automl_ts.data import Dataset
+from automl_ts.errors import ConcernWarning
 from automl_ts.launch import fit
+from automl_ts.model.estimator import ModelClassifier, ModelEstimator, ModelRegressor
+from automl_ts.model.recipe_estimators import RecipeEstimator, members_of
 from automl_ts.plugin.registry import Registry
 from automl_ts.report.page import render_card
 from automl_ts.report.runs import with_importance
@@ -34,10 +31,8 @@ if TYPE_CHECKING:
     import optuna
     import pandas as pd
 
-_INPUT_ATTRIBUTES = ("n_features_in_", "feature_names_in_")
 
-
-class _Auto(BaseEstimator):
+class _Auto(ModelEstimator):
     """What `AutoClassifier` and `AutoRegressor` share.
 
     Args:
@@ -66,6 +61,8 @@ class _Auto(BaseEstimator):
         callbacks: functions `f(study, trial)`, called after each trial. They may end the search
             with `study.stop()`.
         plugins: extra components as `Spec` objects, or modules or objects with hooks.
+        trusted: further types, or their full names, that the model file may hold, such as
+            "lightgbm.basic.Booster". `load` must then be given them too.
         random_state: the seed of the search and every component.
         n_jobs: the cores to use; None or -1 for all, and -2 for all but one.
         device: where networks train: auto, cpu, cuda or mps.
@@ -76,6 +73,7 @@ class _Auto(BaseEstimator):
 
     Attributes:
         model_: the fitted `Model`.
+        members_: the members of the model, each as a fitted recipe estimator with its `weight_`.
         estimate_: the expected performance on new cases; None if nothing could be validated.
         study_: the Optuna study itself. With `out`, a trial enqueued on it runs in the next `fit`.
         n_features_in_, feature_names_in_: how many columns hold the signal, and their names.
@@ -111,6 +109,7 @@ class _Auto(BaseEstimator):
         study_name: str | None = None,
         callbacks: Sequence[Callable[..., object]] | None = None,
         plugins: Iterable[object] = (),
+        trusted: Iterable[str | type] = (),
         random_state: int | np.random.RandomState | None = 0,
         n_jobs: int | None = None,
         device: str = "auto",
@@ -139,6 +138,7 @@ class _Auto(BaseEstimator):
         self.study_name = study_name
         self.callbacks = callbacks
         self.plugins = plugins
+        self.trusted = trusted
         self.random_state = random_state
         self.n_jobs = n_jobs
         self.device = device
@@ -148,7 +148,13 @@ class _Auto(BaseEstimator):
         self.verbose = verbose
 
     def fit(
-        self, X: Any, y: Any = None, groups: Any = None, cognition: Dataset | float | None = None
+        self,
+        X: Any,
+        y: Any = None,
+        groups: Any = None,
+        cognition: Dataset | float | None = None,
+        sample_weight: Any = None,
+        covariates: Any = None,
     ) -> Self:
         """Search and refit. Ctrl-C ends the search early, with the best model so far.
 
@@ -160,23 +166,20 @@ class _Auto(BaseEstimator):
             groups: cases that share a value stay in one fold. "none" says that all cases are
                 independent, so that no replicates are looked for.
             cognition: a validation set that replaces the folds: more cases, or a share of `X`.
+            sample_weight: how much each case counts, both in training and in the scores.
+            covariates: numbers or categories that stand beside the signal, as a DataFrame, a dict
+                of columns or an array with a row for each case. Their weight is searched.
         """
-        seed = self.random_state
-        if not isinstance(seed, int | np.integer):
-            seed = check_random_state(seed).randint(2**31 - 1)
         given = self.get_params(deep=False)
         options = {o.name: given[o.name] for o in Settings.declared() if o.name in given}
         settings = settings_for(
-            self.study, space=self.space, seed=int(seed), jobs=self.n_jobs, **options
+            self.study, space=self.space, seed=self._seed(), jobs=self.n_jobs, **options
         )
         clock = Clock()
-        for name in _INPUT_ATTRIBUTES:
-            self.__dict__.pop(name, None)
-        self._fitted_plainly = _is_plain(X)
-        if self._fitted_plainly:
-            X, y = validate_data(self, X, y, allow_nd=True, ensure_all_finite="allow-nan")
-        data = self._dataset(X, y, groups)
-        registry = Registry([*self._plugins(), *([ProgressDisplay()] if self.verbose else [])])
+        beside = {"groups": groups, "sample_weight": sample_weight, "covariates": covariates}
+        data = self._training_data(X, y, **beside)
+        observers = [ProgressDisplay()] if self.verbose else []
+        registry = Registry([*self._plugins(), *observers], self.trusted)
         with clock.stopping_on(signal.SIGINT):
             self.result_ = fit(
                 data,
@@ -186,25 +189,19 @@ class _Auto(BaseEstimator):
                 plugins=registry,
                 clock=clock,
             )
-        self.model_, self.estimate_ = self.result_.model, self.result_.estimate
-        for name in _INPUT_ATTRIBUTES:
-            if not self._fitted_plainly and hasattr(self.model_, name):
-                setattr(self, name, getattr(self.model_, name))
-        self.study_ = self.result_.study
+        self._adopt(self.result_.model)
+        self.estimate_, self.study_ = self.result_.estimate, self.result_.study
         caveat = self.estimate_.caveat() if self.estimate_ else ""
         for concern in filter(None, [caveat, *concerns(self.result_)]):
             warnings.warn(concern, ConcernWarning, stacklevel=2)
         return self
 
-    def predict(self, X: Any) -> Array:
-        """Each case's class or number. `X` is as for `fit`, or a path."""
-        checked = self._checked(X)
-        return self.model_.predict(checked, jobs=self.n_jobs)
-
-    def predict_frame(self, X: Any, by: str | None = None) -> "pd.DataFrame":
-        """The table that the command `predict` writes."""
-        checked = self._checked(X)
-        return self.model_.predict_frame(checked, by=by, jobs=self.n_jobs)
+    @property
+    def members_(self) -> list[RecipeEstimator]:
+        """The members of the model, each as a fitted recipe estimator with its `weight_`."""
+        check_is_fitted(self)
+        options = {"plugins": self._plugins(), "trusted": self.trusted, "device": self.device}
+        return members_of(self.model_, random_state=self.result_.settings.seed, **options)
 
     @property
     def leaderboard_(self) -> "pd.DataFrame":
@@ -219,37 +216,10 @@ class _Auto(BaseEstimator):
         self.result_ = with_importance(self.result_, self._plugins())
         return self.result_.importance or ()
 
-    def save(self, path: str | PathLike[str]) -> None:
-        """Write the model file, which `automl_ts.load` and the commands read."""
-        check_is_fitted(self)
-        self.model_.save(path)
-
     def _plugins(self) -> list[object]:
         """Return the estimator's plugins, and any further ones that its space has."""
         own = list(self.plugins)
         return own + [p for p in (self.space.plugins if self.space else ()) if p not in own]
-
-    def _dataset(self, X: Any, y: Any, groups: Any) -> Dataset | Stream:
-        """The training cases, for this estimator's task."""
-        raise NotImplementedError
-
-    def _checked(self, X: Any) -> Any:
-        """New cases, after those of scikit-learn's checks that suit them."""
-        check_is_fitted(self)
-        if _is_plain(X) and self._fitted_plainly and not self.model_.schema.any_length:
-            return validate_data(self, X, allow_nd=True, ensure_all_finite="allow-nan", reset=False)
-        return X
-
-    def _score(self, X: Any, y: Any, sample_weight: Any, name: str, function: Any) -> float:
-        check_is_fitted(self)
-        if y is None:
-            value = self.model_.evaluate(X, jobs=self.n_jobs).to_json()[name]
-            return np.nan if value is None else float(value)
-        if hasattr(X, "columns") and self.model_.schema.roles.layout != "stream":
-            # The rows of a long table are not cases, so its labels are matched by id.
-            X, frame = self.model_.schema.conform(X, for_prediction=True), X
-            y = in_case_order(y, frame, X, "y")
-        return float(function(y, self.predict(X), sample_weight=sample_weight))
 
     def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
         if not hasattr(self, "result_"):
@@ -258,12 +228,11 @@ class _Auto(BaseEstimator):
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.three_d_array = tags.input_tags.allow_nan = True
         tags.non_deterministic = self.budget is not None or self.trials is None
         return tags
 
 
-class AutoClassifier(ClassifierMixin, _Auto):
+class AutoClassifier(ModelClassifier, _Auto):
     """Finds the best classifier of series that a time budget allows.
 
     >>> X = np.random.default_rng(0).normal(size=(20, 30))
@@ -273,33 +242,8 @@ class AutoClassifier(ClassifierMixin, _Auto):
     ['flat', 'bump']
     """
 
-    @property
-    def classes_(self) -> Array:
-        """The labels, exactly as they were given, sorted."""
-        return self.model_.classes
 
-    def predict_proba(self, X: Any) -> Floats:
-        """(cases, classes), in the order of `classes_`."""
-        checked = self._checked(X)
-        return self.model_.predict_proba(checked, jobs=self.n_jobs)
-
-    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
-        """The accuracy. A `Dataset` brings its own labels."""
-        return self._score(X, y, sample_weight, "accuracy", accuracy_score)
-
-    def _dataset(self, X: Any, y: Any, groups: Any) -> Dataset | Stream:
-        if _is_plain(X):
-            check_classification_targets(y)
-        data = X if _is_log(X, y, groups) else as_dataset(X, y, groups)
-        if data.task != "classification":
-            raise UserError(
-                "Unknown label type: the target is continuous. Use AutoRegressor or, if its values "
-                'are classes, pass them as text or read the file with task="classification".'
-            )
-        return data
-
-
-class AutoRegressor(RegressorMixin, _Auto):
+class AutoRegressor(ModelRegressor, _Auto):
     """Finds the best way from a series to a number that a time budget allows.
 
     >>> y = np.linspace(10, 20, 30)
@@ -308,30 +252,7 @@ class AutoRegressor(RegressorMixin, _Auto):
     array([15.])
     """
 
-    def predict_interval(self, X: Any) -> Floats:
-        """(cases, 2): the low and high end of each 95% prediction interval."""
+    def predict_interval(self, X: Any, covariates: Any = None) -> Floats:
+        """Return the low and the high end of each 95% prediction interval, as (cases, 2)."""
         checked = self._checked(X)
-        return self.model_.predict_interval(checked, jobs=self.n_jobs)
-
-    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
-        """R². A `Dataset` brings its own targets."""
-        return self._score(X, y, sample_weight, "r2", r2_score)
-
-    def _dataset(self, X: Any, y: Any, groups: Any) -> Dataset | Stream:
-        if _is_log(X, y, groups) and X.task == "regression":
-            return X
-        return as_dataset(X, y, groups, task="regression")
-
-
-def _is_log(X: Any, y: Any, groups: Any) -> TypeGuard[Stream]:
-    return isinstance(X, Stream) and y is None and groups is None
-
-
-def _is_plain(X: Any) -> bool:
-    """Whether scikit-learn's checks suit X: it has no names, mask or unequal lengths."""
-    is_special = isinstance(X, Dataset | Stream | str | PathLike | np.ma.MaskedArray)
-    if is_special or hasattr(X, "columns"):
-        return False
-    if isinstance(X, list | tuple):
-        return all(np.ndim(case) == 0 for case in X) and len(X) > 0
-    return not (isinstance(X, np.ndarray) and X.dtype.kind == "O" and X.ndim == 1)
+        return self.model_.predict_interval(checked, jobs=self.n_jobs, covariates=covariates)

@@ -1,13 +1,15 @@
 """Puts the commands together, and prints their errors and warnings."""
 
 import logging
+import os
 import sys
 import warnings
 from collections.abc import Callable, Iterable
 from contextlib import redirect_stderr, redirect_stdout
 from functools import wraps
 from importlib import import_module
-from typing import Any, TextIO, cast
+from inspect import Parameter, Signature, signature
+from typing import Annotated, Any, TextIO, cast
 
 import typer
 
@@ -27,6 +29,23 @@ COMMANDS = {
     "plugins": "plugins",
 }
 """The module that holds each command. It has a function of that name, or a group called `app`."""
+_USE_MODELS = {"inspect", "fit", "predict", "evaluate", "report", "export", "deploy", "update"}
+
+
+def _trusting(command: Callable[..., None]) -> Callable[..., None]:
+    """Add --trusted to a command. Through the environment it reaches every registry of plugins."""
+
+    @wraps(command)
+    def trusting(trusted: str | None = None, **options: Any) -> None:
+        if trusted:
+            os.environ["AUTOML_TS_TRUSTED"] = trusted
+        command(**options)
+
+    text = "Further types that the model file may hold, such as lightgbm.basic.Booster."
+    kind = Annotated[str | None, typer.Option(metavar="TYPES", help=text)]
+    extra = Parameter("trusted", Parameter.KEYWORD_ONLY, default=None, annotation=kind)
+    vars(trusting)["__signature__"] = Signature([*signature(command).parameters.values(), extra])
+    return trusting
 
 
 def _printing_safely(command: Callable[..., None]) -> Callable[..., None]:
@@ -50,7 +69,8 @@ def make_app(names: Iterable[str] = COMMANDS) -> typer.Typer:
         if hasattr(module, "app"):
             app.add_typer(module.app, name=name)
         else:
-            app.command()(_printing_safely(getattr(module, name)))
+            command = getattr(module, name)
+            app.command()(_printing_safely(_trusting(command) if name in _USE_MODELS else command))
     return app
 
 

@@ -14,14 +14,12 @@ from automl_ts.experiment.ablation import ablate
 from automl_ts.experiment.splitting import Parts
 from automl_ts.experiment.study_file import Arm
 from automl_ts.launch import fit
-from automl_ts.model import Model
+from automl_ts.model import Model, assemble
 from automl_ts.pipeline.fitter import Fitter
 from automl_ts.pipeline.problem import Problem, task_for
 from automl_ts.plugin.catalog import Catalog
-from automl_ts.plugin.provenance import provenance_of
 from automl_ts.plugin.registry import Registry
 from automl_ts.run.settings import Settings
-from automl_ts.search.members import assemble
 from automl_ts.validation import Scores
 
 
@@ -76,9 +74,7 @@ def _fit_recipe(text: str, parts: Parts, settings: Settings, catalog: Catalog) -
     problem = Problem.of(parts.train, metric=settings.metric, seed=settings.seed)
     fitter = Fitter(problem, catalog, device=settings.device)
     pipeline = fitter.fit(catalog.recipe(text), threads=settings.jobs or 1)
-    return assemble(
-        {pipeline: 1.0}, problem, provenance_of(catalog[n] for n in pipeline.recipe.names)
-    )
+    return assemble({pipeline: 1.0}, problem, catalog)
 
 
 def _constant(parts: Parts) -> Scores:

@@ -1,6 +1,7 @@
-"""The fitted model, and its file. Nothing here can search or train."""
+"""The fitted model: its ensemble, its file, its novelty detector, and its updating."""
 
+from automl_ts.model.assembly import assemble
 from automl_ts.model.ensemble import Member
 from automl_ts.model.model import Model
 
-__all__ = ["Member", "Model"]
+__all__ = ["Member", "Model", "assemble"]

@@ -1,20 +1,25 @@
-"""The container: an uncompressed zip with checksums, whose contents never outgrow the file."""
+"""The container of a model file, and the notation for the Python values in it.
+
+The container is an uncompressed zip with checksums, so its contents never outgrow the file.
+
+In the notation, None, booleans, strings, finite numbers and lists are themselves. Any other value
+is `{tag: content}`, and an array is an entry of its own.
+"""
 
 import hashlib
 import io
 import json
 import math
 import zipfile
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
 from pydantic import ValidationError
 
 from automl_ts.arrays import Array
-from automl_ts.atomic import replacing
 
 FILE_NAME = "model.amts"
 CHECKSUMS = "checksums.json"
@@ -22,21 +27,27 @@ NPY_MAGIC = b"\x93NUMPY"
 MOST_ENTRIES = 200_000
 MOST_JSON_BYTES = 2**26
 ARRAY_KINDS = "biufcSUMm"
-"""The dtypes that are plain values: no objects and no records."""
+"""The kinds of dtype that hold plain values, and not objects or records."""
+
+_COLLECTIONS: dict[str, type] = {"tuple": tuple, "set": set, "frozenset": frozenset}
 
 
 class Damaged(ValueError):
-    """The file is not as it was written. The message says how."""
+    """A model file, or what was to be saved in one, is not sound. The message is a clause."""
+
+
+class Untrusted(Damaged):
+    """A stage holds objects of types that nobody has said to trust."""
 
 
 def locate(path: str | PathLike[str]) -> Path:
-    """A model file, from its own path or its folder's."""
+    """Return the path of a model file, given that path or its folder's."""
     path = Path(path).expanduser()
     return path / FILE_NAME if path.is_dir() else path
 
 
 def reason_of(error: Exception) -> str:
-    """What went wrong with a file, as a clause."""
+    """Return what went wrong with a file, as a clause."""
     if isinstance(error, ValidationError):
         first = error.errors()[0]
         return f"{'.'.join(map(str, ('manifest', *first['loc'])))}: {first['msg']}"
@@ -45,9 +56,9 @@ def reason_of(error: Exception) -> str:
     return str(error) if isinstance(error, Damaged) else f"{type(error).__name__}: {error}"
 
 
-def write_archive(path: Path, entries: Mapping[str, bytes | Array]) -> None:
-    """Replace `path` in one step, once all of the entries are on the disk."""
-    with replacing(path) as draft, zipfile.ZipFile(draft, "w") as archive:
+def write_archive(file: Path | IO[bytes], entries: Mapping[str, bytes | Array]) -> None:
+    """Write the entries, and one more that holds their checksums."""
+    with zipfile.ZipFile(file, "w") as archive:
         sums = {name: _write(archive, name, value) for name, value in entries.items()}
         _write(archive, CHECKSUMS, json.dumps(sums, indent=0).encode())
 
@@ -62,9 +73,10 @@ def _write(archive: zipfile.ZipFile, name: str, value: bytes | Array) -> str:
 
 
 class Archive:
-    """Reads the entries of an open file of `size` bytes."""
+    """Reads the entries of an open model file, and refuses a file that is over a limit."""
 
-    def __init__(self, file: IO[bytes], size: int) -> None:
+    def __init__(self, file: IO[bytes]) -> None:
+        size = file.seek(0, io.SEEK_END)
         self._zip = zipfile.ZipFile(file)
         entries = self._zip.infolist()
         if len(entries) > MOST_ENTRIES:
@@ -80,13 +92,14 @@ class Archive:
         self._sums: dict[str, str] | None = None
 
     def unchecked(self, name: str) -> bytes:
+        """Return an entry without comparing it with its checksum."""
         try:
             return self._zip.read(name)
         except KeyError:
             raise Damaged(f"{name} is missing") from None
 
     def read(self, name: str) -> bytes:
-        """An entry that matches its checksum."""
+        """Return an entry, if it matches its checksum."""
         if self._sums is None:
             self._sums = dict(json.loads(self.unchecked(CHECKSUMS)))
         content = self.unchecked(name)
@@ -108,7 +121,96 @@ def check_header(content: bytes, kinds: str = ARRAY_KINDS) -> None:
         raise Damaged(f"an array claims {claimed:,} bytes of values, but holds {held:,}")
 
 
-def to_array(content: bytes) -> Array:
+def _to_array(content: bytes) -> Array:
     check_header(content)
     array: Array = np.load(io.BytesIO(content), allow_pickle=False)
     return array
+
+
+class Encoder:
+    """Turns Python values into JSON data.
+
+    Attributes:
+        entries: the archive entries that the encoded values refer to, by name.
+    """
+
+    def __init__(self) -> None:
+        self.entries: dict[str, bytes | Array] = {}
+        self._names: dict[int, str] = {}
+
+    def encode(self, value: Any, objects: list[Any]) -> Any:
+        """Return the JSON data for a value. Whatever is not plain data is appended to `objects`."""
+        kind = type(value)
+        if value is None or kind in (bool, int, str):
+            return value
+        if kind is float:
+            return value if math.isfinite(value) else {"float": str(value)}
+        if kind is list:
+            return [self.encode(item, objects) for item in value]
+        if kind in _COLLECTIONS.values():
+            return {kind.__name__: self.encode(list(value), objects)}
+        if kind is dict:
+            return {"dict": self.encode([list(pair) for pair in value.items()], objects)}
+        if kind is bytes:
+            return {"bytes": self._entry(np.frombuffer(value, np.uint8))}
+        if kind is np.ndarray and value.dtype.kind in ARRAY_KINDS:
+            return {"array": self._entry(value)}
+        if kind is np.ndarray and value.dtype.kind == "O":
+            return {"cells": self.encode([list(value.shape), list(value.flat)], objects)}
+        if isinstance(value, np.generic) and value.dtype.kind in ARRAY_KINDS:
+            return {"scalar": self._entry(np.asarray(value))}
+        objects.append(value)
+        return {"object": len(objects) - 1}
+
+    def _entry(self, array: Array) -> str:
+        name = self._names.setdefault(id(array), f"arrays/{len(self.entries)}.npy")
+        self.entries[name] = array
+        return name
+
+
+class Decoder:
+    """Turns what `Encoder` made back into Python values. It reads each entry only once."""
+
+    def __init__(self, archive: Archive) -> None:
+        self.archive = archive
+        self._parsed: dict[tuple[str, object], Any] = {}
+
+    def decode(self, value: Any, objects: Sequence[Any] = ()) -> Any:
+        """Return the value of some JSON data. `objects` holds those that were not plain data."""
+        if isinstance(value, list):
+            return [self.decode(item, objects) for item in value]
+        if not isinstance(value, dict):
+            return value
+        match list(value.items()):
+            case [("float", str(text))]:
+                return float(text)
+            case [(tag, list(items))] if tag in _COLLECTIONS:
+                return _COLLECTIONS[tag](self.decode(items, objects))
+            case [("dict", list(pairs))]:
+                return dict(self.decode(pairs, objects))
+            case [("bytes", str(name))]:
+                return self.once(name, _to_bytes)
+            case [("array", str(name))]:
+                return self.once(name, _to_array)
+            case [("scalar", str(name))]:
+                return self.once(name, _to_scalar)
+            case [("cells", [list(shape), list(items)])]:
+                return np.fromiter(self.decode(items, objects), object).reshape(shape)
+            case [("object", int(place))] if 0 <= place < len(objects):
+                return objects[place]
+        raise Damaged(f"the manifest holds an unknown kind of value, {str(value)[:60]}")
+
+    def once(self, name: str, parse: Callable[[bytes], Any]) -> Any:
+        """Return an entry as `parse` reads it. Later calls return the same object."""
+        key = name, getattr(parse, "func", parse)
+        if key not in self._parsed:
+            self._parsed[key] = parse(self.archive.read(name))
+        return self._parsed[key]
+
+
+def _to_bytes(content: bytes) -> bytes:
+    return _to_array(content).tobytes()
+
+
+def _to_scalar(content: bytes) -> Any:
+    return _to_array(content).reshape(())[()]

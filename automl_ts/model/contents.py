@@ -1,26 +1,31 @@
-"""What a model expects and what it holds, for someone who was given only its file."""
+"""Describes a model in words: what it expects, what it predicts, and how each member works."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from automl_ts.data.wording import counted, listed
+from automl_ts.errors import notify
 from automl_ts.model.ensemble import Ensemble
-from automl_ts.model.wording import method_of
-from automl_ts.plugin import Spec
+from automl_ts.pipeline.pipeline import ENGINE_STAGES, Pipeline, Stage
+from automl_ts.pipeline.recipe import Prepare
+from automl_ts.plugin import Method, Spec
 from automl_ts.validation import Regression
 
 _MOST_NAMES = 40
+_PREPARATIONS = {"pad": "padding of short cases", "cases": "standardising of each series"}
+_UNREMARKABLE = ("random_state", "n_jobs")
 
 
 @dataclass(frozen=True, repr=False)
 class Contents:
-    """It prints as `automl-ts inspect MODEL` does, and `to_json` gives its `--json`."""
+    """A description of a model, which prints as `automl-ts inspect MODEL` does."""
 
     model: Ensemble
     catalog: Mapping[str, Spec]
 
     def to_json(self) -> dict[str, Any]:
+        """Return the description as `automl-ts inspect MODEL --json` gives it."""
         model, schema = self.model, self.model.schema
         return {
             "task": model.task.name,
@@ -36,6 +41,7 @@ class Contents:
             "axis": list(schema.axis),
             "step": schema.roles.step,
             "value_ranges": [[envelope.low, envelope.high] for envelope in schema.envelopes],
+            "covariates": dict(schema.covariates),
             "windowing": None,
             "members": [
                 {
@@ -91,6 +97,8 @@ class Contents:
             )
         if len(schema.channels) > 1 or roles.row_per_point:
             rows.append(("Channels", listed(schema.channels, _MOST_NAMES)))
+        if schema.covariates:
+            rows.append(("Covariates", listed(list(schema.covariates), _MOST_NAMES)))
         low, high = min(e.low for e in schema.envelopes), max(e.high for e in schema.envelopes)
         keys = {
             "id": roles.id,
@@ -104,3 +112,48 @@ class Contents:
             ("Values", f"{low:g} to {high:g} in training"),
             ("Layout", "; ".join(layout)),
         ]
+
+
+def method_of(pipeline: Pipeline, catalog: Mapping[str, Spec]) -> Method:
+    """Describe a member as it was fitted, as in "SNV, first derivative, PLS with 8 components"."""
+    branches = [
+        _joined([_stage_method(s, catalog) for s in branch.stages if s.name not in ENGINE_STAGES])
+        for branch in pipeline.branches
+    ]
+    if pipeline.covariates:
+        branches.append(Method(f"the covariates at a weight of {pipeline.recipe.covariates:g}"))
+    last = [_stage_method(stage, catalog) for stage in (pipeline.ranker, pipeline.head) if stage]
+    if pipeline.correction:
+        last.append(Method("a linear correction of its outputs"))
+    first = map(Method, _preparations(pipeline.recipe.prepare))
+    return _joined([*first, _joined(branches, "; joined with "), *last])
+
+
+def _stage_method(stage: Stage, catalog: Mapping[str, Spec]) -> Method:
+    """Describe a stage in its spec's words, or else by its name and parameters."""
+    spec = catalog.get(stage.name)
+    if spec and spec.method:
+        try:
+            return spec.method(stage.estimator)
+        except Exception as error:
+            # A plugin's fault must not cost the user the whole report.
+            notify(f"{stage.name} cannot describe itself: {error!r}")
+    params = stage.estimator.get_params(deep=False)
+    settings = ", ".join(f"{k}={v!r}" for k, v in params.items() if k not in _UNREMARKABLE)
+    return Method(f"{stage.name} ({settings})" if settings else stage.name)
+
+
+def _preparations(prepare: Prepare) -> Iterator[str]:
+    """Yield a phrase for each way in which the preparation differs from the default."""
+    if prepare.cases:
+        yield f"training on at most {prepare.cases:,} cases"
+    if prepare.copies:
+        yield f"training also on warped copies ({prepare.copies} of each case)"
+    if prepare.window:
+        yield f"the middle {prepare.window:,} rows of a window"
+    yield from filter(None, map(_PREPARATIONS.get, (prepare.length, prepare.normalise)))
+
+
+def _joined(parts: list[Method], link: str = ", ") -> Method:
+    works = dict.fromkeys(work for part in parts for work in part.works)
+    return Method(link.join(part.words for part in parts if part.words), tuple(works))

@@ -1,4 +1,4 @@
-"""A weighted ensemble of pipelines: all that a model file holds."""
+"""A weighted ensemble of pipelines, which is all that a model file holds."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -11,38 +11,40 @@ from automl_ts import resources
 from automl_ts.arrays import Floats, Ints
 from automl_ts.data import Dataset, Schema
 from automl_ts.model.lengths import Lengths
-from automl_ts.model.novelty import assess
-from automl_ts.model.novelty.assessment import Assessment
-from automl_ts.model.novelty.detector import Detector
+from automl_ts.model.novelty import Assessment, Detector, assess
 from automl_ts.pipeline.pipeline import Memo, Pipeline
 from automl_ts.pipeline.recipe import Recipe
+from automl_ts.plugin import Spec
 from automl_ts.plugin.provenance import Provenance
 from automl_ts.validation import Decision, Task
 
-# Per batch of cases: the values held in all its series and features.
+# The most values that the series and features of one batch of cases may hold together.
 _BATCH_VALUES = 2**25
 
 
 @dataclass(frozen=True, eq=False)
 class Member:
-    """A pipeline with its weight. Only a member from a file of format 1 has its own decision."""
+    """A fitted pipeline, with its share of the ensemble."""
 
     pipeline: Pipeline
     weight: float
-    decision: Decision = field(default_factory=Decision)
 
 
 @dataclass(frozen=True, eq=False)
 class Ensemble:
-    """The members, and what precedes and follows them.
+    """The members of a model, with what checks their input and decides from their outputs.
 
     Attributes:
+        task: what is predicted, with the classes or the scale of the target.
+        members: the pipelines, whose weights sum to 1.
+        decision: the class weights and the threshold that follow the members' weighted mean.
         schema: what new data is checked against.
-        components: for each one in use, where its code came from.
+        components: where the code of each component in use came from.
+        specs: for each of those components, what a model file needs in order to restore it.
         probe: a few made-up cases. The model file stores each member's answers for them.
         detector: what the training data looks like. Without it, only the schema's ranges tell.
-        fingerprints: by which the training data is recognised.
-        sections: JSON data that a subclass keeps in the model file, by name. It is not read here.
+        fingerprints: hashes by which the training data is recognised.
+        sections: JSON data that a subclass keeps in the model file, by name.
     """
 
     task: Task
@@ -50,6 +52,7 @@ class Ensemble:
     decision: Decision
     schema: Schema
     components: dict[str, Provenance]
+    specs: dict[str, Spec]
     probe: Floats
     detector: Detector | None = None
     fingerprints: Ints = field(default_factory=lambda: np.empty(0, dtype=np.int64))
@@ -60,20 +63,27 @@ class Ensemble:
         """Each member's recipe, with its share of the model."""
         return {member.pipeline.recipe: member.weight for member in self.members}
 
+    @property
+    def probe_cases(self) -> Dataset:
+        """The probe as a data set. Any covariates are blank."""
+        blanks = {"number": np.nan, "category": ""}
+        columns = {k: [blanks[v]] * len(self.probe) for k, v in self.schema.covariates.items()}
+        return self.schema.conform(self.probe, covariates=columns or None)
+
     def blended(self, outputs: Iterable[Floats]) -> Floats:
-        """The weighted mean of the members' outputs, which the decision then follows."""
-        parts = [m.weight * m.decision(own) for m, own in zip(self.members, outputs, strict=True)]
+        """Return the weighted mean of the members' outputs, before the decision."""
+        parts = [m.weight * own for m, own in zip(self.members, outputs, strict=True)]
         return np.asarray(np.sum(parts, axis=0))
 
     def outputs(self, data: Dataset, jobs: int | None = None) -> Floats:
-        """(cases, width), for data that conforms to the schema."""
+        """Return the outputs as (cases, width), for data that conforms to the schema."""
         if self.schema.roles.step is None:
             return self.decision(self.blend(data, jobs))
         lengths = Lengths(self.schema.shortest, self.schema.length)
         return self.decision(lengths.pooled(data, partial(self.blend, jobs=jobs)))
 
     def blend(self, data: Dataset, jobs: int | None = None) -> Floats:
-        """The outputs before the decision, with each case taken whole."""
+        """Return the outputs before the decision. Each case is taken whole, whatever its length."""
         pipelines = [member.pipeline for member in self.members]
         for pipeline in pipelines:
             pipeline.use_threads(resources.cores(jobs))

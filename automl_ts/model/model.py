@@ -1,4 +1,4 @@
-"""The model as its users meet it: raw data in, answers out."""
+"""The public class of a fitted model, which reads raw data and gives answers."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -13,17 +13,16 @@ from automl_ts.data.roles import Roles
 from automl_ts.errors import UserError, notify, unknown
 from automl_ts.model.contents import Contents
 from automl_ts.model.ensemble import Ensemble
-from automl_ts.model.novelty.assessment import Assessment
-from automl_ts.model.novelty.fingerprints import share_seen
-from automl_ts.model.replicates import group_table
-from automl_ts.model.writing import write_model
+from automl_ts.model.file import write_model
+from automl_ts.model.novelty import OK, Assessment, share_seen
 from automl_ts.plugin.registry import Registry
-from automl_ts.validation import Scores
+from automl_ts.validation import Scores, Task
 
 if TYPE_CHECKING:
     import pandas as pd
 
 BY = ("case", "group", "segment", "window", "row")
+DISAGREE = "replicates_disagree"
 _CANNOT_SLIDE = (
     "This model was not trained on recordings with times, so it cannot be slid along a log."
 )
@@ -31,11 +30,21 @@ _CANNOT_SLIDE = (
 
 @dataclass(frozen=True, eq=False)
 class Model(Ensemble):
-    """What `fit` makes and `load` gives back.
+    """A fitted model, as `load` returns it and as `AutoClassifier.model_` holds it.
 
-    Its methods take a path, a `Dataset`, or anything that `AutoClassifier.fit` takes. Cases unlike
-    the training data are named in a `NoticeWarning`. A model of streams takes a log instead: a
-    path, a `Stream`, a DataFrame or an array of (rows, channels). It answers for each row.
+    Each method's `source` is a path, a `Dataset`, or anything that `AutoClassifier.fit` takes.
+    Cases that are unlike the training data are named in a `NoticeWarning`. A model of a log takes
+    a log instead, as a path, a `Stream`, a DataFrame or an array of (rows, channels), and answers
+    for each row.
+
+    `jobs` is the number of cores to use, or None for all. `covariates` gives the covariates of
+    cases whose source does not hold them, in any form that `fit` takes.
+
+    >>> from automl_ts import RecipeRegressor
+    >>> y = np.linspace(10, 20, 30)
+    >>> model = RecipeRegressor("region → pls").fit(np.outer(y, np.hanning(16)), y).model_
+    >>> model.predict([15 * np.hanning(16)]).round(1)
+    array([15.])
     """
 
     @property
@@ -45,32 +54,32 @@ class Model(Ensemble):
 
     @property
     def classes_(self) -> Array:
-        """As in scikit-learn, a model of a number has no such attribute."""
+        """The `classes`, under scikit-learn's name. A model of a number has no such attribute."""
         if not len(self.classes):
             raise AttributeError("This model predicts a number, and has no classes_.")
         return self.classes
 
     @property
     def n_features_in_(self) -> int:
-        """The columns of signal: its points, or its channels if it has several or runs in rows."""
+        """The number of signal columns: the points of a case, or else its channels."""
         schema = self.schema
         by_channel = len(schema.channels) > 1 or schema.roles.row_per_point
         return len(schema.roles.signal) or (len(schema.channels) if by_channel else schema.length)
 
     @property
     def feature_names_in_(self) -> Array:
-        """The names of those columns, if the training data had any."""
+        """The names of the signal columns, if the training data had any."""
         if not self.schema.roles.signal:
             raise AttributeError("This model was fitted without the names of columns.")
         return np.array(self.schema.roles.signal, dtype=object)
 
     @property
     def plugins(self) -> dict[str, str]:
-        """For each component in use, the distribution that provides it."""
+        """The distribution that provides each component in use, by the name of the component."""
         return {name: source.plugin for name, source in self.components.items()}
 
     def describe(self, plugins: Iterable[object] = ()) -> Contents:
-        """What it expects and holds, as `automl-ts inspect MODEL` prints it."""
+        """Return what the model expects and holds, as `automl-ts inspect MODEL` prints it."""
         return Contents(self, Registry(plugins).catalog)
 
     def read(
@@ -81,27 +90,33 @@ class Model(Ensemble):
         labels: Any = None,
         sheet: str | None = None,
         header: int | str | None = None,
+        covariates: Any = None,
     ) -> Any:
-        """New data, read and checked as the training data was.
+        """Read and check new data in the way that the training data was read.
 
-        The options are those of `automl_ts.read`, for a source that differs from that one in them.
+        `label`, `labels`, `sheet` and `header` are the options of `automl_ts.read`. Give one only
+        if this source differs in it from the training data.
         """
         given = {"label": label, "labels": labels, "sheet": sheet, "header": header}
-        return self._read(source, for_prediction=False, **given)
+        return self._read(self._with(covariates, source), for_prediction=False, **given)
 
-    def predict(self, source: Any, *, jobs: int | None = None) -> Array:
-        """Each case's class or number, computed on `jobs` cores; None for all."""
-        return self.task.predictions(self._checked_outputs(source, jobs))
+    def predict(self, source: Any, *, jobs: int | None = None, covariates: Any = None) -> Array:
+        """Return each case's class or number."""
+        return self.task.predictions(self._checked_outputs(self._with(covariates, source), jobs))
 
-    def predict_proba(self, source: Any, *, jobs: int | None = None) -> Floats:
-        """(cases, classes)."""
+    def predict_proba(
+        self, source: Any, *, jobs: int | None = None, covariates: Any = None
+    ) -> Floats:
+        """Return the probabilities as (cases, classes), in the order of `classes`."""
         if not len(self.classes):
             raise UserError("This model predicts a number: use predict, or predict_interval.")
-        return self._checked_outputs(source, jobs)
+        return self._checked_outputs(self._with(covariates, source), jobs)
 
-    def predict_interval(self, source: Any, *, jobs: int | None = None) -> Floats:
-        """(cases, 2): the ends of each number's 95% prediction interval; NaN if it has none."""
-        table = self.task.columns(self._checked_outputs(source, jobs))
+    def predict_interval(
+        self, source: Any, *, jobs: int | None = None, covariates: Any = None
+    ) -> Floats:
+        """Return the ends of each 95% prediction interval as (cases, 2); NaN if there is none."""
+        table = self.task.columns(self._checked_outputs(self._with(covariates, source), jobs))
         if "low" not in table:
             raise UserError("This model predicts a class: use predict, or predict_proba.")
         return np.array([table["low"], table["high"]], dtype=float).T
@@ -115,14 +130,16 @@ class Model(Ensemble):
         sheet: str | None = None,
         header: int | str | None = None,
     ) -> dict[str, list[Any]]:
-        """The columns that the command `predict` writes, with each answer's novelty and status.
+        """Return the columns that the command `predict` writes, novelty and status included.
 
         Args:
+            source: the new cases.
             by: a row for each "case" or "group" of replicates; or along a log for each "segment",
                 "window" or "row". By default it is "case"; or for a model of streams "segment",
                 and "row" if it predicts a number.
-            sheet: as in `read`.
-            header: as in `read`.
+            jobs: the cores to use, or None for all.
+            sheet: the sheet of a workbook, as in `read`.
+            header: the row of column names, as in `read`.
         """
         if by not in (None, *BY):
             raise unknown("unit to predict by", str(by), BY)
@@ -132,24 +149,24 @@ class Model(Ensemble):
         outputs = self.outputs(data, jobs)
         assessment = self._announced(data, outputs)
         if by == "group":
-            return group_table(data, self.task, outputs, assessment)
+            return _group_table(data, self.task, outputs, assessment)
         return {"id": data.ids.tolist(), **self.task.columns(outputs), **assessment.columns()}
 
     def predict_frame(
-        self, source: Any, *, by: str | None = None, jobs: int | None = None
+        self, source: Any, *, by: str | None = None, jobs: int | None = None, covariates: Any = None
     ) -> "pd.DataFrame":
-        """`predict_table` as a DataFrame. Cases from the rows of a DataFrame keep its index."""
+        """Return `predict_table` as a DataFrame. Cases from a DataFrame's rows keep its index."""
         import pandas as pd
 
-        frame = pd.DataFrame(self.predict_table(source, by=by, jobs=jobs))
+        frame = pd.DataFrame(self.predict_table(self._with(covariates, source), by=by, jobs=jobs))
         in_order = self.schema.roles.layout in ("array", "wide") and by in (None, "case")
         if in_order and isinstance(source, pd.DataFrame) and len(source) == len(frame):
             frame.index = source.index
         return frame
 
-    def evaluate(self, source: Any, *, jobs: int | None = None) -> Scores:
-        """Scores on labelled data. A log is scored by labelled row, and by event."""
-        data = self.read(source)
+    def evaluate(self, source: Any, *, jobs: int | None = None, covariates: Any = None) -> Scores:
+        """Return the scores on labelled data. A log is scored by labelled row, and by event."""
+        data = self.read(source, covariates=covariates)
         scores = self._scores(data, jobs)
         if seen := share_seen(data, self.fingerprints):
             notify(
@@ -163,8 +180,19 @@ class Model(Ensemble):
         raise UserError(_CANNOT_SLIDE)
 
     def save(self, path: str | PathLike[str]) -> None:
-        """Write the model to a file, or into a folder. An earlier file survives if that fails."""
+        """Write the model to a file, or into a folder, and check that it loads again.
+
+        If that fails, this raises a `UserError`, and any earlier file is left as it was.
+        """
         write_model(self, path)
+
+    def _with(self, covariates: Any, source: Any) -> Any:
+        """Return a source together with covariates that were given beside it."""
+        if covariates is None:
+            return source
+        if isinstance(source, str | PathLike):
+            raise UserError("A file must hold its own covariates. Add them to it as columns.")
+        return self.schema.conform(source, covariates=covariates)
 
     def _read(self, source: Any, *, for_prediction: bool = True, **given: Any) -> Any:
         if isinstance(source, str | PathLike):
@@ -187,14 +215,14 @@ class Model(Ensemble):
         return outputs
 
     def _named(self, data: Dataset, outputs: Floats) -> Assessment:
-        """The assessment, whose marked cases are named in warnings."""
+        """Assess the cases, and name in warnings those that are unlike the training data."""
         assessment = self.assess(data, outputs)
         for sentence in assessment.sentences(data.ids):
             notify(sentence)
         return assessment
 
     def _announced(self, data: Dataset, outputs: Floats) -> Assessment:
-        """The same, with the verdict on the batch."""
+        """Assess the cases, and warn both of single cases and of the batch as a whole."""
         assessment = self._named(data, outputs)
         if verdict := assessment.verdict(_units(data)):
             notify(verdict)
@@ -214,5 +242,29 @@ def no_labels(roles: Roles) -> UserError:
 
 
 def _units(data: Dataset) -> int:
-    """Replicates count once. A batch from one subject or day is still judged by its cases."""
+    """Count the samples. Replicates count once, but cases from one subject or day do not."""
     return len(np.unique(data.ids))
+
+
+def _group_table(
+    data: Dataset, task: Task, outputs: Floats, assessment: Assessment
+) -> dict[str, list[Any]]:
+    """Return a row for each group of replicates, with its mean answer and its worst novelty."""
+    if data.groups is None and data.roles.id is None:
+        raise UserError(
+            "This data does not say which cases belong to one sample. Give it the group or id "
+            "column that the training data had; in Python, pass as_dataset(X, groups=...)."
+        )
+    names = data.ids if data.groups is None else data.groups
+    _, firsts, codes = np.unique(names, return_index=True, return_inverse=True)
+    codes = np.argsort(np.argsort(firsts))[codes]
+    sizes = np.bincount(codes)
+    means = np.column_stack([np.bincount(codes, column) / sizes for column in outputs.T])
+    agreeing = np.bincount(codes, task.agrees(outputs, means[codes])).astype(int)
+    marks = assessment.columns(np.lexsort((assessment.novelty, codes))[sizes.cumsum() - 1])
+    for group in np.flatnonzero(agreeing < sizes):
+        if marks["status"][group] == OK:
+            marks["status"][group] = DISAGREE
+            marks["reason"][group] = f"{agreeing[group]} of its {sizes[group]} cases agree"
+    ids = names[np.sort(firsts)].tolist()
+    return {"id": ids, **task.columns(means), "cases": sizes.tolist(), **marks}

@@ -11,6 +11,7 @@ from automl_ts.arrays import Array, Floats, Ints
 from automl_ts.data import Dataset, concatenate
 from automl_ts.pipeline.motion import remounted, three_axis_sensors
 from automl_ts.pipeline.perturbations import warped
+from automl_ts.pipeline.pipeline import Correction
 from automl_ts.pipeline.problem import Problem
 from automl_ts.pipeline.recipe import Prepare
 
@@ -86,8 +87,8 @@ class FoldCases:
         return np.asarray(np.argsort(np.argsort(firsts))[codes])
 
     @cached_property
-    def target_scale(self) -> tuple[Floats, Floats] | None:
-        """The mean and spread of a fold's numeric targets. None if they need no standardising.
+    def rescaling(self) -> Correction | None:
+        """What undoes the standardising of a fold's numeric targets, if they needed any.
 
         The task standardised them over all of the cases, which include the held-out ones.
         """
@@ -95,13 +96,13 @@ class FoldCases:
         if problem.task.has_classes or self.fold is None or problem.splits.is_cognition:
             return None
         y = problem.y[self._training_rows]
-        return y.mean(axis=0), np.where(np.ptp(y, axis=0) > 0, y.std(axis=0), 1.0)
+        return Correction(np.where(np.ptp(y, axis=0) > 0, y.std(axis=0), 1.0), y.mean(axis=0))
 
     @cached_property
     def y(self) -> Array:
         """The targets of the training items."""
         y = self.problem.y[self.rows]
-        return (y - self.target_scale[0]) / self.target_scale[1] if self.target_scale else y
+        return (y - self.rescaling.offset) / self.rescaling.gain if self.rescaling else y
 
     def places_of(self, items: Ints) -> Ints:
         """Return where these items stand among `items`, which must hold them all."""

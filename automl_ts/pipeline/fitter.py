@@ -28,7 +28,6 @@ from automl_ts.pipeline.pipeline import (
     Stage,
     branch_weights,
     join,
-    rescaled,
 )
 from automl_ts.pipeline.prepare import CovariateEncoder, FeatureMask, Preparer, Scaler
 from automl_ts.pipeline.problem import Problem
@@ -157,7 +156,8 @@ class Fitter:
             fit = final.for_fold(fold)
             if len(rows := fit.cases.predicted):
                 outputs, width = fit.predict()
-                totals[rows] += rescaled(outputs, fit.cases.target_scale)
+                rescaling = fit.cases.rescaling
+                totals[rows] += rescaling.apply(outputs) if rescaling else outputs
                 counts[rows] += 1
                 variables = max(variables, width)
         rows = np.flatnonzero(counts)
@@ -243,8 +243,8 @@ class _Fit:
         with self._running(graph.head, inputs[: self._trained]):
             head = self._train(self._stage(graph.head), inputs)
         branches, width = tuple(output.branch for output in outputs), inputs[0].size
-        scale = self.cases.target_scale
-        pipeline = Pipeline(graph.recipe, branches, ranker, head, width, covariates, scale)
+        correction = self._correction()
+        pipeline = Pipeline(graph.recipe, branches, ranker, head, width, covariates, correction)
         return pipeline, inputs[self._trained :].copy()
 
     def predict(self) -> tuple[Floats, int]:
@@ -265,9 +265,12 @@ class _Fit:
             y = self.cases.y.copy()
             head.estimator.fit_jointly(decomposer.estimator, series, y, self._context)
             inputs = _transform(decomposer, earlier.values)
-        branches, scale = (earlier.branch.then(decomposer),), self.cases.target_scale
-        pipeline = Pipeline(graph.recipe, branches, None, head, inputs[0].size, None, scale)
+        branches, correction = (earlier.branch.then(decomposer),), self._correction()
+        pipeline = Pipeline(graph.recipe, branches, None, head, inputs[0].size, None, correction)
         return pipeline, inputs[self._trained :]
+
+    def _correction(self) -> Stage | None:
+        return self.cases.rescaling and Stage.of_engine(self.cases.rescaling)
 
     def _predict_from_gram(self) -> tuple[Floats, int]:
         task, head = self.fitter.problem.task, self.graph.head

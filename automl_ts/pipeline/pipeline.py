@@ -1,7 +1,7 @@
 """A fitted recipe, which takes raw cases and gives outputs."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self, TypeAlias
 
 import numpy as np
@@ -12,10 +12,43 @@ from automl_ts.pipeline.prepare import CovariateEncoder, Preparer, Scaler
 from automl_ts.pipeline.recipe import Recipe
 from automl_ts.validation import Task
 
+
+@dataclass(eq=False)
+class Correction:
+    """The stage that may follow a head: `gain * outputs + offset + inputs @ coef`.
+
+    Attributes:
+        gain, offset: a number, or one for each output.
+        coef: (the head's inputs, outputs), or None.
+        of_classes: whether the outputs are probabilities. The formula then applies to their
+            logarithms, and a softmax follows.
+    """
+
+    gain: Floats | float = 1.0
+    offset: Floats | float = 0.0
+    coef: Floats | None = None
+    of_classes: bool = False
+
+    def apply(self, outputs: Floats, inputs: Floats | None = None) -> Floats:
+        """Return the corrected outputs. `inputs` are those of the head, which `coef` needs."""
+        scores = np.log(outputs.clip(1e-12)) if self.of_classes else outputs
+        scores = self.gain * scores + self.offset
+        if self.coef is not None and inputs is not None:
+            scores = scores + inputs.reshape(len(inputs), -1) @ self.coef
+        return softmax(scores) if self.of_classes else np.asarray(scores)
+
+
+def softmax(scores: Floats) -> Floats:
+    """Turn scores into probabilities, along the last axis."""
+    odds = np.exp(scores - scores.max(axis=-1, keepdims=True))
+    return np.asarray(odds / odds.sum(axis=-1, keepdims=True))
+
+
 ENGINE_STAGES: dict[str, type] = {
     "prepare": Preparer,
     "scale": Scaler,
     "covariates": CovariateEncoder,
+    "correction": Correction,
 }
 """The stages that belong to the engine, and not to a plugin, by their names in a model file."""
 
@@ -93,8 +126,7 @@ class Pipeline:
     Attributes:
         variables: how many values per case the head receives.
         covariates: the stage whose columns follow those of the branches, if the recipe has one.
-        target_scale: the mean and spread that turn the head's answers into the task's outputs.
-            Only the pipeline of a fold has them, so a model file never does.
+        correction: the stage that changes the head's outputs, if any.
     """
 
     recipe: Recipe
@@ -103,13 +135,23 @@ class Pipeline:
     head: Stage
     variables: int
     covariates: Stage | None = None
-    target_scale: tuple[Floats, Floats] | None = None
+    correction: Stage | None = None
 
     def stages(self) -> Iterator[Stage]:
-        """Yield every stage, from the first branch to the head."""
+        """Yield every stage, from the first branch to the last."""
         for branch in self.branches:
             yield from branch.stages
-        yield from filter(None, (self.covariates, self.ranker, self.head))
+        yield from filter(None, (self.covariates, self.ranker, self.head, self.correction))
+
+    def with_stage(self, old: Stage, new: Stage) -> Self:
+        """Return the pipeline with a component's stage replaced by another."""
+        swap = {old: new}
+        branches = (FittedBranch(tuple(swap.get(s, s) for s in b.stages)) for b in self.branches)
+        ranker, head = (
+            self.ranker and swap.get(self.ranker, self.ranker),
+            swap.get(self.head, self.head),
+        )
+        return replace(self, branches=tuple(branches), ranker=ranker, head=head)
 
     def inputs(self, data: Dataset, memo: Memo | None = None) -> Floats:
         """Return what the head receives for these cases."""
@@ -122,19 +164,15 @@ class Pipeline:
 
     def outputs(self, data: Dataset, task: Task, memo: Memo | None = None) -> Floats:
         """Return the outputs as (cases, width). Pipelines that share a `memo` share their work."""
-        outputs = task.outputs(self.head.estimator, self.inputs(data, memo))
-        return rescaled(outputs, self.target_scale)
+        inputs = self.inputs(data, memo)
+        outputs = task.outputs(self.head.estimator, inputs)
+        return self.correction.estimator.apply(outputs, inputs) if self.correction else outputs
 
     def use_threads(self, threads: int) -> None:
         """Set `n_jobs` in every stage that has it."""
         for stage in self.stages():
             if hasattr(stage.estimator, "n_jobs"):
                 stage.estimator.n_jobs = threads
-
-
-def rescaled(outputs: Floats, target_scale: tuple[Floats, Floats] | None) -> Floats:
-    """Undo the standardising of a fold's targets by this mean and spread."""
-    return outputs * target_scale[1] + target_scale[0] if target_scale else outputs
 
 
 def branch_weights(widths: Sequence[int]) -> list[float]:

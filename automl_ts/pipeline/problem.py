@@ -1,4 +1,4 @@
-"""What every trial of a run shares: the cases, the task, the metric and the splits."""
+"""The problem that every trial of a run shares: the cases, the task, the metric and the folds."""
 
 import hashlib
 import zlib
@@ -36,6 +36,7 @@ from automl_ts.validation import (
     Splits,
     Task,
     hold_out,
+    known_groups,
     metric_for,
 )
 from automl_ts.validation.groups import find_dependence
@@ -49,9 +50,11 @@ _MOST_CHANGE = 0.2
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """The data, made ready for fitting.
+    """Labelled cases, with all that is needed to fit recipes on them and to score those.
 
     Attributes:
+        data: the training cases, then those of any cognition set.
+        dependence: which cases must stay on one side of every split.
         y: the labels, as the task encodes them.
         weights: how much each case counts in a score.
         unit: what the weights count, in the singular.
@@ -82,7 +85,15 @@ class Problem:
         cv: Any = None,
         cognition: Dataset | float | None = None,
     ) -> Self:
-        """`cognition` is a validation set that replaces the folds: more cases, or a share."""
+        """Find the groups among some labelled cases, and cut them into folds.
+
+        Args:
+            data: the training cases.
+            metric: a name or a scikit-learn scorer. None chooses the task's default.
+            seed: the seed of the folds and of every component.
+            cv: the folds to use, as `AutoClassifier` takes them. By default the data decides.
+            cognition: a validation set that replaces the folds: more cases, or a share of `data`.
+        """
         require_labels(data)
         if cv is not None and cognition is not None:
             raise UserError("--cv and --cognition both say what to hold out. Give only one.")
@@ -103,26 +114,40 @@ class Problem:
             splits = default_splits(y, strata, dependence, seed)
         if not splits.folds:
             _require_lone_cases(data)
-        weights = np.ones(len(y)) if data.weights is None else data.weights / data.weights.mean()
+        weights = _score_weights(data)
         chosen = metric_for(task, metric, y, weights)
         return cls(data, task, chosen, y, dependence, splits, seed, weights)
 
+    @classmethod
+    def without_folds(cls, data: Dataset, seed: int) -> Self:
+        """Return the problem for a single fit. Its groups are those given, and identical cases."""
+        require_labels(data)
+        task, groups = task_for(data), known_groups(data.values, data.groups)
+        y, dependence = (
+            task.encode(np.asarray(data.labels)),
+            Dependence(groups, np.zeros(len(data))),
+        )
+        splits = Splits((), np.arange(len(y)), "none", "Nothing is validated.")
+        return cls(data, task, task.metric(), y, dependence, splits, seed, _score_weights(data))
+
     @property
     def groups(self) -> Ints:
-        """Each case's independent unit."""
+        """The number of each case's independent unit."""
         return self.dependence.groups
 
     @property
     def units(self) -> int:
-        """How many independent units are held out."""
+        """The number of independent units that are held out."""
         return len(np.unique(self.groups[self.splits.scored]))
 
     @property
     def shape(self) -> Shape:
+        """The size of the data, as the specs of components take it."""
         return Shape(len(self.data), len(self.data.channels), self.data.length, self.task.width)
 
     @cached_property
     def are_spectra(self) -> bool:
+        """Whether the cases are single curves of nearly one shape."""
         return not self.windows and are_spectra(self.data)
 
     @cached_property
@@ -145,24 +170,26 @@ class Problem:
 
     @cached_property
     def spreads(self) -> Floats:
-        """(channels, 1), which the sizes of perturbations go by."""
+        """Each channel's standard deviation in training, as (channels, 1)."""
         return Preparer().fit(self.data.take(self.splits.fitted)).spread_
 
     @cached_property
     def strata(self) -> Ints:
+        """A number for each case, whose shares a subsample should keep."""
         return self.task.strata(self.y, self.groups)
 
     @cached_property
     def inner_groups(self) -> Ints:
-        """What a component keeps whole when it tunes itself."""
+        """The groups that a component keeps whole when it tunes itself."""
         return self.groups if self.tuning_groups is None else self.tuning_groups
 
     @cached_property
     def decision(self) -> Decision:
+        """The class weights that the metric needs, if any."""
         return self.metric.decision(self.y[self.splits.fitted])
 
     def preparations(self) -> list[Prepare]:
-        """Those that are worth comparing, the default first."""
+        """Return the preparations that are worth comparing on this data, the default first."""
         if not self.windows:
             return useful_preparations(self.data)
         return [Prepare(), *(Prepare(window=length) for length in self.windows[1:])]
@@ -173,26 +200,34 @@ class Problem:
         return cropped(self.data, window, trailing=is_trailing(self.data))
 
     def scorer(self, rows: Ints | None = None) -> Scorer:
-        """For the outputs of these rows; by default, of all that are held out."""
+        """Return the scorer for the outputs of these rows, or of all that are held out."""
         rows = self.splits.scored if rows is None else rows
         return Scorer(self.task, self.metric, self.y[rows], self.decision, self.weights[rows])
 
     def fingerprint(self) -> str:
-        """Equal for equal cases, labels, groups and cognition rows. Run folders store it."""
+        """Return a digest of the cases, labels, groups and fitted rows, for a run's folder."""
         digest = hashlib.sha256(repr((self.shape, self.task.identity())).encode())
         values = np.where(np.isnan(self.data.values), np.inf, self.data.values)
-        for numbers in (values, self.data.lengths, self.y, self.groups, self.splits.fitted):
+        parts = [values, self.data.lengths, self.y, self.groups, self.splits.fitted]
+        for column in (self.data.weights, *self.data.covariates.values()):
+            digest.update(b"" if column is None else repr(column.tolist()).encode())
+        for numbers in parts:
             portable = "<f8" if numbers.dtype.kind == "f" else "<i8"
             digest.update(np.ascontiguousarray(numbers, dtype=portable).data)
         return digest.hexdigest()
 
 
+def _score_weights(data: Dataset) -> Floats:
+    return np.ones(len(data)) if data.weights is None else data.weights / data.weights.mean()
+
+
 def task_for(data: Dataset) -> Task:
+    """Return the task that the labels of these cases ask for."""
     return TASKS[data.task].of(np.asarray(data.labels))
 
 
 def _with_cognition(data: Dataset, cognition: Dataset) -> Dataset:
-    """The training cases, then the cognition cases that are independent of them."""
+    """Return the training cases, then the cognition cases that are independent of them."""
     cognition = Schema.of(data).conform(cognition)
     if cognition.labels is None:
         raise UserError("The cognition set has no labels.")
@@ -218,7 +253,7 @@ def _share_of(strata: Ints, groups: Ints, share: float, seed: int) -> Fold:
 
 
 def _require_lone_cases(data: Dataset) -> None:
-    """Where nothing can be held out, refuse, unless each class simply has a single case."""
+    """Refuse data of which nothing can be held out, unless each class simply has one case."""
     if data.groups is not None and len(np.unique(data.groups)) < len(data):
         raise UserError(
             "The groups coincide with the classes, so nothing can be validated: a model could "

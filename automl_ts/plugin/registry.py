@@ -1,6 +1,7 @@
 """Collects the components, recipes and file formats that plugins offer."""
 
 import logging
+import os
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
@@ -29,6 +30,7 @@ __all__ = ["BUILT_IN", "UNPACKAGED", "Registry", "as_spec", "component"]
 
 logger = logging.getLogger(__name__)
 
+TRUSTED = "AUTOML_TS_TRUSTED"
 _PORTFOLIO, _READERS = "automl_ts_portfolio", "automl_ts_readers"
 _SPECTRA, _STREAM = "automl_ts_spectra_portfolio", "automl_ts_stream_portfolio"
 _MOTION, _SMALL = "automl_ts_motion_portfolio", "automl_ts_small_portfolio"
@@ -44,6 +46,8 @@ class Registry:
     Args:
         plugins: the extra plugins. Each is a scikit-learn estimator, a (name, estimator) pair, a
             `Spec`, or a module or an object with hooks.
+        trusted: types, or their full names, that any component may keep in a model file. The
+            environment variable AUTOML_TS_TRUSTED adds more names, with commas between them.
 
     Attributes:
         catalog: every component, by name.
@@ -57,7 +61,8 @@ class Registry:
         switched_off: the distributions that the user has switched off, each with its sentence.
     """
 
-    def __init__(self, plugins: Iterable[object] = ()) -> None:
+    def __init__(self, plugins: Iterable[object] = (), trusted: Iterable[str | type] = ()) -> None:
+        self._trusted = _type_names(trusted) + _type_names(os.environ.get(TRUSTED, ""))
         installed = installed_plugins()
         self.switched_off = {
             name: f"The plugin {name} is switched off by {SWITCH}."
@@ -121,7 +126,8 @@ class Registry:
     def _accept_spec(self, kind: Kind, spec: object, plugin: Plugin) -> Spec:
         if not isinstance(spec, Spec) or spec.kind != kind:
             raise TypeError(f"{_hook(kind)} gave {spec!r}, not a {kind}'s Spec.")
-        self._offered.append(replace(spec, plugin=plugin.distribution))
+        trusted = (*spec.trusted, *self._trusted)
+        self._offered.append(replace(spec, plugin=plugin.distribution, trusted=trusted))
         return self._offered[-1]
 
     def _accept_recipe(self, recipe: object, plugin: Plugin) -> str:
@@ -158,6 +164,11 @@ class Registry:
     def _skip(self, problem: str) -> None:
         self.problems.append(problem)
         notify(problem)
+
+
+def _type_names(types: Iterable[str | type]) -> list[str]:
+    given = types.replace(",", " ").split() if isinstance(types, str) else types
+    return [t if isinstance(t, str) else f"{t.__module__}.{t.__name__}" for t in given]
 
 
 def _hook(kind: Kind) -> str:

@@ -86,6 +86,8 @@ class Spec:
         preset: another component with some parameters fixed; searched only when named.
         standard: for a regressor that is its field's usual method, the name under which the report
             compares the model with it.
+        trusted: the full names of the types that its fitted state may hold in a model file, beyond
+            plain data, scikit-learn's estimators and the objects in `params`.
         method: words a fitted one, with its actual settings, for a paper's methods section. By
             default that is its name and parameters.
         plugin: the distribution that provides it. The registry fills this in.
@@ -110,6 +112,7 @@ class Spec:
     local: bool = False
     preset: bool = False
     standard: str = ""
+    trusted: Sequence[str] = ()
     method: Callable[[Any], Method] | None = None
     plugin: str = ""
 
@@ -146,7 +149,7 @@ class Spec:
     def _problem(self) -> str | None:
         if not self.name.isidentifier() or keyword.iskeyword(self.name):
             return "a name must be a Python identifier, such as my_method"
-        if self.name in ("prepare", "scale", "columns", "covariates", "none"):
+        if self.name in ("prepare", "scale", "columns", "covariates", "correction", "none"):
             return "that name is reserved"
         if self.fit_once and self.sees_labels and self.kind != "extractor":
             return "only an extractor or a shareable decomposer can be fitted once for all folds"

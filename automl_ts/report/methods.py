@@ -6,7 +6,7 @@ from typing import Any
 
 from automl_ts.data.wording import counted
 from automl_ts.errors import UserError
-from automl_ts.model.wording import method_of
+from automl_ts.model.contents import method_of
 from automl_ts.plugin import KINDS, Method, Spec
 from automl_ts.plugin.catalog import Catalog
 from automl_ts.report import wording

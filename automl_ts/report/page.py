@@ -7,7 +7,7 @@ from typing import Any
 import jinja2
 
 from automl_ts.data.wording import counted, shortened
-from automl_ts.model.wording import method_of
+from automl_ts.model.contents import method_of
 from automl_ts.plugin.catalog import Catalog
 from automl_ts.plugin.registry import Registry
 from automl_ts.report import performance, signals, trials, wording

@@ -10,6 +10,6 @@ from automl_ts.pipeline.problem import Problem
 
 def familiarised(model: Model, problem: Problem) -> Model:
     """Return the model with its novelty detector and the fingerprints of the problem's cases."""
-    pipelines, probe = [m.pipeline for m in model.members], model.schema.conform(model.probe)
+    pipelines, probe = [m.pipeline for m in model.members], model.probe_cases
     detector = fit_detector(problem, pipelines, probe, partial(model.blend, jobs=1))
     return replace(model, detector=detector, fingerprints=fingerprints(problem.data))

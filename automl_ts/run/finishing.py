@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from automl_ts.data import Dataset, Stream
-from automl_ts.model import Model
+from automl_ts.model import Model, assemble
 from automl_ts.pipeline.pipeline import Pipeline
 from automl_ts.plugin.provenance import Provenance
 from automl_ts.run.familiarity import familiarised
@@ -12,7 +12,6 @@ from automl_ts.run.held_out import blended
 from automl_ts.run.operating_point import Tuner
 from automl_ts.run.result import OperatingPoint
 from automl_ts.search.history import History
-from automl_ts.search.members import assemble
 from automl_ts.streams.model import for_logs
 from automl_ts.streams.sample import Sample
 from automl_ts.streams.training import log_model, smoother
@@ -30,7 +29,9 @@ def finish_model(
 ) -> tuple[Model, Estimate | None, OperatingPoint | None]:
     """Return the model of these weighted members, its estimate, and its operating point."""
     problem = history.problem
-    model = for_logs(familiarised(assemble(members, problem, components), problem))
+    model = for_logs(
+        familiarised(assemble(members, problem, history.space.catalog, components), problem)
+    )
     if log and isinstance(data, Stream):
         model = log_model(model, problem, log, data, blended(model, history.trials), jobs)
     tuner = replace(tuner, smoothed=smoother(model, problem, log))

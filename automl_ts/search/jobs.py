@@ -7,10 +7,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-import numpy as np
-
 from automl_ts.errors import ComponentError
-from automl_ts.model.writing import require_storable
+from automl_ts.model.file import require_storable
 from automl_ts.pipeline.fitter import Fitter, OutOfFold
 from automl_ts.pipeline.graph import Ability
 from automl_ts.pipeline.pipeline import Pipeline
@@ -82,7 +80,8 @@ def refit(fitter: Fitter, *, recipe: Recipe, threads: int, saving: bool) -> Repl
         pipeline = fitter.fit(recipe, threads=threads)
         _prediction(pipeline, fitter)()
         if saving:
-            require_storable(pipeline, {name: fitter.catalog[name].plugin for name in recipe.names})
+            cases = fitter.problem.data.take(slice(4))
+            require_storable(pipeline, fitter.catalog, cases, fitter.problem.task)
         return pipeline
 
     return _reply(work, fitter)
@@ -90,7 +89,7 @@ def refit(fitter: Fitter, *, recipe: Recipe, threads: int, saving: bool) -> Repl
 
 def _prediction(pipeline: Pipeline, fitter: Fitter) -> Callable[[], None]:
     """Return a function that predicts one case."""
-    case = fitter.problem.data.take(np.arange(1))
+    case = fitter.problem.data.take(slice(1))
 
     def predict() -> None:
         with attributed_to(pipeline.recipe.head.name):

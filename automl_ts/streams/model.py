@@ -14,8 +14,8 @@ from automl_ts.model import Model
 from automl_ts.model.archive import reason_of
 from automl_ts.model.contents import Contents
 from automl_ts.model.ensemble import Ensemble
+from automl_ts.model.file import read_model
 from automl_ts.model.model import no_labels
-from automl_ts.model.reading import read_model
 from automl_ts.plugin.registry import Registry
 from automl_ts.streams.answers import Answers, LogSection, Slider
 from automl_ts.streams.feed import Feed
@@ -161,14 +161,22 @@ def _fields(model: Ensemble) -> dict[str, Any]:
     return {field.name: getattr(model, field.name) for field in fields(Model)}
 
 
-def load(path: str | PathLike[str], plugins: Iterable[object] | Registry = ()) -> Model:
+def load(
+    path: str | PathLike[str],
+    plugins: Iterable[object] | Registry = (),
+    *,
+    trusted: Iterable[str | type] = (),
+) -> Model:
     """Read a model file, or the one in a run's folder. No code in it is run.
 
     Args:
         path: the file, or the folder.
         plugins: the unpackaged specs or hook objects that the model was fitted with.
+        trusted: further types, or their full names, that the file may hold, such as
+            "lightgbm.basic.Booster". Their own code reads their data, so trust the file too.
     """
-    model = for_logs(read_model(path, Registry.of(plugins)))
+    registry = plugins if isinstance(plugins, Registry) else Registry(plugins, trusted)
+    model = for_logs(read_model(path, registry))
     try:
         getattr(model, "log", None)  # A damaged section is refused now, not at the first use.
     except ValueError as error:

@@ -7,12 +7,11 @@ from dataclasses import replace
 import numpy as np
 
 from automl_ts.data import as_dataset
+from automl_ts.model import assemble
 from automl_ts.model.archive import CHECKSUMS, write_archive
 from automl_ts.pipeline.fitter import Fitter
 from automl_ts.pipeline.problem import Problem
-from automl_ts.plugin.provenance import provenance_of
 from automl_ts.plugin.registry import Registry
-from automl_ts.search.members import assemble
 
 
 def waves(cases, seed):
@@ -29,7 +28,7 @@ def build(*recipes, plugins=(), classes=("a", "b", "c"), task="classification"):
     catalog = Registry(plugins).catalog
     fitter = Fitter(problem, catalog, device="cpu")
     weights = {fitter.fit(catalog.recipe(text)): 1 / len(recipes) for text in recipes}
-    model = assemble(weights, problem, provenance_of(catalog.values()))
+    model = assemble(weights, problem, catalog)
     return replace(model, probe=waves(6, seed=1)[0])
 
 

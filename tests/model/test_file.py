@@ -6,14 +6,17 @@ import subprocess
 import sys
 import zipfile
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 from automl_ts import UserError, load
 from automl_ts.model import archive
+from automl_ts.model.file import require_storable
 from automl_ts.plugin import Spec
 from automl_ts.plugin.bases import SeriesTransformer
+from automl_ts.plugin.registry import Registry
 from tests.model.building import build, entries_of, rewrite, stage_named, waves
 
 X = waves(9, seed=5)[0]
@@ -103,6 +106,44 @@ def test_a_function_among_the_parameters_comes_from_the_spec(tmp_path):
     model = build("powers → ridge", plugins=[spec])
     model.save(tmp_path)
     np.testing.assert_array_equal(load(tmp_path, [spec]).predict_proba(X), model.predict_proba(X))
+
+
+class Forgetful(Powers):
+    def learn(self, X, y, context):
+        self.finish.centre = X.mean(axis=0)
+
+    def apply(self, X):
+        return (X - self.finish.centre).reshape(len(X), -1)
+
+
+def test_a_model_that_would_not_load_is_not_saved(plugin_path):
+    spec = replace(POWERS, target=Forgetful, params={"finish": SimpleNamespace(centre=0)})
+    model, before = build("powers → ridge", plugins=[spec]), plugin_path.read_bytes()
+    with pytest.raises(UserError, match=r"would not load.*self-check.*powers"):
+        model.save(plugin_path)
+    assert plugin_path.read_bytes() == before
+    cases, pipeline = model.read(X), model.members[0].pipeline
+    with pytest.raises(UserError, match="powers cannot be saved: it would give other answers"):
+        require_storable(pipeline, Registry([spec]).catalog, cases, model.task)
+
+
+def test_the_class_weights_in_a_member_of_format_1_still_apply(model, path):
+    def to_format_1(manifest, _):
+        for name in ("task", "decision", "detector", "fingerprints", "sections"):
+            del manifest[name]
+        manifest.update(format=1, classes=manifest.pop("target")["classes"])
+        for member, tilt in zip(manifest["members"], tilts, strict=True):
+            answers = np.array(member["answers"]) * tilt
+            member.update(tilt=tilt, classifier=member.pop("head"))
+            member["answers"] = (answers / answers.sum(axis=1, keepdims=True)).tolist()
+
+    tilts, cases = [[1, 2, 9], [4, 1, 1]], model.read(X)
+    rewrite(path, to_format_1)
+    odds = np.array([m.pipeline.outputs(cases, model.task) for m in model.members])
+    odds *= np.array(tilts)[:, None]
+    load(path).save(path)
+    expected = (odds / odds.sum(axis=2, keepdims=True)).mean(axis=0)
+    np.testing.assert_allclose(load(path).predict_proba(X), expected, atol=1e-9)
 
 
 def test_an_unpackaged_plugin_must_be_passed(plugin_path):
@@ -199,10 +240,7 @@ def test_a_lying_or_pickled_array_is_refused(path, descr, shape, reason):
         (lambda m, _: m.pop("schema"), "manifest.schema: Field required"),
         (lambda m, _: m["members"][0].update(weight=5), "weights do not sum to 1"),
         (lambda m, _: m["members"][0].update(head="other"), "members' stages"),
-        (
-            lambda m, _: m["members"][0].update(decision={"class_weights": [1]}),
-            "3 outputs for each",
-        ),
+        (lambda m, _: m.update(decision={"class_weights": [1]}), "3 outputs for each"),
         (lambda m, _: stage_named(m, "ridge").update(name="os:system"), "stages' components"),
         (lambda m, _: m["target"].update(classes={"code": "1"}), "unknown kind of value"),
         (lambda m, _: m["target"].update(classes=m["probe"]), "classes do not match"),

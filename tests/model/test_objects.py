@@ -1,8 +1,10 @@
+from dataclasses import replace
 from fractions import Fraction
 
 import numpy as np
 import pytest
 import skops.io
+from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.ensemble import (
@@ -30,8 +32,17 @@ TREE = (DecisionTreeClassifier, {})
 NEIGHBOURS = (KNeighborsClassifier, {"algorithm": "kd_tree", "leaf_size": 2})
 
 
-def fitted(target, params):
-    plugins = [Spec("theirs", "classifier", "", target, params=params)]
+class Centre(TransformerMixin, BaseEstimator):
+    def fit(self, X, y=None):
+        self.mean_ = X.mean(axis=0) + 1
+        return self
+
+    def transform(self, X):
+        return X - self.mean_
+
+
+def fitted(target, params, trusted=()):
+    plugins = [Spec("theirs", "classifier", "", target, params=params, trusted=trusted)]
     model = build("flatten → theirs", plugins=plugins)
     return model, model.members[0].pipeline.head.estimator, plugins
 
@@ -49,6 +60,7 @@ def fitted(target, params):
         (MLPClassifier, {"hidden_layer_sizes": (4,), "tol": 1.0}),
         (CalibratedClassifierCV, {"estimator": SVC(), "cv": 2}),
         (Pipeline, {"steps": [("scale", StandardScaler()), ("head", LogisticRegression())]}),
+        (Pipeline, {"steps": [("own", Centre()), ("head", LogisticRegression())]}),
     ],
 )
 @pytest.mark.filterwarnings("ignore:'n_jobs' has no effect")
@@ -99,6 +111,7 @@ def altered(kind, change, folder):
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(type(estimator), "predict_proba", remembered)
+        patch.setattr("automl_ts.model.file._restore", lambda *_: None)
         model.predict_proba(model.probe)
         change(estimator)
         model.save(folder)
@@ -122,3 +135,15 @@ def test_an_untrusted_object_is_refused_when_loading(tmp_path):
     rewrite(tmp_path / "model.amts", plant)
     with pytest.raises(UserError, match=r"fractions\.Fraction, which a model file does not trust"):
         load(tmp_path, plugins)
+
+
+@pytest.mark.parametrize("trusted", [[Centre], [f"{__name__}.Centre"]])
+def test_a_type_is_saved_and_loaded_only_by_those_who_name_it(trusted, tmp_path):
+    model, estimator, (spec,) = fitted(*TREE, trusted=[f"{__name__}.Centre"])
+    estimator.extra_ = Centre().fit(np.ones((2, 2)))
+    model.save(tmp_path)
+    plugins = [replace(spec, trusted=())]
+    with pytest.raises(UserError, match=f"--trusted {__name__}.Centre"):
+        load(tmp_path, plugins)
+    head = load(tmp_path, plugins, trusted=trusted).members[0].pipeline.head.estimator
+    assert head.extra_.mean_.tolist() == [2, 2]

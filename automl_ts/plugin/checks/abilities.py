@@ -1,18 +1,14 @@
 """What a component declares or offers must be true, and it must be able to travel."""
 
 import math
-import tempfile
-from pathlib import Path
 from typing import Any
 
 import cloudpickle
 import numpy as np
 
 from automl_ts.arrays import Mask
-from automl_ts.model.archive import Archive, Damaged, write_archive
-from automl_ts.model.manifest import MANIFEST, StageRecord
-from automl_ts.model.state import record_stage, restore_stage
-from automl_ts.model.values import Decoder, Encoder
+from automl_ts.model.archive import Damaged
+from automl_ts.model.stages import reloaded
 from automl_ts.plugin import Shape
 from automl_ts.plugin.checks.subject import (
     CASES,
@@ -23,7 +19,6 @@ from automl_ts.plugin.checks.subject import (
 )
 from automl_ts.plugin.context import call_fit
 from automl_ts.plugin.protocols import GramClassifier, GramRegressor, Locatable, Traceable
-from automl_ts.plugin.registry import BUILT_IN
 
 
 @check(
@@ -120,18 +115,8 @@ def pickling(subject: Subject) -> None:
 )
 def model_file(subject: Subject) -> None:
     """It gives the same output after being written to a model file and read back."""
-    spec, encoder = subject.spec, Encoder()
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "stage.amts")
-        try:
-            record = record_stage(
-                spec.name, subject.fitted, encoder, built_in=spec.plugin == BUILT_IN
-            )
-        except Damaged as error:
-            raise Fault(f"It cannot be saved: {error}.") from error
-        write_archive(path, {MANIFEST: record.model_dump_json().encode(), **encoder.entries})
-        with path.open("rb") as file:
-            archive = Archive(file, path.stat().st_size)
-            record = StageRecord.model_validate_json(archive.read(MANIFEST))
-            loaded = restore_stage(record, Decoder(archive), spec.load(), spec.params)
+    try:
+        loaded = reloaded(subject.fitted, subject.spec)
+    except Damaged as error:
+        raise Fault(f"It cannot be saved: {error}.") from error
     require_same(subject.output, subject.apply(loaded, subject.new), "after saving and loading")

@@ -1,13 +1,12 @@
 import numpy as np
 
 from automl_ts import load
+from automl_ts.model import assemble
 from automl_ts.pipeline.fitter import Fitter
 from automl_ts.pipeline.problem import Problem
 from automl_ts.plugin import Spec
 from automl_ts.plugin.bases import SeriesTransformer
-from automl_ts.plugin.provenance import provenance_of
 from automl_ts.plugin.registry import Registry
-from automl_ts.search.members import assemble
 from tests.curves import bump_data
 
 
@@ -30,8 +29,7 @@ def on_two_workers(branch):
         Fitter(PROBLEM, CATALOG).fit(CATALOG.recipe(f"{branch} → {head}"), threads=threads)
         for threads, head in enumerate(["ridge", "pls_da"], 1)
     ]
-    components = provenance_of(CATALOG.values())
-    return pipelines, assemble(dict.fromkeys(pipelines, 0.5), PROBLEM, components)
+    return pipelines, assemble(dict.fromkeys(pipelines, 0.5), PROBLEM, CATALOG)
 
 
 def test_each_member_keeps_its_own_random_filters(tmp_path):

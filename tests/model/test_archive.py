@@ -3,8 +3,7 @@ import json
 import numpy as np
 import pytest
 
-from automl_ts.model.archive import Archive, write_archive
-from automl_ts.model.values import Decoder, Encoder
+from automl_ts.model.archive import Archive, Decoder, Encoder, write_archive
 
 
 def round_trip(value, path):
@@ -13,7 +12,7 @@ def round_trip(value, path):
     assert not objects
     write_archive(path, encoder.entries)
     with path.open("rb") as file:
-        return Decoder(Archive(file, path.stat().st_size)).decode(json.loads(text))
+        return Decoder(Archive(file)).decode(json.loads(text))
 
 
 @pytest.mark.parametrize(

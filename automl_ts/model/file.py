@@ -1,0 +1,342 @@
+"""Writes and reads a model file. docs/reference/model-file.md describes the format.
+
+A file stores each member's answers for a few made-up cases, the probe. Loading repeats those
+predictions, and saving loads the file once before it replaces an earlier one.
+"""
+
+import json
+import math
+import zipfile
+from collections.abc import Mapping
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from typing import Any, Final, Literal, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from automl_ts.arrays import Floats
+from automl_ts.atomic import replacing
+from automl_ts.data import Dataset, Schema
+from automl_ts.errors import ComponentError, UserError
+from automl_ts.model.archive import (
+    Archive,
+    Damaged,
+    Decoder,
+    Encoder,
+    Untrusted,
+    locate,
+    reason_of,
+    write_archive,
+)
+from automl_ts.model.ensemble import Ensemble, Member
+from automl_ts.model.migration import migrated
+from automl_ts.model.novelty import Detector
+from automl_ts.model.stages import (
+    Record,
+    StageRecord,
+    essentials_of,
+    record_stage,
+    reloaded,
+    restore_stage,
+)
+from automl_ts.pipeline.pipeline import ENGINE_STAGES, FittedBranch, Memo, Pipeline, Stage
+from automl_ts.pipeline.prepare import Preparer
+from automl_ts.pipeline.recipe import Recipe
+from automl_ts.plugin import Spec
+from automl_ts.plugin.provenance import Provenance
+from automl_ts.plugin.registry import BUILT_IN, UNPACKAGED, Registry
+from automl_ts.validation import TASKS, Decision, Task
+
+FORMAT: Final = 3
+MANIFEST = "manifest.json"
+
+# The fields of a `Pipeline` that each hold one stage, or None.
+_SINGLE_STAGES = ("covariates", "ranker", "head", "correction")
+
+
+class MemberRecord(Record):
+    """A member, with the key of each stage in its place, and its `answers` for the probe."""
+
+    recipe: Any
+    weight: float = Field(ge=0)
+    branches: list[list[str]] = Field(min_length=1)
+    covariates: str | None = None
+    ranker: str | None
+    head: str
+    correction: str | None = None
+    variables: int
+    answers: list[list[float]]
+
+    @property
+    def keys(self) -> list[str]:
+        """The keys of all of the member's stages."""
+        singles = filter(None, (getattr(self, name) for name in _SINGLE_STAGES))
+        return [*(key for branch in self.branches for key in branch), *singles]
+
+
+class Manifest(Record):
+    """All of a model but its arrays. A field of type `Any` is in the notation of `Encoder`.
+
+    Attributes:
+        target: what the task learnt from the labels, such as the classes.
+        stages: each stage once, however many members share it.
+    """
+
+    format: Literal[3]
+    written_by: str
+    data_schema: Schema = Field(alias="schema")
+    task: str
+    target: dict[str, Any]
+    decision: Decision
+    components: dict[str, Provenance]
+    members: list[MemberRecord] = Field(min_length=1)
+    stages: dict[str, StageRecord]
+    probe: Any
+    detector: Any = None
+    fingerprints: list[int] = Field(default_factory=list)
+    sections: dict[str, Any] = Field(default_factory=dict)
+
+    @model_validator(mode="after")
+    def _check_references(self) -> Self:
+        if {key for member in self.members for key in member.keys} != self.stages.keys():
+            raise ValueError("the members' stages are not those that are stored")
+        names = {stage.name for stage in self.stages.values()}
+        if names - set(ENGINE_STAGES) != self.components.keys():
+            raise ValueError("the stages' components are not those that are listed")
+        if not math.isclose(sum(member.weight for member in self.members), 1, abs_tol=1e-4):
+            raise ValueError("the members' weights do not sum to 1")
+        return self
+
+
+class _Changed(Exception):
+    """Some components no longer work as they did. The arguments are a sentence and their names."""
+
+
+def write_model(model: Ensemble, path: str | PathLike[str]) -> None:
+    """Write a model to a file, or into a folder. A model that would not load is refused."""
+    path, encoder = locate(path), Encoder()
+    if path.suffix != ".amts" and path.is_file() and path.stat().st_size and not _is_model(path):
+        raise UserError(f"{path} exists, and is not a model file. Choose another name.")
+    text = _describe(model, encoder).model_dump_json(by_alias=True).encode()
+    with replacing(path) as draft:
+        write_archive(draft, {MANIFEST: text, **encoder.entries})
+        try:
+            with draft.open("rb") as file:
+                _restore(archive := Archive(file), _read_manifest(archive), model.specs)
+        except Damaged as error:
+            raise UserError(f"The model cannot be saved: {error}.") from error
+        except _Changed as error:
+            what, names = error.args
+            raise UserError(
+                f"The model cannot be saved, since it would not load. {what}. Each of "
+                f"{', '.join(names)} must keep all that it learns in its own attributes."
+            ) from error
+
+
+def read_model(path: str | PathLike[str], registry: Registry) -> Ensemble:
+    """Read a model file, or the one in a folder, with the components of this registry."""
+    try:
+        path = locate(path)
+        file = path.open("rb")
+    except OSError as error:
+        raise UserError(f"Cannot read the model {path}: {error.strerror}.") from error
+    with file:
+        try:
+            manifest = _read_manifest(archive := Archive(file))
+            _require_components(manifest.components, registry)
+            return _restore(archive, manifest, registry.catalog)
+        except _Changed as error:
+            what, names = error.args
+            versions = "; ".join(
+                f"{name} ({manifest.components[name]} then, "
+                f"{Provenance.installed(registry.catalog[name].plugin)} now)"
+                for name in names
+            )
+            raise UserError(
+                f"Cannot load {path}. {what}. One of these behaves differently: {versions}. "
+                "Install the earlier version, or fit again."
+            ) from error
+        except Untrusted as error:
+            raise UserError(f"Cannot load {path}: {error}") from error
+        except UserError as error:
+            raise UserError(f"Cannot load {path}. {error}") from error
+        except Exception as error:
+            raise UserError(f"{path} is not a sound model file: {reason_of(error)}.") from error
+
+
+def require_storable(
+    pipeline: Pipeline, catalog: Mapping[str, Spec], cases: Dataset, task: Task
+) -> None:
+    """Raise a `ComponentError` unless each plugin's stage gives the same answers after saving."""
+    for stage in pipeline.stages():
+        if stage.name in ENGINE_STAGES or catalog[stage.name].plugin == BUILT_IN:
+            continue
+        try:
+            copy = replace(stage, estimator=reloaded(stage.estimator, catalog[stage.name]))
+            outputs = pipeline.with_stage(stage, copy).outputs(cases, task)
+            if _differences(outputs, pipeline.outputs(cases, task)).any():
+                raise Damaged("it would give other answers after loading")
+        except Exception as error:
+            raise _unsavable(stage, error) from error
+
+
+def _is_model(path: Path) -> bool:
+    return zipfile.is_zipfile(path) and zipfile.Path(path, MANIFEST).exists()
+
+
+def _unsavable(stage: Stage, error: Exception) -> ComponentError:
+    message = f"The component {stage.name} cannot be saved: {reason_of(error)}"
+    return ComponentError(stage.name, message if isinstance(error, Untrusted) else f"{message}.")
+
+
+def _describe(model: Ensemble, encoder: Encoder) -> Manifest:
+    stages = dict.fromkeys(stage for m in model.members for stage in m.pipeline.stages())
+    keys = {stage: f"{number} {stage.name}" for number, stage in enumerate(stages)}
+    names = sorted({name for member in model.members for name in member.pipeline.recipe.names})
+    probe, memo = model.probe_cases, Memo()
+
+    def describe_stage(stage: Stage) -> StageRecord:
+        spec = None if stage.name in ENGINE_STAGES else model.specs[stage.name]
+        try:
+            return record_stage(stage.name, stage.estimator, spec, encoder)
+        except Exception as error:
+            raise _unsavable(stage, error) from error
+
+    def describe_member(member: Member) -> MemberRecord:
+        pipeline = member.pipeline
+        singles: dict[str, Any] = {n: keys.get(getattr(pipeline, n)) for n in _SINGLE_STAGES}
+        return MemberRecord(
+            recipe=encoder.encode(pipeline.recipe.to_json(), []),
+            weight=member.weight,
+            branches=[[keys[stage] for stage in branch.stages] for branch in pipeline.branches],
+            variables=pipeline.variables,
+            answers=pipeline.outputs(probe, model.task, memo).tolist(),
+            **singles,
+        )
+
+    return Manifest(
+        format=FORMAT,
+        written_by=str(Provenance.installed(BUILT_IN)),
+        schema=model.schema,
+        task=model.task.name,
+        target={name: encoder.encode(value, []) for name, value in vars(model.task).items()},
+        decision=model.decision,
+        components={name: model.components[name] for name in names},
+        stages={key: describe_stage(stage) for stage, key in keys.items()},
+        members=[describe_member(member) for member in model.members],
+        probe=encoder.encode(model.probe, []),
+        detector=model.detector and encoder.encode(model.detector.to_plain(), []),
+        fingerprints=model.fingerprints.tolist(),
+        sections=dict(model.sections),
+    )
+
+
+def _read_manifest(archive: Archive) -> Manifest:
+    # The format comes first, since a newer one may differ in all else.
+    found = json.loads(archive.unchecked(MANIFEST)).get("format")
+    if isinstance(found, int) and found > FORMAT:
+        raise UserError(
+            f"It has format {found}, and this version reads up to format {FORMAT}. "
+            f"Upgrade {BUILT_IN} to open it."
+        )
+    return Manifest.model_validate(migrated(json.loads(archive.read(MANIFEST))))
+
+
+def _require_components(components: Mapping[str, Provenance], registry: Registry) -> None:
+    sentences = []
+    for name, source in components.items():
+        if name in registry.catalog:
+            continue
+        if source.plugin == UNPACKAGED:
+            remedy = "which was not packaged. Pass its spec: load(path, plugins=[...])."
+        elif source.plugin in registry.switched_off:
+            remedy = f"from {source}."
+        elif (now := Provenance.installed(source.plugin)).version:
+            remedy = f"from {source}. The installed {now} does not provide it."
+        else:
+            remedy = f"from {source}. Install the distribution {source.plugin}."
+        sentences.append(f"It needs the component {name!r}, {remedy}")
+    if sentences:
+        raise UserError(" ".join(sentences + registry.problems))
+
+
+def _restore(archive: Archive, manifest: Manifest, catalog: Mapping[str, Spec]) -> Ensemble:
+    """Return the model of a manifest, once its members have given their stored answers."""
+    decoder = Decoder(archive)
+
+    def restore(record: StageRecord) -> Stage:
+        if record.name in ENGINE_STAGES:
+            estimator = restore_stage(record, None, decoder)
+            if isinstance(estimator, Preparer) and estimator.length_ > manifest.data_schema.length:
+                raise Damaged("it stretches cases beyond the length in its schema")
+            return Stage.of_engine(estimator)
+        spec = catalog[record.name]
+        try:
+            return Stage(spec.name, spec.kind, restore_stage(record, spec, decoder))
+        except (ImportError, AttributeError, TypeError) as error:
+            what = f"A stage cannot be restored ({reason_of(error)})"
+            raise _Changed(what, [spec.name]) from error
+
+    def restore_member(record: MemberRecord) -> Member:
+        singles: dict[str, Any] = {n: stages.get(getattr(record, n)) for n in _SINGLE_STAGES}
+        branches = tuple(FittedBranch(tuple(stages[key] for key in b)) for b in record.branches)
+        recipe = Recipe.from_json(decoder.decode(record.recipe))
+        return Member(
+            Pipeline(recipe, branches, variables=record.variables, **singles), record.weight
+        )
+
+    stages = {key: restore(record) for key, record in manifest.stages.items()}
+    model = Ensemble(
+        task=TASKS[manifest.task](**{k: decoder.decode(v) for k, v in manifest.target.items()}),
+        members=tuple(map(restore_member, manifest.members)),
+        decision=manifest.decision,
+        schema=manifest.data_schema,
+        components=manifest.components,
+        specs={name: essentials_of(catalog[name]) for name in manifest.components},
+        probe=decoder.decode(manifest.probe),
+        detector=manifest.detector and Detector.from_plain(decoder.decode(manifest.detector)),
+        fingerprints=np.array(manifest.fingerprints, dtype=np.int64),
+        sections=manifest.sections,
+    )
+    _check_sizes(model, manifest)
+    _check_answers(model, manifest)
+    return model
+
+
+def _check_sizes(model: Ensemble, manifest: Manifest) -> None:
+    if model.task.classes.shape != (len(model.schema.classes),):
+        raise Damaged("its classes do not match its schema")
+    answers = [row for record in manifest.members for row in record.answers]
+    rows = [*answers, *filter(None, [model.decision.class_weights])]
+    if any(len(row) != model.task.width for row in rows):
+        raise Damaged(f"it does not have {model.task.width} outputs for each case")
+
+
+def _check_answers(model: Ensemble, manifest: Manifest) -> None:
+    probe, memo = model.probe_cases, Memo()
+    model.assess(probe)  # This raises if the detector's arrays do not fit the schema.
+    for member, record in zip(model.members, manifest.members, strict=True):
+        pipeline = member.pipeline
+        what = f"The member {pipeline.recipe} fails its self-check"
+        names = [*dict.fromkeys(s.name for s in pipeline.stages() if s.name not in ENGINE_STAGES)]
+        pipeline.use_threads(1)
+        try:
+            gaps = _differences(pipeline.outputs(probe, model.task, memo), np.array(record.answers))
+        except Exception as error:
+            raise _Changed(f"{what} ({reason_of(error)})", names) from error
+        # Rounding can tip a lone case over a tree's threshold, or to another neighbour.
+        if np.mean(gaps > 0) > 1 / 4:
+            change = f"its outputs differ by up to {gaps.max():.2g} from those that were saved"
+            raise _Changed(f"{what}: {change}", names)
+
+
+def _differences(now: Floats, then: Floats) -> Floats:
+    """Return each case's largest change in its outputs, or 0 if rounding explains it.
+
+    Small probabilities get less room, since they are all that moves in a confident member.
+    """
+    gaps, size = np.abs(now - then), np.abs(then)
+    room = np.minimum(0.01 * np.maximum(size, 1), 1e-5 + size / 4)
+    return np.asarray(np.where(gaps > room, gaps, 0).max(axis=1))
