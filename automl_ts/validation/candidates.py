@@ -55,10 +55,11 @@ def from_columns(columns: Mapping[str, Array]) -> Iterator[Candidate]:
 
 def from_ids(ids: Array) -> Iterator[Candidate]:
     """Propose the stems of the ids, as "S07" is the stem of "S07_1" and "S07b"."""
-    parts = [re.findall(r"\d+|[^\W\d_]+", name.casefold()) for name in ids.tolist()]
-    for count in range(min(max(map(len, parts)) - 1, _MOST_ID_PARTS), 0, -1):
-        stems = np.array([" ".join(own[:count]) for own in parts])
-        yield Candidate("cases whose ids start alike", merge_groups(stems))
+    for part in (r"\D*\d+|\D+", r"\d+|[^\W\d_]+"):  # A stem ends with a number, or with any word.
+        parts = [re.findall(part, name.casefold()) for name in ids.tolist()]
+        for count in range(min(max(map(len, parts)) - 1, _MOST_ID_PARTS), 0, -1):
+            stems = np.array([" ".join(own[:count]) for own in parts])
+            yield Candidate("cases whose ids start alike", merge_groups(stems))
 
 
 def from_targets(targets: Floats) -> Iterator[Candidate]:
