@@ -46,6 +46,8 @@ class _Auto(ModelEstimator):
         only: component names. Each kind named here is mandatory, and drawn from these.
         exclude: component names to leave out.
         ensemble: whether to blend several recipes (the default) or keep a single winner.
+        screen: whether to leave out grossly wrong cases, and channels that give the label away
+            (the default), or only to name them.
         window: of a log, in rows or as a duration such as "2.5s". By default it is searched.
         step: from one of a log's windows to the next, in the same form.
         causal: whether a log's window ends at its row, so that no answer depends on later rows,
@@ -96,6 +98,7 @@ class _Auto(ModelEstimator):
         only: str | Sequence[str] | None = None,
         exclude: str | Sequence[str] | None = None,
         ensemble: bool | None = None,
+        screen: bool | None = None,
         window: int | str | None = None,
         step: int | str | None = None,
         causal: bool | None = None,
@@ -125,6 +128,7 @@ class _Auto(ModelEstimator):
         self.only = only
         self.exclude = exclude
         self.ensemble = ensemble
+        self.screen = screen
         self.window = window
         self.step = step
         self.causal = causal

@@ -10,7 +10,8 @@ from automl_ts.plugin.registry import Registry
 from automl_ts.report.importance import measure
 from automl_ts.report.runs import write_report
 from automl_ts.run.folder import RunFolder
-from automl_ts.run.posing import as_log_if_asked, pose_problem
+from automl_ts.run.held_out import with_screening
+from automl_ts.run.posing import as_log_if_asked, pose_problem, screened
 from automl_ts.run.result import Result
 from automl_ts.run.run import Run
 from automl_ts.run.settings import Settings
@@ -46,7 +47,9 @@ def fit(
     with ExitStack() as stack:
         place = settings.jobs, settings.scheduler, settings.in_process
         workers = stack.enter_context(workers or open_workers(*place, data.values.nbytes))
-        data = as_log_if_asked(data, settings)
+        given = as_log_if_asked(data, settings)
+        may_screen = not out or RunFolder(out).may_screen()
+        data, screening = screened(given, leave_out=settings.screen and may_screen)
         # Version 0.2.0 centred the windows of a number too, and such a run must still resume.
         causal = RunFolder(out).was_causal() if out and settings.causal is None else settings.causal
         problem, log = pose_problem(data, replace(settings, causal=causal), cognition, test)
@@ -63,7 +66,7 @@ def fit(
             log=log,
             cognition=cognition,
         )
-        result = run.result(data)
+        result = with_screening(run.result(data), screening, given)
         if folder:
             result = run.save(result, folder)
             if not (result.is_measured or run.is_cut_short) and budget.importance_seconds() > 0:

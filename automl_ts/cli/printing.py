@@ -48,6 +48,9 @@ def print_result(result: Result, folder: Path, clock: Clock, *, as_json: bool) -
 
 
 def print_findings(result: Result) -> None:
+    first = result.screening.sentences()
+    for sentence in first:
+        print(f"Check the data: {sentence}")
     if result.estimate is None:
         print("No case could be held out, so there is no estimate of the model's performance.")
     else:
@@ -61,7 +64,7 @@ def print_findings(result: Result) -> None:
             print("In validation, which is a little optimistic:", *table, sep="\n")
     if result.test:
         print(f"Test: {result.test}", *result.test.details(), sep="\n")
-    for concern in concerns(result):
+    for concern in concerns(result)[len(first) :]:
         print(f"Concern: {concern}")
     if result.settings.scope.max_variables:
         print(_variables(result))

@@ -42,6 +42,8 @@ class Expected(BaseModel):
 
     def channel_order(self, given: tuple[str, ...]) -> list[int] | None:
         """Where the model's channels are among those given, or None if their number is wrong."""
+        if set(self.channels) < set(given) <= {*self.channels, *self.roles.ignored}:
+            return [given.index(name) for name in self.channels]
         if not (_are_named(self.channels) and _are_named(given)):
             return list(range(len(given))) if len(given) == len(self.channels) else None
         if missing := [name for name in self.channels if name not in given]:

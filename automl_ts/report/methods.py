@@ -83,6 +83,7 @@ def _data(result: Result) -> Iterator[Method]:
         classes = counted(len(facts.classes), "class")
         yield Method(f"{target} had {classes}{named * (len(facts.classes) <= 12)}")
     yield Method(wording.dropped_in_words(result))
+    yield Method(result.screening.method())
     if data.covariates:
         yield Method(f"Beside the signal, the covariates were {', '.join(data.covariates)}")
     if facts.gaps:

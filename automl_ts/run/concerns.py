@@ -5,7 +5,6 @@ from collections.abc import Iterator
 import numpy as np
 
 from automl_ts.data import Description
-from automl_ts.data.copies import about_copies
 from automl_ts.data.wording import counted, listed
 from automl_ts.run.result import Result
 from automl_ts.validation import Scores, known_groups
@@ -21,7 +20,7 @@ def concerns(result: Result) -> list[str]:
     """Sentences, the gravest first."""
     facts = result.facts
     return [
-        *_about_copies(result),
+        *result.screening.sentences(),
         *_about_search(result),
         *_about_sharing(result),
         *([result.test.batch] if result.test and result.test.batch else []),
@@ -31,14 +30,6 @@ def concerns(result: Result) -> list[str]:
         *_about_classes(result, facts),
         *_about_values(result, facts),
     ]
-
-
-def _about_copies(result: Result) -> list[str]:
-    """A log's window is centred on the row whose label it has."""
-    problem, data = result.problem, result.problem.data
-    if not result.log:
-        return []
-    return about_copies(data.values[:, :, data.length // 2], problem.y, data.channels, data.task)
 
 
 def _about_search(result: Result) -> Iterator[str]:

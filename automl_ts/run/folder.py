@@ -22,7 +22,13 @@ from automl_ts.pipeline.problem import Problem
 from automl_ts.plugin.registry import Registry
 from automl_ts.run.database import StudyFile
 from automl_ts.run.identity import identity_of
-from automl_ts.run.migration import FORMAT, migrate_folds, migrate_identity, migrate_outputs
+from automl_ts.run.migration import (
+    FORMAT,
+    migrate_folds,
+    migrate_identity,
+    migrate_outputs,
+    migrate_state,
+)
 from automl_ts.run.result import Findings, Result
 from automl_ts.run.summary import summary
 from automl_ts.search.journal import Journal
@@ -199,7 +205,7 @@ class RunFolder:
             state: dict[str, Any] = json.loads(self._state.read_bytes())
             if state["format"] > FORMAT:
                 raise UserError(f"{self.path} is from a newer automl-ts. Upgrade to open it.")
-            return state | {"identity": dict(state["identity"])}
+            return migrate_state(state) | {"identity": dict(state["identity"])}
 
     def _model_digest(self) -> str:
         with self.model.open("rb") as file:
@@ -236,6 +242,10 @@ class RunFolder:
     def _fold_arrays(self) -> dict[str, Array]:
         with self._splits.open("rb") as file, np.load(file) as stored:
             return dict(stored)
+
+    def may_screen(self) -> bool:
+        """Return False if the run here began before data was screened, and so must keep it all."""
+        return bool(self._read_state().get("may_screen", True))
 
     def was_causal(self) -> bool | None:
         """Return whether the run here began with causal windows; None if it is no run on a log."""

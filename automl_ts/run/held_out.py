@@ -1,14 +1,18 @@
 """A model's outputs for held-out cases, put together from its members' trials."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 
 from automl_ts.arrays import Floats
+from automl_ts.data import Dataset, Stream
+from automl_ts.errors import UserError
 from automl_ts.model import Model
 from automl_ts.run.result import Result
 from automl_ts.search.trial import Trial
+from automl_ts.validation.screening import Screening
 
 
 def blended(model: Model, trials: Sequence[Trial]) -> Floats | None:
@@ -36,3 +40,27 @@ def with_intervals(result: Result) -> Result:
     optimism = max(1.0, result.estimate.value / seen) if is_error else 1.0
     task = model.task.calibrated(outputs, problem.y[rows], problem.groups[rows], optimism)
     return replace(result, model=replace(model, task=task))
+
+
+def with_screening(result: Result, screening: Screening, given: Dataset | Stream) -> Result:
+    """Return the result with its screening, and with its estimate if the cases left out count.
+
+    The model never saw those cases, so its answers for them are held out too.
+    """
+    outputs, estimate = decided(result), result.estimate
+    if len(screening.left_out) and isinstance(given, Dataset) and estimate and outputs is not None:
+        problem, model, cases = result.problem, result.model, given.take(screening.left_out)
+        # An estimate of the precision at a set recall is not one of the run's metric.
+        if estimate.metric == problem.metric.name:
+            with suppress(UserError):  # A user's scorer may refuse such wild values.
+                y = np.concatenate(
+                    [problem.y[problem.splits.scored], model.task.encode(cases.labels)]
+                )
+                outputs = np.concatenate([outputs, model.outputs(model.read(cases))])
+                is_kept = np.arange(len(y)) < len(y) - len(cases)
+                without, with_all = (
+                    problem.metric.score(outputs, y, 1.0 * counts)
+                    for counts in (is_kept, is_kept | True)
+                )
+                screening = screening.with_estimates(estimate, with_all - without)
+    return replace(result, screening=screening)

@@ -29,6 +29,11 @@ _FINDINGS = {
 }
 
 
+def migrate_state(stored: dict[str, Any]) -> dict[str, Any]:
+    """Return the contents of run.json. Formats 1 and 2 trained on every case and channel."""
+    return stored if stored["format"] >= 3 else stored | {"may_screen": False}
+
+
 def migrate_folds(stored: Mapping[str, Array]) -> Mapping[str, Any]:
     """Return the arrays of folds.npz. Format 1 kept one fold number for each case."""
     if "bound" in stored:

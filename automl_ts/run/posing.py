@@ -1,11 +1,21 @@
 """Turns the user's data and options into the problem that a run solves."""
 
-from automl_ts.data import Dataset, Schema, Stream
+from automl_ts.data import Dataset, Schema, Stream, require_labels
 from automl_ts.errors import UserError
+from automl_ts.pipeline.prepare import are_spectra
 from automl_ts.pipeline.problem import Problem
 from automl_ts.run.settings import Settings
 from automl_ts.streams.sample import Sample, sample_log
 from automl_ts.validation.scoring import check_suits
+from automl_ts.validation.screening import Screening, screen
+
+
+def screened(data: Dataset | Stream, *, leave_out: bool) -> tuple[Dataset | Stream, Screening]:
+    """Return the training data without its gross faults, and the record of what was found."""
+    require_labels(data)
+    spectra = isinstance(data, Dataset) and are_spectra(data)
+    screening = screen(data, spectra=spectra, leave_out=leave_out)
+    return screening.applied_to(data), screening
 
 
 def pose_problem(

@@ -23,6 +23,7 @@ from automl_ts.streams.training import smoother
 from automl_ts.streams.windows import Windowing
 from automl_ts.validation import METRICS, Metric, Scores, Task
 from automl_ts.validation.estimate import Estimate
+from automl_ts.validation.screening import Screening
 
 _LIBRARIES = ("automl-ts", "numba", "numpy", "optuna", "pywavelets", "scikit-learn", "torch")
 _ABOUT_TEST = ("test", "test_shared", "test_predictions")
@@ -156,6 +157,7 @@ class Findings:
         operating_point: the threshold and what to expect of it, if a recall was asked for.
         refit_windows: how many windows of a log the members relearnt from; None if only the sample.
         row_confusion: the confusion matrix over a log's held-out rows, if a rare class needed it.
+        screening: the cases and channels of the training data that seemed wrong.
         skipped: each component that completed no trial, with the reason.
         unreached: the portfolio's strong recipes, if most of them never ran.
         refit_errors: each chosen recipe that could not be refitted, with the cause.
@@ -184,6 +186,7 @@ class Findings:
     operating_point: OperatingPoint | None = None
     refit_windows: int | None = None
     row_confusion: list[list[int]] | None = None
+    screening: Screening = field(default_factory=Screening)
     skipped: Mapping[str, str]
     unreached: tuple[str, ...] = ()
     refit_errors: Mapping[str, str]

@@ -124,6 +124,15 @@ class Settings(Options):
         bool,
         Flag("Blend the best recipes, or keep one winner.", None, "blend", "--no-ensemble"),
     ] = True
+    screen: Annotated[
+        bool,
+        Flag(
+            "Leave out gross errors and channels that give the label away, or only name them.",
+            None,
+            "leave out",
+            "--no-screen",
+        ),
+    ] = True
     window: Annotated[
         str | None, _length("window"), Flag("The length of a log's window.", "128|2.5s", "searched")
     ] = None

@@ -6,13 +6,14 @@ the fit toward itself. Only rare and gross faults are left out. Milder ones are 
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Literal, TypeVar
+from typing import Literal, Self, TypeVar
 
 import numpy as np
 
-from automl_ts.arrays import Floats, Mask
+from automl_ts.arrays import Floats, Ints, Mask
 from automl_ts.data import Dataset, Stream
 from automl_ts.data.wording import counted, listed
+from automl_ts.validation.estimate import Estimate
 from automl_ts.validation.giveaways import find_giveaways
 from automl_ts.validation.metric import significant
 from automl_ts.validation.probe import summaries
@@ -21,9 +22,10 @@ Data = TypeVar("Data", bound=Dataset | Stream)
 
 DOUBTFUL_REFERENCE, GROSS_REFERENCE = 5, 8
 """A reference's residual, in standard deviations of the other cases' residuals."""
-DOUBTFUL_SCAN, GROSS_SCAN = 5, 10
+DOUBTFUL_SCAN, GROSS_SCAN = 5, 20
 """A scan's sharpest unexplained step, relative to that of a scan at the 90th percentile."""
-_FEWEST_CASES, _FEWEST_OF_CLASS, _MOST_SHARE, _MOST_NAMED = 15, 5, 0.03, 6
+_FEWEST_CASES, _FEWEST_OF_CLASS, _MOST_NAMED = 15, 5, 6
+_MOST_FEW, _MOST_SHARE = 5, 0.05
 _COMPONENTS, _AMPLE_CASES, _MAD_TO_SIGMA = 15, 1000, 1.4826
 _RELIABLE_ACCURACY, _SWAP_MARGIN = 0.9, 0.9
 
@@ -64,13 +66,13 @@ class Screening:
     estimates: str = ""
 
     @property
-    def left_out(self) -> list[int]:
+    def left_out(self) -> Ints:
         """The rows of the cases that were not trained on."""
-        return sorted({suspect.row for suspect in self.suspects if suspect.is_left_out})
+        return np.unique([one.row for one in self.suspects if one.is_left_out]).astype(int)
 
     def applied_to(self, data: Data) -> Data:
         """Return the data that was screened, without the cases and channels that are left out."""
-        if isinstance(data, Dataset) and self.left_out:
+        if isinstance(data, Dataset) and len(self.left_out):
             data = data.take(np.delete(np.arange(len(data)), self.left_out))
         if not self.channels_left_out:
             return data
@@ -84,6 +86,14 @@ class Screening:
                 data.roles, signal=signal, ignored=(*data.roles.ignored, *self.giveaways)
             ),
         )
+
+    def with_estimates(self, estimate: Estimate, change: float) -> Self:
+        """Note the estimate, and the `change` in it if the cases that were left out are scored."""
+        sentence = (
+            f"The expected {estimate.name} is {estimate.text(estimate.value)} without such cases, "
+            f"and {estimate.text(estimate.value + change)} if they are scored too. "
+        )
+        return replace(self, estimates=sentence)
 
     def sentences(self) -> list[str]:
         """Return what the user must be told, the gravest first."""
@@ -145,29 +155,23 @@ def screen(data: Dataset | Stream, *, spectra: bool = False, leave_out: bool = T
     sound = ~np.isin(np.arange(len(data)), [one.row for one in suspects if one.is_left_out])
     suspects += (_wrong_references if data.task == "regression" else _swapped_labels)(data, sound)
     # Faults that are common are part of what the model will meet, and of its honest score.
-    if not leave_out or sum(one.is_left_out for one in suspects) > max(3, _MOST_SHARE * len(data)):
+    most = max(_MOST_FEW, _MOST_SHARE * len(data)) if leave_out else 0
+    if sum(one.is_left_out for one in suspects) > most:
         suspects = [replace(one, is_left_out=False) for one in suspects]
     return replace(found, suspects=tuple(suspects))
 
 
 def _faulty_scans(data: Dataset) -> Iterator[Suspect]:
     """Yield the scans with a spike or a step that the other scans' principal components lack."""
-    from sklearn.utils.extmath import randomized_svd
-
     rows = np.flatnonzero(~np.isnan(data.values).any(axis=(1, 2)))
     if len(rows) < _FEWEST_CASES or data.length < _COMPONENTS:
         return
-    some = slice(None, None, 1 + len(rows) // _AMPLE_CASES)
-    centred = data.values[rows, 0] - np.median(data.values[rows[some], 0], axis=0)
-    count = min(_COMPONENTS, len(rows) // 4, data.length // 4)
-    scores, sizes, loadings = randomized_svd(centred, count, n_iter=2, random_state=0)
-    # This is a ridge regression of each scan on the others, whose leave-one-out form is exact.
-    kept = sizes**2 / (sizes**2 + max(sizes[-1], 1e-6 * sizes[0], 1e-150) ** 2)
-    residuals = (centred - scores * kept * sizes @ loadings) / (1 - scores**2 @ kept)[:, None]
-    steps = np.abs(np.diff(residuals))
-    usual = np.quantile(steps[some], 0.95, axis=0, method="lower")  # Some regions are noisier.
-    steps /= np.maximum(usual, max(np.median(usual), 1e-4 * centred.std(), 1e-150))
-    sharpest = steps.max(axis=1) / max(np.quantile(steps.max(axis=1), 0.9), 1)
+    scans, trusted = data.values[rows, 0], np.ones(len(rows), bool)
+    for _ in range(2):  # A fault spreads to the others' residuals, so the second fit goes without.
+        steps = _unexplained_steps(scans, trusted)
+        sharpest = steps.max(axis=1) / max(np.quantile(steps.max(axis=1), 0.9), 1)
+        if (trusted := sharpest < DOUBTFUL_SCAN / 2).all():
+            break
     labels = np.asarray(data.labels)
     for place in np.argsort(-sharpest)[: np.sum(sharpest > DOUBTFUL_SCAN)]:
         row, where = int(rows[place]), data.axis[steps[place].argmax() + 1]
@@ -176,6 +180,31 @@ def _faulty_scans(data: Dataset) -> Iterator[Suspect]:
         detail = f"has a spike or a step at {where:g}"
         is_gross = bool(sharpest[place] > GROSS_SCAN and not is_rare)
         yield Suspect(str(data.ids[row]), row, "scan", detail, is_gross)
+
+
+def _unexplained_steps(scans: Floats, trusted: Mask) -> Floats:
+    """Return the steps in each scan that the other `trusted` scans do not explain.
+
+    Each is relative to what is usual at its position, since some regions are noisier than others.
+    """
+    from sklearn.utils.extmath import randomized_svd
+
+    some = slice(None, None, 1 + len(scans) // _AMPLE_CASES)
+    centred = scans - np.median(scans[some], axis=0)
+    count = min(_COMPONENTS, len(scans) // 3, scans.shape[1] // 4)
+    span = randomized_svd(centred[trusted], count, n_iter=3, random_state=0)[2]
+    # Leverages near 1 need components that are exactly uncorrelated.
+    _, sizes, rotation = np.linalg.svd(centred[trusted] @ span.T, full_matrices=False)
+    loadings = rotation @ span
+    # This is a ridge regression of each scan on the others, whose leave-one-out form is exact.
+    shrinkage = 1 / (sizes**2 + max(sizes[-1], 1e-6 * sizes[0], 1e-100) ** 2)
+    scores = centred @ loadings.T
+    residuals = centred - scores * sizes**2 * shrinkage @ loadings
+    steps = np.abs(np.diff(residuals)) / (1 - trusted * (scores**2 @ shrinkage))[:, None]
+    usual = np.quantile(steps[some], 0.9, axis=0, method="lower")
+    return np.asarray(
+        steps / np.maximum(usual, max(np.median(usual), 1e-4 * centred.std(), 1e-100))
+    )
 
 
 def _wrong_references(data: Dataset, sound: Mask) -> Iterator[Suspect]:
@@ -191,7 +220,7 @@ def _wrong_references(data: Dataset, sound: Mask) -> Iterator[Suspect]:
         is_large = np.abs(values - predicted) > _robust_spread(values - np.median(values))
         if values.min() > 0 and errors.max() > DOUBTFUL_REFERENCE:
             # The response may be logarithmic, so a value must be wrong on that scale too.
-            errors = np.minimum(errors, _reference_errors(curves[rows], np.log(values))[0])
+            errors *= _reference_errors(curves[rows], np.log(values))[0] > DOUBTFUL_REFERENCE
         for place in np.argsort(-errors)[: np.sum(errors > DOUBTFUL_REFERENCE)]:
             row, expected = int(rows[place]), significant(predicted[place])
             detail = f"has {name} {values[place]:g}, where its signal says about {expected}"
@@ -202,14 +231,16 @@ def _wrong_references(data: Dataset, sound: Mask) -> Iterator[Suspect]:
 def _reference_errors(curves: Floats, values: Floats) -> tuple[Floats, Floats]:
     """Return each value's standardised residual, and its prediction."""
     residuals = deviations = values - np.median(values)
-    for _ in range(3):  # The fit starts without the extreme values, and readmits those that agree.
-        trusted = np.abs(residuals) <= DOUBTFUL_REFERENCE * _robust_spread(residuals)
+    # The fit starts without the extreme values, and then readmits those that agree with it.
+    for reach in (2.5, DOUBTFUL_REFERENCE, DOUBTFUL_REFERENCE):
+        trusted = np.abs(residuals) <= reach * _robust_spread(residuals)
         residuals = values - _held_out_predictions(curves, values[:, None], trusted)[:, 0]
-    # A long tail of residuals widens the yardstick: each is compared with all that are smaller.
-    sizes = np.abs(residuals)
-    smaller = np.sqrt(np.cumsum(np.sort(sizes) ** 2) / np.arange(1, len(sizes) + 1))
-    ranks = np.argsort(np.argsort(sizes))
-    errors = sizes / (smaller[np.maximum(ranks - 1, 0.9 * len(sizes)).astype(int)] + 1e-150)
+    # Each of the largest tenth is compared with all smaller residuals, so a long tail widens the
+    # yardstick. Whatever lies beyond one that stands out stands out too.
+    sizes, errors = np.abs(residuals), np.zeros(len(values))
+    order, tail = np.argsort(sizes), int(0.9 * len(sizes))
+    smaller = np.sqrt(np.cumsum(sizes[order] ** 2) / np.arange(1, len(sizes) + 1))[tail - 1 : -1]
+    errors[order[tail:]] = np.maximum.accumulate(sizes[order[tail:]] / (smaller + 1e-100))
     # An extreme value is no error if its signal accounts for most of it.
     errors[(sizes < np.abs(deviations) / 2) | (sizes < 0.1 * _robust_spread(deviations))] = 0
     return errors, values - residuals
