@@ -5,6 +5,11 @@ from scipy.ndimage import gaussian_filter1d
 
 from automl_ts.data import as_dataset
 
+COPIES_ACROSS_FOLDS = {
+    "check_sample_weight_equivalence_on_dense_data": "Its folds hold copies of each other's cases."
+}
+"""The one check of scikit-learn's that a search fails, because it refuses such folds."""
+
 
 def bumps(cases=30, length=32, classes=2, channels=1, strength=3.0, seed=0):
     """Noise, with a bump at a place that depends on the class. Returns X and y."""

@@ -15,14 +15,14 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from automl_ts import AutoClassifier, NoticeWarning, UserError, component, load, resources
 from automl_ts.plugin import Spec, hookimpl
-from tests.curves import bumps
+from tests.curves import COPIES_ACROSS_FOLDS, bumps
 
 
 def quick(**options):
     return AutoClassifier(**{"trials": 1, "in_process": True} | options)
 
 
-@parametrize_with_checks([quick()])
+@parametrize_with_checks([quick()], expected_failed_checks=lambda _: COPIES_ACROSS_FOLDS)
 def test_it_is_a_scikit_learn_estimator(estimator, check):
     check(estimator)
 

@@ -8,14 +8,14 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from automl_ts import AutoClassifier, AutoRegressor, UserError, load, read
 from automl_ts.data import as_dataset
 from automl_ts.run.held_out import decided
-from tests.curves import mixtures
+from tests.curves import COPIES_ACROSS_FOLDS, mixtures
 
 
 def quick(**options):
     return AutoRegressor(**{"trials": 1, "in_process": True} | options)
 
 
-@parametrize_with_checks([quick()])
+@parametrize_with_checks([quick()], expected_failed_checks=lambda _: COPIES_ACROSS_FOLDS)
 def test_it_is_a_scikit_learn_estimator(estimator, check):
     check(estimator)
 
