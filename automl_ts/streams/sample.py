@@ -13,7 +13,7 @@ from automl_ts.errors import UserError
 from automl_ts.pipeline.problem import Problem
 from automl_ts.streams.answers import row_names, seconds_in
 from automl_ts.streams.durations import parse_length
-from automl_ts.streams.splits import LogSplitter, repeated_rows
+from automl_ts.streams.splits import LogSplitter, hidden_groups, repeated_rows
 from automl_ts.streams.windows import MOST_ROWS, Timeline, Windowing, run_starts, usual_interval
 from automl_ts.validation import TASKS, Dependence, Splits, Task, metric_for
 
@@ -111,6 +111,7 @@ class Sample(BaseModel):
         stretches: for each case, the number of its stretch.
         weights: for each case, how many labelled rows it stands for.
         inner_groups: for each case, the group that a component keeps whole when it tunes itself.
+        hidden: any undeclared groups that were bound, in words, with the sentence that says why.
     """
 
     model_config = ConfigDict(frozen=True, extra="forbid")
@@ -126,6 +127,7 @@ class Sample(BaseModel):
     stretches: list[int]
     weights: list[float]
     inner_groups: list[int]
+    hidden: dict[str, str] = {}
 
     @property
     def spacing(self) -> float:
@@ -160,7 +162,12 @@ class Sample(BaseModel):
             task=task,
             metric=metric_for(task, metric, y, weights),
             y=y,
-            dependence=Dependence(np.asarray(data.groups), np.zeros(len(y))),
+            dependence=Dependence(
+                np.asarray(data.groups),
+                np.zeros(len(y)),
+                tuple(self.hidden.values()),
+                tuple(self.hidden),
+            ),
             splits=splits,
             seed=seed,
             weights=weights,
@@ -212,13 +219,22 @@ def sample_log(
     anchors = anchors_for(rows, timeline, windowing)
     recordings = log.starts.searchsorted(rows, "right") - 1
     groups = np.zeros(len(log.ids)) if log.groups is None else log.groups
-    folds = LogSplitter(
+    splitter = LogSplitter(
         places=anchors,
         y=task.encode(labels_of(log, rows)),
         classes=strata[rows] * task.has_classes,
         recordings=recordings,
         groups=np.unique(groups, return_inverse=True)[1][recordings],
-    ).split(windows, cv, seed)
+    )
+    folds, found = splitter.split(windows, cv, seed), None
+    if not log.roles.ungrouped and cv != "time":
+        found = hidden_groups(
+            log, rows, labelled_windows(log, timeline, windowing, rows), task, folds.units
+        )
+    if found:
+        regrouped = replace(splitter, groups=found.groups).split(windows, cv, seed)
+        # Too few groups of some class cannot be held out, and the concerns then say what was.
+        folds, found = (regrouped, found) if regrouped.splits.scheme == "groups" else (folds, None)
     windowing = windowing.model_copy(update={"window": folds.window})
     data = replace(
         labelled_windows(log, timeline, windowing, rows),
@@ -238,6 +254,7 @@ def sample_log(
         stretches=timeline.stretch_at(anchors).tolist(),
         weights=weights.tolist(),
         inner_groups=folds.inner_groups.tolist(),
+        hidden={found.candidate.name: found.sentence()} if found else {},
     )
     return sample.problem(data, task, metric, folds.splits, seed), sample
 

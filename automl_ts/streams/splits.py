@@ -1,18 +1,21 @@
 """Splits a log's windows into folds, by the most independent unit of which the log has enough."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 
 from automl_ts.arrays import Array, Floats, Ints, Mask
-from automl_ts.data import Stream
+from automl_ts.data import Dataset, Stream
 from automl_ts.errors import UserError
-from automl_ts.plugin.splits import assign_folds
-from automl_ts.validation import Fold, Splits
-from automl_ts.validation.splits import FOLDS, MOST_FOLDS
+from automl_ts.plugin.splits import assign_folds, merge_groups
+from automl_ts.validation import Fold, Splits, Task
+from automl_ts.validation.candidates import from_columns, from_ids
+from automl_ts.validation.groups import Finding, GroupTest, costliest
+from automl_ts.validation.probe import summaries
+from automl_ts.validation.splits import FOLDS, MOST_FOLDS, with_equal_training
 
 _ENOUGH_UNITS = 3
 _FEWEST_BLOCKS, _MOST_BLOCKS, _WINDOWS_PER_BLOCK = 20, 100, 4
@@ -103,7 +106,8 @@ class LogSplitter:
             return
         for scheme, units in (("groups", self.groups), ("recordings", self.recordings)):
             folds = min(len(np.unique(units)), MOST_FOLDS) if cv == "groups" else count
-            yield scheme, units, self._folds(assign_folds(self.classes, units, folds, seed), 0)
+            whole = self._folds(assign_folds(self.classes, units, folds, seed), 0)
+            yield scheme, units, with_equal_training(whole, self.classes, units)
         if cv == "groups":
             return
         yield "blocks", blocks, self._folds(_in_order(blocks, count), window)
@@ -188,6 +192,28 @@ def run_hashes(log: Stream, length: int) -> Ints:
         rows = (rows ^ (rows >> 32)) * 6364136223846793005
     sums = np.r_[0, np.cumsum(rows)]
     return np.asarray(sums[length:] - sums[:-length])
+
+
+def hidden_groups(
+    log: Stream, rows: Ints, windows: Dataset, task: Task, units: Ints
+) -> Finding | None:
+    """Return the undeclared groups, from the log's other columns or its ids, that matter most.
+
+    `windows` holds a case for each of the `rows`, and `units` is what would be held out otherwise.
+    """
+    recordings = log.starts.searchsorted(rows, "right") - 1
+    columns = {name: column[recordings] for name, column in log.metadata.items()}
+    columns |= {name: column[rows] for name, column in log.row_metadata.items()}
+    declared = rows if log.groups is None else log.groups[recordings]
+    test = GroupTest(summaries(windows), task, task.encode(np.asarray(windows.labels)))
+    findings = []
+    for candidate in (*from_columns(columns), *from_ids(log.ids[recordings])):
+        groups = merge_groups(candidate.groups, declared)
+        # Groups that take turns from window to window could not be kept apart.
+        if 0 < np.count_nonzero(np.diff(groups)) < len(rows) / _WINDOWS_PER_BLOCK:
+            pieces = _numbered(units * len(rows) + groups)
+            findings.append(test.finding(replace(candidate, groups=groups), pieces))
+    return costliest(findings)
 
 
 def _in_order(units: Ints, count: int) -> Ints:

@@ -170,13 +170,8 @@ class GroupTest:
     _probes: dict[bytes, Probe] = field(default_factory=dict)
 
     def costliest(self, proposed: Iterable[Candidate], known: Ints) -> Finding | None:
-        """Return the candidate that matters most beyond the `known` groups, if any does.
-
-        Of those that cost about as much, the first is taken, so finer ones should come first.
-        """
-        found = list(filter(None, (self.finding(candidate, known) for candidate in proposed)))
-        most = max((one.ratio for one in found), default=0.0)
-        return next((one for one in found if one.ratio * LEAST_RATIO >= most), None)
+        """Return the candidate that matters most beyond the `known` groups, if any does."""
+        return costliest(self.finding(candidate, known) for candidate in proposed)
 
     def finding(self, candidate: Candidate, known: Ints) -> Finding | None:
         """Return what the candidate costs beyond the `known` groups, or None if that is little."""
@@ -209,6 +204,13 @@ class GroupTest:
         scores = f"a quick model's {metric.label} goes {change}"
         is_worse = metric.merit(after) < metric.merit(before)
         return Finding(candidate, merged, np.exp(logs.mean()), scores) if is_worse else None
+
+
+def costliest(findings: Iterable[Finding | None]) -> Finding | None:
+    """Return the first finding that costs about as much as any, so finer ones should come first."""
+    found = list(filter(None, findings))
+    most = max((one.ratio for one in found), default=0.0)
+    return next((one for one in found if one.ratio * LEAST_RATIO >= most), None)
 
 
 def _sample(groups: Ints) -> Ints:

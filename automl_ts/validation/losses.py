@@ -1,7 +1,6 @@
 """The losses of many trials at once, in a form that is cheap to repeat on every resample."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
 from functools import cached_property
 from typing import Any, ClassVar
 
@@ -13,72 +12,63 @@ SMALLEST_PROBABILITY = float(np.finfo(float).eps)  # scikit-learn's log loss cli
 
 
 class Losses(ABC):
-    """Compares (trials, cases, width) `outputs` with the (cases, width) `targets`.
-
-    Below, `shares` is each case's share of the loss, and `counts` is how often it was drawn.
+    """Compares `outputs` of shape (trials, cases, width) with `targets` of shape (cases, width).
 
     Attributes:
-        label: the loss's name, in a sentence.
-        by_case: (trials, cases).
+        label: the loss's name in a sentence.
+        by_case: each trial's loss on each case.
     """
 
     label: ClassVar[str]
-    by_case: Floats
 
     def __init__(self, outputs: Floats, targets: Floats) -> None:
         self._outputs, self._targets = outputs, targets
-        # For classes, this is the probability of the true one.
-        self._along = np.einsum("tik,ik->ti", outputs, targets, dtype=np.float64)
+        self.by_case = np.array([self._of_cases(own, targets) for own in outputs])
 
     def by_trial(self, shares: Floats, counts: Floats) -> Floats:
-        return self.by_case @ shares
+        """Return each trial's loss, given each case's share of it and how often it was drawn."""
+        return np.asarray(self.by_case @ shares)
 
     @abstractmethod
-    def after_vote(self, votes: list[int], contenders: Ints, shares: Floats) -> Floats:
-        """Rises with the loss of the votes' blend, were one more to go to each contender."""
+    def _of_cases(self, outputs: Floats, targets: Floats) -> Any:
+        """Return one trial's loss on each case."""
 
 
 class SquaredErrors(Losses):
+    """The squared distance from the target."""
+
     label = "squared error"
 
-    def __init__(self, outputs: Floats, targets: Floats) -> None:
-        super().__init__(outputs, targets)
-        self._target_squares = np.square(targets).sum(axis=1)
-        squares = np.einsum("tik,tik->ti", outputs, outputs, dtype=np.float64)
-        self.by_case = np.maximum(squares - 2 * self._along + self._target_squares, 0)
-        self._products: dict[int, Floats] = {}
-
-    def after_vote(self, votes: list[int], contenders: Ints, shares: Floats) -> Floats:
-        # With e for errors, the loss goes as |Σ e_vote + e|², of which this part varies.
-        shared = sum(self._error_products(vote) @ shares for vote in votes)
-        return np.asarray((2 * shared + self.by_case @ shares)[contenders])
-
-    def _error_products(self, trial: int) -> Floats:
-        """(trials, cases): the inner product of this trial's error with every trial's."""
-        if trial not in self._products:
-            inner = np.einsum("tik,ik->ti", self._outputs, self._outputs[trial], dtype=np.float64)
-            self._products[trial] = inner - self._along - self._along[trial] + self._target_squares
-        return self._products[trial]
+    def _of_cases(self, outputs: Floats, targets: Floats) -> Any:
+        return np.square(outputs - targets).sum(axis=1)
 
 
 class AbsoluteErrors(Losses):
+    """The absolute distance from the target."""
+
     label = "absolute error"
 
-    def __init__(self, outputs: Floats, targets: Floats) -> None:
-        super().__init__(outputs, targets)
-        self.by_case = np.abs(outputs - targets).sum(axis=2)
+    def _of_cases(self, outputs: Floats, targets: Floats) -> Any:
+        return np.abs(outputs - targets).sum(axis=1)
 
-    def after_vote(self, votes: list[int], contenders: Ints, shares: Floats) -> Floats:
-        blends = (self._outputs[votes].sum(axis=0) + self._outputs[contenders]) / (len(votes) + 1)
-        return np.asarray(np.abs(blends - self._targets).sum(axis=2) @ shares)
+
+class LogLosses(Losses):
+    """The negative logarithm of the true class's probability."""
+
+    label = "log loss"
+
+    def _of_cases(self, outputs: Floats, targets: Floats) -> Any:
+        return -np.log(np.maximum((outputs * targets).sum(axis=1), SMALLEST_PROBABILITY))
 
 
 class BrierScores(SquaredErrors):
+    """The squared error of probabilities."""
+
     label = "Brier score"
 
 
 class RankingErrors(BrierScores):
-    """Many trials rank a small set perfectly; a trace of Brier score orders those."""
+    """One minus the ROC AUC. A trace of Brier score orders the trials that rank perfectly."""
 
     label = "1 − ROC AUC"
 
@@ -87,28 +77,20 @@ class RankingErrors(BrierScores):
         return np.asarray(np.maximum(1 - self._areas(counts), 0) + 1e-6 * brier)
 
     @cached_property
-    def _areas(self) -> Callable[[Floats], Floats]:
-
+    def _areas(self) -> "BootstrapAuc":
         return BootstrapAuc(self._outputs, self._targets.argmax(axis=1))
 
 
-class LogLosses(Losses):
-    label = "log loss"
-
-    def __init__(self, outputs: Floats, targets: Floats) -> None:
-        super().__init__(outputs, targets)
-        self.by_case = -np.log(np.maximum(self._along, SMALLEST_PROBABILITY))
-
-    def after_vote(self, votes: list[int], contenders: Ints, shares: Floats) -> Floats:
-        true = self._along[votes].sum(axis=0) + self._along[contenders]
-        return np.asarray(-np.log(true + np.finfo(float).tiny) @ shares)
-
-
 class BootstrapAuc:
-    """Ranks (trials, cases, classes) probabilities once, since no resampling changes the ranks.
+    """Computes every trial's ROC AUC for any resampling of the cases, with only one sort.
 
-    Each trial puts the cases in places: class by class, and within one by its own probability. A
-    case of another class that outranks a place also outranks those of that class before it.
+    For each trial, the cases are sorted by class, and within a class by their probability of it.
+    A case of another class that outranks one place in that order outranks all of the class's
+    earlier places too, so the lost pairs are a cumulative sum of the counts.
+
+    Args:
+        probabilities: of shape (trials, cases, classes).
+        y: each case's class, counted from 0.
     """
 
     def __init__(self, probabilities: Floats, y: Ints) -> None:
@@ -124,7 +106,7 @@ class BootstrapAuc:
         self._rivals = sparse.vstack(blocks, format="csr")
 
     def __call__(self, counts: Floats) -> Floats:
-        """The mean over classes, when each case counts `counts` times."""
+        """Return each trial's mean AUC over the classes, when the cases count so often."""
         sizes = np.bincount(self._y, counts, self._classes)
         pairs = sizes * (counts.sum() - sizes)
         if not pairs.any():
@@ -137,7 +119,10 @@ class BootstrapAuc:
 
 
 def _rivals(probabilities: Floats, ranked: Floats, y: Ints, starts: Ints) -> Any:
-    """(places, cases): the last place of each other class that a case outranks. A tie is half."""
+    """Return a sparse matrix that marks the last place of each other class that a case outranks.
+
+    It has a row for each place and a column for each case. A tie counts as half.
+    """
     from scipy import sparse
 
     places, cases = [], []

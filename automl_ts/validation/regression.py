@@ -160,7 +160,7 @@ class Regression(Task):
     metrics: ClassVar[tuple[Metric, ...]] = (RootMeanSquaredError(), MeanAbsoluteError())
     scores_type: ClassVar[type[Scores]] = RegressionScores
     category_labels = "third of the cases, by target", "three"
-    blends_by_precision = needs_exact_gram = True
+    needs_exact_gram = True
     classes = np.empty(0)
 
     mean: float

@@ -237,21 +237,21 @@ def _from_splitter(cv: Any, y: Array, groups: Array) -> tuple[Fold, ...]:
 
 
 def with_equal_training(folds: tuple[Fold, ...], classes: Ints, groups: Ints) -> tuple[Fold, ...]:
-    """Drop training groups until every fold trains on equally many groups of each class.
+    """Drop a training group of a class from each fold that has more of them than another fold.
 
     Holding out a subject makes its class rarer in training. A useless model then leans against the
     true class in every fold, and its pooled AUC can be 0 (Austin, Pe'er and Korem, 2025). Single
     cases, and groups that hold several classes, are left as they are.
     """
     pairs = np.unique(groups * (classes.max() + 1) + classes)
-    if not classes.any() or not len(np.unique(groups)) == len(pairs) <= len(groups) / 2:
+    if not (folds and classes.any()) or not len(np.unique(groups)) == len(pairs) <= len(groups) / 2:
         return folds
     random, dropped = np.random.default_rng(0), np.zeros((len(folds), groups.max() + 1), bool)
     for code in np.unique(classes):
         own = [np.unique(groups[trained[classes[trained] == code]]) for trained, _ in folds]
         fewest = max(1, min(map(len, own)))
         for is_dropped, trained in zip(dropped, own, strict=True):
-            is_dropped[random.permutation(trained)[fewest:]] = True
+            is_dropped[random.permutation(trained)[fewest:][:1]] = True
     return tuple(
         Fold(trained[~is_dropped[groups[trained]]], held_out)
         for (trained, held_out), is_dropped in zip(folds, dropped, strict=True)

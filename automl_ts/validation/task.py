@@ -70,7 +70,6 @@ class Task(ABC):
         metrics: the built-in metrics that a user may choose, with the default first.
         scores_type: the class that `scores` returns.
         category_labels: the words for one of the task's `categories`, and for all of them.
-        blends_by_precision: whether members are weighted by the inverse of their loss.
         needs_exact_gram: whether the heads use penalties so small that a Gram matrix must have
             double precision.
         classes: the labels exactly as they were given. It is empty for a numeric target.
@@ -82,7 +81,6 @@ class Task(ABC):
     metrics: ClassVar[tuple[Metric, ...]]
     scores_type: ClassVar[type[Scores]]
     category_labels: ClassVar[tuple[str, str]]
-    blends_by_precision: ClassVar[bool] = False
     needs_exact_gram: ClassVar[bool] = False
     classes: Array
 

@@ -6,12 +6,15 @@ from sklearn.kernel_ridge import KernelRidge
 from sklearn.metrics import adjusted_rand_score
 from sklearn.model_selection import LeaveOneGroupOut, cross_val_predict
 
+from automl_ts import read
 from automl_ts.data import as_dataset
 from automl_ts.plugin.splits import merge_groups
+from automl_ts.streams.sample import sample_log
 from automl_ts.validation import TASKS
 from automl_ts.validation.groups import find_dependence
 from automl_ts.validation.probe import Probe
 from tests.curves import bumps, scans, windows
+from tests.streams.logs import recordings
 
 AXIS = np.linspace(0, 1, 60)
 
@@ -187,3 +190,15 @@ def test_windows_that_only_touch_do_not_overlap():
 @pytest.mark.filterwarnings("error")
 def test_degenerate_values_raise_no_error_or_warning(X):
     assert found(X, np.arange(12) % 2).groups.shape == (12,)
+
+
+@pytest.mark.parametrize("matters", [True, False])
+def test_a_logs_recordings_are_bound_by_a_column_that_matters(matters):
+    table, mouse = recordings(points=200, count=36), np.arange(36) % 12
+    if matters:
+        levels = np.random.default_rng(0).permutation(12)[mouse].repeat(200)
+        table["acc"] = np.random.default_rng(1).normal(levels, 0.3)
+    log = read(table, layout="stream", label="label", id="recording")
+    problem, _ = sample_log(replace(log, metadata={"mouse": 1.0 * mouse}), window=32)
+    expected = (("cases with the same 'mouse'",), 12) if matters else ((), 36)
+    assert (problem.dependence.bound, problem.units) == expected
