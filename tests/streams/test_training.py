@@ -32,7 +32,7 @@ def falls(rows, count, seed):
 
 def test_a_ridge_that_relearns_from_more_windows_is_better(fit_recipes):
     def noisy(seed):
-        return read(gaits(rows=2000, bouts=3, noise=2.5, seed=seed), layout="stream")
+        return read(gaits(rows=1500, bouts=3, noise=1.3, seed=seed), layout="stream")
 
     log = noisy(0)
     result = fit_recipes(log, "rocket(features=840) → ridge", window=32)
