@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from automl_ts.arrays import Array, Floats
+from automl_ts.arrays import Array, Floats, Ints
 from automl_ts.data import Dataset
 from automl_ts.data.roles import Roles
 from automl_ts.errors import UserError, notify, unknown
@@ -15,6 +15,7 @@ from automl_ts.model.contents import Contents
 from automl_ts.model.ensemble import Ensemble
 from automl_ts.model.file import write_model
 from automl_ts.model.novelty import OK, Assessment, share_seen
+from automl_ts.model.novelty.fingerprints import case_hashes
 from automl_ts.plugin.registry import Registry
 from automl_ts.validation import Scores, Task
 
@@ -168,7 +169,7 @@ class Model(Ensemble):
         """Return the scores on labelled data. A log is scored by labelled row, and by event."""
         data = self.read(source, covariates=covariates)
         scores = self._scores(data, jobs)
-        if seen := share_seen(data, self.fingerprints):
+        if seen := share_seen(self._hashes(data), self.fingerprints):
             notify(
                 f"The score is not independent: {max(seen, 0.01):.0%} of these {scores.unit}s are "
                 "copies of the training data. New data may score worse."
@@ -198,6 +199,9 @@ class Model(Ensemble):
         if isinstance(source, str | PathLike):
             return self.schema.read(source, for_prediction=for_prediction, **given)
         return self.schema.conform(source, for_prediction=for_prediction, **given)
+
+    def _hashes(self, data: Dataset) -> Ints:
+        return case_hashes(data)
 
     def _scores(self, data: Dataset, jobs: int | None) -> Scores:
         if data.labels is None:

@@ -6,7 +6,7 @@ from functools import cached_property, partial
 from os import PathLike
 from typing import Any, Self
 
-from automl_ts.arrays import Floats
+from automl_ts.arrays import Floats, Ints
 from automl_ts.data import Dataset, Stream
 from automl_ts.data.wording import counted
 from automl_ts.errors import UserError, notify
@@ -19,6 +19,7 @@ from automl_ts.model.model import no_labels
 from automl_ts.plugin.registry import Registry
 from automl_ts.streams.answers import Answers, LogSection, Slider
 from automl_ts.streams.feed import Feed
+from automl_ts.streams.splits import labelled_hashes
 from automl_ts.streams.windows import Windowing
 from automl_ts.validation import Scores
 
@@ -68,6 +69,9 @@ class SlidingModel(Model):
     def _read(self, source: Any, *, for_prediction: bool = True, **given: Any) -> Any:
         read = self.schema.read_stream if self._is_log(source) else super()._read
         return read(source, for_prediction=for_prediction, **given)
+
+    def _hashes(self, data: Dataset | Stream) -> Ints:
+        return labelled_hashes(data) if isinstance(data, Stream) else super()._hashes(data)
 
     def _scores(self, data: Dataset | Stream, jobs: int | None) -> Scores:
         if isinstance(data, Dataset):

@@ -1,4 +1,7 @@
-"""Splits a log's windows into folds, by the most independent unit of which the log has enough."""
+"""Splits a log's windows into folds, by the most independent unit of which the log has enough.
+
+It also finds the rows that repeat others, which no split could keep apart from their originals.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -10,6 +13,7 @@ import numpy as np
 from automl_ts.arrays import Array, Floats, Ints, Mask
 from automl_ts.data import Dataset, Stream
 from automl_ts.errors import UserError
+from automl_ts.model.novelty.fingerprints import value_bits
 from automl_ts.plugin.splits import assign_folds, merge_groups
 from automl_ts.validation import Fold, Splits, Task
 from automl_ts.validation.candidates import from_columns, from_ids
@@ -23,7 +27,9 @@ _FEWEST_BLOCKS, _MOST_BLOCKS, _WINDOWS_PER_BLOCK = 20, 100, 4
 _LEAST_HELD_OUT, _LEAST_LEARNABLE = 0.5, 0.9
 # A part of a log is a copy if it repeats this many rows of an earlier part. A run of rows that
 # occurs more often than the most is part of a rhythm, or of a rest.
-_HASHED_ROWS, _LEAST_COPIED_ROWS, _MOST_COPIES = 16, 128, 4
+_LEAST_COPIED_ROWS, _MOST_COPIES = 128, 4
+# The rows in a hashed run, and a large odd number that scatters their bits.
+_RUN, _MULTIPLIER = 32, 6364136223846793005
 
 _REASONS = {
     "groups": "Whole groups are held out, so the estimate is for new ones.",
@@ -162,9 +168,9 @@ class LogSplitter:
 
 def repeated_rows(log: Stream) -> Mask:
     """Return which rows are exact copies of an earlier part of the log, as after two exports."""
-    hashes = run_hashes(log, _HASHED_ROWS)
+    hashes = run_hashes(log)
     # The values themselves pick the runs to compare, so that a copy has the same ones picked.
-    marks = np.flatnonzero((hashes >> 32) % _HASHED_ROWS == 0)
+    marks = np.flatnonzero(((hashes >> 32) % 16 == 0) & (hashes != 0))
     _, firsts, codes, counts = np.unique_all(hashes[marks])
     shifts = (marks - marks[firsts[codes]])[counts[codes] <= _MOST_COPIES]
     marks, is_copy = marks[counts[codes] <= _MOST_COPIES], np.zeros(len(log), dtype=bool)
@@ -177,21 +183,29 @@ def repeated_rows(log: Stream) -> Mask:
             max(shifts[a], marks[a] - _LEAST_COPIED_ROWS),
             min(len(hashes), marks[b] + _LEAST_COPIED_ROWS),
         )
-        same = rows[hashes[rows] == hashes[rows - shifts[a]]]
-        is_copy[same[0] : same[-1] + _HASHED_ROWS] = True
+        same = rows[(hashes[rows] == hashes[rows - shifts[a]]) & (hashes[rows] != 0)]
+        is_copy[same[0] : same[-1] + _RUN] = True
     return is_copy
 
 
-def run_hashes(log: Stream, length: int) -> Ints:
-    """Return a hash of the values of the `length` rows that begin at each row."""
+def run_hashes(log: Stream) -> Ints:
+    """Return a hash of the run of rows that begins at each row; 0 if it mostly stands still.
+
+    Single rows recur by chance, and a run that stands still could be from any log.
+    """
     rows = np.zeros(len(log), dtype=np.int64)
     for channel in log.values.T:
-        rows = (
-            rows + np.nan_to_num(channel + 0.0).astype(float).view(np.int64)
-        ) * 6364136223846793005
-        rows = (rows ^ (rows >> 32)) * 6364136223846793005
-    sums = np.r_[0, np.cumsum(rows)]
-    return np.asarray(sums[length:] - sums[:-length])
+        rows = (rows + value_bits(channel)) * _MULTIPLIER
+        rows = (rows ^ (rows >> 32)) * _MULTIPLIER
+    sums, changes = np.r_[0, np.cumsum(rows)], np.cumsum(np.diff(rows, prepend=0) != 0)
+    moves = changes[_RUN - 1 :] - changes[: 1 - _RUN] > _RUN / 2
+    return np.r_[(sums[_RUN:] - sums[:-_RUN]) * moves, np.zeros(min(_RUN - 1, len(log)), int)]
+
+
+def labelled_hashes(log: Stream) -> Ints:
+    """Return the hashes by which a log's labelled rows are recognised when they come again."""
+    hashes = run_hashes(log)[log.labelled()[0]]
+    return hashes[hashes != 0]
 
 
 def hidden_groups(

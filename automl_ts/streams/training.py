@@ -30,6 +30,7 @@ from automl_ts.streams.answers import LogSection
 from automl_ts.streams.faults import IdleLimit, TiltLimit
 from automl_ts.streams.model import LogModel
 from automl_ts.streams.sample import LEAST_GROWTH, Sample, labelled_windows, row_strata
+from automl_ts.streams.splits import labelled_hashes
 from automl_ts.streams.windows import MOST_ROWS, Timeline, Windowing, clock_ticks
 from automl_ts.validation import Scorer
 from automl_ts.validation.significance import paired_test
@@ -93,7 +94,7 @@ def log_model(
         marks_ends=not (sample.causal or model.task.has_classes),
         tied_rows=int(clock_ticks(log.times, log.starts)[1].max()),
     )
-    return LogModel.of(replace(model, fingerprints=fingerprints(log)), section)
+    return LogModel.of(replace(model, fingerprints=fingerprints(labelled_hashes(log))), section)
 
 
 def log_portfolio(registry: Registry, problem: Problem) -> list[Recipe]:
