@@ -7,9 +7,10 @@ from typing import Any
 
 import optuna
 
-from automl_ts.data import as_dataset
+from automl_ts.data import as_dataset, require_labels
 from automl_ts.errors import UserError, notify
 from automl_ts.pipeline.fitter import Fitter
+from automl_ts.pipeline.prepare import are_spectra
 from automl_ts.pipeline.problem import Problem
 from automl_ts.plugin.provenance import provenance_of
 from automl_ts.plugin.spec import TaskName
@@ -17,6 +18,7 @@ from automl_ts.resources import cores
 from automl_ts.search import jobs
 from automl_ts.search.journal import Journal, check_values
 from automl_ts.search.space import Space
+from automl_ts.validation import screening
 from automl_ts.validation.scoring import check_suits
 
 
@@ -44,6 +46,7 @@ class Objective:
         cv: a number of folds, "groups", "time" or a splitter. By default the data decides.
         task: "classification" or "regression". By default it follows from the space's heads if it
             names any, and otherwise from `y`.
+        screen: whether grossly wrong cases, and channels that give the label away, are left out.
         random_state: the seed of the folds and of every component.
         n_jobs: the cores that one trial may use.
         device: where networks are trained: "auto", "cpu", "cuda" or "mps".
@@ -70,6 +73,7 @@ class Objective:
         metric: str | Callable[..., float] | None = None,
         cv: Any = None,
         task: TaskName | None = None,
+        screen: bool = True,
         random_state: int = 0,
         n_jobs: int = 1,
         device: str = "auto",
@@ -80,7 +84,11 @@ class Objective:
         if any(space.catalog[name].is_head for name in space.scope.only):
             task = task or space.task
         data = as_dataset(X, y, groups, task=task)
-        self._problem = Problem.of(data, metric=metric, seed=random_state, cv=cv)
+        require_labels(data)
+        found = screening.screen(data, spectra=are_spectra(data), leave_out=screen)
+        for sentence in found.sentences():
+            notify(sentence)
+        self._problem = Problem.of(found.applied_to(data), metric=metric, seed=random_state, cv=cv)
         check_suits(self._problem.task, self._problem.metric.name)
         if not self._problem.splits.folds:
             raise UserError("No case can be held out, so a recipe cannot be validated.")

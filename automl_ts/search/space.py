@@ -36,6 +36,8 @@ _LONGEST_CHAIN = 2
 class Space:
     """The recipes that a search may try, with the ranges of their parameters.
 
+    `suggest(trial)` gives the recipe for an Optuna trial, and `params(recipe)` undoes that.
+
     A stage that is left out is searched over every installed component. With no arguments, the
     space holds every recipe of the built-in portfolio. In place of a name, a stage may list a
     `Spec` or a scikit-learn estimator.

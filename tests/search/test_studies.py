@@ -13,7 +13,7 @@ from automl_ts import AutoClassifier, AutoRegressor, NoticeWarning, Objective, S
 from automl_ts.plugin import Choice, Effort, Float, Spec, hookimpl
 from automl_ts.plugin.bases import FeatureClassifier
 from automl_ts.report.runs import report
-from tests.curves import bumps
+from tests.curves import bumps, mixtures
 
 X, Y = bumps(cases=50)
 FITS = []
@@ -154,6 +154,18 @@ def test_a_study_becomes_an_ensemble_with_a_report_without_repeating_a_trial(val
     assert len(report(tmp_path / "run", [DOUBTER]).trials) == 9
 
 
+@pytest.mark.filterwarnings("ignore")
+def test_an_objective_leaves_out_the_cases_that_the_engine_does():
+    spectra, amounts = mixtures(cases=60)[:2]
+    amounts[7] *= 1000
+    space, study = Space(extractor="region", ranker=[None], head="pls"), random_study()
+    study.optimize(Objective(spectra, amounts, space=space), n_trials=2)
+    fitted = AutoRegressor(trials=2, space=space, study=study, in_process=True).fit(
+        spectra, amounts
+    )
+    assert (len(study.trials), len(fitted.result_.problem.y)) == (2, 59)
+
+
 def test_trials_on_other_data_are_never_members():
     study = random_study()
     study.optimize(Objective(X[::-1], Y[::-1], space=SPACE), n_trials=2)
@@ -174,6 +186,7 @@ def test_the_engine_obeys_the_users_sampler_and_queue_in_the_users_own_study():
     assert "stop" not in vars(study)
 
 
+@pytest.mark.filterwarnings("ignore::optuna.exceptions.ExperimentalWarning")
 def test_the_users_exhaustive_sampler_ends_the_search():
     space = space_with(doubt=CategoricalDistribution([0.2, 0.3]))
     study = optuna.create_study(sampler=optuna.samplers.BruteForceSampler(seed=0))
@@ -296,9 +309,7 @@ def test_a_named_recipe_that_cannot_run_is_refused_or_named(tmp_path):
     with pytest.raises(UserError, match="conflicts with the other options"):
         auto(1, None, recipe="flatten → svm", exclude="svm").fit(X, Y)
     with pytest.raises(UserError, match="which svm does not serve"):
-        AutoRegressor(recipe="flatten → svm", in_process=True).fit(
-            X, X[:, 0, 0] if X.ndim == 3 else X[:, 0]
-        )
+        AutoRegressor(recipe="flatten → svm", in_process=True).fit(X, np.linspace(0, 1, len(X)))
     (tmp_path / "s.toml").write_text('[search]\nstart = ["flatten → svm", "flatten → ridge"]\n')
     with pytest.warns(NoticeWarning, match="ended before flatten → ridge"):
         auto(1, None, study=tmp_path / "s.toml").fit(X, Y)
