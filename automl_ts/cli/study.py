@@ -1,4 +1,4 @@
-"""automl-ts study"""
+"""The command `automl-ts study`, which runs a benchmark file."""
 
 import sys
 from collections.abc import Mapping
@@ -11,7 +11,7 @@ from automl_ts.cli import options
 
 
 def study(
-    file: Annotated[Path, typer.Argument(help="The study file.")],
+    file: Annotated[Path, typer.Argument(help="The benchmark file.")],
     data: Annotated[Path, typer.Option(help="The folder that its data sets' paths start from.")],
     out: Annotated[Path, typer.Option(help="The folder for results.csv; resumed if it exists.")],
     arm: Annotated[list[str] | None, typer.Option(help="Run only this arm. Repeatable.")] = None,
@@ -25,9 +25,19 @@ def study(
     device: options.Device = "auto",
     scheduler: options.Scheduler = None,
 ) -> None:
-    """Run every arm of a study on every data set and seed."""
+    """Run every arm of a benchmark file on every data set and seed. Exits with 1 if any fails."""
     from automl_ts.experiment.runner import run_study
     from automl_ts.experiment.verdict import verdicts
+
+    statuses = []
+
+    def print_row(row: Mapping[str, Any]) -> None:
+        statuses.append(row["status"])
+        if row["status"] == "complete":
+            result = f"{row['metric']} {row[row['metric']]:.4g}"
+        else:
+            result = f"failed: {row['error']}"
+        print(f"{row['dataset']}  {row['arm']}  seed {row['seed']}  {result}", file=sys.stderr)
 
     path = run_study(
         file,
@@ -39,18 +49,11 @@ def study(
         jobs=jobs,
         device=device,
         scheduler=scheduler,
-        on_row=_print_row,
+        on_row=print_row,
     )
     for verdict in verdicts(path):
         print(verdict, end="\n\n")
     print(path)
-
-
-def _print_row(row: Mapping[str, Any]) -> None:
-    if row["status"] != "complete":
-        result = f"{row['status']}: {row['error']}"
-    elif "rmse" in row:
-        result = f"RMSE {row['rmse']:.4g}"
-    else:
-        result = f"accuracy {row['accuracy']:.4f}"
-    print(f"{row['dataset']}  {row['arm']}  seed {row['seed']}  {result}", file=sys.stderr)
+    if failed := statuses.count("failed"):
+        print(f"{failed} of {len(statuses)} runs failed. Repeat to retry them.", file=sys.stderr)
+        raise typer.Exit(1)

@@ -1,1 +1,1 @@
-"""Studies: arms × data sets × seeds from one file, and the statistics that compare them."""
+"""Benchmarks, which run arms on data sets and seeds, and the statistics that compare them."""

@@ -1,24 +1,132 @@
-"""Whether components help, from the runs of a study's arms that `judge` them."""
+"""Measures whether some components help, in the arms of a benchmark that `judge` them.
+
+Each run selects two ensembles from one pool of trials, with and without the components. Two
+separate searches would also differ by luck, and the components would get the credit for that.
+"""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, fields, replace
 from os import PathLike
 
 import numpy as np
 import pandas as pd
 from scipy import stats
 
+from automl_ts.arrays import Array, Floats, Ints
+from automl_ts.data import Dataset
+from automl_ts.errors import UserError
 from automl_ts.experiment import ranks
-from automl_ts.experiment.ablation import Ablation
+from automl_ts.model import Member, Model
+from automl_ts.pipeline.fitter import Fitter
+from automl_ts.pipeline.recipe import Recipe
+from automl_ts.plugin.catalog import Catalog
+from automl_ts.run.result import Result
+from automl_ts.search.selection import Selector, rule_for
+from automl_ts.search.trial import Trial
+from automl_ts.validation import Metric, Task, known_groups
+
+_RESAMPLES = 200
+
+
+@dataclass(frozen=True)
+class Ablation:
+    """What one run shows about the judged components.
+
+    Attributes:
+        judged_trials: the number of complete trials that used them.
+        judged_weight: their share of the ensemble that was free to use them.
+        gain: that ensemble's test score minus that of the ensemble without them. If lower is
+            better, it is the share by which the score fell.
+        gain_error: the standard error of the gain.
+    """
+
+    judged_trials: int
+    judged_weight: float
+    gain: float
+    gain_error: float
+
+
+def ablate(result: Result, names: Collection[str], test: Dataset, catalog: Catalog) -> Ablation:
+    """Compare a run's ensembles with and without the named components, on test cases."""
+    fitter = Fitter(result.problem, catalog, device=result.settings.device)
+    pool = [
+        t for t in result.trials if t.is_selectable and str(t.recipe) not in result.refit_errors
+    ]
+    ran = sum(not trial.recipe.names.isdisjoint(names) for trial in pool)
+    if ran:
+        pool += _trials_without(pool, names, fitter)
+    others = [trial for trial in pool if trial.recipe.names.isdisjoint(names)]
+    if not others:
+        raise UserError(f"No trial did without {', '.join(names)}, so there is nothing to compare.")
+    having = _select_model(pool, result, fitter)
+    weight = sum(w for recipe, w in having.weights.items() if not recipe.names.isdisjoint(names))
+    if not weight:
+        return Ablation(ran, 0.0, 0.0, 0.0)
+    lacking = _select_model(others, replace(result, model=having), fitter)
+    return Ablation(ran, weight, *_paired_gain(having, lacking, test, result))
+
+
+def _select_model(trials: Sequence[Trial], result: Result, fitter: Fitter) -> Model:
+    """Return the model that the run would have made from these trials alone."""
+    problem = result.problem
+    rule = rule_for(problem, ensemble=result.settings.ensemble)
+    selector = Selector(trials, problem.scorer(), rule, problem.groups[problem.splits.scored])
+    fitted = {member.pipeline.recipe: member.pipeline for member in result.model.members}
+    members = (
+        Member(fitted.get(recipe) or fitter.fit(recipe), weight)
+        for recipe, weight in selector.members().items()
+    )
+    return replace(result.model, members=tuple(members))
+
+
+def _trials_without(pool: Sequence[Trial], names: Collection[str], fitter: Fitter) -> list[Trial]:
+    """Validate each recipe that joins the components to other branches, with only those others.
+
+    Otherwise the components would be credited with all of the work of their partners.
+    """
+    twins: dict[Recipe, Trial] = {}
+    tried, scorer = {trial.recipe for trial in pool}, fitter.problem.scorer()
+    for trial in pool:
+        rest = [b for b in trial.recipe.branches if all(s.name not in names for s in b.steps)]
+        twin = replace(trial.recipe, branches=tuple(rest))
+        if rest and twin.names.isdisjoint(names) and twin not in tried and twin not in twins:
+            outputs = fitter.validate(twin).outputs
+            twins[twin] = replace(trial, recipe=twin, outputs=outputs, loss=scorer.loss(outputs))
+    return list(twins.values())
+
+
+def _paired_gain(first: Model, second: Model, test: Dataset, result: Result) -> tuple[float, float]:
+    """Return the first model's gain by the run's metric, and its bootstrap standard error."""
+    problem, test = result.problem, first.schema.conform(test)
+    labels, outputs = np.asarray(test.labels), (first.outputs(test), second.outputs(test))
+    metric, groups = problem.metric, known_groups(test.values, test.groups)
+
+    def gain(drawn: Ints) -> float:
+        rows = np.repeat(np.arange(len(test)), drawn[groups])
+        ours, theirs = (score_on_test(problem.task, metric, o[rows], labels[rows]) for o in outputs)
+        return ours - theirs if metric.higher_is_better else (theirs - ours) / (theirs or 1)
+
+    count = int(groups.max()) + 1
+    draws = np.random.default_rng(problem.seed).multinomial(count, [1 / count] * count, _RESAMPLES)
+    return gain(np.ones(count, int)), float(np.nanstd([gain(drawn) for drawn in draws]))
+
+
+def score_on_test(task: Task, metric: Metric, outputs: Floats, labels: Array) -> float:
+    """Return any metric's value for test outputs, whose labels are in the user's terms."""
+    if (value := task.scores(outputs, labels).to_json().get(metric.name)) is not None:
+        return float(value)
+    known = np.isin(labels, task.classes) if task.has_classes else ~np.isnan(labels)
+    return metric.score(outputs[known], task.encode(labels[known]), np.ones(known.sum()))
+
 
 LEAST_DATASETS = 6
-"""On fewer, even a gain on every one cannot reach p < 0.05."""
+"""On fewer data sets than this, even a gain on every one cannot reach p < 0.05."""
 
 
 @dataclass(frozen=True)
 class DatasetGain:
-    """Means over one data set's seeds, with a 95% interval of the gain."""
+    """The means over one data set's seeds, with a 95% interval for the gain."""
 
     dataset: str
     trials: float
@@ -40,32 +148,46 @@ class DatasetGain:
 
 @dataclass(frozen=True)
 class Verdict:
-    """What the components that one arm `judged` did on each data set, and over all of them."""
+    """What the judged components did in one arm, on each data set and over all of them.
+
+    Attributes:
+        arm: the arm's name.
+        judged: the components' names.
+        datasets: the trials, weight and gain on each data set.
+    """
 
     arm: str
     judged: str
     datasets: tuple[DatasetGain, ...]
 
     @property
+    def tested(self) -> list[DatasetGain]:
+        """The data sets on which the components completed a trial for every other seed or more."""
+        return [each for each in self.datasets if each.trials >= 0.5]
+
+    @property
     def gain(self) -> float:
-        return float(np.mean([each.gain for each in self.datasets]))
+        """The mean gain over the tested data sets."""
+        return float(np.mean([each.gain for each in self.tested or self.datasets]))
 
     @property
     def p_value(self) -> float:
-        """Of Wilcoxon's test, over the data sets on which they ran."""
-        return ranks.wilcoxon(np.round([each.gain for each in self.datasets if each.trials], 12))
+        """The p-value of Wilcoxon's signed-rank test over the tested data sets."""
+        return ranks.wilcoxon(self._gains)
 
     @property
     def conclusion(self) -> str:
-        if not self._ran:
-            return "never ran"
+        """Either "helps" or "harms", or the reason why neither can be said."""
+        if len(self.tested) < max(len(self.datasets) / 2, min(len(self.datasets), LEAST_DATASETS)):
+            return "untested"
         if not any(each.weight for each in self.datasets):
             return "never in the model"
-        if self._ran < LEAST_DATASETS:
+        if len(self.tested) < LEAST_DATASETS:
             return "too few data sets"
         if self.p_value >= 0.05:
             return "no clear effect"
-        return "helps" if self.gain > 0 else "harms"
+        # The test goes by ranks, so the direction does too. One outlier can turn the mean round.
+        return "helps" if np.sign(self._gains) @ stats.rankdata(abs(self._gains)) > 0 else "harms"
 
     def __str__(self) -> str:
         width = max(len("data set"), *(len(each.dataset) for each in self.datasets))
@@ -75,19 +197,30 @@ class Verdict:
             f"{100 * d.low:+.2f} to {100 * d.high:+.2f}"
             for d in self.datasets
         ]
-        reason = f"Wilcoxon p = {self.p_value:.2g}"
-        if self._ran < LEAST_DATASETS:
-            reason = f"a conclusion needs {LEAST_DATASETS} data sets on which it ran"
-        mean = f"The mean gain is {100 * self.gain:+.2f} points; {reason}."
-        return "\n".join([f"{self.judged}, in {self.arm}: {self.conclusion}. {mean}", *lines])
+        gains = self._gains
+        summary = (
+            f"It gains on {np.sum(gains > 0)} of {len(gains)} data sets and loses on "
+            f"{np.sum(gains < 0)}. The mean gain is {100 * self.gain:+.2f} points, and Wilcoxon's "
+            f"p = {self.p_value:.2g}."
+        )
+        if self.conclusion == "untested":
+            summary = (
+                f"It ran on {len(gains)} of {len(self.datasets)} data sets. Give the search more "
+                "time, or name a recipe with it in `start`."
+            )
+        return "\n".join([f"{self.judged}, in {self.arm}: {self.conclusion}. {summary}", *lines])
 
     @property
-    def _ran(self) -> int:
-        return sum(each.trials > 0 for each in self.datasets)
+    def _gains(self) -> Floats:
+        return np.round([each.gain for each in self.tested], 12)
 
 
 def verdicts(path: str | PathLike[str]) -> list[Verdict]:
-    """One for each arm in a study's results.csv that judges components."""
+    """Return a verdict for each arm of a benchmark that judges components.
+
+    Args:
+        path: the benchmark's results.csv.
+    """
     rows = pd.read_csv(path, dtype={"arm": str, "dataset": str, "judged": str}, na_filter=False)
     if "judged" not in rows:
         return []

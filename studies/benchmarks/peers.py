@@ -15,9 +15,8 @@ from aeon.classification.convolution_based import MiniRocketClassifier, MultiRoc
 from threadpoolctl import threadpool_limits
 
 from automl_ts import AutoClassifier
-from automl_ts.experiment.splitting import Parts, parts_by_seed
-from automl_ts.experiment.study_file import read_study
-from automl_ts.experiment.table import ArmRun, ResultsTable
+from automl_ts.experiment.benchmark import Parts, parts_by_seed, read_benchmark
+from automl_ts.experiment.results import ArmRun, ResultsTable
 
 STUDIES = Path(__file__).parent
 PEERS = {"aeon MiniRocket": MiniRocketClassifier, "aeon MR-Hydra": MultiRocketHydraClassifier}
@@ -64,7 +63,7 @@ def main() -> None:
     table = ResultsTable(
         options.out, "peers", {}, lambda row: print(row["dataset"], row["arm"], flush=True)
     )
-    for name, dataset in read_study(options.study).datasets.items():
+    for name, dataset in read_benchmark(options.study).datasets.items():
         if name in options.sets or not options.sets:
             parts = parts_by_seed(dataset, options.data, [0])[0]
             if options.what == "fit":

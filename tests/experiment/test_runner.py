@@ -2,14 +2,19 @@ import csv
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
+from sklearn.metrics import matthews_corrcoef
+from typer.testing import CliRunner
 
 from automl_ts import UserError, atomic
+from automl_ts.cli.app import app
+from automl_ts.experiment import runner
+from automl_ts.experiment.benchmark import DataTable, SplitSizes, parts_by_seed
 from automl_ts.experiment.comparison import compare
 from automl_ts.experiment.runner import run_study
-from automl_ts.experiment.splitting import parts_by_seed
-from automl_ts.experiment.study_file import DataTable, SplitSizes
 from automl_ts.experiment.verdict import verdicts
+from automl_ts.search.workers import open_workers
 from tests.curves import mixtures, write_bumps
 
 STUDY = """
@@ -19,9 +24,6 @@ file = "bumps.csv"
 label = "kind"
 classes = ["a", "c"]
 split = { test = 12, cognition = 8 }
-[datasets.absent]
-train = "no.csv"
-test = "no.csv"
 [arms.fixed]
 recipe = "flatten -> ridge"
 [arms.broken]
@@ -36,20 +38,32 @@ baseline = "majority"
 """
 
 
-def test_a_study_records_every_run_and_resumes(tmp_path):
+@pytest.fixture
+def run_here(tmp_path, monkeypatch):
+    """Runs the text of a benchmark file without starting workers, and gives its rows by arm."""
+    monkeypatch.setattr(runner, "open_workers", lambda *_: open_workers(1, None, True))
+
+    def run(text):
+        (tmp_path / "benchmark.toml").write_text(text)
+        path = run_study(tmp_path / "benchmark.toml", tmp_path, tmp_path / "out")
+        return pd.read_csv(path, index_col="arm")
+
+    return run
+
+
+def test_a_benchmark_records_every_run_and_resumes(tmp_path):
     write_bumps(tmp_path / "bumps.csv", cases=60, classes=3, strength=6)
     source = tmp_path / "study.toml"
     source.write_text(STUDY)
     path = run_study(source, tmp_path, tmp_path / "out", jobs=1)
     rows = {(r["dataset"], r["arm"], r["seed"]): r for r in csv.DictReader(path.open())}
-    assert len(rows) == 16
-    assert {row["status"] for key, row in rows.items() if key[0] == "absent"} == {"missing"}
+    assert len(rows) == 8
     fixed, searched, majority, broken = (
         rows["bumps", arm, "1"] for arm in ("fixed", "searched", "majority", "broken")
     )
     assert [fixed[name] for name in ("accuracy", "train_cases", "classes")] == ["1.0", "28", "2"]
     assert (searched["train_cases"], searched["trials"]) == ("20", "2")
-    assert [verdict.conclusion for verdict in verdicts(path)] == ["never ran"]
+    assert [verdict.conclusion for verdict in verdicts(path)] == ["untested"]
     assert majority["accuracy"] == "0.5"
     assert broken["status"] == "failed"
     assert "wobbly" in broken["error"]
@@ -79,7 +93,7 @@ def test_a_threshold_makes_classes_and_duplicates_stay_together(tmp_path):
         }
 
 
-def test_a_study_of_numbers_is_compared_by_ratios_of_rmse(tmp_path):
+def test_a_benchmark_of_numbers_is_compared_by_ratios_of_rmse(tmp_path):
     X, y = mixtures(60)
     for name, unit in ("small", 1e-10), ("large", 1e4):
         header = ",".join(["amount", *map(str, range(60))])
@@ -119,7 +133,8 @@ def test_a_table_that_is_open_in_a_spreadsheet_loses_no_run(tmp_path, monkeypatc
             tmp_path / "study.toml",
             tmp_path,
             tmp_path,
-            datasets=["absent"],
+            arms=["majority"],
+            seeds=range(8),
             jobs=1,
             on_row=rows.append,
         )
@@ -130,9 +145,74 @@ def test_a_table_that_is_open_in_a_spreadsheet_loses_no_run(tmp_path, monkeypatc
         with pytest.raises(UserError, match="Every run is done and kept"):
             study()
     assert (len(rows), len(table.read_text().splitlines())) == (8, 2)
-    assert caplog.text.count("The study goes on") == 1
-    run_study(
-        tmp_path / "study.toml", tmp_path, tmp_path, datasets=["absent"], arms=["fixed"], jobs=1
-    )
+    assert caplog.text.count("The benchmark goes on") == 1
+    run_study(tmp_path / "study.toml", tmp_path, tmp_path, arms=["majority"], jobs=1)
     assert len(table.read_text().splitlines()) == 9
     assert not list(tmp_path.glob(".*.csv"))
+
+
+@pytest.mark.parametrize(
+    ("mistake", "message"),
+    [
+        ('arms.z.recipe = "flatten -> pls"', "arms.z cannot run on bumps"),
+        ('arms.z = { trials = 1, only = ["svr"] }', "arms.z cannot run on bumps"),
+        ('arms.z = { trials = 1, metric = "rmse" }', "arms.z cannot run on bumps"),
+        ("arms.z = { trials = 1, cognition = true }", "needs a cognition set"),
+        ('arms.z.recipe = "flatten -> svm(Cee=1)"', "arms.z: There is no svm parameter"),
+        ('datasets.z = { train = "no.csv", test = "no.csv" }', r"There is no .*no\.csv"),
+        ('datasets.z = { file = "bumps.csv", label = "kin", split.test = 9 }', "datasets.z"),
+        ('datasets.z = { file = "bumps.csv", label = "kind", split.test = 99 }', "more than"),
+    ],
+)
+def test_a_wrong_arm_or_data_set_is_refused_before_any_run(run_here, tmp_path, mistake, message):
+    write_bumps(tmp_path / "bumps.csv", cases=30, classes=2)
+    sound = 'datasets.bumps = { file = "bumps.csv", label = "kind", split.test = 10 }'
+    with pytest.raises(UserError, match=message):
+        run_here(f'{sound}\narms.a.baseline = "majority"\n{mistake}')
+    assert not (tmp_path / "out" / "results.csv").exists()
+
+
+@pytest.mark.usefixtures("run_here")
+def test_a_failed_run_gives_a_failing_exit_status(tmp_path, monkeypatch):
+    write_bumps(tmp_path / "bumps.csv", cases=60, classes=3)
+    (tmp_path / "b.toml").write_text(STUDY)
+    monkeypatch.chdir(tmp_path)
+    for arm, status in ("broken", 1), ("fixed", 0):
+        line = f"study b.toml --data . --out out --arm {arm}"
+        assert CliRunner().invoke(app, line.split()).exit_code == status
+
+
+def test_the_results_hold_the_benchmarks_own_metric(run_here, tmp_path):
+    def write(name, labels, levels):
+        X = np.random.default_rng(0).normal(size=(len(labels), 8)) + 9 * np.c_[levels]
+        pd.DataFrame(X).assign(label=labels).to_csv(tmp_path / name, index=False)
+
+    write("train.csv", list("ab" * 10), [0, 1] * 10)
+    write("test.csv", truth := list("aaaabbbbbb"), [0, 0, 0, 1, 0, 0, 1, 1, 1, 1])
+    rows = run_here("""
+        search.metric = "matthews_corrcoef"
+        datasets.d = { train = "train.csv", test = "test.csv" }
+        arms.fixed.recipe = "flatten -> ridge"
+        arms.majority.baseline = "majority"
+    """)
+    expected = matthews_corrcoef(truth, list("aaabaabbbb"))
+    assert rows["matthews_corrcoef"].tolist() == pytest.approx([expected, 0])
+    assert compare(tmp_path / "out").results.metric == "matthews_corrcoef"
+
+
+def test_a_log_is_split_by_subject_and_scored_by_row(run_here, tmp_path):
+    rows = np.arange(6 * 240)
+    is_moving = rows // 40 % 3 == 0
+    signal = np.random.default_rng(0).normal(0, 0.1, len(rows)) + 3 * is_moving
+    log = {"subject": rows // 240, "time": rows % 240 / 10, "x": signal}
+    labels = np.where(is_moving, "move", "rest")
+    pd.DataFrame(log | {"label": labels}).to_csv(tmp_path / "log.csv", index=False)
+    found = run_here("""
+        search = { window = 8, metric = "roc_auc" }
+        datasets.log = { file = "log.csv", layout = "stream", split.test = 2 }
+        arms.fixed = { recipe = "flatten -> ridge", trials = 1 }
+        arms.majority.baseline = "majority"
+    """)
+    assert found[["train_cases", "test_cases"]].to_numpy().tolist() == [[960, 480]] * 2
+    assert found.loc["majority", ["accuracy", "roc_auc"]].tolist() == pytest.approx([2 / 3, 0.5])
+    assert found.loc["fixed", ["accuracy", "roc_auc"]].min() > 0.9

@@ -2,8 +2,7 @@ import numpy as np
 import pytest
 
 from automl_ts.data import as_dataset
-from automl_ts.experiment.ablation import Ablation, ablate
-from automl_ts.experiment.verdict import DatasetGain, Verdict
+from automl_ts.experiment.verdict import Ablation, DatasetGain, Verdict, ablate
 from automl_ts.plugin import Spec
 from automl_ts.plugin.bases import SeriesTransformer
 from automl_ts.plugin.registry import Registry
@@ -51,6 +50,8 @@ def test_a_component_is_not_credited_with_its_partners_work(fit_recipes):
         ([-0.01] * 6, 0.5, "harms"),
         ([0.2] * 5, 0.5, "too few data sets"),
         ([0.5] + [0] * 7, 0.5, "no clear effect"),
+        ([0.01] * 14 + [-0.3], 0.5, "helps"),
+        ([-0.01] * 14 + [0.3], 0.5, "harms"),
         ([0] * 6, 0, "never in the model"),
     ],
 )
@@ -62,3 +63,9 @@ def test_the_conclusion_needs_agreement_among_enough_data_sets(gains, weight, co
 def test_more_seeds_do_not_narrow_the_error_of_one_test_set():
     found = DatasetGain.of("set", [Ablation(1, 0.5, 0.03, 0.02)] * 9)
     assert (found.low, found.high) == pytest.approx((0.03 - 0.0392, 0.03 + 0.0392))
+
+
+@pytest.mark.parametrize(("ran", "total"), [(0, 1), (2, 10), (5, 6), (7, 20)])
+def test_a_component_that_hardly_ran_is_untested(ran, total):
+    datasets = tuple(DatasetGain.of("set", [Ablation(i < ran, 0, 0, 0)]) for i in range(total))
+    assert f"untested. It ran on {ran} of {total}" in str(Verdict("search", "mine", datasets))

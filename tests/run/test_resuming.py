@@ -10,9 +10,8 @@ import optuna
 import pytest
 
 from automl_ts import UserError, load, read
+from automl_ts.experiment.benchmark import DataTable, SplitSizes, fingerprint
 from automl_ts.experiment.runner import run_study
-from automl_ts.experiment.splitting import fingerprint
-from automl_ts.experiment.study_file import DataTable, SplitSizes
 from automl_ts.launch import fit
 from automl_ts.plugin import Spec
 from automl_ts.report.runs import report

@@ -3,18 +3,18 @@ from pathlib import Path
 import pytest
 
 from automl_ts import UserError
-from automl_ts.experiment.study_file import read_study
+from automl_ts.experiment.benchmark import read_benchmark
 from automl_ts.plugin import Choice, Float, Int
 from automl_ts.plugin.registry import Registry
 from automl_ts.run.search_table import settings_for
 from automl_ts.run.settings import Settings
 
-STUDIES = sorted((Path(__file__).parents[2] / "studies").glob("*.toml"))
+STUDIES = sorted((Path(__file__).parents[2] / "studies").rglob("*.toml"))
 
 
 def study(tmp_path, text):
     (tmp_path / "study.toml").write_text(text)
-    return read_study(tmp_path / "study.toml")
+    return read_benchmark(tmp_path / "study.toml")
 
 
 def test_arms_are_expanded_and_laid_over_the_search(tmp_path):
@@ -70,7 +70,7 @@ def test_options_override_the_shipped_study():
 
 @pytest.mark.parametrize("path", STUDIES, ids=lambda path: path.name)
 def test_the_projects_studies_name_only_what_exists(path):
-    catalog, arms = Registry().catalog, read_study(path).arms
+    catalog, arms = Registry().catalog, read_benchmark(path).arms
     assert arms
     for arm in arms.values():
         arm.check(catalog)

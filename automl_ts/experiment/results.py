@@ -1,4 +1,4 @@
-"""A study's results.csv: a row per run, written again whole after each."""
+"""A benchmark's results.csv, which has a row for each run and is rewritten after each."""
 
 import csv
 import hashlib
@@ -27,13 +27,13 @@ COLUMNS = [
     *("classes", "train_cases", "test_cases", "variables", "estimate", "estimate_low"),
     *("estimate_high", "validation", "trials", "fit_seconds", "predict_seconds", "recipe"),
     *("error", "setup", "versions", "code", "rmse", "mae", "r2", "bias", "rpd", "coverage"),
-    *("judged", "judged_trials", "judged_weight", "gain", "gain_error"),
+    *("judged", "judged_trials", "judged_weight", "gain", "gain_error", "metric", "f1_macro"),
 ]
 
 
 @dataclass(frozen=True)
 class ArmRun:
-    """One run of a study. `setup` is a digest of its data set and arm."""
+    """One run of a benchmark. `setup` is a digest of its data set and its arm."""
 
     dataset: str
     arm: str
@@ -42,20 +42,30 @@ class ArmRun:
 
 
 def digest(parts: Sequence[str | BaseModel]) -> str:
+    """Return a short digest of some texts and of some tables' values."""
     plain = [p if isinstance(p, str) else p.model_dump(exclude_defaults=True) for p in parts]
     # The letter keeps a spreadsheet from reading a digest such as 12e45 as a number.
     return "x" + hashlib.sha256(json.dumps(plain, default=repr).encode()).hexdigest()[:11]
 
 
 class ResultsTable:
+    """The rows of results.csv, starting from those that the file already has.
+
+    Args:
+        path: the file.
+        name: the benchmark's name, for the column `study`.
+        components: the provenance of every component, by name.
+        on_row: is called with each new row.
+    """
+
     def __init__(
         self,
         path: Path,
-        study: str,
+        name: str,
         components: Mapping[str, Provenance],
         on_row: Callable[[Mapping[str, Any]], None],
     ) -> None:
-        self.path, self._study, self._components, self._on_row = path, study, components, on_row
+        self.path, self._name, self._components, self._on_row = path, name, components, on_row
         installed = versions(components.values())
         self._versions = " ".join(f"{name}={version}" for name, version in installed.items())
         self._rows: list[Mapping[str, Any]] = []
@@ -69,14 +79,12 @@ class ResultsTable:
                 reader = csv.DictReader(io.StringIO(latest.read_text(encoding="utf-8-sig")))
             except UnicodeDecodeError:
                 raise UserError(f"{path} is not UTF-8. Save it again as CSV UTF-8.") from None
-            # Later columns may be missing, since they were added later.
-            header = list(reader.fieldnames or ())
-            if header != COLUMNS[: max(len(header), COLUMNS.index("code"))]:
-                raise UserError(f"{path} is not a study's table. Choose another folder.")
+            if not set(COLUMNS[: COLUMNS.index("code")]) <= set(reader.fieldnames or ()):
+                raise UserError(f"{path} is not a benchmark's table. Choose another folder.")
             self._rows = list(reader)
 
     def lacks(self, run: ArmRun) -> bool:
-        """Whether the run has yet to complete. Results of another setup are never mixed in."""
+        """Return whether a run has yet to complete. Refuse to mix in another setup's results."""
         complete = [row for row in self._rows if row["status"] == "complete"]
         namesakes = [r for r in complete if (r["dataset"], r["arm"]) == (run.dataset, run.arm)]
         if any(row["setup"] != run.setup for row in namesakes):
@@ -87,7 +95,8 @@ class ResultsTable:
         return not any(_is_of(row, run) for row in complete)
 
     def add(self, run: ArmRun, status: str, components: Iterable[str] = (), **columns: Any) -> None:
-        row = {"study": self._study, "status": status, "versions": self._versions}
+        """Record a run, in place of any earlier row for it. `components` are those that ran."""
+        row = {"study": self._name, "status": status, "versions": self._versions}
         code = " ".join(f"{name}={self._components[name].code}" for name in sorted(components))
         row |= asdict(run) | columns | {"code": code}
         self._rows = [old for old in self._rows if not _is_of(old, run)] + [row]
@@ -95,7 +104,7 @@ class ResultsTable:
         self._on_row(row)
 
     def forget_outdated(self, runs: Sequence[ArmRun]) -> None:
-        """Drop the rows of these runs whose components have changed their code since."""
+        """Drop the rows of any of these runs that used a component whose code has changed."""
         stale = [
             (row, names)
             for row in self._rows
@@ -105,15 +114,15 @@ class ResultsTable:
             self._rows = [row for row in self._rows if all(row is not old for old, _ in stale)]
             self._write()
             logger.warning(
-                "The code of %s has changed, or was not recorded. The study redoes %s, and keeps "
-                "the other %d.",
+                "The code of %s has changed, or was not recorded. The benchmark redoes %s, and "
+                "keeps the other %d.",
                 listed(sorted({name for _, names in stale for name in names})),
                 counted(len(stale), "run"),
                 len(self._rows),
             )
 
     def finish(self) -> None:
-        """Make sure that the file lacks no row."""
+        """Write any rows that were held back because the file was open in another program."""
         if self._pending.exists():
             self._write()
         if self._pending.exists():
@@ -129,13 +138,14 @@ class ResultsTable:
         return changed_components(codes, self._components)
 
     def _write(self) -> None:
-        rows = ([_cell(row.get(name)) for name in COLUMNS] for row in self._rows)
-        text = for_excel(csv_text(COLUMNS, rows))
+        header = list(dict.fromkeys([*COLUMNS, *(name for row in self._rows for name in row)]))
+        rows = ([_cell(row.get(name)) for name in header] for row in self._rows)
+        text = for_excel(csv_text(header, rows))
         try:
             write_text(self.path, text)
         except FileInUse as error:
             if not self._pending.exists():
-                logger.warning("%s The study goes on, and adds its rows once it is closed.", error)
+                logger.warning("%s The benchmark goes on, and adds its rows later.", error)
             write_text(self._pending, text)
         else:
             self._pending.unlink(missing_ok=True)
