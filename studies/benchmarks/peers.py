@@ -1,75 +1,62 @@
-"""aeon's MiniRocket and MultiRocket-Hydra on a study's data sets, compiled beforehand.
+"""Fits aeon's MiniRocket and MultiRocket-Hydra on a benchmark's data sets, on every core.
 
-`fit` runs them on every core, into a table that can be resumed and that `compare` reads.
-`predict` times the default ensemble's predictions beside MultiRocket-Hydra's, on one thread.
+`automl-ts compare` reads the table. With `--picture`, the mean accuracy is also drawn against the
+mean time to fit, beside the arms of results/core.csv.
 """
 
-import argparse
 import time
-from collections.abc import Callable
+from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from aeon.classification.convolution_based import MiniRocketClassifier, MultiRocketHydraClassifier
-from threadpoolctl import threadpool_limits
+from matplotlib.figure import Figure
 
-from automl_ts import AutoClassifier
-from automl_ts.experiment.benchmark import Parts, parts_by_seed, read_benchmark
-from automl_ts.experiment.results import ArmRun, ResultsTable
+from automl_ts.experiment.benchmark import read_benchmark
+from studies.benchmarks.harness import RESULTS, Row, argument_parser, official_split, record
 
-STUDIES = Path(__file__).parent
 PEERS = {"aeon MiniRocket": MiniRocketClassifier, "aeon MR-Hydra": MultiRocketHydraClassifier}
 
 
-def timed(call: Callable[..., Any], *arguments: Any, **options: Any) -> tuple[Any, float]:
-    start = time.perf_counter()
-    return call(*arguments, **options), time.perf_counter() - start
+def measure(peer: Any, folder: Path) -> Iterator[Row]:
+    train, test = official_split(folder)
+    classifier = peer(n_jobs=-1, random_state=0)
+    classifier.fit(np.random.default_rng(0).normal(size=(10, 1, 50)), np.arange(10) % 2)  # Compiles.
+    started = time.monotonic()
+    classifier.fit(train.values, train.labels)
+    seconds = time.monotonic() - started
+    yield {"accuracy": classifier.score(test.values, test.labels), "fit_seconds": seconds}
 
 
-def fit_peers(name: str, parts: Parts, table: ResultsTable) -> None:
-    for arm, peer in PEERS.items():
-        if table.lacks(job := ArmRun(name, arm, 0, f"{arm} on {name}")):
-            classifier = peer(n_jobs=-1, random_state=0)
-            _, fitting = timed(classifier.fit, parts.train.values, parts.train.labels)
-            predicted, predicting = timed(classifier.predict, parts.test.values)
-            accuracy = float(np.mean(predicted == parts.test.labels))
-            table.add(
-                job, "complete", accuracy=accuracy, fit_seconds=fitting, predict_seconds=predicting
-            )
-
-
-def race_predictions(name: str, parts: Parts) -> None:
-    model = AutoClassifier().fit(parts.train).model_
-    peer = MultiRocketHydraClassifier(random_state=0).fit(parts.train.values, parts.train.labels)
-    with threadpool_limits(1):
-        _, ours = timed(model.predict, parts.test, jobs=1)
-        _, theirs = timed(peer.predict, parts.test.values)
-    print(f"{name}: {ours:.2f} s against {theirs:.2f} s, {theirs / ours:.1f} times faster")
+def accuracy_against_time(runs: pd.DataFrame) -> Figure:
+    figure = Figure(figsize=(6.4, 3.8), layout="constrained")
+    axes = figure.subplots()
+    for arm, point in runs.groupby("arm")[["fit_seconds", "accuracy"]].mean().iterrows():
+        axes.plot(*point, "o", color="0.45" if arm in PEERS else "tab:blue")
+        axes.annotate(arm, tuple(point), (0, -14), textcoords="offset points", ha="center")
+    axes.set(xscale="log", xlabel="Mean seconds to fit", ylabel="Mean test accuracy")
+    axes.margins(0.2)
+    return figure
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("what", choices=["fit", "predict"])
-    parser.add_argument("sets", nargs="*", help="only these data sets")
-    parser.add_argument("--data", type=Path, required=True)
-    parser.add_argument("--study", type=Path, default=STUDIES / "core.toml")
-    parser.add_argument("--out", type=Path, default=STUDIES / "results" / "peers.csv")
+    parser = argument_parser(__doc__)
+    parser.add_argument("--benchmark", type=Path, default=Path(__file__).with_name("core.toml"))
+    parser.add_argument("--picture", type=Path, help="the image file to draw")
     options = parser.parse_args()
-
-    noise = np.random.default_rng(0).normal(size=(10, 1, 50))
-    for peer in PEERS.values():
-        peer(n_jobs=-1).fit(noise, np.arange(10) % 2).predict(noise)
-    table = ResultsTable(
-        options.out, "peers", {}, lambda row: print(row["dataset"], row["arm"], flush=True)
+    path, ucr = options.out / "peers.csv", options.data / "ucr"
+    runs = pd.concat(
+        record(path, partial(measure, peer, ucr / name), dataset=name, arm=arm)
+        for name in read_benchmark(options.benchmark).datasets
+        for arm, peer in PEERS.items()
     )
-    for name, dataset in read_benchmark(options.study).datasets.items():
-        if name in options.sets or not options.sets:
-            parts = parts_by_seed(dataset, options.data, [0])[0]
-            if options.what == "fit":
-                fit_peers(name, parts, table)
-            else:
-                race_predictions(name, parts)
+    print(runs.groupby("arm")[["accuracy", "fit_seconds"]].mean().round(4))
+    if options.picture:
+        runs = pd.concat([runs, pd.read_csv(RESULTS / "core.csv")])
+        accuracy_against_time(runs).savefig(options.picture, dpi=130)
 
 
 if __name__ == "__main__":
