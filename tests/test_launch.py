@@ -12,6 +12,7 @@ from automl_ts.nn import weights_of
 from automl_ts.plugin import Int, Spec, hookimpl
 from automl_ts.plugin.registry import Registry
 from automl_ts.run.settings import Settings
+from automl_ts.search.plan import read_portfolio
 from automl_ts.search.pool import Costs
 from automl_ts.search.scope import Scope
 from tests.curves import bump_data, bumps
@@ -194,7 +195,7 @@ def test_observers_hear_the_whole_run():
 
 
 def test_the_whole_default_portfolio_runs_on_real_workers(tmp_path):
-    portfolio, test = Registry().portfolio, bump_data(length=48, seed=1)
+    portfolio, test = read_portfolio(Registry()), bump_data(length=48, seed=1)
     settings = Settings(trials=100, scope=Scope(sample=False), jobs=2)
     result = fit(bump_data(length=48), settings, out=tmp_path, test=test)
     assert not result.failures()

@@ -1,4 +1,4 @@
-"""automl-ts plugins: list, write and check components"""
+"""The command `automl-ts plugins`, which lists, writes and checks components."""
 
 import json
 from collections.abc import Sequence
@@ -62,8 +62,11 @@ def check(
 ) -> None:
     """Test that components behave as the engine assumes. Exits with 1 if any does not."""
     from automl_ts.plugin.checks import check_component, select
+    from automl_ts.search.plan import read_portfolio
 
     registry = Registry()
+    for portfolio in registry.portfolios:
+        read_portfolio(registry, portfolio)  # It records any recipe that cannot be read.
     skipped = [problem for problem in registry.problems if not name or name in problem.split()]
     if not name:
         skipped = [problem for problem in skipped if problem not in registry.switched_off.values()]

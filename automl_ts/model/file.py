@@ -247,10 +247,10 @@ def _read_manifest(archive: Archive) -> Manifest:
 def _require_components(components: Mapping[str, Provenance], registry: Registry) -> None:
     sentences = []
     for name, source in components.items():
-        if name in registry.catalog:
+        if name in registry.catalog or (source.plugin == UNPACKAGED and registry.catalog.add(name)):
             continue
         if source.plugin == UNPACKAGED:
-            remedy = "which was not packaged. Pass its spec: load(path, plugins=[...])."
+            remedy = "which was not packaged. Pass it again: load(path, plugins=[...])."
         elif source.plugin in registry.switched_off:
             remedy = f"from {source}."
         elif (now := Provenance.installed(source.plugin)).version:

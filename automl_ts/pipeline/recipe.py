@@ -12,41 +12,11 @@ import ast
 import math
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import asdict, dataclass, field, replace
-from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal, Self, get_args, get_type_hints
+from typing import Any, Literal, Self, get_args, get_type_hints
 
 from automl_ts.errors import UserError, unknown
-
-if TYPE_CHECKING:
-    from automl_ts.plugin.catalog import Catalog
-
-
-@dataclass(frozen=True)
-class Step:
-    """The name of a component, with the parameters that differ from its spec's."""
-
-    name: str
-    params: Mapping[str, Any] = field(default_factory=dict)
-
-    def __post_init__(self) -> None:
-        # JSON and TOML turn tuples into lists; one spelling keeps equal steps equal.
-        params = {k: tuple(v) if isinstance(v, list) else v for k, v in sorted(self.params.items())}
-        object.__setattr__(self, "params", params)
-
-    @cached_property
-    def _text(self) -> str:
-        arguments = ", ".join(f"{name}={value!r}" for name, value in self.params.items())
-        return f"{self.name}({arguments})" if arguments else self.name
-
-    def __str__(self) -> str:
-        return self._text
-
-    def __hash__(self) -> int:
-        return hash(self._text)
-
-    def having(self, **params: Any) -> "Step":
-        """Return a copy of the step in which these parameters are set."""
-        return Step(self.name, {**self.params, **params})
+from automl_ts.plugin.catalog import Catalog
+from automl_ts.plugin.catalog import Step as Step
 
 
 @dataclass(frozen=True)
@@ -160,7 +130,7 @@ class Recipe:
         return cls(branches, Step(**head), ranker, prepare, data.get("covariates", 0.0))
 
 
-def parse_recipe(text: str, catalog: "Catalog") -> Recipe:
+def parse_recipe(text: str, catalog: Catalog) -> Recipe:
     """Read a recipe from its notation, and check that its steps fit together.
 
     Args:
@@ -202,7 +172,7 @@ def prepare_from(params: Mapping[str, Any]) -> Prepare:
     return Prepare(**params)
 
 
-def _read_recipe(tree: ast.expr, catalog: "Catalog") -> Recipe:
+def _read_recipe(tree: ast.expr, catalog: Catalog) -> Recipe:
     *nodes, last = _operands(tree, ast.RShift)
     head, prepare, ranker, covariates = _read_step(last), Prepare(), None, 0.0
     if not catalog.find(head.name).is_head:
@@ -223,7 +193,7 @@ def _read_recipe(tree: ast.expr, catalog: "Catalog") -> Recipe:
     return Recipe(tuple(branches), head, ranker, prepare, covariates)
 
 
-def _read_branch(steps: list[Step], catalog: "Catalog") -> Branch:
+def _read_branch(steps: list[Step], catalog: Catalog) -> Branch:
     extractor = steps.pop() if steps and catalog.find(steps[-1].name).kind == "extractor" else None
     for step in steps:
         if (kind := catalog.find(step.name).kind) != "decomposer":

@@ -4,7 +4,9 @@ Where an estimator lacks something that a recipe needs, its spec names a subclas
 subclass keeps the estimator's own parameters and fitted attributes, which a wrapper would hide.
 """
 
+import copyreg
 import inspect
+from abc import ABCMeta
 from dataclasses import replace
 from functools import cache
 from typing import Any, Self
@@ -74,23 +76,21 @@ def stock_spec(name: str) -> Spec | None:
         return None
 
 
-class _Adapter:
-    def __reduce__(self) -> tuple[Any, ...]:
-        # pickle finds a class by its name, which a generated class shares with its parent.
-        return _unfitted, type(self).__bases__, self.__getstate__()
+class _Generated(ABCMeta):
+    """The type of the generated subclasses, which tells pickle how to make them again."""
 
 
 @cache
 def _subclass(adapter: type, parent: type) -> Any:
     about = {"__module__": parent.__module__, "__doc__": parent.__doc__}
-    return type(parent)(parent.__name__, (adapter, parent), about)
+    return _Generated(parent.__name__, (adapter, parent), about)
 
 
-def _unfitted(adapter: type, parent: type) -> Any:
-    return object.__new__(_subclass(adapter, parent))
+# pickle would look for the class by its name, which it shares with its parent.
+copyreg.pickle(_Generated, lambda generated: (_subclass, generated.__bases__))
 
 
-class _Flattening(_Adapter):
+class _Flattening:
     """Gives a transformer of tables the channels of each case end to end."""
 
     def fit(self, X: Floats, y: Array | None = None) -> Self:
@@ -102,7 +102,7 @@ class _Flattening(_Adapter):
         return features.toarray() if hasattr(features, "toarray") else features
 
 
-class _Calibrated(_Adapter):
+class _Calibrated:
     """Adds probabilities: a softmax of the decision values, at a scale fitted on inner folds."""
 
     def fit(self, X: Floats, y: Array, context: FitContext | None = None) -> Self:

@@ -1,13 +1,42 @@
-"""The components that a run may use, by name."""
+"""The components that a run may use, and the steps that name them in a recipe."""
 
 import copy
 import inspect
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from automl_ts.errors import unknown
-from automl_ts.pipeline.recipe import Recipe, Step, parse_recipe
 from automl_ts.plugin.spec import Kind, Spec
+
+
+@dataclass(frozen=True)
+class Step:
+    """The name of a component, with the parameters that differ from its spec's."""
+
+    name: str
+    params: Mapping[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        # JSON and TOML turn tuples into lists; one spelling keeps equal steps equal.
+        params = {k: tuple(v) if isinstance(v, list) else v for k, v in sorted(self.params.items())}
+        object.__setattr__(self, "params", params)
+
+    @cached_property
+    def _text(self) -> str:
+        arguments = ", ".join(f"{name}={value!r}" for name, value in self.params.items())
+        return f"{self.name}({arguments})" if arguments else self.name
+
+    def __str__(self) -> str:
+        return self._text
+
+    def __hash__(self) -> int:
+        return hash(self._text)
+
+    def having(self, **params: Any) -> "Step":
+        """Return a copy of the step in which these parameters are set."""
+        return Step(self.name, {**self.params, **params})
 
 
 class Catalog(Mapping[str, Spec]):
@@ -30,14 +59,19 @@ class Catalog(Mapping[str, Spec]):
 
         The name of one of scikit-learn's own estimators, such as "PCA", adds that estimator.
         """
-        if name not in self and name[:1].isupper():
-            from automl_ts.plugin.adapters import stock_spec  # It imports scikit-learn.
-
-            if spec := stock_spec(name):
-                self._specs[name] = spec
-        if name not in self:
+        if name not in self and not self.add(name):
             raise unknown("component", name, self)
         return self[name]
+
+    def add(self, name: str) -> bool:
+        """Add scikit-learn's own estimator of this name, and return whether there is one."""
+        if not name[:1].isupper():
+            return False
+        from automl_ts.plugin.adapters import stock_spec  # It imports scikit-learn.
+
+        if spec := stock_spec(name):
+            self._specs[name] = spec
+        return spec is not None
 
     def of_kind(self, kind: Kind) -> list[Spec]:
         """Return the specs of one kind, in the order in which the plugins gave them."""
@@ -73,7 +107,3 @@ class Catalog(Mapping[str, Spec]):
             if not any(p.kind is p.VAR_KEYWORD for p in accepted.values()):
                 for name in undeclared - accepted.keys():
                     raise unknown(f"{step.name} parameter", name, accepted)
-
-    def recipe(self, text: str) -> Recipe:
-        """Read a recipe from its notation, and check that its parts fit together."""
-        return parse_recipe(text, self)

@@ -9,8 +9,8 @@ from types import SimpleNamespace
 from typing import Any, TypeVar
 
 from automl_ts.errors import UserError, notify
-from automl_ts.pipeline.recipe import Recipe, Step
-from automl_ts.plugin.catalog import Catalog
+from automl_ts.plugin import hooks
+from automl_ts.plugin.catalog import Catalog, Step
 from automl_ts.plugin.hooks import hookimpl
 from automl_ts.plugin.loading import (
     BUILT_IN,
@@ -31,9 +31,8 @@ __all__ = ["BUILT_IN", "UNPACKAGED", "Registry", "as_spec", "component"]
 logger = logging.getLogger(__name__)
 
 TRUSTED = "AUTOML_TS_TRUSTED"
-_PORTFOLIO, _READERS = "automl_ts_portfolio", "automl_ts_readers"
-_SPECTRA, _STREAM = "automl_ts_spectra_portfolio", "automl_ts_stream_portfolio"
-_MOTION, _SMALL = "automl_ts_motion_portfolio", "automl_ts_small_portfolio"
+_READERS = "automl_ts_readers"
+_PORTFOLIOS = [hook for hook in vars(hooks) if hook.endswith("_portfolio")]
 _Named = TypeVar("_Named", Spec, Reader)
 
 
@@ -51,11 +50,9 @@ class Registry:
 
     Attributes:
         catalog: every component, by name.
-        portfolio: the recipes to try first. The built-in ones lead, unless a hook is `tryfirst`.
-        spectra_portfolio: the recipes that go before the portfolio if the cases are spectra.
-        stream_portfolio: the recipes that go before it if the cases are the windows of a log.
-        motion_portfolio: further recipes for a log that has three-axis sensors.
-        small_portfolio: the recipes that replace it for a model of few variables.
+        offered: those components, and also any that a wrapper has filtered out.
+        portfolios: for each portfolio, such as "spectra_portfolio", the text of each of its recipes
+            in order, together with the distribution that gave it.
         readers: the file formats, in the order in which they may claim a file.
         problems: a sentence for each plugin or component that was skipped or switched off.
         switched_off: the distributions that the user has switched off, each with its sentence.
@@ -81,11 +78,11 @@ class Registry:
             self._add(partial(_with_hooks, given), name, UNPACKAGED)
         offers = self._collect()
         self.catalog = Catalog(self._unique([s for kind in KINDS for s in offers[_hook(kind)]]))
-        self.portfolio = self._recipes(offers[_PORTFOLIO])
-        self.spectra_portfolio = self._recipes(offers[_SPECTRA])
-        self.stream_portfolio = self._recipes(offers[_STREAM])
-        self.motion_portfolio = self._recipes(offers[_MOTION])
-        self.small_portfolio = self._recipes(offers[_SMALL])
+        self.offered = Catalog([*self._offered, *self.catalog.values()])
+        self.portfolios = {
+            hook.removeprefix("automl_ts_"): {text: self._authors[text] for text in offers[hook]}
+            for hook in _PORTFOLIOS
+        }
         self.readers = self._unique(offers[_READERS])
 
     @staticmethod
@@ -111,9 +108,7 @@ class Registry:
     def _collect(self) -> dict[str, list[Any]]:
         """Return what each hook gives. A plugin that fails in any hook gives nothing at all."""
         checks: dict[str, Any] = {_hook(kind): partial(self._accept_spec, kind) for kind in KINDS}
-        checks |= dict.fromkeys(
-            (_PORTFOLIO, _SPECTRA, _STREAM, _MOTION, _SMALL), self._accept_recipe
-        )
+        checks |= dict.fromkeys(_PORTFOLIOS, self._accept_recipe)
         checks[_READERS] = _accept_reader
         self._offered.clear()
         try:
@@ -142,28 +137,19 @@ class Registry:
                 clash = f"The name {offer.name!r} from {offer.plugin} is taken by {owner.plugin}."
                 if offer.plugin == UNPACKAGED:
                     raise UserError(f"{clash} An estimator can be renamed as (name, estimator).")
-                self._skip(f"{clash} It is skipped.")
+                self.skip(f"{clash} It is skipped.")
         return [offer for offer in offers if owners[offer.name] is offer]
-
-    def _recipes(self, texts: list[str]) -> list[Recipe]:
-        # A component that a wrapper filtered out takes its recipes with it, and that is no fault.
-        known = Catalog([*self._offered, *self.catalog.values()])
-        recipes = []
-        for text in texts:
-            try:
-                recipes.append(known.recipe(text))
-            except UserError as error:
-                self._skip(f"A portfolio recipe from {self._authors[text]} is skipped. {error}")
-        return [recipe for recipe in recipes if all(n in self.catalog for n in recipe.names)]
 
     def _reject(self, name: str, distribution: str, error: BaseException) -> None:
         if distribution == UNPACKAGED:
             raise UserError(f"The plugin {name} cannot be used: {error}") from error
-        self._skip(f"The plugin {name} is skipped. {type(error).__name__}: {error}")
+        self.skip(f"The plugin {name} is skipped. {type(error).__name__}: {error}")
 
-    def _skip(self, problem: str) -> None:
-        self.problems.append(problem)
-        notify(problem)
+    def skip(self, problem: str) -> None:
+        """Record that something is skipped, and warn about it the first time."""
+        if problem not in self.problems:
+            self.problems.append(problem)
+            notify(problem)
 
 
 def _type_names(types: Iterable[str | type]) -> list[str]:

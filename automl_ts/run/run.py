@@ -27,7 +27,7 @@ from automl_ts.search.budget import Budget
 from automl_ts.search.history import History
 from automl_ts.search.journal import Journal
 from automl_ts.search.loop import Search
-from automl_ts.search.plan import portfolio_for, unreached
+from automl_ts.search.plan import portfolio_for, read_portfolio, unreached
 from automl_ts.search.pool import WorkerPool
 from automl_ts.search.refit import Refitter
 from automl_ts.search.scope import SAMPLERS
@@ -118,7 +118,7 @@ class Run:
         if self.log:
             portfolio = [*log_portfolio(self.registry, problem), *portfolio]
         if self.settings.scope.max_variables:
-            portfolio = self.registry.small_portfolio
+            portfolio = read_portfolio(self.registry, "small_portfolio")
         tuner = Tuner.of(problem, self.settings)
         refitter = Refitter(history, self.pool, saving=self.folder is not None)
         self._notify("automl_ts_run_started")

@@ -3,9 +3,10 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
+from automl_ts.errors import UserError
 from automl_ts.pipeline.graph import GRAM_CASES
 from automl_ts.pipeline.problem import Problem
-from automl_ts.pipeline.recipe import Branch, Prepare, Recipe, Step, prepare_from
+from automl_ts.pipeline.recipe import Branch, Prepare, Recipe, Step, parse_recipe, prepare_from
 from automl_ts.plugin import Choice, Kind, Spec
 from automl_ts.plugin.registry import BUILT_IN, Registry
 from automl_ts.search.history import History
@@ -109,7 +110,20 @@ class Plan:
 
 def portfolio_for(problem: Problem, registry: Registry) -> list[Recipe]:
     """Return the plugins' recipes, led by those for spectra if the cases are spectra."""
-    return [*(registry.spectra_portfolio if problem.are_spectra else ()), *registry.portfolio]
+    spectra = read_portfolio(registry, "spectra_portfolio") if problem.are_spectra else []
+    return spectra + read_portfolio(registry)
+
+
+def read_portfolio(registry: Registry, name: str = "portfolio") -> list[Recipe]:
+    """Return the recipes of a portfolio. One that cannot be read is skipped with a warning."""
+    recipes = []
+    for text, author in registry.portfolios[name].items():
+        try:
+            recipes.append(parse_recipe(text, registry.offered))
+        except UserError as error:
+            registry.skip(f"A portfolio recipe from {author} is skipped. {error}")
+    # A component that a wrapper filtered out takes its recipes with it, and that is no fault.
+    return [recipe for recipe in recipes if recipe.names <= registry.catalog.keys()]
 
 
 def recipes_in(space: Space, portfolio: Sequence[Recipe]) -> list[Recipe]:

@@ -26,6 +26,7 @@ from automl_ts.pipeline.recipe import Recipe
 from automl_ts.plugin.context import FitContext, call_fit
 from automl_ts.plugin.protocols import Relearning
 from automl_ts.plugin.registry import Registry
+from automl_ts.search.plan import read_portfolio
 from automl_ts.streams.answers import LogSection
 from automl_ts.streams.faults import IdleLimit, TiltLimit
 from automl_ts.streams.model import LogModel
@@ -99,9 +100,9 @@ def log_model(
 
 def log_portfolio(registry: Registry, problem: Problem) -> list[Recipe]:
     """Return the recipes that go before the usual ones. The first also compares the windows."""
-    recipes = list(registry.stream_portfolio)
+    recipes = list(read_portfolio(registry, "stream_portfolio"))
     if three_axis_sensors(problem.data.channels):
-        recipes[1:1] = registry.motion_portfolio
+        recipes[1:1] = read_portfolio(registry, "motion_portfolio")
     return recipes
 
 

@@ -21,7 +21,7 @@ from studies.benchmarks.harness import Row, argument_parser, record, resplit
 
 
 def changes(X: Floats) -> dict[str, Floats]:
-    """Return changed copies of the cases. Noise has their mean and spread, to fool a range check."""
+    """Return changed copies of the cases. Even the noise has their mean and spread."""
     mean, spread = X.mean(axis=(0, 2), keepdims=True), X.std(axis=(0, 2), keepdims=True)
     noise = np.random.default_rng(0).normal(size=X.shape)
     return {

@@ -24,7 +24,9 @@ PEERS = {"aeon MiniRocket": MiniRocketClassifier, "aeon MR-Hydra": MultiRocketHy
 def measure(peer: Any, folder: Path) -> Iterator[Row]:
     train, test = official_split(folder)
     classifier = peer(n_jobs=-1, random_state=0)
-    classifier.fit(np.random.default_rng(0).normal(size=(10, 1, 50)), np.arange(10) % 2)  # Compiles.
+    classifier.fit(
+        np.random.default_rng(0).normal(size=(10, 1, 50)), np.arange(10) % 2
+    )  # Compiles.
     started = time.monotonic()
     classifier.fit(train.values, train.labels)
     seconds = time.monotonic() - started

@@ -60,7 +60,7 @@ def run_recipe(folder: Path, text: str, seed: int) -> Outcome | None:
 
 
 def log_error(outcomes: dict[str, Outcome], recipes: Sequence[str]) -> float:
-    """Return the logarithm of the test error of the ensemble that a run makes from these recipes."""
+    """Return the logarithm of the test error of the ensemble of these recipes."""
     if not (ran := [outcomes[text] for text in recipes if text in outcomes]):
         return 0.0  # The error of knowing nothing is about 1.
     weights = ensemble_weights(np.array([outcome.loss for outcome in ran]))

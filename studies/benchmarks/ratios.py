@@ -18,7 +18,9 @@ def main() -> None:
     options = parser.parse_args()
     index = pd.read_csv(options.data / "regression" / "INDEX.csv", index_col="name")
     runs = pd.concat(map(pd.read_csv, options.results), ignore_index=True)
-    runs["ratio"] = runs["rmse"] / runs["dataset"].map(index["rmse_pls"].fillna(index["rmse_drcif"]))
+    runs["ratio"] = runs["rmse"] / runs["dataset"].map(
+        index["rmse_pls"].fillna(index["rmse_drcif"])
+    )
     print(runs.pivot_table("ratio", ["study", "dataset"], "arm").round(3).to_string())
     summary = runs.groupby(["study", "arm"])["ratio"].agg(
         geometric_mean=gmean,  # It is NaN if a run failed.

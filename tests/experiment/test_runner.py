@@ -8,7 +8,7 @@ from sklearn.metrics import matthews_corrcoef
 from typer.testing import CliRunner
 
 from automl_ts import UserError, atomic
-from automl_ts.cli.app import app
+from automl_ts.cli.app import make_app
 from automl_ts.experiment import runner
 from automl_ts.experiment.benchmark import DataTable, SplitSizes, parts_by_seed
 from automl_ts.experiment.comparison import compare
@@ -179,7 +179,7 @@ def test_a_failed_run_gives_a_failing_exit_status(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for arm, status in ("broken", 1), ("fixed", 0):
         line = f"study b.toml --data . --out out --arm {arm}"
-        assert CliRunner().invoke(app, line.split()).exit_code == status
+        assert CliRunner().invoke(make_app(), line.split()).exit_code == status
 
 
 def test_the_results_hold_the_benchmarks_own_metric(run_here, tmp_path):

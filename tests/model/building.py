@@ -11,6 +11,7 @@ from automl_ts.model import assemble
 from automl_ts.model.archive import CHECKSUMS, write_archive
 from automl_ts.pipeline.fitter import Fitter
 from automl_ts.pipeline.problem import Problem
+from automl_ts.pipeline.recipe import parse_recipe
 from automl_ts.plugin.registry import Registry
 
 
@@ -27,7 +28,7 @@ def build(*recipes, plugins=(), classes=("a", "b", "c"), task="classification"):
     problem = Problem.of(as_dataset(X, labels, task=task))
     catalog = Registry(plugins).catalog
     fitter = Fitter(problem, catalog, device="cpu")
-    weights = {fitter.fit(catalog.recipe(text)): 1 / len(recipes) for text in recipes}
+    weights = {fitter.fit(parse_recipe(text, catalog)): 1 / len(recipes) for text in recipes}
     model = assemble(weights, problem, catalog)
     return replace(model, probe=waves(6, seed=1)[0])
 

@@ -4,6 +4,7 @@ from automl_ts import load
 from automl_ts.model import assemble
 from automl_ts.pipeline.fitter import Fitter
 from automl_ts.pipeline.problem import Problem
+from automl_ts.pipeline.recipe import parse_recipe
 from automl_ts.plugin import Spec
 from automl_ts.plugin.bases import SeriesTransformer
 from automl_ts.plugin.registry import Registry
@@ -26,7 +27,7 @@ PROBLEM, NEW = Problem.of(bump_data()), bump_data(seed=1)
 def on_two_workers(branch):
     """Two members with the same branch, each from its own fitter, and their model."""
     pipelines = [
-        Fitter(PROBLEM, CATALOG).fit(CATALOG.recipe(f"{branch} → {head}"), threads=threads)
+        Fitter(PROBLEM, CATALOG).fit(parse_recipe(f"{branch} → {head}", CATALOG), threads=threads)
         for threads, head in enumerate(["ridge", "pls_da"], 1)
     ]
     return pipelines, assemble(dict.fromkeys(pipelines, 0.5), PROBLEM, CATALOG)
@@ -50,7 +51,7 @@ def test_a_ranking_is_not_reused_for_features_that_were_drawn_again():
     # The cache holds a ranking, but is too small for the features.
     fitter, recipe = Fitter(PROBLEM, CATALOG, cache_bytes=1000), "unseeded → anova(keep=2) → ridge"
     for _ in range(2):
-        pipeline = fitter.fit(CATALOG.recipe(recipe))
+        pipeline = fitter.fit(parse_recipe(recipe, CATALOG))
         features = pipeline.branches[0].transform(PROBLEM.data, {})
         expected = CATALOG.build(pipeline.recipe.ranker).fit(features, PROBLEM.y).ranking_
         np.testing.assert_array_equal(pipeline.ranker.estimator.ranking_, expected)

@@ -7,7 +7,7 @@ from automl_ts.pipeline.cases import FoldCases, repeats_for
 from automl_ts.pipeline.fitter import Fitter
 from automl_ts.pipeline.perturbations import warped
 from automl_ts.pipeline.problem import Problem
-from automl_ts.pipeline.recipe import Prepare
+from automl_ts.pipeline.recipe import Prepare, parse_recipe
 from automl_ts.plugin.registry import Registry
 from automl_ts.search.scope import Scope
 from automl_ts.search.space import Space
@@ -55,7 +55,7 @@ def test_uneven_weights_become_repeats_within_one_of_their_shares():
 def test_copies_do_not_make_random_labels_predictable(extractor):
     X, y, _ = scans(samples=80, repeats=1)
     problem = Problem.of(as_dataset(X, y))
-    recipe = CATALOG.recipe(f"prepare(copies=3) → {extractor} → ridge(kernel=cauchy)")
+    recipe = parse_recipe(f"prepare(copies=3) → {extractor} → ridge(kernel=cauchy)", CATALOG)
     assert problem.scorer().score(Fitter(problem, CATALOG).validate(recipe).outputs) < 0.65
 
 

@@ -9,6 +9,7 @@ from automl_ts.errors import ComponentError
 from automl_ts.pipeline import graph
 from automl_ts.pipeline.fitter import Cache, Fitter
 from automl_ts.pipeline.problem import Problem
+from automl_ts.pipeline.recipe import parse_recipe
 from automl_ts.plugin import Spec
 from automl_ts.plugin.bases import Ranker, SeriesTransformer
 from automl_ts.plugin.registry import Registry
@@ -73,7 +74,7 @@ def as_if_large(monkeypatch):
 
 
 def validate(problem, text):
-    return Fitter(problem, CATALOG).validate(CATALOG.recipe(text))
+    return Fitter(problem, CATALOG).validate(parse_recipe(text, CATALOG))
 
 
 @pytest.mark.parametrize(
@@ -90,7 +91,7 @@ def test_out_of_fold_probabilities_equal_each_folds_own_pipeline(text, as_if_lar
     problem = Problem.of(bump_data(classes=3, strength=1.5))
     probabilities = validate(problem, text).outputs
     for fold in range(5):
-        pipeline = Fitter(problem, CATALOG).fit(CATALOG.recipe(text), fold)
+        pipeline = Fitter(problem, CATALOG).fit(parse_recipe(text, CATALOG), fold)
         rows = problem.splits.folds[fold].held_out
         alone = pipeline.outputs(problem.data.take(rows), problem.task)
         np.testing.assert_allclose(probabilities[rows], alone, atol=2e-3)
@@ -150,7 +151,7 @@ def test_large_data_shares_no_fit_that_would_leak(text, channels, gain, as_if_la
 
 def test_a_shared_extractor_is_scaled_by_each_folds_training_cases(as_if_large):
     problem = Problem.of(bump_data(cases=60))
-    pipeline = Fitter(problem, CATALOG).fit(CATALOG.recipe("hydra(groups=4) → ridge"), 0)
+    pipeline = Fitter(problem, CATALOG).fit(parse_recipe("hydra(groups=4) → ridge", CATALOG), 0)
     (branch,), trained = pipeline.branches, problem.data.take(problem.splits.folds[0].trained)
     series = branch.up_to(branch.stages[0]).transform(trained, {})
     own = CATALOG.build(pipeline.recipe.branches[0].extractor, seed=0).fit(series)
@@ -162,7 +163,7 @@ def test_a_fold_uses_no_shapelet_that_owes_anything_to_a_case_it_does_not_train_
     problem = Problem.of(bump_data())
     with_a_gap = Splits((Fold(np.arange(18), np.arange(24, 30)),), np.arange(30), "time", "")
     fitter = Fitter(replace(problem, splits=with_a_gap), CATALOG)
-    pipeline = fitter.fit(CATALOG.recipe("shapelets(count=200) → ridge"), 0)
+    pipeline = fitter.fit(parse_recipe("shapelets(count=200) → ridge", CATALOG), 0)
     allowed = pipeline.branches[0].extractor.features_without(np.arange(18, 30))
     assert 0 < pipeline.variables == allowed.sum() < len(allowed) / 2
 
@@ -181,7 +182,7 @@ def test_a_case_that_is_held_out_twice_gets_the_mean_of_its_outputs():
 def test_on_large_data_only_a_step_that_says_so_is_fitted_once(name, fits, as_if_large):
     fitter = Fitter(Problem.of(bump_data(cases=60)), CATALOG)
     for head in ("ridge", "svm"):
-        fitter.validate(recipe := CATALOG.recipe(f"{name} → quantiles → {head}"))
+        fitter.validate(recipe := parse_recipe(f"{name} → quantiles → {head}", CATALOG))
         fitter.fit(recipe)
     assert [y for _, y, _ in Spy.fits] == [None] * fits
 
@@ -189,7 +190,10 @@ def test_on_large_data_only_a_step_that_says_so_is_fitted_once(name, fits, as_if
 @pytest.mark.parametrize("large", [False, True])
 def test_the_graph_knows_what_is_left_to_fit(large, monkeypatch):
     monkeypatch.setattr(graph, "EXACT_VALUES", 0 if large else 10**9)
-    fitter, recipe = Fitter(Problem.of(bump_data()), CATALOG), CATALOG.recipe("quantiles → ridge")
+    fitter, recipe = (
+        Fitter(Problem.of(bump_data()), CATALOG),
+        parse_recipe("quantiles → ridge", CATALOG),
+    )
     compiled = graph.StageGraph.for_problem(recipe, CATALOG, fitter.problem, lambda step: ["gram"])
 
     def pending(folds):
@@ -210,7 +214,7 @@ def test_any_other_step_is_fitted_in_each_fold_and_told_the_groups():
 
 def test_nothing_is_fitted_on_cognition_rows():
     problem = Problem.of(bump_data(), cognition=0.2)
-    Fitter(problem, CATALOG).fit(CATALOG.recipe("shared → supervised → flatten → ridge"))
+    Fitter(problem, CATALOG).fit(parse_recipe("shared → supervised → flatten → ridge", CATALOG))
     assert [cases for cases, _, _ in Spy.fits] == [24, 24]
 
 
@@ -221,7 +225,7 @@ def test_a_subsample_trains_on_the_asked_number_of_cases_beside_a_holdout():
 
 def test_one_ranking_serves_every_keep():
     fitter = Fitter(Problem.of(bump_data()), CATALOG)
-    recipes = [CATALOG.recipe(f"flatten → counting(keep={keep}) → ridge") for keep in (2, 7)]
+    recipes = [parse_recipe(f"flatten → counting(keep={keep}) → ridge", CATALOG) for keep in (2, 7)]
     assert [fitter.validate(recipe).variables for recipe in recipes] == [2, 7]
     assert CountingRanker.fits == [24] * 5
 

@@ -2,7 +2,8 @@ import pickle
 
 import numpy as np
 import pytest
-from sklearn.base import BaseEstimator, TransformerMixin
+from optuna.distributions import FloatDistribution
+from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.cluster import DBSCAN
 from sklearn.decomposition import PCA
 from sklearn.ensemble import RandomForestClassifier
@@ -11,7 +12,7 @@ from sklearn.metrics import log_loss
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC
 
-from automl_ts import AutoClassifier, AutoRegressor, UserError, load
+from automl_ts import AutoClassifier, AutoRegressor, RecipeClassifier, Space, UserError, load
 from automl_ts.pipeline.recipe import Step
 from automl_ts.plugin.registry import Registry
 
@@ -94,3 +95,33 @@ def test_scikit_learns_own_estimators_are_found_by_name():
 def test_what_cannot_be_a_component_is_refused(plugins, reason):
     with pytest.raises(UserError, match=reason):
         Registry(plugins)
+
+
+def test_a_space_takes_estimators_and_searches_their_parameters():
+    space = Space(
+        decomposer=[None],
+        extractor=PCA(3),
+        ranker=[None],
+        head=[("logistic", LogisticRegression())],
+        params={"logistic.C": FloatDistribution(2, 9)},
+    )
+    auto = AutoClassifier(trials=3, space=space, in_process=True, n_jobs=1).fit(*cases())
+    assert all(2 <= trial.params["logistic.C"] <= 9 for trial in auto.study_.trials)
+    assert auto.score(*cases(seed=1)) > 0.9
+
+
+def test_a_recipe_estimator_takes_estimators_and_their_nested_parameters():
+    model = RecipeClassifier("Centre → SVC", plugins=[Centre(), SVC(kernel="linear")])
+    fitted = clone(model).set_params(SVC__C=5).fit(*cases())
+    assert (fitted.named_steps["SVC"].kernel, fitted.named_steps["SVC"].C) == ("linear", 5)
+
+
+def test_a_model_of_scikit_learns_own_estimators_needs_no_plugins(tmp_path):
+    X, y = cases()
+    recipe = "PCA(n_components=3) → RandomForestClassifier(n_estimators=5)"
+    for fitted in (
+        RecipeClassifier(recipe).fit(X, y),
+        AutoClassifier(recipe=recipe, trials=1, in_process=True, n_jobs=1).fit(X, y),
+    ):
+        fitted.save(tmp_path)
+        np.testing.assert_array_equal(load(tmp_path).predict_proba(X), fitted.predict_proba(X))

@@ -1,7 +1,7 @@
 import pytest
 
 from automl_ts import UserError
-from automl_ts.pipeline.recipe import Branch, Prepare, Recipe, Step
+from automl_ts.pipeline.recipe import Branch, Prepare, Recipe, Step, parse_recipe
 from automl_ts.plugin import Spec
 from automl_ts.plugin.catalog import Catalog
 from automl_ts.plugin.registry import Registry
@@ -26,7 +26,7 @@ def test_the_notation_gives_the_recipe_that_it_spells():
     text = (
         "prepare(length=pad) -> (dwt(level=2) -> flatten) + rocket -> anova -> svm(kernel=linear)"
     )
-    assert CATALOG.recipe(text) == Recipe(
+    assert parse_recipe(text, CATALOG) == Recipe(
         (Branch((Step("dwt", {"level": 2}),), Step("flatten")), Branch((), Step("rocket"))),
         Step("svm", {"kernel": "linear"}),
         Step("anova"),
@@ -44,7 +44,7 @@ def test_the_notation_gives_the_recipe_that_it_spells():
     ],
 )
 def test_a_recipe_prints_as_it_is_read(text):
-    assert str(CATALOG.recipe(text)) == text
+    assert str(parse_recipe(text, CATALOG)) == text
 
 
 @pytest.mark.parametrize(
@@ -65,4 +65,4 @@ def test_a_recipe_prints_as_it_is_read(text):
 )
 def test_a_wrong_recipe_says_why(text, reason):
     with pytest.raises(UserError, match=reason):
-        CATALOG.recipe(text)
+        parse_recipe(text, CATALOG)

@@ -6,6 +6,7 @@ import pytest
 from automl_ts import UserError, component
 from automl_ts.plugin import Spec, hookimpl
 from automl_ts.plugin.registry import Registry
+from automl_ts.search.plan import read_portfolio
 
 GOOD = """
 @hookimpl
@@ -19,7 +20,7 @@ def test_an_installed_plugin_is_listed_without_importing_its_component(install):
     install("acme", GOOD.format(name="novel") + recipes)
     registry = Registry()
     assert registry.catalog["novel"].plugin == "acme"
-    assert str(registry.portfolio[-1]) == "novel → ridge"
+    assert str(read_portfolio(registry)[-1]) == "novel → ridge"
     assert registry.problems == []
 
 
@@ -44,6 +45,7 @@ def test_a_faulty_plugin_is_named_and_skipped(install, notices, source, reason):
     install("acme", source)
     install("zenith", GOOD.format(name="novel"))
     registry = Registry()
+    read_portfolio(registry)
     (problem,) = registry.problems
     assert "acme" in problem
     assert reason in problem
@@ -94,7 +96,7 @@ def plugin(hook, function, **options):
 
 
 def recipes(registry):
-    return list(map(str, registry.portfolio))
+    return list(map(str, read_portfolio(registry)))
 
 
 def test_the_built_ins_lead_unless_a_hook_says_otherwise(install):
@@ -124,7 +126,7 @@ def test_a_wrapper_filters_specs_and_their_recipes_go_too():
     after = Registry([mine, plugin("extractors", without_shapelets, wrapper=True)])
     assert before.catalog.keys() ^ after.catalog.keys() == {"shapelets"}
     assert recipes(after) == [recipe for recipe in recipes(before) if "shapelets" not in recipe]
-    assert len(after.portfolio) < len(before.portfolio)
+    assert len(read_portfolio(after)) < len(read_portfolio(before))
     assert after.problems == []
 
 

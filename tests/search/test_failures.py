@@ -1,9 +1,12 @@
+from functools import partial
+
 import pytest
 
+from automl_ts.pipeline.recipe import parse_recipe
 from automl_ts.plugin.registry import Registry
 from automl_ts.search.history import Culprits, Failure
 
-recipe = Registry().catalog.recipe
+recipe = partial(parse_recipe, catalog=Registry().catalog)
 RECIPES = ["flatten → svm", "rocket → svm", "flatten → ridge"]
 
 

@@ -12,7 +12,7 @@ from automl_ts.plugin.registry import Registry
 from automl_ts.report import kept, trials, wording
 from automl_ts.report.page import render
 from automl_ts.run.search_table import settings_for
-from automl_ts.search.plan import recipes_in
+from automl_ts.search.plan import read_portfolio, recipes_in
 from automl_ts.search.scope import Scope
 from automl_ts.search.space import Space
 from tests.search.test_space import sample
@@ -38,7 +38,7 @@ def test_the_model_keeps_to_the_limit_and_names_its_variables(planted, capsys):
 
 def test_every_recipe_keeps_few_variables_that_have_a_place(planted):
     space = Space.of(Scope(max_variables=5), REGISTRY.catalog, Problem.of(planted()))
-    planned = recipes_in(space, REGISTRY.small_portfolio)
+    planned = recipes_in(space, read_portfolio(REGISTRY, "small_portfolio"))
     assert {recipe.ranker.params["keep"] for recipe in planned} == {5}
     for recipe in planned + sample(space, 30):
         assert REGISTRY.catalog.params(recipe.ranker)["keep"] in range(1, 6)

@@ -14,7 +14,7 @@ from automl_ts.plugin import Choice, Float, Int, Spec
 from automl_ts.plugin.registry import Registry
 from automl_ts.run.search_table import settings_for
 from automl_ts.search.journal import new_study
-from automl_ts.search.plan import CHEAP_PART, plainest, recipes_in
+from automl_ts.search.plan import CHEAP_PART, plainest, read_portfolio, recipes_in
 from automl_ts.search.scope import Scope
 from tests.curves import bump_data
 
@@ -65,7 +65,7 @@ def test_suggest_and_params_undo_each_other_for_sampled_recipes(space, seed):
 @pytest.mark.parametrize("name", ["", "spectra_", "stream_", "small_"])
 def test_the_default_space_holds_every_portfolio_recipe(name):
     seen = set()
-    for recipe in dict.fromkeys(getattr(REGISTRY, f"{name}portfolio")):
+    for recipe in dict.fromkeys(read_portfolio(REGISTRY, f"{name}portfolio")):
         space = SPACES[
             "regression" if CATALOG[recipe.head.name].kind == "regressor" else "classification"
         ]
@@ -74,11 +74,11 @@ def test_the_default_space_holds_every_portfolio_recipe(name):
         # A value outside its distribution would be stored under another name.
         assert trial.params == space.params(recipe)
         seen.add(str(sorted(trial.params.items())))
-    assert len(seen) == len(set(getattr(REGISTRY, f"{name}portfolio")))
+    assert len(seen) == len(set(read_portfolio(REGISTRY, f"{name}portfolio")))
 
 
 def test_the_augmented_portfolio_lies_in_the_default_space():
-    space, recipe = SPACES["classification"], REGISTRY.portfolio[0]
+    space, recipe = SPACES["classification"], read_portfolio(REGISTRY)[0]
     recipe = replace(recipe, prepare=replace(recipe.prepare, copies=3))
     assert enqueued(space, space.params(recipe))[1].params["prepare.copies"] == 3
 
@@ -170,7 +170,7 @@ def test_the_defaults_that_specs_declare_are_their_classes():
 
 def test_only_makes_its_kinds_mandatory_and_leaves_others_free():
     narrowed = space_for(only=("msvet", "svm_rfe"))
-    recipes = sample(narrowed) + recipes_in(narrowed, REGISTRY.portfolio)
+    recipes = sample(narrowed) + recipes_in(narrowed, read_portfolio(REGISTRY))
     assert {recipe.ranker.name for recipe in recipes} == {"svm_rfe"}
     assert {d.name for r in recipes for b in r.branches for d in b.decomposers} == {"msvet"}
     assert all(branch.decomposers for recipe in recipes for branch in recipe.branches)
@@ -180,7 +180,7 @@ def test_only_makes_its_kinds_mandatory_and_leaves_others_free():
 
 def test_fixed_values_and_ranges_bind_the_portfolio_and_the_sampler():
     narrowed = space_for(only=("svm",), params={"svm": {"kernel": "sigmoid", "C": Float(5, 6)}})
-    for recipe in sample(narrowed, 10) + recipes_in(narrowed, REGISTRY.portfolio):
+    for recipe in sample(narrowed, 10) + recipes_in(narrowed, read_portfolio(REGISTRY)):
         assert recipe.head.params["kernel"] == "sigmoid"
         assert 5 <= recipe.head.params["C"] <= 6
 
@@ -201,7 +201,7 @@ def test_components_that_need_longer_series_are_skipped_with_the_reason():
 
 
 def test_a_third_partys_component_follows_the_cheap_part():
-    assert "newcomer" in recipes_in(space_for(), REGISTRY.portfolio)[CHEAP_PART].names
+    assert "newcomer" in recipes_in(space_for(), read_portfolio(REGISTRY))[CHEAP_PART].names
 
 
 @pytest.mark.parametrize(
