@@ -146,7 +146,7 @@ def principal_components(result: Result) -> list[Chart]:
 
     groups = [(~np.isin(codes, [*coloured]), GREY, "other classes")]
     groups += [(codes == code, colour, names[code]) for code, colour in coloured.items()]
-    by_class = [dots(*scores.T[:2], np.flatnonzero(own), *style) for own, *style in groups]
+    by_class = [dots(scores[:, 0], scores[:, 1], np.flatnonzero(own), c, n) for own, c, n in groups]
     box = np.array([[0, 1, 1], [1, 1, 0]]) * np.array(limits)[:, None]
     distances = [
         Line(box[0], box[1], GREY, "99% limits", "dashed"),
@@ -346,4 +346,5 @@ def _cuts(x: Floats, axis: Floats) -> Ints:
 
 def _nanmean(values: Floats, axis: int = 0) -> Floats:
     """Do what `np.nanmean` does, but without its warning where nothing is known."""
-    return np.asarray(np.ma.masked_invalid(values).mean(axis, dtype=float).filled(np.nan))
+    count = np.isfinite(values).sum(axis)
+    return np.asarray(np.nansum(values, axis, dtype=float) / np.where(count, count, np.nan))
