@@ -17,7 +17,7 @@ from automl_ts.pipeline.pipeline import Memo, Pipeline
 from automl_ts.pipeline.prepare import Preparer
 from automl_ts.pipeline.problem import Problem
 from automl_ts.pipeline.recipe import Recipe
-from automl_ts.validation import hold_out
+from automl_ts.validation import Splits, hold_out
 
 SHARES = (0.25, 0.5, 0.75, 1.0)
 """The shares of the training cases at which the learning curve is measured."""
@@ -162,15 +162,15 @@ class _Cached:
 
 def _fold_pipeline(fitter: Fitter, recipe: Recipe, fold: int, share: float = 1.0) -> Pipeline:
     def fit() -> _Cached:
-        own, problem = fitter, fitter.problem
         if share < 1:
-            folds = [*problem.splits.folds]
-            folds[fold] = folds[fold]._replace(trained=thinned(problem, fold, share))
-            less = replace(problem, splits=replace(problem.splits, folds=tuple(folds)))
-            own = Fitter(
-                less, fitter.catalog, cache_bytes=fitter.cache.capacity // 4, device=fitter.device
+            splits = Splits((), thinned(fitter.problem, fold, share), "none", "")
+            less = replace(fitter.problem, splits=splits)
+            size = fitter.cache.capacity // 4
+            pipeline = Fitter(less, fitter.catalog, cache_bytes=size, device=fitter.device).fit(
+                recipe
             )
-        pipeline = own.fit(recipe, fold)
+        else:
+            pipeline = fitter.fit(recipe, fold)
         # At worst a head keeps its input. It must be cached even so: every batch needs it.
         nbytes = 4 * pipeline.variables * len(fitter.problem.y)
         return _Cached(pipeline, min(nbytes, fitter.cache.capacity // 32))

@@ -17,7 +17,7 @@ _LOG_UNITS = {"groups": "group", "recordings": "recording"}
 
 
 def concerns(result: Result) -> list[str]:
-    """Sentences, the gravest first."""
+    """Return the concerns about a run as sentences, the gravest first."""
     facts = result.facts
     return [
         *result.screening.sentences(),

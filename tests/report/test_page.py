@@ -11,7 +11,9 @@ from automl_ts.cli.printing import print_findings
 from automl_ts.data import Roles, as_dataset, read
 from automl_ts.data.dataset import Origin
 from automl_ts.pipeline.recipe import Step
+from automl_ts.plugin.registry import Registry
 from automl_ts.report import plots, trials, wording
+from automl_ts.report.methods import methods
 from automl_ts.report.page import render, render_card
 from automl_ts.report.runs import with_importance
 from automl_ts.run.concerns import concerns
@@ -224,3 +226,14 @@ def test_the_command_names_the_keys_of_a_long_table(result, tmp_path):
     )
     command = wording.command(result)
     assert "--label kind --id who --time tick" in command
+
+
+def test_exclusions_come_before_the_estimate_and_are_in_the_methods(fit_recipes):
+    X, y = mixtures(60)
+    y[7] *= 10
+    data = replace(as_dataset(X, y, task="regression"), ids=np.array([f"S{n}" for n in range(60)]))
+    result = fit_recipes(replace(data, dropped=("S98", "S99")), "flatten → pls")
+    before_estimate = Page(render(result)).text.partition("Expected RMSE")[0]
+    for text in (before_estimate, methods(result, Registry().catalog).partition("Models were")[0]):
+        assert "'S7'" in text
+        assert "left out on request: 'S98', 'S99'" in text
