@@ -65,7 +65,8 @@ def _data(result: Result) -> Iterator[Method]:
         )
         shape = f"{counted(facts.cases, 'continuous recording')}{channels}, {sampling}"
     else:
-        axis = f"{facts.axis_name} {facts.axis_range[0]:g} to {facts.axis_range[1]:g} {facts.axis_unit}"
+        first, last = facts.axis_range
+        axis = f"{facts.axis_name} {first:g} to {last:g} {facts.axis_unit}"
         regions = " and ".join(f"{low:g} to {high:g}" for low, high in facts.roles.ranges)
         points = "up to " * (facts.shortest < facts.length) + counted(facts.length, "point")
         shape = f"{counted(facts.cases, 'case')} of {points}{channels}"
