@@ -186,7 +186,7 @@ class Journal:
         running.parts.append(reply.value)
         folds = running.stages.pop(0)
         if len(running.parts) + len(running.stages) > 1 and len((seen := running.merged()).rows):
-            loss = self.problem.scorer(seen.rows).mean_loss(seen.outputs)
+            loss = self.problem.scorer(seen.rows).loss(seen.outputs)
             running.ticket.report(loss, folds.stop)
             if running.stages and may_prune and running.ticket.should_prune():
                 return Reply("pruned", error=f"The pruner ended it after fold {folds.stop}.")

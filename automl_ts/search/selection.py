@@ -84,7 +84,7 @@ class Selector:
 
     def losses(self, counts: Floats | None = None) -> Floats:
         """Return each trial's loss when each case counts `counts` times. A repeat's is infinite."""
-        losses = self._losses.by_trial(self.scorer.shares(counts), self.scorer.counts(counts))
+        losses = self._losses.by_trial(self.scorer.shares(counts))
         return np.where(self._repeats & (self.rule == "ensemble"), np.inf, losses)
 
     def weights(self, counts: Floats | None = None) -> Floats:

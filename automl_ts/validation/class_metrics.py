@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import ClassVar, Self
@@ -15,7 +16,6 @@ from automl_ts.validation.losses import (
     BrierScores,
     LogLosses,
     Losses,
-    RankingErrors,
 )
 from automl_ts.validation.metric import Metric, wilson
 
@@ -109,31 +109,37 @@ def _tallies(outputs: Floats, y: Array, counts: Floats) -> Floats:
     return np.asarray(np.stack([right, truly, named])[:, truly + named > 0])
 
 
-class RocAuc(MeanOverClasses):
-    """The area under the ROC curve of each class against the rest, averaged over the classes."""
+class _Area(MeanOverClasses):
+    """The area under a curve that a threshold traces. It needs cases of two classes."""
 
-    name, label, losses, cost = "roc_auc", "ROC AUC", RankingErrors, 15
-
-    def score(self, outputs: Floats, y: Array, counts: Floats) -> float:
-        rows = np.flatnonzero(counts)
-        columns = np.ascontiguousarray(outputs[rows].T)
-        order = columns.argsort(axis=1)
-        weights = counts[rows][order]
-        inside = weights * (y[rows][order] == np.arange(len(columns))[:, None])
-        outside = weights - inside
-        others = outside.sum(axis=1)
-        pairs = inside.sum(axis=1) * others
-        if not pairs.any():
-            return 0.5
-        # Equal probabilities share a level. The levels count on through all of the classes.
-        levels = np.cumsum(np.diff(np.take_along_axis(columns, order, axis=1), prepend=-np.inf) > 0)
-        tied = np.bincount(levels, outside.ravel())
-        beaten = (tied.cumsum() - tied / 2)[levels].reshape(columns.shape)
-        won = (inside * (beaten - (others.cumsum() - others)[:, None])).sum(axis=1)
-        return float(np.mean(won[pairs > 0] / pairs[pairs > 0]))
+    cost = 15
 
     def is_defined_on(self, y: Array) -> bool:
         return bool(np.ptp(y))
+
+
+class RocAuc(_Area):
+    """The area under the ROC curve of each class against the rest, averaged over the classes."""
+
+    name, label = "roc_auc", "ROC AUC"
+
+    def score(self, outputs: Floats, y: Array, counts: Floats) -> float:
+        areas = [
+            found @ (others.sum() - others.cumsum() + others / 2) / (found.sum() * others.sum())
+            for found, others in _ranked(outputs, y, counts)
+            if others.any()
+        ]
+        return float(np.mean(areas or [0.5]))
+
+
+def _ranked(
+    outputs: Floats, y: Array, counts: Floats, only: int | None = None
+) -> Iterator[tuple[Array, Array]]:
+    """For each class that is present, count its cases and the others' by falling probability."""
+    outputs, y, counts = outputs[counts > 0], y[counts > 0], counts[counts > 0]
+    for code in np.unique(y if only is None else y[y == only]):
+        levels = np.unique(-outputs[:, code], return_inverse=True)[1]
+        yield np.bincount(levels, counts * (y == code)), np.bincount(levels, counts * (y != code))
 
 
 class LogLoss(Metric):
@@ -164,10 +170,10 @@ def positive_class(classes: Array, y: Ints, counts: Floats) -> int:
 
 
 @dataclass(frozen=True)
-class AveragePrecision(MeanOverClasses):
+class AveragePrecision(_Area):
     """The area under the `positive` class's precision-recall curve, or the mean over classes."""
 
-    name, label, cost = "average_precision", "average precision", 15
+    name, label = "average_precision", "average precision"
     positive: int | None = None
 
     def for_targets(self, classes: Array, y: Array, counts: Floats) -> Self:
@@ -175,18 +181,11 @@ class AveragePrecision(MeanOverClasses):
         return replace(self, positive=positive_class(classes, y, counts) if is_binary else None)
 
     def score(self, outputs: Floats, y: Array, counts: Floats) -> float:
-        outputs, y, counts = outputs[counts > 0], y[counts > 0], counts[counts > 0]
-        codes = [code for code in np.unique(y) if self.positive in (None, code)]
-        return float(np.mean([_area(outputs[:, c], y == c, counts) for c in codes] or [0.0]))
-
-    def is_defined_on(self, y: Array) -> bool:
-        return bool(np.ptp(y))
-
-
-def _area(probabilities: Floats, is_positive: Array, counts: Floats) -> float:
-    levels = np.unique(-probabilities, return_inverse=True)[1]
-    found, named = np.bincount(levels, counts * is_positive), np.bincount(levels, counts)
-    return float(found @ (found.cumsum() / named.cumsum()) / found.sum())
+        areas = [
+            found @ (found.cumsum() / (found + others).cumsum()) / found.sum()
+            for found, others in _ranked(outputs, y, counts, self.positive)
+        ]
+        return float(np.mean(areas or [0.0]))
 
 
 @dataclass(frozen=True)

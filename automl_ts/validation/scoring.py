@@ -90,12 +90,7 @@ class Scorer:
 
     def loss(self, outputs: Floats, counts: Floats | None = None) -> float:
         """Return the loss by which trials are compared."""
-        losses = self.losses(outputs[None]).by_trial(self.shares(counts), self.counts(counts))
-        return float(losses[0])
-
-    def mean_loss(self, outputs: Floats) -> float:
-        """Return the mean of the cases' own losses. Unlike an AUC, it suits a handful of cases."""
-        return float(self.losses(outputs[None]).by_case[0] @ self.shares())
+        return float(self.losses(outputs[None]).by_trial(self.shares(counts))[0])
 
     def losses(self, outputs: Floats) -> Losses:
         """Return the losses of many trials, from outputs of shape (trials, cases, width)."""
