@@ -2,12 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 
 from automl_ts.data import Dataset, Stream
 from automl_ts.model import Model, assemble
+from automl_ts.model.novelty import fingerprints, fit_detector
+from automl_ts.model.novelty.fingerprints import case_hashes
 from automl_ts.pipeline.pipeline import Pipeline
 from automl_ts.plugin.provenance import Provenance
-from automl_ts.run.familiarity import familiarised
 from automl_ts.run.held_out import blended
 from automl_ts.run.operating_point import Tuner
 from automl_ts.run.result import OperatingPoint
@@ -29,9 +31,11 @@ def finish_model(
 ) -> tuple[Model, Estimate | None, OperatingPoint | None]:
     """Return the model of these weighted members, its estimate, and its operating point."""
     problem = history.problem
-    model = for_logs(
-        familiarised(assemble(members, problem, history.space.catalog, components), problem)
-    )
+    model = assemble(members, problem, history.space.catalog, components)
+    pipelines = [member.pipeline for member in model.members]
+    detector = fit_detector(problem, pipelines, model.probe_cases, partial(model.blend, jobs=1))
+    known = fingerprints(case_hashes(problem.data))
+    model = for_logs(replace(model, detector=detector, fingerprints=known))
     if log and isinstance(data, Stream):
         model = log_model(model, problem, log, data, blended(model, history.trials), jobs)
     tuner = replace(tuner, smoothed=smoother(model, problem, log))
