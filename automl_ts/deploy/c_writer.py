@@ -27,7 +27,6 @@ from automl_ts.plugin.portable import REDUCTIONS, Expression, NotPortable, conca
 # Allowances for machine code. The tests hold them above what gcc gives.
 _FIXED_BYTES, _LOOP_BYTES, _TERM_BYTES = 400, 40, 10
 _LOCAL_BYTES = 512
-_MOST_STACK_BYTES = 64_000
 
 _FORMULAS = {
     "add": "({0} + {1})",
@@ -67,7 +66,7 @@ def write_c(program: Program, double: bool = False) -> Export:
         double=double,
         tables=code.tables.values(),
         arrays=arrays,
-        is_static=ram > _MOST_STACK_BYTES,
+        ram=ram,
         body="\n".join(code.lines),
         result=code.stored_in[code.result],
         answers=next(iter(program.outputs.values())).size,
@@ -75,7 +74,8 @@ def write_c(program: Program, double: bool = False) -> Export:
     )
     loops = source.count("for (")
     size = code.table_bytes + _FIXED_BYTES + _LOOP_BYTES * loops + _TERM_BYTES * code.terms
-    return Export({"model.c": source.encode()}, size, lambda: _load(source, code.result.size), ram)
+    files = {"model.c": source.encode()}
+    return Export(files.copy, size, lambda: _load(source, code.result.size), ram)
 
 
 def find_compiler() -> list[str]:

@@ -54,7 +54,7 @@ def write_onnx(program: Program, double: bool = False) -> Export:
         producer_name="automl-ts",
     )
     content = model.SerializeToString()
-    return Export({"model.onnx": content}, len(content), lambda: _load(content, program))
+    return Export(lambda: {"model.onnx": content}, len(content), lambda: _load(content, program))
 
 
 def _load(content: bytes, program: Program) -> Predictor:

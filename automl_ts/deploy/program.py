@@ -1,7 +1,7 @@
 """What every format's writer takes and gives."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import TypeAlias
 
 import numpy as np
@@ -20,10 +20,16 @@ class Program:
     Attributes:
         inputs: the variables, by name. The first is the signal, `X`.
         outputs: the results, by name. The first is the answer, and the last is `novelty`.
+        input_names: the channel and position, or the covariate and level, of each input value.
+        output_names: the name of each output value.
+        examples: the input values of a few cases.
     """
 
     inputs: Mapping[str, Expression]
     outputs: Mapping[str, Expression]
+    input_names: Sequence[tuple[str, float | str | None]] = ()
+    output_names: Sequence[str] = ()
+    examples: Floats = field(default_factory=lambda: np.empty(0))
 
     def split(self, case: Floats) -> dict[str, Floats]:
         """Cut one case's inputs, which lie end to end, into an array for each variable."""
@@ -37,13 +43,13 @@ class Export:
     """A program in one format.
 
     Attributes:
-        files: the content of each file, by name.
+        files: returns the content of each file, by name.
         size: the bytes that `--max-size` bounds.
         load: compiles or opens those files, and returns what runs them.
         ram: the bytes of working memory, where the format fixes them.
     """
 
-    files: Mapping[str, bytes]
+    files: Callable[[], Mapping[str, bytes]]
     size: int
     load: Callable[[], Predictor]
     ram: int | None = None

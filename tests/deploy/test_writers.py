@@ -106,7 +106,7 @@ def test_the_stated_size_bounds_what_the_compiler_gives(compiler, name, params, 
     if not (shutil.which(compiler[0]) and shutil.which("size")):
         pytest.skip(f"{compiler[0]} is not installed")
     export = write_c(fitted(name, params, (3, 200))[0])
-    (tmp_path / "model.c").write_bytes(export.files["model.c"])
+    (tmp_path / "model.c").write_bytes(export.files()["model.c"])
     (tmp_path / "model.h").touch()
     flags = ["-std=c99", "-Os", "-pedantic", "-Wall", "-Wextra", "-Wdouble-promotion", "-Werror"]
     subprocess.run([*compiler, *flags, "-c", "model.c"], cwd=tmp_path, check=True)

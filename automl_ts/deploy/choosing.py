@@ -1,0 +1,253 @@
+"""Searches for the best model that one format can hold within its limits.
+
+An Optuna study compares two kinds of candidate on the run's own folds: a blend of the run's best
+portable trials, and a student that is distilled from the full model.
+"""
+
+import math
+from bisect import bisect_left
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cache
+from itertools import islice
+
+import numpy as np
+import optuna
+
+from automl_ts.arrays import Floats
+from automl_ts.deploy.distilling import Distiller
+from automl_ts.deploy.documents import in_bytes
+from automl_ts.deploy.exporting import Exporter, Verified
+from automl_ts.errors import ComponentError, UserError
+from automl_ts.model import Member, Model
+from automl_ts.model.sharing import with_shared_stages
+from automl_ts.pipeline.fitter import Fitter
+from automl_ts.pipeline.pipeline import Pipeline
+from automl_ts.pipeline.recipe import Prepare, Recipe
+from automl_ts.plugin.portable import NotPortable, Portable
+from automl_ts.plugin.registry import Registry
+from automl_ts.run.operating_point import Tuner
+from automl_ts.run.result import Result
+from automl_ts.search.trial import Trial
+from automl_ts.validation import Decision, metric_named
+from automl_ts.validation.estimate import Estimate, estimate
+
+_PRICE_OF_SIZE = 0.01  # Twice the size must lower the loss by this share.
+_MOST_MEMBERS, _BORROWED_RECIPES = 8, 2
+_FITTED_CASES = 1000  # Enough for a student's extractors and scalers.
+_LEAST_SHARE = 1 / 64
+_PENALTIES = {"classification": (1e-3, 10.0), "regression": (1e-8, 1.0)}
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    """A portable model within the limits, with its held-out `outputs` and their `score`."""
+
+    model: Model
+    outputs: Floats
+    score: float
+    size: int
+    is_student: bool
+
+    @property
+    def recipe(self) -> str:
+        """The model's recipe, or for a blend each weight and recipe."""
+        return recipe_of(self.model)
+
+
+def recipe_of(model: Model) -> str:
+    """Return a model's only recipe, or a line for each member with its weight."""
+    if len(model.members) == 1:
+        return str(model.members[0].pipeline.recipe)
+    return "\n".join(f"{one.weight:.3f} × {one.pipeline.recipe}" for one in model.members)
+
+
+class PortableSearch:
+    """One search for a finished run.
+
+    Args:
+        result: the run, whose model is the teacher.
+        registry: the components, and the recipes that plugins suggest for students.
+        exporter: the format and its limits.
+        listener: is given each candidate when it has been validated.
+
+    Attributes:
+        candidates: those that have been validated so far.
+    """
+
+    def __init__(
+        self,
+        result: Result,
+        registry: Registry,
+        exporter: Exporter,
+        listener: Callable[[Candidate], None],
+    ) -> None:
+        self.candidates: list[Candidate] = []
+        self._result, self._problem, self._exporter = result, result.problem, exporter
+        self._registry, self._listener = registry, listener
+        self._fitter = Fitter(result.problem, registry.catalog, cache_bytes=2**27, device="cpu")
+        self._distiller = Distiller(result.model, self._fitter)
+        self._tuner = replace(Tuner.of(result.problem, result.settings), smoothed=result.smoothed)
+        self._scorer = result.problem.scorer()
+        self._penalties = _PENALTIES[result.problem.task.name]
+        self._most_features = cache(self._largest_student)
+        self._smallest = math.inf
+        self._members = list(islice(self._portable_trials(), _MOST_MEMBERS))
+        self._recipes = {str(recipe): recipe for recipe in self._student_recipes()}
+
+    def run(self, trials: int) -> tuple[Verified, Estimate]:
+        """Run the study, and return the best candidate that passes its check, with its estimate."""
+        optuna.logging.set_verbosity(optuna.logging.WARNING)
+        study = optuna.create_study(sampler=optuna.samplers.TPESampler(seed=self._problem.seed))
+        for params in self._first_trials():
+            study.enqueue_trial(params)
+        if self._members or self._recipes:
+            study.optimize(self._objective, n_trials=trials)
+        reason = "no component that suits this data can be written in that format"
+        if self._smallest < math.inf:
+            reason = f"the smallest that was tried takes {in_bytes(self._smallest)}"
+        for best in sorted(self.candidates, key=self._cost):
+            expected, model = self._finished(best)
+            try:
+                return self._exporter.verify(model, is_student=best.is_student), expected
+            except NotPortable as error:
+                reason = f"the last that was tried failed, because {error}"
+                self.candidates.remove(best)
+        raise UserError(
+            f"No model can be deployed as {self._exporter.format} within the limits: {reason}."
+        )
+
+    def _first_trials(self) -> Iterator[dict[str, object]]:
+        """Yield the blends, then each student as large as it may be, then smaller students."""
+        for count in {len(self._members), 1} if self._members else ():
+            yield {"source": "trials", "members": count}
+        for share in (1, 1 / 8):
+            for name in self._recipes:
+                yield {"source": name, "share": share, "penalty": self._usual_penalty}
+
+    @property
+    def _usual_penalty(self) -> float:
+        return math.sqrt(math.prod(self._penalties))
+
+    def _objective(self, trial: optuna.Trial) -> float:
+        sources = [*self._recipes, *["trials"] * bool(self._members)]
+        if recipe := self._recipes.get(str(trial.suggest_categorical("source", sources))):
+            share = trial.suggest_float("share", _LEAST_SHARE, 1, log=True)
+            penalty = trial.suggest_float("penalty", *self._penalties, log=True)
+            if not (count := math.ceil(share * self._most_features(recipe))):
+                raise optuna.TrialPruned
+            model = self._model_of([self._distiller.student(recipe, count, penalty)])
+            outputs = self._distiller.validate(recipe, count, penalty)
+        else:
+            members = self._members[: trial.suggest_int("members", 1, len(self._members))]
+            precisions = [1 / max(own.loss or 0, 1e-12) for own, _ in members]
+            model = self._model_of([pipeline for _, pipeline in members], precisions)
+            outputs = model.blended(np.asarray(own.outputs) for own, _ in members)
+        size, is_allowed = self._measure(model)
+        if not is_allowed:
+            raise optuna.TrialPruned
+        candidate = Candidate(model, outputs, self._score(outputs), size, recipe is not None)
+        if all(candidate.recipe != other.recipe for other in self.candidates):
+            self.candidates.append(candidate)
+            self._listener(candidate)
+        return self._cost(candidate)
+
+    def _cost(self, candidate: Candidate, counts: Floats | None = None) -> float:
+        loss = self._scorer.loss(candidate.outputs, counts)
+        return loss + abs(loss) * _PRICE_OF_SIZE * math.log2(candidate.size / 1000)
+
+    def _score(self, outputs: Floats) -> float:
+        """Return the held-out score, by the metric of the full model's estimate."""
+        smoothed = self._result.smoothed(outputs)
+        return self._tuner.scorer(smoothed, metric=self._tuner.headline).score(smoothed)
+
+    def _finished(self, best: Candidate) -> tuple[Estimate, Model]:
+        """Return the best candidate's estimate, and its model with a decision and intervals."""
+        result, problem, metric = self._result, self._problem, self._tuner.headline
+        rows = problem.splits.scored
+        own = estimate(
+            lambda counts: min(self.candidates, key=lambda one: self._cost(one, counts)).outputs,
+            self._scorer,
+            problem.groups[rows],
+            problem.seed,
+            trials=10 * len(self.candidates),
+            smoothed=result.smoothed,
+            is_crossed=problem.splits.is_crossed,
+            tuning=lambda outputs, counts: self._tuner.scorer(outputs, counts, metric=metric),
+        )
+        # The teacher and the trials were chosen on these same folds, which the resampling above
+        # cannot see. So the score is lowered by at least as much as the full model's was.
+        held_out = {one.recipe: one.outputs for one in result.trials if one.is_selectable}
+        full = result.model.blended(np.asarray(held_out[one]) for one in result.model.weights)
+        inherited = best.score + (result.estimate or own).value - self._score(full)
+        shift = min(own.value, inherited, key=metric.merit) - own.value
+        ends = np.clip(np.add([own.value, own.low, own.high], shift), metric.least, metric.most)
+        own = replace(own, **dict(zip(("value", "low", "high"), ends.tolist(), strict=True)))
+        outputs, is_error = result.smoothed(best.outputs), not metric.higher_is_better
+        optimism = own.value / best.score if is_error and best.score > 0 else 1.0
+        task = problem.task.calibrated(outputs, problem.y[rows], problem.groups[rows], optimism)
+        return own, replace(best.model, task=task, decision=self._tuner.scorer(outputs).decision)
+
+    def _model_of(self, pipelines: list[Pipeline], weights: Iterable[float] = (1.0,)) -> Model:
+        shares = np.divide(weights := list(weights), sum(weights)).tolist()
+        members = tuple(map(Member, with_shared_stages(pipelines), shares))
+        return replace(self._result.model, members=members)
+
+    def _measure(self, model: Model) -> tuple[int, bool]:
+        size, is_allowed = self._exporter.measure(model)
+        self._smallest = min(self._smallest, size)
+        return size, is_allowed
+
+    def _portable_trials(self) -> Iterator[tuple[Trial, Pipeline]]:
+        """Yield the run's trials that the format can hold, best first, each fitted on all cases."""
+        model = self._result.model
+        fitted = {member.pipeline.recipe: member.pipeline for member in model.members}
+        for trial in sorted((t for t in self._result.trials if t.is_selectable), key=lambda t: t.rank):
+            recipe = trial.recipe
+            # A network would take as long to train again as the whole search does.
+            is_quick = recipe in fitted or recipe.branches[0].extractor is not None
+            if is_quick and self._window_of(recipe) <= model.schema.length and self._may_port(recipe):
+                with suppress(NotPortable, ComponentError):
+                    pipeline = fitted.get(recipe) or self._fitter.fit(recipe)
+                    self._measure(self._model_of([pipeline]))
+                    yield trial, pipeline
+
+    def _student_recipes(self) -> Iterator[Recipe]:
+        """Yield the recipes whose features students choose from: the plugins', and the run's best."""
+        result, catalog = self._result, self._registry.catalog
+        leader = max(result.model.weights, key=result.model.weights.__getitem__)
+        covariates = max(recipe.covariates for recipe in result.model.weights)
+        task, length = self._problem.task.name, self._window_of(leader)
+        suggested = [
+            replace(recipe, prepare=leader.prepare)
+            for recipe in self._registry.portable_portfolio
+            if all(catalog[n].serves(task) and catalog[n].min_length < length for n in recipe.names)
+            and not recipe.names & set(result.settings.scope.exclude)
+        ]
+        borrowed = [trial.recipe for trial, _ in self._members if trial.recipe.branches[0].extractor]
+        for recipe in [*suggested, *borrowed[:_BORROWED_RECIPES]]:
+            cases = _FITTED_CASES if len(self._problem.y) > _FITTED_CASES else None
+            prepare = Prepare(normalise=recipe.prepare.normalise, window=recipe.prepare.window)
+            head = suggested[0].head if suggested else recipe.head
+            yield Recipe(recipe.branches, head, None, replace(prepare, cases=cases), covariates)
+
+    def _largest_student(self, recipe: Recipe) -> int:
+        """Return the most features that the limits allow, which may be none."""
+
+        def is_too_large(count: int) -> bool:
+            student = self._distiller.student(recipe, count, self._usual_penalty)
+            return not self._measure(self._model_of([student]))[1]
+
+        try:
+            most = self._distiller.most_features(recipe)
+            return bisect_left(range(1, most), True, key=is_too_large) if is_too_large(most) else most
+        except (NotPortable, ComponentError):
+            return 0
+
+    def _window_of(self, recipe: Recipe) -> int:
+        return recipe.prepare.window or self._problem.data.length
+
+    def _may_port(self, recipe: Recipe) -> bool:
+        catalog = self._registry.catalog
+        return all(n in catalog and issubclass(catalog[n].load(), Portable) for n in recipe.names)

@@ -1,0 +1,202 @@
+"""Deploys a finished run: as it is if that is possible, and otherwise as a smaller model."""
+
+import json
+import re
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import asdict, dataclass
+from numbers import Real
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from automl_ts.atomic import require_replaceable, write_files
+from automl_ts.deploy import documents
+from automl_ts.deploy.c_writer import find_compiler
+from automl_ts.deploy.choosing import Candidate, PortableSearch, recipe_of
+from automl_ts.deploy.exporting import Exporter, Verified, writer_of
+from automl_ts.errors import UserError
+from automl_ts.plugin.portable import NotPortable
+from automl_ts.plugin.registry import Registry
+from automl_ts.report.runs import open_result
+from automl_ts.run.result import Result
+from automl_ts.validation.estimate import Estimate
+
+_RECORD = ".deployed"
+_BYTES = {"B": 1, "kB": 1e3, "MB": 1e6, "KiB": 2**10, "MiB": 2**20}
+_SECONDS = {"s": 1, "ms": 1e-3, "us": 1e-6, "µs": 1e-6}
+
+
+@dataclass(frozen=True)
+class Deployment:
+    """What `deploy_run` wrote. deploy.json has these fields too.
+
+    Attributes:
+        format: "onnx", "c" or "equation".
+        recipe: the deployed model's recipe or, for a blend, each member's weight and recipe.
+        classes: the labels, in the order of the probabilities. A number has none.
+        estimate: the deployed model's expected score on new cases; None if none was held out.
+        full_estimate: the expected score of the run's own model.
+        bytes: the size of the ONNX file, a bound on C's code and constants, or the size of an
+            equation's coefficients.
+        ram_bytes: the working memory that C needs; None for the other formats.
+        latency_ms: the median time for one case, on one thread of this computer.
+        difference: the largest difference between its answer and Python's on the checked cases.
+        reason: why the run's own model was not exported; None if it was.
+        log: for a model of a log, its `window`, `step` and `smoothing` in rows, its `rate` in rows
+            per unit of time, and whether it is `causal`.
+    """
+
+    format: str
+    recipe: str
+    classes: list[Any]
+    estimate: Estimate | None
+    full_estimate: Estimate | None
+    bytes: int
+    ram_bytes: int | None
+    latency_ms: float
+    difference: float
+    reason: str | None
+    log: dict[str, Any] | None
+
+    def __str__(self) -> str:
+        lines = ["This is the run's own model."]
+        if self.reason:
+            lines = [f"This is a smaller model. The run's own was not exported, since {self.reason}."]
+        estimates = {"this model": self.estimate, "the full model": self.reason and self.full_estimate}
+        lines += [
+            f"Expected {own.name} of {name}: {own.text(own.value)} (95% interval "
+            f"{own.text(own.low)} to {own.text(own.high)}). {own.caveat()}".rstrip()
+            for name, own in estimates.items()
+            if isinstance(own, Estimate)
+        ]
+        ram = f" and needs {documents.in_bytes(self.ram_bytes)} of RAM" if self.ram_bytes else ""
+        return "\n".join(lines) + (
+            f"\nIt takes {documents.in_bytes(self.bytes)}{ram}. One case took {self.latency_ms:g} ms, "
+            f"and its answers were within {self.difference:.1g} of Python's."
+        )
+
+
+def deploy_run(
+    run: Any,
+    out: str | PathLike[str],
+    *,
+    format: str = "onnx",
+    max_size: str | int | None = None,
+    max_latency: str | float | None = None,
+    trials: int = 30,
+    plugins: Iterable[object] = (),
+    listener: Callable[[Candidate], None] = lambda candidate: None,
+) -> Deployment:
+    """Write a run's model in a form that runs without this package.
+
+    The model is exported as it is if the format can hold it within the limits. Otherwise a search
+    on the run's folds finds a smaller one, which gets its own estimate. What is written is run and
+    compared with Python first.
+
+    Args:
+        run: a run's folder, a fitted estimator, or its `result_`.
+        out: the folder to write to. Only unedited files of an earlier deployment are replaced.
+        format: "onnx", "c", or for a linear calibration "equation".
+        max_size: a limit such as "16kB", or a number of bytes.
+        max_latency: a limit on the time for one case on this computer, such as "1ms", or a number
+            of seconds.
+        trials: how many candidates the search may try.
+        plugins: the unpackaged specs or hook objects that a folder's run was fitted with.
+        listener: is called with each candidate of the search.
+
+    Returns:
+        The facts about the deployed model.
+
+    Example:
+        >>> import tempfile
+        >>> import numpy as np
+        >>> from automl_ts import AutoRegressor
+        >>> X = np.random.default_rng(0).normal(size=(30, 8))
+        >>> auto = AutoRegressor(only="region,pls", trials=1, in_process=True).fit(X, X[:, 2])
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     deploy_run(auto, folder, format="equation").reason is None
+        True
+    """
+    limits = _amount("size", max_size, _BYTES), _amount("latency", max_latency, _SECONDS)
+    writer_of(format)
+    if format == "c":
+        find_compiler()
+    if trials < 1:
+        raise UserError(f"The search needs one trial or more, not {trials}.")
+    require_replaceable(Path(out), ["README.md", "deploy.json"], _RECORD)
+    registry = Registry([*plugins, *getattr(run, "plugins", ())])
+    result = open_result(run, registry)
+    if format == "equation" and result.model.task.has_classes:
+        raise UserError("An equation gives a number, but this model gives a class. Use onnx or c.")
+    exporter = Exporter(format, result.problem.cases(result.model.schema.length), *limits)
+    files, reason, expected = {}, None, result.estimate
+    try:
+        verified = exporter.verify(result.model)
+    except NotPortable as error:
+        reason = str(error)
+        if not result.estimate:
+            raise UserError(
+                f"The model cannot be deployed, since {reason}. A smaller one cannot be validated "
+                "either, because no case of this run could be held out."
+            ) from None
+        search = PortableSearch(result, registry, exporter, listener)
+        verified, expected = search.run(trials)
+        points, size = [(c.size, c.score) for c in search.candidates], verified.export.size
+        files["size.png"] = documents.size_plot(points, size, expected, result.estimate)
+    deployment = _deployment(format, result, verified, expected, reason)
+    files |= _documents(deployment, verified, exporter)
+    write_files(Path(out), {**files, **verified.export.files()}, _RECORD)
+    return deployment
+
+
+def _amount(name: str, given: str | float | None, units: Mapping[str, float]) -> float | None:
+    """Return a limit in bytes or in seconds. Text must name its unit."""
+    if given is None or (isinstance(given, Real) and 0 < float(given) < float("inf")):
+        return given and float(given)
+    known = {unit.lower(): factor for unit, factor in units.items()}
+    found = re.fullmatch(r"(\d*\.?\d+) ?(\w+)", str(given).strip().lower())
+    if not (found and found[2] in known and float(found[1])):
+        raise UserError(
+            f"The limit on the {name} is {given!r}. Give a number above 0, with one of the units "
+            f"{', '.join(units)}."
+        )
+    return float(found[1]) * known[found[2]]
+
+
+def _deployment(
+    format: str, result: Result, verified: Verified, expected: Estimate | None, reason: str | None
+) -> Deployment:
+    log = None
+    if windowing := result.windowing:
+        log = windowing.model_dump(exclude={"interval"}) | {"rate": 1 / windowing.interval}
+    return Deployment(
+        format=format,
+        recipe=recipe_of(verified.model),
+        classes=result.model.classes.tolist(),
+        estimate=expected,
+        full_estimate=result.estimate,
+        bytes=verified.export.size,
+        ram_bytes=verified.export.ram,
+        latency_ms=float(f"{1000 * verified.seconds:.2g}"),
+        difference=verified.difference,
+        reason=reason,
+        log=log,
+    )
+
+
+def _documents(deployment: Deployment, verified: Verified, exporter: Exporter) -> dict[str, bytes]:
+    program, data = verified.program, exporter.data
+    layout = {
+        "channels": list(data.channels),
+        "length": data.length,
+        "axis": data.axis.tolist(),
+        "covariates": program.input_names[program.inputs["X"].size :],
+        "outputs": program.output_names,
+    }
+    facts = {**asdict(deployment), **layout}
+    values = {**facts, "summary": deployment, "program": program, "schema": verified.model.schema}
+    texts = {"deploy.json": json.dumps(facts, indent=2, ensure_ascii=False, default=str) + "\n"}
+    for name in ("README.md", "model.h")[: 1 + (deployment.format == "c")]:
+        texts[name] = documents.render(name, **values)
+    files = {name: text.encode(errors="replace") for name, text in texts.items()}
+    return files | {"test_vectors.csv": documents.example_table(program, verified.outputs)}

@@ -1,0 +1,178 @@
+"""Joins the descriptions of a model's stages into one program, from raw values to answers."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from automl_ts.arrays import Floats
+from automl_ts.data import Dataset
+from automl_ts.deploy.program import Program
+from automl_ts.model import Model
+from automl_ts.pipeline.pipeline import Pipeline, Stage, branch_weights
+from automl_ts.plugin.portable import Expression, NotPortable, Portable, concatenate
+from automl_ts.plugin.portable import evaluate
+from automl_ts.plugin.portable import variable
+
+Novelty: TypeAlias = Callable[[Expression], Expression]
+"""Describes a score of how unlike the training data a signal is. Above 1 is unusual."""
+
+_SEGMENTS = 8
+_RESOLUTION = 0.01  # No summary is taken to be steadier than this, in units of the channel.
+
+
+def describe(model: Model, data: Dataset, novelty: Novelty) -> Program:
+    """Return the model as a program. `data` gives the layout of its inputs.
+
+    Raises:
+        NotPortable: with the name of a component that cannot be described.
+    """
+    task, signal = model.task, variable(data.values.shape[1:])
+    inputs, columns = {"X": signal}, list(covariate_columns(model, data))
+    if columns:
+        inputs["covariates"] = variable([len(columns)])
+    memo: dict[tuple[Stage, ...], Expression] = {(): signal}
+    # A missing value must spoil the answer. Otherwise a comparison would hide it.
+    spoiler = sum(0 * one.reshape(-1).sum() for one in inputs.values())
+    blend: Any = spoiler
+    for member in model.members:
+        pipeline = member.pipeline
+        blocks = [_chain(branch.stages, memo) for branch in pipeline.branches]
+        if pipeline.covariates:
+            encoder = pipeline.covariates.estimator
+            own = [(name, level) for name, some in encoder.levels_.items() for level in _each(some)]
+            chosen = inputs["covariates"][[columns.index(column) for column in own]]
+            blocks.append((chosen - encoder.mean_) * encoder.factor_)
+        blend = blend + member.weight * _outputs(pipeline, blocks, model)
+    if task.has_classes:
+        weighed = blend * model.decision(np.ones((1, task.width)))[0]
+        outputs = {"probabilities": weighed / weighed.sum()}
+    else:
+        outputs = _numbers(task, blend)
+    points = [(channel, place) for channel in data.channels for place in data.axis.tolist()]
+    names = [*task.columns(np.ones((1, task.width)))][task.has_classes :]
+    names = names[: sum(output.size for output in outputs.values())]
+    outputs["novelty"] = novelty(signal) + spoiler
+    return Program(inputs, outputs, [*points, *columns], [*names, "novelty"])
+
+
+def _chain(stages: tuple[Stage, ...], memo: dict[tuple[Stage, ...], Expression]) -> Expression:
+    if stages not in memo:
+        memo[stages] = _apply(stages[-1], _chain(stages[:-1], memo))
+    return memo[stages]
+
+
+def _apply(stage: Stage, x: Expression) -> Expression:
+    if not isinstance(stage.estimator, Portable):
+        raise NotPortable(f"{stage.name} has no portable form")
+    try:
+        return stage.estimator.portable(x)
+    except NotPortable as error:
+        raise NotPortable(f"in {stage.name}, {error}") from error
+
+
+def _outputs(pipeline: Pipeline, blocks: list[Expression], model: Model) -> Any:
+    """Describe `Pipeline.outputs`, from the outputs of the branches."""
+    x = blocks[0]
+    if len(blocks) > 1:
+        weights = branch_weights([block.size for block in blocks])
+        x = concatenate([block * weight for block, weight in zip(blocks, weights, strict=True)])
+    x = _apply(pipeline.head, _apply(pipeline.ranker, x) if pipeline.ranker else x).reshape(-1)
+    every = np.arange(model.task.width)
+    seen = pipeline.head.estimator.classes_ if model.task.has_classes else every
+    return x if np.array_equal(seen, every) else x @ (np.asarray(seen)[:, None] == every)
+
+
+def _numbers(task: Any, blend: Expression) -> dict[str, Expression]:
+    prediction = blend.reshape() * task.spread + task.mean
+    if task.margin is None:
+        return {"prediction": prediction}
+    margin = task.margins(prediction)
+    return {"prediction": prediction, "low": prediction - margin, "high": prediction + margin}
+
+
+def covariate_columns(model: Model, data: Dataset) -> dict[tuple[str, str | None], Floats]:
+    """Return the deployed model's covariate inputs, by name and level. A number has no level.
+
+    A category has an input for each level, which is 1 or 0. A blank becomes the column's mean.
+    """
+    is_used = any(member.pipeline.covariates for member in model.members)
+    columns = {}
+    for name, values in data.covariates.items() if is_used else ():
+        is_number = values.dtype.kind == "f"
+        known = ~np.isnan(values) if is_number else values != ""
+        for level in _each(None if is_number else np.unique(values[known])):
+            column = values if is_number else values == level
+            columns[name, level] = np.where(known, column, column[known].mean())
+    return columns
+
+
+def _each(levels: Any) -> list[Any]:
+    return [None] if levels is None else list(map(str, levels))
+
+
+def complete_cases(data: Dataset) -> Dataset:
+    """Return the cases as a deployed model needs them: without gaps, and stretched to one length."""
+    values = data.values.copy()
+    for case, channel in np.argwhere(np.isnan(values).any(axis=2)):
+        series, length = values[case, channel], data.lengths[case]
+        known = np.flatnonzero(~np.isnan(series))
+        places = np.linspace(0, length - 1, data.length)
+        series[:] = (
+            np.interp(places, known, series[known])
+            if len(known)
+            else np.nanmean(data.values[:, channel])
+        )
+    return replace(data, values=values, lengths=np.full(len(data), data.length))
+
+
+def fit_novelty(X: Floats) -> Novelty:
+    """Return a score that is the largest deviation among a few summaries of each channel.
+
+    They are its spread, its roughness, and its level in each of up to eight stretches.
+    """
+    means, units = X.mean(axis=(0, 2))[:, None], X.std(axis=(0, 2))[:, None]
+    units = np.where(units > 0, units, 1)
+    count = min(_SEGMENTS, X.shape[2])
+
+    def summaries(signal: Expression) -> Expression:
+        x = (signal - means) / units
+        levels = x[..., : X.shape[2] // count * count].reshape(len(units), count, -1).mean()
+        changes = [x, x[..., 1:] - x[..., :-1]] if count > 1 else []
+        spreads = [np.log(change.std(keepdims=True) + _RESOLUTION) for change in changes]
+        return concatenate([levels, *spreads]).reshape(-1)
+
+    seen = _values_of(summaries, X)
+    centre, scale = seen.mean(axis=0), np.hypot(seen.std(axis=0), _RESOLUTION)
+    scale *= _limit(np.abs((seen - centre) / scale).max(axis=1))
+    return lambda signal: (abs(summaries(signal) - centre) / scale).max()
+
+
+def fit_distance(X: Floats) -> Novelty:
+    """Return a score that a spreadsheet can hold: the distance from the mean training signal."""
+    mean = X.mean(axis=0).ravel()
+    limit = _limit(np.linalg.norm(X.reshape(len(X), -1) - mean, axis=1))
+    return lambda signal: np.sqrt(((signal.reshape(-1) - mean) ** 2).sum()) / limit
+
+
+def _limit(scores: Floats) -> float:
+    """Return the score that new, ordinary cases rarely exceed. Few cases need a wider margin."""
+    return float(np.quantile(scores, 0.99) * (1.1 + 2 / np.sqrt(len(scores)))) or 1.0
+
+
+def _values_of(function: Novelty, X: Floats) -> Floats:
+    signal = variable(X.shape[1:])
+    output = function(signal)
+    return np.array([evaluate(output, {signal: case}) for case in X])
+
+
+def python_outputs(model: Model, data: Dataset, novelty: Novelty) -> Floats:
+    """Return what the model's program should give for each case, with its outputs end to end."""
+    task: Any = model.task
+    columns = [model.outputs(data, jobs=1)]
+    if not task.has_classes:
+        middle = task.predictions(columns[0])
+        ends = [] if task.margin is None else [middle + n * task.margins(middle) for n in (-1, 1)]
+        columns = [middle, *ends]
+    return np.column_stack([*columns, _values_of(novelty, complete_cases(data).values)])
