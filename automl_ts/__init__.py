@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from automl_ts import report as report
     from automl_ts.data import Dataset, ReadingWarning, Stream, read
+    from automl_ts.deploy import deploy_run
     from automl_ts.errors import ConcernWarning, NoticeWarning, UserError
     from automl_ts.estimator import AutoClassifier, AutoRegressor
     from automl_ts.model import Model
@@ -31,6 +32,7 @@ __all__ = [
     "Stream",
     "UserError",
     "component",
+    "deploy_run",
     "export_run",
     "load",
     "read",
@@ -52,6 +54,7 @@ _HOMES = {
     "Stream": "automl_ts.data",
     "UserError": "automl_ts.errors",
     "component": "automl_ts.plugin.registry",
+    "deploy_run": "automl_ts.deploy",
     "export_run": "automl_ts.report.export",
     "load": "automl_ts.streams.model",
     "read": "automl_ts.data",

@@ -1,8 +1,9 @@
 """Writing a file whole or not at all."""
 
+import hashlib
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -38,6 +39,52 @@ def replacing(path: Path) -> Iterator[Path]:
 def write_text(path: Path, text: str) -> None:
     with replacing(path) as draft:
         draft.write_text(text, encoding="utf-8", newline="")
+
+
+def write_files(folder: Path, files: Mapping[str, bytes], record: str) -> None:
+    """Write files into a folder, in place of those that an earlier call wrote there.
+
+    The file named `record` keeps their checksums. Nothing else is replaced, nor a file that has
+    been edited since: in that case nothing is written.
+    """
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        earlier = require_replaceable(folder, files, record)
+        lines = [_record_line(name, content) for name, content in files.items()]
+        # Both generations are on record while they are mixed, so that a second try is not refused.
+        write_text(folder / record, "\n".join([*earlier.values(), *lines]))
+        for name, content in files.items():
+            with replacing(folder / name) as draft:
+                draft.write_bytes(content)
+        for name in earlier.keys() - files.keys():
+            (folder / name).unlink()
+        write_text(folder / record, "\n".join(lines))
+    except OSError as error:
+        raise UserError(f"Cannot write to {folder}: {error.strerror}.") from error
+
+
+def require_replaceable(folder: Path, names: Iterable[str], record: str) -> dict[str, str]:
+    """Refuse names that `write_files` may not replace. Return its unedited files' records."""
+    path = folder / record
+    lines = path.read_text("utf-8", "replace").splitlines() if path.is_file() else []
+    recorded = {line.partition(" ")[2] for line in lines}
+    ours = {
+        file.name: line
+        for file in folder.glob("*")
+        if file.name in recorded and file.is_file() and not file.is_symlink()
+        if (line := _record_line(file.name, file.read_bytes())) in lines
+    }
+    for name in sorted(set(names) - ours.keys()):
+        if (folder / name).exists() or (folder / name).is_symlink():
+            raise UserError(
+                f"{folder / name} is not as an export wrote it, so nothing was written. Move it, "
+                "or choose another folder."
+            )
+    return ours
+
+
+def _record_line(name: str, content: bytes) -> str:
+    return f"{hashlib.sha256(content).hexdigest()} {name}"
 
 
 def _replace(draft: Path, path: Path) -> None:

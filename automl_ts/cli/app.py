@@ -24,6 +24,7 @@ COMMANDS = {
     "evaluate": "predict",
     "report": "report",
     "export": "export",
+    "deploy": "deploy",
     "study": "study",
     "compare": "compare",
     "plugins": "plugins",

@@ -10,7 +10,8 @@ import typer
 def deploy(
     run: Annotated[Path, typer.Argument(help="A finished run's folder.")],
     format: Annotated[
-        str, typer.Option(metavar="onnx|c|equation", help="An equation is for a linear calibration.")
+        str,
+        typer.Option(metavar="onnx|c|equation", help="An equation is for a linear calibration."),
     ] = "onnx",
     out: Annotated[
         Path | None,
@@ -21,7 +22,9 @@ def deploy(
     ] = None,
     max_latency: Annotated[
         str | None,
-        typer.Option(metavar="TIME", help="The most time for one case on this computer, such as 1ms."),
+        typer.Option(
+            metavar="TIME", help="The most time for one case on this computer, such as 1ms."
+        ),
     ] = None,
     trials: Annotated[
         int, typer.Option(help="How many candidates to try, if the model must be made smaller.")
@@ -33,8 +36,13 @@ def deploy(
 
     def show(candidate: Any) -> None:
         members = len(candidate.model.members)
-        recipe = candidate.recipe if members == 1 else f"a blend of the {members} best portable trials"
-        print(f"{in_bytes(candidate.size):>9}  score {candidate.score:<7.4g} {recipe}", file=sys.stderr)
+        recipe = (
+            candidate.recipe if members == 1 else f"a blend of the {members} best portable trials"
+        )
+        print(
+            f"{in_bytes(candidate.size):>9}  score {candidate.score:<7.4g} {recipe}",
+            file=sys.stderr,
+        )
 
     out = out or run / f"deploy-{format}"
     limits = {"max_size": max_size, "max_latency": max_latency}

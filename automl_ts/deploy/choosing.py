@@ -27,10 +27,10 @@ from automl_ts.pipeline.pipeline import Pipeline
 from automl_ts.pipeline.recipe import Prepare, Recipe
 from automl_ts.plugin.portable import NotPortable, Portable
 from automl_ts.plugin.registry import Registry
+from automl_ts.run.held_out import blended
 from automl_ts.run.operating_point import Tuner
 from automl_ts.run.result import Result
 from automl_ts.search.trial import Trial
-from automl_ts.validation import Decision, metric_named
 from automl_ts.validation.estimate import Estimate, estimate
 
 _PRICE_OF_SIZE = 0.01  # Twice the size must lower the loss by this share.
@@ -90,6 +90,7 @@ class PortableSearch:
         self._distiller = Distiller(result.model, self._fitter)
         self._tuner = replace(Tuner.of(result.problem, result.settings), smoothed=result.smoothed)
         self._scorer = result.problem.scorer()
+        self._teacher = np.asarray(blended(result.model, result.trials))
         self._penalties = _PENALTIES[result.problem.task.name]
         self._most_features = cache(self._largest_student)
         self._smallest = math.inf
@@ -154,8 +155,14 @@ class PortableSearch:
         return self._cost(candidate)
 
     def _cost(self, candidate: Candidate, counts: Floats | None = None) -> float:
-        loss = self._scorer.loss(candidate.outputs, counts)
-        return loss + abs(loss) * _PRICE_OF_SIZE * math.log2(candidate.size / 1000)
+        """Return the teacher's squared error plus the candidate's distance from the teacher.
+
+        That is the candidate's own squared error, less a term that is mostly luck on few cases.
+        """
+        targets = self._problem.task.targets(self._scorer.y)
+        squares = (self._teacher - targets) ** 2 + (candidate.outputs - self._teacher) ** 2
+        loss = np.nansum(squares, axis=1) @ self._scorer.shares(counts)
+        return float(loss * (1 + _PRICE_OF_SIZE) ** math.log2(candidate.size))
 
     def _score(self, outputs: Floats) -> float:
         """Return the held-out score, by the metric of the full model's estimate."""
@@ -178,9 +185,7 @@ class PortableSearch:
         )
         # The teacher and the trials were chosen on these same folds, which the resampling above
         # cannot see. So the score is lowered by at least as much as the full model's was.
-        held_out = {one.recipe: one.outputs for one in result.trials if one.is_selectable}
-        full = result.model.blended(np.asarray(held_out[one]) for one in result.model.weights)
-        inherited = best.score + (result.estimate or own).value - self._score(full)
+        inherited = best.score + (result.estimate or own).value - self._score(self._teacher)
         shift = min(own.value, inherited, key=metric.merit) - own.value
         ends = np.clip(np.add([own.value, own.low, own.high], shift), metric.least, metric.most)
         own = replace(own, **dict(zip(("value", "low", "high"), ends.tolist(), strict=True)))
@@ -203,18 +208,24 @@ class PortableSearch:
         """Yield the run's trials that the format can hold, best first, each fitted on all cases."""
         model = self._result.model
         fitted = {member.pipeline.recipe: member.pipeline for member in model.members}
-        for trial in sorted((t for t in self._result.trials if t.is_selectable), key=lambda t: t.rank):
+        for trial in sorted(
+            (t for t in self._result.trials if t.is_selectable), key=lambda t: t.rank
+        ):
             recipe = trial.recipe
             # A network would take as long to train again as the whole search does.
             is_quick = recipe in fitted or recipe.branches[0].extractor is not None
-            if is_quick and self._window_of(recipe) <= model.schema.length and self._may_port(recipe):
+            if (
+                is_quick
+                and self._window_of(recipe) <= model.schema.length
+                and self._may_port(recipe)
+            ):
                 with suppress(NotPortable, ComponentError):
                     pipeline = fitted.get(recipe) or self._fitter.fit(recipe)
                     self._measure(self._model_of([pipeline]))
                     yield trial, pipeline
 
     def _student_recipes(self) -> Iterator[Recipe]:
-        """Yield the recipes whose features students choose from: the plugins', and the run's best."""
+        """Yield the recipes that students take features from: the plugins' and the run's best."""
         result, catalog = self._result, self._registry.catalog
         leader = max(result.model.weights, key=result.model.weights.__getitem__)
         covariates = max(recipe.covariates for recipe in result.model.weights)
@@ -225,7 +236,9 @@ class PortableSearch:
             if all(catalog[n].serves(task) and catalog[n].min_length < length for n in recipe.names)
             and not recipe.names & set(result.settings.scope.exclude)
         ]
-        borrowed = [trial.recipe for trial, _ in self._members if trial.recipe.branches[0].extractor]
+        borrowed = [
+            trial.recipe for trial, _ in self._members if trial.recipe.branches[0].extractor
+        ]
         for recipe in [*suggested, *borrowed[:_BORROWED_RECIPES]]:
             cases = _FITTED_CASES if len(self._problem.y) > _FITTED_CASES else None
             prepare = Prepare(normalise=recipe.prepare.normalise, window=recipe.prepare.window)
@@ -241,7 +254,9 @@ class PortableSearch:
 
         try:
             most = self._distiller.most_features(recipe)
-            return bisect_left(range(1, most), True, key=is_too_large) if is_too_large(most) else most
+            return (
+                bisect_left(range(1, most), True, key=is_too_large) if is_too_large(most) else most
+            )
         except (NotPortable, ComponentError):
             return 0
 

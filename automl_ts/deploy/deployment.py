@@ -61,8 +61,13 @@ class Deployment:
     def __str__(self) -> str:
         lines = ["This is the run's own model."]
         if self.reason:
-            lines = [f"This is a smaller model. The run's own was not exported, since {self.reason}."]
-        estimates = {"this model": self.estimate, "the full model": self.reason and self.full_estimate}
+            lines = [
+                f"This is a smaller model. The run's own was not exported, since {self.reason}."
+            ]
+        estimates = {
+            "this model": self.estimate,
+            "the full model": self.reason and self.full_estimate,
+        }
         lines += [
             f"Expected {own.name} of {name}: {own.text(own.value)} (95% interval "
             f"{own.text(own.low)} to {own.text(own.high)}). {own.caveat()}".rstrip()
@@ -71,8 +76,9 @@ class Deployment:
         ]
         ram = f" and needs {documents.in_bytes(self.ram_bytes)} of RAM" if self.ram_bytes else ""
         return "\n".join(lines) + (
-            f"\nIt takes {documents.in_bytes(self.bytes)}{ram}. One case took {self.latency_ms:g} ms, "
-            f"and its answers were within {self.difference:.1g} of Python's."
+            f"\nIt takes {documents.in_bytes(self.bytes)}{ram}. "
+            f"One case took {self.latency_ms:g} ms, and its answers were within "
+            f"{self.difference:.1g} of Python's."
         )
 
 

@@ -11,9 +11,14 @@ from automl_ts.data import Dataset
 from automl_ts.deploy.program import Program
 from automl_ts.model import Model
 from automl_ts.pipeline.pipeline import Pipeline, Stage, branch_weights
-from automl_ts.plugin.portable import Expression, NotPortable, Portable, concatenate
-from automl_ts.plugin.portable import evaluate
-from automl_ts.plugin.portable import variable
+from automl_ts.plugin.portable import (
+    Expression,
+    NotPortable,
+    Portable,
+    concatenate,
+    evaluate,
+    variable,
+)
 
 Novelty: TypeAlias = Callable[[Expression], Expression]
 """Describes a score of how unlike the training data a signal is. Above 1 is unusual."""
@@ -113,7 +118,7 @@ def _each(levels: Any) -> list[Any]:
 
 
 def complete_cases(data: Dataset) -> Dataset:
-    """Return the cases as a deployed model needs them: without gaps, and stretched to one length."""
+    """Return the cases as a deployed model needs them: without gaps, and of one length."""
     values = data.values.copy()
     for case, channel in np.argwhere(np.isnan(values).any(axis=2)):
         series, length = values[case, channel], data.lengths[case]

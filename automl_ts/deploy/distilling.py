@@ -128,7 +128,7 @@ class Distiller:
         rows = problem.splits.fitted if fold is None else problem.splits.folds[fold].trained
         rows = np.random.default_rng(problem.seed).permutation(rows)[:_MOST_CASES]
         real, count = problem.data.take(rows), min(_MOST_COPIES, _COPIES_PER_CASE * len(rows))
-        # In a calibration, a warp of the axis would change the answer far more than any sample does.
+        # In a calibration, a warp of the axis would change the answer far too much.
         may_warp = model.task.has_classes or not problem.are_spectra
         cases = concatenate(real, altered_copies(real, count, problem.seed, may_warp))
         teachers = [
@@ -183,7 +183,7 @@ def greedy_order(X: Floats, Y: Floats, count: int) -> Ints:
     scatter, cross = X.T @ X, Y.T.astype(X.dtype) @ X
     penalty = 1e-3 * scatter.diagonal().mean() or 1.0
     unexplained = scatter.diagonal() + penalty
-    # Row i is the part of the i-th chosen column that the earlier ones lack, as in Cholesky's method.
+    # Row i is the part of the i-th chosen column that the earlier ones lack (Cholesky).
     factor = np.zeros((min(count, len(scatter)), len(scatter)), X.dtype)
     order: list[int] = []
     for i, row in enumerate(factor):

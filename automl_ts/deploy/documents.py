@@ -57,13 +57,17 @@ def example_table(program: Program, outputs: Any) -> bytes:
     return for_excel(csv_text([*inputs, *program.output_names], rows)).encode()
 
 
-def size_plot(points: Sequence[tuple[int, float]], chosen: int, own: Estimate, full: Estimate) -> bytes:
+def size_plot(
+    points: Sequence[tuple[int, float]], chosen: int, own: Estimate, full: Estimate
+) -> bytes:
     """Return a PNG of the candidates' (size, score) points, with the two models' estimates."""
     from matplotlib.figure import Figure
     from matplotlib.ticker import EngFormatter
 
     figure = Figure(figsize=(6.4, 4.2), layout="constrained")
-    axes = figure.add_subplot(xscale="log", xlabel="Size", ylabel=own.name[0].upper() + own.name[1:])
+    axes = figure.add_subplot(
+        xscale="log", xlabel="Size", ylabel=own.name[0].upper() + own.name[1:]
+    )
     axes.axhspan(full.low, full.high, color="0.92")
     axes.axhline(full.value, color="0.4", linestyle="--", label="Full model: estimate")
     axes.plot(*zip(*points, strict=True), "o", alpha=0.5, label="Candidates: validation score")
@@ -71,7 +75,9 @@ def size_plot(points: Sequence[tuple[int, float]], chosen: int, own: Estimate, f
     axes.errorbar(chosen, own.value, errors, fmt="D", capsize=4, label="Deployed model: estimate")
     axes.xaxis.set_major_formatter(EngFormatter("B"))
     axes.xaxis.set_minor_formatter("")
-    axes.set_xlim(10 ** np.floor(np.log10(min(points)[0])), 10 ** np.ceil(np.log10(max(points)[0] + 1)))
+    axes.set_xlim(
+        10 ** np.floor(np.log10(min(points)[0])), 10 ** np.ceil(np.log10(max(points)[0] + 1))
+    )
     axes.legend(title="Estimates have 95% intervals", fontsize="small", title_fontsize="small")
     figure.savefig(content := io.BytesIO(), format="png", dpi=150)
     return content.getvalue()

@@ -88,7 +88,9 @@ class _Equation:
         kinds = ["coefficient", "snv coefficient"][: 1 + bool(self.spectra)]
         header = ["input", "position", *(name + kind for kind in kinds for name in prefixes)]
         numbers = np.hstack([raw, snv][: len(kinds)]).tolist()
-        rows = [["intercept", None, *intercept.tolist()] + [None] * (len(header) - 2 - len(targets))]
+        rows = [
+            ["intercept", None, *intercept.tolist()] + [None] * (len(header) - 2 - len(targets))
+        ]
         rows += [[*name, *own] for name, own in zip(self.program.input_names, numbers, strict=True)]
         table = for_excel(csv_text(header, rows), anywhere=True).encode()
         return {"equation.csv": table, "equation.xlsx": self._workbook(header, rows)}
@@ -154,7 +156,9 @@ class _Equation:
         for one in reversed(is_fixed):
             if one not in needed or is_fixed[one] or one.operation == "variable":
                 continue
-            is_product = one.operation in _PRODUCTS and sum(not is_fixed[a] for a in one.arguments) == 1
+            is_product = (
+                one.operation in _PRODUCTS and sum(not is_fixed[a] for a in one.arguments) == 1
+            )
             is_quotient = one.operation == "divide" and is_fixed[one.arguments[1]]
             if one.operation in _LINEAR or is_product or is_quotient:
                 needed.update(one.arguments)

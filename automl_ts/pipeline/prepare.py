@@ -1,7 +1,7 @@
 """The engine's own stages, which prepare the series, scale the features and encode covariates."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from automl_ts.data.gaps import fill_gaps
 from automl_ts.errors import UserError
 from automl_ts.pipeline.motion import three_axis_sensors
 from automl_ts.pipeline.recipe import Prepare
+from automl_ts.plugin.portable import Expression, standardise
 
 # Far beyond any standardised value, yet its square is finite in float32.
 _LARGEST = 1e12
@@ -74,6 +75,20 @@ class Preparer:
             )
         return np.ascontiguousarray(values.clip(-_LARGEST, _LARGEST, out=values), dtype=np.float32)
 
+    def portable(self, x: Expression) -> Any:
+        """Describe `transform` for a case without gaps, of the length that `x` has."""
+        if self.window:
+            x = x[..., _window(x.shape[1], self.window, self.trailing_)]
+        if self.normalise == "cases":
+            x = standardise(x, flat=1e-7 * abs(x).max(keepdims=True))
+        else:
+            x = (x - self.mean_ if self.normalise == "channels" else x) / self.spread_
+        if x.shape[1] == self.length_:
+            return x
+        places, shares = np.divmod(np.linspace(0, x.shape[1] - 1, self.length_), 1)
+        low, high = (x[..., np.minimum(places + n, x.shape[1] - 1).astype(int)] for n in (0, 1))
+        return low + (high - low) * shares
+
     def _resized(self, case: Floats) -> Floats:
         length = case.shape[1]
         # A case too long to pad is squeezed, since cutting it would lose its end.
@@ -119,6 +134,11 @@ class Scaler:
         if self.by_column:
             scaled.clip(-_MOST_DEVIATIONS, _MOST_DEVIATIONS, out=scaled)
         return scaled
+
+    def portable(self, x: Expression) -> Any:
+        """Describe `transform` for one case."""
+        scaled = (x - self.mean_) * self.factor_
+        return scaled.clip(-_MOST_DEVIATIONS, _MOST_DEVIATIONS) if self.by_column else scaled
 
 
 @dataclass(frozen=True, eq=False)
@@ -192,10 +212,14 @@ def cropped(windows: Dataset, length: int | None, *, trailing: bool) -> Dataset:
     """Return the last or the middle `length` points of each case. None keeps all of them."""
     if length is None:
         return windows
-    first = windows.length - length if trailing else windows.length // 2 - length // 2
-    kept = slice(first, first + length)
+    kept = _window(windows.length, length, trailing)
     values, lengths = windows.values[:, :, kept], np.full(len(windows), length)
     return replace(windows, values=values, lengths=lengths, axis=windows.axis[kept])
+
+
+def _window(points: int, length: int, trailing: bool) -> slice:
+    first = points - length if trailing else points // 2 - length // 2
+    return slice(first, first + length)
 
 
 def useful_preparations(data: Dataset) -> list[Prepare]:

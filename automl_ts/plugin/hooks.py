@@ -73,6 +73,11 @@ def automl_ts_small_portfolio() -> Iterable[str] | None:
 
 
 @hookspec
+def automl_ts_portable_portfolio() -> Iterable[str] | None:
+    """Return portable recipes, whose features `deploy` offers to the small models it distils."""
+
+
+@hookspec
 def automl_ts_run_started(progress: Progress) -> None:
     """Called once before the first trial. A resumed run's `progress` has its earlier trials."""
 

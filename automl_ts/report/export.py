@@ -1,8 +1,7 @@
 """Writes a run's tables, figures and methods paragraph, as files for a paper."""
 
-import hashlib
 import io
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import asdict
 from os import PathLike
@@ -12,9 +11,8 @@ from typing import Any
 import numpy as np
 from matplotlib import rc_context
 
-from automl_ts.atomic import replacing, write_text
+from automl_ts.atomic import write_files
 from automl_ts.data import csv_text, for_excel
-from automl_ts.errors import UserError
 from automl_ts.plugin.catalog import Catalog
 from automl_ts.plugin.registry import Registry
 from automl_ts.report import plots, signals, trials, wording
@@ -56,11 +54,7 @@ def export_run(run: Any, out: str | PathLike[str], plugins: Iterable[object] = (
     for name, rows in tables(result, catalog).items():
         text = csv_text(rows[0], (row.values() for row in rows))
         files[f"{name}.csv"] = for_excel(text, anywhere=True).encode()
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        _write(files, folder)
-    except OSError as error:
-        raise UserError(f"Cannot write to {folder}: {error.strerror}.") from error
+    write_files(folder, files, _RECORD)
     return [folder / name for name in sorted(files)]
 
 
@@ -124,38 +118,3 @@ def _figures(result: Result) -> dict[str, bytes]:
                 )
                 files[f"{plot.__name__}.{kind}"] = image.getvalue()
     return files
-
-
-def _write(files: Mapping[str, bytes], folder: Path) -> None:
-    record = folder / _RECORD
-    earlier = record.read_text("utf-8", "replace").splitlines() if record.exists() else []
-    names = {line.partition(" ")[2] for line in earlier}
-    present = {path.name: path for path in folder.iterdir()}
-    ours = {
-        name
-        for name, path in present.items()
-        if name in names and _is_plain(path) and _line(name, path.read_bytes()) in earlier
-    }
-    for name in sorted(files.keys() - ours):
-        if (folder / name).exists() or (folder / name).is_symlink():
-            raise UserError(
-                f"{folder / name} is not as an export wrote it, so nothing was written. Move it, "
-                "or choose another folder."
-            )
-    lines = [_line(name, content) for name, content in files.items()]
-    # Both generations are on record while they are mixed, so that a second try is not refused.
-    write_text(record, "\n".join([*earlier, *lines]))
-    for name, content in files.items():
-        with replacing(folder / name) as draft:
-            draft.write_bytes(content)
-    for name in ours - files.keys():
-        present[name].unlink()
-    write_text(record, "\n".join(lines))
-
-
-def _is_plain(path: Path) -> bool:
-    return path.is_file() and not path.is_symlink()
-
-
-def _line(name: str, content: bytes) -> str:
-    return f"{hashlib.sha256(content).hexdigest()} {name}"

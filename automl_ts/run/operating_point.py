@@ -84,16 +84,21 @@ class Tuner:
         def estimate_of(metric: Metric) -> Estimate | None:
             return estimate_for(model, history, partial(self.scorer, metric=metric), self.smoothed)
 
-        metric, threshold = self.problem.metric, model.decision.threshold
-        if not (self.recall and threshold):
-            return estimate_of(metric), None
+        if not (self.recall and (threshold := model.decision.threshold)):
+            return estimate_of(self.problem.metric), None
         recall, precision = estimate_of(Recall(self.code)), estimate_of(Precision(self.code))
         if not (recall and precision):
             return None, None
         label = str(model.classes[self.code])
         point = OperatingPoint(label, self.recall, threshold.share, recall, precision)
+        return estimate_of(self.headline), point
+
+    @property
+    def headline(self) -> Metric:
+        """The metric of the model's estimate."""
         # A threshold gives up accuracy on purpose, so that would call a good model a bad one.
-        return precision if isinstance(metric, Accuracy) else estimate_of(metric), point
+        is_traded = self.recall and isinstance(self.problem.metric, Accuracy)
+        return Precision(self.code) if is_traded else self.problem.metric
 
     @cached_property
     def _plain(self) -> Scorer:

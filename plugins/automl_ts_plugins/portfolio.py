@@ -191,3 +191,17 @@ def automl_ts_small_portfolio() -> list[str]:
         for head in heads
     ]
     return [*recipes, "prepare(normalise=none) → mcwt → flatten → icomp_rfe → svm"]
+
+
+@hookimpl
+def automl_ts_portable_portfolio() -> list[str]:
+    """A distilled model keeps a few of a recipe's features, and only the branches that give them."""
+    rocket = "rocket(features=1700)"
+    pool = f"{rocket} + (difference → {rocket}) + (chemometric → {rocket})"
+    views = ["region", f"{_SNV} → region", f"{_SLOPE} → region", f"{_SNV_SLOPE} → region"]
+    return [
+        f"{pool} → ridge",
+        "flatten → ridge",
+        "chemometric → flatten → ridge",
+        *(f"{view} → ridge_regressor" for view in [pool, *views]),
+    ]
