@@ -11,7 +11,6 @@ import shlex
 import shutil
 import subprocess
 import tempfile
-import textwrap
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -25,8 +24,8 @@ from automl_ts.errors import UserError
 from automl_ts.plugin.portable import REDUCTIONS, Expression, NotPortable, concatenate, in_order
 
 # Allowances for machine code. The tests hold them above what gcc gives.
-_FIXED_BYTES, _LOOP_BYTES, _TERM_BYTES = 400, 40, 10
-_LOCAL_BYTES = 512
+_FIXED_BYTES, _LOOP_BYTES, _TERM_BYTES = 400, 28, 8
+_ALIGNMENT, _LOCAL_BYTES = 32, 512
 
 _FORMULAS = {
     "add": "({0} + {1})",
@@ -59,23 +58,17 @@ _TYPES = {
 def write_c(program: Program, double: bool = False) -> Export:
     """Return `model.c`, whose `model_predict_all` gives the program's outputs end to end."""
     code = _Code(program, double)
-    real_bytes, arrays = 8 if double else 4, code.arrays
-    ram = real_bytes * sum(arrays.values()) + _LOCAL_BYTES
-    source = render(
-        "model.c",
-        double=double,
-        tables=code.tables.values(),
-        arrays=arrays,
-        ram=ram,
-        body="\n".join(code.lines),
-        result=code.stored_in[code.result],
-        answers=next(iter(program.outputs.values())).size,
-        outputs=code.result.size,
-    )
-    loops = source.count("for (")
-    size = code.table_bytes + _FIXED_BYTES + _LOOP_BYTES * loops + _TERM_BYTES * code.terms
-    files = {"model.c": source.encode()}
-    return Export(files.copy, size, lambda: _load(source, code.result.size), ram)
+    ram = (8 if double else 4) * sum(code.arrays.values()) + _LOCAL_BYTES
+    body, answers = "\n".join(code.lines), next(iter(program.outputs.values())).size
+    size = sum(table.nbytes + _ALIGNMENT for _, table in code.tables.values())
+    size += _FIXED_BYTES + _LOOP_BYTES * body.count("for (") + _TERM_BYTES * code.terms
+
+    def files() -> dict[str, bytes]:
+        tables = [_declaration(*table) for table in code.tables.values()]
+        source = render("model.c", code=code, tables=tables, body=body, ram=ram, answers=answers)
+        return {"model.c": source.encode()}
+
+    return Export(files, size, lambda: _load(files()["model.c"], code.result.size), ram)
 
 
 def find_compiler() -> list[str]:
@@ -90,10 +83,10 @@ def find_compiler() -> list[str]:
     )
 
 
-def _load(source: str, outputs: int) -> Predictor:
+def _load(source: bytes, outputs: int) -> Predictor:
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         file, library = Path(folder, "model.c"), Path(folder, "model.so")
-        file.write_text(source)
+        file.write_bytes(source)
         Path(folder, "model.h").touch()
         flags = ["-std=c99", "-O2", "-shared", "-fPIC", "-o", str(library), str(file), "-lm"]
         compiled = subprocess.run([*find_compiler(), *flags], capture_output=True, text=True)
@@ -117,7 +110,7 @@ class _Code:
     """The tables, work arrays and statements of a program.
 
     Attributes:
-        tables: each constant table's name and declaration, by its content.
+        tables: each constant table's name and values, by its content.
         arrays: the length of each work array, by name. One is used again once it has been read.
         stored_in: the array of each expression that has one.
         terms: how many values and operators the statements mention.
@@ -128,11 +121,11 @@ class _Code:
         self.result = concatenate([one.reshape(-1) for one in program.outputs.values()])
         sizes = [one.size for one in program.inputs.values()]
         self.offsets = dict(zip(program.inputs.values(), np.cumsum([0, *sizes]), strict=False))
-        self.tables: dict[tuple[str, bytes], tuple[str, str]] = {}
+        self.tables: dict[tuple[str, bytes], tuple[str, Array]] = {}
         self.arrays: dict[str, int] = {}
         self.stored_in: dict[Expression, str] = {}
         self.lines: list[str] = []
-        self.table_bytes = self.terms = 0
+        self.terms = 0
         self._spare: dict[int, list[str]] = defaultdict(list)
         self._rows: list[str] = []
         self._preamble: list[str] = []
@@ -236,17 +229,14 @@ class _Code:
         if narrow.dtype.kind == "i":
             first, step = int(narrow[0]), int(narrow[1]) - int(narrow[0])
             line, period = first + step * np.arange(len(narrow)), int(narrow.max()) + 1
+            formula = f"({first} + {index})" if step == 1 else f"({first} + {step} * ({index}))"
             if np.array_equal(narrow, line):
-                return f"({first} + {step} * ({index}))"
+                return formula
             if step > 0 and period > 0 and np.array_equal(narrow, line % period):
-                return f"(({first} + {step} * ({index})) % {period})"
+                return f"({formula} % {period})"
         key = narrow.dtype.name, narrow.tobytes()
-        if key not in self.tables:
-            name, numbers = f"c{len(self.tables)}", ", ".join(map(_literal, narrow))
-            rows = textwrap.fill(numbers, 100, initial_indent="    ", subsequent_indent="    ")
-            self.tables[key] = name, f"{_TYPES[key[0]]} {name}[{len(narrow)}] = {{\n{rows}\n}}"
-            self.table_bytes += narrow.nbytes + 32  # A compiler may align it to that.
-        return f"{self.tables[key][0]}[{index}]"
+        name, _ = self.tables.setdefault(key, (f"c{len(self.tables)}", narrow))
+        return f"{name}[{index}]"
 
 
 def _steps(result: Expression, most_values: int) -> Mapping[Expression, set[Expression]]:
@@ -281,6 +271,12 @@ def _reshaped(index: Sequence[str], shape: Sequence[int], source: Expression) ->
         f"(({_flat(index, shape)}) / {int(np.prod(source.shape[axis + 1 :]))} % {size})"
         for axis, size in enumerate(source.shape)
     ]
+
+
+def _declaration(name: str, table: Array) -> str:
+    rows = (", ".join(map(_literal, table[start : start + 8])) for start in range(0, len(table), 8))
+    numbers = ",\n    ".join(rows)
+    return f"{_TYPES[table.dtype.name]} {name}[{len(table)}] = {{\n    {numbers}\n}}"
 
 
 def _literal(number: np.generic) -> str:

@@ -17,11 +17,10 @@ import optuna
 
 from automl_ts.arrays import Floats
 from automl_ts.deploy.distilling import Distiller
-from automl_ts.deploy.documents import in_bytes
 from automl_ts.deploy.exporting import Exporter, Verified
 from automl_ts.errors import ComponentError, UserError
 from automl_ts.model import Member, Model
-from automl_ts.model.sharing import with_shared_stages
+from automl_ts.model.assembly import with_shared_stages
 from automl_ts.pipeline.fitter import Fitter
 from automl_ts.pipeline.pipeline import Pipeline
 from automl_ts.pipeline.recipe import Prepare, Recipe
@@ -93,7 +92,6 @@ class PortableSearch:
         self._teacher = np.asarray(blended(result.model, result.trials))
         self._penalties = _PENALTIES[result.problem.task.name]
         self._most_features = cache(self._largest_student)
-        self._smallest = math.inf
         self._members = list(islice(self._portable_trials(), _MOST_MEMBERS))
         self._recipes = {str(recipe): recipe for recipe in self._student_recipes()}
 
@@ -105,9 +103,7 @@ class PortableSearch:
             study.enqueue_trial(params)
         if self._members or self._recipes:
             study.optimize(self._objective, n_trials=trials)
-        reason = "no component that suits this data can be written in that format"
-        if self._smallest < math.inf:
-            reason = f"the smallest that was tried takes {in_bytes(self._smallest)}"
+        reason = self._exporter.nearest_miss()
         for best in sorted(self.candidates, key=self._cost):
             expected, model = self._finished(best)
             try:
@@ -136,16 +132,17 @@ class PortableSearch:
         if recipe := self._recipes.get(str(trial.suggest_categorical("source", sources))):
             share = trial.suggest_float("share", _LEAST_SHARE, 1, log=True)
             penalty = trial.suggest_float("penalty", *self._penalties, log=True)
-            if not (count := math.ceil(share * self._most_features(recipe))):
+            most = self._most_features(recipe)
+            if not (count := math.ceil(share * most)):
                 raise optuna.TrialPruned
             model = self._model_of([self._distiller.student(recipe, count, penalty)])
-            outputs = self._distiller.validate(recipe, count, penalty)
+            outputs = self._distiller.validate(recipe, count, penalty, most)
         else:
             members = self._members[: trial.suggest_int("members", 1, len(self._members))]
             precisions = [1 / max(own.loss or 0, 1e-12) for own, _ in members]
             model = self._model_of([pipeline for _, pipeline in members], precisions)
             outputs = model.blended(np.asarray(own.outputs) for own, _ in members)
-        size, is_allowed = self._measure(model)
+        size, is_allowed = self._exporter.measure(model)
         if not is_allowed:
             raise optuna.TrialPruned
         candidate = Candidate(model, outputs, self._score(outputs), size, recipe is not None)
@@ -199,11 +196,6 @@ class PortableSearch:
         members = tuple(map(Member, with_shared_stages(pipelines), shares))
         return replace(self._result.model, members=members)
 
-    def _measure(self, model: Model) -> tuple[int, bool]:
-        size, is_allowed = self._exporter.measure(model)
-        self._smallest = min(self._smallest, size)
-        return size, is_allowed
-
     def _portable_trials(self) -> Iterator[tuple[Trial, Pipeline]]:
         """Yield the run's trials that the format can hold, best first, each fitted on all cases."""
         model = self._result.model
@@ -221,7 +213,7 @@ class PortableSearch:
             ):
                 with suppress(NotPortable, ComponentError):
                     pipeline = fitted.get(recipe) or self._fitter.fit(recipe)
-                    self._measure(self._model_of([pipeline]))
+                    self._exporter.measure(self._model_of([pipeline]))
                     yield trial, pipeline
 
     def _student_recipes(self) -> Iterator[Recipe]:
@@ -250,7 +242,7 @@ class PortableSearch:
 
         def is_too_large(count: int) -> bool:
             student = self._distiller.student(recipe, count, self._usual_penalty)
-            return not self._measure(self._model_of([student]))[1]
+            return not self._exporter.measure(self._model_of([student]))[1]
 
         try:
             most = self._distiller.most_features(recipe)

@@ -83,10 +83,12 @@ def _outputs(pipeline: Pipeline, blocks: list[Expression], model: Model) -> Any:
     if len(blocks) > 1:
         weights = branch_weights([block.size for block in blocks])
         x = concatenate([block * weight for block, weight in zip(blocks, weights, strict=True)])
-    x = _apply(pipeline.head, _apply(pipeline.ranker, x) if pipeline.ranker else x).reshape(-1)
-    every = np.arange(model.task.width)
+    x = _apply(pipeline.ranker, x) if pipeline.ranker else x
+    outputs, every = _apply(pipeline.head, x).reshape(-1), np.arange(model.task.width)
     seen = pipeline.head.estimator.classes_ if model.task.has_classes else every
-    return x if np.array_equal(seen, every) else x @ (np.asarray(seen)[:, None] == every)
+    if not np.array_equal(seen, every):
+        outputs = outputs @ (np.asarray(seen)[:, None] == every)
+    return pipeline.correction.estimator.portable(outputs, x) if pipeline.correction else outputs
 
 
 def _numbers(task: Any, blend: Expression) -> dict[str, Expression]:

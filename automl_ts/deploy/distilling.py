@@ -100,23 +100,26 @@ class Distiller:
 
     def most_features(self, recipe: Recipe) -> int:
         """Return the number of features that a student of this recipe can have."""
-        return len(self._ranking(recipe, None).order)
+        return len(self._ranking(recipe, None, MOST_FEATURES).order)
 
     def student(self, recipe: Recipe, count: int, penalty: float) -> Pipeline:
         """Return the student with `count` of the recipe's features, taught on all the cases."""
-        ranking = self._ranking(recipe, None)
+        ranking = self._ranking(recipe, None, MOST_FEATURES)
         head = ranking.head(count, penalty, self._model.task.has_classes)
         step = Step("distilled", {"features": count, "penalty": float(f"{penalty:.2g}")})
         stage = Stage(step.name, ranking.pipeline.head.kind, head)
         return replace(ranking.pipeline, recipe=replace(recipe, head=step), head=stage)
 
-    def validate(self, recipe: Recipe, count: int, penalty: float) -> Floats:
-        """Return that student's held-out outputs. Of repeated folds, only the first are used."""
+    def validate(self, recipe: Recipe, count: int, penalty: float, most: int) -> Floats:
+        """Return such a student's held-out outputs. Of repeated folds, only the first are used.
+
+        Each fold ranks `most` features once, for all the students of this recipe.
+        """
         task, splits = self._model.task, self._problem.splits
         outputs = np.full((len(self._problem.y), task.width), np.nan)
         for number, fold in enumerate(splits.folds):
             if np.isnan(outputs[fold.held_out]).any():
-                ranking = self._ranking(recipe, number)
+                ranking = self._ranking(recipe, number, most)
                 head = ranking.head(min(count, len(ranking.order)), penalty, task.has_classes)
                 head = replace(head, columns=ranking.order[:count].argsort())
                 outputs[fold.held_out] = task.outputs(head, ranking.held_out)
@@ -141,21 +144,21 @@ class Distiller:
             outputs.append(model.blended(one.outputs(batch, model.task, memo) for one in teachers))
         return complete_cases(cases), model.task.additive(np.vstack(outputs))
 
-    def _rank(self, recipe: Recipe, fold: int | None) -> _Ranking:
+    def _rank(self, recipe: Recipe, fold: int | None, most: int) -> _Ranking:
         problem, pipeline = self._problem, self._fitter.fit(recipe, fold)
         cases, scores = self._lesson(fold)
         pool = np.random.default_rng(problem.seed).permutation(pipeline.variables)
         pool = np.sort(pool[:_MOST_CANDIDATES])
         X = np.vstack([pipeline.inputs(batch)[:, pool] for batch in _batches(cases)])
         means, mean_scores = X.mean(axis=0, dtype=np.float64), scores.mean(axis=0)
-        best = greedy_order(X - means.astype(X.dtype), scores - mean_scores, MOST_FEATURES)
+        best = greedy_order(X - means.astype(X.dtype), scores - mean_scores, most)
         X, order = X[:, best] - means[best], pool[best]
         held_out = X[:0]
         if fold is not None:
             cases = complete_cases(problem.data.take(problem.splits.folds[fold].held_out))
             held_out = np.vstack([pipeline.inputs(batch)[:, order] for batch in _batches(cases)])
         products = X.T @ X / len(X), X.T @ scores / len(X)
-        pipeline = replace(pipeline, target_scale=None)
+        pipeline = replace(pipeline, correction=None)
         return _Ranking(pipeline, order, means[best], mean_scores, *products, held_out)
 
 

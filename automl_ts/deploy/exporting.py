@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pkgutil import resolve_name
 
@@ -44,7 +44,7 @@ class Verified:
     seconds: float
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Exporter:
     """Exports models of one data set in one format.
 
@@ -52,21 +52,35 @@ class Exporter:
         format: one of `FORMATS`.
         data: the training cases, as the models read them.
         max_bytes, max_seconds: the limits on the size, and on the time for one case.
+        excessive_sizes, excessive_seconds: what `measure` has found beyond those limits.
     """
 
     format: str
     data: Dataset
     max_bytes: float | None = None
     max_seconds: float | None = None
+    excessive_sizes: list[int] = field(default_factory=list)
+    excessive_seconds: list[float] = field(default_factory=list)
 
     def measure(self, model: Model) -> tuple[int, bool]:
         """Return a model's size, and whether it is within the limits. May raise `NotPortable`."""
         export = writer_of(self.format)(self._program(model), False)
         if self.max_bytes and export.size > self.max_bytes:
+            self.excessive_sizes.append(export.size)
             return export.size, False
         if self.max_seconds:
-            return export.size, _latency(export.load(), self._inputs(model)) <= self.max_seconds
+            seconds = _latency(export.load(), self._inputs(model))
+            self.excessive_seconds += [seconds] * (seconds > self.max_seconds)
+            return export.size, seconds <= self.max_seconds
         return export.size, True
+
+    def nearest_miss(self) -> str:
+        """Say how near to the limits the measured models came, as a clause."""
+        if seconds := min(self.excessive_seconds, default=None):
+            return f"the quickest that was tried takes {1000 * seconds:.2g} ms"
+        if size := min(self.excessive_sizes, default=None):
+            return f"the smallest that was tried takes {in_bytes(size)}"
+        return "no component that suits this data can be written in that format"
 
     def verify(self, model: Model, *, is_student: bool = False) -> Verified:
         """Write the model, run what was written, and compare it with Python.

@@ -10,6 +10,8 @@ from automl_ts.arrays import Floats
 from automl_ts.data import Dataset
 from automl_ts.pipeline.prepare import CovariateEncoder, Preparer, Scaler
 from automl_ts.pipeline.recipe import Recipe
+from automl_ts.plugin import portable
+from automl_ts.plugin.portable import Expression
 from automl_ts.validation import Task
 
 
@@ -36,6 +38,14 @@ class Correction:
         if self.coef is not None and inputs is not None:
             scores = scores + inputs.reshape(len(inputs), -1) @ self.coef
         return softmax(scores) if self.of_classes else np.asarray(scores)
+
+    def portable(self, outputs: Expression, inputs: Expression) -> Any:
+        """Describe `apply` for one case."""
+        scores = np.log(np.maximum(outputs, 1e-12)) if self.of_classes else outputs
+        scores = self.gain * scores + self.offset
+        if self.coef is not None:
+            scores = scores + inputs.reshape(-1) @ self.coef
+        return portable.softmax(scores) if self.of_classes else scores
 
 
 def softmax(scores: Floats) -> Floats:

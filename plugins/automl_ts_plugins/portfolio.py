@@ -195,7 +195,7 @@ def automl_ts_small_portfolio() -> list[str]:
 
 @hookimpl
 def automl_ts_portable_portfolio() -> list[str]:
-    """A distilled model keeps a few of a recipe's features, and only the branches that give them."""
+    """A distilled model keeps a few of a recipe's features, and only their branches."""
     rocket = "rocket(features=1700)"
     pool = f"{rocket} + (difference → {rocket}) + (chemometric → {rocket})"
     views = ["region", f"{_SNV} → region", f"{_SLOPE} → region", f"{_SNV_SLOPE} → region"]

@@ -1,0 +1,240 @@
+"""Deploys small runs, and uses the written files as their README says."""
+
+import csv
+import json
+import re
+import shutil
+import subprocess
+import sys
+from dataclasses import replace
+
+import numpy as np
+import onnxruntime
+import openpyxl
+import pytest
+
+from automl_ts import AutoClassifier, AutoRegressor, UserError, deploy_run
+from automl_ts.deploy.distilling import Distiller, greedy_order
+from automl_ts.pipeline.fitter import Fitter
+from automl_ts.plugin.registry import Registry
+from automl_ts_plugins.extractors.region import Region
+
+NAMES = np.array(['a "b" */ ??/', "=1+1", "é\n```"])
+
+
+def waves(count, seed):
+    random, codes = np.random.default_rng(seed), np.arange(count) % 3
+    phases = random.uniform(0, 6, (count, 2, 1))
+    X = np.sin(phases + (1 + codes)[:, None, None] * np.linspace(0, 12, 40))
+    return 500 + 20 * X + random.normal(0, 4, X.shape), NAMES[codes]
+
+
+def spectra(count, seed):
+    random, axis = np.random.default_rng(seed), np.linspace(0, 1, 30)
+    y = random.uniform(1, 9, count)
+    X = 3 * axis + 0.1 * y[:, None] * np.exp(-(((axis - 0.4) / 0.1) ** 2))
+    return X * random.uniform(0.8, 1.2, (count, 1)) + random.normal(0, 0.01, X.shape), y
+
+
+def fitted(kind, data, recipe, **options):
+    covariates = {"covariates": options.pop("covariates")} if "covariates" in options else {}
+    return kind(recipe=recipe, in_process=True, random_state=0, **options).fit(*data, **covariates)
+
+
+def run_onnx(folder, X, **more):
+    session = onnxruntime.InferenceSession(folder / "model.onnx")
+    inputs = {"X": np.float32(X).reshape(len(X), -1, X.shape[-1]), **more}
+    names = [output.name for output in session.get_outputs()]
+    return dict(zip(names, session.run(None, inputs), strict=True))
+
+
+def example(folder, language):
+    return re.search(f"```{language}\n(.*?)```", (folder / "README.md").read_text("utf-8"), re.S)[1]
+
+
+def rows_of(path):
+    return list(csv.reader(path.read_text("utf-8-sig").splitlines(keepends=True)))
+
+
+@pytest.fixture(scope="module")
+def hydra():
+    return fitted(AutoClassifier, waves(30, 0), "hydra(groups=8) → ridge")
+
+
+@pytest.fixture(scope="module")
+def calibration():
+    return fitted(AutoRegressor, spectra(40, 0), "chemometric(window=7) → region → pls")
+
+
+def test_a_portable_model_is_exported_as_it_is(tmp_path):
+    X, y = waves(30, 0)
+    recipe = "rocket(features=200) + (dwt → flatten) → anova(keep=20) → svm"
+    auto = fitted(AutoClassifier, (X[2:], y[2:]), recipe, metric="balanced_accuracy")
+    deployment = deploy_run(auto, tmp_path)
+    assert (deployment.reason, deployment.estimate) == (None, auto.estimate_)
+    new = waves(60, 1)[0]
+    outputs = run_onnx(tmp_path, new)
+    np.testing.assert_allclose(outputs["probabilities"], auto.predict_proba(new), atol=1e-3)
+    assert np.mean(outputs["novelty"] > 1) < 0.1
+    assert np.all(run_onnx(tmp_path, new / 1000)["novelty"] > 1)
+    new[0, 1, 7] = np.nan
+    spoilt = np.isnan(run_onnx(tmp_path, new)["probabilities"])
+    assert spoilt[0].all()
+    assert not spoilt[1:].any()
+    code = example(tmp_path, "python") + "import sys; assert 'automl_ts' not in sys.modules"
+    subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=True, capture_output=True)
+
+
+def test_a_distilled_c_model_fits_its_limit_and_runs_under_the_sanitisers(hydra, tmp_path):
+    deployment = deploy_run(hydra, tmp_path, format="c", max_size="6kB", trials=4)
+    assert "hydra" in deployment.reason
+    assert deployment.bytes <= 6000
+    facts = json.loads((tmp_path / "deploy.json").read_bytes())
+    assert facts["classes"] == sorted(NAMES.tolist())
+    assert facts["estimate"]["value"] > 0.8
+    assert facts["full_estimate"]["value"] == hydra.estimate_.value
+    assert (tmp_path / "size.png").read_bytes().startswith(b"\x89PNG")
+    names = 'const char *names[] = MODEL_CLASS_NAMES; fprintf(stderr, "%s|%s|%s", '
+    names += "names[0], names[1], names[2]); return 0;"
+    (tmp_path / "main.c").write_text(example(tmp_path, "c").replace("return 0;", names))
+    flags = ["-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror"]
+    if sys.platform == "linux":
+        flags += ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
+    command = ["gcc", *flags, "main.c", "model.c", "-lm", "-o", "model"]
+    subprocess.run(command, cwd=tmp_path, check=True)
+
+    def predict(values):
+        text = ",".join(map(str, values))
+        done = subprocess.run(
+            tmp_path / "model", input=text, capture_output=True, encoding="utf-8", check=True
+        )
+        assert done.stderr.split("|") == facts["classes"]
+        return np.array(done.stdout.split(), dtype=float)
+
+    header, *vectors = rows_of(tmp_path / "test_vectors.csv")
+    assert not any(cell.startswith("=") for cell in header)
+    np.testing.assert_allclose(predict(vectors[0]), np.float64(vectors[0][-4:]), atol=1e-4)
+    X, y = waves(12, 1)
+    answers = [facts["classes"][predict(case.ravel())[:3].argmax()] for case in X]
+    assert np.mean(answers == y) > 0.8
+
+
+def test_a_folds_student_owes_nothing_to_its_held_out_labels(hydra):
+    registry, result = Registry(), hydra.result_
+    problem, recipe = result.problem, registry.portable_portfolio[1]
+    held_out = problem.splits.folds[0].held_out
+    wrong = problem.y.copy()
+    wrong[held_out] = (wrong[held_out] + 1) % 3
+    first, second = (
+        Distiller(result.model, Fitter(one, registry.catalog)).validate(recipe, 10, 0.1, 10)
+        for one in (problem, replace(problem, y=wrong))
+    )
+    np.testing.assert_array_equal(first[held_out], second[held_out])
+    assert np.abs(first - second).max() > 0.05
+
+
+def test_greedy_order_matches_trying_every_column():
+    random = np.random.default_rng(0)
+    X, Y = random.normal(size=(50, 12)).cumsum(axis=1), random.normal(size=(50, 2))
+    X, Y, expected = X - X.mean(axis=0), Y - Y.mean(axis=0), []
+
+    def error(columns):
+        ridge = 1e-3 * np.sum(X**2) / 12 * np.eye(len(columns))
+        cross = X[:, columns].T @ Y
+        return -np.sum(cross * np.linalg.solve(X[:, columns].T @ X[:, columns] + ridge, cross))
+
+    for _ in range(6):
+        expected += [min(set(range(12)) - set(expected), key=lambda j: error([*expected, j]))]
+    assert greedy_order(X, Y, 6).tolist() == expected
+
+
+def test_an_equation_reproduces_the_predictions_by_hand(calibration, tmp_path):
+    assert deploy_run(calibration, tmp_path, format="equation").reason is None
+    header, (_, _, intercept, _), *rows = rows_of(tmp_path / "equation.csv")
+    assert header[2:] == ["coefficient", "snv coefficient"]
+    raw, snv = np.float64([row[2:] for row in rows]).T
+    X = spectra(9, 1)[0]
+    standard = (X - X.mean(axis=1, keepdims=True)) / X.std(axis=1, keepdims=True)
+    by_hand = float(intercept) + X @ raw + standard @ snv
+    np.testing.assert_allclose(by_hand, calibration.predict(X), atol=1e-4)
+
+
+@pytest.mark.skipif(not shutil.which("soffice"), reason="LibreOffice is not installed")
+def test_the_workbooks_formulas_give_the_test_vectors_outputs(calibration, tmp_path):
+    deploy_run(calibration, tmp_path, format="equation")
+    profile = f"-env:UserInstallation={(tmp_path / 'profile').as_uri()}"
+    command = ["soffice", profile, "--headless", "--convert-to", "xlsx", "--outdir", "computed"]
+    subprocess.run([*command, "equation.xlsx"], cwd=tmp_path, check=True, capture_output=True)
+    sheet = openpyxl.load_workbook(tmp_path / "computed/equation.xlsx", data_only=True).active
+    results = [row[-5:] for row in sheet.iter_rows(2, 5, values_only=True)]
+    expected = np.float64(rows_of(tmp_path / "test_vectors.csv")[1:])[:, -4:]
+    np.testing.assert_allclose(np.transpose(results), expected, rtol=1e-5)
+
+
+def test_a_curved_calibration_becomes_a_linear_one_with_its_own_intervals(tmp_path):
+    recipe = "chemometric → region → ridge_regressor(kernel=cauchy)"
+    auto = fitted(AutoRegressor, spectra(40, 0), recipe)
+    deployment = deploy_run(auto, tmp_path, format="equation", trials=5)
+    assert "not linear" in deployment.reason
+    assert deployment.estimate.value < 0.3
+    prediction, low, high = np.float64(rows_of(tmp_path / "test_vectors.csv")[1][-4:-1])
+    assert 1 < (high - prediction) / deployment.estimate.value < 4
+    assert prediction - low == pytest.approx(high - prediction, rel=1e-3)
+
+
+def test_intervals_and_covariates_reach_onnx(tmp_path):
+    X, y = spectra(60, 0)
+    covariates = {"heat": np.linspace(10, 30, 60), "line": np.array(["b", "a", "c"] * 20)}
+    y = y + 0.2 * covariates["heat"] + 2 * (covariates["line"] == "a")
+    recipe = "(chemometric → region) + covariates → ridge_regressor"
+    auto = fitted(AutoRegressor, (X, y), recipe, covariates=covariates)
+    assert deploy_run(auto, tmp_path).reason is None
+    layout = json.loads((tmp_path / "deploy.json").read_bytes())["covariates"]
+    columns = [covariates[name] == level if level else covariates[name] for name, level in layout]
+    outputs = run_onnx(tmp_path, X, covariates=np.float32(columns).T.copy())
+    expected = auto.predict_interval(X, covariates=covariates)
+    np.testing.assert_allclose(np.c_[outputs["low"], outputs["high"]], expected, atol=1e-3)
+
+
+def test_a_wrong_description_is_never_exported(calibration, tmp_path, monkeypatch):
+    correct = Region.portable
+    monkeypatch.setattr(Region, "portable", lambda self, x: 1.3 * correct(self, x))
+    with pytest.raises(UserError, match="differ from Python"):
+        deploy_run(calibration, tmp_path / "out", format="equation", trials=2)
+    assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"format": "onx"}, "Did you mean 'onnx'"),
+        ({"max_size": "16"}, "one of the units B, kB"),
+        ({"max_latency": "0ms"}, "above 0"),
+        ({"format": "equation"}, "gives a class"),
+        ({"max_size": "1kB", "trials": 2}, r"smallest that was tried takes \d"),
+        ({"max_latency": "0.01us", "trials": 1}, r"quickest that was tried takes \d"),
+    ],
+)
+def test_what_cannot_be_done_is_refused(hydra, tmp_path, options, message):
+    with pytest.raises(UserError, match=message):
+        deploy_run(hydra, tmp_path, **options)
+
+
+def test_a_missing_library_or_compiler_is_named(hydra, tmp_path, monkeypatch):
+    monkeypatch.delitem(sys.modules, "automl_ts.deploy.onnx_writer", raising=False)
+    monkeypatch.setitem(sys.modules, "onnx", None)
+    with pytest.raises(UserError, match=r"automl-ts\[deploy\]"):
+        deploy_run(hydra, tmp_path)
+    monkeypatch.setattr(shutil, "which", lambda command: None)
+    with pytest.raises(UserError, match="no compiler"):
+        deploy_run(hydra, tmp_path, format="c")
+
+
+def test_only_an_earlier_deployment_is_replaced(calibration, tmp_path):
+    deploy_run(calibration, tmp_path)
+    deploy_run(calibration, tmp_path, format="equation")
+    assert not (tmp_path / "model.onnx").exists()
+    (tmp_path / "README.md").write_text("mine")
+    with pytest.raises(UserError, match="nothing was written"):
+        deploy_run(calibration, tmp_path)
+    assert (tmp_path / "README.md").read_text() == "mine"
