@@ -29,6 +29,7 @@ from automl_ts.plugin.registry import Registry
 from automl_ts.run.held_out import blended
 from automl_ts.run.operating_point import Tuner
 from automl_ts.run.result import Result
+from automl_ts.search.plan import read_portfolio
 from automl_ts.search.trial import Trial
 from automl_ts.validation.estimate import Estimate, estimate
 
@@ -224,7 +225,7 @@ class PortableSearch:
         task, length = self._problem.task.name, self._window_of(leader)
         suggested = [
             replace(recipe, prepare=leader.prepare)
-            for recipe in self._registry.portable_portfolio
+            for recipe in read_portfolio(self._registry, "portable_portfolio")
             if all(catalog[n].serves(task) and catalog[n].min_length < length for n in recipe.names)
             and not recipe.names & set(result.settings.scope.exclude)
         ]

@@ -16,6 +16,7 @@ import pytest
 from automl_ts import AutoClassifier, AutoRegressor, UserError, deploy_run
 from automl_ts.deploy.distilling import Distiller, greedy_order
 from automl_ts.pipeline.fitter import Fitter
+from automl_ts.pipeline.recipe import parse_recipe
 from automl_ts.plugin.registry import Registry
 from automl_ts_plugins.extractors.region import Region
 
@@ -121,7 +122,7 @@ def test_a_distilled_c_model_fits_its_limit_and_runs_under_the_sanitisers(hydra,
 
 def test_a_folds_student_owes_nothing_to_its_held_out_labels(hydra):
     registry, result = Registry(), hydra.result_
-    problem, recipe = result.problem, registry.portable_portfolio[1]
+    problem, recipe = result.problem, parse_recipe("flatten → ridge", registry.catalog)
     held_out = problem.splits.folds[0].held_out
     wrong = problem.y.copy()
     wrong[held_out] = (wrong[held_out] + 1) % 3
