@@ -221,6 +221,7 @@ class RunFolder:
                 jumps=dependence.jumps,
                 findings=np.array(dependence.findings, dtype=str),
                 bound=np.array(dependence.bound, dtype=str),
+                drifts=dependence.drifts,
                 sides=np.array(sides, dtype=bool),
                 fitted=splits.fitted,
                 scheme=splits.scheme,
@@ -235,7 +236,13 @@ class RunFolder:
             scheme, reason = str(stored["scheme"]), str(stored["reason"])
             findings, bound = (tuple(map(str, stored[key])) for key in ("findings", "bound"))
             return {
-                "dependence": Dependence(stored["groups"], stored["jumps"], findings, bound),
+                "dependence": Dependence(
+                    stored["groups"],
+                    stored["jumps"],
+                    findings,
+                    bound,
+                    drifts=bool(stored.get("drifts")),
+                ),
                 "splits": Splits(folds, stored["fitted"], scheme, reason),
             }
 

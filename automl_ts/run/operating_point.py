@@ -126,6 +126,7 @@ def estimate_for(
             trials=len(selector.outputs),
             smoothed=smoothed,
             is_crossed=problem.splits.is_crossed,
+            drifts=problem.dependence.drifts,
             tuning=tuning,
         )
 

@@ -102,6 +102,7 @@ def estimate(
     trials: int = 1,
     smoothed: Callable[[Floats], Floats] = np.asarray,
     is_crossed: bool = False,
+    drifts: bool = False,
     tuning: Tuning | None = None,
 ) -> Estimate:
     """Estimate the score, on new cases, of the model that `select` chooses.
@@ -119,6 +120,7 @@ def estimate(
         trials: how many trials `select` chooses among. More trials get fewer resamples.
         smoothed: what the model does to its blended outputs, as a model of a log does.
         is_crossed: whether the held-out cases were predicted from each other, as in k folds.
+        drifts: whether the cases are in order of time, and the groups are blocks of it.
         tuning: fits the decision anew in every resample. By default the scorer's own is kept.
     """
     tune, final = tuning or (lambda *_: scorer), select(None)
@@ -150,9 +152,22 @@ def estimate(
     )
     # A bootstrap of few groups, or of cases that are all right, has too little width.
     chance = tuned.chance()
+    if drifts and not tuned.task.has_classes:
+        groups = groups % _independent_values(tuned.y)
     least_low, least_high = metric.least_interval(value, chance, tuned.y, groups)
     low, high, guessing = min(low, least_low), max(high, least_high), metric.guessing(tuned.y)
     return Estimate(metric.name, float(value), float(low), float(high), chance, guessing)
+
+
+def _independent_values(series: Floats) -> int:
+    """Return how many independent values would give a variance as surely as this series does.
+
+    Blocks of a target that wanders are not independent. By Bartlett's formula, a random walk is
+    worth about three values, however long it is.
+    """
+    power = np.abs(np.fft.rfft(series - series.mean(), 2 * len(series))) ** 2
+    covariances = np.fft.irfft(power)
+    return max(2, int(len(series) * covariances[0] ** 2 / (covariances @ covariances or 1)))
 
 
 def _resamples(groups: Ints, count: float, seed: int) -> Iterator[Floats]:

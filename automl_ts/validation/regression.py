@@ -78,9 +78,11 @@ class Error(Metric):
         return self.test_interval(value, len(np.unique(groups)))
 
     def test_interval(self, value: float, cases: int) -> tuple[float, float]:
-        # The logarithm of the spread of n normal residuals has a variance of 1 / 2n.
-        factor = math.exp(Z_95 / math.sqrt(2 * cases))
-        return value / factor, value * factor
+        from scipy.special import chdtri  # Predicting needs no SciPy.
+
+        # The sum of the squares of normal residuals has a chi-squared distribution.
+        low, high = value * np.sqrt(cases / chdtri(cases, [0.025, 0.975]))
+        return float(low), float(high)
 
     def text(self, score: float) -> str:
         return significant(score)

@@ -67,13 +67,13 @@ def noise_log(random: Generator, subjects: int, labels: Callable[[], Array]) -> 
 
 def exported_twice(random: Generator, scale: int) -> pd.DataFrame:
     """A log whose sessions are there twice, under new names."""
-    once = noise_log(random, 5 * scale, lambda: random.choice(ACTIVITIES, 9).repeat(100))
+    once = noise_log(random, 4 + scale, lambda: random.choice(ACTIVITIES, 9).repeat(100))
     return pd.concat([once, once.assign(subject=once.subject + 1000)]) if scale == 1 else once
 
 
 def counter(random: Generator, scale: int) -> pd.DataFrame:
     """A log of one protocol, with a packet counter that restarts for each subject."""
-    log = noise_log(random, 5 * scale, lambda: ACTIVITIES.repeat(300))
+    log = noise_log(random, 4 + scale, lambda: ACTIVITIES.repeat(300))
     return log.assign(packet=log.index % 900)
 
 
@@ -101,13 +101,15 @@ DESIGNS = (days, rounds, drift, exported_twice, counter, independent, tight_kind
 
 
 def measure(design: Callable[[Generator, int], pd.DataFrame], seed: int, trials: int) -> list[Row]:
-    """Fit one draw of a design, and score the model on a draw that is ten times as large."""
+    """Fit one draw of a design, and score the model on a draw that is several times as large."""
     random = np.random.default_rng(seed)
     table, new = design(random, 1), design(random, 10)
-    options: dict[str, Any] = {"window": 50} if "time" in table else {}
+    # A forest is quick on a log, and remembers any copy or counter that it is shown.
+    log_options = {"window": 50, "recipe": "summaries → extra_trees"}
+    options: dict[str, Any] = log_options if "time" in table else {"trials": trials}
     is_number = table["y"].dtype.kind == "f"
     estimator = AutoRegressor if is_number else AutoClassifier
-    auto = estimator(trials=trials, in_process=True, n_jobs=1, **options)
+    auto = estimator(in_process=True, n_jobs=1, **options)
     auto.fit(read(table, label="y", task="regression" if is_number else "classification"))
     estimate = auto.estimate_
     assert estimate is not None

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.stats import binomtest
 
-from automl_ts.validation import Classification, Scorer, metric_for
+from automl_ts.validation import Classification, Regression, Scorer, metric_for
 from automl_ts.validation.estimate import Estimate, estimate
 from automl_ts.validation.metric import wilson
 
@@ -135,3 +135,19 @@ def test_a_scorers_interval_stays_within_its_range(name, wrong):
     scorer = Scorer(task, metric_for(task, name, y, np.ones(40)), y)
     found = estimate(lambda _: answers, scorer, None, 0)
     assert -(name == "matthews_corrcoef") <= found.low < found.high <= 1
+
+
+def test_the_interval_for_a_wandering_target_covers_its_error_on_a_new_walk():
+    random, task, blocks, covered = (
+        np.random.default_rng(0),
+        Regression(0, 1),
+        np.arange(200) // 40,
+        0,
+    )
+    for _ in range(20):
+        y, new = random.normal(size=(2, 200)).cumsum(axis=1)
+        answers = np.array([[y[blocks != block].mean()] for block in blocks])
+        scorer = Scorer(task, task.metric(), y)
+        found = estimate(lambda _, answers=answers: answers, scorer, blocks, 0, drifts=True)
+        covered += found.low < np.sqrt(np.mean((new - y.mean()) ** 2)) < found.high
+    assert covered >= 17
