@@ -14,16 +14,18 @@ from automl_ts.arrays import Floats
 from automl_ts.cli.display import ProgressDisplay
 from automl_ts.data import Dataset
 from automl_ts.errors import ConcernWarning
-from automl_ts.launch import fit
+from automl_ts.launch import fit, fit_targets
 from automl_ts.model.estimator import ModelClassifier, ModelEstimator, ModelRegressor
-from automl_ts.model.recipe_estimators import RecipeEstimator, members_of
+from automl_ts.model.recipe_estimators import members_of
+from automl_ts.model.targets import MultiTargetModel, has_several_targets
 from automl_ts.plugin.registry import Registry
 from automl_ts.report.page import render_card
 from automl_ts.report.runs import with_importance
 from automl_ts.run.concerns import concerns
-from automl_ts.run.result import Band
+from automl_ts.run.result import Result
 from automl_ts.run.search_table import settings_for
 from automl_ts.run.settings import Settings
+from automl_ts.run.targets import leaderboard_of_targets
 from automl_ts.search.budget import Clock
 from automl_ts.search.space import Space
 
@@ -166,7 +168,8 @@ class _Auto(ModelEstimator):
             X: a `Dataset`; or (cases, time) or (cases, channels, time) as an array, a DataFrame
                 or a list of arrays of unequal lengths. NaN marks a gap. Or a log, as the `Stream`
                 that `read` gives.
-            y: the classes or the numbers, unless `X` holds them.
+            y: the classes or the numbers, unless `X` holds them. Several numeric targets are
+                (cases, targets), with NaN for a blank.
             groups: cases that share a value stay in one fold. "none" says that all cases are
                 independent, so that no replicates are looked for.
             cognition: a validation set that replaces the folds: more cases, or a share of `X`.
@@ -185,7 +188,7 @@ class _Auto(ModelEstimator):
         observers = [ProgressDisplay()] if self.verbose else []
         registry = Registry([*self._plugins(), *observers], self.trusted)
         with clock.stopping_on(signal.SIGINT):
-            self.result_ = fit(
+            self.result_: Any = (fit_targets if has_several_targets(data) else fit)(
                 data,
                 settings,
                 cognition=cognition,
@@ -193,32 +196,47 @@ class _Auto(ModelEstimator):
                 plugins=registry,
                 clock=clock,
             )
-        self._adopt(self.result_.model)
-        self.estimate_, self.study_ = self.result_.estimate, self.result_.study
-        caveat = self.estimate_.caveat() if self.estimate_ else ""
-        for concern in filter(None, [caveat, *concerns(self.result_)]):
-            warnings.warn(concern, ConcernWarning, stacklevel=2)
+        models = self._each(lambda result: result.model)
+        self._adopt(MultiTargetModel.of(models) if isinstance(models, dict) else models)
+        self.estimate_ = self._each(lambda result: result.estimate)
+        self.study_ = self._each(lambda result: result.study)
+        for name, result in self._results.items():
+            caveat = result.estimate.caveat() if result.estimate else ""
+            for concern in filter(None, [caveat, *concerns(result)]):
+                text = f"For {name}: {concern}" if name else concern
+                warnings.warn(text, ConcernWarning, stacklevel=2)
         return self
 
     @property
-    def members_(self) -> list[RecipeEstimator]:
+    def members_(self) -> Any:
         """The members of the model, each as a fitted recipe estimator with its `weight_`."""
         check_is_fitted(self)
         options = {"plugins": self._plugins(), "trusted": self.trusted, "device": self.device}
-        return members_of(self.model_, random_state=self.result_.settings.seed, **options)
+        return self._each(lambda r: members_of(r.model, random_state=r.settings.seed, **options))
 
     @property
     def leaderboard_(self) -> "pd.DataFrame":
-        """A row per trial, the best first."""
+        """A row for each trial, the best first."""
         import pandas as pd
 
+        if isinstance(self.result_, dict):
+            return pd.DataFrame(leaderboard_of_targets(self.result_))
         return pd.DataFrame(self.result_.leaderboard())
 
-    def importance(self) -> tuple[Band, ...]:
-        """The bands that the model relies on, largest first, measured with no limit of time."""
+    def importance(self) -> Any:
+        """Return the `Band`s that the model relies on, largest first, however long that takes."""
         check_is_fitted(self)
-        self.result_ = with_importance(self.result_, self._plugins())
-        return self.result_.importance or ()
+        self.result_ = self._each(lambda result: with_importance(result, self._plugins()))
+        return self._each(lambda result: result.importance or ())
+
+    @property
+    def _results(self) -> dict[str, Result]:
+        return self.result_ if isinstance(self.result_, dict) else {"": self.result_}
+
+    def _each(self, get: Callable[[Result], Any]) -> Any:
+        """Return a value of the result or, with several targets, a dictionary of each one's."""
+        values = {name: get(result) for name, result in self._results.items()}
+        return values if isinstance(self.result_, dict) else values[""]
 
     def _plugins(self) -> list[object]:
         """Return the estimator's plugins, and any further ones that its space has."""
@@ -228,7 +246,10 @@ class _Auto(ModelEstimator):
     def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
         if not hasattr(self, "result_"):
             return dict(super()._repr_mimebundle_(**options))
-        return {"text/plain": repr(self), "text/html": render_card(self.result_)}
+        return {
+            "text/plain": repr(self),
+            "text/html": "".join(map(render_card, self._results.values())),
+        }
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

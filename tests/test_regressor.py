@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from automl_ts import AutoClassifier, AutoRegressor, UserError, load, read
+from automl_ts import AutoClassifier, AutoRegressor, RecipeRegressor, UserError, load, read
 from automl_ts.data import as_dataset
 from automl_ts.run.held_out import decided
 from tests.curves import COPIES_ACROSS_FOLDS, mixtures
@@ -97,3 +97,40 @@ def test_a_word_among_the_targets_stops_scoring_but_not_predicting(tmp_path):
         assert model.predict_table(source)["prediction"] == pytest.approx(fat, abs=0.1)
         with pytest.raises(UserError, match=r"n\.d\."):
             model.evaluate(source)
+
+
+@pytest.fixture(scope="module")
+def wide_ranging():
+    """Concentrations of 1 to 1,000, to which the signal responds logarithmically."""
+    rng = np.random.default_rng(0)
+    level = rng.uniform(0, 3, 500)
+    return np.outer(level, np.hanning(24)) + rng.normal(0, 0.03, (500, 24)), 10**level
+
+
+def test_validation_chooses_a_logarithm_where_the_signal_follows_it(wide_ranging, tmp_path):
+    X, y = wide_ranging
+    AutoRegressor(trials=4, in_process=True, n_jobs=1).fit(X[:100], y[:100]).save(tmp_path)
+    predicted, (low, high) = (
+        load(tmp_path).predict(X[100:]),
+        load(tmp_path).predict_interval(X[100:]).T,
+    )
+    assert np.median(np.abs(predicted / y[100:] - 1)) < 0.05
+    assert predicted.min() > 0
+    assert np.mean(((low <= y[100:]) & (y[100:] <= high))[y[100:] > 500]) >= 0.8
+
+
+def test_validation_keeps_the_linear_scale_where_the_signal_follows_that(wide_ranging):
+    X, y = wide_ranging
+    auto = AutoRegressor(trials=4, in_process=True, n_jobs=1).fit(X[:100], np.log10(y[:100]) * 100)
+    assert auto.leaderboard_.recipe.str.contains("target='log'").any()
+    assert {recipe.prepare.target for recipe in auto.model_.weights} == {"linear"}
+
+
+def test_a_logarithmic_recipe_is_that_of_the_logarithm_taken_by_hand(wide_ranging):
+    X, y = wide_ranging
+    recipe = RecipeRegressor("prepare(target=log) → flatten → ridge_regressor")
+    by_hand = RecipeRegressor("flatten → ridge_regressor").fit(X, np.log(y)).predict(X)
+    assert recipe.fit(X, y).predict(X) == pytest.approx(np.exp(by_hand), rel=1e-4)
+    assert recipe.fit(X, np.where(y < 2, 0, y)).score(X, y) > 0.9
+    with pytest.raises(UserError, match="from 0 upward"):
+        recipe.fit(X, y - 10)

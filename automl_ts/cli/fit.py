@@ -54,13 +54,14 @@ def fit(
         from automl_ts import launch
         from automl_ts.cli.display import ProgressDisplay
         from automl_ts.cli.printing import print_result
+        from automl_ts.model.targets import has_several_targets
 
         validation: Dataset | Path | float | None = (
             None if cognition is None else _share_or_path(cognition)
         )
         if isinstance(validation, Path):
             validation = read_further(data, validation, columns.labels)
-        result = launch.fit(
+        result = (launch.fit_targets if has_several_targets(data) else launch.fit)(
             data,
             settings,
             cognition=validation,

@@ -66,8 +66,11 @@ def _require_replaceable(out: Path, source: Path) -> None:
             header = next(csv.reader(existing), _OUR_COLUMNS)
     except (OSError, ValueError, csv.Error):
         header = []
-    known = all(name in _OUR_COLUMNS or name.startswith("p_") for name in header)
-    if not (known and "prediction" in header and len(header) > 2):
+    targets = [name for name in header if {f"{name}_low", f"{name}_high"} <= set(header)]
+    ours = _OUR_COLUMNS + [name + end for name in targets for end in ("", "_low", "_high")]
+    known = all(name in ours or name.startswith("p_") for name in header)
+    has_answers = "prediction" in header or (targets and "status" in header)
+    if not (known and has_answers and len(header) > 2):
         raise UserError(f"{out} exists, and predict did not write it. Choose another name.")
 
 

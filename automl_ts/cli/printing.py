@@ -2,6 +2,7 @@
 
 import json
 import sys
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -17,6 +18,7 @@ from automl_ts.report.wording import importance_caveat, variables_in_words, wind
 from automl_ts.run.concerns import concerns
 from automl_ts.run.result import Result
 from automl_ts.run.summary import summary
+from automl_ts.run.targets import summary_of_targets
 from automl_ts.search.budget import Clock
 from automl_ts.validation.classification import class_table
 
@@ -25,12 +27,35 @@ _BANDS = 3
 _FAILURES = 5
 
 
-def print_result(result: Result, folder: Path, clock: Clock, *, as_json: bool) -> None:
+def print_result(
+    result: Result | Mapping[str, Result], folder: Path, clock: Clock, *, as_json: bool
+) -> None:
+    """Print the result of a fit, or of each of its targets, and where its files are."""
+    is_one = isinstance(result, Result)
     if as_json:
-        print(json.dumps(summary(result), indent=2, ensure_ascii=False))
-        for concern in concerns(result):
-            print(f"Concern: {concern}", file=sys.stderr)
+        facts = summary(result) if isinstance(result, Result) else summary_of_targets(result)
+        print(json.dumps(facts, indent=2, ensure_ascii=False))
+        for each in [facts] if is_one else facts["targets"].values():
+            sys.stderr.writelines(f"Concern: {concern}\n" for concern in each["concerns"])
         return
+    if isinstance(result, Result):
+        _print_search(result, clock)
+        print_findings(result)
+    else:
+        trials = sum(len(each.trials) for each in result.values())
+        print(f"{trials} trials for {len(result)} targets in {clock.now():.0f} s.")
+        print_targets(result)
+    print(f"\nModel:  {folder / 'model.amts'}\nReport: {folder / 'report.html'}")
+
+
+def print_targets(results: Mapping[str, Result]) -> None:
+    """Print the findings for each target under its name."""
+    for name, result in results.items():
+        print(f"\n{name}, from {counted(len(result.problem.y), 'case')}:")
+        print_findings(result)
+
+
+def _print_search(result: Result, clock: Clock) -> None:
     width = None if raw(sys.stdout).isatty() else 120
     console = Console(file=raw(sys.stdout), markup=False, emoji=False, highlight=False, width=width)
     console.print(_leaderboard(result))
@@ -43,11 +68,10 @@ def print_result(result: Result, folder: Path, clock: Clock, *, as_json: bool) -
     for reason, names in result.skipped_by_reason().items():
         print(f"Skipped: {', '.join(names)} ({reason.rstrip('.')}).")
     print()
-    print_findings(result)
-    print(f"\nModel:  {folder / 'model.amts'}\nReport: {folder / 'report.html'}")
 
 
 def print_findings(result: Result) -> None:
+    """Print a run's estimate, test scores, concerns and most important bands."""
     first = result.screening.sentences()
     for sentence in first:
         print(f"Check the data: {sentence}")

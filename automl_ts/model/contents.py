@@ -145,6 +145,8 @@ def _stage_method(stage: Stage, catalog: Mapping[str, Spec]) -> Method:
 
 def _preparations(prepare: Prepare) -> Iterator[str]:
     """Yield a phrase for each way in which the preparation differs from the default."""
+    if prepare.target == "log":
+        yield "the logarithm of the target"
     if prepare.cases:
         yield f"training on at most {prepare.cases:,} cases"
     if prepare.copies:

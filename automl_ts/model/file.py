@@ -53,7 +53,7 @@ FORMAT: Final = 3
 MANIFEST = "manifest.json"
 
 # The fields of a `Pipeline` that each hold one stage, or None.
-_SINGLE_STAGES = ("covariates", "ranker", "head", "correction")
+_SINGLE_STAGES = ("covariates", "ranker", "head", "log_scale", "correction")
 
 
 class MemberRecord(Record):
@@ -65,6 +65,7 @@ class MemberRecord(Record):
     covariates: str | None = None
     ranker: str | None
     head: str
+    log_scale: str | None = None
     correction: str | None = None
     variables: int
     answers: list[list[float]]
@@ -110,21 +111,35 @@ class Manifest(Record):
         return self
 
 
+class _Targets(Record):
+    """The manifest of a model of several targets, which holds a whole manifest for each."""
+
+    format: Literal[3]
+    targets: dict[str, Manifest] = Field(min_length=2)
+
+
 class _Changed(Exception):
     """Some components no longer work as they did. The arguments are a sentence and their names."""
 
 
-def write_model(model: Ensemble, path: str | PathLike[str]) -> None:
-    """Write a model to a file, or into a folder. A model that would not load is refused."""
+def write_model(models: Mapping[str, Ensemble], path: str | PathLike[str]) -> None:
+    """Write each target's model to a file, or into a folder. One that would not load is refused.
+
+    The name of a single target is not stored.
+    """
     path, encoder = locate(path), Encoder()
     if path.suffix != ".amts" and path.is_file() and path.stat().st_size and not _is_model(path):
         raise UserError(f"{path} exists, and is not a model file. Choose another name.")
-    text = _describe(model, encoder).model_dump_json(by_alias=True).encode()
+    each = {name: _describe(model, encoder) for name, model in models.items()}
+    manifest = _Targets(format=FORMAT, targets=each) if len(each) > 1 else next(iter(each.values()))
+    text = manifest.model_dump_json(by_alias=True).encode()
     with replacing(path) as draft:
         write_archive(draft, {MANIFEST: text, **encoder.entries})
         try:
             with draft.open("rb") as file:
-                _restore(archive := Archive(file), _read_manifest(archive), model.specs)
+                manifests = _read_manifests(archive := Archive(file)).values()
+                for stored, model in zip(manifests, models.values(), strict=True):
+                    _restore(archive, stored, model.specs)
         except Damaged as error:
             raise UserError(f"The model cannot be saved: {error}.") from error
         except _Changed as error:
@@ -135,8 +150,8 @@ def write_model(model: Ensemble, path: str | PathLike[str]) -> None:
             ) from error
 
 
-def read_model(path: str | PathLike[str], registry: Registry) -> Ensemble:
-    """Read a model file, or the one in a folder, with the components of this registry."""
+def read_model(path: str | PathLike[str], registry: Registry) -> dict[str, Ensemble]:
+    """Read each target's model from a file or a run's folder, with this registry's components."""
     try:
         path = locate(path)
         file = path.open("rb")
@@ -144,13 +159,14 @@ def read_model(path: str | PathLike[str], registry: Registry) -> Ensemble:
         raise UserError(f"Cannot read the model {path}: {error.strerror}.") from error
     with file:
         try:
-            manifest = _read_manifest(archive := Archive(file))
-            _require_components(manifest.components, registry)
-            return _restore(archive, manifest, registry.catalog)
+            manifests = _read_manifests(archive := Archive(file))
+            components = dict(item for m in manifests.values() for item in m.components.items())
+            _require_components(components, registry)
+            return {name: _restore(archive, m, registry.catalog) for name, m in manifests.items()}
         except _Changed as error:
             what, names = error.args
             versions = "; ".join(
-                f"{name} ({manifest.components[name]} then, "
+                f"{name} ({components[name]} then, "
                 f"{Provenance.installed(registry.catalog[name].plugin)} now)"
                 for name in names
             )
@@ -233,7 +249,7 @@ def _describe(model: Ensemble, encoder: Encoder) -> Manifest:
     )
 
 
-def _read_manifest(archive: Archive) -> Manifest:
+def _read_manifests(archive: Archive) -> dict[str, Manifest]:
     # The format comes first, since a newer one may differ in all else.
     found = json.loads(archive.unchecked(MANIFEST)).get("format")
     if isinstance(found, int) and found > FORMAT:
@@ -241,7 +257,10 @@ def _read_manifest(archive: Archive) -> Manifest:
             f"It has format {found}, and this version reads up to format {FORMAT}. "
             f"Upgrade {BUILT_IN} to open it."
         )
-    return Manifest.model_validate(migrated(json.loads(archive.read(MANIFEST))))
+    stored = json.loads(archive.read(MANIFEST))
+    if "targets" in stored:
+        return _Targets.model_validate(stored).targets
+    return {"": Manifest.model_validate(migrated(stored))}
 
 
 def _require_components(components: Mapping[str, Provenance], registry: Registry) -> None:

@@ -185,7 +185,7 @@ class Model(Ensemble):
 
         If that fails, this raises a `UserError`, and any earlier file is left as it was.
         """
-        write_model(self, path)
+        write_model({"": self}, path)
 
     def _with(self, covariates: Any, source: Any) -> Any:
         """Return a source together with covariates that were given beside it."""

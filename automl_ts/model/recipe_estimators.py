@@ -12,12 +12,18 @@ from sklearn.utils.validation import check_is_fitted
 
 from automl_ts import resources
 from automl_ts.arrays import Floats
-from automl_ts.data import Stream
+from automl_ts.data import Dataset, Stream
 from automl_ts.errors import UserError, unknown
 from automl_ts.model.assembly import assemble
 from automl_ts.model.ensemble import Member
 from automl_ts.model.estimator import ModelClassifier, ModelEstimator, ModelRegressor
 from automl_ts.model.model import Model
+from automl_ts.model.targets import (
+    MultiTargetModel,
+    has_several_targets,
+    measured_rows,
+    split_targets,
+)
 from automl_ts.pipeline.fitter import Fitter
 from automl_ts.pipeline.pipeline import ENGINE_STAGES, Stage
 from automl_ts.pipeline.problem import Problem
@@ -82,10 +88,18 @@ class RecipeEstimator(ModelEstimator):
                 'The recipe uses no covariates. Join them, as in "rocket + covariates".'
             )
         data = data if recipe.covariates else replace(data, covariates={})
-        problem = Problem.without_folds(data, self._seed())
-        fitter = Fitter(problem, catalog, device=self.device)
-        pipeline = fitter.fit(recipe, threads=resources.cores(self.n_jobs))
-        self._adopt(assemble({pipeline: 1.0}, problem, catalog))
+
+        def fitted(cases: Dataset) -> Model:
+            problem = Problem.without_folds(cases, self._seed())
+            fitter = Fitter(problem, catalog, device=self.device)
+            pipeline = fitter.fit(recipe, threads=resources.cores(self.n_jobs))
+            return assemble({pipeline: 1.0}, problem, catalog)
+
+        if has_several_targets(data):
+            each = split_targets(data).items()
+            self._adopt(MultiTargetModel.of({k: fitted(v.take(measured_rows(v))) for k, v in each}))
+        else:
+            self._adopt(fitted(data))
         return self
 
     @property

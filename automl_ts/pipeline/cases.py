@@ -9,9 +9,10 @@ import numpy as np
 
 from automl_ts.arrays import Array, Floats, Ints
 from automl_ts.data import Dataset, concatenate
+from automl_ts.errors import ComponentError
 from automl_ts.pipeline.motion import remounted, three_axis_sensors
 from automl_ts.pipeline.perturbations import warped
-from automl_ts.pipeline.pipeline import Correction
+from automl_ts.pipeline.pipeline import Correction, LogScale
 from automl_ts.pipeline.problem import Problem
 from automl_ts.pipeline.recipe import Prepare
 
@@ -87,12 +88,17 @@ class FoldCases:
         return np.asarray(np.argsort(np.argsort(firsts))[codes])
 
     @cached_property
-    def rescaling(self) -> Correction | None:
-        """What undoes the standardising of a fold's numeric targets, if they needed any.
+    def rescaling(self) -> Correction | LogScale | None:
+        """What turns a head's outputs into the problem's targets, if it learns other numbers.
 
-        The task standardised them over all of the cases, which include the held-out ones.
+        A fold standardises its own targets, since the task did so over the held-out cases too.
         """
         problem = self.problem
+        if self.prepare.target == "log":
+            if problem.task.has_classes:
+                raise ComponentError("prepare", "Classes cannot be put on a logarithmic scale.")
+            zero = float(problem.task.encode(np.zeros(1))[0])
+            return LogScale.of(problem.y[self._training_rows], zero)
         if problem.task.has_classes or self.fold is None or problem.splits.is_cognition:
             return None
         y = problem.y[self._training_rows]
@@ -102,7 +108,7 @@ class FoldCases:
     def y(self) -> Array:
         """The targets of the training items."""
         y = self.problem.y[self.rows]
-        return (y - self.rescaling.offset) / self.rescaling.gain if self.rescaling else y
+        return self.rescaling.invert(y) if self.rescaling else y
 
     def places_of(self, items: Ints) -> Ints:
         """Return where these items stand among `items`, which must hold them all."""

@@ -58,14 +58,30 @@ class Cache:
     the much larger features that they were computed from.
     """
 
-    def __init__(self, capacity: int) -> None:
-        self.capacity = capacity
+    def __init__(self, capacity: int, name: str | None = None) -> None:
+        self.capacity, self.name = capacity, name
+        self._of_labels: set[str] = set()
         self._values: dict[str, Sized] = {}
         self._last_use: dict[str, int] = {}
         self._uses = self._held = 0
 
-    def get(self, key: str, compute: Callable[[], T]) -> T:
+    @staticmethod
+    def open(capacity: int, name: str | None) -> "Cache":
+        """Return a new cache, or this process's last one if it has this name and capacity.
+
+        A cache that is opened again first forgets every value that depends on labels.
+        """
+        if name is None or (name, capacity) not in _KEPT:
+            _KEPT.clear()
+            cache = Cache(capacity, name)
+            return cache if name is None else _KEPT.setdefault((name, capacity), cache)
+        cache = _KEPT[name, capacity]
+        cache._held -= sum(cache._values.pop(key).nbytes for key in cache._of_labels & cache.keys())
+        return cache
+
+    def get(self, key: str, compute: Callable[[], T], *, sees_labels: bool = False) -> T:
         """Return the value that is stored under `key`, or else compute and store it."""
+        self._of_labels |= {key} if sees_labels else set()
         value = cast(T, self._values[key]) if key in self._values else compute()
         self._uses += 1
         if key not in self._values and value.nbytes <= self.capacity:
@@ -84,7 +100,10 @@ class Cache:
         return self._values[key].nbytes * (self._uses - self._last_use[key])
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Cache, (self.capacity,)
+        return Cache.open, (self.capacity, self.name)
+
+
+_KEPT: dict[tuple[str, int], Cache] = {}
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,7 +140,7 @@ class Fitter:
         self.problem = problem
         self.catalog = catalog
         self.device = device
-        self.cache = Cache(cache_bytes)
+        self.cache = Cache.open(cache_bytes, problem.cache_name)
         self.stopwatch = Stopwatch()
         self.abilities: dict[str, frozenset[Ability]] = {}
 
@@ -243,8 +262,9 @@ class _Fit:
         with self._running(graph.head, inputs[: self._trained]):
             head = self._train(self._stage(graph.head), inputs)
         branches, width = tuple(output.branch for output in outputs), inputs[0].size
-        correction = self._correction()
-        pipeline = Pipeline(graph.recipe, branches, ranker, head, width, covariates, correction)
+        pipeline = Pipeline(
+            graph.recipe, branches, ranker, head, width, covariates, **self._ending()
+        )
         return pipeline, inputs[self._trained :].copy()
 
     def predict(self) -> tuple[Floats, int]:
@@ -265,12 +285,14 @@ class _Fit:
             y = self.cases.y.copy()
             head.estimator.fit_jointly(decomposer.estimator, series, y, self._context)
             inputs = _transform(decomposer, earlier.values)
-        branches, correction = (earlier.branch.then(decomposer),), self._correction()
-        pipeline = Pipeline(graph.recipe, branches, None, head, inputs[0].size, None, correction)
+        branches = (earlier.branch.then(decomposer),)
+        pipeline = Pipeline(graph.recipe, branches, None, head, inputs[0].size, **self._ending())
         return pipeline, inputs[self._trained :]
 
-    def _correction(self) -> Stage | None:
-        return self.cases.rescaling and Stage.of_engine(self.cases.rescaling)
+    def _ending(self) -> dict[str, Stage]:
+        """Return the stage that undoes the scaling of the targets, by its field in a pipeline."""
+        stage = self.cases.rescaling and Stage.of_engine(self.cases.rescaling)
+        return {stage.name: stage} if stage else {}
 
     def _predict_from_gram(self) -> tuple[Floats, int]:
         task, head = self.fitter.problem.task, self.graph.head
@@ -290,7 +312,9 @@ class _Fit:
 
     def _gram(self, nodes: Sequence[Node]) -> _Result:
         exact = self.fitter.problem.task.needs_exact_gram
-        return self._cached(nodes[-1].gram_key, lambda: _gram_of(self._branch(nodes).values, exact))
+        return self._cached(
+            nodes[-1].gram_key, lambda: _gram_of(self._branch(nodes).values, exact), nodes
+        )
 
     def _branch(self, nodes: Sequence[Node]) -> _Output:
         if not nodes:
@@ -298,7 +322,7 @@ class _Fit:
         if self.shared and nodes[-1].fitting == "shared":
             return self._borrow(self.shared._branch(nodes), self.shared.cases, nodes[-1])
         return self._cached(
-            nodes[-1].key, lambda: self._extend(self._branch(nodes[:-1]), nodes[-1])
+            nodes[-1].key, lambda: self._extend(self._branch(nodes[:-1]), nodes[-1]), nodes
         )
 
     def _prepare(self) -> _Output:
@@ -364,7 +388,8 @@ class _Fit:
             return replace(stage, estimator=rank().value)
         # One ranking serves every value of `keep`.
         fits = [output.identity for output in outputs], self.graph.recipe.covariates
-        ranker = copy.copy(self._cached(f"{fits} → {node.step.having(keep=None)}", rank).value)
+        ranking = self._cached(f"{fits} → {node.step.having(keep=None)}", rank, [node])
+        ranker = copy.copy(ranking.value)
         return replace(stage, estimator=ranker.set_params(keep=stage.estimator.keep))
 
     def _stage(self, node: Node) -> Stage:
@@ -378,9 +403,11 @@ class _Fit:
         call_fit(stage.estimator.fit, X[: self._trained].copy(), y, self._context)
         return stage
 
-    def _cached(self, name: str, compute: Callable[[], T]) -> T:
-        name += " (screening)" if self.cases.screening else ""
-        return self.fitter.cache.get(cache_key(name, self.cases.fold), compute)
+    def _cached(self, name: str, compute: Callable[[], T], nodes: Sequence[Node] = ()) -> T:
+        """Return a value from the cache, or compute it. `nodes` are the steps that it rests on."""
+        key = cache_key(name + " (screening)" * self.cases.screening, self.cases.fold)
+        sees_labels = any(node.spec.sees_labels for node in nodes)
+        return self.fitter.cache.get(key, compute, sees_labels=sees_labels)
 
     def _running(self, node: Node, X: Floats) -> Any:
         channels = X.shape[1] if X.ndim == 3 else 1

@@ -8,11 +8,14 @@ import numpy as np
 
 from automl_ts.arrays import Floats
 from automl_ts.data import Dataset
+from automl_ts.errors import ComponentError
 from automl_ts.pipeline.prepare import CovariateEncoder, Preparer, Scaler
 from automl_ts.pipeline.recipe import Recipe
 from automl_ts.plugin import portable
 from automl_ts.plugin.portable import Expression
 from automl_ts.validation import Task
+
+_ROUNDING = 1e-8  # Standardised targets are rounded to nine decimals.
 
 
 @dataclass(eq=False)
@@ -47,6 +50,49 @@ class Correction:
             scores = scores + inputs.reshape(-1) @ self.coef
         return portable.softmax(scores) if self.of_classes else scores
 
+    def invert(self, y: Floats) -> Floats:
+        """Return the numbers that the gain and the offset turn into these."""
+        return np.asarray((y - self.offset) / self.gain)
+
+
+@dataclass(eq=False)
+class LogScale:
+    """The stage after a head that learnt the logarithm of its target, which undoes that.
+
+    The outputs are `exp(min(gain * outputs + centre, ceiling)) + offset`. The ceiling keeps a wild
+    case from overflowing.
+    """
+
+    gain: float
+    centre: float
+    ceiling: float
+    offset: float
+
+    @classmethod
+    def of(cls, y: Floats, zero: float) -> Self:
+        """Fit the scale to standardised targets, among which the value 0 stands at `zero`."""
+        sizes = y - zero
+        is_positive = sizes > _ROUNDING
+        if sizes.min() < -_ROUNDING or not is_positive.any():
+            raise ComponentError("prepare", "A logarithmic scale needs targets from 0 upward.")
+        # Blank samples have no logarithm, so all targets are raised by the least of the others.
+        offset = zero - (0 if is_positive.all() else sizes[is_positive].min())
+        logs = np.log(y - offset)
+        return cls(*map(float, (logs.std() or 1, logs.mean(), logs.max() + np.log(10), offset)))
+
+    def apply(self, outputs: Floats) -> Floats:
+        """Return the head's outputs on the scale of the standardised targets."""
+        logs = np.minimum(self.gain * outputs + self.centre, self.ceiling)
+        return np.asarray(np.exp(logs) + self.offset)
+
+    def portable(self, outputs: Expression) -> Any:
+        """Describe `apply` for one case."""
+        return np.exp(np.minimum(self.gain * outputs + self.centre, self.ceiling)) + self.offset
+
+    def invert(self, y: Floats) -> Floats:
+        """Return the values that the head must learn for these standardised targets."""
+        return np.asarray((np.log(y - self.offset) - self.centre) / self.gain)
+
 
 def softmax(scores: Floats) -> Floats:
     """Turn scores into probabilities, along the last axis."""
@@ -58,6 +104,7 @@ ENGINE_STAGES: dict[str, type] = {
     "prepare": Preparer,
     "scale": Scaler,
     "covariates": CovariateEncoder,
+    "log_scale": LogScale,
     "correction": Correction,
 }
 """The stages that belong to the engine, and not to a plugin, by their names in a model file."""
@@ -136,7 +183,8 @@ class Pipeline:
     Attributes:
         variables: how many values per case the head receives.
         covariates: the stage whose columns follow those of the branches, if the recipe has one.
-        correction: the stage that changes the head's outputs, if any.
+        log_scale: the stage that undoes the logarithm of the target, if the recipe takes one.
+        correction: the stage that then changes the outputs, if any.
     """
 
     recipe: Recipe
@@ -146,12 +194,15 @@ class Pipeline:
     variables: int
     covariates: Stage | None = None
     correction: Stage | None = None
+    log_scale: Stage | None = None
 
     def stages(self) -> Iterator[Stage]:
         """Yield every stage, from the first branch to the last."""
         for branch in self.branches:
             yield from branch.stages
-        yield from filter(None, (self.covariates, self.ranker, self.head, self.correction))
+        yield from filter(
+            None, (self.covariates, self.ranker, self.head, self.log_scale, self.correction)
+        )
 
     def with_stage(self, old: Stage, new: Stage) -> Self:
         """Return the pipeline with a component's stage replaced by another."""
@@ -176,6 +227,7 @@ class Pipeline:
         """Return the outputs as (cases, width). Pipelines that share a `memo` share their work."""
         inputs = self.inputs(data, memo)
         outputs = task.outputs(self.head.estimator, inputs)
+        outputs = self.log_scale.estimator.apply(outputs) if self.log_scale else outputs
         return self.correction.estimator.apply(outputs, inputs) if self.correction else outputs
 
     def use_threads(self, threads: int) -> None:

@@ -61,6 +61,8 @@ class Problem:
         windows: the lengths to which a recipe may crop the cases, the full length first. It is
             empty if the cases cannot be cropped.
         tuning_groups: what a component keeps whole when it tunes itself, if not the `groups`.
+        cache_name: a name shared by problems that differ only in their labels, so that they can
+            share the features that do not depend on those.
     """
 
     data: Dataset
@@ -74,6 +76,7 @@ class Problem:
     unit: str = "case"
     windows: tuple[int, ...] = ()
     tuning_groups: Ints | None = None
+    cache_name: str | None = None
 
     @classmethod
     def of(
@@ -114,7 +117,7 @@ class Problem:
             splits = default_splits(y, strata, dependence, seed)
         if not splits.folds:
             _require_lone_cases(data)
-        weights = _score_weights(data)
+        weights = score_weights(data)
         chosen = metric_for(task, metric, y, weights)
         return cls(data, task, chosen, y, dependence, splits, seed, weights)
 
@@ -128,7 +131,7 @@ class Problem:
             Dependence(groups, np.zeros(len(data))),
         )
         splits = Splits((), np.arange(len(y)), "none", "Nothing is validated.")
-        return cls(data, task, task.metric(), y, dependence, splits, seed, _score_weights(data))
+        return cls(data, task, task.metric(), y, dependence, splits, seed, score_weights(data))
 
     @property
     def groups(self) -> Ints:
@@ -190,9 +193,17 @@ class Problem:
 
     def preparations(self) -> list[Prepare]:
         """Return the preparations that are worth comparing on this data, the default first."""
-        if not self.windows:
-            return useful_preparations(self.data)
-        return [Prepare(), *(Prepare(window=length) for length in self.windows[1:])]
+        crops = [Prepare(), *(Prepare(window=length) for length in self.windows[1:])]
+        default, *others = crops if self.windows else useful_preparations(self.data)
+        return [default, *[Prepare(target="log")] * self.spans_magnitudes, *others]
+
+    @cached_property
+    def spans_magnitudes(self) -> bool:
+        """Whether the target is a number, never negative, that mostly varies more than tenfold."""
+        if self.task.has_classes:
+            return False
+        least, low, high = np.quantile(np.asarray(self.data.labels), [0, 0.05, 0.95])
+        return bool(least >= 0 and high > 10 * low)
 
     def cases(self, length: int) -> Dataset:
         """Return the cases as a model sees them if it reads at most `length` points."""
@@ -217,7 +228,8 @@ class Problem:
         return digest.hexdigest()
 
 
-def _score_weights(data: Dataset) -> Floats:
+def score_weights(data: Dataset) -> Floats:
+    """Return how much each case counts in a score. The mean is 1."""
     return np.ones(len(data)) if data.weights is None else data.weights / data.weights.mean()
 
 

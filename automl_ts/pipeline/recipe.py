@@ -31,6 +31,7 @@ class Prepare:
         window: keep only this many rows of each window of a log.
         copies: train also on this many copies of each training case. Three-axis sensors are turned
             a little in them, and any other signal is warped along its axis.
+        target: whether the head learns a number on the "linear" scale, or its "log".
     """
 
     length: Literal["stretch", "pad"] = "stretch"
@@ -38,6 +39,7 @@ class Prepare:
     cases: int | None = None
     window: int | None = None
     copies: int | None = None
+    target: Literal["linear", "log"] = "linear"
 
     def __str__(self) -> str:
         changed = {k: v for k, v in vars(self).items() if v != getattr(Prepare, k)}

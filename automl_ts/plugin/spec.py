@@ -149,7 +149,15 @@ class Spec:
     def _problem(self) -> str | None:
         if not self.name.isidentifier() or keyword.iskeyword(self.name):
             return "a name must be a Python identifier, such as my_method"
-        if self.name in ("prepare", "scale", "columns", "covariates", "correction", "none"):
+        if self.name in (
+            "prepare",
+            "scale",
+            "columns",
+            "covariates",
+            "correction",
+            "log_scale",
+            "none",
+        ):
             return "that name is reserved"
         if self.fit_once and self.sees_labels and self.kind != "extractor":
             return "only an extractor or a shareable decomposer can be fitted once for all folds"

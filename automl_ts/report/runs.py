@@ -1,6 +1,6 @@
 """Opens a finished run, completes its measurements, and writes its report."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -18,6 +18,7 @@ from automl_ts.report.page import render
 from automl_ts.report.trials import Effect, effects
 from automl_ts.run.folder import RunFolder
 from automl_ts.run.result import Result
+from automl_ts.run.targets import save_targets, target_folders
 from automl_ts.search.budget import Clock, Untimed
 from automl_ts.search.pool import WorkerPool
 from automl_ts.search.workers import open_workers
@@ -28,7 +29,9 @@ def open_result(source: Any, registry: Registry | None = None) -> Result:
     if isinstance(source, str | PathLike):
         with RunFolder.finished(Path(source)) as folder:
             return folder.result(folder.load_model(registry or Registry()))
-    if not isinstance(result := getattr(source, "result_", source), Result):
+    if isinstance(result := getattr(source, "result_", source), Mapping):
+        raise UserError('This run has several targets. Name one, as in result_["fat"].')
+    if not isinstance(result, Result):
         raise UserError(
             "This needs a run's folder, a fitted estimator or its result_. The "
             f"{type(source).__name__} that it was given holds no run."
@@ -83,6 +86,21 @@ def write_report(
         result = replace(result, seconds=result.seconds + (clock.now() - began if clock else 0.0))
         folder.write(result)
     return result
+
+
+def report_targets(path: Path, plugins: Iterable[object] | Registry = ()) -> dict[str, Result]:
+    """Do what `report` does for each target of a run that has several."""
+    registry = Registry.of(plugins)
+    with RunFolder.finished(path) as folder:
+        results = {name: report(own, registry) for name, own in target_folders(path).items()}
+        write_targets(results, folder, registry.catalog)
+    return results
+
+
+def write_targets(results: Mapping[str, Result], folder: RunFolder, catalog: Catalog) -> None:
+    """Write the model, the tables and the page that several targets have together."""
+    save_targets(results, folder)
+    write_text(folder.page, render(list(results.values()), catalog))
 
 
 def _require_same_plugins(model: Model, catalog: Catalog) -> None:

@@ -4,7 +4,7 @@ import hashlib
 import json
 import logging
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -18,7 +18,8 @@ from automl_ts.atomic import FileInUse, replacing, write_text
 from automl_ts.data import csv_text, for_excel, load_dataset, save_dataset
 from automl_ts.errors import UserError
 from automl_ts.model import Model
-from automl_ts.pipeline.problem import Problem
+from automl_ts.model.targets import MultiTargetModel
+from automl_ts.pipeline.problem import Problem, score_weights
 from automl_ts.plugin.registry import Registry
 from automl_ts.run.database import StudyFile
 from automl_ts.run.identity import identity_of
@@ -87,7 +88,7 @@ class RunFolder:
         except OSError as error:
             raise UserError(f"Cannot write to {self.path}: {error.strerror}.") from error
         try:
-            self.state = self._read_state()
+            self.state = self.read_state()
         except UserError:
             self._lock.release()
             raise
@@ -102,6 +103,8 @@ class RunFolder:
         `asked` is the user's cv or cognition share. The problem is returned on the run's folds.
         """
         stored = self.state.get("identity", {})
+        if "targets" in stored:
+            raise UserError(f"{self.path} holds a run of several targets. Choose another folder.")
         is_begun = bool(stored) and (self._splits.exists() or bool(self.database.study.trials))
         resumed = replace(problem, **self._read_folds()) if is_begun else problem
         identity = identity_of(problem, resumed, asked)
@@ -155,6 +158,10 @@ class RunFolder:
 
     def result(self, model: Model) -> Result:
         """Return the finished run whose model this is."""
+        if isinstance(model, MultiTargetModel):
+            raise UserError(
+                f"This run has several targets. Name the run of one, in {self.path / 'targets'}."
+            )
         data, task, folds = load_dataset(self._data), model.task, self._read_folds()
         findings = self.findings(task)
         settings = replace(findings.settings, device="auto")
@@ -162,7 +169,7 @@ class RunFolder:
         if log:
             problem = log.problem(data, task, settings.metric, folds["splits"], settings.seed)
         else:
-            y, weights = task.encode(np.asarray(data.labels)), np.ones(len(data))
+            y, weights = task.encode(np.asarray(data.labels)), score_weights(data)
             metric = metric_for(task, settings.metric, y, weights)
             problem = Problem(data, task, metric, y, seed=settings.seed, weights=weights, **folds)
         with self.database.explaining():
@@ -178,13 +185,16 @@ class RunFolder:
 
     def write(self, result: Result) -> None:
         """Write the summary and the leaderboard."""
-        rows = result.leaderboard()
+        self.write_tables(result.leaderboard(), summary(result))
+
+    def write_tables(self, rows: Sequence[Mapping[str, Any]], facts: Mapping[str, Any]) -> None:
+        """Write these rows as the leaderboard, and these facts as the summary."""
         table = csv_text(rows[0] if rows else ["trial", "recipe"], (row.values() for row in rows))
         try:
             write_text(self.path / "leaderboard.csv", for_excel(table))
         except FileInUse as error:
             logger.warning("%s It stays as it was until the same command is run again.", error)
-        write_text(self.summary, json.dumps(summary(result), indent=2, ensure_ascii=False) + "\n")
+        write_text(self.summary, json.dumps(facts, indent=2, ensure_ascii=False) + "\n")
 
     def update(self, **state: Any) -> None:
         """Change these keys of run.json."""
@@ -198,7 +208,8 @@ class RunFolder:
             self._database = StudyFile(self.path / "study.db")
         return self._database
 
-    def _read_state(self) -> dict[str, Any]:
+    def read_state(self) -> dict[str, Any]:
+        """Return the contents of run.json, or nothing if no run was begun here."""
         if not self._state.exists():
             return {}
         with _reading(self._state, "If it is not a run's, choose a new folder."):
@@ -252,7 +263,7 @@ class RunFolder:
 
     def may_screen(self) -> bool:
         """Return False if the run here began before data was screened, and so must keep it all."""
-        return bool(self._read_state().get("may_screen", True))
+        return bool(self.read_state().get("may_screen", True))
 
     def was_causal(self) -> bool | None:
         """Return whether the run here began with causal windows; None if it is no run on a log."""

@@ -213,7 +213,7 @@ class Run:
         progress = Progress(
             self.history.problem.metric.name,
             self.pool.budget.clock.now(),
-            self.settings.budget,
+            getattr(self.pool.budget, "seconds", None),
             self.settings.trials,
             tuple(self.history.trials),
         )

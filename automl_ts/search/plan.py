@@ -89,7 +89,7 @@ class Plan:
         return [t for t in self.history.candidates() if not t.recipe.prepare.copies]
 
     def _prepared(self, recipe: Recipe) -> Recipe:
-        """Give a recipe the best preparation so far or, if it has its own, the best window."""
+        """Give a recipe the best preparation so far, or only its window and target scale."""
         # Only trials that differ in nothing else say which preparation is better.
         rivals: dict[Recipe, list[Trial]] = {}
         for trial in self._unaugmented():
@@ -101,7 +101,7 @@ class Plan:
         if recipe.prepare == Prepare():
             return replace(recipe, prepare=replace(best, cases=None))
         window = recipe.prepare.window or best.window
-        return replace(recipe, prepare=replace(recipe.prepare, window=window))
+        return replace(recipe, prepare=replace(recipe.prepare, window=window, target=best.target))
 
     def _screened(self, recipe: Recipe) -> Recipe:
         recipe = self._prepared(recipe)

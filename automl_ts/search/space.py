@@ -343,6 +343,8 @@ class Space:
             found["length"] = Choice(["stretch", "pad"])
         if self.problem and len(self.problem.windows) > 1:
             found["window"] = Choice([None, *self.problem.windows[1:]])
+        if self.problem and self.problem.spans_magnitudes:
+            found["target"] = Choice(["linear", "log"])
         if self.can_augment and not self.scope.only:
             found["copies"] = Choice([None, COPIES])
         return found

@@ -16,6 +16,7 @@ from automl_ts.model.contents import Contents
 from automl_ts.model.ensemble import Ensemble
 from automl_ts.model.file import read_model
 from automl_ts.model.model import no_labels
+from automl_ts.model.targets import MultiTargetModel
 from automl_ts.plugin.registry import Registry
 from automl_ts.streams.answers import Answers, LogSection, Slider
 from automl_ts.streams.feed import Feed
@@ -180,7 +181,8 @@ def load(
             "lightgbm.basic.Booster". Their own code reads their data, so trust the file too.
     """
     registry = plugins if isinstance(plugins, Registry) else Registry(plugins, trusted)
-    model = for_logs(read_model(path, registry))
+    models = {name: for_logs(each) for name, each in read_model(path, registry).items()}
+    model = MultiTargetModel.of(models) if len(models) > 1 else models[""]
     try:
         getattr(model, "log", None)  # A damaged section is refused now, not at the first use.
     except ValueError as error:

@@ -1,0 +1,110 @@
+"""What the runs of several targets have in common: their folds, their features and their folder.
+
+Each target has an ordinary run of its own, in a subfolder, so it has its own members, scale and
+excluded cases. The folder above them holds one model file, summary and leaderboard for all.
+"""
+
+import re
+import uuid
+import zlib
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from automl_ts.arrays import Ints
+from automl_ts.data import Dataset
+from automl_ts.errors import UserError
+from automl_ts.model.targets import MultiTargetModel
+from automl_ts.pipeline.problem import Problem
+from automl_ts.plugin.splits import merge_groups
+from automl_ts.run.folder import RunFolder
+from automl_ts.run.migration import FORMAT
+from automl_ts.run.result import Result
+from automl_ts.run.settings import Settings
+from automl_ts.run.summary import summary
+from automl_ts.validation import Fold
+
+
+@dataclass(frozen=True, eq=False)
+class SharedFolds:
+    """The folds of all the cases that have any target, for a run on some `rows` of those cases."""
+
+    problem: Problem
+    rows: Ints
+    name: str = field(default_factory=lambda: uuid.uuid4().hex)
+
+    @classmethod
+    def of(cls, data: Dataset, settings: Settings, cognition: float | None) -> Self:
+        """Cut folds that each cover the range of the targets' standardised mean."""
+        labels = np.asarray(data.labels)
+        for name, column in zip(data.target_names, labels.T, strict=True):
+            if len(np.unique(column[~np.isnan(column)])) < 2:
+                raise UserError(f"The target {name!r} needs at least two different values.")
+        mean = np.nanmean((labels - np.nanmean(labels, axis=0)) / np.nanstd(labels, axis=0), axis=1)
+        # Shares of a whole can have a constant mean, in which case the first target stands in.
+        mean = mean if np.ptp(mean) > 1e-6 else np.nan_to_num(labels[:, 0])
+        whole = replace(data.for_target(data.target_names[0]), labels=mean)
+        problem = Problem.of(whole, seed=settings.seed, cv=settings.cv, cognition=cognition)
+        return cls(problem, np.arange(len(data)))
+
+    def applied_to(self, problem: Problem, left_out: Ints) -> Problem:
+        """Return a target's problem on these folds, unless that would split one of its groups.
+
+        `left_out` are the places among `rows` of the cases that screening removed.
+        """
+        rows, splits = np.delete(self.rows, left_out), self.problem.splits
+        groups = merge_groups(self.problem.groups[rows])
+        if len(rows) != len(problem.y) or not np.array_equal(merge_groups(problem.groups), groups):
+            return problem
+
+        def places(some: Ints) -> Ints:
+            return np.flatnonzero(np.isin(rows, some))
+
+        folds = (Fold(*map(places, fold)) for fold in splits.folds)
+        usable = tuple(fold for fold in folds if len(fold.trained) and len(fold.held_out))
+        if len(usable) < len(splits):
+            return problem
+        splits = replace(splits, folds=usable, fitted=places(splits.fitted))
+        return replace(problem, splits=splits, cache_name=f"{self.name} {zlib.crc32(rows.data)}")
+
+
+def claim_targets(folder: RunFolder, names: tuple[str, ...]) -> dict[str, Path]:
+    """Begin a run of these targets in a folder, or resume it. Return their folders."""
+    identity = {"targets": list(names)}
+    if folder.state.get("identity", identity) != identity:
+        raise UserError(
+            f"{folder.path} holds a run of other targets. Choose another folder, or delete it."
+        )
+    folder.update(format=FORMAT, identity=identity)
+    return target_folders(folder.path)
+
+
+def target_folders(path: Path) -> dict[str, Path]:
+    """Return the folder of each target's run. The result is empty if the run has one target."""
+    names = RunFolder(path).read_state().get("identity", {}).get("targets", ())
+    safe = (re.sub(r"\W+", "_", name)[:40] for name in names)
+    folders = (path / "targets" / f"{number}-{name}" for number, name in enumerate(safe, 1))
+    return dict(zip(names, folders, strict=True))
+
+
+def save_targets(results: Mapping[str, Result], folder: RunFolder) -> None:
+    """Write the one model file, summary and leaderboard of these targets."""
+    folder.save_model(MultiTargetModel.of({name: each.model for name, each in results.items()}))
+    folder.write_tables(leaderboard_of_targets(results), summary_of_targets(results))
+
+
+def summary_of_targets(results: Mapping[str, Result]) -> dict[str, Any]:
+    """Return the contents of summary.json, which has each target's summary under its name."""
+    each = {name: summary(result) for name, result in results.items()}
+    seconds = round(sum(result.seconds for result in results.values()), 2)
+    return {"task": "regression", "seconds": seconds, "targets": each}
+
+
+def leaderboard_of_targets(results: Mapping[str, Result]) -> list[dict[str, Any]]:
+    """Return the targets' leaderboards one after another, with the target in the first column."""
+    rows = [{"target": name} | row for name, each in results.items() for row in each.leaderboard()]
+    blank = dict.fromkeys(column for row in rows for column in row)
+    return [blank | row for row in rows]
