@@ -182,11 +182,14 @@ class SpectraProfile(Profile):
     Attributes:
         curves, derivatives: the scatter of the training spectra, and of their first differences.
         changes: (4, features): what an offset, a slope, a gain and an axis shift each add.
+        noise: (channels, features - 1): what each first difference is divided by, so that a noisy
+            end of the spectrum does not hide a spike in a quiet part.
     """
 
     curves: ProbabilisticPCA
     derivatives: ProbabilisticPCA
     changes: Floats
+    noise: Floats | float = 1.0
 
     @staticmethod
     def features(data: Dataset, units: Floats, ignored: Invariance) -> Floats:
@@ -217,12 +220,15 @@ class SpectraProfile(Profile):
         changes -= changes @ np.linalg.pinv(changes[is_lost]) @ changes[is_lost]
         changes[is_lost] = 0
         curves = ProbabilisticPCA.fit(_flat(features), classes)
-        return cls(curves, ProbabilisticPCA.fit(_flat(np.diff(features)), classes), changes)
+        noise = np.gradient(np.diff(features, prepend=features[..., :1]), axis=2).std(axis=0)[:, 1:]
+        noise = np.hypot(noise, np.median(noise) or 1.0)
+        derivatives = ProbabilisticPCA.fit(_flat(np.diff(features) / noise), classes)
+        return cls(curves, derivatives, changes, noise)
 
     @classmethod
     def from_plain(cls, state: dict[str, Any]) -> Self:
         curves, derivatives = (ProbabilisticPCA(**state[key]) for key in ("curves", "derivatives"))
-        return cls(curves, derivatives, state["changes"])
+        return cls(curves, derivatives, state["changes"], state.get("noise", 1.0))
 
     def residuals(self, features: Floats) -> Floats:
         return self.curves.residuals(_flat(features)).reshape(features.shape)
@@ -230,7 +236,8 @@ class SpectraProfile(Profile):
     def measures(self, features: Floats, units: Floats, ignored: Invariance) -> Measures:
         residuals = self.curves.residuals(_flat(features))
         distance = self.curves.distances(residuals)
-        rough = self.derivatives.distances(self.derivatives.residuals(_flat(np.diff(features))))
+        steps = _flat(np.diff(features) / self.noise)
+        rough = self.derivatives.distances(self.derivatives.residuals(steps))
         amounts = self.curves.amounts(residuals, self.changes)
         # A change is named if it explains much of the distance, whichever measure noticed it.
         largest = np.abs(amounts).argmax(axis=1)

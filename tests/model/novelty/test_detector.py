@@ -224,3 +224,13 @@ def test_an_adapted_detector_accepts_the_new_instrument_and_still_finds_faults(k
     assert marked(adapted, new - 2) == marked(old, new - 2)
     assert marked(adapted, new + spike) == marked(adapted, new + 2) == 1
     assert marked(old.adapted(as_dataset(new[:1])), new[:1]) == 0
+
+
+def test_a_noisy_end_of_the_spectrum_does_not_hide_a_spike_elsewhere():
+    def scans(cases, seed):
+        noise = np.random.default_rng(seed).normal(size=(cases, 60))
+        return mixtures(cases, seed)[0] + 5 * noise * (np.arange(60) >= 36)
+
+    judge, new = judge_of(SpectraProfile, scans(60, 0)), scans(100, 1)
+    assert judge(new).is_marked.mean() < 0.1
+    assert judge(new + 3 * (np.arange(60) == 20)).is_marked.mean() > 0.9
