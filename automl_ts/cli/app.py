@@ -9,6 +9,7 @@ from contextlib import redirect_stderr, redirect_stdout
 from functools import wraps
 from importlib import import_module
 from inspect import Parameter, Signature, signature
+from types import ModuleType
 from typing import Annotated, Any, TextIO, cast
 
 import typer
@@ -79,8 +80,21 @@ def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
     print(printable(f"Warning: {message}"), file=sys.stderr)
 
 
+class _DeferredModule(ModuleType):
+    """Stands in for a module, and imports it when one of its names is first used."""
+
+    def __getattr__(self, name: str) -> Any:
+        if sys.modules.get(self.__name__) is self:
+            del sys.modules[self.__name__]
+        return getattr(import_module(self.__name__), name)
+
+
 def run(started: float) -> None:
     """Run the command line. `started` is when the process began, by `time.monotonic`."""
+    if sys.argv[1:2] == ["predict"]:
+        # scikit-learn imports these, but rarely needs them to predict. They take 0.4 s.
+        for name in ("scipy.stats", "pandas"):
+            sys.modules.setdefault(name, _DeferredModule(name))
     accept_any_text(sys.stdout)
     accept_any_text(sys.stderr)
     logging.basicConfig(stream=PrintableStream(sys.stderr), format="Warning: %(message)s")

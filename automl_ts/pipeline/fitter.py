@@ -375,7 +375,7 @@ class _Fit:
         return branch.then(Stage.of_engine(scaler)), scaler.transform(features, out)
 
     def _ranker(self, node: Node, outputs: Sequence[_Output], X: Floats) -> Stage:
-        from automl_ts.plugin.bases import Ranker  # Only workers need scikit-learn this early.
+        from automl_ts.plugin.ranker import Ranker  # Only workers need scikit-learn this early.
 
         with attributed_to(node.step.name):
             stage = self._stage(node)

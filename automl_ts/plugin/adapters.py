@@ -19,9 +19,9 @@ from sklearn.utils import get_tags
 
 from automl_ts.arrays import Array, Floats
 from automl_ts.errors import UserError
-from automl_ts.plugin.bases import Ranker
 from automl_ts.plugin.context import FitContext
 from automl_ts.plugin.loading import UNPACKAGED
+from automl_ts.plugin.ranker import Ranker
 from automl_ts.plugin.spec import TASKS, Kind, Spec
 from automl_ts.plugin.splits import complete_splits
 

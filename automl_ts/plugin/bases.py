@@ -2,28 +2,23 @@
 
 from collections import defaultdict
 from dataclasses import replace
-from numbers import Integral
+from pkgutil import resolve_name
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, TransformerMixin
-from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import check_array
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from automl_ts.arrays import Array, Floats, Ints, Mask
-from automl_ts.errors import UserError
+from automl_ts.arrays import Array, Floats, Ints
 from automl_ts.plugin.context import FitContext
-from automl_ts.plugin.parameters import check_choice
-from automl_ts.plugin.portable import Expression
 from automl_ts.plugin.protocols import Locatable
-from automl_ts.plugin.spec import TASKS
 
 _FEW_CLASSES = 20
-_FLOATS = [np.float64, np.float32]
+FLOATS = [np.float64, np.float32]
 
 
 def as_series(X: ArrayLike, shape: tuple[int, ...] | None = None) -> Floats:
@@ -60,10 +55,10 @@ def _as_features(estimator: Any, X: Any) -> Any:
     if _is_ready(X) and X.shape[1:] == (getattr(estimator, "n_features_in_", 0),) and not has_names:
         return X
     check_is_fitted(estimator)
-    return validate_data(estimator, X, dtype=_FLOATS, reset=False)
+    return validate_data(estimator, X, dtype=FLOATS, reset=False)
 
 
-def _evident_task(y: Array | None) -> str | None:
+def evident_task(y: Array | None) -> str | None:
     """Return the task of a fit outside the engine, or None if the target could be either kind.
 
     Many whole numbers that repeat may be ages just as well as the codes of classes.
@@ -108,7 +103,7 @@ class SeriesTransformer(TransformerMixin, BaseEstimator):
         series = as_series(X)
         self.shape_ = series.shape[1:]
         target = None if y is None else np.asarray(y)
-        context = context or FitContext(task=_evident_task(target) or "classification")
+        context = context or FitContext(task=evident_task(target) or "classification")
         self.learn(series, target, context)
         return self
 
@@ -152,85 +147,6 @@ class SeriesTransformer(TransformerMixin, BaseEstimator):
         return tags
 
 
-class Ranker(SelectorMixin, BaseEstimator):
-    """Base class for rankers, which order features and keep the best ones.
-
-    A subclass writes `order`. The order must not depend on `keep`, because the search uses one
-    fit for every value of `keep`.
-
-    Args:
-        keep: the number of features to keep or, as a float below 1, their share.
-        task: "classification" or "regression", for use outside a recipe. It may be left out
-            unless `y` holds more than 20 different whole numbers that repeat.
-
-    Attributes:
-        ranking_: each feature's place in the order, where 1 is the best.
-
-    >>> class ByVariance(Ranker):
-    ...     def order(self, X, y, context):
-    ...         return np.argsort(-X.var(axis=0))
-    >>> ByVariance(keep=1).fit([[0, 1], [1, 9]], ["a", "b"]).ranking_.tolist()
-    [2, 1]
-    """
-
-    task: str | None = None  # For subclasses whose constructor does not take it.
-
-    def __init__(self, keep: float = 10, task: str | None = None) -> None:
-        self.keep = keep
-        self.task = task
-
-    def order(self, X: Floats, y: Array, context: FitContext) -> Ints:
-        """Return all column numbers of X, the best first.
-
-        `y` holds classes numbered from 0, or floats if `context.task` is "regression".
-        """
-        raise NotImplementedError
-
-    def fit(self, X: ArrayLike, y: ArrayLike, context: FitContext | None = None) -> Self:
-        """Rank the columns of X, which is (cases, features), by their use for predicting y."""
-        features, target = validate_data(self, X, y, dtype=_FLOATS)
-        context = context or FitContext(task=self._task_for(target))
-        if context.task == "regression":
-            target = target.astype(np.float64)
-        else:
-            check_classification_targets(target)
-            target = np.unique(target, return_inverse=True)[1]
-        self.ranking_ = np.argsort(self.order(features, target, context)) + 1
-        return self
-
-    def transform(self, X: ArrayLike) -> Array:
-        """Return the kept columns of X, in their original order."""
-        # The mixin's `X[:, mask]` walks down one column after another, and misses the cache.
-        support = self.get_support()
-        return np.compress(support, validate_data(self, X, reset=False), axis=1)
-
-    def portable(self, x: Expression) -> Expression:
-        """Describe `transform` for one case, so that it can be deployed."""
-        return x[self.get_support()]
-
-    def _task_for(self, y: Array) -> str:
-        if not (task := self.task or _evident_task(y)):
-            raise UserError(
-                f"y holds {len(np.unique(y))} different whole numbers, which may be classes or a "
-                'quantity. Give the ranker task="classification" or task="regression".'
-            )
-        check_choice("task", task, TASKS)
-        return task
-
-    def _get_support_mask(self) -> Mask:
-        check_is_fitted(self)
-        if isinstance(self.keep, Integral) and self.keep >= 1:
-            return self.ranking_ <= self.keep
-        if 0 < self.keep < 1:
-            return self.ranking_ <= max(1, round(self.keep * len(self.ranking_)))
-        raise ValueError(f"keep must be a count from 1, or a share below 1, not {self.keep!r}.")
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.target_tags.required = True
-        return tags
-
-
 class FeatureClassifier(ClassifierMixin, BaseEstimator):
     """Base class for classifiers of features. A subclass writes `learn` and `probabilities`.
 
@@ -258,7 +174,7 @@ class FeatureClassifier(ClassifierMixin, BaseEstimator):
 
     def fit(self, X: ArrayLike, y: ArrayLike, context: FitContext | None = None) -> Self:
         """Fit on X, which is (cases, features), and a label for each case."""
-        features, labels = validate_data(self, X, y, dtype=_FLOATS)
+        features, labels = validate_data(self, X, y, dtype=FLOATS)
         check_classification_targets(labels)
         self.classes_, codes = np.unique(labels, return_inverse=True)
         if len(self.classes_) < 2:
@@ -300,7 +216,7 @@ class FeatureRegressor(RegressorMixin, BaseEstimator):
 
     def fit(self, X: ArrayLike, y: ArrayLike, context: FitContext | None = None) -> Self:
         """Fit on X, which is (cases, features), and a number for each case."""
-        features, target = validate_data(self, X, y, dtype=_FLOATS, y_numeric=True)
+        features, target = validate_data(self, X, y, dtype=FLOATS, y_numeric=True)
         context = replace(context or FitContext(), task="regression")
         self.learn(features, target.astype(np.float64), context)
         return self
@@ -308,3 +224,10 @@ class FeatureRegressor(RegressorMixin, BaseEstimator):
     def predict(self, X: ArrayLike) -> Floats:
         """Return the predicted number for each case."""
         return self.predictions(_as_features(self, X))
+
+
+def __getattr__(name: str) -> Any:
+    """Import `Ranker` on first use."""
+    if name != "Ranker":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return resolve_name("automl_ts.plugin.ranker:Ranker")

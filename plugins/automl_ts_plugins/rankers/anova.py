@@ -3,8 +3,8 @@
 import numpy as np
 
 from automl_ts.arrays import Array, Floats, Ints
-from automl_ts.plugin.bases import Ranker
 from automl_ts.plugin.context import FitContext
+from automl_ts.plugin.ranker import Ranker
 from automl_ts_plugins.chunks import chunks
 from automl_ts_plugins.heads.solvers.targets import targets_for
 

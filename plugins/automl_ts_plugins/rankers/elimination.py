@@ -7,9 +7,9 @@ from functools import cached_property
 import numpy as np
 
 from automl_ts.arrays import Array, Floats, Ints
-from automl_ts.plugin.bases import Ranker
 from automl_ts.plugin.context import FitContext
 from automl_ts.plugin.parameters import check_positive
+from automl_ts.plugin.ranker import Ranker
 from automl_ts.plugin.splits import balanced_sample
 from automl_ts_plugins.chunks import chunks, product_chunks
 from automl_ts_plugins.heads.solvers.targets import Targets, targets_for
