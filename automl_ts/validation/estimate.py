@@ -162,12 +162,12 @@ def estimate(
 def _independent_values(series: Floats) -> int:
     """Return how many independent values would give a variance as surely as this series does.
 
-    Blocks of a target that wanders are not independent. By Bartlett's formula, a random walk is
-    worth about three values, however long it is.
+    Blocks of a target that wanders are not independent. A random walk is worth 2.5 values, however
+    long it is. This is half of Bartlett's count, which doubles that when it is taken from a sample.
     """
     power = np.abs(np.fft.rfft(series - series.mean(), 2 * len(series))) ** 2
     covariances = np.fft.irfft(power)
-    return max(2, int(len(series) * covariances[0] ** 2 / (covariances @ covariances or 1)))
+    return max(2, int(len(series) / 2 * covariances[0] ** 2 / (covariances @ covariances or 1)))
 
 
 def _resamples(groups: Ints, count: float, seed: int) -> Iterator[Floats]:

@@ -104,8 +104,8 @@ def measure(design: Callable[[Generator, int], pd.DataFrame], seed: int, trials:
     """Fit one draw of a design, and score the model on a draw that is several times as large."""
     random = np.random.default_rng(seed)
     table, new = design(random, 1), design(random, 10)
-    # A forest is quick on a log, and remembers any copy or counter that it is shown.
-    log_options = {"window": 50, "recipe": "summaries → extra_trees"}
+    # An SVM is quick on a log, and remembers any copy or counter that it is shown.
+    log_options = {"window": 50, "recipe": "flatten → svm"}
     options: dict[str, Any] = log_options if "time" in table else {"trials": trials}
     is_number = table["y"].dtype.kind == "f"
     estimator = AutoRegressor if is_number else AutoClassifier
