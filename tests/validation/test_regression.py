@@ -17,6 +17,8 @@ def test_scores_are_in_the_targets_units_and_skip_blanks():
     rmse = root_mean_squared_error(MEASURED, PREDICTED)
     expected = {"rmse": rmse, "mae": 2, "r2": r2_score(MEASURED, PREDICTED), "bias": 1.5}
     expected |= {"rpd": MEASURED.std(ddof=1) / rmse, "coverage": 0.75, "cases": 4}
+    expected |= {"sep": np.std(PREDICTED - MEASURED, ddof=1)}
+    expected |= {"slope": np.polyfit(PREDICTED, MEASURED, 1)[0]}
     assert scores.to_json() == pytest.approx(expected)
 
 
