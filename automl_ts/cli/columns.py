@@ -1,14 +1,19 @@
-"""The column options, for every command that reads a user's file."""
+"""The options that say how to read a file, and the menu that asks where they leave it unclear."""
 
+import json
+import sys
 import warnings
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import wraps
 from inspect import Parameter, Signature, signature
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
+
+from automl_ts.cli.terminal import raw
+from automl_ts.shell import command_line
 
 
 def _option(flag: str, metavar: str, text: str) -> Any:
@@ -17,14 +22,14 @@ def _option(flag: str, metavar: str, text: str) -> Any:
     )
 
 
-Label = Annotated[str | None, _option("--label", "COLUMN", "The column to predict.")]
+Label = Annotated[str | None, _option("--label", "COLUMN", "The column to predict, or several quantities.")]
 Sheet = Annotated[
     str | None, _option("--sheet", "NAME", "A workbook's sheets, or an instrument's block.")
 ]
 Header = Annotated[
     str | None, _option("--header", "ROW", "The row that names the columns; or 'none'.")
 ]
-Labels = Annotated[Path | None, _option("--labels", "FILE", "A table of ids and their labels.")]
+Labels = Annotated[str | None, _option("--labels", "FILE", "A table of labels, or of labelled intervals.")]
 
 
 @dataclass(frozen=True)
@@ -55,13 +60,61 @@ class ColumnOptions:
         _option("--names", "PATTERN", "Roles in paths or ids, as in '{label}/{group}/*'."),
     ] = None
     task: Annotated[str | None, _option("--task", "NAME", "classification or regression.")] = None
+    covariates: Annotated[
+        str | None, _option("--covariates", "A,B", "Columns that the model uses beside the signal.")
+    ] = None
+    drop: Annotated[str | None, _option("--drop", "ID,ID", "Cases to leave out.")] = None
+    files: Annotated[
+        str | None, _option("--files", "PATTERN", "The files of a folder to read: 'train/*'.")
+    ] = None
+    sensors: Annotated[
+        str | None, _option("--sensors", "A,B", "The words in file names that mark channels.")
+    ] = None
+    decimal: Annotated[
+        str | None, _option("--decimal", ".|,", "The decimal mark, where 1,234 fits either.")
+    ] = None
+    date_format: Annotated[
+        str | None, _option("--date-format", "FORMAT", "How times are written: '%d/%m/%Y'.")
+    ] = None
+    roles: Annotated[
+        Path | None, _option("--roles", "FILE", "Read by this roles.toml, and guess nothing.")
+    ] = None
 
-    def read(self, path: Path) -> Any:
-        """Read without warnings, since the commands print the same in their description."""
-        from automl_ts.data import ReadingWarning, read
+    def read(self, path: Path, *, as_json: bool = False, must_answer: bool = True) -> Any:
+        """Read a source. In a terminal, ask about rival readings; elsewhere, raise the question.
 
-        with warnings.catch_warnings(action="ignore", category=ReadingWarning):
-            return read(path, **asdict(self))
+        Args:
+            path: the file or folder.
+            as_json: whether to print an unanswered question as JSON, and never show a menu.
+            must_answer: if False, data with rival targets is returned with its `question`.
+        """
+        from automl_ts.data import Question, ReadingWarning, read
+
+        is_interactive = not as_json and sys.stdin.isatty() and raw(sys.stderr).isatty()
+        try:
+            # The commands print the same warnings in their description of the data.
+            with warnings.catch_warnings(action="ignore", category=ReadingWarning):
+                data = read(path, **asdict(self))
+            if data.question and (must_answer or as_json or is_interactive):
+                raise data.question
+        except Question as question:
+            if as_json:
+                typer.echo(json.dumps(question.to_json(), indent=2))
+            if not is_interactive:
+                raise
+            return replace(self, **_ask(question)).read(path, must_answer=must_answer)
+        return data
+
+
+def _ask(question: Any) -> Any:
+    """Show a question as a numbered menu, and return the options of the chosen answer."""
+    print(question.question, file=sys.stderr)
+    for number, answer in enumerate(question.answers, 1):
+        print(f"{number:>3}. {command_line(answer.arguments)}\n     {answer.summary}", file=sys.stderr)
+    number = 0
+    while not 1 <= number <= len(question.answers):
+        number = typer.prompt(f"Choose 1 to {len(question.answers)}", type=int, err=True)
+    return question.answers[number - 1].options
 
 
 def with_columns(command: Callable[..., None]) -> Callable[..., None]:

@@ -41,7 +41,7 @@ def fit(
 
     settings = settings_for(study, **flags)
     clock = Clock(started=context.obj) if context.obj else Clock()
-    data = columns.read(train)
+    data = columns.read(train, as_json=json)
     require_labels(data)
     print(describe(data).short(), file=sys.stderr)
     # The workers start first, so that their imports overlap ours.

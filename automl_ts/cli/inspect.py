@@ -1,4 +1,4 @@
-"""automl-ts inspect"""
+"""The `inspect` command, which shows how data is read or what a model holds."""
 
 import json
 from pathlib import Path
@@ -15,30 +15,41 @@ from automl_ts.errors import UserError
 def inspect(
     file: Annotated[Path, typer.Argument(help="A data file or folder; or a model or run.")],
     columns: ColumnOptions,
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="FOLDER", help="Write roles.toml and preview.html to this folder."),
+    ] = None,
     as_json: options.Json = False,
 ) -> None:
     """Show how a file is understood, or what a model expects and holds."""
     if (file / "model.amts").is_file() or file.suffix.lower() == ".amts":
-        _inspect_model(file, columns, as_json)
+        if out or columns != ColumnOptions():
+            raise UserError(f"{file} is a model. --out and the column options are for data.")
+        _inspect_model(file, as_json)
     else:
-        _inspect_data(file, columns, as_json)
+        _inspect_data(file, columns, out, as_json)
 
 
-def _inspect_model(file: Path, columns: ColumnOptions, as_json: bool) -> None:
+def _inspect_model(file: Path, as_json: bool) -> None:
     from automl_ts.streams.model import load
 
-    if columns != ColumnOptions():
-        raise UserError(f"{file} is a model, and the column options are for data.")
     contents = load(file).describe()
     typer.echo(json.dumps(contents.to_json(), indent=2) if as_json else str(contents))
 
 
-def _inspect_data(file: Path, columns: ColumnOptions, as_json: bool) -> None:
+def _inspect_data(file: Path, columns: ColumnOptions, out: Path | None, as_json: bool) -> None:
     from automl_ts.data import describe, require_labels
 
-    dataset = columns.read(file)
+    dataset = columns.read(file, as_json=as_json, must_answer=out is None)
     description = describe(dataset)
     typer.echo(json.dumps(description.to_json(), indent=2) if as_json else description.full())
+    if out is not None:
+        from automl_ts.report.preview import write_preview
+
+        roles, page = write_preview(file, dataset, out)
+        typer.echo(f"\nWrote {page} and {roles}. Edit the roles, and pass them with --roles.", err=True)
+    if dataset.question:
+        raise dataset.question
     try:
         require_labels(dataset)
     except UserError as error:

@@ -1,27 +1,27 @@
-"""Files and arrays become a Dataset or a Stream; a Schema checks new data against training's.
+"""Reads files, folders and arrays as a Dataset or a Stream, and checks new data for a model.
 
-    sources ─▶ tables ─▶ infer ─▶ Roles ─▶ extract ─▶ Dataset | Stream
-                           replay ─┘ (a model's, for new data)
+    source ──propose──▶ Roles ──load──▶ Dataset | Stream
+               │          ▲
+           a Question   roles.toml, or a model's Schema
 
-`steps` joins those stages. Only tables need pandas and pyarrow, so it is imported when one is read.
+`propose` guesses, and asks where it is unsure. `load` only follows the roles.
 """
 
-from automl_ts.data.combine import concatenate
-from automl_ts.data.csv_output import csv_text, for_excel
-from automl_ts.data.dataset import Dataset
+from automl_ts.data.dataset import Dataset, concatenate, load_dataset, save_dataset
 from automl_ts.data.description import Description, describe
-from automl_ts.data.objects import as_dataset
-from automl_ts.data.reading import read
+from automl_ts.data.labels import require_labels
+from automl_ts.data.questions import Question
+from automl_ts.data.reading import as_dataset, load, read
 from automl_ts.data.roles import Roles
 from automl_ts.data.schema import Schema, read_further
-from automl_ts.data.storage import load_dataset, save_dataset
+from automl_ts.data.source import read_table
 from automl_ts.data.stream import Stream
-from automl_ts.data.targets import require_labels
-from automl_ts.data.wording import ReadingWarning
+from automl_ts.data.wording import ReadingWarning, csv_text, for_excel
 
 __all__ = [
     "Dataset",
     "Description",
+    "Question",
     "ReadingWarning",
     "Roles",
     "Schema",
@@ -31,9 +31,11 @@ __all__ = [
     "csv_text",
     "describe",
     "for_excel",
+    "load",
     "load_dataset",
     "read",
     "read_further",
+    "read_table",
     "require_labels",
     "save_dataset",
 ]

@@ -1,4 +1,4 @@
-"""How a source was understood, for people and for JSON."""
+"""Summarises how a source was understood, for people and as JSON."""
 
 from dataclasses import asdict, dataclass
 from typing import Any
@@ -60,12 +60,12 @@ class Description:
     notes: tuple[str, ...]
 
     def to_json(self) -> dict[str, Any]:
-        """The same facts, as plain values that `json.dumps` takes."""
+        """Return the facts as plain values that `json.dumps` takes."""
         facts = asdict(self, dict_factory=_with_lists)
         return {"layout": self.roles.layout, **facts}
 
     def short(self) -> str:
-        """A few lines: the shape, the roles, and what was inferred or repaired."""
+        """Return a few lines: the shape, the roles, and what was inferred or repaired."""
         classes = counted(len(self.classes), "class") if self.classes else "no labels"
         if self.target_range:
             classes = "regression on {:g} to {:g}".format(*self.target_range)
@@ -77,8 +77,16 @@ class Description:
             lines.append(f"Gaps: {self._gaps()}. The model fills them.")
         return "\n".join([*lines, *self.notes])
 
+    def one_line(self) -> str:
+        """Return the shape and the target, to tell one reading of a source from another."""
+        shape = f"{self.cases:,} × {self.channels:,} × {self._points()}"
+        if self.target_range:
+            return "a quantity from {:g} to {:g}; {}".format(*self.target_range, shape)
+        classes = f"{counted(len(self.classes), 'class')} ({listed(self.classes, 3)})"
+        return f"{classes if self.classes else 'no labels'}; {shape}"
+
     def full(self) -> str:
-        """Every fact, one to a line."""
+        """Return every fact, one to a line."""
         sizes = [
             f"{name} ({size})" for name, size in zip(self.classes, self.class_sizes, strict=True)
         ]
@@ -124,6 +132,8 @@ class Description:
             "id": roles.id,
             "time": roles.time_column,
             "group": roles.group,
+            "covariates": ",".join(roles.covariates) or None,
+            "labels": roles.labels,
         }
         columns = [(role, repr(name)) for role, name in single.items() if name is not None]
         if roles.layout == "wide" and len(roles.signal) > 2:
@@ -141,7 +151,7 @@ def _with_lists(fields: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def describe(data: Dataset | Stream) -> Description:
-    """Count what a Dataset or a Stream holds."""
+    """Summarise what a Dataset or a Stream holds, and how it was read."""
     if isinstance(data, Stream):
         lengths, targets = np.diff(data.starts), data.targets
         gaps = np.add.reduceat(np.isnan(data.values).sum(axis=1), data.starts[:-1])

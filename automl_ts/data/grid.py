@@ -1,119 +1,132 @@
-"""Timestamped rows become series on a regular grid.
+"""Puts rows on one axis: recordings on a regular grid of times, and spectra on shared coordinates.
 
-Each case's grid starts at its own first timestamp and advances by the training data's step, so
-its values depend neither on the other cases nor on the order of the rows.
+Each recording's grid starts at its own first time and advances by the step in the roles, so its
+values depend neither on the other cases nor on the order of the rows.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 
 from automl_ts.arrays import Array, Floats, Ints, Mask
-from automl_ts.data.axis import nearest_places
-from automl_ts.data.dataset import Dataset
+from automl_ts.data.axis import REACH, interpolated, is_regular, resample, span, within
+from automl_ts.data.dataset import Dataset, from_array
 from automl_ts.data.limits import check_shape
+from automl_ts.data.questions import Answer, Rivals
+from automl_ts.data.rates import SLOWEST, change_rate, rate_note
 from automl_ts.data.roles import Roles
-from automl_ts.data.series import from_array
 from automl_ts.data.wording import Loss, counted
 from automl_ts.errors import UserError
 
-# In steps: a timestamp this close to a grid point lies on it; one further than REACH leaves a gap.
+# A time that is within this many steps of a grid point lies on it.
 _SNAP = 0.01
-REACH = 0.75
-# Steps that differ this much mean another unit of time, not another sampling rate.
-_OTHER_UNIT = 30
+# Steps that differ by the first ratio are another sampling rate, and by the second another unit.
+_OTHER_RATE, _OTHER_UNIT = 1.2, 30
 # Where more rows than this share tie with the one before, the timestamps are coarser than the rows.
 _TIED = 0.25
+# The share of the axis that each spectrum must span.
+_COVERED = 0.9
 
 
 @dataclass(frozen=True)
 class Points:
-    """Rows sorted by case and time, no two of them at the same time in one case.
+    """Rows sorted by series and time, no two of them at the same time in one series.
 
     Attributes:
-        cases: each row's case, numbered from 0 with none left out.
+        series: each row's series, numbered from 0 with none left out.
         times: each row's time.
         channels: each channel's values, by row.
-        repeats: how many rows were averaged away.
-        lost: how many of those differed from the row before them.
+        notes: what was repaired, for the user.
+        lost: how many rows were averaged with another that had different values.
     """
 
-    cases: Ints
+    series: Ints
     times: Floats
     channels: list[Floats]
-    repeats: int = 0
+    notes: tuple[str, ...] = ()
     lost: int = 0
 
+    @property
+    def bounds(self) -> Ints:
+        """The first row of each series, and then the number of rows."""
+        return np.searchsorted(self.series, np.arange(self.series[-1] + 2))
 
-def in_order(cases: Ints, times: Floats, channels: Sequence[Floats]) -> Points:
-    """Sort rows, and average those that share a case and a time."""
-    step = np.diff(cases)
+
+def in_order(series: Ints, times: Floats, channels: Sequence[Floats], roles: Roles) -> Points:
+    """Sort rows, and average those that share a series and a time."""
+    step = np.diff(series)
     if np.all((step > 0) | ((step == 0) & (np.diff(times) > 0))):
-        return Points(cases, times, list(channels))
-    order = np.lexsort((times, cases))
-    cases, times = cases[order], times[order]
-    first = np.r_[True, (np.diff(cases) != 0) | (np.diff(times) != 0)]
-    ordered = [values[order] for values in channels]
-    lost = 0
-    if not first.all():
-        lost = int(np.count_nonzero(~first[1:] & _differs(ordered)))
-        ordered = [_mean(values, np.cumsum(first) - 1) for values in ordered]
-    return Points(cases[first], times[first], ordered, int((~first).sum()), lost)
+        return Points(series, times, list(channels))
+    if np.any((step == 0) & (np.diff(times) < 0)) and not roles.spectral:
+        roles.require("sort", "The rows are not in the order of their times")
+    order = np.lexsort((times, series))
+    series, times, ordered = series[order], times[order], [values[order] for values in channels]
+    first = np.r_[True, (np.diff(series) != 0) | (np.diff(times) != 0)]
+    if first.all():
+        return Points(series, times, ordered)
+    roles.require("average", "Some rows repeat a time of their case")
+    note = Loss(f"Averaged {counted(int((~first).sum()), 'row')} with others at the same point.")
+    means = [_mean(values, np.cumsum(first) - 1) for values in ordered]
+    return Points(
+        series[first], times[first], means, (note,), int(np.sum(~first[1:] & _differs(ordered)))
+    )
 
 
 def _differs(channels: Sequence[Floats]) -> Mask:
-    """Whether each row after the first has another value than the one before it."""
+    """Return whether each row after the first has another value than the one before it."""
     return np.asarray(np.any([np.abs(np.diff(values)) > 0 for values in channels], axis=0))
-
-
-def spread_ties(
-    cases: Ints, times: Floats, channels: Sequence[Floats], step: float | None
-) -> Floats | None:
-    """Finer times, if the timestamps lost their fractions while the rows kept their order.
-
-    A model whose `step` is as coarse as the timestamps was trained on their averages.
-    """
-    if np.count_nonzero(np.diff(times) == 0) <= _TIED * len(times) and np.all(np.diff(cases) >= 0):
-        return None
-    order = np.argsort(cases, kind="stable")
-    within, steps = np.diff(cases[order]) == 0, np.diff(times[order])
-    tied = within & (steps == 0)
-    if tied.sum() <= _TIED * len(times) or np.any(within & (steps < 0)):
-        return None
-    tick = usual_step(steps[within & ~tied])
-    copies = not np.any(tied & _differs([values[order] for values in channels]))
-    if tick is None or copies or (step is not None and tick < 1.5 * step):
-        return None
-    starts = np.flatnonzero(np.r_[True, ~tied])
-    sizes = np.diff(starts, append=len(times))
-    opens, closes = np.r_[True, ~within][starts], np.r_[~within, True][starts + sizes - 1]
-    # A recording starts and ends within a tick, so there its rows keep the usual pace.
-    inner = sizes[~(opens | closes)]
-    pace = np.where(
-        opens | closes, np.maximum(np.median(inner) if len(inner) else sizes.max(), sizes), sizes
-    )
-    late = np.where(opens & ~closes, pace - sizes, 0)
-    places = np.arange(len(times)) - np.repeat(starts - late, sizes)
-    spread = np.empty(len(times))
-    # From the first timestamp on, since fractions added to a date would be rounded.
-    origins = np.repeat(times[order][starts[opens]], np.bincount(cases))
-    spread[order] = times[order] - origins + tick * places / np.repeat(pace, sizes)
-    return spread
 
 
 def _mean(values: Floats, runs: Ints) -> Floats:
     # Summed in order of value, so that even the rounding ignores the order of the rows.
     order = np.lexsort((values, runs))
     order = order[~np.isnan(values[order])]
-    size = int(runs[-1]) + 1
-    counts = np.bincount(runs[order], minlength=size)
-    means: Floats = np.bincount(runs[order], values[order], size) / np.where(counts, counts, np.nan)
-    return means
+    counts = np.bincount(runs[order], minlength=runs[-1] + 1)
+    return np.asarray(
+        np.bincount(runs[order], values[order], len(counts)) / np.where(counts, counts, np.nan)
+    )
+
+
+def spread_ties(
+    series: Ints, times: Floats, channels: Sequence[Floats], step: float | None
+) -> Floats | None:
+    """Return finer times if the timestamps lost their fractions while the rows kept their order.
+
+    A model whose `step` is as coarse as the timestamps was trained on their averages.
+    """
+    if np.count_nonzero(np.diff(times) == 0) <= _TIED * len(times) and np.all(np.diff(series) >= 0):
+        return None
+    order = np.argsort(series, kind="stable")
+    inside, steps = np.diff(series[order]) == 0, np.diff(times[order])
+    tied = inside & (steps == 0)
+    if tied.sum() <= _TIED * len(times) or np.any(inside & (steps < 0)):
+        return None
+    tick = usual_step(steps[inside & ~tied])
+    copies = not np.any(tied & _differs([values[order] for values in channels]))
+    if tick is None or copies or (step is not None and tick < 1.5 * step):
+        return None
+    starts = np.flatnonzero(np.r_[True, ~tied])
+    sizes = np.diff(starts, append=len(times))
+    opens, closes = np.r_[True, ~inside][starts], np.r_[~inside, True][starts + sizes - 1]
+    # A recording starts and ends within a tick, so there its rows keep the usual pace.
+    inner = sizes[~(opens | closes)]
+    pace = np.where(
+        opens | closes, np.maximum(np.median(inner) if len(inner) else sizes.max(), sizes), sizes
+    )
+    places = np.arange(len(times)) - np.repeat(
+        starts - np.where(opens & ~closes, pace - sizes, 0), sizes
+    )
+    # Counted from the first timestamp, since fractions added to a date would be rounded.
+    origins = np.repeat(times[order][starts[opens]], np.bincount(series))
+    return np.asarray(times[order] - origins + tick * places / np.repeat(pace, sizes))[
+        np.argsort(order)
+    ]
 
 
 def usual_step(steps: Floats) -> float | None:
-    """The typical one of some times between neighbouring rows, or None if there are none."""
+    """Return the typical one of some times between neighbouring rows, or None if there are none."""
     if not len(steps):
         return None
     steps = np.sort(steps)
@@ -124,121 +137,144 @@ def usual_step(steps: Floats) -> float | None:
     return next((step for step in rounded if abs(step - mean) <= 1e-4 * mean), mean)
 
 
-def on_grid(points: Points, ids: Array, step: float | None, stack: int = 1) -> Dataset:
-    """Recordings, resampled at `step` or else at their own usual step.
+def on_grid(points: Points, ids: Array, roles: Roles, *, in_seconds: bool = False) -> Dataset:
+    """Put recordings on a grid at the step in the roles, or else at their own usual step.
 
-    Each `stack` of them in succession are the channels of one case, and start together.
+    If there are several series for each id, they are its channels, and start together.
     """
-    bounds = np.searchsorted(points.cases, np.arange(len(ids) + 1))
+    bounds, stack = points.bounds, (int(points.series[-1]) + 1) // len(ids)
     starts = np.repeat(points.times[bounds[:-1]].reshape(-1, stack).min(axis=1), stack)
     with np.errstate(over="ignore"):
-        elapsed = points.times - starts[points.cases]
-    if not np.all(elapsed < 1e300):
-        raise UserError("The times are too far apart to be timestamps.")
-    step = agreed_step(usual_step(np.diff(points.times)[np.diff(points.cases) == 0]), step)
-    places = elapsed / step
-    nearest = np.rint(places)
-    places = np.where(np.abs(places - nearest) <= _SNAP, nearest, places)
-    lengths = _lengths(nearest[bounds[1:] - 1] + 1, np.diff(bounds), ids, step)
-    check_shape(len(ids), len(points.channels), int(lengths.max()))
-
-    values = np.full((len(ids), len(points.channels), lengths.max()), np.nan)
-    slots = nearest.astype(np.intp)
-    for channel, column in enumerate(points.channels):
-        values[points.cases, channel, slots] = column
-    irregular = np.unique(points.cases[places != nearest])
-    for case in irregular:
-        rows, grid = slice(bounds[case], bounds[case + 1]), np.arange(lengths[case])
-        for channel, column in enumerate(points.channels):
-            values[case, channel, grid] = resample(places[rows], column[rows], grid, REACH)
-
-    origin = starts[0] if np.all(starts == starts[0]) else 0.0
-    axis = origin + step * np.arange(lengths.max(), dtype=np.float64)
-    dataset = replace(
-        from_array(values),
-        lengths=lengths,
-        ids=ids,
-        axis=axis,
-        axis_name="time",
-        roles=Roles(step=step),
-    )
-    if len(irregular):
-        cases = counted(len(np.unique(irregular // stack)), "case")
-        note = f"Interpolated {cases} with irregular times to steps of {step:g}."
-        dataset = dataset.noting(Loss(note))
-    return noting_repeats(dataset, points)
-
-
-def agreed_step(own: float | None, trained: float | None) -> float:
-    """The training data's step if there is one, and the data's own is in the same unit."""
-    if own and trained and not 1 / _OTHER_UNIT < own / trained < _OTHER_UNIT:
+        elapsed = points.times - starts[points.series]
+    own = usual_step(np.diff(points.times)[np.diff(points.series) == 0])
+    if own and roles.step and not 1 / _OTHER_UNIT < own / roles.step < _OTHER_UNIT:
         raise UserError(
             f"Its times advance in steps of {own:g}, but the training data's in steps of "
-            f"{trained:g}. Give them in the same unit (dates and clock times count in seconds)."
+            f"{roles.step:g}. Give them in the same unit (dates and clock times count in seconds)."
         )
-    return trained or own or 1.0
-
-
-def _lengths(spans: Floats, rows: Ints, ids: Array, step: float) -> Ints:
-    hollow = spans > np.maximum(100 * rows, 10_000)
-    if hollow.any():
-        case = hollow.argmax()
+    if own and roles.step and own > 1.001 * SLOWEST * roles.step and is_regular(np.diff(elapsed)):
         raise UserError(
-            f"Case {str(ids[case])!r} has {counted(rows[case], 'row')}, but its times span "
-            f"{spans[case]:.3g} steps of {step:g}. Correct the stray timestamp, or give each "
-            "recording its own id. To fit on a log with breaks, pass --layout stream."
+            f"Its sampling rate is too low: its times advance in steps of {own:g}, and the training "
+            f"data's in steps of {roles.step:g}. Record it faster, or train at this rate."
         )
-    return spans.astype(np.int64)
+    step = roles.step or own or 1.0
+    nearest = np.rint(places := elapsed / step)
+    places = np.where(np.abs(places - nearest) <= _SNAP, nearest, places)
+    _check_leaps(
+        points, nearest[bounds[1:] - 1], np.repeat(ids, stack), roles, max(1, (own or 0) / step)
+    )
+    lengths = nearest[bounds[1:] - 1].astype(np.int64) + 1
+    check_shape(len(ids), stack * len(points.channels), int(lengths.max()))
+
+    values = np.full((len(lengths), len(points.channels), lengths.max()), np.nan)
+    for channel, column in enumerate(points.channels):
+        values[points.series, channel, nearest.astype(np.intp)] = column
+    notes, irregular = list(points.notes), set(np.unique(points.series[places != nearest]).tolist())
+    for series in sorted(irregular | set(np.flatnonzero(lengths > _OTHER_RATE * np.diff(bounds)))):
+        rows = slice(bounds[series], bounds[series + 1])
+        block = np.array([column[rows] for column in points.channels])
+        if interval := _other_rate(places[rows]):
+            roles.require("resample", "The recordings differ in their sampling rate")
+            notes.append(Loss(rate_note(interval * step, step, in_seconds=in_seconds)))
+            irregular.discard(series)
+        grid = np.arange(lengths[series])
+        values[series, :, grid] = _resampled(places[rows], block, grid, interval).T
+    if irregular:
+        roles.require("interpolate", "The times are not evenly spaced")
+        cases = counted(len({series // stack for series in irregular}), "case")
+        notes.append(Loss(f"Interpolated {cases} with irregular times to steps of {step:g}."))
+    return replace(
+        from_array(values.reshape(len(ids), -1, lengths.max())),
+        lengths=lengths.reshape(len(ids), -1).max(axis=1),
+        ids=ids,
+        axis=(starts[0] if np.all(starts == starts[0]) else 0.0) + step * np.arange(lengths.max()),
+        axis_name="time",
+        roles=replace(roles, step=step),
+        notes=tuple(dict.fromkeys(notes))[:8],
+    )
 
 
-def resample(places: Floats, values: Floats, grid: Array, reach: Floats | float) -> Floats:
-    """Values at the points of a grid, with a gap wherever none lies within `reach`."""
-    known = ~np.isnan(values)
-    if not known.any():
-        return np.full(len(grid), np.nan)
-    places = places[known]
-    near = np.abs(places[nearest_places(grid, places)] - grid) <= reach
-    return np.where(near, np.interp(grid, places, values[known]), np.nan)
+def _other_rate(places: Floats) -> float | None:
+    """Return a recording's own interval in grid steps, if it is regular and far from 1."""
+    steps = np.diff(places)
+    interval = usual_step(steps) if len(steps) > 30 and is_regular(steps) else None
+    return interval if interval and not 1 / _OTHER_RATE < interval < _OTHER_RATE else None
 
 
-def noting_repeats(dataset: Dataset, points: Points) -> Dataset:
-    """The dataset, with a note if any of its rows were averaged."""
-    if not points.repeats:
-        return dataset
-    rows = counted(points.repeats, "row")
-    return dataset.noting(Loss(f"Averaged {rows} with others at the same {dataset.axis_name}."))
+def _resampled(places: Floats, block: Floats, grid: Ints, interval: float | None) -> Floats:
+    """Move (channels, rows) to a grid. At another rate they are filtered, so that nothing aliases."""
+    if interval:
+        own = places[0] + interval * np.arange(round((places[-1] - places[0]) / interval) + 1)
+        block = np.array([resample(places, series, own, REACH * interval) for series in block])
+        block = change_rate(block, interval, 1.0)
+        places = places[0] + np.arange(block.shape[1])
+    return np.array(
+        [resample(places, series, grid, 1.5 if interval else REACH) for series in block]
+    )
 
 
-def with_step(dataset: Dataset, step: float) -> Dataset:
-    """Recordings that were put on their own grid, moved to the training data's."""
-    if dataset.roles.step is None or dataset.roles.step == step:
+def _check_leaps(points: Points, spans: Floats, ids: Array, roles: Roles, pace: float) -> None:
+    """Refuse a recording that a stray time would fill with far more points than it has rows."""
+    rows = np.diff(points.bounds)
+    for series in np.flatnonzero(~(spans <= pace * np.maximum(10 * rows, 200)))[:1]:
+        times = points.times[points.series == series]
+        leap = int(np.diff(times).argmax()) if len(times) > 1 else -1
+        answers = {"ignore": roles.time, "layout": "stream"} if roles.time else {}
+        raise Rivals(
+            f"Case {str(ids[series])!r} has {counted(rows[series], 'row')}, but its time leaps from "
+            f"{times[leap]:.12g} to {times[leap + 1]:.12g}. Correct the stray time, or give each "
+            "recording its own id.",
+            [Answer("", {name: value}) for name, value in answers.items()],
+            confirm=True,
+        )
+
+
+def with_step(dataset: Dataset, roles: Roles) -> Dataset:
+    """Move recordings from their own regular grid to the step in the roles."""
+    if dataset.roles.step in (None, roles.step):
         return dataset
     cases, slots = np.nonzero(np.arange(dataset.length) < dataset.lengths[:, np.newaxis])
     points = Points(cases, slots * dataset.roles.step, list(dataset.values[cases, :, slots].T))
-    moved = on_grid(points, dataset.ids, step)
-    roles = replace(dataset.roles, step=step)
+    moved = on_grid(points, dataset.ids, roles)
+    grid = {"values": moved.values, "lengths": moved.lengths, "axis": moved.axis}
     return replace(
-        dataset, values=moved.values, lengths=moved.lengths, axis=moved.axis, roles=roles
+        dataset.noting(*moved.notes), roles=replace(dataset.roles, step=roles.step), **grid
     )
 
 
-def from_timed_cases(
-    cases: Sequence[Sequence[tuple[Floats, Floats]]], step: float | None
+def on_shared_axis(
+    points: Points, ids: Array, roles: Roles, name: str, wanted: Floats | None
 ) -> Dataset:
-    """Cases in which each channel has its own times and values."""
-    if len({len(case) for case in cases}) > 1:
-        raise UserError("The cases have different numbers of channels.")
-    owners, times, rows = [], [], []
-    for number, case in enumerate(cases):
-        moments = np.unique(np.concatenate([when for when, _ in case]))
-        check_shape(len(cases), len(case), len(moments))
-        block = np.full((len(case), len(moments)), np.nan)
-        for channel, (when, values) in zip(block, case, strict=True):
-            points = in_order(np.zeros(len(when), np.intp), when, [values])
-            channel[np.searchsorted(moments, points.times)] = points.channels[0]
-        owners.append(np.full(len(moments), number))
-        times.append(moments - moments[0])
-        rows.append(block)
-    points = Points(np.concatenate(owners), np.concatenate(times), list(np.hstack(rows)))
-    dataset = on_grid(points, np.arange(1, len(cases) + 1).astype(str), step)
-    return replace(dataset, roles=replace(dataset.roles, layout="archive"))
+    """Put spectra on the `wanted` axis, or else on that of the case with the most points."""
+    own = [points.times[start:end] for start, end in pairwise(points.bounds)]
+    if (axis := wanted) is None:
+        most = max(map(len, own))
+        axis = np.array(min(times.tolist() for times in own if len(times) == most))
+        axis = axis[within(axis, roles.ranges)]
+    check_shape(len(own), len(points.channels), len(axis))
+    values, moved = np.full((len(own), len(points.channels), len(axis)), np.nan), 0
+    for series, (start, end) in enumerate(pairwise(points.bounds)):
+        block, given = np.array([column[start:end] for column in points.channels]), own[series]
+        found = block if np.array_equal(given, axis) else interpolated(block, given, axis, _COVERED)
+        if found is None:
+            low, high = np.ceil(max(x[0] for x in own)), np.floor(min(x[-1] for x in own))
+            shared = [Answer("what all cases cover", {"channels": f"{low:.0f}..{high:.0f}"})]
+            raise Rivals(
+                f"Case {str(ids[series * len(ids) // len(own)])!r} covers {name} {span(given)}, but "
+                f"the {'fullest case' if wanted is None else 'training data'} covers {span(axis)}.",
+                shared if low < high and wanted is None else [],
+                confirm=True,
+            )
+        values[series], moved = (
+            found,
+            moved + (found is not block and not np.isin(axis, given).all()),
+        )
+    dataset = replace(
+        from_array(values.reshape(len(ids), -1, len(axis))), ids=ids, axis=axis, roles=roles
+    )
+    if not moved:
+        return dataset.noting(*points.notes)
+    roles.require("interpolate", "The spectra are on different grids")
+    return dataset.noting(
+        *points.notes, Loss(f"Interpolated {counted(moved, 'case')} to {name} {span(axis)}.")
+    )

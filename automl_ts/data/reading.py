@@ -1,30 +1,34 @@
-"""The way in: any file, folder or DataFrame becomes a Dataset, or a Stream."""
+"""The ways in: `read` proposes a source's roles and loads by them, and `as_dataset` takes arrays."""
 
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
-from automl_ts.data.copies import about_copies_in
-from automl_ts.data.dataset import Dataset
-from automl_ts.data.folders import label_table_in
-from automl_ts.data.groups import with_bound_ids
-from automl_ts.data.labels import unify_spellings
-from automl_ts.data.measurements import Parsed
-from automl_ts.data.numpy_files import read_numpy_labels
-from automl_ts.data.options import Options, header_row, listed_names
-from automl_ts.data.roles import Roles
-from automl_ts.data.series import settle_lengths
-from automl_ts.data.sources import in_source, is_frame, open_source
-from automl_ts.data.stream import Stream, has_few_long_recordings
-from automl_ts.data.targets import (
-    implied_task,
-    other_reading,
-    with_targets_only,
-    with_task,
+import numpy as np
+
+from automl_ts.arrays import Floats
+from automl_ts.data.conversion import (
+    column_names,
+    covariates_from_python,
+    doubtful_orientation,
+    from_python,
+    is_frame,
+    one_for_each_case,
+    targets_from_python,
 )
-from automl_ts.data.wording import Loss, listed, warn
+from automl_ts.data.dataset import Dataset, settle_lengths
+from automl_ts.data.description import describe
+from automl_ts.data.formats import Parsed
+from automl_ts.data.labels import as_number, with_bound_ids, with_targets_only, with_task
+from automl_ts.data.propose import propose
+from automl_ts.data.questions import WHICH_TARGET, Question, resolve
+from automl_ts.data.roles import Names, Options, Roles, listed_names
+from automl_ts.data.source import IN_MEMORY, Source, in_source
+from automl_ts.data.stream import Stream
+from automl_ts.data.wording import LikelyCode, Loss, counted, listed, warn
 from automl_ts.errors import UserError
 from automl_ts.plugin.spec import TaskName
 
@@ -32,159 +36,386 @@ from automl_ts.plugin.spec import TaskName
 def read(
     source: Any,
     *,
-    label: str | None = None,
+    label: Names = None,
     id: str | None = None,
     time: str | None = None,
     group: str | None = None,
-    channels: str | Sequence[str] | None = None,
-    ignore: str | Sequence[str] | None = None,
+    channels: Names = None,
+    ignore: Names = None,
     labels: Any = None,
     layout: str | None = None,
     sheet: str | None = None,
     header: int | str | None = None,
     names: str | None = None,
     task: TaskName | None = None,
+    covariates: Names = None,
+    drop: Names = None,
+    files: Names = None,
+    sensors: Names = None,
+    decimal: Literal[".", ","] | None = None,
+    date_format: str | None = None,
+    roles: Roles | str | os.PathLike[str] | None = None,
 ) -> Dataset | Any:  # A Stream too, without making every caller test for one.
-    """Read a file, a folder of recordings or a DataFrame. Roles left out are inferred.
+    """Read a file, a folder or a DataFrame, and propose the roles that are not given.
 
-    A log with a label in each row gives a `Stream`, and anything else a `Dataset`. Whatever is left
-    out, merged or averaged is told in a `ReadingWarning`.
+    Whatever is left out, merged or averaged is told in a `ReadingWarning`. Arguments that name
+    several things take a list, or text with commas between them.
 
     Args:
-        source: a path or a DataFrame.
-        label: the column of classes, or of the quantity to predict.
-        id: the column that names each case, or several with commas between them.
+        source: a path, or a table of pandas, polars or Arrow.
+        label: the column of classes or of the quantity to predict, or several quantities.
+        id: the column that names each case, or several.
         time: the column that orders a case's rows, in a long or transposed table.
         group: the columns whose values keep cases in one fold, or "none".
-        channels: the columns that hold the signal, or ranges of the axis such as "900..1500", as
-            a list or as comma-separated text.
-        ignore: columns to leave out, in the same form.
-        labels: a separate table of ids and labels, as a path or a DataFrame.
+        channels: the columns that hold the signal, or ranges of the axis such as "900..1500".
+        ignore: columns to leave out; in a folder also files, as "*blank*".
+        labels: a separate table of labels or of intervals: a path, a sheet or a DataFrame.
         layout: "wide", "transposed", "long" or "stream".
-        sheet: a workbook's sheet or comma-separated sheets, or an instrument file's block.
+        sheet: a workbook's sheets, or an instrument file's block.
         header: the row that names the columns, from 1, or "none".
         names: a pattern for the roles in paths or ids, such as "{label}/{group}/*".
         task: "classification" or "regression".
+        covariates: columns of numbers or categories that the model uses beside the signal.
+        drop: the ids of cases to leave out.
+        files: patterns for the files of a folder to read, such as "train/*".
+        sensors: the words in file names that mark the channels of one recording.
+        decimal: the decimal mark, for numbers such as 1,234 that fit either.
+        date_format: how times are written, as in "%d/%m/%Y".
+        roles: a `Roles`, or the path of a roles.toml. The source is then read by that description
+            and nothing is proposed. Only `drop` and `labels` may be given beside it.
+
+    Returns:
+        A `Stream` for a log with a label in each row, and otherwise a `Dataset`. If it has rival
+        targets it has no labels, and fitting it raises the `Question` that lists them.
+
+    Raises:
+        Question: if the files, the layout or the signal have rival readings.
+
+    Example:
+        >>> import pandas as pd
+        >>> table = pd.DataFrame({"fat": [3.1, 4.5], 900: [0.2, 0.3], 902: [0.4, 0.1], 904: [0.3, 0.2]})
+        >>> data = read(table, task="regression")
+        >>> data.roles.label, data.axis.tolist()
+        ('fat', [900.0, 902.0, 904.0])
     """
-    row = header_row(header)
+    opened = Source(source, labels)
     options = Options(
-        label, id, time, group, channels, ignore, labels, layout, sheet, row, names, task
+        ",".join(listed_names(label)) if isinstance(label, list | tuple) else label,  # type: ignore[arg-type]
+        *(id, time, group, channels, ignore, opened.name_of_labels(labels), layout, sheet),
+        *(None if header is None else str(header).lower(), names, task, covariates, drop, files),
+        *(sensors, decimal, date_format),
     )
-    data = read_training(source, options)
-    asked = listed_names(ignore)
-    if not channels and (unused := [name for name in data.roles.ignored if name not in asked]):
-        warn([Loss(f"Left out the columns {listed(unused)}, which have no role.")])
+    try:
+        data = (
+            _read(opened, options)
+            if roles is None
+            else _for_training(opened, _stated(roles, options))
+        )
+    except UserError as error:
+        raise in_source(source, error) from None
+    if not (channels or roles) and (
+        unused := [name for name in data.roles.ignored if name not in listed_names(ignore)]
+    ):
+        warn(
+            [
+                Loss(
+                    f"Left out the columns {listed(unused)}, which have no role. --label, --group and --covariates give them one."
+                )
+            ]
+        )
     warn(data.notes)
-    return data
+    return replace(data, origin=opened.origin())
 
 
-def read_training(source: Any, options: Options) -> Dataset | Stream:
-    """Training data, with its roles inferred, and no warning yet."""
-    given, options = options.typed(), _with_own_labels(source, options)
-    try:
-        opened = open_source(source, options)
-        if isinstance(opened, Parsed):
-            data = _described(opened, options)
-        else:
-            from automl_ts.data.steps import read_table
-
-            data = read_table(opened, options)
-        del opened  # It may be as large as the data.
-        roles = replace(data.roles, sheet=options.sheet, header=options.header, given=given)
-        data = replace(data, roles=roles)
-        if options.task is None and data.roles.layout != "archive":
-            data = data.noting(*other_reading(data.classes))
-    except UserError as error:
-        raise in_source(source, error) from error
-    if isinstance(data, Stream):
-        return data.noting(*about_copies_in(data))
-    data = with_targets_only(with_bound_ids(settle_lengths(data)))
-    given_in_python = is_frame(source if options.labels is None else options.labels)
-    declared = data.roles.layout == "archive" and data.roles.label is None
-    return data if given_in_python or declared else unify_spellings(data)
-
-
-def _with_own_labels(source: Any, options: Options) -> Options:
-    if options.labels is None and isinstance(source, str | os.PathLike) and Path(source).is_dir():
-        return replace(options, labels=label_table_in(Path(source)))
-    return options
-
-
-def _described(parsed: Parsed, options: Options) -> Dataset | Stream:
-    """Cases that came as arrays, with the targets and groups that anything gives them."""
-    dataset, options = _with_array_labels(parsed.dataset, options)
-    if options.ranges and not dataset.roles.spectral:
-        raise UserError("A range in --channels selects part of a spectrum, and this is none.")
-    dataset = replace(dataset, roles=replace(dataset.roles, ungrouped=options.ungrouped))
-    if _has_facts(parsed, options):
-        from automl_ts.data.steps import describe_parsed
-
-        dataset = describe_parsed(replace(parsed, dataset=dataset), options)
-    else:
-        options.refuse("this format, which has no named columns", "label", "id", "group")
-        options.refuse("this format", *(() if dataset.roles.signal else ("ignore",)))
-    if dataset.roles.label is None:
-        dataset = with_task(dataset, options.task or _declared_task(dataset))
-    few = parsed.paths is not None and has_few_long_recordings(dataset.labels, dataset.lengths)
-    if options.layout == "stream" or (
-        few and options.layout is None and not dataset.roles.spectral
-    ):
-        return Stream.of(dataset)
-    return dataset
-
-
-def _has_facts(parsed: Parsed, options: Options) -> bool:
-    return bool(parsed.columns or parsed.paths is not None or options.used("labels", "names"))
-
-
-def _declared_task(dataset: Dataset) -> TaskName:
-    if dataset.labels is None or dataset.task == "regression":
-        return dataset.task
-    classes = [name for name in dataset.classes.tolist() if name]
-    # The archives have sets with one case in each of many numbered classes.
-    if dataset.roles.layout == "archive" and all(name.lstrip("-").isdigit() for name in classes):
-        return "classification"
-    return implied_task(classes, len(dataset))
-
-
-def _with_array_labels(dataset: Dataset, options: Options) -> tuple[Dataset, Options]:
-    is_path = isinstance(options.labels, str | os.PathLike)
-    if options.for_prediction or not (is_path and str(options.labels).endswith(".npy")):
-        return dataset, options
-    try:
-        labels = read_numpy_labels(Path(options.labels), len(dataset))
-    except UserError as error:
-        raise in_source(options.labels, error) from error
-    return replace(dataset, labels=labels), replace(options, labels=None)
-
-
-def read_new(source: Any, stored: Roles, options: Options) -> Dataset | Stream:
-    """A path or a DataFrame, read by the roles of a model's training data."""
-    if options.label is not None:
-        former = [stored.label] if stored.label not in (None, options.label) else []
-        stored = replace(stored, label=options.label, ignored=(*stored.ignored, *former))
-    layout = stored.layout if stored.layout in ("wide", "transposed") else stored.matrix
-    options = replace(
-        _with_own_labels(source, options),
-        channels=stored.signal or None,
-        layout=layout,
-        time=stored.time,
-        sheet=options.sheet or stored.sheet,
-        header=options.header or stored.header,
-        from_model=True,
+def _stated(roles: Roles | str | os.PathLike[str], options: Options) -> Roles:
+    """Return the roles that the user wrote, with the options that may stand beside them."""
+    beside = options.as_roles()
+    for name in dict(beside.given).keys() - {"drop", "labels"}:
+        raise UserError(f"--{name} does not apply beside --roles. Set it in the roles.")
+    roles = roles if isinstance(roles, Roles) else Roles.from_toml(roles)
+    given = (("roles", "ROLES"), *beside.given)
+    return replace(
+        roles, drop=(*roles.drop, *beside.drop), labels=beside.labels or roles.labels, given=given
     )
-    opened = open_source(source, options)
-    if not isinstance(opened, Parsed):
-        from automl_ts.data.steps import replay_table
 
-        return replay_table(opened, stored, options)
-    dataset, options = _with_array_labels(opened.dataset, options)
-    if (
-        _has_facts(opened, options)
-        or options.label
-        or (stored.names and opened.dataset.roles.signal)
+
+def _read(source: Source, options: Options) -> Dataset | Stream:
+    """Read by proposed roles. With rival targets, the data comes unlabelled, with its question."""
+
+    def build(options: Options) -> Dataset | Stream:
+        data = _for_training(source, roles := propose(source, options))
+        numbers = [name for name in data.classes.tolist() if as_number(name) is not None]
+        if len(numbers) == len(data.classes) > 2 and not options.task and roles.layout != "archive":
+            data = data.noting(f"The target's {len(numbers):,} numbers are read as classes. If they are a quantity, pass --task regression.")
+        codes = sorted(
+            {code for note in data.notes if isinstance(note, LikelyCode) for code in note.codes}
+        )
+        return _for_training(source, replace(roles, codes=tuple(codes))) if codes else data
+
+    def summarise(data: Dataset | Stream) -> str:
+        return describe(data).one_line()
+
+    try:
+        return resolve(build, options, summarise)
+    except Question as question:
+        if options.label is None and question.question.startswith(WHICH_TARGET):
+            with suppress(UserError):
+                unlabelled = replace(options, has_targets=True)
+                return replace(resolve(build, unlabelled, summarise), question=question).noting(
+                    Loss(question)
+                )
+        raise
+
+
+def _for_training(source: Source, roles: Roles) -> Dataset | Stream:
+    data = load_source(source, roles)
+    if isinstance(data, Stream):
+        return data
+    return with_targets_only(with_bound_ids(settle_lengths(data)))
+
+
+def load(source: Any, roles: Roles) -> Dataset | Stream:
+    """Read a path or a DataFrame exactly as the roles describe it, and guess nothing.
+
+    This is the step that fitting and prediction share. `read(source, roles=roles)` also leaves out
+    the cases that have no target, and groups those that share an id.
+    """
+    return load_source(Source(source), roles)
+
+
+def load_source(source: Source, roles: Roles, axis: Floats | None = None) -> Dataset | Stream:
+    """Load a source that may already be parsed. `axis` holds the coordinates that a model needs."""
+    opened, data = source.open(roles, axis), None
+    if isinstance(opened, Parsed):
+        opened = replace(
+            opened,
+            dataset=with_task(opened.dataset, roles.task or opened.dataset.task)
+            if roles.label is None
+            else opened.dataset,
+        )
+        if not (
+            opened.columns
+            or opened.paths is not None
+            or roles.label
+            or roles.labels
+            or roles.names
+            or roles.drop
+            or roles.group
+            or roles.covariates
+            or roles.layout == "stream"
+        ):
+            own = opened.dataset.roles
+            data = replace(
+                opened.dataset,
+                roles=replace(
+                    roles,
+                    layout=own.layout,
+                    signal=own.signal,
+                    step=own.step,
+                    spectral=own.spectral,
+                    matrix=own.matrix or roles.matrix,
+                ),
+            )
+    else:
+        syntax = {name: getattr(roles, name) or found for name, found in opened.syntax.items()}
+        is_melted = roles.matrix == "transposed" and opened.files is not None
+        roles = replace(roles, matrix=roles.matrix if is_melted else None, **syntax)
+    if data is None:
+        from automl_ts.data.extract import extract
+
+        data = extract(source, opened, roles, axis)  # type: ignore[assignment]
+    assert data is not None
+    read_files = {*source.signal_files(roles), *source.matching([roles.labels or ""])}
+    if unread := [name for name in source.files if name not in read_files]:
+        data = data.noting(Loss(f"Left out {counted(len(unread), 'file')}: {listed(unread)}."))
+    return (
+        data.noting(f"Left out {counted(len(roles.drop), 'id')}, as asked: {listed(roles.drop)}.")
+        if roles.drop
+        else data
+    )
+
+
+def load_new(
+    source: Source, stored: Roles, options: Options, axis: Floats | None
+) -> Dataset | Stream:
+    """Load new data for a model, by the roles of its training data.
+
+    How a file is written is no part of a model, unless the user stated it.
+    """
+    syntax: dict[str, Any] = {
+        name: getattr(options, name, None)
+        or (getattr(stored, name) if stored.was_given(name) else None)
+        for name in ("sheet", "header", "separator")
+    }
+    roles = replace(
+        stored,
+        task=options.task,
+        labels=options.labels,
+        drop=(),
+        skip=(),
+        label=options.label or stored.label,
+        **syntax,
+    )
+    roles = replace(
+        roles,
+        files=roles.files if source.matching(roles.files) else (),
+        decimal=stored.decimal if stored.decimal == "," or stored.was_given("decimal") else None,
+    )
+    if source.is_folder:
+        from automl_ts.data.propose.folders import sort_folder
+
+        own = (
+            stored.labels
+            if stored.labels in source.files
+            or "*" in (stored.labels or "")
+            and source.matching([stored.labels or ""])
+            else None
+        )
+        roles = sort_folder(source, replace(roles, labels=roles.labels or own), Options())[0]
+    is_plain = not (
+        stored.signal
+        or stored.layout in ("wide", "transposed")
+        or options.used("label", "labels", "header")
+    )
+    is_ucr = is_plain and source.is_ucr(roles)
+    roles = replace(
+        roles, layout="archive" if is_ucr else "stream" if stored.layout == "stream" else "array"
+    )
+    opened = source.open(roles, axis)
+    if isinstance(opened, Parsed) and not (
+        opened.columns or opened.paths is not None or roles.labels or roles.names or options.label
     ):
-        from automl_ts.data.steps import replay_parsed
+        return load_source(
+            source, replace(roles, label=None, id=None, group=None, covariates=()), axis
+        )
+    from automl_ts.data.propose.adapting import adapt_cases
 
-        dataset = replay_parsed(replace(opened, dataset=dataset), stored, options)
+    roles = adapt_cases(source, opened, roles, stored, options)
+    # A model that was trained on arrays knows its length, but no coordinates.
+    is_placed = (
+        isinstance(opened, Parsed)
+        or stored.spectral
+        or stored.time
+        or (stored.layout == "wide" and stored.signal)
+    )
+    return load_source(source, roles, axis if is_placed else None)
+
+
+def as_dataset(
+    X: Any,
+    y: Any = None,
+    groups: Any = None,
+    task: TaskName | None = None,
+    covariates: Any = None,
+    sample_weight: Any = None,
+) -> Dataset:
+    """Make a Dataset from the arguments of an estimator's `fit`.
+
+    Args:
+        X: a 2-D or 3-D array, a list of arrays of unequal length, a DataFrame or a Dataset.
+        y: the targets. A 2-D array or a DataFrame holds several numeric ones.
+        groups: a value for each case, which keeps cases in one fold; or "none".
+        task: "classification" or "regression". By default, fractions in `y` mean regression.
+        covariates: a DataFrame, a dict of columns or an array, with a row for each case.
+        sample_weight: a weight for each case.
+
+    Example:
+        >>> as_dataset([[1, 2, 3], [4, 5, 6]], [0.5, 1.5]).task
+        'regression'
+    """
+    if isinstance(X, Stream):
+        raise UserError("A Stream takes neither y nor groups. Give its roles and task to read().")
+    if (
+        isinstance(X, Dataset)
+        and task in (None, X.task)
+        and all(part is None for part in (y, groups, covariates, sample_weight))
+    ):
+        return X
+    dataset = (
+        X
+        if isinstance(X, Dataset)
+        else _from_frame(X, y is not None, task)
+        if is_frame(X)
+        else _from_array(X)
+    )
+    heard = len(dataset.notes) if isinstance(X, Dataset) else 0
+    if isinstance(groups, str) and groups == "none":
+        dataset, groups = replace(dataset, roles=replace(dataset.roles, ungrouped=True)), None
+    if is_frame(X):
+        given = {"y": y, "groups": groups, "sample_weight": sample_weight}
+        y, groups, sample_weight = (
+            in_case_order(values, X, dataset, name) for name, values in given.items()
+        )
+    if sample_weight is not None:
+        dataset = replace(dataset, weights=_checked_weights(sample_weight, len(dataset)))
+    if covariates is not None:
+        dataset = replace(dataset, covariates=covariates_from_python(covariates, len(dataset)))
+    if y is not None:
+        labels, task = targets_from_python(y, len(dataset), task)
+        numbered = tuple(
+            f"target {n + 1}" for n in range(labels.shape[1] if labels.ndim == 2 else 0)
+        )
+        named = (y.name,) if isinstance(getattr(y, "name", None), str) and y.name else numbered
+        dataset = replace(
+            dataset,
+            labels=labels,
+            target_names=column_names(y) if is_frame(y) else named,
+            target_units=(),
+        )
+    if groups is not None:
+        roles = replace(dataset.roles, ungrouped=False)
+        dataset = replace(
+            dataset, groups=one_for_each_case(groups, len(dataset), "groups"), roles=roles
+        )
+    dataset = with_task(with_bound_ids(dataset), task or dataset.task)
+    if dataset.labels is not None and dataset.labels.dtype.kind == "U" and "" in dataset.labels:
+        raise UserError(
+            f"Case {np.argmax(dataset.labels == '') + 1} has no label. Fill it in, or drop it."
+        )
+    warn((dataset := with_targets_only(dataset)).notes[heard:])
     return dataset
+
+
+def _checked_weights(given: Any, cases: int) -> Floats:
+    weights = np.array(np.asarray(given), dtype=float)
+    if weights.shape != (cases,):
+        raise UserError(f"sample_weight needs {cases} numbers, but has the shape {weights.shape}.")
+    if not (np.isfinite(weights).all() and weights.min() >= 0 and weights.any()):
+        raise UserError("Each sample weight must be finite and not negative, and not all zero.")
+    return weights
+
+
+def _from_array(X: Any) -> Dataset:
+    if doubt := doubtful_orientation(dataset := from_python(X)):
+        message = f"{doubt[0]} If time comes before channels, pass X.transpose(0, 2, 1)."
+        if doubt[1]:
+            raise UserError(message)
+        dataset = dataset.noting(Loss(message))
+    return settle_lengths(dataset)
+
+
+def _from_frame(X: Any, has_targets: bool, task: TaskName | None) -> Dataset:
+    data = _read(Source(X), Options(task=task, has_targets=has_targets))
+    if isinstance(data, Stream):
+        raise UserError("X is a stream, with a label in each row. Pass automl_ts.read(X) instead.")
+    unused = [name for name in data.roles.ignored if name in column_names(X)]
+    if unused and has_targets:
+        raise UserError(
+            f"Every column of X must count, but {listed(unused)} would be left out, as neither "
+            "signal, id, time nor group. Drop them; or pass X.to_numpy() if all are signal; or "
+            "name the roles with automl_ts.read(X, ...)."
+        )
+    return data.noting(Loss(f"Left out the columns {listed(unused)}.")) if unused else data
+
+
+def in_case_order(values: Any, frame: Any, dataset: Dataset, name: str) -> Any:
+    """Return labels or groups for a DataFrame's cases. Unless those are its rows, they go by id."""
+    if values is None or (dataset.roles.layout == "wide" and len(dataset) == len(frame)):
+        return values
+    keyed = {str(key): value for key, value in values.items()} if hasattr(values, "items") else {}
+    if not keyed.keys() >= set(dataset.ids.tolist()):
+        raise UserError(
+            f"The rows of X are not cases (its layout is {dataset.roles.layout}), so {name} must "
+            "be a dict or a Series keyed by case id. Or use read(X, label=...)."
+        )
+    return [keyed[key] for key in dataset.ids.tolist()]

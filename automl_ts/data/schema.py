@@ -1,25 +1,27 @@
-"""What a model knows of its training data, by which it reads new data."""
+"""What a model knows of its training data, by which it reads new data and matches it to its own."""
 
 import os
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any, Literal, Self
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, PositiveInt, model_validator
 
-from automl_ts.arrays import Floats
-from automl_ts.data.dataset import Dataset
-from automl_ts.data.groups import with_bound_ids
-from automl_ts.data.labels import covariates_from_python, spell_as
-from automl_ts.data.matching import Expected
-from automl_ts.data.options import Options, header_row
-from automl_ts.data.reading import read_new
-from automl_ts.data.series import as_floats, from_python
-from automl_ts.data.sources import in_source, is_frame
+from automl_ts.arrays import Array, Floats
+from automl_ts.data.axis import interpolated, match_coordinates, span
+from automl_ts.data.conversion import as_floats, covariates_from_python, from_python, is_frame
+from automl_ts.data.dataset import Dataset, numbered_channels, without_padding
+from automl_ts.data.formats import as_texts
+from automl_ts.data.grid import with_step
+from automl_ts.data.labels import spell_as, with_bound_ids, with_targets_only, with_task
+from automl_ts.data.reading import load_new
+from automl_ts.data.roles import BY_ORDER, Options, Roles
+from automl_ts.data.source import Source, in_source
 from automl_ts.data.stream import Stream
-from automl_ts.data.targets import with_targets_only, with_task
-from automl_ts.data.wording import counted, listed, warn
+from automl_ts.data.vocabulary import name_key
+from automl_ts.data.wording import Loss, counted, listed, warn
 from automl_ts.errors import UserError
 from automl_ts.plugin.spec import TaskName
 
@@ -44,10 +46,17 @@ class Envelope(BaseModel):
     always_present: bool
 
 
-class Schema(Expected):
-    """What is expected of new data, with the training data's labels and range.
+class Schema(BaseModel):
+    """What a model knows of its training data, by which it reads and checks new data.
 
     Attributes:
+        channels: the channels' names.
+        length: the number of points in the longest case.
+        axis: each point's coordinate.
+        axis_name: what the axis measures.
+        axis_unit: the axis's unit, if it is known.
+        any_length: whether new cases may have other lengths.
+        roles: how the training data was read.
         classes: the labels, whose spelling a new file's labels are given.
         envelopes: the extremes of each channel.
         task: what the labels ask for.
@@ -57,6 +66,15 @@ class Schema(Expected):
         covariates: each covariate's name, and whether it is a "number" or a "category".
     """
 
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    channels: tuple[str, ...]
+    length: int
+    axis: tuple[float, ...]
+    axis_name: str
+    axis_unit: str = ""
+    any_length: bool
+    roles: Roles
     classes: tuple[bool | int | float | str, ...]
     envelopes: tuple[Envelope, ...]
     task: TaskName = "classification"
@@ -71,22 +89,25 @@ class Schema(Expected):
             0 < self.length == len(self.axis) and 0 < len(self.channels) == len(self.envelopes)
         ):
             raise ValueError("the axis and envelopes do not match the length and channels")
-        if self.roles.step is not None and not self.roles.step > 0:
-            raise ValueError("the time step must be positive")
         return self
 
     @classmethod
     def of(cls, dataset: Dataset) -> Self:
-        """The schema of a training set."""
+        """Return the schema of a training set."""
         lows, highs = dataset.extremes()
-        classes = dataset.classes
+        classes, labels = dataset.classes, dataset.roles.labels or ""
         return cls(
             channels=dataset.channels,
             length=dataset.length,
             axis=tuple(dataset.axis.tolist()),
             axis_name=dataset.axis_name,
             any_length=bool(dataset.lengths.min() < dataset.length) or dataset.roles.has_step,
-            roles=dataset.roles,
+            # A model may be shared, so it keeps no path of the user's.
+            roles=replace(
+                dataset.roles,
+                skip=(),
+                labels=None if Path(labels).is_absolute() else labels or None,
+            ),
             classes=tuple(
                 (classes if classes.dtype.kind in "biuf" else classes.astype(str)).tolist()
             ),
@@ -108,19 +129,26 @@ class Schema(Expected):
         Args:
             given: any of the options `label`, `labels`, `sheet` and `header`, which override that.
         """
-        options = self._options(for_prediction, **given)
         try:
-            return self._conformed(self._new_cases(path, options), options, heard=0)
+            return self._conformed(
+                self._cases(path, for_prediction, given), for_prediction, heard=0
+            )
         except UserError as error:
-            raise in_source(path, error) from error
+            raise in_source(path, error) from None
 
     def read_stream(self, source: Any, *, for_prediction: bool = False, **given: Any) -> Stream:
-        """A new log, from a path, a DataFrame or (rows, channels). It need not have labels."""
+        """Read a new log from a path, a DataFrame or (rows, channels). It need not have labels."""
         try:
-            stream = self._new_stream(source, self._options(for_prediction, **given))
+            stream = source
+            if is_frame(source) or isinstance(source, str | os.PathLike):
+                warn((stream := self._loaded(source, for_prediction, given, None)).notes)
+            if isinstance(stream, Dataset):
+                stream = Stream.of(self._with_task(stream, for_prediction))
+            elif not isinstance(stream, Stream):
+                stream = Stream.of_rows(as_floats(stream), self.roles)
             order = self.channel_order(stream.channels)
         except UserError as error:
-            raise in_source(source, error) from error
+            raise in_source(source, error) from None
         if order is None:
             raise UserError(
                 f"The log has {counted(len(stream.channels), 'channel')}, but the model was "
@@ -133,78 +161,202 @@ class Schema(Expected):
     def conform(
         self, X: Any, *, for_prediction: bool = False, covariates: Any = None, **given: Any
     ) -> Dataset:
-        """New cases with the training data's channels and axis, or an error that compares them."""
-        options = self._options(for_prediction, **given)
-        if isinstance(X, Dataset):
-            cases, heard = X, len(X.notes)
-        else:
-            cases, heard = self._new_cases(X, options) if is_frame(X) else from_python(X), 0
+        """Return new cases on the training data's channels and axis, or say how they differ."""
+        heard = len(X.notes) if isinstance(X, Dataset) else 0
+        cases = (
+            X
+            if isinstance(X, Dataset)
+            else self._cases(X, for_prediction, given)
+            if is_frame(X)
+            else from_python(X)
+        )
         if covariates is not None:
             columns = covariates_from_python(covariates, len(cases))
-            if not hasattr(covariates, "items") and len(columns) == len(self.covariates):
+            if not (hasattr(covariates, "items") or is_frame(covariates)) and len(columns) == len(
+                self.covariates
+            ):
                 columns = dict(zip(self.covariates, columns.values(), strict=True))
             cases = replace(cases, covariates=columns)
-        return self._conformed(cases, options, heard)
+        return self._conformed(cases, for_prediction, heard)
 
-    def _new_cases(self, source: Any, options: Options) -> Dataset:
-        data = read_new(source, self.roles, options)
+    def _loaded(
+        self, source: Any, for_prediction: bool, given: dict[str, Any], axis: Floats | None
+    ) -> Dataset | Stream:
+        opened = Source(source, given.get("labels"), for_model=True)
+        stated = given | {
+            "labels": opened.name_of_labels(given.get("labels")),
+            "header": given.get("header") and str(given["header"]).lower(),
+        }
+        options = Options(
+            **stated,
+            task=self.task,
+            has_targets=for_prediction,
+            width=None if axis is None else len(axis),
+        )
+        return load_new(opened, self.roles, options, axis)
+
+    def _cases(self, source: Any, for_prediction: bool, given: dict[str, Any]) -> Dataset:
+        data = self._loaded(
+            source, for_prediction, given, None if self.any_length else np.array(self.axis)
+        )
         if isinstance(data, Stream):
             raise UserError("The model was trained on a stream, so this is read as one too.")
         return with_bound_ids(data)
 
-    def _new_stream(self, source: Any, options: Options) -> Stream:
-        if is_frame(source) or isinstance(source, str | os.PathLike):
-            source = read_new(source, self.roles, replace(options, axis=None))
-            warn(source.notes)
-        if isinstance(source, Dataset):
-            return Stream.of(self._with_task(source, options))
-        return (
-            source if isinstance(source, Stream) else Stream.of_rows(as_floats(source), self.roles)
-        )
-
-    def _conformed(self, dataset: Dataset, options: Options, heard: int) -> Dataset:
-        dataset = self._with_task(dataset, options)
-        if dataset.labels is not None and dataset.labels.dtype.kind == "U":
-            dataset = replace(dataset, labels=spell_as(dataset.labels, self.classes))
+    def _conformed(self, dataset: Dataset, for_prediction: bool, heard: int) -> Dataset:
+        dataset = self._with_task(dataset, for_prediction)
+        if (labels := dataset.labels) is not None and labels.dtype.kind == "U":
+            dataset = replace(
+                dataset, labels=None if "" in labels else spell_as(labels, self.classes)
+            )
         if missing := [name for name in self.covariates if name not in dataset.covariates]:
             raise UserError(f"The model needs the covariates {listed(missing)}.")
-        covariates = {name: dataset.covariates[name] for name in self.covariates}
+        covariates = {
+            name: _as_kind(dataset.covariates[name], kind, name)
+            for name, kind in self.covariates.items()
+        }
         dataset = self.matched(replace(dataset, covariates=covariates))
         warn(dataset.notes[heard:])
         return dataset
 
-    def _with_task(self, dataset: Dataset, options: Options) -> Dataset:
-        labels = None if options.for_prediction else dataset.labels
-        return with_task(replace(dataset, labels=labels), self.task)
+    def _with_task(self, dataset: Dataset, for_prediction: bool) -> Dataset:
+        return with_task(replace(dataset, labels=None) if for_prediction else dataset, self.task)
 
-    def _options(
-        self, for_prediction: bool, header: int | str | None = None, **given: Any
-    ) -> Options:
-        return Options(
-            **given,
-            header=header_row(header),
-            task=self.task,
-            for_prediction=for_prediction,
-            axis=None if self.any_length else np.array(self.axis),
-            step=self.roles.step,
+    def matched(self, dataset: Dataset) -> Dataset:
+        """Return cases with the model's channels, axis and length."""
+        dataset = self._match_axis(self._match_channels(dataset))
+        if self.any_length:
+            return without_padding(dataset)
+        if dataset.length != self.length:
+            raise self._wrong_shape(dataset)
+        return replace(dataset, lengths=np.full(len(dataset), self.length))
+
+    def channel_order(self, given: tuple[str, ...]) -> list[int] | None:
+        """Return where the model's channels are among those given, or None if their number is wrong."""
+        if set(self.channels) < set(given) <= {*self.channels, *self.roles.ignored}:
+            return [given.index(name) for name in self.channels]
+        if not (_are_named(self.channels) and _are_named(given)):
+            return list(range(len(given))) if len(given) == len(self.channels) else None
+        if missing := [name for name in self.channels if name not in given]:
+            raise UserError(
+                f"The model needs the channels {listed(missing)}, but the data has {listed(given)}."
+            )
+        return [given.index(name) for name in self.channels]
+
+    def _match_channels(self, dataset: Dataset) -> Dataset:
+        if (order := self.channel_order(dataset.channels)) is None:
+            raise self._wrong_shape(dataset)
+        if order != list(range(len(dataset.channels))):
+            dataset = replace(dataset, values=dataset.values[:, order])
+        return replace(dataset, channels=self.channels)
+
+    def _match_axis(self, dataset: Dataset) -> Dataset:
+        ours, theirs = np.array(self.axis), dataset.axis
+        if self.roles.step is not None and dataset.roles.step is not None:
+            return with_step(dataset, self.roles)
+        if self.roles.has_step:
+            return dataset
+        if "position" in (self.axis_name, dataset.axis_name):
+            return self._match_columns(dataset)
+        if dataset.roles.has_step and dataset.length == self.length:
+            return dataset
+        shared = min(len(ours), len(theirs)) if self.any_length else len(ours)
+        units = self.axis_unit, dataset.axis_unit
+        comparable = not all(units) or units[0] == units[1]
+        places = match_coordinates(ours[:shared], theirs) if comparable else None
+        if places is None:
+            order = np.argsort(theirs, kind="stable")
+            if (
+                comparable
+                and not self.any_length
+                and (moved := interpolated(dataset.values[:, :, order], theirs[order], ours, 1))
+                is not None
+            ):
+                self.roles.require(
+                    "interpolate", "The spectra are on another grid than the model's"
+                )
+                note = f"Interpolated from {dataset.axis_name} {span(theirs)} to the model's {span(ours)}."
+                return replace(
+                    dataset, values=moved, lengths=np.full(len(moved), len(ours)), axis=ours
+                ).noting(Loss(note))
+            raise UserError(
+                f"The model was trained on {self.axis_name} {span(ours, units[0])}, but this data "
+                f"has {span(theirs, units[1])}. Measure it on an axis that covers the model's."
+            )
+        if np.array_equal(places, np.arange(shared)) and (self.any_length or shared == len(theirs)):
+            return dataset
+        lengths = np.full(len(dataset), shared)
+        return replace(
+            dataset, values=dataset.values[:, :, places], axis=ours[:shared], lengths=lengths
         )
+
+    def _match_columns(self, dataset: Dataset) -> Dataset:
+        """Order by name the columns of a wide table that was read without this schema."""
+        ours, theirs = self.roles.signal, dataset.roles.signal
+        if {self.roles.layout, dataset.roles.layout} != {"wide"} or self.any_length:
+            return dataset
+        if ours == theirs or len(ours) != self.length or len(theirs) != dataset.length:
+            return dataset
+        places = {name_key(name): place for place, name in enumerate(theirs)}
+        if missing := [name for name in ours if name_key(name) not in places]:
+            raise UserError(f"The model needs the columns {listed(missing)}.")
+        order = [places[name_key(name)] for name in ours]
+        roles = replace(dataset.roles, signal=ours)
+        return replace(
+            dataset, values=dataset.values[:, :, order], axis=np.array(self.axis), roles=roles
+        )
+
+    def _wrong_shape(self, dataset: Dataset) -> UserError:
+        cases, channels, length = dataset.values.shape
+        message = (
+            f"The data was understood as {counted(cases, 'case')} × {counted(channels, 'channel')} "
+            f"× {counted(length, 'point')}, but the model was trained on "
+            f"{counted(len(self.channels), 'channel')} × {counted(self.length, 'point')}."
+        )
+        if length == len(self.channels) and (self.any_length or channels == self.length):
+            message += " Time and channels seem to be swapped: pass X.transpose(0, 2, 1)."
+        elif channels == 1 == len(self.channels) and cases == self.length:
+            message += " Cases and time seem to be swapped: pass X.T."
+        return UserError(message)
+
+
+def _are_named(channels: tuple[str, ...]) -> bool:
+    return channels != numbered_channels(len(channels))
+
+
+def _as_kind(column: Array, kind: str, name: str) -> Array:
+    """Return a new covariate as numbers or as categories, whichever training had."""
+    if kind == "category":
+        return as_texts(column)
+    try:
+        return (
+            np.where(column == "", "nan", column).astype(float)
+            if column.dtype.kind == "U"
+            else column
+        )
+    except ValueError as error:
+        raise UserError(
+            f"The covariate {name!r} must be numbers, as in training: {error}."
+        ) from None
 
 
 def read_further(training: Dataset | Stream, path: Any, labels: Any = None) -> Any:
-    """Test or cognition cases, read as `training` was, whose label table is `labels`.
+    """Read test or validation cases as `training` was read, whose label table is `labels`.
 
     The table labels them only if they have no labels of their own and share no id with training.
     Cases that are merely numbered would otherwise be given the training cases' labels.
     """
     if isinstance(training, Stream):
-        options = Options(task=training.task, step=training.roles.step)
         try:
-            return read_new(path, training.roles, options)
+            return load_new(
+                Source(path, for_model=True), training.roles, Options(task=training.task), None
+            )
         except UserError as error:
-            raise in_source(path, error) from error
+            raise in_source(path, error) from None
     schema = Schema.of(training)
     data = schema.read(path)
-    if data.labels is None and labels is not None and not np.isin(data.ids, training.ids).any():
+    is_new = training.roles.join_on != BY_ORDER and not np.isin(data.ids, training.ids).any()
+    if data.labels is None and labels is not None and is_new:
         data = schema.read(path, labels=labels)
     return with_targets_only(data)
 

@@ -7,9 +7,9 @@ from typing import Any, Literal, Self, TypeAlias
 import numpy as np
 
 from automl_ts.arrays import Array, Floats, Ints
-from automl_ts.data.dataset import Dataset, Origin
+from automl_ts.data.dataset import Dataset, Origin, numbered_channels
+from automl_ts.data.questions import Question
 from automl_ts.data.roles import Roles
-from automl_ts.data.series import numbered_channels
 from automl_ts.errors import UserError
 from automl_ts.plugin.spec import TaskName
 
@@ -18,7 +18,7 @@ TimeForm: TypeAlias = Literal["row", "number", "date", "clock"]
 
 @dataclass(frozen=True, eq=False)
 class Stream:
-    """One or more recordings, end to end. Their rows are those of the file, on no grid.
+    """One or more recordings end to end, with the rows of the file and on no grid.
 
     Attributes:
         values: (rows, channels). NaN marks a gap.
@@ -45,6 +45,7 @@ class Stream:
         target_units: the unit of a numeric target, if its name gives one.
         dropped: the ids of the recordings that the user asked to leave out.
         origin: the file or folder that was read, or None for data from Python.
+        question: the question to answer before fitting, if the source has rival targets.
     """
 
     values: Floats
@@ -66,13 +67,14 @@ class Stream:
     target_units: tuple[str, ...] = ()
     dropped: tuple[str, ...] = ()
     origin: Origin | None = None
+    question: Question | None = None
 
     def __len__(self) -> int:
         return len(self.values)
 
     @classmethod
     def of(cls, recordings: Dataset) -> Self:
-        """Whole recordings end to end, each row with its recording's target."""
+        """Join whole recordings end to end, giving each row its recording's target."""
         lengths, labels, step = recordings.lengths, recordings.labels, recordings.roles.step
         if labels is not None and recordings.task == "classification":
             labels = np.searchsorted(recordings.classes, labels)
@@ -93,12 +95,11 @@ class Stream:
             metadata=recordings.metadata,
             target_units=recordings.target_units,
             dropped=recordings.dropped,
-            origin=recordings.origin,
         )
 
     @classmethod
     def of_rows(cls, values: Floats, roles: Roles) -> Self:
-        """One unlabelled recording, from (rows, channels) or from a single channel's rows."""
+        """Make one unlabelled recording from (rows, channels), or from a single channel's rows."""
         if values.ndim not in (1, 2) or np.isinf(values).any():
             raise UserError("A log must be (rows, channels) of finite numbers, or NaN for gaps.")
         values = values if values.ndim == 2 else values[:, np.newaxis]
@@ -116,18 +117,18 @@ class Stream:
         )
 
     def source_order(self) -> Ints:
-        """The rows, in the order in which the source had them."""
+        """Return the indices of the rows in the order in which the source had them."""
         return np.arange(len(self)) if self.sources is None else np.argsort(self.sources)
 
     def labelled(self) -> tuple[Ints, Array]:
-        """The rows that have a label, and those labels."""
+        """Return the indices of the rows that have a label, and those labels."""
         targets: Array = np.empty(0, int) if self.targets is None else self.targets
         if not len(self.classes):
             return np.flatnonzero(~np.isnan(targets)), targets[~np.isnan(targets)]
         return np.flatnonzero(targets >= 0), self.classes[targets[targets >= 0]]
 
     def stamps(self, times: Floats) -> Array:
-        """Times in the file's form: numbers, or the text of dates and clock times."""
+        """Return times in the file's form: numbers, or the text of dates and clock times."""
         if self.time_form in ("row", "number"):
             is_whole = all(np.all(each == np.rint(each)) for each in (times, self.times))
             return times.astype(np.int64) if is_whole else times
@@ -140,12 +141,12 @@ class Stream:
         return np.array([f"{h:02.0f}{text[13:]}" for h, text in zip(hours, texts, strict=True)])
 
     def noting(self, *notes: str) -> Self:
-        """The same rows, with more to tell the user."""
+        """Return the same rows with more notes for the user."""
         return replace(self, notes=(*self.notes, *notes))
 
 
 def has_few_long_recordings(labels: Array | None, lengths: Ints) -> bool:
-    """Whether the classes have too few recordings to validate, but each would give many windows."""
+    """Return whether each class has too few recordings to validate, but long ones."""
     if labels is None or labels.dtype.kind == "f":
         return False
     sizes = np.unique(labels, return_counts=True)[1]

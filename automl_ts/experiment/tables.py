@@ -15,11 +15,9 @@ import pandas as pd
 import pyarrow as pa
 
 from automl_ts.arrays import Floats, Ints
-from automl_ts.data.files import contents
+from automl_ts.data import read_table
 from automl_ts.data.labels import folded
-from automl_ts.data.tables import from_content
-from automl_ts.data.tables.column import Column
-from automl_ts.data.tables.table import Table
+from automl_ts.data.table import Column, Table
 from automl_ts.data.wording import counted, listed
 from automl_ts.errors import UserError, unknown
 from automl_ts.validation.scoring import check_metric
@@ -239,7 +237,7 @@ def _check_comparable(ran: pd.DataFrame, notes: list[str]) -> None:
 def _opened(path: Path) -> Iterator[Table]:
     """Open a file's table without its summary rows, such as "Mean". Errors name the file."""
     try:
-        table = from_content(contents(path), one_header=True)
+        table = read_table(path)
         datasets = _dataset_column(table)
         if not datasets.is_discrete:
             raise UserError(

@@ -14,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from automl_ts.arrays import Array, Floats
 from automl_ts.data import Dataset, Stream, as_dataset
-from automl_ts.data.objects import in_case_order
+from automl_ts.data.reading import in_case_order
 from automl_ts.errors import UserError
 from automl_ts.model.model import Model
 

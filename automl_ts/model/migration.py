@@ -3,6 +3,8 @@
 import math
 from typing import Any
 
+from automl_ts.data.roles import migrated_roles
+
 
 def migrated(manifest: dict[str, Any]) -> dict[str, Any]:
     """Return a manifest of any known format as one of the present format."""
@@ -31,5 +33,6 @@ def _from_format_2(manifest: dict[str, Any]) -> dict[str, Any]:
             params = {"offset": [math.log(weight) for weight in weights], "of_classes": True}
             key = member["correction"] = f"correction of member {number}"
             manifest["stages"][key] = {"name": "correction", "params": params, "state": {}}
+    manifest["schema"]["roles"] = migrated_roles(manifest["schema"]["roles"])
     log = {"windowing": manifest.pop("windowing", None), "idle_limits": manifest.pop("lulls", [])}
     return manifest | {"format": 3, "sections": {"log": log} if log["windowing"] else {}}

@@ -7,7 +7,7 @@ import numpy as np
 
 from automl_ts.arrays import Array, Floats, Mask
 from automl_ts.data import Dataset
-from automl_ts.data.gaps import fill_gaps
+from automl_ts.data.dataset import fill_gaps
 from automl_ts.errors import UserError
 from automl_ts.pipeline.motion import three_axis_sensors
 from automl_ts.pipeline.recipe import Prepare

@@ -9,7 +9,7 @@ import numpy as np
 
 from automl_ts.arrays import Floats, Ints
 from automl_ts.data import Dataset
-from automl_ts.data.gaps import fill_gaps
+from automl_ts.data.dataset import fill_gaps
 from automl_ts.errors import ComponentError
 from automl_ts.pipeline.fitter import Fitter
 from automl_ts.pipeline.perturbations import Perturbation

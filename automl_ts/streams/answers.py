@@ -9,8 +9,8 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from automl_ts.arrays import Floats, Ints, Mask
 from automl_ts.data import Stream
+from automl_ts.data.dataset import from_array
 from automl_ts.data.rates import SLOWEST, rate_note
-from automl_ts.data.series import from_array
 from automl_ts.data.wording import counted, listed
 from automl_ts.errors import UserError, notify
 from automl_ts.model import Model

@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict
 
 from automl_ts.arrays import Floats, Ints
 from automl_ts.data import Dataset, Description, Stream, describe, require_labels
-from automl_ts.data.series import from_array
+from automl_ts.data.dataset import from_array
 from automl_ts.errors import UserError
 from automl_ts.pipeline.problem import Problem
 from automl_ts.streams.answers import row_names, seconds_in

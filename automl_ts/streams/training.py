@@ -14,8 +14,8 @@ from threadpoolctl import threadpool_limits
 from automl_ts import resources
 from automl_ts.arrays import Array, Floats, Ints, Mask
 from automl_ts.data import Stream
+from automl_ts.data.dataset import from_array
 from automl_ts.data.rates import change_rate
-from automl_ts.data.series import from_array
 from automl_ts.model import Model
 from automl_ts.model.novelty import fingerprints
 from automl_ts.pipeline.cases import augmented

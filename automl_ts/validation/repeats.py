@@ -6,7 +6,7 @@ import numpy as np
 
 from automl_ts.arrays import Array, Ints, Mask
 from automl_ts.data import Dataset, Stream, concatenate
-from automl_ts.data.groups import group_key
+from automl_ts.data.labels import group_key
 from automl_ts.plugin.splits import merge_groups
 from automl_ts.validation.candidates import clusters, from_likeness
 from automl_ts.validation.groups import GroupTest, known_groups

@@ -57,14 +57,9 @@ def as_cases(frame, cases):
     return frame.to_numpy().reshape(cases, -1, frame.shape[1]).transpose(0, 2, 1)
 
 
-def choices(message):
-    """The options that a message lists one to a line, each as arguments of `read`."""
-    lines = [
-        shlex.split(re.split(r"(?<=\S)  ", line.strip())[0])
-        for line in str(message).splitlines()[1:]
-        if line.startswith("  --")
-    ]
-    return [{name[2:]: value} for name, value in lines]
+def choices(question):
+    """The answers to a question, each as arguments of `read`."""
+    return [dict(answer.options) for answer in question.answers]
 
 
 def advice(message, name):

@@ -16,7 +16,7 @@ from hypothesis.extra.numpy import arrays
 from numpy.testing import assert_array_equal
 
 from automl_ts.data import Schema, describe, limits, read
-from automl_ts.data.codes import CODES
+from automl_ts.data.extract import CODES
 from automl_ts.errors import UserError
 
 quick = settings(

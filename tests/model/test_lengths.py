@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from automl_ts import read
-from automl_ts.data.series import from_cases
+from automl_ts.data.dataset import from_cases
 from automl_ts.model.lengths import Lengths
 from tests.streams.logs import recordings
 

@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from automl_ts import UserError
-from automl_ts.data.readers import Formats
+from automl_ts.data.formats import Formats
 from automl_ts.plugin import Reader
 
 PLUGIN = """

@@ -15,7 +15,7 @@ import numpy as np
 
 from automl_ts.arrays import Floats, Ints, Mask
 from automl_ts.data import Dataset
-from automl_ts.data.gaps import fill_gaps
+from automl_ts.data.dataset import fill_gaps
 from automl_ts.pipeline.perturbations import OF_SPECTRA
 
 _MOST_AXES, _CASES_PER_AXIS = 20, 3

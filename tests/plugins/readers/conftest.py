@@ -1,6 +1,6 @@
 import pytest
 
-from automl_ts.data.readers import Formats
+from automl_ts.data.formats import Formats
 
 
 @pytest.fixture

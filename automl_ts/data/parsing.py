@@ -1,0 +1,347 @@
+"""Makes one Table from a file, a DataFrame, or the many files of a folder."""
+
+import csv
+import io
+import json
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from itertools import takewhile
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from automl_ts.data.delimited import from_text
+from automl_ts.data.files import PARQUET, Content, ids_of, suffix_of
+from automl_ts.data.limits import check_bytes, check_cells
+from automl_ts.data.roles import FILE, SENSOR, Roles
+from automl_ts.data.table import Column, Places, Table, cell_text, clean
+from automl_ts.data.vocabulary import GROUP, ID, says
+from automl_ts.data.wording import Loss, counted, listed
+from automl_ts.errors import UserError
+
+_COMPLEX = re.compile(r" ?\(?-?[\d.]+(e[+-]?\d+)? ?[+-] ?[\d.]+(e[+-]?\d+)?[ij]\)?")
+_FRACTION = re.compile(r"(.*?)(n|nano|u|micro|m|milli)(sec(?:ond)?s?)", re.IGNORECASE)
+_SUMMARIES: dict[str, Callable[..., Any]] = {
+    **dict.fromkeys(("total", "totals", "grand total", "sum"), np.nansum),
+    **dict.fromkeys(("mean", "average"), np.nanmean),
+    **dict.fromkeys(("sd", "std", "stdev"), partial(np.nanstd, ddof=1)),
+    **{"median": np.nanmedian, "min": np.nanmin, "max": np.nanmax},
+}
+
+
+def from_parquet(raw: bytes) -> Table:
+    """Parse a Parquet file."""
+    from pyarrow import parquet
+
+    try:
+        file = parquet.ParquetFile(pa.BufferReader(raw))
+        about = file.metadata
+        check_cells(about.num_rows, about.num_columns)
+        check_bytes(
+            sum(about.row_group(index).total_byte_size for index in range(about.num_row_groups))
+        )
+        table = file.read()
+        table.validate(full=True)
+        names = table.column_names
+    except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
+        raise UserError(f"It cannot be read as Parquet: {error}") from error
+    return _typed(names, table.columns, python=False)
+
+
+def from_frame(frame: Any) -> Table:
+    """Convert a table of pandas, polars or Arrow, with any index that is more than row numbers."""
+    if not hasattr(frame, "index"):
+        table = pa.table(frame)
+        return _typed(table.column_names, table.columns, python=True)
+    levels = [frame.index.get_level_values(level) for level in range(frame.index.nlevels)]
+    # Unnamed levels are those of sktime and of pandas.concat: the case, and then its time.
+    unnamed = ["id"] * (len(levels) - 1) + ["time"] if len(levels) > 1 else ["id"]
+    if len(levels) > 1 and levels[-1].dtype.kind not in "mMiuf":
+        unnamed[-1] = "channel"
+    index = [
+        (values.name or ("time" if values.dtype.kind in "mM" else name), values)
+        for name, values in zip(_numbered(unnamed), levels, strict=True)
+        if values.name is not None or values.dtype.kind in "mMO" or len(levels) > 1
+    ]
+    pairs = [*(pair for pair in index if pair[0] not in frame.columns), *frame.items()]
+    names = [
+        " ".join(map(str, name)) if isinstance(name, tuple) else str(name) for name, _ in pairs
+    ]
+    return _typed(names, [_arrow(values) for _, values in pairs], python=True)
+
+
+def _numbered(names: list[str]) -> list[str]:
+    """Make names distinct, so that a recurring "id" becomes "level 1 id" and "level 2 id"."""
+    return [
+        f"level {place} {name}" if names.count(name) > 1 else name
+        for place, name in enumerate(names, 1)
+    ]
+
+
+def _arrow(values: Any) -> Any:
+    try:
+        return pa.array(values, from_pandas=True)
+    except (pa.ArrowException, TypeError, OverflowError):
+        texts = [
+            None if gap else str(cell) for cell, gap in zip(values, values.isna(), strict=True)
+        ]
+        return pa.array(texts, pa.string())
+
+
+def _typed(names: list[str], cells: list[Any], *, python: bool) -> Table:
+    if not cells or not len(cells[0]):
+        raise UserError("There is no data: the table has no rows or no columns.")
+    check_cells(len(cells[0]), len(cells))
+    places = Places(np.arange(len(cells[0])) + 1, python=python)
+    columns: list[Column] = []
+    for name, column in zip(names, cells, strict=True):
+        if pa.types.is_nested(column.type):
+            raise UserError(
+                f"Column {name!r} holds a list in each cell. Give each point its own row or "
+                "column, or pass a list of arrays."
+            )
+        plain = (
+            column.cast(column.type.value_type) if pa.types.is_dictionary(column.type) else column
+        )
+        if plain.type == pa.string_view():
+            plain = pa.array(plain.to_pylist(), pa.string())
+        if plain.type in (pa.binary(), pa.large_binary()):
+            plain = pa.array([cell_text(cell) for cell in plain.to_pylist()], pa.string())
+        columns.append(Column(clean(name) or f"unnamed {len(columns) + 1}", plain, places))
+    return Table(columns)
+
+
+def from_content(content: Content, roles: Roles, *, of_cases: bool = False) -> Table:
+    """Parse the table in a text file, a workbook or a Parquet file.
+
+    Args:
+        content: what the file holds.
+        roles: the sheet, header, separator and decimal mark, as far as they are known.
+        of_cases: whether this is a table of labels, which has one row of names and no footer.
+    """
+    if isinstance(content.data, str):
+        return from_text(content.data, roles, of_cases=of_cases).noting(*content.notes)
+    if content.data.startswith(PARQUET):
+        return from_parquet(content.data)
+    from automl_ts.data.workbook import from_workbook
+
+    sheets = from_workbook(content.data, roles, of_cases=of_cases)
+    return stacked(sheets, roles) if len(sheets) > 1 else next(iter(sheets.values()))
+
+
+def from_label_studio(text: str) -> Table:
+    """Make a table of the labelled intervals in an export of Label Studio, as JSON or CSV."""
+
+    def walk(node: Any) -> Iterator[Any]:
+        node = json.loads(node) if isinstance(node, str) and node.startswith("[{") else node
+        yield node
+        if isinstance(node, dict):
+            node = [value for key, value in node.items() if key not in ("predictions", "drafts")]
+        for child in node if isinstance(node, list) else ():
+            yield from walk(child)
+
+    rows = []
+    try:
+        for task in (
+            json.loads(text) if text.lstrip()[0] == "[" else csv.DictReader(io.StringIO(text))
+        ):
+            texts = (
+                node
+                for node in walk(task.get("data", task))
+                if isinstance(node, str) and "@" not in node
+            )
+            # An upload's name gains a hash in front.
+            file = re.sub(r"^.*/([0-9a-f]{8}-)?", "", next(filter(suffix_of, texts), ""))
+            for span in (node for node in walk(task) if isinstance(node, dict) and "end" in node):
+                labels = next((value for key, value in span.items() if key.endswith("labels")), [])
+                rows += [
+                    (str(span["start"]), str(span["end"]), label, file) for label in labels[:1]
+                ]
+        return Table.of(
+            dict(zip(("start", "end", "label", FILE), zip(*rows, strict=True), strict=True))
+        )
+    except (ValueError, AttributeError, KeyError, TypeError, RecursionError, csv.Error) as error:
+        raise UserError(f"It cannot be read as Label Studio's intervals: {error}") from error
+
+
+def repaired(table: Table, roles: Roles) -> Table:
+    """Give complex numbers two columns, and make those repairs of a table that the roles name."""
+    table = _without_summaries(table) if "summaries" in roles.repairs else table
+    columns = list(table.columns)
+    for column in table.columns if len(columns) <= 200 else ():
+        if column.is_text and _COMPLEX.fullmatch(cell_text(column.cells[0].as_py())):
+            codes, texts = column.encoded
+            with suppress(ValueError):
+                numbers = np.array(
+                    [complex(re.sub("i", "j", t).replace(" ", "") or "nan") for t in texts]
+                )[codes]
+                place = columns.index(column)
+                columns[place : place + 1] = [
+                    Column(f"{column.name} {name}", pa.array(part, from_pandas=True), column.places)
+                    for name, part in (("real", numbers.real), ("imaginary", numbers.imag))
+                ]
+        match = _FRACTION.fullmatch(column.name[:200]) if "fractions" in roles.repairs else None
+        whole = table.find(match[1] + match[3]) if match else None
+        if (
+            match
+            and whole
+            and whole in columns
+            and whole.is_numeric
+            and column.is_numeric
+            and whole.is_discrete
+        ):
+            fractions = column.numbers() / {"n": 1e9, "u": 1e6, "micro": 1e6, "nano": 1e9}.get(
+                match[2].lower(), 1e3
+            )
+            if column.name not in (roles.time, *roles.signal, *roles.ignored) and np.all(
+                (fractions >= 0) & (fractions < 1)
+            ):
+                columns[columns.index(whole)] = replace(
+                    whole, cells=pa.array(whole.numbers() + fractions)
+                )
+                columns.remove(column)
+                table = table.noting(f"{column.name!r} is read as the fractions of {whole.name!r}.")
+    return replace(table, columns=columns)
+
+
+def _without_summaries(table: Table) -> Table:
+    """Drop the last rows if they are named as a total or a mean, and are no samples of that name."""
+    for column in table.columns[:5]:
+        texts = [cell_text(cell).strip(" :").lower() for cell in column.cells[-8:].to_pylist()]
+        named = list(takewhile(_SUMMARIES.__contains__, reversed(texts)))
+        if named and len(set(named)) == len(named) < len(table):
+            body, last = table.take(np.arange(len(table) - len(named))), len(table) - 1
+            others = [
+                pair
+                for pair in zip(table.columns, body.columns, strict=True)
+                if pair[0] is not column
+            ]
+            blank = any(
+                not cell_text(c.cells[last].as_py()).strip() and not b.cells.null_count
+                for c, b in others[:20]
+            )
+            numbers = [
+                (c.numbers()[last], _SUMMARIES[named[0]](b.numbers()))
+                for c, b in others[-3:]
+                if c.is_numeric and not blank
+            ]
+            if blank or any(np.isclose(*pair, rtol=1e-3) for pair in numbers[-1:]):
+                rows = f"{counted(len(named), 'row')} of summaries"
+                return body.noting(
+                    Loss(f"Skipped {rows}, from row {column.places.rows[len(body)]}.")
+                )
+    return table
+
+
+def as_recording(table: Table) -> Table:
+    """Turn a file of a folder that is one long row of numbers into a column."""
+    if len(table) > 1 or table.headed or len(table.columns) < 16 or not table.columns[0].is_numeric:
+        return table
+    cells = _joined([column.cells for column in table.columns]).combine_chunks()
+    places = replace(table.columns[0].places, rows=np.ones(len(cells), int))
+    return replace(table, columns=[Column("column 1", cells, places)])
+
+
+def has_own_names(table: Table, other: Table) -> bool:
+    """Return whether two files share an axis, but name their other columns after their samples."""
+    axis, names = table.columns[0], [{c.name for c in t.columns[1:]} for t in (table, other)]
+    is_axis = (
+        axis.is_numeric
+        and not says(axis.name, ID, GROUP)
+        and other.find(axis.name) is other.columns[0]
+    )
+    return table.headed and other.headed and is_axis and all(names) and not names[0] & names[1]
+
+
+def matched(table: Table, model: Table) -> list[Column]:
+    """Return a table's columns in the order of another's, or nothing if they are not the same."""
+    if len(table.columns) != len(model.columns):
+        return []
+    if table.headed and model.headed:
+        columns = table.matching([column.name for column in model.columns])
+        return [] if None in columns else list(filter(None, columns))
+    pairs = zip(table.columns[:3], model.columns, strict=False)
+    return (
+        table.columns
+        if table.headed == model.headed or all(a.is_numeric == b.is_numeric for a, b in pairs)
+        else []
+    )
+
+
+def sensor_in(name: str, sensors: Sequence[str]) -> re.Match[str] | None:
+    """Find the word of a file's name that is one of `sensors`."""
+    words = "|".join(map(re.escape, sorted(sensors, key=len, reverse=True)))
+    return re.search(rf"[_ -]?(?<![a-z])({words})(?![a-z])", name, re.IGNORECASE) if words else None
+
+
+def stacked(tables: Mapping[str, Table], roles: Roles) -> Table:
+    """Join the rows of tables that are keyed by their paths, with their columns matched by name."""
+    first, *others = tables.values()
+    if roles.matrix == "transposed" or (
+        others and 2 * sum(has_own_names(first, t) for t in others) > len(others)
+    ):
+        tables = {name: _melted(table) for name, table in tables.items()}
+    names, parts = list(tables), list(tables.values())
+    model = max(parts, key=lambda table: table.headed)
+    wanted = [column.name for column in model.columns]
+    if len(set(wanted)) < len(wanted) and len(wanted) < 100:
+        raise UserError(f"Two of the columns {listed(wanted)} have the same name.")
+    alike = [matched(table, model) for table in parts]
+    for name in (name for name, own in zip(names, alike, strict=True) if not own):
+        theirs = listed(column.name for column in tables[name].columns)
+        raise UserError(f"{name} has the columns {theirs}, but others have {listed(wanted)}.")
+
+    # The syntax is recorded only as far as all the files agree on it.
+    syntax = {key: {t.syntax.get(key) for t in parts} - {None} for key in model.syntax}
+    syntax = {key: values.pop() for key, values in syntax.items() if len(values) == 1}
+    owners = np.repeat(np.arange(len(parts), dtype=np.int32), [len(table) for table in parts])
+    rows = np.concatenate([table.columns[0].places.rows for table in parts])
+    decimal = syntax.get("decimal") or ("." if "sheet" in model.syntax else None)
+    places = Places(rows, pa.DictionaryArray.from_arrays(owners, names), decimal, roles.date_format)
+    columns = [
+        Column(name, _joined([own[p].cells for own in alike]), places)
+        for p, name in enumerate(wanted)
+    ]
+    ids = ids_of(names)
+    if all(found := [sensor_in(name, roles.sensors) for name in ids]):
+        spelt = {sensor.lower(): sensor for sensor in roles.sensors}
+        sensors = [spelt[match[1].lower()] for match in found if match]
+        ids = [
+            (m.string[: m.start()] + m.string[m.end() :]).strip("/_- ") or "1" for m in found if m
+        ]
+        columns.append(Column(SENSOR, pa.DictionaryArray.from_arrays(owners, sensors), places))
+    files = Column(FILE, pa.DictionaryArray.from_arrays(owners, ids), places)
+    return Table(columns, model.headed, notes=_notes(tables), files=files, syntax=syntax)
+
+
+def _melted(table: Table) -> Table:
+    """Turn a file with a case in each column into one with a row for each point."""
+    axis, *cases = table.columns
+    axis = axis.take(np.tile(np.arange(len(table)), len(cases)))
+    names = pa.array(np.repeat([case.name for case in cases], len(table)))
+    values = Column("value", _joined([case.cells for case in cases]), axis.places)
+    return replace(table, columns=[axis, values, Column("column", names, axis.places)], headed=True)
+
+
+def _joined(parts: list[Any]) -> Any:
+    if len({part.type for part in parts}) > 1:
+        parts = [part.cast(pa.string()) for part in parts]
+    return pa.chunked_array([chunk for part in parts for chunk in getattr(part, "chunks", [part])])
+
+
+def _notes(tables: Mapping[str, Table]) -> tuple[str, ...]:
+    """Return what was noted of the files, each thing once."""
+    files: dict[str, list[str]] = {}
+    for name, table in tables.items():
+        for note in (*table.notes, *table.subhead_notes):
+            files.setdefault(note, []).append(name)
+    notes = [
+        type(note)(f"In {names[0] if len(names) == 1 else counted(len(names), 'file')}: {note}")
+        for note, names in files.items()
+    ]
+    more = [Loss(f"There are {len(notes) - 8:,} more such notes on other files.")]
+    return (*notes[:8], *(more if notes[8:] else []))

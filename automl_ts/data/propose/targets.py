@@ -1,0 +1,553 @@
+"""Proposes the target and the groups, from columns, paths, parts of names and separate tables.
+
+Every way to get a target becomes a `Candidate` with a rank. One that ranks alone at the top is
+taken. Otherwise the user is asked.
+"""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from enum import IntEnum
+
+import numpy as np
+
+from automl_ts.arrays import Array
+from automl_ts.data.cases import Cases, combined, plausible_tasks
+from automl_ts.data.extract import describe_cases, find_cases
+from automl_ts.data.formats import Parsed
+from automl_ts.data.joins import interval_columns, propose_join
+from automl_ts.data.labels import typing_slips
+from automl_ts.data.propose.layouts import propose_layout
+from automl_ts.data.propose.names import labels_under, loose_patterns, name_patterns
+from automl_ts.data.propose.recordings import is_label_like
+from automl_ts.data.questions import WHICH_TARGET, Answer, Rivals
+from automl_ts.data.roles import BY_ID, BY_TIME, FILE, Options, Roles, listed_names
+from automl_ts.data.source import Source
+from automl_ts.data.stream import has_few_long_recordings
+from automl_ts.data.table import Column, Table
+from automl_ts.data.times import changes, holds_dates
+from automl_ts.data.vocabulary import (
+    GROUP,
+    ID,
+    LABEL,
+    REPLICATE,
+    ROW_NUMBER,
+    SAMPLE,
+    SETUP,
+    SPLIT,
+    TIME,
+    is_metadata,
+    name_key,
+    ranked,
+    says,
+    tier,
+)
+from automl_ts.data.wording import listed
+from automl_ts.errors import UserError
+from automl_ts.plugin.splits import merge_groups
+
+_MOST_ANSWERS = 12
+
+
+class Rank(IntEnum):
+    """How good a claim something has to be the target."""
+
+    UNLIKELY = 0
+    LAST_RESORT = 1
+    PLAUSIBLE = 2
+    NAMED_AS_A_CLASS = 3
+    NAMED_AS_THE_LABEL = 4
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A possible target: its values, its rank, and the options that choose it."""
+
+    column: Column
+    rank: Rank
+    options: dict[str, str]
+
+
+def propose_cases(
+    source: Source, opened: Table | Parsed, roles: Roles, options: Options, tables: Sequence[str]
+) -> Roles:
+    """Complete the roles of an opened source. `tables` are the files that may describe its cases."""
+    start, tables = (
+        roles,
+        [roles.labels] if roles.labels else [*tables, *getattr(opened, "other_sheets", ())],
+    )
+    tables = [name for name in tables if name == roles.labels or source.rows_of_labels(name)]
+    intervals = [name for name in tables if interval_columns(source.label_table(name))]
+    is_narrow = isinstance(opened, Parsed) or roles.labels or len(opened.columns) <= 64
+    if intervals and len(tables) == 1 and is_narrow and options.layout in (None, "stream"):
+        roles, options = (
+            replace(roles, labels=intervals[0], layout="stream"),
+            replace(options, layout="stream"),
+        )
+    if isinstance(opened, Table):
+        for name in options.used("sheet", "header"):
+            if name not in opened.syntax and opened.files is None:
+                raise UserError(f"--{name} does not apply to this source.")
+        _ask_about_sheets(source, opened, options)
+        roles = replace(roles, covariates=tuple(opened.parts(",".join(roles.covariates) or None)))
+        roles = propose_layout(opened, roles, options, list(map(source.rows_of_labels, tables)))
+    likely, roles = roles.label, replace(roles, label=None)
+    every = find_cases(source, opened, roles)
+    if roles.labels:
+        roles = propose_join(every.described(roles), source.label_table(roles.labels), roles)
+    cases = describe_cases(source, every, roles)[0]
+    _check_ignored(
+        opened,
+        cases,
+        listed_names(options.ignore)
+        if not source.is_folder
+        else [n for n in listed_names(options.ignore) if "*" not in n],
+    )
+
+    is_declared = (
+        isinstance(opened, Parsed)
+        and opened.dataset.labels is not None
+        and not options.used("labels", "names")
+    )
+    label = (
+        options.label
+        or (opened.label if not options.used("labels", "names") else None)
+        or ("label" if "{label}" in (roles.names or "") else None)
+    )
+    if not (label or is_declared or options.has_targets):
+        found = list(_in_own_columns(source, opened, cases, roles, options, likely))
+        found += [] if roles.labels else list(_in_tables(source, cases, roles, options, tables))
+        found += [] if roles.labels or roles.names else list(_in_names(cases, roles, found))
+        for name, error in cases.varying.items() if roles.labels and not found else ():
+            if source.label_table(roles.labels or "").find(name):
+                raise error
+        if (chosen := _choose(found, options)) is not None:
+            if chosen.options.keys() != {"label"} or (likely and chosen.column.name != likely):
+                stated = {name: value for name, value in chosen.options.items() if name != "label"}
+                return propose_cases(
+                    source,
+                    opened,
+                    replace(start, **stated),
+                    replace(options, **chosen.options),
+                    tables,
+                )  # type: ignore[arg-type]
+            label = chosen.column.name
+    roles = _with_target(source, opened, cases, replace(roles, label=label or None), options)
+    if cases.paths is not None and roles.names is None and not options.ungrouped:
+        patterns = [
+            p
+            for p in name_patterns(list(dict.fromkeys(cases.names)), labelled=True)
+            if not (cases.about.find("group") or cases.about.find("sample"))
+        ]
+        roles = replace(roles, names=next(iter(patterns), None))
+        cases = describe_cases(source, every, roles)[0]
+    return replace(roles, group=_groups(cases, roles, options))
+
+
+def _ask_about_sheets(source: Source, table: Table, options: Options) -> None:
+    """Ask which sheets to read, if others have as many columns as the largest."""
+    others = [] if options.sheet or source.is_folder else filter(source.rows_of_labels, table.other_sheets)
+    if alike := [n for n in others if len(source.label_table(n).columns) == len(table.columns)]:
+        sheets = [table.syntax["sheet"], *alike]
+        answers = [Answer("", {"sheet": name}) for name in (",".join(sheets), *sheets[:5])]
+        raise Rivals(f"The sheets {listed(sheets)} are alike. Which should be read?", answers, confirm=True)
+
+
+def _check_ignored(opened: Table | Parsed, cases: Cases, names: list[str]) -> None:
+    """Refuse an item of `--ignore` that names nothing, so that no option is passed over."""
+    for name in (name for name in names if not cases.about.find(name)):
+        if name in cases.ids and not (isinstance(opened, Table) and opened.find(name)):
+            raise UserError(
+                f"{name!r} is a case, and not a column. Leave it out with --drop {name}."
+            )
+        if isinstance(opened, Table):
+            opened.select([name])
+
+
+def _choose(found: list[Candidate], options: Options) -> Candidate | None:
+    """Return the candidate that stands out, or None if there is none. Otherwise ask."""
+    distinct: dict[object, Candidate] = {}
+    for each in sorted(found, key=lambda each: (-each.rank, each.column.is_numeric)):
+        column = each.column
+        tasks = (
+            ("regression",)
+            if options.task == "regression" and column.is_numeric
+            else plausible_tasks(column)
+        )
+        # Two ways of writing the same classes are one candidate.
+        is_classes = tasks == ("classification",) and 2 * column.distinct <= len(column.cells)
+        if options.task != "regression" or "regression" in tasks:
+            distinct.setdefault(
+                combined([column], len(column.cells)).tobytes() if is_classes else column, each
+            )
+    best, *others = [*distinct.values()] or [None]
+    if best is None or (best.rank > max([Rank.UNLIKELY, *(each.rank for each in others if each)])):
+        return best
+    answers = [
+        answer
+        for each in distinct.values()
+        for answer in _answers(each.column, each.options, options)
+    ]
+    raise Rivals(WHICH_TARGET, answers[:_MOST_ANSWERS], confirm=True)
+
+
+def _answers(column: Column, choosing: dict[str, str], options: Options) -> list[Answer]:
+    """Return an answer for a target, or one for each task if its numbers may be classes."""
+    tasks = () if options.task else plausible_tasks(column)
+    return (
+        [Answer("", choosing | {"task": task}) for task in tasks]
+        if tasks[1:]
+        else [Answer("", choosing)]
+    )
+
+
+def _with_target(
+    source: Source, opened: Table | Parsed, cases: Cases, roles: Roles, options: Options
+) -> Roles:
+    """Return the roles with the target's task and spellings, as a stream if it needs windows."""
+    if roles.label is None:
+        return roles
+    table = source.label_table(roles.labels or "") if roles.join_on == BY_TIME else opened
+    per_row = (
+        table.find(roles.label)
+        if isinstance(table, Table)
+        and (
+            table is not opened
+            or table.find(roles.label)
+            and table.named(roles.label).name in cases.varying
+        )
+        else None
+    )
+    if per_row and roles.layout != "stream":
+        answers = [Answer("it changes over time", {"layout": "stream"})]
+        raise Rivals(f"{cases.varying[per_row.name]}", answers, confirm=True)
+    first, *others = (
+        [per_row] if per_row else [cases.column(name) for name in cases.about.parts(roles.label)]
+    )
+    if others and roles.layout == "stream":
+        raise UserError("A log takes one target. Fit each in its own run.")
+    tasks = [options.task] if options.task else ["regression"] if others else plausible_tasks(first)
+    if tasks[1:]:
+        question = f"{WHICH_TARGET} The numbers in {first.name!r} may be classes or a quantity: {listed(first.encoded[1], 4)}."
+        raise Rivals(question, [Answer("", {"task": task}) for task in tasks], confirm=True)
+    roles = replace(
+        roles, label=",".join(column.name for column in (first, *others)), task=tasks[0]
+    )  # type: ignore[arg-type]
+    if tasks[0] == "regression":
+        return roles
+    if not (first.places.python or first.is_numeric or getattr(opened, "label", None)):
+        counts = dict(zip(first.encoded[1], np.bincount(first.encoded[0]).tolist(), strict=True))
+        roles = replace(roles, spellings=typing_slips(counts))
+    lengths = (
+        opened.dataset.lengths
+        if isinstance(opened, Parsed)
+        else None
+        if cases.owners is None
+        else np.bincount(cases.owners)
+    )
+    is_whole = roles.layout in ("long", "folder") and not (
+        roles.spectral or options.layout or roles.drop
+    )
+    return (
+        replace(roles, layout="stream")
+        if is_whole and lengths is not None and has_few_long_recordings(first.meanings, lengths)
+        else roles
+    )
+
+
+def _in_own_columns(
+    source: Source,
+    opened: Table | Parsed,
+    cases: Cases,
+    roles: Roles,
+    options: Options,
+    likely: str | None,
+) -> Iterator[Candidate]:
+    """Yield the columns that could be the target: of the label table, if one is given."""
+    if roles.join_on == BY_TIME:
+        table = source.label_table(roles.labels or "")
+        free = table.without(map(table.find, table.parts(roles.join_key))).columns
+        columns = [
+            c for c in free if not (c.is_numeric or holds_dates(c)) and c.distinct > 1
+        ] or free[-1:]
+        yield from (
+            Candidate(c, max(Rank.PLAUSIBLE, _by_name(c)), {"label": c.name}) for c in columns
+        )
+        return
+    for column in cases.about.columns:
+        if (column.name in cases.joined or not roles.labels) and (
+            rank := _rank(column, cases, roles, options)
+        ) is not None:
+            # A map's coordinates are no target, and in a folder the paths outweigh unnamed numbers.
+            if rank == Rank.PLAUSIBLE and column.name not in cases.joined and column.is_numeric:
+                is_unknown = isinstance(opened, Parsed) and column.name.lower() != "y"
+                rank = (
+                    Rank.UNLIKELY
+                    if is_unknown
+                    else Rank.LAST_RESORT
+                    if cases.paths is not None and len(set(cases.paths)) > 1
+                    else rank
+                )
+            yield Candidate(column, rank, {"label": column.name})
+    for name in cases.varying if isinstance(opened, Table) and not roles.labels else ():
+        column = opened.named(name)  # type: ignore[union-attr]
+        if name not in roles.ignored and (
+            name == likely or (not column.is_numeric and is_label_like(column))
+        ):
+            yield Candidate(column, max(Rank.PLAUSIBLE, _by_name(column)), {"label": name})
+
+
+def _in_tables(
+    source: Source, cases: Cases, roles: Roles, options: Options, tables: Sequence[str]
+) -> Iterator[Candidate]:
+    """Yield the columns of each separate table that can be joined to the cases."""
+    for name in tables:
+        with suppress(UserError):
+            tried = propose_join(
+                cases, table := source.label_table(name), replace(roles, labels=name)
+            )
+            if tried.join_on == BY_TIME:
+                yield Candidate(table.columns[-1], Rank.PLAUSIBLE, {"labels": name})
+                continue
+            try:
+                with_table = describe_cases(source, cases, replace(tried, drop=(), names=None))[0]
+            except Rivals:
+                # It lacks some of the cases, which a further question settles.
+                yield Candidate(table.columns[-1], Rank.PLAUSIBLE, {"labels": name})
+                continue
+            for column in map(with_table.about.named, with_table.joined):
+                if (rank := _rank(column, with_table, tried, options)) is not None:
+                    yield Candidate(column, rank, {"labels": name, "label": column.name})
+
+
+def _in_names(cases: Cases, roles: Roles, found: list[Candidate]) -> Iterator[Candidate]:
+    """Yield the levels of the paths, and the parts of the names, that could be the target."""
+    names, top = (
+        list(dict.fromkeys(cases.names)),
+        max([Rank.UNLIKELY, *(each.rank for each in found)]),
+    )
+    if cases.paths is None and top >= Rank.PLAUSIBLE:
+        return
+    rows = len(cases) if cases.owners is None else len(cases.owners)
+    whole = cases.paths is not None and (
+        len(cases) >= 2 * len(names) or (rows >= 100 * len(names) and not roles.spectral)
+    )
+    plain = (
+        name_patterns(names, labelled=False, whole=whole)
+        if cases.paths is not None or "/" not in "".join(names)
+        else []
+    )
+    for pattern in dict.fromkeys(
+        [*plain, *(loose_patterns(names) if top < Rank.PLAUSIBLE and not plain else [])]
+    ):
+        if "{label}" not in pattern or (labels := labels_under(pattern, cases.names)) is None:
+            continue
+        column = Table.of({"label": labels}).columns[0]
+        if pattern not in plain or (
+            cases.paths is None
+            and not (pattern.startswith("{label}") and column.distinct**2 <= 2 * len(names))
+        ):
+            rank = Rank.UNLIKELY
+        elif cases.paths is None or (column.is_numeric and not column.unit) or pattern == "{label}":
+            rank = (
+                Rank.LAST_RESORT if top > Rank.UNLIKELY and pattern != "{label}" else Rank.PLAUSIBLE
+            )
+        else:
+            # Words that sort the files rival any column, whatever it is called.
+            rank = max(top, Rank.PLAUSIBLE)
+        yield Candidate(column, rank, {"names": pattern})
+
+
+def _by_name(column: Column) -> Rank:
+    return {0: Rank.NAMED_AS_THE_LABEL, 1: Rank.NAMED_AS_A_CLASS}.get(
+        tier(column.name, LABEL), Rank.UNLIKELY
+    )  # type: ignore[arg-type]
+
+
+def _rank(column: Column, cases: Cases, roles: Roles, options: Options) -> Rank | None:
+    """Rank a column that describes the cases, or return None if it cannot be their target."""
+    name, about, key = column.name, cases.about, cases.about.parts(roles.id)
+    taken = (
+        *roles.ignored,
+        *roles.covariates,
+        *about.parts(options.group),
+        *about.parts(roles.join_key),
+        *key[: len(key) == 1],
+        FILE,
+    )
+    if name_key(name) in _keys(taken) or not column.distinct or holds_dates(column):
+        return None
+    named = _by_name(column) if column.is_discrete or says(name, LABEL[:1]) else Rank.UNLIKELY
+    if named == Rank.NAMED_AS_THE_LABEL or (named and not _is_split(column)):
+        return named if column.distinct > 1 else Rank.LAST_RESORT
+    is_few = column.distinct**2 <= len(cases)
+    if column.is_discrete and (
+        column.distinct < 2 or _is_split(column) or says(name, ROW_NUMBER, REPLICATE, TIME)
+    ):
+        return None
+    if column.distinct < 2 or (
+        2 * column.distinct > len(cases)
+        and not (column.is_numeric or column.unit or name in cases.joined and column.distinct <= 12)
+    ):
+        return None
+    if column is cases.heading:
+        return Rank.LAST_RESORT if is_few and not column.is_numeric else None
+    if (
+        name_key(name) in ("group", "groups")
+        and is_few
+        and not column.is_numeric
+        and not roles.names
+    ):
+        return Rank.PLAUSIBLE
+    if column.is_discrete and (
+        says(name, SETUP)
+        or (is_metadata(name) and not says(name, LABEL))
+        or _names_samples(column, about)
+    ):
+        return Rank.UNLIKELY if 2 * column.distinct <= len(cases) else None
+    if (
+        column.is_numeric
+        and column.is_discrete
+        and len(cases) > 4
+        and np.mean(np.diff(column.quantities()) == 1) > 0.8
+        and name not in key
+    ):
+        return None
+    # A number in the id counts trials, and what differs between the scans of one sample is how it
+    # was measured.
+    sample = next(
+        (
+            c
+            for c in ranked(about.columns, ID)
+            if 1 < c.distinct <= len(cases) / 2
+            and c.name != FILE
+            and c.name not in key[len(key) == 1 :]
+        ),
+        None,
+    )
+    is_doubtful = (column.is_numeric and name in key) or (
+        sample is not None and _labels_each(sample, column) > 1.5
+    )
+    return Rank.LAST_RESORT if is_doubtful else Rank.PLAUSIBLE
+
+
+def _keys(names: Sequence[str]) -> set[str]:
+    return set(map(name_key, names))
+
+
+def _is_split(column: Column) -> bool:
+    return column.distinct <= 4 and all(says(text, SPLIT) for text in column.encoded[1])
+
+
+def _labels_each(column: Column, label: Column) -> float:
+    """Return the mean number of targets that a value of a column appears with."""
+    return len(np.unique(np.c_[column.meanings, label.meanings], axis=0)) / len(
+        np.unique(column.meanings)
+    )
+
+
+def _names_samples(column: Column, about: Table) -> bool:
+    """Return whether words repeat only a few times each, while another column sorts them."""
+    if column.is_numeric or column.distinct < 8 or len(column.cells) > 6 * column.distinct:
+        return False
+    others = (
+        other
+        for other in about.columns[:50]
+        if other is not column and 1 < other.distinct <= column.distinct
+    )
+    return any(_labels_each(column, other) <= 1.2 for other in others)
+
+
+def _groups(cases: Cases, roles: Roles, options: Options) -> str | None:
+    """Return the columns that the user, or the source itself, declares to keep cases together.
+
+    Those are a repeated id or sample name, a key that a label table is joined on, and a heading
+    such as subject or batch. Validation tests the other columns for dependence.
+    """
+    about = cases.about
+    if options.group is not None:
+        return (
+            None
+            if options.ungrouped
+            else ",".join(cases.column(name).name for name in about.parts(options.group))
+        )
+    targets = [column for name in about.parts(roles.label) if (column := about.find(name))]
+    label = targets[0] if targets else None
+    classes = label if roles.task == "classification" else None
+    free = about.without([*targets, *map(about.find, (*roles.ignored, *roles.covariates))]).columns[
+        :200
+    ]
+    free = [c for c in free if c.is_discrete and 1 < c.distinct and not holds_dates(c)]
+    subjects = ranked(free, GROUP[:1]) if roles.layout == "stream" else []
+    free = [column for column in free if len(np.unique(column.meanings)) < len(cases)]
+    restates = [
+        c
+        for c in free
+        if classes
+        and "group" in c.name.lower()
+        and c.distinct == classes.distinct
+        and _labels_each(c, classes) == 1
+    ]
+    named = [column for column in ranked(free, GROUP) if column not in restates]
+    declared = [
+        *named,
+        about.find(roles.id),
+        about.find(roles.join_key if roles.join_on != BY_ID else None),
+    ]
+    samples = [
+        c
+        for c in free
+        if c in declared
+        or c.name == FILE
+        or (says(c.name, SAMPLE) and not (named or roles.row_per_point))
+    ]
+    samples += [
+        c
+        for c in free
+        if (
+            says(c.name, ID)
+            or not (
+                c.is_numeric
+                or says(c.name, LABEL, REPLICATE)
+                or c.distinct < 2 * (classes.distinct if classes else 2)
+            )
+        )
+        and _keeps_to_one(c, label)
+    ]
+    chosen: list[Column] = []
+    groups: Array = np.arange(len(cases))
+    for column in dict.fromkeys(
+        [*named[:1], *(c for c in (*named, *samples) if c.first_blank() is None)]
+    ):
+        joined = merge_groups(groups, column.meanings)
+        count = len(np.unique(joined))
+        is_sure = (
+            not chosen
+            and column in declared
+            and (column.name != "group" or roles.layout == "stream" or bool(options.names))
+        )
+        if count < len(np.unique(groups)) and (is_sure or _can_hold_out(joined, classes)):
+            # The columns before it add nothing if their groups each lie within one of its own.
+            chosen, groups = (
+                [*([] if count == len(np.unique(column.meanings)) else chosen), column],
+                joined,
+            )
+    # A stream is validated by subject, even where each has just one recording.
+    return ",".join(column.name for column in chosen or subjects[:1]) or None
+
+
+def _keeps_to_one(column: Column, label: Column | None) -> bool:
+    """Return whether each value keeps to one target or one run of rows, as a sample's name does."""
+    in_runs = column.distinct >= 8 and changes(column.meanings).sum() == column.distinct
+    return bool(in_runs or (label is not None and _labels_each(column, label) <= 1.2))
+
+
+def _can_hold_out(groups: Array, classes: Column | None) -> bool:
+    """Return whether most classes still lie in more than one group."""
+    if classes is None:
+        return len(np.unique(groups)) > 2
+    spans = Counter(
+        code for code, _ in set(zip(classes.meanings.tolist(), groups.tolist(), strict=True))
+    )
+    return 2 * sum(span > 1 for span in spans.values()) > len(spans)
