@@ -22,14 +22,18 @@ def _option(flag: str, metavar: str, text: str) -> Any:
     )
 
 
-Label = Annotated[str | None, _option("--label", "COLUMN", "The column to predict, or several quantities.")]
+Label = Annotated[
+    str | None, _option("--label", "COLUMN", "The column to predict, or several quantities.")
+]
 Sheet = Annotated[
     str | None, _option("--sheet", "NAME", "A workbook's sheets, or an instrument's block.")
 ]
 Header = Annotated[
     str | None, _option("--header", "ROW", "The row that names the columns; or 'none'.")
 ]
-Labels = Annotated[str | None, _option("--labels", "FILE", "A table of labels, or of labelled intervals.")]
+Labels = Annotated[
+    str | None, _option("--labels", "FILE", "A table of labels, or of labelled intervals.")
+]
 
 
 @dataclass(frozen=True)
@@ -110,7 +114,9 @@ def _ask(question: Any) -> Any:
     """Show a question as a numbered menu, and return the options of the chosen answer."""
     print(question.question, file=sys.stderr)
     for number, answer in enumerate(question.answers, 1):
-        print(f"{number:>3}. {command_line(answer.arguments)}\n     {answer.summary}", file=sys.stderr)
+        print(
+            f"{number:>3}. {command_line(answer.arguments)}\n     {answer.summary}", file=sys.stderr
+        )
     number = 0
     while not 1 <= number <= len(question.answers):
         number = typer.prompt(f"Choose 1 to {len(question.answers)}", type=int, err=True)

@@ -47,7 +47,9 @@ def _inspect_data(file: Path, columns: ColumnOptions, out: Path | None, as_json:
         from automl_ts.report.preview import write_preview
 
         roles, page = write_preview(file, dataset, out)
-        typer.echo(f"\nWrote {page} and {roles}. Edit the roles, and pass them with --roles.", err=True)
+        typer.echo(
+            f"\nWrote {page} and {roles}. Edit the roles, and pass them with --roles.", err=True
+        )
     if dataset.question:
         raise dataset.question
     try:

@@ -106,7 +106,7 @@ def is_ucr(text: str) -> bool:
 
 
 def read_ucr(text: str, width: int | None) -> Dataset:
-    """Read a case from each line, with its label first, unless the lines have just `width` values."""
+    """Read a case from each line, with its label first unless it has just `width` values."""
     lines = list(_lines(text, ("#",)))
     labelled = bool(lines) and len(_split(lines[0][1], lines[0][1])) != width
     labels, cases = [], []

@@ -1,4 +1,4 @@
-"""Finds columns whose names count along an axis, such as 900, 902, ... or "900 nm", or t1, t2, ..."""
+"""Finds columns whose names count along an axis, such as 900, 902 or t1, t2."""
 
 import re
 from collections import defaultdict

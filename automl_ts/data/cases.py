@@ -64,7 +64,7 @@ class Cases:
         return len(self.ids)
 
     def column(self, name: str) -> Column:
-        """Return the column of this name, or raise the reason why it does not describe the cases."""
+        """Return the column of this name, or raise the reason why it cannot be used."""
         for error in (e for other, e in self.varying.items() if name_key(other) == name_key(name)):
             raise error
         if not self.about.find(name) and (self.varying or not self.about.columns):
@@ -116,7 +116,7 @@ class Cases:
 
     @cached_property
     def name_parts(self) -> dict[str, list[str]]:
-        """The levels of the cases' paths, and the parts of their names, under what each is called."""
+        """The levels of the cases' paths and the parts of their names, as named columns."""
         paths = [name.split("/") for name in self.names]
         words = [re.split(r"[_ ]+|(?<=\w)-", path[-1]) for path in paths]
         parts = {
@@ -217,7 +217,7 @@ def key_columns(table: Table, roles: Roles) -> list[Column]:
 
 
 def structural(name: str, table: Table, key: Sequence[Column], time: Column | None) -> Column:
-    """Return a column that numbers the blocks or restarts within `key`, or the rows of each file."""
+    """Return a column that numbers the blocks or restarts within `key`, or each file's rows."""
     cases, places = combined(key, len(table)), table.columns[0].places
     starts = changes(cases)
     if name == ROW:
@@ -405,7 +405,7 @@ class Transposed:
         return all(map(repeats_axis, axes)) and not all(map(repeats_axis, values))
 
     def cases(self, roles: Roles) -> Cases:
-        """Make a case of each column. Each row of the header describes them, under its first cell."""
+        """Make a case of each column. Each row of the header describes them."""
         pairs = self.pairs(roles)
 
         def described(number: int, cells: list[str]) -> Column:

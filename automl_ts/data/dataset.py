@@ -143,7 +143,9 @@ class Dataset:
             labels=np.asarray(self.labels).reshape(len(self), -1)[:, place],
             target_names=(name,),
             target_units=self.target_units[place : place + 1],
-            roles=replace(roles, label=name, ignored=(*roles.ignored, *others)) if roles.label else roles,
+            roles=replace(roles, label=name, ignored=(*roles.ignored, *others))
+            if roles.label
+            else roles,
         )
 
     def noting(self, *notes: str) -> Self:
@@ -197,7 +199,7 @@ def from_array(values: Floats, layout: Layout = "array") -> Dataset:
 
 
 def from_cases(cases: Sequence[Sequence[Floats]], layout: Layout = "array") -> Dataset:
-    """Make unnamed, unlabelled cases from a list of channels for each, which may differ in length."""
+    """Make unnamed, unlabelled cases from their channels, which may differ in length."""
     channels = len(cases[0]) if cases else 0
     lengths = np.array([max(map(len, case), default=0) for case in cases], dtype=np.int64)
     for number, case in enumerate(cases, 1):

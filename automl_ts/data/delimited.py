@@ -60,7 +60,7 @@ def from_text(text: str, roles: Roles, *, of_cases: bool = False) -> Table:
 
 
 def _decimal(rows: list[list[str]], separator: str, roles: Roles) -> str | None:
-    """Return the decimal mark of numbers that fit either. Semicolons are there to free the comma."""
+    """Return the decimal mark of numbers that fit either. Semicolons imply a comma."""
     if roles.decimal and (separator != "," or roles.was_given("decimal")):
         return roles.decimal
     has_commas = any("," in cell and parse(cell) for row in rows for cell in row)

@@ -52,7 +52,7 @@ _MOST_LATE = 100
 
 
 def find_cases(source: Source, opened: Table | Parsed, roles: Roles) -> Cases:
-    """Return all the cases of a source, which the readings that differ only in their target share."""
+    """Return all the cases of a source, once for all readings that differ only in target."""
     if isinstance(opened, Parsed) or roles.layout == "transposed":
         return cases_of(opened, roles)
     key = (opened, roles.row_per_point, roles.id, roles.time, roles.channel, roles.signal)
@@ -168,7 +168,10 @@ def _as_gaps(values: Floats, codes: Sequence[float], notes: list[str]) -> Floats
     if (lowest := float(np.fmin.reduce(values, axis=None))) in CODES:
         coded = np.isin(values, CODES)
         count = counted(int(coded.sum()), "cell")
-        note = f"{lowest:g}, in {count}, is read as a value. If it means none, blank it or add it to the codes in the roles."
+        note = (
+            f"{lowest:g}, in {count}, is read as a value. If it means none, blank it or add it to "
+            "the codes in the roles."
+        )
         if not np.any(values[~coded] < values[coded].max() / 2):
             notes.append(LikelyCode(note, np.unique(values[coded]).tolist()))
         elif coded.sum() > 2:
@@ -277,7 +280,7 @@ def _channel_names(table: Table, roles: Roles) -> tuple[str, ...]:
 def _series(
     table: Table, cases: Cases, roles: Roles, names: tuple[str, ...]
 ) -> tuple[Ints, tuple[str, ...]]:
-    """Return each row's series and the channels' names. With stacked channels a case has several."""
+    """Return each row's series and the channels' names. Stacked channels are a series each."""
     assert cases.owners is not None
     if roles.channel is None:
         return cases.owners, names
@@ -337,7 +340,8 @@ def _gridded(
     points = in_order(series, when, columns, roles)
     if 2 * points.lost >= len(when) and roles.step is None:
         raise Rivals(
-            f"Most rows share their {name} with another row of their case, and averaging them would "
+            f"Most rows share their {name} with another row of their case, and averaging them "
+            "would "
             "lose most of the data. Give each case its own id: --id A,B joins columns into one.",
             [Answer("the rows in their order", {"ignore": roles.time or ""})],
             confirm=True,
@@ -399,7 +403,7 @@ def _stream(table: Table, cases: Cases, kept: Ints, roles: Roles) -> tuple[Strea
 
 
 def _time_order(when: Floats, owners: Ints, *, everywhere: bool) -> Ints | None:
-    """Return the order that sorts a log's late rows, or None. A clock that restarts is left alone."""
+    """Return the order that sorts a log's late rows, or None. A restart is not lateness."""
     starts = changes(owners)
     back = np.flatnonzero((np.diff(when) < 0) & ~starts[1:])
     if everywhere or 4 * len(back) > len(when):
@@ -456,7 +460,8 @@ def _with_facts(data: Dataset | Stream, cases: Cases) -> Dataset | Stream:
         shared = " or ".join(repr(column.name) for column in groups)
         data = replace(data, groups=names).noting(
             *notes,
-            f"{'Recordings' if isinstance(data, Stream) else 'Cases'} with the same {shared} stay in one "
+            f"{'Recordings' if isinstance(data, Stream) else 'Cases'} with the same {shared} stay "
+            "in one "
             f"fold ({counted(len(np.unique(names)), 'group')}). --group none turns that off.",
         )
     targets = {about.find(name) for name in (*about.parts(roles.label), *roles.covariates)}
@@ -529,16 +534,15 @@ def _classes(labels: Array, roles: Roles, notes: list[str]) -> Array:
     spellings = {old: new for old, new in roles.spellings if old in written}
     if spellings:
         notes.append(
-            Loss(
-                f"Read the label {', '.join(f'{old!r} as {new!r}' for old, new in spellings.items())}."
-            )
+            Loss(f"Read the label {', '.join(f'{a!r} as {b!r}' for a, b in spellings.items())}.")
         )
     spelt = [spellings.get(label, label) for label in written.tolist()]
     alike = {folded(label): label for label in spelt}
     for label in [label for label in spelt if alike[folded(label)] != label][:1]:
         notes.append(
             Loss(
-                f"{label!r} and {alike[folded(label)]!r} are separate classes. If they are one, add them to the spellings in the roles."
+                f"{label!r} and {alike[folded(label)]!r} are separate classes. If they are one, "
+                "add them to the spellings in the roles."
             )
         )
     return np.asarray(np.array(spelt)[codes])

@@ -173,7 +173,10 @@ def read_numpy(path: Path, matrix: str | None) -> "Parsed":
     if matrix is None and (doubt := doubtful_orientation(dataset)):
         remedy = "pass --layout transposed; if not, --layout wide"
         if doubt[1]:
-            raise Rivals(f"{doubt[0]} Could it be that time comes before channels?", [Answer("", {"layout": way}) for way in ("transposed", "wide")])
+            raise Rivals(
+                f"{doubt[0]} Could it be that time comes before channels?",
+                [Answer("", {"layout": way}) for way in ("transposed", "wide")],
+            )
         dataset = dataset.noting(Loss(f"{doubt[0]} If time comes before channels, {remedy}."))
     declared: dict[str, Any] = {}
     for role, names in {

@@ -154,7 +154,8 @@ def on_grid(points: Points, ids: Array, roles: Roles, *, in_seconds: bool = Fals
         )
     if own and roles.step and own > 1.001 * SLOWEST * roles.step and is_regular(np.diff(elapsed)):
         raise UserError(
-            f"Its sampling rate is too low: its times advance in steps of {own:g}, and the training "
+            f"Its sampling rate is too low: its times advance in steps of {own:g}, and the "
+            "training "
             f"data's in steps of {roles.step:g}. Record it faster, or train at this rate."
         )
     step = roles.step or own or 1.0
@@ -202,7 +203,7 @@ def _other_rate(places: Floats) -> float | None:
 
 
 def _resampled(places: Floats, block: Floats, grid: Ints, interval: float | None) -> Floats:
-    """Move (channels, rows) to a grid. At another rate they are filtered, so that nothing aliases."""
+    """Move (channels, rows) to a grid. At another rate they are filtered against aliasing."""
     if interval:
         own = places[0] + interval * np.arange(round((places[-1] - places[0]) / interval) + 1)
         block = np.array([resample(places, series, own, REACH * interval) for series in block])
@@ -221,7 +222,8 @@ def _check_leaps(points: Points, spans: Floats, ids: Array, roles: Roles, pace: 
         leap = int(np.diff(times).argmax()) if len(times) > 1 else -1
         answers = {"ignore": roles.time, "layout": "stream"} if roles.time else {}
         raise Rivals(
-            f"Case {str(ids[series])!r} has {counted(rows[series], 'row')}, but its time leaps from "
+            f"Case {str(ids[series])!r} has {counted(rows[series], 'row')}, but its time leaps "
+            "from "
             f"{times[leap]:.12g} to {times[leap + 1]:.12g}. Correct the stray time, or give each "
             "recording its own id.",
             [Answer("", {name: value}) for name, value in answers.items()],
@@ -260,7 +262,8 @@ def on_shared_axis(
             low, high = np.ceil(max(x[0] for x in own)), np.floor(min(x[-1] for x in own))
             shared = [Answer("what all cases cover", {"channels": f"{low:.0f}..{high:.0f}"})]
             raise Rivals(
-                f"Case {str(ids[series * len(ids) // len(own)])!r} covers {name} {span(given)}, but "
+                f"Case {str(ids[series * len(ids) // len(own)])!r} covers {name} {span(given)}, "
+                "but "
                 f"the {'fullest case' if wanted is None else 'training data'} covers {span(axis)}.",
                 shared if low < high and wanted is None else [],
                 confirm=True,

@@ -1,4 +1,4 @@
-"""Joins a separate table of labels to the cases: on a key, in row order, or by intervals of time."""
+"""Joins a separate table of labels to the cases: on a key, in row order or by intervals."""
 
 import re
 from collections import Counter
@@ -52,7 +52,10 @@ def joined(cases: Cases, table: Table, roles: Roles) -> tuple[Cases, str]:
         entries = combined(key, len(table))
         table, varying = per_case(table.columns, entries, case_names(key, entries))
         table = Table([column.take(places) for column in table.columns])
-        note = f"The labels are joined on their {roles.join_key!r}, which matches the cases' {roles.join_on!r}."
+        note = (
+            f"The labels are joined on their {roles.join_key!r}, which matches the cases' "
+            f"{roles.join_on!r}."
+        )
     return replace(cases.adding(table, varying), joined=tuple(c.name for c in table.columns)), note
 
 
@@ -108,8 +111,10 @@ def propose_join(cases: Cases, table: Table, roles: Roles) -> Roles:
     has_ids = any(not c.is_numeric and c.distinct == len(table) for c in table.columns[:2])
     if len(table) != len(cases) + len(roles.drop) or (has_ids and not cases.ids[0].isdecimal()):
         raise UserError(
-            f"No column of the label table holds the cases' ids, such as {listed(cases.ids, 3)}: its "
-            f"first has {listed(table.columns[0].encoded[1], 3)}. It has {counted(len(table), 'row')} "
+            f"No column of the label table holds the cases' ids, such as {listed(cases.ids, 3)}: "
+            "its "
+            f"first has {listed(table.columns[0].encoded[1], 3)}. It has "
+            f"{counted(len(table), 'row')} "
             f"for {counted(len(cases), 'case')}, and joins in row order only if it has no ids and "
             "those counts agree."
         )
@@ -161,15 +166,16 @@ def interval_columns(table: Table) -> tuple[str, str] | None:
             c.name for c in timed if _is_duration(c.name)
         ]
         return (starts[0], ends[0]) if starts and ends else None
-    for start, end in combinations(timed if len(table.columns) <= 12 and table.columns[-1] in words else [], 2):
+    for start, end in combinations(
+        timed if len(table.columns) <= 12 and table.columns[-1] in words else [], 2
+    ):
         if start.is_numeric == end.is_numeric and not start.cells.null_count + end.cells.null_count:
             first, last = instants(start).values, instants(end).values
             if (
                 np.all(first <= last)
                 and np.mean(np.sort(first)[1:] >= np.sort(last)[:-1] - np.median(last - first))
                 > 0.5
-                or (np.all(first <= last) and table.files)
-            ):
+            ) or (np.all(first <= last) and table.files):
                 return start.name, end.name
     return None
 
@@ -213,8 +219,10 @@ def interval_labels(stream: Stream, table: Table, roles: Roles) -> Column:
             chosen[rows][inside] = row
     if np.all(chosen < 0):
         raise UserError(
-            f"No row lies in any interval: they run from {first.min():g} to {last.max():g}, and the "
-            f"log from {stream.times.min():g} to {stream.times.max():g}. Give both in the same unit."
+            f"No row lies in any interval: they run from {first.min():g} to {last.max():g}, and "
+            "the "
+            f"log from {stream.times.min():g} to {stream.times.max():g}. Give both in the same "
+            "unit."
         )
     label = table.named(roles.label)
     cells = label.cells.take(pa.array(chosen, mask=chosen < 0))

@@ -29,7 +29,9 @@ _SUMMARIES: dict[str, Callable[..., Any]] = {
     **dict.fromkeys(("total", "totals", "grand total", "sum"), np.nansum),
     **dict.fromkeys(("mean", "average"), np.nanmean),
     **dict.fromkeys(("sd", "std", "stdev"), partial(np.nanstd, ddof=1)),
-    **{"median": np.nanmedian, "min": np.nanmin, "max": np.nanmax},
+    "median": np.nanmedian,
+    "min": np.nanmin,
+    "max": np.nanmax,
 }
 
 
@@ -209,7 +211,7 @@ def repaired(table: Table, roles: Roles) -> Table:
 
 
 def _without_summaries(table: Table) -> Table:
-    """Drop the last rows if they are named as a total or a mean, and are no samples of that name."""
+    """Drop the last rows if they are named as a total or a mean, and are not samples."""
     for column in table.columns[:5]:
         texts = [cell_text(cell).strip(" :").lower() for cell in column.cells[-8:].to_pylist()]
         named = list(takewhile(_SUMMARIES.__contains__, reversed(texts)))

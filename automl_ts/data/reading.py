@@ -1,10 +1,8 @@
-"""The ways in: `read` proposes a source's roles and loads by them, and `as_dataset` takes arrays."""
+"""The entrances: `read` for files and tables, and `as_dataset` for arrays."""
 
 import os
-from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
@@ -26,7 +24,7 @@ from automl_ts.data.labels import as_number, with_bound_ids, with_targets_only, 
 from automl_ts.data.propose import propose
 from automl_ts.data.questions import WHICH_TARGET, Question, resolve
 from automl_ts.data.roles import Names, Options, Roles, listed_names
-from automl_ts.data.source import IN_MEMORY, Source, in_source
+from automl_ts.data.source import Source, in_source
 from automl_ts.data.stream import Stream
 from automl_ts.data.wording import LikelyCode, Loss, counted, listed, warn
 from automl_ts.errors import UserError
@@ -93,7 +91,8 @@ def read(
 
     Example:
         >>> import pandas as pd
-        >>> table = pd.DataFrame({"fat": [3.1, 4.5], 900: [0.2, 0.3], 902: [0.4, 0.1], 904: [0.3, 0.2]})
+        >>> table = pd.DataFrame([[3.1, 0.2, 0.4, 0.3], [4.5, 0.3, 0.1, 0.2]])
+        >>> table.columns = ["fat", 900, 902, 904]
         >>> data = read(table, task="regression")
         >>> data.roles.label, data.axis.tolist()
         ('fat', [900.0, 902.0, 904.0])
@@ -119,7 +118,8 @@ def read(
         warn(
             [
                 Loss(
-                    f"Left out the columns {listed(unused)}, which have no role. --label, --group and --covariates give them one."
+                    f"Left out the columns {listed(unused)}, which have no role. --label, --group "
+                    "and --covariates give them one."
                 )
             ]
         )
@@ -146,7 +146,10 @@ def _read(source: Source, options: Options) -> Dataset | Stream:
         data = _for_training(source, roles := propose(source, options))
         numbers = [name for name in data.classes.tolist() if as_number(name) is not None]
         if len(numbers) == len(data.classes) > 2 and not options.task and roles.layout != "archive":
-            data = data.noting(f"The target's {len(numbers):,} numbers are read as classes. If they are a quantity, pass --task regression.")
+            data = data.noting(
+                f"The target's {len(numbers):,} numbers are read as classes. If they are a "
+                "quantity, pass --task regression."
+            )
         codes = sorted(
             {code for note in data.notes if isinstance(note, LikelyCode) for code in note.codes}
         )
@@ -267,8 +270,7 @@ def load_new(
         own = (
             stored.labels
             if stored.labels in source.files
-            or "*" in (stored.labels or "")
-            and source.matching([stored.labels or ""])
+            or ("*" in (stored.labels or "") and source.matching([stored.labels or ""]))
             else None
         )
         roles = sort_folder(source, replace(roles, labels=roles.labels or own), Options())[0]

@@ -135,7 +135,7 @@ class Roles:
 
     @property
     def time_column(self) -> str | None:
-        """The time column to show the user. A transposed table's corner cell is often misleading."""
+        """The time column to show the user. A transposed table's corner cell may mislead."""
         return None if self.layout == "transposed" else self.time
 
     @property

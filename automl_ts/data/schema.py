@@ -232,7 +232,7 @@ class Schema(BaseModel):
         return replace(dataset, lengths=np.full(len(dataset), self.length))
 
     def channel_order(self, given: tuple[str, ...]) -> list[int] | None:
-        """Return where the model's channels are among those given, or None if their number is wrong."""
+        """Return where the model's channels are among those given, or None if too few or many."""
         if set(self.channels) < set(given) <= {*self.channels, *self.roles.ignored}:
             return [given.index(name) for name in self.channels]
         if not (_are_named(self.channels) and _are_named(given)):
@@ -275,7 +275,10 @@ class Schema(BaseModel):
                 self.roles.require(
                     "interpolate", "The spectra are on another grid than the model's"
                 )
-                note = f"Interpolated from {dataset.axis_name} {span(theirs)} to the model's {span(ours)}."
+                note = (
+                    f"Interpolated from {dataset.axis_name} {span(theirs)} to the model's "
+                    f"{span(ours)}."
+                )
                 return replace(
                     dataset, values=moved, lengths=np.full(len(moved), len(ours)), axis=ours
                 ).noting(Loss(note))

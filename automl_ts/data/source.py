@@ -96,13 +96,13 @@ class Source:
         ]
         if not names:
             raise UserError(
-                f"There is no recording in it{f', only {listed(self.files)}' if self.files else ''}."
+                f"There is no recording in it. Its files are: {listed(self.files) or 'none'}."
             )
         check_shape(len(names), 1, 1)
         return names
 
     def is_ucr(self, roles: Roles) -> bool:
-        """Return whether the signal is one text file of numbers, with a class first in each line."""
+        """Return whether the signal is one text file of numbers, with a class first."""
         names = self.signal_files(roles)
         if len(names) != 1 or self.is_array(names[0]):
             return False
@@ -231,7 +231,7 @@ class Source:
         return table if alone else parsing.as_recording(table)
 
     def name_of_labels(self, labels: Any) -> str | None:
-        """Return what the roles call a table of labels: its place in the folder, if it lies there."""
+        """Return what the roles call a table of labels: in a folder, its relative path."""
         if not isinstance(labels, str | os.PathLike):
             return None if labels is None else IN_MEMORY
         path = Path(labels).resolve()
@@ -309,9 +309,7 @@ def _read_labels(path: Path, sheet: str | None, stem: str) -> Table:
     from automl_ts.data.table import Table
 
     if formats.is_numpy(path):
-        return Table.of(
-            formats.as_columns({stem: next(iter(formats.read_arrays(path).values()))})
-        )
+        return Table.of(formats.as_columns({stem: next(iter(formats.read_arrays(path).values()))}))
     content = contents(path)
     if isinstance(content.data, str) and re.search(r'labels"+: ?\[', content.data[:100_000]):
         return parsing.from_label_studio(content.data)

@@ -367,7 +367,7 @@ class Table:
         return list(dict.fromkeys(chosen))
 
     def matching(self, names: Sequence[str]) -> list[Column | None]:
-        """Return the column of each name. A name that recurs stands for the next column that bears it."""
+        """Return the column of each name. A name that recurs stands for its next column."""
         unused = defaultdict(list)
         for column in reversed(self.columns):
             unused[name_key(column.name)].append(column)

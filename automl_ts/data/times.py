@@ -235,7 +235,7 @@ def unpacked(numbers: Floats, form: str | None) -> Floats | None:
 
 
 def counted_on(numbers: Floats, cases: Ints) -> Floats | None:
-    """Return times that count on where a counter wraps, if that makes each such step a usual one."""
+    """Return times that count on where a counter wraps, if that gives the usual step."""
     order = grouping(cases)
     starts, steps = changes(cases[order]), np.diff(numbers[order])
     back, ahead = ~starts[1:] & (steps < 0), ~starts[1:] & (steps > 0)

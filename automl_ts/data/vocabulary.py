@@ -1,4 +1,4 @@
-"""What a column's name suggests about its role. Names only rank readings, and never decide alone."""
+"""What a column's name suggests about its role. Names rank readings, and data checks them."""
 
 import re
 import unicodedata

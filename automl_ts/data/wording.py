@@ -56,7 +56,7 @@ class ReadingWarning(UserWarning):
 
 
 def warn(notes: Iterable[str]) -> None:
-    """Issue a `ReadingWarning` for each note that is a `Loss`, at the line that called the caller."""
+    """Issue a `ReadingWarning` for each note that is a `Loss`, at the user's own line."""
     for note in notes:
         if isinstance(note, Loss):
             warnings.warn(str(note), ReadingWarning, stacklevel=3)

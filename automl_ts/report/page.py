@@ -27,13 +27,13 @@ def render(results: Result | Sequence[Result], catalog: Catalog | None = None) -
         catalog: the components, whose specs describe the members.
     """
     results = [results] if isinstance(results, Result) else results
-    template = _templates().get_template("report.html")
+    template = templates().get_template("report.html")
     return template.render(results=results, catalog=catalog or Registry().catalog)
 
 
 def render_card(result: Result) -> str:
     """Return the estimate, the bands and the members, as HTML whose styles touch nothing else."""
-    return _templates().get_template("card.html").render(result=result)
+    return templates().get_template("card.html").render(result=result)
 
 
 def _if_any(make: Callable[[Result], Any], result: Result) -> Any:
@@ -45,7 +45,7 @@ def _if_any(make: Callable[[Result], Any], result: Result) -> Any:
 
 
 @cache
-def _templates() -> jinja2.Environment:
+def templates() -> jinja2.Environment:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("automl_ts.report"),
         autoescape=True,

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +21,7 @@ _ROWS, _COLUMNS, _CHANNELS, _CURVES, _POINTS, _BARS = 6, 12, 6, 48, 500, 20
 
 
 def write_preview(source: Path, data: Dataset | Stream, folder: Path) -> tuple[Path, Path]:
-    """Write roles.toml and preview.html for data that was read from `source`; return their paths."""
+    """Write roles.toml and preview.html for data read from `source`, and return their paths."""
     roles, opened = data.roles, Source(source).open(data.roles)
     table = opened if isinstance(opened, Table) else None
     if table and len(roles.signal) > _COLUMNS:
@@ -49,7 +50,11 @@ def _first_rows(table: Table, roles: Roles) -> list[list[tuple[str, str]]]:
     """Return the header and the first rows as (text, role) cells, with long runs of columns cut."""
     stated = {"label": roles.label, "id": roles.id, "group": roles.group, "channel": roles.channel}
     named = {name: role for role, names in stated.items() for name in table.parts(names)}
-    named = dict.fromkeys(roles.ignored, "ignored") | dict.fromkeys(roles.covariates, "covariate") | named
+    named = (
+        dict.fromkeys(roles.ignored, "ignored")
+        | dict.fromkeys(roles.covariates, "covariate")
+        | named
+    )
     in_columns = roles.layout == "transposed"
     kinds = [
         "time" if column.name == roles.time else named.get(column.name, "signal")
@@ -60,7 +65,10 @@ def _first_rows(table: Table, roles: Roles) -> list[list[tuple[str, str]]]:
     shown = [
         place
         for place in range(len(kinds))
-        if not (near <= place < len(kinds) - near and len(set(kinds[place - near : place + near + 1])) == 1)
+        if not (
+            near <= place < len(kinds) - near
+            and len(set(kinds[place - near : place + near + 1])) == 1
+        )
     ][: 2 * _COLUMNS]
     numbers = table.columns[0].places.rows
     cells = [[cell_text(c) for c in table.columns[p].cells[:_ROWS].to_pylist()] for p in shown]
@@ -87,7 +95,9 @@ def _first_cases(data: Dataset | Stream) -> list[tuple[str, str, list[str]]]:
     columns: list[tuple[str, str, Any]] = [("id", "id", data.ids), ("group", "group", data.groups)]
     if isinstance(data, Dataset):
         targets = [] if data.labels is None else data.labels.reshape(len(data), -1).T
-        columns += [(n, "label", y) for n, y in zip(data.target_names or ["label"], targets, strict=False)]
+        columns += [
+            (n, "label", y) for n, y in zip(data.target_names or ["label"], targets, strict=False)
+        ]
         columns += [(name, "covariate", column) for name, column in data.covariates.items()]
     lengths = data.lengths if isinstance(data, Dataset) else np.diff(data.starts)
     return [
@@ -102,7 +112,7 @@ def _spaced(count: int, most: int) -> Ints:
 
 
 def _categories(data: Dataset | Stream) -> tuple[Ints, list[str]]:
-    """Return each case's or row's class, or the quarter of the target that it is in, and their names.
+    """Return each case's or row's class or quarter of the target, and the names of those.
 
     The code is -1 where there is no target.
     """
@@ -113,7 +123,7 @@ def _categories(data: Dataset | Stream) -> tuple[Ints, list[str]]:
         codes = targets if isinstance(data, Stream) else np.searchsorted(data.classes, targets)
         return codes, [str(name) for name in data.classes.tolist()]
     edges = np.nanquantile(targets, np.linspace(0, 1, 5))
-    names = [f"{low:.4g} to {high:.4g}" for low, high in zip(edges, edges[1:], strict=False)]
+    names = [f"{low:.4g} to {high:.4g}" for low, high in pairwise(edges)]
     return np.where(np.isnan(targets), -1, np.searchsorted(edges[1:-1], targets)), names
 
 
@@ -136,12 +146,16 @@ def _curves(data: Dataset | Stream) -> Iterator[Chart]:
         if isinstance(data, Stream):
             rows = _spaced(int(data.starts[1]), 4 * _POINTS)
             y = data.values[rows, channel]
-            lines = [line(rows, np.where(codes[rows] == k, y, np.nan), k) for k in np.unique(codes[rows])]
+            lines = [
+                line(rows, np.where(codes[rows] == k, y, np.nan), k) for k in np.unique(codes[rows])
+            ]
             yield Chart(f"{name}, in {data.ids[0]}", "row", "", lines)
         else:
             points, cases = _spaced(data.length, _POINTS), np.argsort(codes, kind="stable")
             x, values = data.axis[points], data.values[:, channel]
-            lines = [line(x, values[n, points], codes[n]) for n in cases[_spaced(len(data), _CURVES)]]
+            lines = [
+                line(x, values[n, points], codes[n]) for n in cases[_spaced(len(data), _CURVES)]
+            ]
             yield Chart(name, f"{data.axis_name} {data.axis_unit}", "", lines)
 
 

@@ -197,7 +197,7 @@ def test_limits_are_checked_before_the_memory_is_spent(write, tmp_path, monkeypa
     with (tmp_path / "a.npy").open("wb") as file:
         header = {"descr": "<f8", "fortran_order": False, "shape": (250_001, 1000)}
         np.lib.format.write_array_header_1_0(file, header)
-    assert refused_within(tmp_path / "a.npy", "250,000,000 values", 10)
+    assert refused_within(tmp_path / "a.npy", "limit is 250,000,000", 10)
     assert refused_within(write(gzip.compress(b"1,2\n" * 3_000_000)), "cases", 60)
     monkeypatch.setattr(limits, "MAX_ROWS", 1_000_000)
-    assert refused_within(write(gzip.compress(b"a,2\n" * 20_000_000, 1)), "1,000,000 rows", 60)
+    assert refused_within(write(gzip.compress(b"a,2\n" * 20_000_000, 1)), "limit is 1,000,000", 60)

@@ -5,9 +5,10 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 
-from automl_ts.data import ReadingWarning, Schema, read, require_labels
+from automl_ts.data import Question, ReadingWarning, Schema, read, require_labels
+from automl_ts.data.roles import migrated_roles
 from automl_ts.errors import UserError
-from tests.data.tables import AXIS, advice, as_cases, choices, csv, motion, sheet, spectra
+from tests.data.tables import AXIS, as_cases, choices, csv, motion, sheet, spectra
 
 WOODS = ["elm"] * 6 + ["oak"] * 6
 
@@ -61,15 +62,22 @@ def test_the_class_and_the_group_in_a_path(folder, name, groups):
 
 def test_a_split_is_no_class(folder):
     path = folder(lambda n, wood: f"{'train' if n % 3 else 'test'}/{wood}/{n}.txt")
-    data = read(path)
-    assert (data.classes.tolist(), data.groups) == (["elm", "oak"], None)
+    with pytest.raises(Question, match="split into") as asked:
+        read(path)
+    data, pooled = (read(path, **choice) for choice in choices(asked.value))
+    assert (len(data), len(pooled), data.classes.tolist(), data.groups) == (
+        8,
+        12,
+        ["elm", "oak"],
+        None,
+    )
     assert Schema.of(data).read(path / "test").labels.tolist() == ["elm", "elm", "oak", "oak"]
 
 
 @pytest.mark.parametrize("form", ["{}/{}/{}.txt", "{}/{}_{}.txt", "{}_{}_{}.txt"])
 def test_two_parts_that_could_be_the_class_are_asked_about(folder, form):
     path = folder(lambda n, wood: form.format(["ann", "bob", "cy"][n % 3], wood, n))
-    with pytest.raises(UserError, match="no labels") as asked:
+    with pytest.raises(UserError, match="What should be predicted") as asked:
         require_labels(read(path))
     classes = [read(path, **choice).classes.tolist() for choice in choices(asked.value)]
     assert classes[:2] == [["ann", "bob", "cy"], ["elm", "oak"]]
@@ -177,9 +185,9 @@ def test_unlike_files_are_named_with_the_option_that_leaves_them_out(folder, wri
     path = folder(above="nm\tabs\n")
     for wood in ("elm", "oak"):
         write("nm\tmean\tsd\n1\t2\t3\n2\t4\t1\n", f"all/{wood}/summary_{wood}.txt")
-    with pytest.raises(UserError, match=r"summary_elm\.txt has the columns") as refused:
+    with pytest.raises(UserError, match=r"summary_elm\.txt is unlike") as refused:
         read(path)
-    assert_spectra(read(path, **advice(refused.value, "ignore")))
+    assert_spectra(read(path, **choices(refused.value)[-1]))
 
 
 def test_a_pattern_with_a_suffix_chooses_files(folder):
@@ -190,7 +198,7 @@ def test_a_pattern_with_a_suffix_chooses_files(folder):
 def test_a_model_of_format_1_still_finds_its_labels_in_the_top_level(folder):
     schema = Schema.of(read(path := folder())).model_dump()
     schema["roles"] = {"layout": "folder", "label": "folder", "id": "file", "time": "column 1"}
-    schema["roles"]["signal"] = ["column 2"]
+    schema["roles"] = migrated_roles(schema["roles"] | {"signal": ["column 2"]})
     assert_spectra(Schema.model_validate(schema).read(path))
 
 

@@ -187,7 +187,7 @@ def test_limits(write, monkeypatch):
         read(write("1\t5\t1\n" * 3))
     monkeypatch.setattr(limits, "MAX_BYTES", 1000)
     for packed in (gzip.compress(b"1,2\n" * 1000), npz(np.zeros((2, 999)), [1, 2])):
-        with pytest.raises(UserError, match="limit of 1,000 bytes"):
+        with pytest.raises(UserError, match="decompressed, and the limit is 1,000"):
             read(write(packed))
 
 

@@ -74,7 +74,8 @@ def test_axis_and_value_columns_in_pairs(write, names_over_axes):
 
 def test_rising_curves_in_columns_are_no_pairs(write):
     curves = np.arange(20)[:, None] * np.array([1.1, 0.9, 1.2])
-    assert len(read(write(lines(["time", *"abc"], *np.c_[np.arange(20), curves])))) == 3
+    path = write(lines(["time", *"abc"], *np.c_[np.arange(20), curves]))
+    assert len(read(path, layout="transposed")) == 3
 
 
 def test_a_number_beside_a_block_is_not_signal(write):
@@ -211,7 +212,7 @@ def test_independent_rows_sorted_by_class_stay_cases(write):
 
 def test_a_class_within_the_ids_is_found_by_following_the_message(write):
     ids = [f"{n % 3}% {wood} {'abc'[n % 2]}{n}" + " x" * (n % 2) for n, wood in enumerate(WOODS)]
-    with pytest.raises(UserError, match="no labels") as asked:
+    with pytest.raises(UserError, match="What should be predicted") as asked:
         require_labels(read(path := write(csv(sheet(sample=ids)))))
     assert WOODS in [read(path, **choice).labels.tolist() for choice in choices(asked.value)]
 
@@ -220,7 +221,7 @@ def test_each_offered_label_works(write):
     path = write(
         csv(sheet(**{"kind of wood": WOODS, "site": list("ab") * 6, "% water": spectra()[:, 0]}))
     )
-    with pytest.raises(UserError, match="no labels") as asked:
+    with pytest.raises(UserError, match="What should be predicted") as asked:
         require_labels(read(path))
     tasks = [read(path, **choice).task for choice in choices(asked.value)]
     assert tasks == ["classification", "classification", "regression"]

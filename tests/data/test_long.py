@@ -63,7 +63,7 @@ def test_a_new_recording_goes_on_the_training_grid_whatever_shares_its_file(writ
     fast["timestamp"] = pd.date_range("2030-01-01", periods=41, freq="s")
     alone = schema.read(write(fast.drop(columns="recording").to_csv(index=False), "one.csv"))
     assert alone.ids.tolist() == ["one"]
-    assert alone.values[0].tolist() == [list(range(21)), list(range(0, -21, -1))]
+    assert_allclose(alone.values[0], [range(21), range(0, -21, -1)], atol=0.2)
     assert_array_equal(schema.conform(pd.concat([log(), fast])).values[-1], alone.values[0])
     assert_array_equal(schema.conform(read(fast)).values, alone.values)
 

@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from automl_ts.data import ReadingWarning, Schema, as_dataset, read, require_labels
 from automl_ts.errors import UserError
-from tests.data.tables import AXIS, advice, as_cases, choices, csv, log, motion, sheet, spectra
+from tests.data.tables import AXIS, as_cases, choices, csv, log, motion, sheet, spectra
 
 BRIX = (np.arange(12) * 1.7 + 5.25)[np.random.default_rng(0).permutation(12)].round(2)
 WOODS = ["oak", "elm"] * 6
@@ -31,6 +31,9 @@ def test_a_column_unlike_the_signal_is_asked_about(write, content):
     with pytest.raises(UserError, match="unlike the rest") as refusal:
         read(path)
     without, whole = (read(path, **choice) for choice in choices(refusal.value))
+    if without.question:
+        options = choices(refusal.value)[0] | choices(without.question)[0]
+        without = read(path, **options)
     assert_array_equal(without.values[:, 0], spectra())
     assert whole.length == 21
     for data in (without, whole):
@@ -44,12 +47,11 @@ def test_a_stray_column_is_no_question_once_it_has_a_role(write):
     assert as_dataset(frame, WOODS).length == 21
 
 
-def test_an_operator_is_no_likelier_a_target_than_a_quantity(write):
-    path = write(csv(sheet(Operator=["Ann", "Bob"] * 6, Brix=BRIX)))
+def test_an_operator_is_never_taken_for_the_target_unasked():
+    assert read(sheet(Operator=["Ann", "Bob"] * 6, Brix=BRIX)).roles.label == "Brix"
     with pytest.raises(UserError) as refusal:
-        require_labels(read(path))
-    assert choices(refusal.value) == [{"label": "Operator"}, {"label": "Brix"}]
-    assert read(sheet(Operator=["Ann", "Bob"] * 6)).roles.label == "Operator"
+        require_labels(read(sheet(Operator=["Ann", "Bob"] * 6)))
+    assert choices(refusal.value) == [{"label": "Operator"}]
 
 
 def test_a_split_is_no_target_whatever_its_name():
@@ -170,7 +172,7 @@ def test_a_dark_scan_is_no_case(write, tmp_path):
     for number, wood in enumerate(WOODS):
         write(csv(pd.DataFrame({"nm": AXIS, "A": spectra()[number]})), f"{wood}/{number}.csv")
         write(csv(pd.DataFrame({"nm": AXIS, "A": 0.0})), f"{wood}/dark.csv")
-    with pytest.warns(ReadingWarning, match="Left out 2 files .reference scans"):
+    with pytest.warns(ReadingWarning, match="Left out 2 files: 'elm/dark"):
         assert len(read(tmp_path)) == 12
     assert len(read(tmp_path, names="{label}/*")) == 14
 
@@ -188,7 +190,9 @@ def test_a_sheet_for_each_class(tmp_path):
     with pd.ExcelWriter(path := tmp_path / "a.xlsx") as book:
         sheet()[:6].to_excel(book, sheet_name="oak", index=False)
         sheet()[6:].to_excel(book, sheet_name="red elm", index=False)
-    data = read(path, **advice(read(path).notes[0].split("another")[1], "sheet"))
+    with pytest.raises(UserError, match="are alike") as asked:
+        read(path)
+    data = read(path, **choices(asked.value)[0])
     assert_array_equal(data.values[:, 0], spectra())
     assert data.labels.tolist() == ["oak"] * 6 + ["red elm"] * 6
     assert_array_equal(Schema.of(data).read(path).labels, data.labels)

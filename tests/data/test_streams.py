@@ -92,7 +92,7 @@ def test_a_quantity_in_each_row():
 def test_one_slip_in_a_label_is_an_error_and_no_stream():
     frame = log(cases=8, rows=50)
     frame.loc[7, "activity"] = "run"
-    with pytest.raises(UserError, match=r"case 'R0' has 'run'.*--layout stream"):
+    with pytest.raises(UserError, match=r"case 'R0' has 'run'.*\s+--layout stream"):
         read(frame)
     assert isinstance(read(frame, layout="stream"), Stream)
 

@@ -27,12 +27,12 @@ def test_the_only_quantity_beside_the_signal_is_the_target(write, name):
 
 def test_classes_under_an_unknown_name_are_not_preferred_to_a_quantity_in_silence(write):
     path = write(csv(sheet(origin=WOODS, Protein=FAT)))
-    with pytest.warns(ReadingWarning, match="--label origin or --label Protein"):
-        assert read(path).roles.label == "origin"
+    with pytest.warns(ReadingWarning, match=r"--label origin.*\s+--label Protein"):
+        assert read(path).labels is None
     assert read(path, task="regression").roles.label == "Protein"
     named = read(sheet(variety=WOODS, Protein=FAT))
     for data in (named, read(path, label="origin"), read(path, ignore="protein")):
-        assert not any("--label" in note for note in data.notes)
+        assert data.question is None
 
 
 def test_a_target_may_carry_its_unit(write):

@@ -133,7 +133,7 @@ def test_a_rare_spelling_is_merged_but_common_ones_and_pythons_are_kept(write):
     slip = frame(["arabica"] * 3 + ["Arabica ", "b"])
     data = read(write(slip.to_csv(index=False)))
     assert data.classes.tolist() == ["arabica", "b"]
-    assert "'Arabica ' as 'arabica'" in data.notes[-1]
+    assert "'Arabica' as 'arabica'" in data.notes[-1]
     assert len(read(slip).classes) == 3
     assert read(write(frame(list("aaAA")).to_csv(index=False))).classes.tolist() == ["A", "a"]
 

@@ -82,7 +82,7 @@ def adapt_cases(
 def _label(
     source: Source, opened: Table | Parsed, cases: Cases, roles: Roles, stored: Roles
 ) -> str | None:
-    """Return the stored target if the cases have it in full, or else one plainly named as a label."""
+    """Return the stored target if the cases have it in full, or else a column named as one."""
     about = source.label_table(roles.labels or "") if roles.join_on == BY_TIME else cases.about
     if stored.layout == "stream" and stored.label in cases.varying:
         return stored.label

@@ -126,7 +126,9 @@ def _sorted(source: Source, names: list[str], roles: Roles) -> tuple[list[str], 
             check_values(sizes.total())
     largest = max(sizes, key=sizes.__getitem__, default=None)
     model = next((part for part in parts.values() if _kind(part) == largest), None)
-    signal = [name for name, part in parts.items() if _is_like(part, model)]
+    # Files that share an axis may each name their other columns after their own samples.
+    own_names = 2 * sum(_kind(part) == largest for part in parts.values()) <= len(parts)
+    signal = [name for name, part in parts.items() if _is_like(part, model, own_names)]
     # Pictures and scripts may lie among recordings, but no recording or class may go missing.
     suffixes = {*map(suffix_of, signal), *_TABLES}
     for name, problem in unread.items():
@@ -153,10 +155,10 @@ def _kind(part: Any) -> Any:
     return frozenset(name_key(column.name) for column in part.columns)
 
 
-def _is_like(part: Any, model: Any) -> bool:
+def _is_like(part: Any, model: Any, own_names: bool) -> bool:
     if not (isinstance(part, Table) and isinstance(model, Table)):
         return isinstance(part, Table) == isinstance(model, Table)
-    return bool(matched(part, model)) or has_own_names(model, part)
+    return bool(matched(part, model)) or (own_names and has_own_names(model, part))
 
 
 def _ask_about_unlike_files(

@@ -18,7 +18,7 @@ from automl_ts.data.cases import Transposed, combined
 from automl_ts.data.numerals import parse, unit_of
 from automl_ts.data.propose.recordings import Evidence, as_recordings, is_spectral
 from automl_ts.data.questions import Answer, Rivals
-from automl_ts.data.roles import FILE, ROW, SENSOR, Options, Roles, listed_names
+from automl_ts.data.roles import FILE, ROW, SENSOR, Options, Roles
 from automl_ts.data.table import Column, Table
 from automl_ts.data.times import holds_dates
 from automl_ts.data.vocabulary import (
@@ -187,7 +187,7 @@ def _likely_signal(
             end
             for end, near in ends
             if end.is_discrete
-            and 1 < end.distinct
+            and end.distinct > 1
             and (not near.is_discrete or 3 * end.distinct < near.distinct)
         ]
         signal, strays, main = [column for column in numbers if column not in facts], [], []
@@ -208,7 +208,8 @@ def _likely_signal(
             else ""
         )
         raise Rivals(
-            f"Beside the signal are columns unlike the rest: {listed(c.name for c in strays)}. What are they?",
+            f"Beside the signal are columns unlike the rest: {listed(c.name for c in strays)}. "
+            "What are they?",
             [
                 Answer(
                     "facts about the cases",
@@ -296,7 +297,12 @@ def _names_channels(column: Column, key: list[Column], asked: bool) -> bool:
 
 
 def _as_transposed(
-    table: Table, free: Table, block: Block | None, roles: Roles, options: Options, label_rows: Collection[int]
+    table: Table,
+    free: Table,
+    block: Block | None,
+    roles: Roles,
+    options: Options,
+    label_rows: Collection[int],
 ) -> tuple[Roles, Evidence]:
     """Propose a case in each column: an axis runs down one, with nothing but numbers beside it."""
     forced, axis = (
@@ -317,7 +323,8 @@ def _as_transposed(
     if not (options.time or _is_axis(sheet, free, block)):
         # A bare matrix has no axis, so only a table of labels can show which way it lies.
         is_bare = (
-            len(free.columns) in label_rows and not (block and (block.is_axis or block.bare))
+            len(free.columns) in label_rows
+            and not (block and (block.is_axis or block.bare))
             and all(c.is_numeric for c in free.columns[:20])
         )
         is_square = is_bare and not forced and len(table) in label_rows

@@ -404,7 +404,7 @@ def _takes_turns(column: Column, key: Key, time: Column) -> bool:
 
 
 def _stacking(found: Sequence[Column], key: Key, values: int, labelled: bool) -> Column | None:
-    """Return the one of the `splitters` that names each row's channel, where the others part cases."""
+    """Return the one of the `splitters` that names each row's channel, if there is one."""
     for column in reversed(found):
         whole = Key.of(
             [*key.columns, *(other for other in found if other is not column)], len(key.cases)
@@ -416,7 +416,8 @@ def _stacking(found: Sequence[Column], key: Key, values: int, labelled: bool) ->
             if says(column.name, CHANNEL) or values == 1:
                 return column
             raise Rivals(
-                f"Rows of one case share a time and differ in {column.name!r} ({listed(column.encoded[1], 3)}). What are they?",
+                f"Rows of one case share a time and differ in {column.name!r} "
+                f"({listed(column.encoded[1], 3)}). What are they?",
                 [
                     Answer(
                         "separate cases",
@@ -432,7 +433,7 @@ def _stacking(found: Sequence[Column], key: Key, values: int, labelled: bool) ->
 
 
 def _parts_recordings(column: Column, key: Key, time: Column | None) -> bool:
-    """Return whether each value of a column makes one unbroken stretch, with a break at either end."""
+    """Return whether each value of a column makes one stretch, with a break at either end."""
     if not column.is_discrete or not column.is_steady or column.first_blank() is not None:
         return False
     finer, order = key.plus(column), grouping(key.cases)
@@ -486,7 +487,7 @@ def with_restarts(table: Table, key: Key, time: Column | None) -> Key:
 
 
 def _with_blocks(table: Table, key: Key, time: Column | None, label: Column | None) -> Key:
-    """Return a key without an id with the blocks between blank lines, if those are like recordings."""
+    """Add the blocks between blank lines to a key without an id, if they are like recordings."""
     if any(column is not table.files for column in ranked(key.columns, ID)):
         return key
     sizes = np.bincount((finer := key.plus(structural(BLOCK, table, key.columns, time))).cases)
@@ -585,7 +586,7 @@ def _ticks_evenly(
 
 
 def is_spectral(time: Column, cases: Ints) -> bool:
-    """Return whether a column is a coordinate that all cases share, and not each one's own clock."""
+    """Return whether a column is a coordinate that all cases share, and not a clock."""
     if says(time.name, SPECTRAL, TIME) or not time.is_numeric:
         return time.is_numeric and says(time.name, SPECTRAL)
     if (values := _trial_values(time)) is None or spectral_axis(time.name)[1]:

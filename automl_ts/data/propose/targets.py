@@ -72,7 +72,7 @@ class Candidate:
 def propose_cases(
     source: Source, opened: Table | Parsed, roles: Roles, options: Options, tables: Sequence[str]
 ) -> Roles:
-    """Complete the roles of an opened source. `tables` are the files that may describe its cases."""
+    """Complete the roles of an opened source. `tables` may describe its cases."""
     start, tables = (
         roles,
         [roles.labels] if roles.labels else [*tables, *getattr(opened, "other_sheets", ())],
@@ -147,11 +147,17 @@ def propose_cases(
 
 def _ask_about_sheets(source: Source, table: Table, options: Options) -> None:
     """Ask which sheets to read, if others have as many columns as the largest."""
-    others = [] if options.sheet or source.is_folder else filter(source.rows_of_labels, table.other_sheets)
+    others = (
+        []
+        if options.sheet or source.is_folder
+        else filter(source.rows_of_labels, table.other_sheets)
+    )
     if alike := [n for n in others if len(source.label_table(n).columns) == len(table.columns)]:
         sheets = [table.syntax["sheet"], *alike]
         answers = [Answer("", {"sheet": name}) for name in (",".join(sheets), *sheets[:5])]
-        raise Rivals(f"The sheets {listed(sheets)} are alike. Which should be read?", answers, confirm=True)
+        raise Rivals(
+            f"The sheets {listed(sheets)} are alike. Which should be read?", answers, confirm=True
+        )
 
 
 def _check_ignored(opened: Table | Parsed, cases: Cases, names: list[str]) -> None:
@@ -214,8 +220,7 @@ def _with_target(
         if isinstance(table, Table)
         and (
             table is not opened
-            or table.find(roles.label)
-            and table.named(roles.label).name in cases.varying
+            or (table.find(roles.label) and table.named(roles.label).name in cases.varying)
         )
         else None
     )
@@ -229,7 +234,10 @@ def _with_target(
         raise UserError("A log takes one target. Fit each in its own run.")
     tasks = [options.task] if options.task else ["regression"] if others else plausible_tasks(first)
     if tasks[1:]:
-        question = f"{WHICH_TARGET} The numbers in {first.name!r} may be classes or a quantity: {listed(first.encoded[1], 4)}."
+        question = (
+            f"{WHICH_TARGET} The numbers in {first.name!r} may be classes or a quantity: "
+            f"{listed(first.encoded[1], 4)}."
+        )
         raise Rivals(question, [Answer("", {"task": task}) for task in tasks], confirm=True)
     roles = replace(
         roles, label=",".join(column.name for column in (first, *others)), task=tasks[0]
@@ -388,7 +396,9 @@ def _rank(column: Column, cases: Cases, roles: Roles, options: Options) -> Rank 
         return None
     if column.distinct < 2 or (
         2 * column.distinct > len(cases)
-        and not (column.is_numeric or column.unit or name in cases.joined and column.distinct <= 12)
+        and not (
+            column.is_numeric or column.unit or (name in cases.joined and column.distinct <= 12)
+        )
     ):
         return None
     if column is cases.heading:
@@ -478,7 +488,7 @@ def _groups(cases: Cases, roles: Roles, options: Options) -> str | None:
     free = about.without([*targets, *map(about.find, (*roles.ignored, *roles.covariates))]).columns[
         :200
     ]
-    free = [c for c in free if c.is_discrete and 1 < c.distinct and not holds_dates(c)]
+    free = [c for c in free if c.is_discrete and c.distinct > 1 and not holds_dates(c)]
     subjects = ranked(free, GROUP[:1]) if roles.layout == "stream" else []
     free = [column for column in free if len(np.unique(column.meanings)) < len(cases)]
     restates = [

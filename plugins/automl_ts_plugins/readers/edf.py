@@ -22,7 +22,15 @@ def read(path: Path, request: Request) -> Measurement:
     signals = dict(zip(_distinct(recording.labels), recording.signals, strict=True))
     if not signals:
         raise UserError("This EDF file holds only annotations, and no signal.")
-    signals = {name: signals[name] for name in request.channels if name in signals} or signals
+    # BioSemi's trigger codes are no measurement, and give away the events that they mark.
+    triggers = [name for name, signal in signals.items() if "Trigger" in signal.transducer_type]
+    measured = [name for name in signals if name not in triggers] or list(signals)
+    wanted = [name for name in request.channels if name in signals] or measured
+    notes = [
+        f"The trigger channel {name!r} is left out." for name in triggers if name not in wanted
+    ]
+    notes += ["Any EDF+ annotations are left out."] if recording.reserved[3:4] == "+" else []
+    signals = {name: signals[name] for name in wanted}
     by_rate: dict[float, list[str]] = {}
     for name, signal in signals.items():
         by_rate.setdefault(signal.sampling_frequency, []).append(name)
@@ -39,7 +47,7 @@ def read(path: Path, request: Request) -> Measurement:
         values,
         step=1 / first.sampling_frequency,
         channels=tuple(signals),
-        notes=("Any EDF+ annotations are left out.",) if recording.reserved[3:4] == "+" else (),
+        notes=tuple(notes),
     )
 
 

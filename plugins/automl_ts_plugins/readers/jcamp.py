@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from automl_ts.arrays import Array
 from automl_ts.errors import UserError
 from automl_ts.plugin import Measurement, Request
 from automl_ts_plugins.readers import spectra as scales
@@ -72,7 +73,23 @@ def _spectrum(block: Block) -> Measurement:
         raise ValueError(f"it declares {points} points, and has {len(y)}")
     quantity = block.get("YUNITS", "").lower()
     quantity = "intensity" if re.match(r"$|arbitrary|a\.u\.", quantity) else quantity
-    return spectra(y * number(block, "YFACTOR", 1), x, _scale(block), quantity)
+    y, scale = y * number(block, "YFACTOR", 1), _scale(block)
+    if scale == scales.HERTZ and (shifts := _chemical_shifts(block, x)) is not None:
+        x, scale = shifts, scales.PPM
+    return spectra(y, x, scale, quantity)
+
+
+def _chemical_shifts(block: Block, hertz: Array) -> Array | None:
+    """Convert an NMR axis to ppm, if the block gives the shift of one of its points.
+
+    Each file's frequencies have their own zero, so only shifts can be compared.
+    """
+    reference = re.search(r"(\d+)\s*,\s*([-+.\de]+)\s*\)?$", block.get(".SHIFTREFERENCE", ""))
+    if not (frequency := number(block, ".OBSERVEFREQUENCY", 0)) or not reference:
+        return None
+    # Points are numbered from 1, though some writers put 0 for the first.
+    point = min(max(int(reference[1]), 1), len(hertz)) - 1
+    return np.asarray(float(reference[2]) + (hertz - hertz[point]) / frequency)
 
 
 def _scale(block: Block) -> Scale:

@@ -10,6 +10,7 @@ Block: TypeAlias = dict[str, str]
 
 # An NTUPLES block gives these as lists, with an entry for each variable.
 _OF_X = {"FIRSTX": "FIRST", "LASTX": "LAST", "XFACTOR": "FACTOR", "XUNITS": "UNITS"}
+_SHARED = ("DATATYPE", ".SHIFTREFERENCE", ".OBSERVEFREQUENCY")
 _OF_Y = {"NPOINTS": "VARDIM", "YFACTOR": "FACTOR", "YUNITS": "UNITS", "VARNAME": "VARNAME"}
 
 
@@ -46,7 +47,7 @@ def _page(header: Block) -> Block:
     if re.match(r"(N|2)D\s*NMR", header.get("NTUPLES", "").upper()):
         raise UserError("JCAMP-DX files of 2-D NMR are not supported. Export a 1-D spectrum.")
     table = header["DATATABLE"]
-    page = {"TITLE": header.get("PAGE", ""), "DATATYPE": header.get("DATATYPE", "")}
+    page = {"TITLE": header.get("PAGE", ""), **{label: header.get(label, "") for label in _SHARED}}
     if not (form := re.match(r"\((\w+)\+\+\((\w+)\.\.", table)):
         return {**page, "PEAKTABLE": table}
     symbols = _entries(header, "SYMBOL")

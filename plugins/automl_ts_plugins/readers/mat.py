@@ -37,8 +37,12 @@ def read(path: Path, request: Request) -> Measurement:
             channels=tuple(names) if len(names) > 1 else (),
         )
         measurement = described(recording, others, request)
-    if len(rates) == 1 and measurement.axis is None:
+    is_timed = measurement.axis_name == "time" and len(measurement.values) == 1
+    if len(rates) == 1 and (measurement.axis is None or is_timed):
         return replace(measurement, step=1 / float(variables[rates[0]]))
+    # One case along an even vector of times is a recording, whenever it starts and ends.
+    if is_timed and np.ptp(steps := np.diff(np.asarray(measurement.axis))) < steps.mean() / 10:
+        return replace(measurement, step=float(f"{steps.mean():.9g}"))
     return measurement
 
 

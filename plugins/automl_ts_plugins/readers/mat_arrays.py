@@ -53,8 +53,17 @@ def described(cases: Measurement, others: Variables, request: Request) -> Measur
         elif variable.shape == (count,) or (count == 1 and not variable.shape):
             columns[key] = variable.reshape(count)
         elif describes(variable, cases.values):
-            columns |= {f"{key}{number}": column for number, column in enumerate(variable.T, 1)}
-        elif variable.shape:
+            headings = [
+                v for v in others.values() if v.dtype.kind == "U" and v.shape == variable.shape[1:]
+            ]
+            numbered = [f"{key}{number}" for number in range(1, variable.shape[1] + 1)]
+            names = (
+                headings[0].tolist()
+                if len(headings) == 1 and len(set(headings[0])) == len(numbered)
+                else numbered
+            )
+            columns |= dict(zip(names, variable.T, strict=True))
+        elif variable.shape and variable.tolist() != list(columns)[-len(variable) :]:
             left_out.append(key)
     which = "" if request.in_folder else f": {', '.join(left_out)}"
     notes = [f"Other MATLAB variables are left out{which}."] if left_out else []

@@ -41,9 +41,23 @@ def flatten(name: str, value: Any, request: Request) -> Iterator[tuple[str, Arra
 
 def _dataset(name: str, fields: Any, request: Request) -> Iterator[tuple[str, Array]]:
     """Eigenvector's DataSet object, whose descriptions are indexed by dimension, cases first."""
-    yield from flatten(name, fields["data"], request)
+    parts = dict(flatten(name, fields["data"], request))
     for part, (field, dimension) in _DATASET_PARTS.items():
-        yield from flatten(f"{name}.{part}", fields[field][dimension].flat[0], request)
+        parts |= flatten(f"{name}.{part}", fields[field][dimension].flat[0], request)
+    if (classes := parts.get(f"{name}.class")) is not None and classes.dtype.kind in "iuf":
+        lookup = fields["classlookup"][0].flat[0] if "classlookup" in fields.dtype.names else []
+        known = {row[0].item(): str(row[1].item()) for row in lookup if row[1].size == 1}
+        # Class 0 means that the class is unknown.
+        texts = [known.get(code, f"{code:g}") if code else "" for code in classes.ravel().tolist()]
+        parts[f"{name}.class"] = np.array(texts)
+    # `include` lists, from 1, the rows and the variables that the owner has not excluded.
+    if "include" in fields.dtype.names and parts[name].ndim == len(fields["include"]):
+        kept = [np.ravel(indices.flat[0]).astype(int) - 1 for indices in fields["include"]]
+        for part, (_, dimension) in _DATASET_PARTS.items():
+            if (vector := parts.get(f"{name}.{part}")) is not None and vector.ndim == 1:
+                parts[f"{name}.{part}"] = vector[kept[dimension]]
+        parts[name] = parts[name][np.ix_(*kept)]
+    yield from parts.items()
 
 
 def _joined(cells: Array, request: Request) -> Array:
