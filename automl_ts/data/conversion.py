@@ -61,7 +61,7 @@ def doubtful_orientation(dataset: Dataset) -> tuple[str, bool] | None:
 
 def is_frame(source: Any) -> bool:
     """Return whether this is a table of pandas, polars or Arrow, without importing any of them."""
-    if "pandas" in sys.modules and isinstance(source, sys.modules["pandas"].DataFrame):
+    if (frames := sys.modules.get("pandas.core.frame")) and isinstance(source, frames.DataFrame):
         return True
     return hasattr(source, "__arrow_c_stream__") and hasattr(source, "schema")
 

@@ -53,7 +53,7 @@ def from_workbook(raw: bytes, roles: Roles, *, of_cases: bool = False) -> dict[s
     others = tuple(name for name in visible if name not in tables)
     if roles.sheet is None and (unread := [s.name for s in listing if s.name not in tables]):
         note = (
-            f"Read the sheet {sheets[0].name!r}, and not {listed(unread)}. --sheet chooses others."
+            f"Read the sheet {sheets[0].name!r}, and not {listed(unread)}. --sheet chooses another."
         )
         return {
             name: replace(t, other_sheets=others).noting(Loss(note)) for name, t in tables.items()

@@ -81,7 +81,9 @@ def test_an_eigenvector_dataset(read):
     cases = read(mat(nir=MatlabObject(record, "dataset")))
     assert_array_equal(cases.values[:, 0], X)
     assert_array_equal(cases.axis, AXIS)
-    assert_array_equal(cases.columns["nir.class"], CLASSES)
+    assert_array_equal(
+        cases.columns["nir.class"], [f"{code:g}" if code else "" for code in CLASSES]
+    )
 
 
 def test_several_matrices_need_a_choice(read):
