@@ -13,7 +13,7 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from automl_ts.atomic import replacing
 from automl_ts.errors import UserError
-from automl_ts.search.journal import STUDY_NAME, new_study
+from automl_ts.search.journal import STUDY_NAME, enqueue_again, new_study
 
 _LOCK_SECONDS = 30  # How long to wait for a reader, such as optuna-dashboard.
 
@@ -42,6 +42,7 @@ class StudyFile:
         """Mark as failed the trials that a killed run left running."""
         for trial in self.study.get_trials(deepcopy=False, states=[TrialState.RUNNING]):
             self.study.tell(trial.number, state=TrialState.FAIL)
+            enqueue_again(self.study, [trial.number])
 
     def require_part_of(self, study: optuna.Study) -> None:
         """Raise a `UserError` if a copy of that study would overwrite trials that it lacks."""

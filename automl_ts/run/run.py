@@ -199,7 +199,8 @@ class Run:
             callbacks=settings.callbacks,
             obeys_study=settings.optuna_study is not None,
         )
-        with explaining("the study's database"):
+        is_own = folder and self.journal.files is folder
+        with folder.database.explaining() if folder and is_own else explaining("the storage"):
             return search.run()
 
     def _sampler_name(self) -> str:

@@ -85,6 +85,13 @@ def new_study(storage: Any = None, name: str = STUDY_NAME, **options: Any) -> op
         optuna.logging.set_verbosity(verbosity)
 
 
+def enqueue_again(study: optuna.Study, numbers: Collection[int]) -> None:
+    """Put those of these trials that had been enqueued back in the queue, for a later run."""
+    for trial in study.get_trials(deepcopy=False):
+        if trial.number in numbers and "fixed_params" in trial.system_attrs:
+            study.enqueue_trial(trial.system_attrs["fixed_params"])
+
+
 def check_values(values: Collection[str]) -> None:
     """Raise a `UserError` for a name that is not among `VALUES`."""
     for name in set(values) - set(VALUES):
@@ -257,7 +264,7 @@ class Journal:
         self._seen.add(trial.number)
 
     def _trial(self, frozen: FrozenTrial, stored: Mapping[str, Any]) -> Trial:
-        fields = {"params": frozen.params} | {
+        fields: dict[str, Any] = {"params": frozen.params} | {
             name: stored[name] for name in ("source", *_SHOWN, *_DETAILS) if name in stored
         }
         trial = Trial(number=frozen.number, recipe=Recipe.from_json(stored["steps"]), **fields)

@@ -12,7 +12,7 @@ from automl_ts.errors import notify
 from automl_ts.pipeline.recipe import Recipe
 from automl_ts.plugin.provenance import Provenance, changed_components
 from automl_ts.search import jobs
-from automl_ts.search.journal import Journal, RunningTrial
+from automl_ts.search.journal import Journal, RunningTrial, enqueue_again
 from automl_ts.search.refit import Refitter
 from automl_ts.search.scheduler import Opening, Scheduler
 from automl_ts.search.trial import Trial
@@ -75,7 +75,7 @@ class Search:
 
     @contextmanager
     def _driving_the_study(self) -> Iterator[None]:
-        """Let `study.stop` end the search, and leave no trial running in the study."""
+        """Let `study.stop` end the search, and leave no trial running or lost at the end."""
 
         def stop() -> None:
             self._scheduler.stopped = "its study was stopped"
@@ -88,6 +88,8 @@ class Search:
             for running in self._running:
                 study.tell(running.ticket, state=TrialState.FAIL, skip_if_finished=True)
             del vars(study)["stop"]
+            unfinished = {running.ticket.number for running in self._running}
+            enqueue_again(study, unfinished | self._scheduler.postponed)
 
     def _left(self) -> float:
         """Return the seconds until the search must end for the members to be refitted in time."""

@@ -38,7 +38,7 @@ _MODEL_ATTEMPTS = 3  # After these, a sampler is taken to be stuck, and chance g
 # component is then dropped for an unlucky start, and each is also seen beside poor companions.
 _RANDOM_EVERY = 3
 _NAMED: tuple[Source, ...] = ("start", "queued")
-_REPEAT = "had been tried"
+_REPEAT, _TOO_SLOW = "had been tried", "did not fit the budget"
 
 
 @dataclass(frozen=True)
@@ -68,6 +68,7 @@ class Scheduler:
 
     Attributes:
         stopped: why there is nothing more to launch, once that is so.
+        postponed: the numbers of the study's trials for which there was no time.
     """
 
     def __init__(
@@ -91,6 +92,7 @@ class Scheduler:
         self._launched: set[tuple[Recipe, bool]] = set()
         self._is_waiting = False
         self.stopped: str | None = None
+        self.postponed: set[int] = set()
         if self._scope.prune and not obeys_study:
             journal.study.pruner = optuna.pruners.MedianPruner()
 
@@ -184,6 +186,8 @@ class Scheduler:
             obstacle = f"is not a recipe ({error})"
         if not obstacle:
             return self._journal.adopt(ticket, recipe, source)
+        if obstacle == _TOO_SLOW:
+            self.postponed.add(ticket.number)
         if source == "queued":
             notify(f"The enqueued trial {ticket.number} did not run, since it {obstacle}.")
         self._journal.skip(ticket, f"it {obstacle}")
@@ -247,7 +251,7 @@ class Scheduler:
         working = in_all - loading
         in_all += 0 if screening else costs.refitting(recipe, worker) - loading
         fits = working <= allowed and _MARGIN * in_all <= opening.left
-        return None if fits else "did not fit the budget"
+        return None if fits else _TOO_SLOW
 
     def _is_affordable(self, recipes: Sequence[Recipe]) -> bool:
         problem, costs = self._history.problem, self._pool.costs

@@ -1,8 +1,8 @@
 """Chooses a model's members, and their weights, from the trials' held-out outputs.
 
-One rule serves classes and numbers: the few trials with the least loss are blended, and the better
-weigh more. It fits no weights to the held-out cases, so it cannot overfit them as forward selection
-does. studies/benchmarks/selection.py compares it with other rules.
+One rule serves classes and numbers: the few trials with the least loss are weighted by their
+precision (Bates and Granger, 1969). It fits no weights to the held-out cases, so it has little to
+overfit. studies/benchmarks/selection.py compares it with other rules.
 """
 
 from collections.abc import Sequence
@@ -20,17 +20,13 @@ from automl_ts.validation import Scorer
 
 Rule: TypeAlias = Literal["ensemble", "best", "cognition"]
 
-MEMBERS = 6
+MEMBERS = 8
 """The most members that an ensemble has."""
-REACH = 3.0
-"""A trial with more than this many times the least loss is left out, so a clear winner is alone."""
-
-
+_LEAST_WEIGHT = 0.02  # A member with less would cost more time than it changes answers.
 _ALIKE = 1e-4  # Outputs are the same if they differ by less than this share of the squared error.
 _IN_WORDS: dict[Rule, str] = {
     "ensemble": f"Up to {MEMBERS} pipelines with the least held-out loss were averaged, each "
-    f"weighted by the inverse square of its loss; any with over {REACH:g} times the least loss was "
-    "left out",
+    "weighted by the inverse of its loss",
     "best": "The pipeline with the least held-out loss was chosen",
     "cognition": "The pipeline with the best score on the cognition set was chosen; ties went to "
     "the one with the fewest variables",
@@ -50,16 +46,14 @@ def selection_in_words(rule: Rule, candidates: int) -> str:
 
 
 def ensemble_weights(losses: Floats, members: int = MEMBERS) -> Floats:
-    """Return weights that sum to 1, and fall with the square of each of the best trials' loss.
+    """Return weights that sum to 1, in proportion to the inverse of the few least losses.
 
-    >>> ensemble_weights(np.array([0.2, 0.1, 0.9])).round(2)
+    >>> ensemble_weights(np.array([0.4, 0.1, 0.9]), members=2).round(2)
     array([0.2, 0.8, 0. ])
     """
-    losses = losses + np.finfo(float).eps
-    ratios = losses / losses.min()
-    best = np.argsort(losses, kind="stable")[:members]
-    weights = np.zeros(len(losses))
-    weights[best] = np.where(ratios[best] <= REACH, ratios[best] ** -2.0, 0)
+    best, weights = np.argsort(losses, kind="stable")[:members], np.zeros(len(losses))
+    weights[best] = 1 / (losses[best] + np.finfo(float).eps)
+    weights[weights < _LEAST_WEIGHT * weights.sum()] = 0
     return np.asarray(weights / weights.sum())
 
 
@@ -95,7 +89,8 @@ class Selector:
         merit, score = self.scorer.metric.merit, self.scorer.score
         scores = [-round(merit(score(outputs, counts)), 12) for outputs in self.outputs]
         variables = [trial.variables or 0 for trial in self.trials]
-        return 1.0 * (np.arange(len(losses)) == np.lexsort((losses, variables, scores))[0])
+        winner = np.lexsort(np.array([losses, variables, scores]))[0]
+        return np.bincount([winner], minlength=len(losses)).astype(float)
 
     def blend(self, weights: Floats) -> Floats:
         """Return the held-out outputs of the ensemble with these weights."""

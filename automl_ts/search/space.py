@@ -384,7 +384,7 @@ class Space:
             raise UserError(f"The recipe {self.named[0]} {NOT_ALLOWED}.")
         for param, limit in self.scope.params.get("prepare", {}).items():
             for value in limit.values if isinstance(limit, Choice) else [limit]:
-                prepare_from({param: value.low if isinstance(value, Dimension) else value})
+                prepare_from({param: getattr(value, "low", value)})
 
 
 def _unpickle_space(state: bytes) -> Space:

@@ -4,6 +4,9 @@ Each rule selects on three quarters of a run's held-out groups and is scored on 
 over. Nothing is fitted and no test case is read. The table gives each rule's mean difference from
 the product's rule, with its standard error over the runs: the root of the squared error in percent,
 where lower is better, and for classes the accuracy in points.
+
+Sampled trials were proposed with all of the held-out cases in view, so a gate on them is judged a
+little too harshly here.
 """
 
 import argparse
@@ -50,9 +53,9 @@ def errors_of(selector: Selector) -> Floats:
 
 RULES: dict[str, Callable[[Selector, Floats], Floats]] = {
     "the product's": Selector.weights,
-    **{f"the best {count}": partial(best_few, members=count) for count in (1, 4, 8)},
+    **{f"the best {count}": partial(best_few, members=count) for count in (1, 4, 6)},
     "the best 1, gated": partial(best_few, members=1, gated=True),
-    "the best 6, gated": partial(best_few, members=6, gated=True),
+    "the best 8, gated": partial(best_few, members=8, gated=True),
     "forward selection": partial(forward, head_start=1),
     "with a head start of 4": partial(forward, head_start=4),
 }

@@ -12,8 +12,8 @@ params = {
     "lifting.ratio": CategoricalDistribution([2, 4, 8]),
     "svm.kernel": CategoricalDistribution(["cauchy", "gaussian", "linear"]),
 } | {"lifting.epochs": 5, "fcn.epochs": 5, "fcn.width": 0.125}
-stages = {"decomposer": ["lifting", "mcwt"], "extractor": "flatten", "ranker": [None, "icomp_rfe"]}
-space = Space(**stages, head=["svm", "fcn"], params=params, tune=False)
+decomposer, ranker, head = ["lifting", "mcwt"], [None, "icomp_rfe"], ["svm", "fcn"]
+space = Space(decomposer=decomposer, extractor="flatten", ranker=ranker, head=head, params=params)
 
 sampler, pruner = optuna.samplers.TPESampler(seed=0), optuna.pruners.MedianPruner(3)
 study = optuna.create_study(sampler=sampler, pruner=pruner)

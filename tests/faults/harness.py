@@ -120,4 +120,4 @@ class Run:
     def trials(self):
         """When each stored trial ended: a trial that was run again would differ."""
         study = optuna.load_study(study_name=None, storage=f"sqlite:///{self.out / 'study.db'}")
-        return [trial.user_attrs["finished_at"] for trial in study.trials]
+        return [t.datetime_complete for t in study.trials if "automl_ts" in t.user_attrs]

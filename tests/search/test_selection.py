@@ -43,17 +43,16 @@ def selector(probabilities, metric="accuracy", rule="ensemble", y=Y, variables=N
 @pytest.mark.parametrize(
     ("metric", "loss"), [("accuracy", brier_score_loss), ("log_loss", log_loss)]
 )
-def test_the_best_few_are_weighted_by_the_inverse_square_of_their_loss(metric, loss):
+def test_the_best_few_are_weighted_by_the_inverse_of_their_loss(metric, loss):
     probabilities = [guesses(1.5 + seed / 25, seed) for seed in range(12)]
     losses = np.array([loss(Y, p) for p in probabilities])
-    expected = np.where(losses <= np.sort(losses)[MEMBERS - 1], losses**-2.0, 0)
+    expected = np.where(losses <= np.sort(losses)[MEMBERS - 1], 1 / losses, 0)
     np.testing.assert_allclose(selector(probabilities, metric).weights(), expected / expected.sum())
 
 
 @pytest.mark.parametrize("metric", METRICS)
-@pytest.mark.parametrize("weak", [1, 30])
-def test_a_clear_winner_is_not_diluted(metric, weak):
-    probabilities = [*(guesses(1, seed) for seed in range(weak)), guesses(4, 99)]
+def test_a_clear_winner_stands_alone(metric):
+    probabilities = [*(guesses(1, seed) for seed in range(30)), guesses(8, 99)]
     assert selector(probabilities, metric).weights()[-1] == 1
 
 

@@ -230,6 +230,17 @@ def test_whatever_others_add_to_a_runs_study_it_resumes_and_reports(tmp_path):
     assert doubts(study)[5] == 0.21
 
 
+def test_an_enqueued_trial_that_does_not_fit_the_budget_stays_in_the_queue():
+    study = random_study()
+    for epochs in (100, 10**6):
+        study.enqueue_trial({"doubter.epochs": epochs})
+    with pytest.warns(NoticeWarning, match="trial 1 did not run, since it did not fit the budget"):
+        auto(2, budget=600, study=study).fit(X, Y)
+    assert {epochs for _, epochs in FITS} == {100}
+    (waiting,) = study.get_trials(states=[TrialState.WAITING])
+    assert waiting.system_attrs["fixed_params"] == {"doubter.epochs": 10**6}
+
+
 def test_two_runs_share_the_trials_of_one_storage_and_never_show_its_address(tmp_path):
     options = {"storage": f"sqlite:///{tmp_path}/secret.db", "study_name": "shared"}
     first = auto(3, out=tmp_path / "first", **options).fit(X, Y)
