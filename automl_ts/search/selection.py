@@ -20,7 +20,7 @@ from automl_ts.validation import Scorer
 
 Rule: TypeAlias = Literal["ensemble", "best", "cognition"]
 
-MEMBERS = 8
+MEMBERS = 6
 """The most members that an ensemble has."""
 _LEAST_WEIGHT = 0.02  # A member with less would cost more time than it changes answers.
 _ALIKE = 1e-4  # Outputs are the same if they differ by less than this share of the squared error.

@@ -53,9 +53,9 @@ def errors_of(selector: Selector) -> Floats:
 
 RULES: dict[str, Callable[[Selector, Floats], Floats]] = {
     "the product's": Selector.weights,
-    **{f"the best {count}": partial(best_few, members=count) for count in (1, 4, 6)},
+    **{f"the best {count}": partial(best_few, members=count) for count in (1, 4, 8)},
     "the best 1, gated": partial(best_few, members=1, gated=True),
-    "the best 8, gated": partial(best_few, members=8, gated=True),
+    "the best 6, gated": partial(best_few, members=6, gated=True),
     "forward selection": partial(forward, head_start=1),
     "with a head start of 4": partial(forward, head_start=4),
 }
