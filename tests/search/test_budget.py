@@ -46,7 +46,10 @@ class Simulated:
                 "classifier",
                 "",
                 NearestMean,
-                params={"sure": 0.9 if place else 0.7, "hangs": name == self.hanging},
+                params={
+                    "sure": 0.9 + place / 500 if place else 0.55,
+                    "hangs": name == self.hanging,
+                },
                 space={"spare": Float(0, 1)},
                 cost=lambda *_, seconds=self.seconds if place else 0.01: seconds,
             )

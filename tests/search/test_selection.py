@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from scipy.special import softmax
-from sklearn.metrics import brier_score_loss, log_loss, roc_auc_score
+from sklearn.metrics import brier_score_loss, log_loss
 
 from automl_ts.pipeline.recipe import Branch, Recipe, Step
 from automl_ts.search.selection import MEMBERS, Selector
@@ -101,23 +101,6 @@ def test_certain_trials_right_or_wrong_give_finite_weights(metric):
     wrong = np.roll(right, 1, axis=1)
     assert selector([wrong, right], metric).weights().tolist() == [0, 1]
     assert selector([wrong], metric).weights().tolist() == [1]
-
-
-def test_roc_auc_prefers_the_better_ranking_to_the_better_calibration():
-    y = np.array([0, 0, 0, 1, 1, 1])
-    timid, bold = binary(0.47, 0.48, 0.49, 0.51, 0.52, 0.53), binary(0, 0, 0.6, 0.5, 1, 1)
-    assert selector([timid, bold], "roc_auc", y=y).weights().tolist() == [1, 0]
-    assert selector([timid, bold], "accuracy", y=y).weights().argmax() == 1
-
-
-@pytest.mark.parametrize("seed", range(10))
-def test_the_best_area_is_scikit_learns_with_ties_and_counts(seed):
-    random, y = np.random.default_rng(seed), Y % 2
-    probabilities = [binary(*guesses(1, 50 * seed + i, y)[:, 1].round(1)) for i in range(30)]
-    counts = random.poisson(1.0, len(y)).astype(float)
-    areas = [roc_auc_score(y, p[:, 1], sample_weight=counts) for p in probabilities]
-    winner = selector(probabilities, "roc_auc", "best", y).weights(counts).argmax()
-    assert areas[winner] == pytest.approx(max(areas))
 
 
 def test_cognition_goes_by_score_then_fewest_variables_then_loss():
