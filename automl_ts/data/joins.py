@@ -38,7 +38,7 @@ def joined(cases: Cases, table: Table, roles: Roles) -> tuple[Cases, str]:
             "The labels are joined to the cases in row order, since nothing names them."
         )
     else:
-        key = table.select(roles.join_key)
+        key = table.select(roles.join_key) or table.columns[:1]
         places = _places(key, _values(cases, roles.join_on or BY_ID))
         if missing := list(dict.fromkeys(cases.ids[places < 0].tolist())):
             raise Rivals(

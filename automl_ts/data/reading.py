@@ -228,7 +228,7 @@ def load_source(source: Source, roles: Roles, axis: Floats | None = None) -> Dat
 
         data = extract(source, opened, roles, axis)  # type: ignore[assignment]
     assert data is not None
-    read_files = {*source.signal_files(roles), *source.matching([roles.labels or ""])}
+    read_files = {*source.signal_files(roles), *source.matching([roles.labels or "labels.*"])}
     if unread := [name for name in source.files if name not in read_files]:
         data = data.noting(Loss(f"Left out {counted(len(unread), 'file')}: {listed(unread)}."))
     return (

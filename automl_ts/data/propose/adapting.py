@@ -61,7 +61,7 @@ def adapt_cases(
         # A prediction does without a faulty table of labels.
         if not options.has_targets:
             raise
-        roles = replace(roles, labels=None)
+        roles = replace(roles, labels=None, skip=(*roles.skip, roles.labels or ""))
     groups = [
         c.name
         for name in cases.about.parts(stored.group)
