@@ -1,7 +1,7 @@
 """Writes a run's tables, figures and methods paragraph, as files for a paper."""
 
 import io
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import asdict
 from os import PathLike
@@ -19,9 +19,10 @@ from automl_ts.report import plots, signals, trials, wording
 from automl_ts.report.chart import NothingToPlot
 from automl_ts.report.methods import methods, space_rows
 from automl_ts.report.performance import HeldOut, Table
-from automl_ts.report.runs import open_result, report, with_importance
+from automl_ts.report.runs import open_result, report, report_targets, with_importance
 from automl_ts.report.variables import kept
 from automl_ts.run.result import Band, Result
+from automl_ts.run.targets import folder_names, target_folders
 
 # This file has a line for each file that was written, with its digest and its name.
 _RECORD = ".automl-ts-export"
@@ -33,7 +34,7 @@ def export_run(run: Any, out: str | PathLike[str], plugins: Iterable[object] = (
 
     If the run's importance is partial, it is first measured in full. A run's folder keeps that
     measurement, so that its report agrees with the export. Only files that an earlier export wrote,
-    and that have not been edited since, are ever replaced.
+    and that have not been edited since, are ever replaced. Several targets get a subfolder each.
 
     Args:
         run: a run's folder, a fitted estimator, or its `result_`.
@@ -44,18 +45,40 @@ def export_run(run: Any, out: str | PathLike[str], plugins: Iterable[object] = (
         The paths of the files that were written.
     """
     registry, folder = Registry([*plugins, *getattr(run, "plugins", ())]), Path(out)
-    result, catalog = open_result(run, registry), registry.catalog
-    if result.estimate and not result.is_measured_in_full:
-        is_folder = isinstance(run, str | PathLike)
-        result = report(Path(run), registry) if is_folder else with_importance(result, registry)
-    files = {"methods.txt": methods(result, catalog).encode(), **_figures(result)}
+    if not isinstance(run, str | PathLike):
+        run = getattr(run, "result_", run)
+    elif own := target_folders(Path(run)):
+        results = {name: open_result(path, registry) for name, path in own.items()}
+        is_partial = any(map(_is_partial, results.values()))
+        run = report_targets(Path(run), registry) if is_partial else results
+    else:
+        result = open_result(run, registry)
+        run = report(Path(run), registry) if _is_partial(result) else result
+    if not isinstance(run, Mapping):
+        return _export(open_result(run), folder, registry)
+    rows = [{"target": name, **asdict(own.estimate)} for name, own in run.items() if own.estimate]
+    files = {"targets.csv": _csv(rows)} if rows else {}
+    write_files(folder, files, _RECORD)
+    each = (_export(run[name], folder / own, registry) for name, own in folder_names(run).items())
+    return [*(folder / name for name in files), *(path for paths in each for path in paths)]
+
+
+def _export(result: Result, folder: Path, registry: Registry) -> list[Path]:
+    result = with_importance(result, registry) if _is_partial(result) else result
+    files = {"methods.txt": methods(result, registry.catalog).encode(), **_figures(result)}
+    files |= {f"{name}.csv": _csv(rows) for name, rows in tables(result, registry.catalog).items()}
     if study := wording.study_file(result.settings):
         files[wording.STUDY_FILE] = study.encode()
-    for name, rows in tables(result, catalog).items():
-        text = csv_text(rows[0], (row.values() for row in rows))
-        files[f"{name}.csv"] = for_excel(text, anywhere=True).encode()
     write_files(folder, files, _RECORD)
     return [folder / name for name in sorted(files)]
+
+
+def _is_partial(result: Result) -> bool:
+    return bool(result.estimate) and not result.is_measured_in_full
+
+
+def _csv(rows: Table) -> bytes:
+    return for_excel(csv_text(rows[0], (row.values() for row in rows)), anywhere=True).encode()
 
 
 def tables(result: Result, catalog: Catalog) -> dict[str, Table]:

@@ -40,9 +40,10 @@ from automl_ts.validation import METRICS, Scorer
 from automl_ts.validation.significance import mean_and_error, paired_test
 
 # A model gets as many cases as keep (cases × values in a case × its variables) within _WORK.
-_FEWEST_CASES, _MOST_CASES, _WORK = 60, 300, 2e9
+_FEWEST_CASES, _MOST_CASES, _WORK = 60, 300, 8e8
 # On fewer cases than this, unless they are all there is, finding nothing would mean nothing.
 _USABLE_CASES = 30
+_AMPLE_GROUPS = 20
 _BATCH_CASES, _CURVES, _NARROWED_PEAKS = 20, 3, 3
 # A window's share of the axis, and the factor by which each step narrows it.
 _WIDTH, _NARROWING = 0.1, 0.63
@@ -247,7 +248,7 @@ def batches(problem: Problem, cases: int) -> Iterator[Batch]:
             folds[number], unseen = random.permutation(rows), np.setdiff1d(unseen, rows)
         found = np.setdiff1d(problem.splits.scored, unseen)
         groups = len(np.unique(problem.inner_groups[found]))
-        if len(found) >= cases and groups >= _USABLE_CASES and len(folds) > 1:
+        if len(found) >= cases and groups >= _AMPLE_GROUPS and len(folds) > 1:
             break
     for number, rows in folds.items():
         kept = rows[: math.ceil(len(rows) * cases / len(found))]

@@ -7,7 +7,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, ClassVar, Self, TypeAlias
+from typing import Any, ClassVar, Self, TypeAlias, cast
 
 import numpy as np
 from scipy.special import ndtri
@@ -21,7 +21,7 @@ from automl_ts.report.signals import colours
 from automl_ts.report.wording import target_label, time_unit
 from automl_ts.run.held_out import decided
 from automl_ts.run.result import Result
-from automl_ts.validation import Scores
+from automl_ts.validation import Regression, Scores
 from automl_ts.validation.classification import PerClass, confusion_of, per_class
 from automl_ts.validation.metric import significant
 
@@ -205,7 +205,7 @@ class HeldOutNumbers(HeldOut):
         return self.result.model.task.scores(self.outputs, self.truth)
 
     def suspects(self) -> Table:
-        places, sizes = _outliers(self.predictions - self.truth)
+        places, sizes = _outliers(self.result, self.truth, self.predictions)
         return self._listed(places, deviations=sizes)
 
     def scores(self) -> dict[str, Table]:
@@ -285,9 +285,14 @@ def timelines(result: Result) -> list[Chart]:
     return charts
 
 
-def _outliers(errors: Floats) -> tuple[Ints, Floats]:
-    """Return the places of the worst outliers, and every error in robust standard deviations."""
-    sizes = np.abs(errors) / (np.median(np.abs(errors)) / ndtri(0.75) or np.inf)
+def _outliers(result: Result, measured: Floats, predicted: Floats) -> tuple[Ints, Floats]:
+    """Return the places of the worst outliers, and every error in robust standard deviations.
+
+    Where the prediction intervals widen, an error must be as much larger to count.
+    """
+    margins = cast(Regression, result.model.task).margins(predicted)
+    errors = np.abs(predicted - measured) / np.where(margins > 0, margins, 1)
+    sizes = errors / (np.median(errors) / ndtri(0.75) or np.inf)
     order = np.argsort(-sizes, kind="stable")[:_MOST_SUSPECTS]
     return order[sizes[order] > 3.5], sizes  # This is Iglewicz and Hoaglin's limit.
 
@@ -297,7 +302,7 @@ def _against_measured(
 ) -> list[Chart]:
     """Chart predictions and residuals. Many cases are thinned evenly, but no outlier is lost."""
     target, ends = shortened(target_label(result), 32), np.array([measured.min(), measured.max()])
-    outliers = _outliers(predicted - measured)[0]
+    outliers = _outliers(result, measured, predicted)[0]
     others = np.delete(np.arange(len(ids)), outliers)[:: -(-len(ids) // _MOST_DOTS)]
 
     def lines(perfect: Floats, y: Floats) -> list[Line]:

@@ -7,7 +7,7 @@ excluded cases. The folder above them holds one model file, summary and leaderbo
 import re
 import uuid
 import zlib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
@@ -85,9 +85,13 @@ def claim_targets(folder: RunFolder, names: tuple[str, ...]) -> dict[str, Path]:
 def target_folders(path: Path) -> dict[str, Path]:
     """Return the folder of each target's run. The result is empty if the run has one target."""
     names = RunFolder(path).read_state().get("identity", {}).get("targets", ())
-    safe = (re.sub(r"\W+", "_", name)[:40] for name in names)
-    folders = (path / "targets" / f"{number}-{name}" for number, name in enumerate(safe, 1))
-    return dict(zip(names, folders, strict=True))
+    return {name: path / "targets" / own for name, own in folder_names(names).items()}
+
+
+def folder_names(targets: Iterable[str]) -> dict[str, str]:
+    """Return a safe and distinct name for each target's folder."""
+    safe = {target: re.sub(r"\W+", "_", target)[:40] for target in targets}
+    return {target: f"{number}-{safe[target]}" for number, target in enumerate(safe, 1)}
 
 
 def save_targets(results: Mapping[str, Result], folder: RunFolder) -> None:

@@ -235,3 +235,10 @@ def test_the_methods_say_only_what_the_run_recorded(result):
     assert "bias-corrected" not in text  # There was one pipeline, and so no choice to correct for.
     assert "selection" not in text
     assert "Chosen by lot." in methods(replace(result, selection="Chosen by lot."), CATALOG)
+
+
+def test_several_targets_get_a_subfolder_each(result, tmp_path, one_figure):
+    paths = export_run({"fat (%)": result, "../water": result}, tmp_path)
+    assert {path.parent.name for path in paths[1:]} == {"1-fat_", "2-_water"}
+    assert all(path.exists() for path in paths)
+    assert pd.read_csv(paths[0])["value"].tolist() == pytest.approx([result.estimate.value] * 2)

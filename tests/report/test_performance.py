@@ -52,3 +52,13 @@ def test_the_test_set_is_plotted_with_its_outlier_named_and_has_sep_and_slope(fi
     assert sum(len(line.names) for line in residuals.lines) == 30
     assert result.test.sep == pytest.approx(np.std(predicted - y, ddof=1))
     assert result.test.slope == pytest.approx(linregress(predicted, y).slope)
+
+
+def test_large_errors_are_not_outliers_where_all_errors_are_large(fit_recipes):
+    X, amounts = mixtures(200)
+    y = 10 ** (0.3 * (amounts - 10) + np.random.default_rng(0).normal(0, 0.03, 200))
+    data = as_dataset(X, y, task="regression")
+    held_out = HeldOut.of(fit_recipes(data, "prepare(target=log) → flatten → pls"))
+    errors = abs(held_out.predictions - held_out.truth)
+    assert np.sum(errors > 3.5 * 1.4826 * np.median(errors)) > 20
+    assert len(held_out.suspects()) <= 2
