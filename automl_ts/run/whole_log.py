@@ -52,7 +52,9 @@ def _rescored(result: Result, rows: HeldOutRows) -> Result:
     if point:
         point = replace(point, recall=moved(point.recall), precision=moved(point.precision))
     predicted = decision(rows.outputs).argmax(axis=1)
-    counts = confusion_of(rows.scorer.y, predicted, problem.task.width, rows.scorer.weights)
+    counts = confusion_of(
+        rows.scorer.y, predicted, problem.task.width, np.asarray(rows.scorer.weights)
+    )
     confusion = np.rint(counts).astype(int).tolist()
     return replace(
         result, estimate=moved(result.estimate), operating_point=point, row_confusion=confusion

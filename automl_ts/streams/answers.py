@@ -111,7 +111,9 @@ class Slider:
         blend, evidence, faults = np.hsplit(findings, [model.task.width, -len(_WINDOW_FAULTS)])
         faults = np.hstack([faults > 0.5, watched])
         is_first = faults & (faults.cumsum(axis=1) == 1)
-        evidence = np.hstack([evidence * ~faults.any(axis=1)[:, None], MOST_NOVELTY * is_first])
+        evidence = np.hstack(
+            [evidence * ~faults.any(axis=1, keepdims=True), MOST_NOVELTY * is_first]
+        )
         of_limits = (limit.reason(model.schema.channels) for limit in self.section.limits)
         reasons = [*blank.reasons, *_WINDOW_FAULTS, *of_limits, STOPPED_CLOCK]
         return model.decision(blend), replace(blank, evidence=evidence, reasons=reasons)

@@ -1,10 +1,12 @@
 """Models that answer along a log. Each is a model of windows, with the means to slide it."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property, partial
 from os import PathLike
 from typing import Any, Self
+
+import numpy as np
 
 from automl_ts.arrays import Floats, Ints
 from automl_ts.data import Dataset, Stream
@@ -85,7 +87,7 @@ class SlidingModel(Model):
         if not self._is_log(source):
             return super()._checked_outputs(source, jobs)
         answers = self._answers(log := self._read(source), jobs)
-        return answers.outputs[answers.of_row[log.source_order()]]
+        return np.asarray(answers.outputs[answers.of_row[log.source_order()]])
 
     def _answers(self, log: Stream, jobs: int | None) -> Answers:
         answers = Slider(self, self.log, jobs).answer(log)
@@ -102,7 +104,7 @@ class LogModel(SlidingModel):
     def of(cls, model: Model, section: LogSection) -> Self:
         """Return a model of windows as a model of logs, with these settings."""
         sections = {**model.sections, "log": section.model_dump(mode="json")}
-        return cls(**_fields(model) | {"sections": sections})
+        return cls(**_fields(replace(model, sections=sections)))
 
     @cached_property
     def log(self) -> LogSection:

@@ -199,13 +199,13 @@ def run_hashes(log: Stream) -> Ints:
         rows = (rows ^ (rows >> 32)) * _MULTIPLIER
     sums, changes = np.r_[0, np.cumsum(rows)], np.cumsum(np.diff(rows, prepend=0) != 0)
     moves = changes[_RUN - 1 :] - changes[: 1 - _RUN] > _RUN / 2
-    return np.r_[(sums[_RUN:] - sums[:-_RUN]) * moves, np.zeros(min(_RUN - 1, len(log)), int)]
+    return np.pad((sums[_RUN:] - sums[:-_RUN]) * moves, (0, min(_RUN - 1, len(log))))
 
 
 def labelled_hashes(log: Stream) -> Ints:
     """Return the hashes by which a log's labelled rows are recognised when they come again."""
     hashes = run_hashes(log)[log.labelled()[0]]
-    return hashes[hashes != 0]
+    return np.extract(hashes != 0, hashes)
 
 
 def hidden_groups(

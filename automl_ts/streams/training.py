@@ -311,10 +311,7 @@ class WholeLog:
                 ) / len(drawn)
         windows_at, y = np.nonzero(rows * weights[:, None])
         counts, wanted = rows[windows_at, y] * weights[windows_at], problem.scorer()
-        found, totals = (
-            np.bincount(*pair, minlength=width)
-            for pair in ((y, counts), (wanted.y, wanted.weights))
-        )
+        found, totals = np.bincount(y, counts, width), np.bincount(wanted.y, wanted.weights, width)
         if np.any(found < totals / 1e3):
             return None
         return HeldOutRows(

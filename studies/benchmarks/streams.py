@@ -140,12 +140,12 @@ def windows(options: Options, name: str) -> Iterator[Row]:
         train, held_out = by_subject(real_log(options, name)[0], 0)
     else:
         train, held_out = gaits(options.rows, seed=0), gaits(3600 * RATE, seed=1)
-    log = read(train, layout="stream")
+    log: Any = read(train, layout="stream")
     auto: Any = AutoClassifier(recipe="hydra → ridge", trials=1, in_process=True, n_jobs=1).fit(log)
     whole = WholeLog(log, auto.result_.problem, auto.result_.log, auto.model_.log.windowing)
     for count in options.windows:
         model, _ = whole.refit(auto.model_, math.inf, jobs=1, most=count)
-        scores = model.evaluate(held_out)
+        scores: Any = model.evaluate(held_out)
         yield {"refit_windows": count, "accuracy": scores.accuracy, "f1_macro": scores.f1_macro}
 
 
@@ -185,7 +185,7 @@ def life(options: Options, seed: int) -> Iterator[Row]:
         columns = {"cycle": left[::-1], "heat": heat, "pressure": pressure, "left": left}
         return pd.DataFrame({"unit": f"U{unit}", **columns})
 
-    roles = {"id": "unit", "time": "cycle", "label": "left", "task": "regression"}
+    roles: Row = {"id": "unit", "time": "cycle", "label": "left", "task": "regression"}
     log = read(pd.concat(map(machine, range(30))), layout="stream", **roles)
     auto: Any = AutoRegressor(trials=options.trials or 6, n_jobs=1, in_process=True).fit(log)
     # Each new machine is stopped at a cycle that is drawn evenly from its life.

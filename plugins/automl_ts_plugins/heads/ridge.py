@@ -41,6 +41,8 @@ class _Ridge:
     kernel: str
     width: float
     random_state: int
+    coef_: Floats
+    alpha_: float
 
     def coefficients(self) -> Floats | None:
         return self.coef_ if self.support_ is None else None
