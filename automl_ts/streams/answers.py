@@ -272,9 +272,8 @@ def count_events(
 
 def times_of(log: Stream, rows: Ints) -> list[Any]:
     """Return the times of these rows exactly as the source has them, or else their numbers."""
-    if log.time_values is not None:
-        return list(log.time_values[rows].tolist())
-    return list(log.stamps(log.times[rows]).tolist())
+    times = (log.times if log.time_values is None else log.time_values)[rows]
+    return list((times.astype(int) if log.time_form == "row" else times).tolist())
 
 
 def ids_of(log: Stream, rows: Ints) -> list[str]:

@@ -17,8 +17,9 @@ from automl_ts.streams.windows import BREAK, Timeline, Windowing
 if TYPE_CHECKING:
     import pandas as pd
 
-LATEST = 10
-"""A row may come this many sampling intervals late. A longer step back in time is a break."""
+# In sampling intervals: the least wait once a row has come late, and the latest that one may come.
+# A longer step back in time is a break.
+_LEAST_WAIT, _LATEST = 10, 100
 _DAY = 86400
 # A clock has stopped when more rows share one time than this, and twice those in training.
 _STOPPED_ROWS = 1000
@@ -129,7 +130,7 @@ class _Recording:
         self._watches: list[Watch] = []
 
     def take(self, rows: list[_Row]) -> None:
-        """Take the rows of one chunk."""
+        """Take the rows of one chunk, in the order in which they arrived."""
         newest = (
             self._held[-1].time
             if self._held
@@ -138,11 +139,11 @@ class _Recording:
             else -np.inf
         )
         for row in rows:
-            if row.time < newest - LATEST * self._interval:
+            if (behind := (newest - row.time) / self._interval) > _LATEST:
                 self.end()
                 newest = row.time
-            elif row.time < newest or (self.latest and row.number < self.latest.number):
-                self.lateness = LATEST
+            elif behind > 0:
+                self.lateness = max(self.lateness, _LEAST_WAIT, min(round(2 * behind), _LATEST))
             self._held.append(row)
             self.latest, newest = row, max(newest, row.time)
         self._release(newest - self.lateness * self._interval)
@@ -237,9 +238,11 @@ class Feed:
         """
         if len(chunk):
             log = self._read(chunk)
-            numbers = np.argsort(log.source_order())
-            for name, (a, b) in zip(log.ids.tolist(), pairwise(log.starts), strict=True):
-                self._take(name, chunk, log, np.arange(a, b), numbers[a:b])
+            order = log.source_order()
+            owners = log.starts.searchsorted(order, "right") - 1
+            for owner, name in enumerate(log.ids.tolist()):
+                numbers = np.flatnonzero(owners == owner)
+                self._take(name, chunk, log, order[numbers], numbers)
             self._pushed += len(log)
         return self._answers()
 
@@ -273,7 +276,7 @@ class Feed:
                 times = times - pause + self._pause_between(name, chunk, numbers[0], pause)
         self._last_rows[name] = chunk[numbers[-1] :][:1]
         if self._first_times is not None:
-            first = np.r_[self._first_times, times]
+            first = np.sort(np.r_[self._first_times, times])
             is_known = self._slider.check_rate(log, first, _ONE_RECORDING)
             self._first_times = None if is_known else first[-_STOPPED_ROWS:]
         given = times.astype(int).tolist() if log.time_form == "row" else times_of(log, rows)

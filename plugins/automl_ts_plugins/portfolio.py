@@ -89,8 +89,11 @@ def automl_ts_stream_portfolio() -> list[str]:
 def automl_ts_motion_portfolio() -> list[str]:
     """Each is for a way in which new wearers differ. With `copies`, the sensors are turned."""
     return [
+        "gravity → rocket → ridge",
+        "prepare(normalise=none) → magnitude → rocket → ridge",
         "prepare(copies=1) → gravity → hydra → ridge",
-        "prepare(normalise=none) → magnitude → hydra → ridge",
+        "prepare(copies=1) → gravity → quantiles(depth=2, divisor=16)"
+        " → extra_trees(trees=96, features=0.1)",
     ]
 
 

@@ -99,3 +99,35 @@ def test_a_clock_that_has_stopped_is_named_and_its_rows_are_marked(model, notice
     assert len(answers) >= 1200
     assert set(answers.reason[-1199:]) == {"a clock that has stopped"}
     assert any("clock that has stopped" in notice for notice in notices())
+
+
+FORMS = {
+    "seconds": lambda times: times.astype("int64") / 1e9 - 1.7e9,
+    "ISO with a zone": lambda times: times.strftime("%Y-%m-%dT%H:%M:%S.%f%z"),
+    "day first": lambda times: times.strftime("%d.%m.%Y %H:%M:%S.%f"),
+    "month first": lambda times: times.strftime("%m/%d/%Y %H:%M:%S.%f"),
+    "clock": lambda times: times.strftime("%H:%M:%S.%f"),
+    "pandas": lambda times: times + pd.Timedelta(123, "ns"),
+}
+
+
+@settings(derandomize=True, deadline=None, max_examples=12)
+@given(
+    st.sampled_from(list(FORMS)),
+    st.sampled_from(["UTC", "Europe/Berlin", "Asia/Kolkata"]),
+    st.sampled_from(["2024-04-12 23:59:59", "2024-03-01 23:59:59", "2024-03-31 01:59:59"]),
+    st.sampled_from([25, 33, 50, 120]),
+)
+def test_a_feed_gives_the_answers_and_the_times_of_the_whole_log(model, form, zone, start, size):
+    log = gaits(subjects=1, bouts=3, seed=1)[:120]
+    times = pd.date_range(start, periods=len(log), freq="20ms", tz=zone, unit="ns")
+    log = log.assign(time=FORMS[form](times))
+    assert assert_as_whole(model, log, size).time.tolist() == log.time.tolist()
+
+
+def test_late_rows_are_put_in_order_across_chunks(model):
+    log = gaits(subjects=1, bouts=3, seed=1)
+    arrival = np.arange(len(log)) + 3.5 * (np.arange(len(log)) % 9 == 4)
+    late = log.iloc[np.argsort(arrival)]
+    live = assert_as_whole(model, late, 16)
+    assert_allclose(live.filter(like="p_"), model.predict_proba(log)[late.index], atol=1e-4)
