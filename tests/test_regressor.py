@@ -134,3 +134,14 @@ def test_a_logarithmic_recipe_is_that_of_the_logarithm_taken_by_hand(wide_rangin
     assert recipe.fit(X, np.where(y < 2, 0, y)).score(X, y) > 0.9
     with pytest.raises(UserError, match="from 0 upward"):
         recipe.fit(X, y - 10)
+
+
+@pytest.mark.parametrize("effect", [0.5, 0.0])
+def test_the_search_weighs_the_covariates_by_what_they_tell(effect):
+    X, y = mixtures(cases=90)
+    heat = np.random.default_rng(1).normal(20, 5, (90, 1))
+    y = y + effect * heat[:, 0]
+    auto = AutoRegressor(trials=10, in_process=True).fit(X[:60], y[:60], covariates=heat[:60])
+    assert {trial.recipe.covariates for trial in auto.result_.trials} == {0, 0.3, 1, 3}
+    assert all(recipe.covariates for recipe in auto.model_.weights) or not effect
+    assert np.std(auto.predict(X[60:], covariates=heat[60:]) - y[60:]) < 0.08

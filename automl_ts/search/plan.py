@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 from automl_ts.errors import UserError
 from automl_ts.pipeline.graph import GRAM_CASES
@@ -10,7 +11,7 @@ from automl_ts.pipeline.recipe import Branch, Prepare, Recipe, Step, parse_recip
 from automl_ts.plugin import Choice, Kind, Spec
 from automl_ts.plugin.registry import BUILT_IN, Registry
 from automl_ts.search.history import History
-from automl_ts.search.space import COPIES, Space
+from automl_ts.search.space import COPIES, COVARIATE_WEIGHTS, Space
 from automl_ts.search.trial import Source, Trial
 
 CHEAP_PART = 4
@@ -52,10 +53,14 @@ class Plan:
         space = self.history.space
         # The plainest recipe compiles nothing, so that a model exists almost at once.
         if first := plainest(space):
-            yield Proposal(first)
+            yield Proposal(self._weighted(first))
         recipes, preparations = recipes_in(space, self.portfolio), self._preparations()
         if recipes and len(preparations) > 1:
-            yield from (Proposal(replace(recipes[0], prepare=each)) for each in preparations)
+            first = self._weighted(recipes[0])
+            yield from (Proposal(replace(first, prepare=each)) for each in preparations)
+            yield WAIT
+        if recipes and (variants := self._reweighted(self._prepared(recipes[0]))):
+            yield from map(Proposal, variants)
             yield WAIT
         if not self.is_affordable(recipes):
             yield from (Proposal(self._prepared(recipe)) for recipe in recipes[:1])
@@ -68,6 +73,7 @@ class Plan:
             for prepare in preparations:
                 prepare = replace(prepare, cases=trial.recipe.prepare.cases)
                 yield Proposal(replace(trial.recipe, prepare=prepare))
+            yield from map(Proposal, self._reweighted(trial.recipe))
         if space.scope.max_variables:
             yield WAIT
             for trial in sorted(self.history.candidates(), key=lambda t: t.rank)[:1]:
@@ -88,16 +94,32 @@ class Plan:
     def _unaugmented(self) -> list[Trial]:
         return [t for t in self.history.candidates() if not t.recipe.prepare.copies]
 
-    def _prepared(self, recipe: Recipe) -> Recipe:
-        """Give a recipe the best preparation so far, or only its window and target scale."""
-        # Only trials that differ in nothing else say which preparation is better.
+    def _best_of_rivals(self, **ignored: Any) -> Recipe | None:
+        """Return the best recipe among trials that have a rival which differs only in `ignored`."""
         rivals: dict[Recipe, list[Trial]] = {}
         for trial in self._unaugmented():
-            rivals.setdefault(replace(trial.recipe, prepare=Prepare()), []).append(trial)
+            rivals.setdefault(replace(trial.recipe, **ignored), []).append(trial)
         compared = [trial for trials in rivals.values() if len(trials) > 1 for trial in trials]
-        if not compared:
+        return min(compared, key=lambda trial: trial.rank).recipe if compared else None
+
+    def _reweighted(self, recipe: Recipe) -> list[Recipe]:
+        """Return a recipe with each weight of the covariates, or nothing if it can use none."""
+        takes_them = self.history.problem.data.covariates and recipe.branches[0].extractor
+        return [replace(recipe, covariates=w) for w in COVARIATE_WEIGHTS] if takes_them else []
+
+    def _weighted(self, recipe: Recipe) -> Recipe:
+        """Give a recipe that can use the covariates their best weight so far, or else 1."""
+        if recipe.covariates or not self._reweighted(recipe):
             return recipe
-        best = min(compared, key=lambda trial: trial.rank).recipe.prepare
+        best = self._best_of_rivals(covariates=0.0)
+        return replace(recipe, covariates=best.covariates if best else 1.0)
+
+    def _prepared(self, recipe: Recipe) -> Recipe:
+        """Give a recipe the best preparation so far, or only its window and target scale."""
+        recipe, winner = self._weighted(recipe), self._best_of_rivals(prepare=Prepare())
+        if winner is None:
+            return recipe
+        best = winner.prepare
         if recipe.prepare == Prepare():
             return replace(recipe, prepare=replace(best, cases=None))
         window = recipe.prepare.window or best.window
