@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from automl_ts.arrays import Floats
 from automl_ts.cli.display import ProgressDisplay
-from automl_ts.data import Dataset
+from automl_ts.data import Dataset, as_dataset
 from automl_ts.errors import ConcernWarning
 from automl_ts.launch import fit, fit_targets
 from automl_ts.model.estimator import ModelClassifier, ModelEstimator, ModelRegressor
@@ -26,6 +26,7 @@ from automl_ts.run.result import Result
 from automl_ts.run.search_table import settings_for
 from automl_ts.run.settings import Settings
 from automl_ts.run.targets import leaderboard_of_targets
+from automl_ts.run.updating import model_of, update_targets
 from automl_ts.search.budget import Clock
 from automl_ts.search.space import Space
 
@@ -196,6 +197,7 @@ class _Auto(ModelEstimator):
                 plugins=registry,
                 clock=clock,
             )
+        self.__dict__.pop("update_", None)
         models = self._each(lambda result: result.model)
         self._adopt(MultiTargetModel.of(models) if isinstance(models, dict) else models)
         self.estimate_ = self._each(lambda result: result.estimate)
@@ -207,12 +209,36 @@ class _Auto(ModelEstimator):
                 warnings.warn(text, ConcernWarning, stacklevel=2)
         return self
 
+    def update(self, X: Any, y: Any = None, groups: Any = None, covariates: Any = None) -> Self:
+        """Adapt `model_` to a few labelled cases from a new instrument, season or batch.
+
+        It takes seconds, and searches nothing. `update_` then has the scores before and after.
+        `result_` and `estimate_` stay those of the search, and every call starts from its model.
+
+        Args:
+            X: the new cases, in any form that `predict` takes.
+            y: their classes or numbers, unless `X` holds them.
+            groups: cases that share a value, such as scans of one sample, are left out together.
+            covariates: their covariates, if `fit` had any and `X` does not hold them.
+        """
+        checked = self._checked(X)
+        new = self.model_.read(checked, covariates=covariates)
+        if y is not None or groups is not None:
+            y, groups = (self._in_case_order(each, X, new) for each in (y, groups))
+            new = as_dataset(new, y, groups, self.model_.task.name)
+        updates = update_targets(self._results, new)
+        self.model_, self.update_ = model_of(updates), updates.get("", updates)
+        return self
+
     @property
     def members_(self) -> Any:
         """The members of the model, each as a fitted recipe estimator with its `weight_`."""
         check_is_fitted(self)
-        options = {"plugins": self._plugins(), "trusted": self.trusted, "device": self.device}
-        return self._each(lambda r: members_of(r.model, random_state=r.settings.seed, **options))
+        options: dict[str, Any] = {"plugins": self._plugins(), "trusted": self.trusted}
+        options["random_state"] = next(iter(self._results.values())).settings.seed
+        if isinstance(self.model_, MultiTargetModel):
+            return {name: members_of(own, **options) for name, own in self.model_.targets.items()}
+        return members_of(self.model_, **options)
 
     @property
     def leaderboard_(self) -> "pd.DataFrame":

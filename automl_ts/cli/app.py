@@ -23,6 +23,7 @@ COMMANDS = {
     "fit": "fit",
     "predict": "predict",
     "evaluate": "predict",
+    "update": "update",
     "report": "report",
     "export": "export",
     "deploy": "deploy",

@@ -88,8 +88,9 @@ def _outputs(pipeline: Pipeline, blocks: list[Expression], model: Model) -> Any:
     seen = pipeline.head.estimator.classes_ if model.task.has_classes else every
     if not np.array_equal(seen, every):
         outputs = outputs @ (np.asarray(seen)[:, None] == every)
-    outputs = pipeline.log_scale.estimator.portable(outputs) if pipeline.log_scale else outputs
-    return pipeline.correction.estimator.portable(outputs, x) if pipeline.correction else outputs
+    if pipeline.correction:
+        outputs = pipeline.correction.estimator.portable(outputs, x)
+    return pipeline.log_scale.estimator.portable(outputs) if pipeline.log_scale else outputs
 
 
 def _numbers(task: Any, blend: Expression) -> dict[str, Expression]:

@@ -86,6 +86,11 @@ class ModelEstimator(BaseEstimator):
             return validate_data(self, X, allow_nd=True, ensure_all_finite="allow-nan", reset=False)
         return X
 
+    @staticmethod
+    def _in_case_order(values: Any, X: Any, cases: Dataset) -> Any:
+        """Return a value for each case. Those for the cases of a long table are matched by id."""
+        return in_case_order(values, X, cases, "y") if hasattr(X, "columns") else values
+
     def _score(self, X: Any, y: Any, weights: Any, covariates: Any, name: str) -> float:
         check_is_fitted(self)
         model = self.model_

@@ -183,8 +183,8 @@ class Pipeline:
     Attributes:
         variables: how many values per case the head receives.
         covariates: the stage whose columns follow those of the branches, if the recipe has one.
-        log_scale: the stage that undoes the logarithm of the target, if the recipe takes one.
-        correction: the stage that then changes the outputs, if any.
+        correction: the stage that changes the head's outputs, if any.
+        log_scale: the stage that then undoes the logarithm of the target, if the recipe takes one.
     """
 
     recipe: Recipe
@@ -201,7 +201,7 @@ class Pipeline:
         for branch in self.branches:
             yield from branch.stages
         yield from filter(
-            None, (self.covariates, self.ranker, self.head, self.log_scale, self.correction)
+            None, (self.covariates, self.ranker, self.head, self.correction, self.log_scale)
         )
 
     def with_stage(self, old: Stage, new: Stage) -> Self:
@@ -227,8 +227,8 @@ class Pipeline:
         """Return the outputs as (cases, width). Pipelines that share a `memo` share their work."""
         inputs = self.inputs(data, memo)
         outputs = task.outputs(self.head.estimator, inputs)
-        outputs = self.log_scale.estimator.apply(outputs) if self.log_scale else outputs
-        return self.correction.estimator.apply(outputs, inputs) if self.correction else outputs
+        outputs = self.correction.estimator.apply(outputs, inputs) if self.correction else outputs
+        return self.log_scale.estimator.apply(outputs) if self.log_scale else outputs
 
     def use_threads(self, threads: int) -> None:
         """Set `n_jobs` in every stage that has it."""

@@ -1,0 +1,323 @@
+"""Adapts a model to a few labelled cases from a new instrument, season or batch.
+
+Each member gets a linear correction, which is a blend of several candidates: no change, a bias,
+refits that add the new cases to the old ones, and fits on the new cases alone. Each candidate is a
+ridge regression with a free offset, so its error on left-out new cases has a closed form. The
+smaller that error is, the more weight it gets. docs/methods/regression.md has the formulas.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from automl_ts.arrays import Array, Floats, Ints
+from automl_ts.data import Dataset, Schema, concatenate
+from automl_ts.data.wording import counted, listed
+from automl_ts.errors import UserError, notify
+from automl_ts.model.ensemble import Member
+from automl_ts.model.model import Model, no_labels
+from automl_ts.model.novelty.fingerprints import case_hashes, fingerprints
+from automl_ts.pipeline.pipeline import Correction, Memo, Pipeline, Stage, softmax
+from automl_ts.validation import Metric, Task, known_groups, subsample
+
+MOST_CASES = 500
+"""The most new cases, and the most old ones, that an update uses."""
+METHODS = ("no change", "a bias correction", "a refit", "the new cases alone")
+
+_FEWEST_UNITS = 3
+# The old fit's penalty, as a share of the mean eigenvalue of the old cases' Gram matrix.
+_PENALTIES = (1e-2, 1e-4)
+# How much of the new cases' errors a candidate takes for signal, relative to their noise.
+_STRENGTHS = (0.3, 3.0, 30.0)
+# A candidate's weight is its left-out loss to the power of -1 for each this many new units.
+_UNITS_PER_POWER = 8
+_STAND_INS = 3
+_SUSPECT_ERROR = 8.0  # As a multiple of the median error.
+
+
+@dataclass(frozen=True, eq=False)
+class Update:
+    """An adapted model, with its scores before and after. It prints as the command `update` does.
+
+    Attributes:
+        model: the adapted model.
+        metric: what the scores measure.
+        cases: the number of new cases.
+        new: the scores on the new cases, before and after. For the second, each was left out.
+        old: the scores on held-out training cases, or None if the run had none.
+        methods: the weight that each kind of correction got.
+    """
+
+    model: Model
+    metric: Metric
+    cases: int
+    new: tuple[float, float]
+    old: tuple[float, float] | None
+    methods: dict[str, float]
+
+    def to_json(self) -> dict[str, Any]:
+        """Return the scores and the weights, as update.json holds them."""
+        pairs = {"new_cases": self.new, "old_cases": self.old}
+        scores = {k: pair and {"before": pair[0], "after": pair[1]} for k, pair in pairs.items()}
+        return {"metric": self.metric.name, "cases": self.cases, **scores, "methods": self.methods}
+
+    def __repr__(self) -> str:
+        rows = {
+            f"{counted(self.cases, 'new case')}, each left out": self.new,
+            "Old cases": self.old,
+        }
+        lines = [f"{self.metric.label:<32} {'before':>9} {'after':>9}"] + [
+            "{:<32} {:>9} {:>9}".format(name, *map(self.metric.text, pair))
+            for name, pair in rows.items()
+            if pair
+        ]
+        shares = [f"{share:.0%} {name}" for name, share in self.methods.items() if share >= 0.005]
+        return "\n".join([*lines, f"The update blends {', '.join(shares)}."])
+
+
+def adapt(
+    model: Model, new: Dataset, old: Dataset, held_out: Sequence[Floats] | None, metric: Metric
+) -> Update:
+    """Return a model that is corrected for the conditions of some new cases.
+
+    Args:
+        model: the model to start from, which is not changed.
+        new: the labelled new cases, which conform to its schema. Groups are left out together.
+        old: some of its training cases, with their labels.
+        held_out: each member's held-out outputs for those old cases, if it was validated.
+        metric: what to report.
+    """
+    task, new = model.task, _usable(new, model)
+    cases, real = _with_absent_classes(new, old, task), slice(len(new))
+    y, old_y = (task.encode(np.asarray(part.labels)) for part in (cases, old))
+    units = _units_of(new)
+    units = np.r_[units, units.max() + 1 + np.arange(len(cases) - len(new))]
+    both, memo = concatenate(cases, old), Memo()
+    members = [_Candidates(m.pipeline, task, both, y, old_y, units, memo) for m in model.members]
+
+    # Each case is scored under the weights that the other units would have chosen.
+    losses = np.array([member.losses for member in members])
+    priors, is_other = np.array([m.weight for m in model.members]), units != units[:, None]
+    weights = _weigh(losses.mean(axis=2, keepdims=True), priors, units.max() + 1)[..., 0]
+    left_out = _weigh(losses @ is_other / is_other.sum(axis=0), priors, units.max())
+    shares = left_out.sum(axis=1)[..., None]
+    after = np.sum(shares * [m.blend(w) for m, w in zip(members, left_out, strict=True)], axis=0)
+
+    corrected = [member.corrected(own) for member, own in zip(members, weights, strict=True)]
+    updated = replace(
+        model,
+        members=tuple(map(Member, corrected, weights.sum(axis=1).tolist())),
+        task=_recalibrated(task, after[real], y[real], units[real]),
+        schema=_widened(model.schema, new),
+        detector=model.detector and model.detector.adapted(new),
+        fingerprints=fingerprints(np.r_[model.fingerprints, case_hashes(new)]),
+    )
+
+    def scores(labels: Array, *outputs: Floats) -> Any:
+        counts = np.ones(len(labels))
+        return tuple(metric.score(model.decision(each), labels, counts) for each in outputs)
+
+    on_old = None
+    if held_out is not None:
+        moved = [m.moved(*pair) for m, *pair in zip(members, weights, held_out, strict=True)]
+        on_old = scores(old_y, model.blended(held_out), updated.blended(moved))
+    if not task.has_classes:
+        _name_suspects(new, np.abs(after[real, 0] - y[real]))
+    methods = np.bincount(members[0].methods, weights.sum(axis=0)).round(3).tolist()
+    on_new = scores(y[real], model.blend(new), after[real])
+    return Update(
+        updated, metric, len(new), on_new, on_old, dict(zip(METHODS, methods, strict=True))
+    )
+
+
+class _Candidates:
+    """The candidate corrections of one member, fitted on the new cases.
+
+    They work on scores that add up: log probabilities for classes, and the head's own outputs for
+    a number. A candidate's coefficients are a weighted sum of the cases' inputs to the head.
+
+    Attributes:
+        methods: each candidate's place in `METHODS`.
+        losses: (candidates, new cases): the squared error of each case when its unit is left out.
+    """
+
+    def __init__(
+        self,
+        pipeline: Pipeline,
+        task: Task,
+        both: Dataset,
+        y: Array,
+        old_y: Array,
+        units: Ints,
+        memo: Memo,
+    ) -> None:
+        self.pipeline, self.task, count = pipeline, task, len(y)
+        self.inputs = pipeline.inputs(both, memo).reshape(len(both), -1)
+        self.centre = self.inputs[count:].mean(axis=0, dtype=float)
+        scores = self._scores(pipeline.outputs(both, task, memo))
+        wanted = self._wanted(y, old_y, scores[count:])
+        gram = sum(part @ part.T for part in self._centred_parts())
+
+        fits = [(0, 1.0, np.zeros(task.width), np.zeros((len(both), task.width)), scores[:count])]
+        for method, gain, basis in _bases(gram, count):
+            residuals = wanted - gain * scores[:count]
+            duals, offset, errors = _ridge(gram[:count] @ basis, residuals, units)
+            fits.append((method, gain, offset, basis @ duals, wanted - errors))
+        self.methods, self.gains, self.offsets, self.duals, self.left_out = map(
+            np.array, zip(*fits, strict=True)
+        )
+        self.losses = np.square(self._outputs(self.left_out) - task.targets(y)).sum(axis=2)
+
+    def blend(self, weights: Floats) -> Floats:
+        """Return the left-out outputs of the new cases, under (candidates, cases) weights."""
+        shares = weights / weights.sum(axis=0)
+        return self._outputs(np.einsum("ci,cik->ik", shares, self.left_out))
+
+    def corrected(self, weights: Floats) -> Pipeline:
+        """Return the member's pipeline with the blend of the candidates under these weights."""
+        correction, earlier = self._correction(weights), self.pipeline.correction
+        if earlier:  # The class weights of a member of an early model file.
+            correction.offset += correction.gain * np.asarray(earlier.estimator.offset)
+        return replace(self.pipeline, correction=Stage.of_engine(correction))
+
+    def moved(self, weights: Floats, outputs: Floats) -> Floats:
+        """Return the member's held-out outputs for the old cases, as the blend changes them."""
+        correction = replace(self._correction(weights), of_classes=False)
+        return self._outputs(correction.apply(self._scores(outputs), self.inputs[-len(outputs) :]))
+
+    def _correction(self, weights: Floats) -> Correction:
+        gain, offset, duals = (
+            np.tensordot(weights / weights.sum(), each, axes=1)
+            for each in (self.gains, self.offsets, self.duals)
+        )
+        coef = np.vstack([part.T @ duals for part in self._centred_parts()])
+        return Correction(float(gain), offset - self.centre @ coef, coef, self.task.has_classes)
+
+    def _centred_parts(self) -> Iterator[Floats]:
+        """Yield the inputs in double precision, about the old cases' mean, some columns at once."""
+        for start in range(0, len(self.centre), 4096):
+            yield self.inputs[:, start : start + 4096] - self.centre[start : start + 4096]
+
+    def _wanted(self, y: Array, old_y: Array, old_scores: Floats) -> Floats:
+        """Return the ideal scores. A class leads by as much as it did, on average, in training."""
+        if not self.task.has_classes:
+            return self._scores(self.task.targets(y))
+        ideal, old_ideal = (self.task.targets(codes) - 1 / self.task.width for codes in (y, old_y))
+        return ideal * max(np.vdot(old_scores, old_ideal) / np.vdot(old_ideal, old_ideal), 2.0)
+
+    def _scores(self, outputs: Floats) -> Floats:
+        if not self.pipeline.log_scale:
+            return self.task.additive(outputs.astype(float))
+        scale = self.pipeline.log_scale.estimator
+        # A target of zero has no logarithm, so it counts as one far below the usual ones.
+        return np.asarray(scale.invert(np.maximum(outputs, scale.apply(np.array(-6.0)))))
+
+    def _outputs(self, scores: Floats) -> Floats:
+        if self.pipeline.log_scale:
+            return np.asarray(self.pipeline.log_scale.estimator.apply(scores))
+        return softmax(scores) if self.task.has_classes else scores
+
+
+def _bases(gram: Floats, count: int) -> Iterator[tuple[int, float, Floats]]:
+    """Yield each candidate's method, the gain of the old scores, and its basis.
+
+    `gram` is of the `count` new cases, then the old ones. A basis is (all cases, new cases): the
+    direction in which each new case may move the coefficients, as a sum of the cases' inputs.
+    """
+    own = np.eye(len(gram), count)
+    yield 1, 1.0, 0 * own
+    values, vectors = np.linalg.eigh(gram[count:, count:])
+    directions = []
+    for penalty in _PENALTIES:
+        # Whatever the old cases can explain of a new case is settled, and is taken off.
+        inverse = vectors / (values.clip(0) + penalty * (values.mean() or 1.0)) @ vectors.T
+        directions.append((2, 1.0, np.vstack([own[:count], -inverse @ gram[count:, :count]])))
+    for method, gain, basis in (*directions, (3, 0.0, own)):
+        kernel = gram[:count] @ basis
+        variance = kernel.diagonal().mean() - kernel.mean()
+        unit = 1 / variance if variance > 1e-12 * gram.diagonal().mean() else 0.0
+        yield from ((method, gain, strength * unit * basis) for strength in _STRENGTHS)
+
+
+def _ridge(kernel: Floats, targets: Floats, units: Ints) -> tuple[Floats, Floats, Floats]:
+    """Fit a kernel ridge with a free offset. Return its duals, offset and left-out residuals."""
+    count = len(kernel)
+    system = np.pad(kernel + np.eye(count), (0, 1), constant_values=1.0)
+    system[-1, -1] = 0
+    inverse = np.linalg.inv(system)[:, :count]
+    solution = inverse @ targets
+    within_units = inverse[:count] * (units == units[:, None])
+    return solution[:count], solution[count], np.linalg.solve(within_units, solution[:count])
+
+
+def _weigh(losses: Floats, priors: Floats, units: int) -> Floats:
+    """Return weights that sum to 1 over the first two axes of (members, candidates, ...) losses."""
+    losses = losses + 1e-12
+    odds = (losses.min(axis=(0, 1)) / losses) ** max(1.0, units / _UNITS_PER_POWER)
+    odds = priors[:, None, None] * odds + 1e-100
+    return np.asarray(odds / odds.sum(axis=(0, 1)))
+
+
+def _usable(new: Dataset, model: Model) -> Dataset:
+    """Return the new cases that have a label, or a sample of them if there are very many."""
+    if new.labels is None:
+        raise no_labels(model.schema.roles)
+    if not model.task.has_classes:
+        new = new.take(np.flatnonzero(~np.isnan(new.labels)))
+    elif strangers := sorted(set(new.labels.tolist()) - set(model.classes.tolist()), key=str):
+        raise UserError(f"The model has no class {listed(strangers)}. To add one, fit again.")
+    if not len(new) or _units_of(new).max() + 1 < _FEWEST_UNITS:
+        raise UserError(f"An update needs at least {_FEWEST_UNITS} labelled samples.")
+    classes = model.task.class_codes(model.task.encode(np.asarray(new.labels)))
+    return new.take(subsample(classes, MOST_CASES, seed=0))
+
+
+def _units_of(new: Dataset) -> Ints:
+    """Number the cases that are left out together: each group, or each sample if groups are few."""
+    by_group = known_groups(new.values, new.groups)
+    is_enough = new.groups is not None and by_group.max() + 1 >= _FEWEST_UNITS
+    return by_group if is_enough else known_groups(new.values, new.ids)
+
+
+def _with_absent_classes(new: Dataset, old: Dataset, task: Task) -> Dataset:
+    """Add a few old cases of each class that the new ones lack, so that it is not unlearnt."""
+    absent = np.setdiff1d(task.classes, np.asarray(new.labels)) if task.has_classes else []
+    if not len(absent):
+        return new
+    notify(f"No new case is of the class {listed(absent)}, so the update may not help there.")
+    rows = [np.flatnonzero(old.labels == name)[:_STAND_INS] for name in absent]
+    return concatenate(new, old.take(np.concatenate(rows)))
+
+
+def _recalibrated(task: Any, outputs: Floats, y: Array, units: Ints) -> Any:
+    """Return the task with intervals from the left-out errors, and the new targets in its range."""
+    if deciles := getattr(task, "deciles", ()):
+        seen = np.r_[deciles, task.predictions(task.targets(y))]
+        task = replace(task, deciles=(float(seen.min()), *deciles[1:3], float(seen.max())))
+    return task.calibrated(outputs, y, units, 1.0)
+
+
+def _widened(schema: Schema, new: Dataset) -> Schema:
+    """Return the schema with ranges that take in the typical new case."""
+    envelopes = []
+    for seen, lows, highs in zip(
+        schema.envelopes, *(each.T for each in new.extremes()), strict=True
+    ):
+        if np.isfinite(lows).any():
+            low, high = float(np.nanmedian(lows)), float(np.nanmedian(highs))
+            size = min(seen.least_size, max(abs(low), abs(high)))
+            wider = {"low": min(seen.low, low), "high": max(seen.high, high), "least_size": size}
+            seen = seen.model_copy(update=wider)
+        envelopes.append(seen)
+    return schema.model_copy(update={"envelopes": tuple(envelopes)})
+
+
+def _name_suspects(new: Dataset, errors: Floats) -> None:
+    """Warn of cases whose left-out error is far beyond the others', as a mistyped value's is."""
+    if len(suspects := new.ids[errors > _SUSPECT_ERROR * np.median(errors)]):
+        notify(
+            f"The reference value of {listed(suspects.tolist())} disagrees with the other new "
+            "cases. If it is wrong, correct it and update again."
+        )

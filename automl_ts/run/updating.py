@@ -1,0 +1,81 @@
+"""Updates the model of a finished run with new cases, and keeps the result in a new folder."""
+
+import json
+from collections.abc import Mapping
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from automl_ts.atomic import write_text
+from automl_ts.data import Dataset, Stream
+from automl_ts.errors import UserError
+from automl_ts.model import Model
+from automl_ts.model.archive import FILE_NAME
+from automl_ts.model.targets import MultiTargetModel
+from automl_ts.model.update import MOST_CASES, Update, adapt
+from automl_ts.plugin.registry import Registry
+from automl_ts.run.result import Result
+from automl_ts.streams.model import load
+from automl_ts.validation import subsample
+
+RECORD = "update.json"
+
+
+def update_result(result: Result, new: Dataset | Stream) -> Update:
+    """Adapt a run's model to labelled cases that the model has read."""
+    model, problem, splits = result.model, result.problem, result.problem.splits
+    if isinstance(new, Stream):
+        raise UserError("A model of a log cannot be updated. Fit again with both logs.")
+    trials = {trial.recipe: trial.outputs for trial in result.trials if trial.is_selectable}
+    is_validated = model.weights.keys() <= trials.keys()
+    rows = splits.scored if is_validated else splits.fitted
+    places = subsample(problem.task.class_codes(problem.y[rows]), MOST_CASES, problem.seed)
+    held_out = [np.asarray(trials[r])[places] for r in model.weights] if is_validated else None
+    old = problem.cases(model.schema.length).take(rows[places])
+    return adapt(model, new, old, held_out, problem.metric)
+
+
+def update_targets(results: Mapping[str, Result], new: Dataset | Stream) -> dict[str, Update]:
+    """Adapt the model of each target, by its name. A run of one target has the name ""."""
+    if len(results) == 1:
+        return {name: update_result(result, new) for name, result in results.items()}
+    if not isinstance(new, Dataset) or new.labels is None or len(new.target_names) != len(results):
+        raise UserError(f"An update needs the targets {', '.join(results)}.")
+    names = results if set(new.target_names) == set(results) else new.target_names
+    pairs = zip(results.items(), map(new.for_target, names), strict=True)
+    return {name: update_result(result, own) for (name, result), own in pairs}
+
+
+def model_of(updates: Mapping[str, Update]) -> Model:
+    """Return the one model of these targets' updates."""
+    models = {name: update.model for name, update in updates.items()}
+    return models[""] if "" in models else MultiTargetModel.of(models)
+
+
+def require_free(out: Path) -> None:
+    """Refuse a folder for an update, unless it is new, empty, or holds only an earlier update."""
+    names = {path.name for path in out.iterdir()} if out.is_dir() else set()
+    if out.is_file() or (names and not (RECORD in names and "run.json" not in names)):
+        raise UserError(f"{out} exists, and is not an earlier update. Choose another folder.")
+
+
+def save_update(updates: Mapping[str, Update], run: Path, out: Path) -> dict[str, object]:
+    """Write the updated model and its record to a folder, and return that record."""
+    each = {name: update.to_json() for name, update in updates.items()}
+    record = {"run": str(run.resolve()), **each.get("", {"targets": each})}
+    try:
+        out.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise UserError(f"Cannot make the folder {out}: {error.strerror}.") from error
+    write_text(out / RECORD, json.dumps(record, indent=2, ensure_ascii=False) + "\n")
+    model_of(updates).save(out / FILE_NAME)
+    return record
+
+
+def split_update(source: Any, registry: Registry) -> tuple[Any, Model | None]:
+    """Return the run behind a folder or an estimator, and its updated model if it has one."""
+    if isinstance(source, str | PathLike) and (record := Path(source, RECORD)).exists():
+        return Path(json.loads(record.read_text("utf-8"))["run"]), load(source, registry)
+    return source, source.model_ if hasattr(source, "update_") else None
