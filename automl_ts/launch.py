@@ -131,7 +131,7 @@ def _fit(
     with ExitStack() as stack:
         given = as_log_if_asked(data, settings)
         may_screen = not out or RunFolder(out).may_screen()
-        data, screening = screened(given, leave_out=settings.screen and may_screen)
+        data, screening = screened(given, leave_out=settings.screen and may_screen, cv=settings.cv)
         # Version 0.2.0 centred the windows of a number too, and such a run must still resume.
         causal = RunFolder(out).was_causal() if out and settings.causal is None else settings.causal
         problem, log = pose_problem(data, replace(settings, causal=causal), cognition, test)

@@ -54,7 +54,7 @@ def with_screening(result: Result, screening: Screening, given: Dataset | Stream
         if estimate.metric == problem.metric.name:
             with suppress(UserError):  # A user's scorer may refuse such wild values.
                 y = np.concatenate(
-                    [problem.y[problem.splits.scored], model.task.encode(cases.labels)]
+                    [problem.y[problem.splits.scored], model.task.encode(np.asarray(cases.labels))]
                 )
                 outputs = np.concatenate([outputs, model.outputs(model.read(cases))])
                 is_kept = np.arange(len(y)) < len(y) - len(cases)

@@ -1,5 +1,8 @@
 """Turns the user's data and options into the problem that a run solves."""
 
+from numbers import Integral
+from typing import Any
+
 from automl_ts.data import Dataset, Schema, Stream, require_labels
 from automl_ts.errors import UserError
 from automl_ts.pipeline.prepare import are_spectra
@@ -10,11 +13,14 @@ from automl_ts.validation.scoring import check_suits
 from automl_ts.validation.screening import Screening, screen
 
 
-def screened(data: Dataset | Stream, *, leave_out: bool) -> tuple[Dataset | Stream, Screening]:
+def screened(
+    data: Dataset | Stream, *, leave_out: bool, cv: Any = None
+) -> tuple[Dataset | Stream, Screening]:
     """Return the training data without its gross faults, and the record of what was found."""
     require_labels(data)
     spectra = isinstance(data, Dataset) and are_spectra(data)
-    screening = screen(data, spectra=spectra, leave_out=leave_out)
+    own_folds = not (cv is None or isinstance(cv, str | Integral))
+    screening = screen(data, spectra=spectra, leave_out=leave_out, keep_cases=own_folds)
     return screening.applied_to(data), screening
 
 

@@ -19,7 +19,7 @@ CLEAR_GAP, LOOSE_GAP = 3.0, 1.5
 LOOSE_RISE = 0.45
 """Independent cases form loose clusters too, so those count only if the loss rises this much."""
 _FEWEST_TWIN_CLUSTERS, _CHANCE_OF_RUNS = 8, 0.001
-_PART_CASES, _PART_AXES = 400, 8
+_MOST_AT_ONCE, _PART_CASES, _PART_AXES = 1600, 256, 8
 _MOST_ID_PARTS = 8
 
 
@@ -55,11 +55,14 @@ def from_columns(columns: Mapping[str, Array]) -> Iterator[Candidate]:
 
 def from_ids(ids: Array) -> Iterator[Candidate]:
     """Propose the stems of the ids, as "S07" is the stem of "S07_1" and "S07b"."""
-    for part in (r"\D*\d+|\D+", r"\d+|[^\W\d_]+"):  # A stem ends with a number, or with any word.
-        parts = [re.findall(part, name.casefold()) for name in ids.tolist()]
-        for count in range(min(max(map(len, parts)) - 1, _MOST_ID_PARTS), 0, -1):
-            stems = np.array([" ".join(own[:count]) for own in parts])
-            yield Candidate("cases whose ids start alike", merge_groups(stems))
+    some = ids[:: 1 + len(ids) // _PART_CASES]
+    # A stem ends with a number, or with any word. A sample shows which lengths are worth trying.
+    for part, count in product(
+        (r"\D*+\d++", r"[\W_]*+(?:\d++|[^\W\d_]++)"), range(_MOST_ID_PARTS, 0, -1)
+    ):
+        pattern = re.compile(f"((?:{part}){{{count}}}).*\\w.*", re.DOTALL)
+        if len(set(stems := _stems(pattern, some))) > 2 and (stems != some).any():
+            yield Candidate("cases whose ids start alike", merge_groups(_stems(pattern, ids)))
 
 
 def from_targets(targets: Floats) -> Iterator[Candidate]:
@@ -96,6 +99,8 @@ def from_likeness(views: list[Floats], classes: Ints) -> Iterator[Candidate]:
             is_kind = members[twins] > 3 * np.median(members[members > 1])
             twins = np.where(is_kind, -1 - np.arange(len(twins)), twins)
             yield Candidate("clusters of near twins", twins, "alike", rise)
+            if len(twins) > _MOST_AT_ONCE:
+                return  # Large data cannot afford to find the same twins in every view.
     yield Candidate("tight clusters", clusters(views[0], CLEAR_GAP, 0.8 * sizes), "kinds")
 
 
@@ -126,7 +131,7 @@ def clusters(view: Floats, gap: float, largest: Array) -> Ints:
         largest: the size of the largest cluster that each case may be in.
     """
     cases = np.arange(len(view))
-    if len(view) <= 4 * _PART_CASES:
+    if len(view) <= _MOST_AT_ONCE:
         return _first_in_cluster(view, gap, largest)
     # Large data is searched in parts of nearby cases. Twins that one division parts, another keeps.
     firsts = np.tile(cases, (2, 1))
@@ -138,13 +143,19 @@ def clusters(view: Floats, gap: float, largest: Array) -> Ints:
     return merge_groups(*firsts)
 
 
+def _stems(pattern: re.Pattern[str], ids: Array) -> Array:
+    """Return the pattern's group in each id, or the whole id if it does not match."""
+    return np.array([found[1] if (found := pattern.match(name)) else name for name in ids.tolist()])
+
+
 def _first_in_cluster(view: Floats, gap: float, largest: Array) -> Ints:
     """Return the first case of each case's largest isolated branch in a single-linkage tree."""
     from scipy.cluster.hierarchy import linkage
+    from scipy.spatial.distance import squareform
 
     count, centred = len(view), view - view.mean(axis=0, dtype=float)
     gram = centred @ centred.T
-    squares = (gram.diagonal() + gram.diagonal()[:, None] - 2 * gram)[np.triu_indices(count, 1)]
+    squares = squareform(gram.diagonal() + gram.diagonal()[:, None] - 2 * gram, checks=False)
     floor = 1e-8 * gram.diagonal().mean()  # Smaller distances are rounding noise.
     members, widths, firsts = [[case] for case in range(count)], [0.0] * count, np.arange(count)
     for left, right, height, _ in linkage(np.sqrt(np.maximum(squares, floor))).tolist():

@@ -192,7 +192,7 @@ class Classification(Task):
     def _codes(self, labels: Array) -> tuple[Ints, list[str]]:
         """Return each label's code, and the labels that training lacked, whose codes come last."""
         # A file's labels are text, even if the model was fitted on numbers in Python.
-        codes = {}
+        codes: dict[object, int] = {}
         for code, label in enumerate(self.classes.tolist()):
             whole = str(label).removesuffix(".0") if isinstance(label, float) else label
             codes |= {label: code, str(label): code, whole: code}

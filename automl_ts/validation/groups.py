@@ -116,7 +116,7 @@ def find_dependence(data: Dataset, task: Task, y: Array, seed: int = 0) -> Depen
             "they are kinds of sample, all is well. If each is one sample, the estimate is far too "
             "high: declare the samples with --group (groups= in Python)."
         )
-    units = _in_blocks(*(each[order] for each in (groups, known, classes, jumps)))
+    units = _in_blocks(groups[order], known[order], classes[order], jumps[order])
     if units.max() > groups.max():
         findings.append(
             "One recording or group holds most of a class or of the data, so it was cut into "
@@ -232,8 +232,8 @@ def _ranges(target: Floats, candidate: Candidate) -> Ints:
     """
     steps = np.sign(np.diff(target))
     wanders = candidate.kind == "time" and abs(steps.sum()) < _SORTED * np.abs(steps).sum()
-    cuts = [] if wanders else np.quantile(target, np.arange(1, _TARGET_RANGES) / _TARGET_RANGES)
-    return np.searchsorted(cuts, target)
+    count = 1 if wanders else _TARGET_RANGES
+    return np.searchsorted(np.quantile(target, np.arange(1, count) / count), target)
 
 
 def _shuffled(groups: Ints, units: Ints, strata: Ints, seed: int) -> Ints:

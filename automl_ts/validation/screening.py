@@ -137,13 +137,20 @@ class Screening:
         return "; ".join([*cases[:_MOST_NAMED], *more])
 
 
-def screen(data: Dataset | Stream, *, spectra: bool = False, leave_out: bool = True) -> Screening:
+def screen(
+    data: Dataset | Stream,
+    *,
+    spectra: bool = False,
+    leave_out: bool = True,
+    keep_cases: bool = False,
+) -> Screening:
     """Look for channels that give the label away, faulty scans and wrong references or labels.
 
     Args:
         data: labelled cases, or a labelled log. Only its channels are screened.
         spectra: whether the cases are curves of nearly one shape. Only then is a spike a fault.
         leave_out: whether anything may be left out. Otherwise everything is only named.
+        keep_cases: whether every case must stay, as when the user's own folds list their rows.
     """
     giveaways = find_giveaways(data)
     may_drop = leave_out and not data.roles.channels_named and len(giveaways) < len(data.channels)
@@ -155,7 +162,7 @@ def screen(data: Dataset | Stream, *, spectra: bool = False, leave_out: bool = T
     sound = ~np.isin(np.arange(len(data)), [one.row for one in suspects if one.is_left_out])
     suspects += (_wrong_references if data.task == "regression" else _swapped_labels)(data, sound)
     # Faults that are common are part of what the model will meet, and of its honest score.
-    most = max(_MOST_FEW, _MOST_SHARE * len(data)) if leave_out else 0
+    most = max(_MOST_FEW, _MOST_SHARE * len(data)) if leave_out and not keep_cases else 0
     if sum(one.is_left_out for one in suspects) > most:
         suspects = [replace(one, is_left_out=False) for one in suspects]
     return replace(found, suspects=tuple(suspects))

@@ -240,8 +240,8 @@ def with_equal_training(folds: tuple[Fold, ...], classes: Ints, groups: Ints) ->
     """Drop a training group of a class from each fold that has more of them than another fold.
 
     Holding out a subject makes its class rarer in training. A useless model then leans against the
-    true class in every fold, and its pooled AUC can be 0. Single cases, and groups
-    that hold several classes, are left as they are.
+    true class in every fold, and its pooled AUC can be 0. Single cases, and groups that hold
+    several classes, are left as they are.
     """
     pairs = np.unique(groups * (classes.max() + 1) + classes)
     if not (folds and classes.any()) or not len(np.unique(groups)) == len(pairs) <= len(groups) / 2:

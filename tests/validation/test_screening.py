@@ -8,6 +8,7 @@ import pytest
 from automl_ts import AutoRegressor, ConcernWarning
 from automl_ts.cli.printing import print_findings
 from automl_ts.data import as_dataset
+from automl_ts.run.concerns import concerns
 from automl_ts.validation.screening import screen
 from tests.curves import bumps, mixtures
 
@@ -106,3 +107,10 @@ def test_a_run_trains_without_gross_errors_and_says_so_first(tmp_path, capsys):
     assert json.loads((tmp_path / "summary.json").read_bytes())["concerns"][0] == sentence
     assert AutoRegressor(out=tmp_path, **options).fit(*dirty()).estimate_ == auto.estimate_
     assert AutoRegressor(screen=False, **options).fit(*dirty()).estimate_.value > 5
+
+
+def test_the_rows_of_the_users_own_folds_stay_in_place(fit_recipes):
+    cv = [(np.arange(60), np.arange(60, 80))]
+    result = fit_recipes(as_dataset(*dirty()), "flatten → ridge_regressor", cv=cv)
+    assert result.problem.splits.scored.tolist() == list(range(60, 80))
+    assert concerns(result)[0].startswith("Trained on, but worth checking")
