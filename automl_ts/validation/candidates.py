@@ -134,7 +134,7 @@ def clusters(view: Floats, gap: float, largest: Array) -> Ints:
     if len(view) <= _MOST_AT_ONCE:
         return _first_in_cluster(view, gap, largest)
     # Large data is searched in parts of nearby cases. Twins that one division parts, another keeps.
-    firsts = np.tile(cases, (2, 1))
+    firsts = np.tile(cases, (3, 1))
     for seed, first in enumerate(firsts):
         for done, rows in enumerate(_nearby_parts(view, seed), 1):
             first[rows] = rows[_first_in_cluster(view[rows], gap, largest[rows])]
