@@ -125,7 +125,7 @@ def _search(result: Result, catalog: Catalog) -> Iterator[Method]:
     yield Method(splits.reason)
     if result.facts.groups and not result.log:
         column = result.facts.roles.group
-        yield Method(f"Each declared group{f' ({column})' * bool(column)} was held out as a whole")
+        yield Method(f"Each group{f' ({column})' * bool(column)} was held out as a whole")
     if bound := problem.dependence.bound:
         yield Method(f"Dependent cases were found, and also kept together: {'; '.join(bound)}")
     yield Method(result.selection)

@@ -92,9 +92,18 @@ class HeldOut(ABC):
         return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
     def _listed(self, places: Ints, **columns: Array) -> Table:
-        columns |= {"case": self.result.problem.data.ids[self.rows], "number": self.rows + 1}
-        columns |= {"truth": self.truth, "prediction": self.predictions}
-        return [{name: own[place] for name, own in columns.items()} for place in places]
+        """Return a row for the cases at these places. Replicates that share an id are numbered."""
+        ids = self.result.problem.data.ids
+        columns |= {"case": ids[self.rows], "truth": self.truth, "prediction": self.predictions}
+        return [
+            {name: own[place] for name, own in columns.items()}
+            | {
+                "replicate": np.sum(ids[: row + 1] == ids[row])
+                if np.sum(ids == ids[row]) > 1
+                else 0
+            }
+            for place, row in zip(places, self.rows[places], strict=True)
+        ]
 
 
 class HeldOutClasses(HeldOut):

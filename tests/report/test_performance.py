@@ -33,11 +33,11 @@ def test_calibration_does_not_split_equal_confidences(result):
 
 
 def test_a_swapped_label_is_the_first_suspect(planted, fit_recipes):
-    result = fit_recipes(planted())
+    result = fit_recipes(replace(planted(), ids=np.array([f"S{n // 2}" for n in range(60)])))
     outputs = HeldOut.of(result).outputs.copy()
     outputs[7] = outputs[7, ::-1]
     first = HeldOutClasses(result, outputs).suspects()[0]
-    assert (first["number"], first["case"]) == (8, result.problem.data.ids[7])
+    assert (first["case"], first["replicate"]) == ("S3", 2)
     assert (first["truth"], first["prediction"]) == ("bump", "flat")
 
 
