@@ -59,7 +59,7 @@ def write_c(program: Program, double: bool = False) -> Export:
     """Return `model.c`, whose `model_predict_all` gives the program's outputs end to end."""
     code = _Code(program, double)
     ram = (8 if double else 4) * sum(code.arrays.values()) + _LOCAL_BYTES
-    body, answers = "\n".join(code.lines), next(iter(program.outputs.values())).size
+    body, answers = "\n".join(code.lines), program.answer.size
     size = sum(table.nbytes + _ALIGNMENT for _, table in code.tables.values())
     size += _FIXED_BYTES + _LOOP_BYTES * body.count("for (") + _TERM_BYTES * code.terms
 

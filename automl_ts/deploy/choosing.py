@@ -17,13 +17,13 @@ import optuna
 
 from automl_ts.arrays import Floats
 from automl_ts.deploy.distilling import Distiller
-from automl_ts.deploy.exporting import Exporter, Verified
+from automl_ts.deploy.exporting import Exporter
 from automl_ts.errors import ComponentError, UserError
 from automl_ts.model import Member, Model
 from automl_ts.model.assembly import with_shared_stages
 from automl_ts.pipeline.fitter import Fitter
 from automl_ts.pipeline.pipeline import Pipeline
-from automl_ts.pipeline.recipe import Prepare, Recipe
+from automl_ts.pipeline.recipe import Recipe
 from automl_ts.plugin.portable import NotPortable, Portable
 from automl_ts.plugin.registry import Registry
 from automl_ts.run.held_out import blended
@@ -71,9 +71,11 @@ class PortableSearch:
         registry: the components, and the recipes that plugins suggest for students.
         exporter: the format and its limits.
         listener: is given each candidate when it has been validated.
+        reason: why the run's own model is not exported.
 
     Attributes:
         candidates: those that have been validated so far.
+        full_estimate: the estimate of the run's own model.
     """
 
     def __init__(
@@ -82,7 +84,15 @@ class PortableSearch:
         registry: Registry,
         exporter: Exporter,
         listener: Callable[[Candidate], None],
+        reason: str,
     ) -> None:
+        teacher = blended(result.model, result.trials)
+        if teacher is None or result.estimate is None:
+            raise UserError(
+                f"The model cannot be deployed: {reason}. A simpler one cannot be validated, "
+                "because this run has no held-out answers."
+            )
+        self._teacher, self.full_estimate = teacher, result.estimate
         self.candidates: list[Candidate] = []
         self._result, self._problem, self._exporter = result, result.problem, exporter
         self._registry, self._listener = registry, listener
@@ -90,13 +100,12 @@ class PortableSearch:
         self._distiller = Distiller(result.model, self._fitter)
         self._tuner = replace(Tuner.of(result.problem, result.settings), smoothed=result.smoothed)
         self._scorer = result.problem.scorer()
-        self._teacher = np.asarray(blended(result.model, result.trials))
         self._penalties = _PENALTIES[result.problem.task.name]
         self._most_features = cache(self._largest_student)
         self._members = list(islice(self._portable_trials(), _MOST_MEMBERS))
         self._recipes = {str(recipe): recipe for recipe in self._student_recipes()}
 
-    def run(self, trials: int) -> tuple[Verified, Estimate]:
+    def run(self, trials: int) -> tuple[Candidate, Estimate]:
         """Run the study, and return the best candidate that passes its check, with its estimate."""
         optuna.logging.set_verbosity(optuna.logging.WARNING)
         study = optuna.create_study(sampler=optuna.samplers.TPESampler(seed=self._problem.seed))
@@ -108,7 +117,8 @@ class PortableSearch:
         for best in sorted(self.candidates, key=self._cost):
             expected, model = self._finished(best)
             try:
-                return self._exporter.verify(model, is_student=best.is_student), expected
+                self._exporter.verify({"": model}, is_student=best.is_student)
+                return replace(best, model=model), expected
             except NotPortable as error:
                 reason = f"the last that was tried failed, because {error}"
                 self.candidates.remove(best)
@@ -183,7 +193,7 @@ class PortableSearch:
         )
         # The teacher and the trials were chosen on these same folds, which the resampling above
         # cannot see. So the score is lowered by at least as much as the full model's was.
-        inherited = best.score + (result.estimate or own).value - self._score(self._teacher)
+        inherited = best.score + self.full_estimate.value - self._score(self._teacher)
         shift = min(own.value, inherited, key=metric.merit) - own.value
         ends = np.clip(np.add([own.value, own.low, own.high], shift), metric.least, metric.most)
         own = replace(own, **dict(zip(("value", "low", "high"), ends.tolist(), strict=True)))
@@ -234,9 +244,15 @@ class PortableSearch:
         ]
         for recipe in [*suggested, *borrowed[:_BORROWED_RECIPES]]:
             cases = _FITTED_CASES if len(self._problem.y) > _FITTED_CASES else None
-            prepare = Prepare(normalise=recipe.prepare.normalise, window=recipe.prepare.window)
+            prepare = replace(recipe.prepare, length="stretch", copies=None, cases=cases)
             head = suggested[0].head if suggested else recipe.head
-            yield Recipe(recipe.branches, head, None, replace(prepare, cases=cases), covariates)
+            yield Recipe(
+                recipe.branches,
+                head,
+                None,
+                replace(prepare, target=leader.prepare.target),
+                covariates,
+            )
 
     def _largest_student(self, recipe: Recipe) -> int:
         """Return the most features that the limits allow, which may be none."""

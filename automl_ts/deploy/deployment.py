@@ -3,13 +3,15 @@
 import json
 import re
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
+from functools import reduce
 from numbers import Real
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 from automl_ts.atomic import require_replaceable, write_files
+from automl_ts.data import Dataset, Schema, concatenate
 from automl_ts.deploy import documents
 from automl_ts.deploy.c_writer import find_compiler
 from automl_ts.deploy.choosing import Candidate, PortableSearch, recipe_of
@@ -19,6 +21,7 @@ from automl_ts.plugin.portable import NotPortable
 from automl_ts.plugin.registry import Registry
 from automl_ts.report.runs import open_result
 from automl_ts.run.result import Result
+from automl_ts.run.targets import target_folders
 from automl_ts.validation.estimate import Estimate
 
 _RECORD = ".deployed"
@@ -27,59 +30,69 @@ _SECONDS = {"s": 1, "ms": 1e-3, "us": 1e-6, "µs": 1e-6}
 
 
 @dataclass(frozen=True)
-class Deployment:
-    """What `deploy_run` wrote. deploy.json has these fields too.
+class Choice:
+    """The model that was deployed for one target.
 
     Attributes:
-        format: "onnx", "c" or "equation".
-        recipe: the deployed model's recipe or, for a blend, each member's weight and recipe.
-        classes: the labels, in the order of the probabilities. A number has none.
-        estimate: the deployed model's expected score on new cases; None if none was held out.
+        recipe: its recipe or, for a blend, each member's weight and recipe.
+        estimate: its expected score on new cases; None if no case was held out.
         full_estimate: the expected score of the run's own model.
+        reason: why the run's own model was not exported; None if it was.
+    """
+
+    recipe: str
+    estimate: Estimate | None
+    full_estimate: Estimate | None
+    reason: str | None
+
+    def sentences(self) -> list[str]:
+        """Say which model this is, and what to expect of it."""
+        first, estimates = "This is the run's own model.", {"this model": self.estimate}
+        if self.reason:
+            first = f"This is a simpler model. The run's own was not exported: {self.reason}."
+            estimates["the full model"] = self.full_estimate
+        return [first] + [
+            f"Expected {own.name} of {name}: {own.text(own.value)} (95% interval "
+            f"{own.text(own.low)} to {own.text(own.high)}). {own.caveat()}".rstrip()
+            for name, own in estimates.items()
+            if own
+        ]
+
+
+@dataclass(frozen=True)
+class Deployment(Choice):
+    """What `deploy_run` wrote: a `Choice`, with facts about its files. deploy.json has them too.
+
+    Attributes:
+        targets: with several targets, the `Choice` for each. The deployment's own `recipe` is then
+            empty, and its estimates and `reason` are None.
+        format: "onnx", "c" or "equation".
+        classes: the labels, in the order of the probabilities. A number has none.
         bytes: the size of the ONNX file, a bound on C's code and constants, or the size of an
             equation's coefficients.
         ram_bytes: the working memory that C needs; None for the other formats.
         latency_ms: the median time for one case, on one thread of this computer.
         difference: the largest difference between its answer and Python's on the checked cases.
-        reason: why the run's own model was not exported; None if it was.
         log: for a model of a log, its `window`, `step` and `smoothing` in rows, its `rate` in rows
             per unit of time, and whether it is `causal`.
     """
 
+    targets: dict[str, Choice]
     format: str
-    recipe: str
     classes: list[Any]
-    estimate: Estimate | None
-    full_estimate: Estimate | None
     bytes: int
     ram_bytes: int | None
     latency_ms: float
     difference: float
-    reason: str | None
     log: dict[str, Any] | None
 
     def __str__(self) -> str:
-        lines = ["This is the run's own model."]
-        if self.reason:
-            lines = [
-                f"This is a smaller model. The run's own was not exported, since {self.reason}."
-            ]
-        estimates = {
-            "this model": self.estimate,
-            "the full model": self.reason and self.full_estimate,
-        }
-        lines += [
-            f"Expected {own.name} of {name}: {own.text(own.value)} (95% interval "
-            f"{own.text(own.low)} to {own.text(own.high)}). {own.caveat()}".rstrip()
-            for name, own in estimates.items()
-            if isinstance(own, Estimate)
-        ]
-        ram = f" and needs {documents.in_bytes(self.ram_bytes)} of RAM" if self.ram_bytes else ""
-        return "\n".join(lines) + (
-            f"\nIt takes {documents.in_bytes(self.bytes)}{ram}. "
-            f"One case took {self.latency_ms:g} ms, and its answers were within "
-            f"{self.difference:.1g} of Python's."
-        )
+        each = [f"For {name!r}: {' '.join(one.sentences())}" for name, one in self.targets.items()]
+        size = f"It takes {documents.in_bytes(self.bytes)}"
+        size += f" and needs {documents.in_bytes(self.ram_bytes)} of RAM" if self.ram_bytes else ""
+        size += "" if self.format == "equation" else f". One case took {self.latency_ms:g} ms"
+        check = f"Its answers were within {self.difference:.1g} of Python's."
+        return "\n".join([*(each or self.sentences()), f"{size}. {check}"])
 
 
 def deploy_run(
@@ -131,28 +144,53 @@ def deploy_run(
         raise UserError(f"The search needs one trial or more, not {trials}.")
     require_replaceable(Path(out), ["README.md", "deploy.json"], _RECORD)
     registry = Registry([*plugins, *getattr(run, "plugins", ())])
-    result = open_result(run, registry)
-    if format == "equation" and result.model.task.has_classes:
+    results = _results(run, registry)
+    first = next(iter(results.values()))
+    if format == "equation" and first.model.task.has_classes:
         raise UserError("An equation gives a number, but this model gives a class. Use onnx or c.")
-    exporter = Exporter(format, result.problem.cases(result.model.schema.length), *limits)
-    files, reason, expected = {}, None, result.estimate
+    exporter = Exporter(format, reduce(concatenate, map(_cases, results.values())), *limits)
+    models = {name: result.model for name, result in results.items()}
+    choices = {
+        n: Choice(recipe_of(r.model), r.estimate, r.estimate, None) for n, r in results.items()
+    }
+    files = {}
     try:
-        verified = exporter.verify(result.model)
-    except NotPortable as error:
-        reason = str(error)
-        if not result.estimate:
-            raise UserError(
-                f"The model cannot be deployed, since {reason}. A smaller one cannot be validated "
-                "either, because no case of this run could be held out."
-            ) from None
-        search = PortableSearch(result, registry, exporter, listener)
-        verified, expected = search.run(trials)
-        points, size = [(c.size, c.score) for c in search.candidates], verified.export.size
-        files["size.png"] = documents.size_plot(points, size, expected, result.estimate)
-    deployment = _deployment(format, result, verified, expected, reason)
-    files |= _documents(deployment, verified, exporter)
+        verified = exporter.verify(models)
+    except NotPortable:
+        # Each target gets an equal share of the limits.
+        shares = [limit and limit / len(results) for limit in limits]
+        for number, (name, result) in enumerate(results.items(), 1):
+            own = Exporter(format, _cases(result), *shares)
+            try:
+                own.verify({name: result.model})
+            except NotPortable as error:
+                search = PortableSearch(result, registry, own, listener, str(error))
+                best, expected = search.run(trials)
+                models[name] = best.model
+                choices[name] = Choice(best.recipe, expected, result.estimate, str(error))
+                points = [(one.size, one.score) for one in search.candidates]
+                plot = documents.size_plot(points, best.size, expected, search.full_estimate)
+                files[f"size-{number}.png" if name else "size.png"] = plot
+        try:
+            verified = exporter.verify(models, is_student=bool(files))
+        except NotPortable as error:
+            raise UserError(f"The model cannot be deployed: {error}.") from error
+    deployment = _deployment(format, first, verified, choices)
+    files |= _documents(deployment, verified, exporter.data, first.model.schema)
     write_files(Path(out), {**files, **verified.export.files()}, _RECORD)
     return deployment
+
+
+def _results(run: Any, registry: Registry) -> dict[str, Result]:
+    """Return the result of each target, by name. A lone target's name is empty."""
+    is_folder = isinstance(run, str | PathLike)
+    several = target_folders(Path(run)) if is_folder else getattr(run, "result_", run)
+    sources = several if several and isinstance(several, Mapping) else {"": run}
+    return {name: open_result(source, registry) for name, source in sources.items()}
+
+
+def _cases(result: Result) -> Dataset:
+    return replace(result.problem.cases(result.model.schema.length), labels=None)
 
 
 def _amount(name: str, given: str | float | None, units: Mapping[str, float]) -> float | None:
@@ -170,28 +208,28 @@ def _amount(name: str, given: str | float | None, units: Mapping[str, float]) ->
 
 
 def _deployment(
-    format: str, result: Result, verified: Verified, expected: Estimate | None, reason: str | None
+    format: str, result: Result, verified: Verified, choices: dict[str, Choice]
 ) -> Deployment:
     log = None
     if windowing := result.windowing:
         log = windowing.model_dump(exclude={"interval"}) | {"rate": 1 / windowing.interval}
     return Deployment(
+        **vars(choices.get("", Choice("", None, None, None))),
+        targets={name: choice for name, choice in choices.items() if name},
         format=format,
-        recipe=recipe_of(verified.model),
         classes=result.model.classes.tolist(),
-        estimate=expected,
-        full_estimate=result.estimate,
         bytes=verified.export.size,
         ram_bytes=verified.export.ram,
         latency_ms=float(f"{1000 * verified.seconds:.2g}"),
         difference=verified.difference,
-        reason=reason,
         log=log,
     )
 
 
-def _documents(deployment: Deployment, verified: Verified, exporter: Exporter) -> dict[str, bytes]:
-    program, data = verified.program, exporter.data
+def _documents(
+    deployment: Deployment, verified: Verified, data: Dataset, schema: Schema
+) -> dict[str, bytes]:
+    program = verified.program
     layout = {
         "channels": list(data.channels),
         "length": data.length,
@@ -200,7 +238,7 @@ def _documents(deployment: Deployment, verified: Verified, exporter: Exporter) -
         "outputs": program.output_names,
     }
     facts = {**asdict(deployment), **layout}
-    values = {**facts, "summary": deployment, "program": program, "schema": verified.model.schema}
+    values = {**vars(verified), **facts, "summary": deployment, "schema": schema}
     texts = {"deploy.json": json.dumps(facts, indent=2, ensure_ascii=False, default=str) + "\n"}
     for name in ("README.md", "model.h")[: 1 + (deployment.format == "c")]:
         texts[name] = documents.render(name, **values)

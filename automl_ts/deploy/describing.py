@@ -1,7 +1,8 @@
 """Joins the descriptions of a model's stages into one program, from raw values to answers."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import reduce
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -20,6 +21,8 @@ from automl_ts.plugin.portable import (
     variable,
 )
 
+Models: TypeAlias = Mapping[str, Model]
+"""The model of each target, by name. A lone target's name is empty."""
 Novelty: TypeAlias = Callable[[Expression], Expression]
 """Describes a score of how unlike the training data a signal is. Above 1 is unusual."""
 
@@ -27,20 +30,39 @@ _SEGMENTS = 8
 _RESOLUTION = 0.01  # No summary is taken to be steadier than this, in units of the channel.
 
 
-def describe(model: Model, data: Dataset, novelty: Novelty) -> Program:
-    """Return the model as a program. `data` gives the layout of its inputs.
+def describe(models: Models, data: Dataset, novelty: Novelty) -> Program:
+    """Return the models as one program. `data` gives the layout of its inputs.
 
     Raises:
         NotPortable: with the name of a component that cannot be described.
     """
-    task, signal = model.task, variable(data.values.shape[1:])
-    inputs, columns = {"X": signal}, list(covariate_columns(model, data))
+    inputs, columns = {"X": variable(data.values.shape[1:])}, list(covariate_columns(models, data))
     if columns:
         inputs["covariates"] = variable([len(columns)])
-    memo: dict[tuple[Stage, ...], Expression] = {(): signal}
-    # A missing value must spoil the answer. Otherwise a comparison would hide it.
-    spoiler = sum(0 * one.reshape(-1).sum() for one in inputs.values())
-    blend: Any = spoiler
+    each = {name: _answers(model, inputs, columns) for name, model in models.items()}
+    outputs, task = next(iter(each.values())), next(iter(models.values())).task
+    names = [f"p_{name}" for name in task.class_names] or list(outputs)
+    if len(each) > 1:
+        kinds = [kind for kind in outputs if all(kind in own for own in each.values())]
+        outputs = {k: concatenate([own[k].reshape(1) for own in each.values()]) for k in kinds}
+        names = [f"{name}_{kind}".removesuffix("_prediction") for kind in kinds for name in each]
+    points = [(channel, place) for channel in data.channels for place in data.axis.tolist()]
+    outputs["novelty"] = novelty(inputs["X"])
+    return Program(inputs, outputs, [*points, *columns], [*names, "novelty"])
+
+
+def with_nan_for_gaps(program: Program) -> Program:
+    """Make every output NaN if an input is NaN or infinite. A comparison might hide it."""
+    zero = sum(0 * one.reshape(-1).sum() for one in program.inputs.values())
+    return replace(program, outputs={name: one + zero for name, one in program.outputs.items()})
+
+
+def _answers(
+    model: Model, inputs: dict[str, Expression], columns: list[tuple[str, str | None]]
+) -> dict[str, Expression]:
+    """Describe one model's probabilities, or its prediction with any interval."""
+    memo: dict[tuple[Stage, ...], Expression] = {(): inputs["X"]}
+    parts = []
     for member in model.members:
         pipeline = member.pipeline
         blocks = [_chain(branch.stages, memo) for branch in pipeline.branches]
@@ -49,17 +71,17 @@ def describe(model: Model, data: Dataset, novelty: Novelty) -> Program:
             own = [(name, level) for name, some in encoder.levels_.items() for level in _each(some)]
             chosen = inputs["covariates"][[columns.index(column) for column in own]]
             blocks.append((chosen - encoder.mean_) * encoder.factor_)
-        blend = blend + member.weight * _outputs(pipeline, blocks, model)
+        parts.append(member.weight * _outputs(pipeline, blocks, model))
+    blend = reduce(np.add, parts)
+    task: Any = model.task
     if task.has_classes:
         weighed = blend * model.decision(np.ones((1, task.width)))[0]
-        outputs = {"probabilities": weighed / weighed.sum()}
-    else:
-        outputs = _numbers(task, blend)
-    points = [(channel, place) for channel in data.channels for place in data.axis.tolist()]
-    names = [*task.columns(np.ones((1, task.width)))][task.has_classes :]
-    names = names[: sum(output.size for output in outputs.values())]
-    outputs["novelty"] = novelty(signal) + spoiler
-    return Program(inputs, outputs, [*points, *columns], [*names, "novelty"])
+        return {"probabilities": weighed / weighed.sum()}
+    prediction = blend.reshape() * task.spread + task.mean
+    if task.margin is None:
+        return {"prediction": prediction}
+    margin = task.margins(prediction)
+    return {"prediction": prediction, "low": prediction - margin, "high": prediction + margin}
 
 
 def _chain(stages: tuple[Stage, ...], memo: dict[tuple[Stage, ...], Expression]) -> Expression:
@@ -93,20 +115,14 @@ def _outputs(pipeline: Pipeline, blocks: list[Expression], model: Model) -> Any:
     return pipeline.log_scale.estimator.portable(outputs) if pipeline.log_scale else outputs
 
 
-def _numbers(task: Any, blend: Expression) -> dict[str, Expression]:
-    prediction = blend.reshape() * task.spread + task.mean
-    if task.margin is None:
-        return {"prediction": prediction}
-    margin = task.margins(prediction)
-    return {"prediction": prediction, "low": prediction - margin, "high": prediction + margin}
-
-
-def covariate_columns(model: Model, data: Dataset) -> dict[tuple[str, str | None], Floats]:
+def covariate_columns(models: Models, data: Dataset) -> dict[tuple[str, str | None], Floats]:
     """Return the deployed model's covariate inputs, by name and level. A number has no level.
 
     A category has an input for each level, which is 1 or 0. A blank becomes the column's mean.
     """
-    is_used = any(member.pipeline.covariates for member in model.members)
+    is_used = any(
+        member.pipeline.covariates for model in models.values() for member in model.members
+    )
     columns = {}
     for name, values in data.covariates.items() if is_used else ():
         is_number = values.dtype.kind == "f"
@@ -176,12 +192,15 @@ def _values_of(function: Novelty, X: Floats) -> Floats:
     return np.array([evaluate(output, {signal: case}) for case in X])
 
 
-def python_outputs(model: Model, data: Dataset, novelty: Novelty) -> Floats:
-    """Return what the model's program should give for each case, with its outputs end to end."""
-    task: Any = model.task
-    columns = [model.outputs(data, jobs=1)]
-    if not task.has_classes:
-        middle = task.predictions(columns[0])
-        ends = [] if task.margin is None else [middle + n * task.margins(middle) for n in (-1, 1)]
-        columns = [middle, *ends]
+def python_outputs(models: Models, data: Dataset, novelty: Novelty) -> Floats:
+    """Return what the models' program should give for each case, with its outputs end to end."""
+    columns = [model.outputs(data, jobs=1) for model in models.values()]
+    tasks: list[Any] = [model.task for model in models.values()]
+    if not tasks[0].has_classes:
+        middles = [task.predictions(own) for task, own in zip(tasks, columns, strict=True)]
+        margins = np.array([task.margins(own) for task, own in zip(tasks, middles, strict=True)])
+        has_intervals = not np.isnan(margins).any()
+        columns = (
+            [*middles, *(middles - margins), *(middles + margins)] if has_intervals else middles
+        )
     return np.column_stack([*columns, _values_of(novelty, complete_cases(data).values)])

@@ -97,6 +97,8 @@ class Distiller:
     def __init__(self, model: Model, fitter: Fitter) -> None:
         self._model, self._fitter, self._problem = model, fitter, fitter.problem
         self._lesson, self._ranking = cache(self._make_lesson), cache(self._rank)
+        # Students learn on the scale of the leading member, which may be logarithmic.
+        self._log_scale = max(model.members, key=lambda member: member.weight).pipeline.log_scale
 
     def most_features(self, recipe: Recipe) -> int:
         """Return the number of features that a student of this recipe can have."""
@@ -123,7 +125,8 @@ class Distiller:
                 head = ranking.head(min(count, len(ranking.order)), penalty, task.has_classes)
                 head = replace(head, columns=ranking.order[:count].argsort())
                 outputs[fold.held_out] = task.outputs(head, ranking.held_out)
-        return outputs[splits.scored]
+        outputs = outputs[splits.scored]
+        return self._log_scale.estimator.apply(outputs) if self._log_scale else outputs
 
     def _make_lesson(self, fold: int | None) -> tuple[Dataset, Floats]:
         """Return the cases to teach on, and the scores that the teacher gives them."""
@@ -142,7 +145,10 @@ class Distiller:
         for batch in _batches(cases):
             memo: dict[Any, Floats] = {}
             outputs.append(model.blended(one.outputs(batch, model.task, memo) for one in teachers))
-        return complete_cases(cases), model.task.additive(np.vstack(outputs))
+        scores = model.task.additive(np.vstack(outputs))
+        if self._log_scale:
+            scores = self._log_scale.estimator.invert(scores.clip(problem.y[rows].min()))
+        return complete_cases(cases), scores
 
     def _rank(self, recipe: Recipe, fold: int | None, most: int) -> _Ranking:
         problem, pipeline = self._problem, self._fitter.fit(recipe, fold)
@@ -158,7 +164,7 @@ class Distiller:
             cases = complete_cases(problem.data.take(problem.splits.folds[fold].held_out))
             held_out = np.vstack([pipeline.inputs(batch)[:, order] for batch in _batches(cases)])
         products = X.T @ X / len(X), X.T @ scores / len(X)
-        pipeline = replace(pipeline, correction=None)
+        pipeline = replace(pipeline, correction=None, log_scale=self._log_scale)
         return _Ranking(pipeline, order, means[best], mean_scores, *products, held_out)
 
 

@@ -1,8 +1,9 @@
 """Writes a linear calibration as a table of coefficients, and as a workbook that applies them.
 
 Every linear step, such as a derivative, a wavelet transform, scaling or the blend of several
-members, is folded into the coefficients. What remains is an intercept, a coefficient for each raw
-value and, if any member uses SNV, a coefficient for each value of the standardised spectrum.
+members, is folded into the coefficients. What remains is a *sum*: an intercept, a coefficient for
+each raw value and, if SNV is used, a coefficient for each value of the standardised spectrum. The
+prediction is that sum or, for a target on a logarithmic scale, a short formula of such sums.
 """
 
 import io
@@ -19,9 +20,16 @@ from openpyxl.utils import get_column_letter
 from automl_ts.arrays import Floats
 from automl_ts.data import csv_text, for_excel
 from automl_ts.deploy.program import Export, Program
-from automl_ts.plugin.portable import Expression, NotPortable, evaluate, in_order, standardise
+from automl_ts.plugin.portable import (
+    Expression,
+    NotPortable,
+    concatenate,
+    evaluate,
+    in_order,
+    standardise,
+)
 
-_LINEAR = ("add", "subtract", "reshape", "take", "concatenate", "sum")
+_LINEAR = ("variable", "constant", "add", "subtract", "reshape", "take", "concatenate", "sum")
 _PRODUCTS = ("multiply", "matmul", "convolve")
 _FORMULAS = {
     "add": "({}+{})",
@@ -38,65 +46,99 @@ _FORMULAS = {
 
 
 def write_equation(program: Program, double: bool = False) -> Export:
-    """Return `equation.csv`, and `equation.xlsx`. A spreadsheet always has double precision."""
-    if "prediction" not in program.outputs:
-        raise NotPortable("an equation can give a number, but not a class")
+    """Return `equation.csv` and `equation.xlsx`. A spreadsheet always has double precision."""
     equation = _Equation(program)
-    size = 8 * equation.count * equation.linear.size * (2 if equation.spectra else 1)
-    return Export(equation.files, size, lambda: equation.predict)
+    size = 8 * equation.count * len(equation.sums) * (2 if equation.spectra else 1)
+    names = {one: f"sum{number}" for number, one in enumerate(equation.sums, 1)}
+    formulas = [_formula(one, names) for one in equation.predictions]
+    return Export(equation.files, size, lambda: equation.predict, formulas=formulas)
 
 
 class _Equation:
-    """The coefficients of a program's linear part, and the formulas of the rest.
+    """The coefficients of a program's sums, and the formulas of the rest.
 
     Attributes:
         count: the number of inputs.
-        linear: the last expression before the prediction that is a weighted sum.
-        spectra: the expressions in that sum that are the SNV of the signal.
+        predictions: the prediction of each target.
+        sums: the last expressions on the way to those that are linear.
+        spectra: the expressions that are the SNV of the signal.
     """
 
     def __init__(self, program: Program) -> None:
         self.program, self.signal = program, program.inputs["X"]
         self.count = sum(one.size for one in program.inputs.values())
-        self.linear = program.outputs["prediction"]
-        while self.linear.operation in ("exp", "maximum", "minimum"):
-            self.linear = self.linear.arguments[0]
-        self.spectra = self._standardised_spectra()
+        self.predictions = _scalars(program.outputs["prediction"])
+        probe = self._given(np.random.default_rng(0).normal(3, 2, self.count))
+        snv = evaluate(standardise(self.signal), probe)
+        self.spectra: list[Expression] = []
+        varying: set[Expression] = set(probe)
+        linear: set[Expression] = set()
+        for one in in_order(self.predictions):
+            factors = [argument for argument in one.arguments if argument in varying]
+            varying.update([one] if factors else [])
+            is_product = one.operation in _PRODUCTS and len(factors) == 1
+            is_quotient = one.operation == "divide" and one.arguments[1] not in varying
+            if linear.issuperset(factors) and (
+                one.operation in _LINEAR or is_product or is_quotient
+            ):
+                linear.add(one)
+            elif one.shape == (1, snv.size) and np.allclose(evaluate(one, probe), snv.ravel()):
+                linear.add(one)
+                self.spectra.append(one)
+
+        def sums_in(one: Expression) -> list[Expression]:
+            if one.size > 1 or not (one in linear or one.operation in _FORMULAS):
+                raise NotPortable("it is not linear in the values, or in their SNV")
+            if one in linear:
+                return [one] if one in varying else []
+            return [found for argument in one.arguments for found in sums_in(argument)]
+
+        self.sums = list(dict.fromkeys(s for one in self.predictions for s in sums_in(one)))
 
     @cached_property
     def coefficients(self) -> tuple[Floats, Floats, Floats]:
-        """The intercepts, and the (inputs, targets) coefficients of the raw and the SNV values."""
+        """The intercepts, and the (inputs, sums) coefficients of the raw and the SNV values."""
+        sums = concatenate([one.reshape(1) for one in self.sums])
 
         def response(values: Floats, standard: Floats) -> Floats:
             spectra = {one: standard[: one.size].reshape(one.shape) for one in self.spectra}
-            return evaluate(self.linear, self._given(values) | spectra).ravel()
+            return evaluate(sums, self._given(values) | spectra)
 
         zeros = np.zeros(self.count)
-        intercept, raw = response(zeros, zeros), np.zeros((self.count, self.linear.size))
-        snv = raw.copy()
+        intercept, (raw, snv) = response(zeros, zeros), np.zeros((2, self.count, sums.size))
         for row in range(self.count):
             unit = np.eye(1, self.count, row)[0]
             raw[row] = response(unit, zeros) - intercept
             snv[row] = response(zeros, unit) - intercept if self.spectra else 0
         return intercept, raw, snv
 
+    def predict(self, case: Floats) -> Floats:
+        """Return the outputs for one case, with the coefficients in place of the model."""
+        values, (intercept, raw, snv) = case.astype(np.float64), self.coefficients
+        signal = values[: self.signal.size]
+        standard = (signal - signal.mean()) / (signal.std() or 1)
+        totals = zip(
+            self.sums, intercept + values @ raw + standard @ snv[: len(signal)], strict=True
+        )
+        given = self._given(values) | {one: np.reshape(total, one.shape) for one, total in totals}
+        return np.hstack([evaluate(one, given) for one in self.program.outputs.values()])
+
     def files(self) -> dict[str, bytes]:
         """Return the table and the workbook."""
         intercept, raw, snv = self.coefficients
-        targets = self.program.output_names[: len(intercept)]
-        prefixes = [f"{name} " for name in targets] if len(targets) > 1 else [""]
+        suffixes = [f" {n + 1}" for n in range(len(intercept))] if len(intercept) > 1 else [""]
         kinds = ["coefficient", "snv coefficient"][: 1 + bool(self.spectra)]
-        header = ["input", "position", *(name + kind for kind in kinds for name in prefixes)]
+        header = ["input", "position", *(kind + suffix for kind in kinds for suffix in suffixes)]
         numbers = np.hstack([raw, snv][: len(kinds)]).tolist()
         rows = [
-            ["intercept", None, *intercept.tolist()] + [None] * (len(header) - 2 - len(targets))
+            ["intercept", None, *intercept.tolist()] + [None] * len(intercept) * (len(kinds) - 1)
         ]
         rows += [[*name, *own] for name, own in zip(self.program.input_names, numbers, strict=True)]
         table = for_excel(csv_text(header, rows), anywhere=True).encode()
         return {"equation.csv": table, "equation.xlsx": self._workbook(header, rows)}
 
     def _workbook(self, header: list[str], rows: list[list[Any]]) -> bytes:
-        """Return a sheet with the results at the top, and a column for each example below them."""
+        """Return a sheet with a column for each example: its results, and below them its values."""
         book, names, examples = Workbook(), self.program.output_names, self.program.examples
         sheet, novelty = book.active, self.program.outputs["novelty"]
         mean = next(e for e in in_order([novelty]) if e.operation == "constant" and e.shape)
@@ -109,70 +151,43 @@ class _Equation:
                     sheet.cell(number, column, ILLEGAL_CHARACTERS_RE.sub("", value)).data_type = "s"
                 else:
                     sheet.cell(number, column, value)
-        first, targets = len(names) + 3, self.linear.size
+        first, points = len(names) + 3, self.signal.size
 
-        def cells(column: int, count: int, start: int = 0, mark: str = "$") -> str:
+        def cells(column: int, count: int, mark: str = "$") -> str:
             letter = mark + get_column_letter(column)
-            return f"{letter}${first + start}:{letter}${first + start + count - 1}"
+            return f"{letter}${first}:{letter}${first + count - 1}"
 
         for column in range(len(header) + 2, len(titles) + 1):
-            case, x = cells(column, self.count, mark=""), cells(column, self.signal.size, mark="")
-            known = dict.fromkeys(self.program.inputs.values(), case)
-            known |= {self.signal: x, mean: cells(len(header) + 1, self.signal.size)}
-            outputs = [(one, n) for one in self.program.outputs.values() for n in range(one.size)]
-            for row, (output, n) in enumerate(outputs, 2):
-                total = f"${get_column_letter(3 + n)}${first - 1}"
-                total += f"+SUMPRODUCT({cells(3 + n, self.count)},{case})"
+            case, x = cells(column, self.count, mark=""), cells(column, points, mark="")
+            known = {self.signal: x, mean: cells(len(header) + 1, points)}
+            for own, one in enumerate(self.sums, 3):
+                terms = [f"${get_column_letter(own)}${first - 1}"]
+                terms.append(f"SUMPRODUCT({cells(own, self.count)},{case})")
                 if self.spectra:
-                    weights = cells(3 + targets + n, self.signal.size)
-                    total += f"+SUMPRODUCT({weights},{x}-AVERAGE({x}))/STDEVP({x})"
-                formula = _formula(output, n, known | {self.linear: f"({total})"})
-                sheet.cell(row, column, f"=IF(COUNT({case})={self.count},{formula},NA())")
+                    weights = cells(own + len(self.sums), points)
+                    terms.append(f"SUMPRODUCT({weights},{x}-AVERAGE({x}))/STDEVP({x})")
+                known[one] = f"({'+'.join(terms)})"
+            outputs = (one for output in self.program.outputs.values() for one in _scalars(output))
+            for number, one in enumerate(outputs, 2):
+                formula = f"=IF(COUNT({case})={self.count},{_formula(one, known)},NA())"
+                known[one] = sheet.cell(number, column, formula).coordinate
         sheet.freeze_panes = f"C{first - 1}"
         book.save(content := io.BytesIO())
         return content.getvalue()
 
-    def predict(self, case: Floats) -> Floats:
-        """Return the outputs for one case, with the coefficients in place of the model."""
-        given, values = self._given(case), case.astype(np.float64)
-        intercept, raw, snv = self.coefficients
-        signal = values[: self.signal.size]
-        standard = (signal - signal.mean()) / (signal.std() or 1)
-        total = intercept + values @ raw + standard @ snv[: len(signal)]
-        given[self.linear] = total.reshape(self.linear.shape)
-        return np.hstack([evaluate(one, given) for one in self.program.outputs.values()])
-
     def _given(self, case: Floats) -> dict[Expression, Floats]:
         return {self.program.inputs[name]: x for name, x in self.program.split(case).items()}
 
-    def _standardised_spectra(self) -> list[Expression]:
-        """Return the nonlinear expressions that are summed, after checking that each is SNV."""
-        is_fixed: dict[Expression, bool] = {}
-        for one in in_order([self.linear]):
-            is_fixed[one] = one.operation != "variable" and all(map(is_fixed.get, one.arguments))
-        probe = self._given(np.random.default_rng(0).normal(3, 2, self.count))
-        snv = evaluate(standardise(self.signal.reshape(-1)), probe)
-        needed, spectra = {self.linear}, []
-        for one in reversed(is_fixed):
-            if one not in needed or is_fixed[one] or one.operation == "variable":
-                continue
-            is_product = (
-                one.operation in _PRODUCTS and sum(not is_fixed[a] for a in one.arguments) == 1
-            )
-            is_quotient = one.operation == "divide" and is_fixed[one.arguments[1]]
-            if one.operation in _LINEAR or is_product or is_quotient:
-                needed.update(one.arguments)
-            elif one.size == snv.size and np.allclose(evaluate(one, probe).ravel(), snv):
-                spectra.append(one)
-            else:
-                raise NotPortable("it is not linear in the values, or in their SNV")
-        return spectra
+
+def _scalars(output: Expression) -> list[Expression]:
+    """Return an output's expression for each target."""
+    return [one.arguments[0] for one in output.arguments] if output.shape else [output]
 
 
-def _formula(one: Expression, target: int, known: Mapping[Expression, str]) -> str:
-    """Return an output as a spreadsheet's formula, given the formulas of its known parts."""
+def _formula(one: Expression, known: Mapping[Expression, str]) -> str:
+    """Return an expression as a spreadsheet's formula, given the formulas of some of its parts."""
     if one in known:
         return known[one]
     if one.operation == "constant":
-        return repr(float(one.value.flat[target % one.size]))
-    return _FORMULAS[one.operation].format(*(_formula(a, target, known) for a in one.arguments))
+        return repr(one.value.item())
+    return _FORMULAS[one.operation].format(*(_formula(a, known) for a in one.arguments))

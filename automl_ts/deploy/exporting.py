@@ -36,7 +36,6 @@ class Verified:
         seconds: the median time for one case.
     """
 
-    model: Model
     program: Program
     export: Export
     outputs: Floats
@@ -64,12 +63,13 @@ class Exporter:
 
     def measure(self, model: Model) -> tuple[int, bool]:
         """Return a model's size, and whether it is within the limits. May raise `NotPortable`."""
-        export = writer_of(self.format)(self._program(model), False)
+        models = {"": model}
+        export = writer_of(self.format)(self._program(models), False)
         if self.max_bytes and export.size > self.max_bytes:
             self.excessive_sizes.append(export.size)
             return export.size, False
         if self.max_seconds:
-            seconds = _latency(export.load(), self._inputs(model))
+            seconds = _latency(export.load(), self._inputs(models))
             self.excessive_seconds += [seconds] * (seconds > self.max_seconds)
             return export.size, seconds <= self.max_seconds
         return export.size, True
@@ -82,25 +82,25 @@ class Exporter:
             return f"the smallest that was tried takes {in_bytes(size)}"
         return "no component that suits this data can be written in that format"
 
-    def verify(self, model: Model, *, is_student: bool = False) -> Verified:
-        """Write the model, run what was written, and compare it with Python.
+    def verify(self, models: describing.Models, *, is_student: bool = False) -> Verified:
+        """Write the models, run what was written, and compare it with Python.
 
         It is written in single precision if that is exact enough, and otherwise in double.
 
         Args:
-            model: the model to write.
-            is_student: whether the model was validated on complete cases. Any other must answer
+            models: the model of each target.
+            is_student: whether a model was validated on complete cases. Any other must answer
                 for those as Python does for the cases with their own gaps and lengths.
 
         Raises:
             NotPortable: if it cannot be written, differs from Python, or exceeds a limit.
         """
-        program, inputs = self._program(model), self._inputs(model)
+        program, inputs = self._program(models), self._inputs(models)
         program = replace(program, examples=inputs[:_EXAMPLES])
         cases = describing.complete_cases(self._checked) if is_student else self._checked
-        expected = describing.python_outputs(model, cases, self._novelty)
+        expected = describing.python_outputs(models, cases, self._novelty)
         units = np.maximum(expected.std(axis=0), 1e-30)
-        units[: -1 if model.task.has_classes else 0] = 1
+        units[: -1 if "probabilities" in program.outputs else 0] = 1
         units[-1] = max(1, expected[:, -1].max())
         for double in (False, True):
             export = writer_of(self.format)(program, double)
@@ -117,17 +117,19 @@ class Exporter:
         seconds = _latency(predict, inputs)
         if self.max_seconds and seconds > self.max_seconds:
             raise NotPortable(f"it takes {1000 * seconds:.3g} ms for one case")
-        difference = float(differences[:, : model.task.width].max())
-        return Verified(model, program, export, outputs, difference, seconds)
+        difference = float(differences[:, : program.answer.size].max())
+        return Verified(program, export, outputs, difference, seconds)
 
-    def _program(self, model: Model) -> Program:
-        return describing.describe(model, self.data, self._novelty)
+    def _program(self, models: describing.Models) -> Program:
+        program = describing.describe(models, self.data, self._novelty)
+        # The workbook counts its cells instead.
+        return program if self.format == "equation" else describing.with_nan_for_gaps(program)
 
-    def _inputs(self, model: Model) -> Floats:
+    def _inputs(self, models: describing.Models) -> Floats:
         signals = describing.complete_cases(self._checked).values.reshape(len(self._checked), -1)
         # The copies have the covariates of the cases that they were made from.
         rows = np.tile(self._rows(_CHECKED_CASES), 2)
-        columns = [one[rows] for one in describing.covariate_columns(model, self.data).values()]
+        columns = [one[rows] for one in describing.covariate_columns(models, self.data).values()]
         return np.column_stack([signals, *columns]).astype(np.float32)
 
     def _rows(self, most: int) -> Ints:

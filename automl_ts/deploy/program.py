@@ -31,6 +31,11 @@ class Program:
     output_names: Sequence[str] = ()
     examples: Floats = field(default_factory=lambda: np.empty(0))
 
+    @property
+    def answer(self) -> Expression:
+        """The probabilities or the prediction."""
+        return next(iter(self.outputs.values()))
+
     def split(self, case: Floats) -> dict[str, Floats]:
         """Cut one case's inputs, which lie end to end, into an array for each variable."""
         edges = np.cumsum([variable.size for variable in self.inputs.values()])
@@ -47,12 +52,14 @@ class Export:
         size: the bytes that `--max-size` bounds.
         load: compiles or opens those files, and returns what runs them.
         ram: the bytes of working memory, where the format fixes them.
+        formulas: for an equation, each prediction in terms of the sums.
     """
 
     files: Callable[[], Mapping[str, bytes]]
     size: int
     load: Callable[[], Predictor]
     ram: int | None = None
+    formulas: Sequence[str] = ()
 
 
 def narrowest(values: Array, double: bool) -> Array:

@@ -13,7 +13,7 @@ Example:
 
 import itertools
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
@@ -242,12 +242,15 @@ def through_torch(x: Expression, module: Any) -> Expression:
     return Expression("torch", [x], _call_module(module, np.zeros(x.shape)).shape, module)
 
 
-def in_order(outputs: Iterable[Expression]) -> list[Expression]:
-    """Return the outputs and all that they are computed from, each after its arguments."""
+def in_order(outputs: Iterable[Expression], known: Container[Expression] = ()) -> list[Expression]:
+    """Return the outputs and all that they are computed from, each after its arguments.
+
+    Expressions that are `known` are left out, with whatever only they need.
+    """
     found: set[Expression] = set()
     waiting = list(outputs)
     while waiting:
-        if (expression := waiting.pop()) not in found:
+        if (expression := waiting.pop()) not in found and expression not in known:
             found.add(expression)
             waiting += expression.arguments
     return sorted(found, key=lambda expression: expression.serial_number)
@@ -261,10 +264,9 @@ def evaluate(output: Expression, given: Mapping[Expression, ArrayLike]) -> Float
         given: the values of its variables, for one case. Any other expression may be given too.
     """
     values = {key: np.asarray(value, dtype=np.float64) for key, value in given.items()}
-    for one in in_order([output]):
-        if one not in values:
-            compute = _DEFINITIONS.get(one.operation, _call_numpy)
-            values[one] = np.asarray(compute(one, *map(values.get, one.arguments)), np.float64)
+    for one in in_order([output], known=values):
+        compute = _DEFINITIONS.get(one.operation, _call_numpy)
+        values[one] = np.asarray(compute(one, *map(values.get, one.arguments)), np.float64)
     return values[output]
 
 

@@ -11,9 +11,10 @@ from dataclasses import replace
 import numpy as np
 import onnxruntime
 import openpyxl
+import pandas as pd
 import pytest
 
-from automl_ts import AutoClassifier, AutoRegressor, UserError, deploy_run
+from automl_ts import AutoClassifier, AutoRegressor, UserError, deploy_run, read
 from automl_ts.deploy.distilling import Distiller, greedy_order
 from automl_ts.pipeline.fitter import Fitter
 from automl_ts.pipeline.recipe import parse_recipe
@@ -239,3 +240,62 @@ def test_only_an_earlier_deployment_is_replaced(calibration, tmp_path):
     with pytest.raises(UserError, match="nothing was written"):
         deploy_run(calibration, tmp_path)
     assert (tmp_path / "README.md").read_text() == "mine"
+
+
+def test_a_logarithmic_scale_survives_in_an_equation_and_in_a_student(tmp_path):
+    X, y = spectra(40, 0)
+    start = "prepare(target=log) → chemometric → region → ridge_regressor"
+    auto = fitted(AutoRegressor, (X, np.exp(y)), start)
+    assert deploy_run(auto, tmp_path, format="equation").reason is None
+    _, (_, _, intercept, _), *rows = rows_of(tmp_path / "equation.csv")
+    raw, snv = np.float64([row[2:] for row in rows]).T
+    total = float(intercept) + X[0] @ raw + (X[0] - X[0].mean()) / X[0].std() @ snv
+    formula = re.search('"prediction" = (.*)', (tmp_path / "README.md").read_text("utf-8"))[1]
+    by_hand = eval(formula, {"EXP": np.exp, "MIN": min, "sum1": total})
+    assert by_hand == pytest.approx(auto.predict(X[:1])[0], rel=1e-3)
+
+    auto = fitted(AutoRegressor, (X, np.exp(y)), f"{start}(kernel=cauchy)")
+    assert "distilled" in deploy_run(auto, tmp_path, max_size="8kB", trials=5).recipe
+    assert np.abs(np.log(run_onnx(tmp_path, X)["prediction"]) - y).mean() < 0.3
+
+
+def test_several_targets_share_one_file(tmp_path):
+    X, y = spectra(40, 0)
+    auto = fitted(AutoRegressor, (X, np.c_[y, 100 - 3 * y]), "chemometric → region → pls")
+    assert len(deploy_run(auto, tmp_path / "onnx").targets) == 2
+    outputs = run_onnx(tmp_path / "onnx", X)
+    np.testing.assert_allclose(outputs["prediction"], auto.predict(X), atol=1e-3)
+    np.testing.assert_allclose(outputs["high"], auto.predict_interval(X)[..., 1], atol=1e-3)
+    deploy_run(auto, tmp_path / "equation", format="equation")
+    assert rows_of(tmp_path / "equation/equation.csv")[0][2:4] == ["coefficient 1", "coefficient 2"]
+    auto = fitted(AutoRegressor, (X, np.c_[y, 100 - 3 * y]), "quantiles → ridge_regressor")
+    deployment = deploy_run(auto, tmp_path / "c", format="c", max_size="12kB", trials=3)
+    assert deployment.bytes <= 12_000
+    assert all("distilled" in choice.recipe for choice in deployment.targets.values())
+    first, second = np.float64(rows_of(tmp_path / "c/test_vectors.csv")[1:])[:, 30:32].T
+    np.testing.assert_allclose(second, 100 - 3 * first, atol=2)
+
+
+def test_a_model_of_a_log_comes_with_its_window_step_and_rate(tmp_path):
+    state = np.arange(3000) // 150 % 2
+    signal = np.sin(np.arange(3000) * (0.3 + state)) + np.random.default_rng(0).normal(0, 0.2, 3000)
+    frame = pd.DataFrame({"time": np.arange(3000) / 50, "level": signal, "label": state})
+    frame.to_csv(tmp_path / "log.csv", index=False)
+    log = read(tmp_path / "log.csv", layout="stream")
+    auto = AutoClassifier(recipe="quantiles(depth=1) → ridge", window=32, in_process=True).fit(log)
+    deployment = deploy_run(auto, tmp_path / "c", format="c", max_size="8kB", trials=2)
+    assert (deployment.log["window"], deployment.log["rate"]) == (32, 50)
+    assert deployment.estimate.value > 0.85
+    header = (tmp_path / "c/model.h").read_text()
+    assert f"#define MODEL_STEP {auto.result_.windowing.step}\n#define MODEL_RATE 50.0" in header
+
+
+def test_cases_with_gaps_and_unequal_lengths_are_deployed_at_one_length(tmp_path):
+    X, y = waves(30, 0)
+    cases = [case[:, : 40 - number % 4].copy() for number, case in enumerate(X)]
+    cases[3][0, 5] = np.nan
+    auto = fitted(AutoClassifier, (cases, y), "prepare(length=pad) → spectrum → flatten → ridge")
+    deployment = deploy_run(auto, tmp_path, trials=3)
+    assert "differ from Python" in deployment.reason
+    X, y = waves(30, 1)
+    assert np.mean(auto.classes_[run_onnx(tmp_path, X)["probabilities"].argmax(axis=1)] == y) > 0.8
