@@ -26,6 +26,7 @@ nav:
       - guide/sensors.md
       - guide/streams.md
       - guide/predictions.md
+      - guide/deploy.md
       - guide/publish.md
       - guide/pitfalls.md
       - guide/python.md

@@ -15,6 +15,7 @@ import pandas as pd
 import pytest
 
 from automl_ts import AutoClassifier, AutoRegressor, UserError, deploy_run, read
+from automl_ts.data import as_dataset
 from automl_ts.deploy.distilling import Distiller, greedy_order
 from automl_ts.pipeline.fitter import Fitter
 from automl_ts.pipeline.recipe import parse_recipe
@@ -261,14 +262,15 @@ def test_a_logarithmic_scale_survives_in_an_equation_and_in_a_student(tmp_path):
 
 def test_several_targets_share_one_file(tmp_path):
     X, y = spectra(40, 0)
-    auto = fitted(AutoRegressor, (X, np.c_[y, 100 - 3 * y]), "chemometric → region → pls")
+    data = as_dataset(X, np.c_[y, 100 - 3 * y], task="regression")
+    auto = fitted(AutoRegressor, [data], "chemometric → region → pls")
     assert len(deploy_run(auto, tmp_path / "onnx").targets) == 2
     outputs = run_onnx(tmp_path / "onnx", X)
     np.testing.assert_allclose(outputs["prediction"], auto.predict(X), atol=1e-3)
     np.testing.assert_allclose(outputs["high"], auto.predict_interval(X)[..., 1], atol=1e-3)
     deploy_run(auto, tmp_path / "equation", format="equation")
     assert rows_of(tmp_path / "equation/equation.csv")[0][2:4] == ["coefficient 1", "coefficient 2"]
-    auto = fitted(AutoRegressor, (X, np.c_[y, 100 - 3 * y]), "quantiles → ridge_regressor")
+    auto = fitted(AutoRegressor, [data], "quantiles → ridge_regressor")
     deployment = deploy_run(auto, tmp_path / "c", format="c", max_size="12kB", trials=3)
     assert deployment.bytes <= 12_000
     assert all("distilled" in choice.recipe for choice in deployment.targets.values())
