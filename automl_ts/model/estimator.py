@@ -6,7 +6,7 @@ from os import PathLike
 from typing import TYPE_CHECKING, Any, Self, TypeGuard
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_regressor
 from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets
@@ -64,7 +64,9 @@ class ModelEstimator(BaseEstimator):
         for name in _INPUT_ATTRIBUTES:
             self.__dict__.pop(name, None)
         self._fitted_plainly = _is_plain(X)
-        if self._fitted_plainly:
+        if self._fitted_plainly and _has_columns(y) and is_regressor(self):
+            X = validate_data(self, X, allow_nd=True, ensure_all_finite="allow-nan")
+        elif self._fitted_plainly:
             X, y = validate_data(self, X, y, allow_nd=True, ensure_all_finite="allow-nan")
         return self._dataset(X, y, **beside)
 
@@ -102,7 +104,14 @@ class ModelEstimator(BaseEstimator):
             cases = model.schema.conform(X, for_prediction=True, covariates=covariates)
             X, y, covariates = cases, in_case_order(y, X, cases, "y"), None
         score = {"accuracy": accuracy_score, "r2": r2_score}[name]
-        return float(score(y, self.predict(X, covariates), sample_weight=weights))
+        predicted = self.predict(X, covariates)
+        if predicted.ndim == 1:
+            return float(score(y, predicted, sample_weight=weights))
+        weights = np.ones(len(predicted)) if weights is None else np.asarray(weights)
+        pairs = zip(np.asarray(y, dtype=float).T, predicted.T, strict=True)
+        # A blank gets no weight.
+        each = [score(np.nan_to_num(a), b, sample_weight=weights * ~np.isnan(a)) for a, b in pairs]
+        return float(np.mean(each))
 
     def __sklearn_clone__(self) -> Self:
         # A plugin may be a module, which cannot be copied.
@@ -159,13 +168,23 @@ class ModelRegressor(RegressorMixin, ModelEstimator):
     def score(
         self, X: Any, y: Any = None, sample_weight: Any = None, covariates: Any = None
     ) -> float:
-        """Return R². A `Dataset` brings its own targets."""
+        """Return R², or its mean over several targets. A `Dataset` brings its own targets."""
         return self._score(X, y, sample_weight, covariates, "r2")
 
     def _dataset(self, X: Any, y: Any, **beside: Any) -> Dataset | Stream:
         if _is_log(X, y, *beside.values()) and X.task == "regression":
             return X
         return as_dataset(X, y, task="regression", **beside)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = True
+        return tags
+
+
+def _has_columns(y: Any) -> bool:
+    """Return whether `y` holds several targets, which unlike a single one may have blanks."""
+    return np.asarray(y).ndim == 2 and np.asarray(y).shape[1] > 1
 
 
 def _is_log(X: Any, *beside: Any) -> TypeGuard[Stream]:

@@ -87,6 +87,7 @@ class Problem:
         seed: int = 0,
         cv: Any = None,
         cognition: Dataset | float | None = None,
+        dependence: Dependence | None = None,
     ) -> Self:
         """Find the groups among some labelled cases, and cut them into folds.
 
@@ -96,6 +97,7 @@ class Problem:
             seed: the seed of the folds and of every component.
             cv: the folds to use, as `AutoClassifier` takes them. By default the data decides.
             cognition: a validation set that replaces the folds: more cases, or a share of `data`.
+            dependence: the cases' groups, if they are known already.
         """
         require_labels(data)
         if cv is not None and cognition is not None:
@@ -105,7 +107,7 @@ class Problem:
             data = _with_cognition(data, cognition)
         task = task_for(data)
         y = task.encode(np.asarray(data.labels))
-        dependence = find_dependence(data, task, y, seed)
+        dependence = dependence or find_dependence(data, task, y, seed)
         strata = task.class_codes(y) if dependence.drifts else task.strata(y, dependence.groups)
         if isinstance(cognition, Dataset):
             splits = cognition_splits(Fold(np.arange(trained), np.arange(trained, len(data))))

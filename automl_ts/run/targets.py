@@ -17,15 +17,16 @@ import numpy as np
 from automl_ts.arrays import Ints
 from automl_ts.data import Dataset
 from automl_ts.errors import UserError
-from automl_ts.model.targets import MultiTargetModel
-from automl_ts.pipeline.problem import Problem
+from automl_ts.model.targets import MultiTargetModel, measured_rows
+from automl_ts.pipeline.problem import Problem, task_for
 from automl_ts.plugin.splits import merge_groups
 from automl_ts.run.folder import RunFolder
 from automl_ts.run.migration import FORMAT
 from automl_ts.run.result import Result
 from automl_ts.run.settings import Settings
 from automl_ts.run.summary import summary
-from automl_ts.validation import Fold
+from automl_ts.validation import Dependence, Fold, known_groups
+from automl_ts.validation.groups import find_dependence
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,16 +39,19 @@ class SharedFolds:
 
     @classmethod
     def of(cls, data: Dataset, settings: Settings, cognition: float | None) -> Self:
-        """Cut folds that each cover the range of the targets' standardised mean."""
+        """Cut folds by the first target's groups, each over the range of the targets' mean."""
         labels = np.asarray(data.labels)
         for name, column in zip(data.target_names, labels.T, strict=True):
             if len(np.unique(column[~np.isnan(column)])) < 2:
                 raise UserError(f"The target {name!r} needs at least two different values.")
         mean = np.nanmean((labels - np.nanmean(labels, axis=0)) / np.nanstd(labels, axis=0), axis=1)
+        first = data.for_target(data.target_names[0])
         # Shares of a whole can have a constant mean, in which case the first target stands in.
-        mean = mean if np.ptp(mean) > 1e-6 else np.nan_to_num(labels[:, 0])
-        whole = replace(data.for_target(data.target_names[0]), labels=mean)
-        problem = Problem.of(whole, seed=settings.seed, cv=settings.cv, cognition=cognition)
+        whole = replace(first, labels=mean if np.ptp(mean) > 1e-6 else np.nan_to_num(labels[:, 0]))
+        dependence = _dependence_around_blanks(first, settings.seed)
+        problem = Problem.of(
+            whole, seed=settings.seed, cv=settings.cv, cognition=cognition, dependence=dependence
+        )
         return cls(problem, np.arange(len(data)))
 
     def applied_to(self, problem: Problem, left_out: Ints) -> Problem:
@@ -57,7 +61,9 @@ class SharedFolds:
         """
         rows, splits = np.delete(self.rows, left_out), self.problem.splits
         groups = merge_groups(self.problem.groups[rows])
-        if len(rows) != len(problem.y) or not np.array_equal(merge_groups(problem.groups), groups):
+        # A separate cognition set makes the problem longer, and overlapping windows need gaps.
+        is_special = len(rows) < len(problem.y) or problem.dependence.timeline
+        if is_special or not splits.folds or (merge_groups(groups, problem.groups) != groups).any():
             return problem
 
         def places(some: Ints) -> Ints:
@@ -69,6 +75,19 @@ class SharedFolds:
             return problem
         splits = replace(splits, folds=usable, fitted=places(splits.fitted))
         return replace(problem, splits=splits, cache_name=f"{self.name} {zlib.crc32(rows.data)}")
+
+
+def _dependence_around_blanks(data: Dataset, seed: int) -> Dependence:
+    """Return the groups of one target's cases. A case whose target is blank joins no hidden one."""
+    rows, cases = measured_rows(data), len(data)
+    task = task_for(measured := data.take(rows))
+    found = find_dependence(measured, task, task.encode(np.asarray(measured.labels)), seed)
+    if len(rows) == cases:
+        return found
+    hidden = np.arange(cases, 2 * cases)
+    hidden[rows] = found.groups
+    groups = merge_groups(known_groups(data.values, data.groups), hidden)
+    return Dependence(groups, np.zeros(cases), drifts=found.drifts)
 
 
 def claim_targets(folder: RunFolder, names: tuple[str, ...]) -> dict[str, Path]:
