@@ -117,6 +117,9 @@ class _Recording:
         answered: for each row that is settled, the row, its findings and the watches' verdicts.
         lateness: the sampling intervals for which rows are held back, in case earlier ones follow.
         latest: the row that arrived last.
+        last_line: that row as its chunk had it.
+        first_times: the times so far, until there are enough to judge the rate by.
+        told: the faults that were named since the recording was last like the training data.
     """
 
     def __init__(self, slider: Slider, interval: float) -> None:
@@ -124,6 +127,9 @@ class _Recording:
         self.answered: list[tuple[_Row, Floats, list[bool]]] = []
         self.lateness = 0
         self.latest: _Row | None = None
+        self.last_line: Any = None
+        self.first_times: Floats | None = np.empty(0)
+        self.told: set[str] = set()
         self._held: list[_Row] = []
         self._waiting: deque[tuple[_Row, list[bool]]] = deque()
         self._stretch: LiveStretch | None = None
@@ -218,9 +224,6 @@ class Feed:
     def __init__(self, slider: Slider, read: Callable[[Any], Stream]) -> None:
         self._slider, self._read = slider, read
         self._recordings: dict[str, _Recording] = {}
-        self._last_rows: dict[str, Any] = {}
-        self._told: set[tuple[str, str]] = set()
-        self._first_times: Floats | None = np.empty(0)
         self._pushed = 0
 
     @property
@@ -273,22 +276,22 @@ class Feed:
             elif log.time_form == "clock":
                 times = times - _DAY * np.rint(pause / _DAY)
             elif log.time_form == "date" and abs(pause) > max(_DAY / 2, BREAK * interval):
-                times = times - pause + self._pause_between(name, chunk, numbers[0], pause)
-        self._last_rows[name] = chunk[numbers[-1] :][:1]
-        if self._first_times is not None:
-            first = np.sort(np.r_[self._first_times, times])
+                times = times - pause + self._pause_between(own, chunk, numbers[0], pause)
+        own.last_line = chunk[numbers[-1] :][:1]
+        if own.first_times is not None:
+            first = np.sort(np.r_[own.first_times, times])
             is_known = self._slider.check_rate(log, first, _ONE_RECORDING)
-            self._first_times = None if is_known else first[-_STOPPED_ROWS:]
+            own.first_times = None if is_known else first[-_STOPPED_ROWS:]
         given = times.astype(int).tolist() if log.time_form == "row" else times_of(log, rows)
         own.take(list(map(_Row, times, given, log.values[rows], (self._pushed + numbers).tolist())))
 
-    def _pause_between(self, name: str, chunk: Any, row: int, apparent: float) -> float:
+    def _pause_between(self, own: _Recording, chunk: Any, row: int, apparent: float) -> float:
         """Return the time from a recording's last row to this row, when both are read together."""
         import pandas as pd
 
         if not isinstance(chunk, pd.DataFrame) or self._slider.model.schema.roles.channel:
             return apparent
-        both = self._read(pd.concat([self._last_rows[name], chunk[row:][:1]]))
+        both = self._read(pd.concat([own.last_line, chunk[row:][:1]]))
         return float(np.diff(both.times[both.source_order()])[0])
 
     def _answers(self) -> "pd.DataFrame":
@@ -310,10 +313,11 @@ class Feed:
             **assessment.columns(),
         }
         for name, reason in zip(ids[: len(answered)], columns["reason"], strict=False):
+            told = self._recordings[name].told
             if not reason:
-                self._told = {told for told in self._told if told[0] != name}
-            elif (name, reason) not in self._told:
+                told.clear()
+            elif reason not in told:
                 notify(f"Unlike the training data, the feed now has {reason}.")
-                self._told.add((name, reason))
+                told.add(reason)
         frame = pd.DataFrame({key: list(own) for key, own in columns.items()}, index=list(numbers))
         return frame if answered else frame[:0]
