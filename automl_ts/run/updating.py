@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -17,7 +18,8 @@ from automl_ts.model.targets import MultiTargetModel
 from automl_ts.model.update import MOST_CASES, Update, adapt
 from automl_ts.plugin.registry import Registry
 from automl_ts.run.result import Result
-from automl_ts.streams.model import load
+from automl_ts.streams.model import LogModel, load
+from automl_ts.streams.updating import update_from_log
 from automl_ts.validation import subsample
 
 RECORD = "update.json"
@@ -26,15 +28,18 @@ RECORD = "update.json"
 def update_result(result: Result, new: Dataset | Stream) -> Update:
     """Adapt a run's model to labelled cases that the model has read."""
     model, problem, splits = result.model, result.problem, result.problem.splits
-    if isinstance(new, Stream):
-        raise UserError("A model of a log cannot be updated. Fit again with both logs.")
     trials = {trial.recipe: trial.outputs for trial in result.trials if trial.is_selectable}
     is_validated = model.weights.keys() <= trials.keys()
     rows = splits.scored if is_validated else splits.fitted
     places = subsample(problem.task.class_codes(problem.y[rows]), MOST_CASES, problem.seed)
     held_out = [np.asarray(trials[r])[places] for r in model.weights] if is_validated else None
     old = problem.cases(model.schema.length).take(rows[places])
-    return adapt(model, new, old, held_out, problem.metric)
+    adapted = partial(adapt, old=old, held_out=held_out, metric=problem.metric)
+    if isinstance(new, Dataset):
+        return adapted(model, new)
+    if not isinstance(model, LogModel):
+        raise UserError("This model was trained on whole recordings. Update it with those too.")
+    return update_from_log(model, new, adapted)
 
 
 def update_targets(results: Mapping[str, Result], new: Dataset | Stream) -> dict[str, Update]:

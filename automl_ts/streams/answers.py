@@ -15,6 +15,7 @@ from automl_ts.data.wording import counted, listed
 from automl_ts.errors import UserError, notify
 from automl_ts.model import Model
 from automl_ts.model.novelty import MOST_NOVELTY, Assessment
+from automl_ts.pipeline.motion import turned
 from automl_ts.streams.durations import seconds_per_unit
 from automl_ts.streams.faults import IdleLimit, TiltLimit, Vector, whole_log_verdicts
 from automl_ts.streams.windows import (
@@ -64,6 +65,13 @@ class LogSection(BaseModel):
     def limits(self) -> tuple[IdleLimit | TiltLimit, ...]:
         """All the limits that are watched along a stretch."""
         return (*self.idle_limits, *self.tilt_limits)
+
+    def turned_back(self, log: Stream) -> Stream:
+        """Return the log as its sensors would have recorded it if worn as in training."""
+        if self.rotation is None:
+            return log
+        values = turned(log.values.T[None], log.channels, np.array(self.rotation))
+        return replace(log, values=values[0].T)
 
 
 @dataclass(frozen=True, eq=False)
@@ -142,6 +150,7 @@ class Slider:
         """Return the answers along a whole log, and name its unfamiliar parts in warnings."""
         windowing, interval = self.section.windowing, self.interval_in(log)
         self.check_rate(log, log.times, log.starts)
+        log = self.section.turned_back(log)
         timeline = Timeline.of(log.times, log.starts, interval)
         anchors, of_row = windowing.anchors(timeline)
         findings = self.findings(timeline, log.values, anchors)

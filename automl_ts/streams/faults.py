@@ -121,6 +121,14 @@ class TiltLimit(BaseModel):
             return None
         return cls(axes=axes, motion=motion, direction=direction.tolist(), angle=angle)
 
+    def recentred(self, values: Floats) -> Self:
+        """Return the limit about a new wearer's own direction, if this one would mark their log."""
+        units, spreads = _blocks(values[:, self.axes])
+        direction = _unit(units[spreads > self.motion].sum(axis=0))
+        if not direction.any() or _degrees(direction, np.array(self.direction)) < self.angle:
+            return self
+        return self.model_copy(update={"direction": tuple(direction.tolist())})
+
     def reason(self, channels: Sequence[str]) -> str:
         """Return the fault in words, given the channels' names."""
         return f"what may be a turned sensor in {listed([channels[axis] for axis in self.axes])}"

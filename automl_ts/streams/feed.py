@@ -240,7 +240,7 @@ class Feed:
                 whose rows are taken to come at the training log's rate.
         """
         if len(chunk):
-            log = self._read(chunk)
+            log = self._slider.section.turned_back(self._read(chunk))
             order = log.source_order()
             owners = log.starts.searchsorted(order, "right") - 1
             for owner, name in enumerate(log.ids.tolist()):

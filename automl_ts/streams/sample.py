@@ -25,7 +25,10 @@ BURST = 8
 LEAST_GROWTH = 2
 """A refit on fewer windows than this many times the sample gains nothing."""
 
-_WHOLE_LOG_SHARE, _WINDOWS_PER_LENGTH = 0.15, 16
+WINDOWS_PER_LENGTH = 16
+"""Windows that begin closer together than a length divided by this teach nothing new."""
+
+_WHOLE_LOG_SHARE = 0.15
 # The sample is too coarse if one window stands for this share of the rarest class's rows.
 _COARSEST_SHARE = 0.2
 # The search compares the longest window divided by each of these.
@@ -152,7 +155,7 @@ class Sample(BaseModel):
         """Return how many windows of this length are worth learning from."""
         if len(self.places) < 0.9 * MOST_WINDOWS:  # The sample already lies as close as is useful.
             return len(self.places)
-        return self.scales.labelled * _WINDOWS_PER_LENGTH // max(window, _WINDOWS_PER_LENGTH)
+        return self.scales.labelled * WINDOWS_PER_LENGTH // max(window, WINDOWS_PER_LENGTH)
 
     def problem(self, data: Dataset, task: Task, metric: Any, splits: Splits, seed: int) -> Problem:
         """Return the search's problem, given the windows as `data` and a metric or its name."""

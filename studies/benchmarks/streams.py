@@ -28,6 +28,7 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.metrics import f1_score
 
 from automl_ts import AutoClassifier, AutoRegressor, read
+from automl_ts.run.updating import update_result
 from automl_ts.streams.training import WholeLog
 from studies.benchmarks.harness import Row, argument_parser, record
 
@@ -65,7 +66,8 @@ def by_subject(log: pd.DataFrame, fold: int) -> tuple[pd.DataFrame, pd.DataFrame
 
 def fitted(options: Options, log: pd.DataFrame, name: str = "HAPT") -> AutoClassifier:
     """Fit with the default budget, or else with the trials that were asked for."""
-    few = {"trials": options.trials, "n_jobs": 1, "in_process": True} if options.trials else {}
+    few: Row = {"trials": options.trials, "n_jobs": 1, "in_process": True} if options.trials else {}
+    few |= {"recipe": options.recipe} if options.recipe else {}
     return AutoClassifier(metric=REAL[name][0], **few).fit(read(log, layout="stream"))
 
 
@@ -113,7 +115,8 @@ def on_subjects(options: Options, name: str, fold: int) -> Iterator[Row]:
 def turned(options: Options) -> Iterator[Row]:
     """The labelled minute is five seconds from the first bout of each of a wearer's activities."""
     train, held_out = by_subject(real_log(options, "HAPT")[0], 0)
-    model = fitted(options, train).model_
+    auto = fitted(options, train)
+    model = auto.model_
     for subject in held_out.subject.unique()[: options.wearers]:
         for mounting, matrix in MOUNTINGS.items():
             log = held_out[held_out.subject == subject].reset_index(drop=True)
@@ -123,8 +126,9 @@ def turned(options: Options) -> Iterator[Row]:
             answers, labelled = model.predict_frame(log, by="row"), log.label.notna()
             wrong = (answers.prediction != log.label)[labelled]
             in_minute = labelled & (log.groupby("label").cumcount() < 5 * RATE)
-            adapted = model.update(log.assign(label=log.label.where(in_minute)))
-            after = adapted.evaluate(log.assign(label=log.label.mask(in_minute)))
+            minute = model.read(log.assign(label=log.label.where(in_minute)))
+            adapted = update_result(auto.result_, minute).model
+            after: Any = adapted.evaluate(log.assign(label=log.label.mask(in_minute)))
             yield {
                 "subject": subject,
                 "mounting": mounting,
@@ -216,6 +220,7 @@ def main() -> None:
     parser.add_argument("modes", nargs="+", choices=modes)
     parser.add_argument("--set", nargs="+", default=[*REAL, "long"], help="only these logs")
     parser.add_argument("--trials", type=int, default=0, help="in place of the default budget")
+    parser.add_argument("--recipe", help="fit only this, in place of a search")
     parser.add_argument("--rows", type=int, default=10_000_000, help="of the long log")
     parser.add_argument("--seeds", type=int, default=10, help="for life and random")
     parser.add_argument("--wearers", type=int, default=7, help="for turned")
@@ -241,7 +246,8 @@ def main() -> None:
         measure, keys = plans[mode]
         for key in keys:
             path = options.out / f"streams_{mode}.csv"
-            rows = record(path, partial(measure, options, **key), trials=options.trials, **key)
+            fit = {"trials": options.trials, "recipe": options.recipe or "searched"}
+            rows = record(path, partial(measure, options, **key), **fit, **key)
             print(rows.round(3).to_string(index=False), flush=True)
 
 
