@@ -16,7 +16,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from threadpoolctl import threadpool_limits
 
-from automl_ts import Dataset, Objective, Space, component
+from automl_ts import Dataset, Objective, Space
 from studies.benchmarks.harness import Row, argument_parser, official_split, record
 
 FOLDS = StratifiedKFold(5, shuffle=True, random_state=0)
@@ -44,7 +44,7 @@ SPACES = {
 def plain(data: Dataset, space: Space, trial: optuna.Trial) -> float:
     """Score a suggestion as one would without this package's engine."""
     recipe, X = space.suggest(trial), data.values.astype(np.float32)
-    steps = [component(step.name, **step.params) for step in recipe.steps()]
+    steps = [space.catalog.build(step, seed=0) for step in recipe.steps()]
     steps.insert(len(recipe.branches[0].steps), StandardScaler())
     pipeline = make_pipeline(*steps)
     return -float(
