@@ -1,6 +1,7 @@
 """Decides which trial a free worker runs next, within the time that is left."""
 
 import math
+import random
 import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -8,11 +9,13 @@ from typing import Any
 
 import optuna
 from optuna.distributions import BaseDistribution, FloatDistribution
+from optuna.exceptions import ExperimentalWarning
 from optuna.samplers import (
     BaseSampler,
     BruteForceSampler,
     GPSampler,
     GridSampler,
+    PartialFixedSampler,
     RandomSampler,
     TPESampler,
 )
@@ -28,6 +31,7 @@ from automl_ts.search.journal import Journal, RunningTrial, new_study
 from automl_ts.search.parameters import enqueued_params
 from automl_ts.search.plan import Plan, Proposal, cheaper_forms
 from automl_ts.search.pool import WorkerPool, WorkerState
+from automl_ts.search.selection import MEMBERS
 from automl_ts.search.space import NOT_ALLOWED, Space
 from automl_ts.search.trial import Source
 
@@ -37,6 +41,7 @@ _MODEL_ATTEMPTS = 3  # After these, a sampler is taken to be stuck, and chance g
 # As in BOHB (Falkner et al., 2018), an exploring search draws one trial in this many at random. No
 # component is then dropped for an unlucky start, and each is also seen beside poor companions.
 _RANDOM_EVERY = 3
+_REDRAWN = 3  # How many of a good trial's parameters the default search draws afresh.
 _NAMED: tuple[Source, ...] = ("start", "queued")
 _REPEAT, _TOO_SLOW = "had been tried", "did not fit the budget"
 
@@ -171,11 +176,7 @@ class Scheduler:
         """Ask the study for a trial. If its recipe cannot be run, tell the study so."""
         study = self._journal.study
         if not self._obeys_study:
-            explores = self._explores and self._history.count % _RANDOM_EVERY == 0
-            name = "random" if explores or attempt >= _MODEL_ATTEMPTS else self._scope.sampler
-            # A sampler's state is not stored, so each suggestion is seeded by its place in the run.
-            place = len(study.get_trials(deepcopy=False))
-            study.sampler = _sampler_named(name, hash((self._history.problem.seed, place)) % 2**32)
+            study.sampler = self._own_sampler(attempt)
         ticket = study.ask()
         source: Source = "search" if enqueued_params(ticket) is None else "queued"
         try:
@@ -193,6 +194,27 @@ class Scheduler:
         self._journal.skip(ticket, f"it {obstacle}")
         study.tell(ticket, state=TrialState.PRUNED)
         return None
+
+    def _own_sampler(self, attempt: int) -> BaseSampler:
+        """Return the sampler for one suggestion in a study that the user did not make."""
+        history, trials = self._history, self._journal.study.get_trials(deepcopy=False)
+        # A sampler's state is not stored, so each suggestion is seeded by its place in the run.
+        seed = hash((history.problem.seed, len(trials))) % 2**32
+        is_random = self._explores and history.count % _RANDOM_EVERY == 0
+        if is_random or attempt >= _MODEL_ATTEMPTS or self._scope.sampler == "random":
+            return _Rounding(RandomSampler(seed))
+        kept: dict[str, Any] = {}
+        best = sorted(history.candidates(), key=lambda trial: trial.rank)[:MEMBERS]
+        if best and not self._explores:
+            # With a few dozen trials and a hundred parameters, TPE alone strays far from the best.
+            chance = random.Random(seed)
+            params = sorted(trials[chance.choice(best).number].params.items())
+            kept = dict(chance.sample(params, max(0, len(params) - _REDRAWN)))
+        with warnings.catch_warnings(action="ignore", category=ExperimentalWarning):
+            model: BaseSampler = TPESampler(seed=seed, group=True)
+            if self._scope.sampler == "gp":
+                model = GPSampler(seed=seed, warn_independent_sampling=False)
+            return _Rounding(PartialFixedSampler(kept, model))
 
     def _vetted(self, proposal: Proposal, opening: Opening) -> tuple[Recipe, str | None]:
         """Return the form in which a recipe is launched, or else the obstacle to it."""
@@ -289,16 +311,6 @@ class _Rounding(BaseSampler):
         return _rounded(value, param_distribution)
 
 
-def _sampler_named(name: str, seed: int) -> BaseSampler:
-    """Return a new "tpe", "gp" or "random" sampler."""
-    with warnings.catch_warnings(action="ignore", category=optuna.exceptions.ExperimentalWarning):
-        if name == "gp":
-            return _Rounding(GPSampler(seed=seed, warn_independent_sampling=False))
-        return _Rounding(
-            TPESampler(seed=seed, group=True) if name == "tpe" else RandomSampler(seed)
-        )
-
-
 def _grid(space: Space, seed: int) -> Iterator[Recipe]:
     """Yield every recipe of the space once, in a random order.
 
@@ -313,7 +325,7 @@ def _grid(space: Space, seed: int) -> Iterator[Recipe]:
                     "Give it choices or a fixed value, or set tune = false."
                 )
     scratch = new_study()
-    with warnings.catch_warnings(action="ignore", category=optuna.exceptions.ExperimentalWarning):
+    with warnings.catch_warnings(action="ignore", category=ExperimentalWarning):
         scratch.sampler = BruteForceSampler(seed=seed)
 
     def recipes() -> Iterator[Recipe]:
