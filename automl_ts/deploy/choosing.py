@@ -90,7 +90,7 @@ class PortableSearch:
         if teacher is None or result.estimate is None:
             raise UserError(
                 f"The model cannot be deployed: {reason}. A simpler one cannot be validated, "
-                "because this run has no held-out answers."
+                "because it was updated or no case was held out. Fit again, on all of your cases."
             )
         self._teacher, self.full_estimate = teacher, result.estimate
         self.candidates: list[Candidate] = []

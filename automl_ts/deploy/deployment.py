@@ -16,12 +16,13 @@ from automl_ts.deploy import documents
 from automl_ts.deploy.c_writer import find_compiler
 from automl_ts.deploy.choosing import Candidate, PortableSearch, recipe_of
 from automl_ts.deploy.exporting import Exporter, Verified, writer_of
-from automl_ts.errors import UserError
+from automl_ts.errors import UserError, notify
 from automl_ts.plugin.portable import NotPortable
 from automl_ts.plugin.registry import Registry
 from automl_ts.report.runs import open_result
 from automl_ts.run.result import Result
 from automl_ts.run.targets import target_folders
+from automl_ts.run.updating import split_update
 from automl_ts.validation.estimate import Estimate
 
 _RECORD = ".deployed"
@@ -183,10 +184,16 @@ def deploy_run(
 
 def _results(run: Any, registry: Registry) -> dict[str, Result]:
     """Return the result of each target, by name. A lone target's name is empty."""
+    run, updated = split_update(run, registry)
     is_folder = isinstance(run, str | PathLike)
     several = target_folders(Path(run)) if is_folder else getattr(run, "result_", run)
     sources = several if several and isinstance(several, Mapping) else {"": run}
-    return {name: open_result(source, registry) for name, source in sources.items()}
+    results = {name: open_result(source, registry) for name, source in sources.items()}
+    if updated is None:
+        return results
+    notify("The deployed novelty score knows only the original cases, not those of the update.")
+    models = getattr(updated, "targets", {"": updated})
+    return {name: replace(own, model=models[name], estimate=None) for name, own in results.items()}
 
 
 def _cases(result: Result) -> Dataset:

@@ -85,8 +85,10 @@ class Ensemble:
     def blend(self, data: Dataset, jobs: int | None = None) -> Floats:
         """Return the outputs before the decision. Each case is taken whole, whatever its length."""
         pipelines = [member.pipeline for member in self.members]
+        # Counting the cores takes longer than predicting one case.
+        threads = resources.cores(jobs) if len(data) > 1 else 1
         for pipeline in pipelines:
-            pipeline.use_threads(resources.cores(jobs))
+            pipeline.use_threads(threads)
         outputs, size = np.zeros((len(data), self.task.width)), self._batch_size(data)
         for start in range(0, len(data), size):
             rows = slice(start, start + size)

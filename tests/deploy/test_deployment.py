@@ -301,3 +301,13 @@ def test_cases_with_gaps_and_unequal_lengths_are_deployed_at_one_length(tmp_path
     assert "differ from Python" in deployment.reason
     X, y = waves(30, 1)
     assert np.mean(auto.classes_[run_onnx(tmp_path, X)["probabilities"].argmax(axis=1)] == y) > 0.8
+
+
+def test_an_updated_model_is_exported_with_its_update_or_not_at_all(tmp_path):
+    auto = fitted(AutoRegressor, spectra(40, 0), "chemometric → region → pls")
+    X, y = spectra(12, 1)
+    auto.update(X, y + 2)
+    assert deploy_run(auto, tmp_path).estimate is None
+    assert np.abs(run_onnx(tmp_path, X)["prediction"] - (y + 2)).mean() < 0.5
+    with pytest.raises(UserError, match="was updated"):
+        deploy_run(auto, tmp_path, max_size="1kB")
