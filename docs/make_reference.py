@@ -21,12 +21,12 @@ from automl_ts.plugin import (
     hooks,
     protocols,
 )
-from automl_ts.plugin.checks import CHECKS
 from automl_ts.plugin.context import FitContext
 from automl_ts.plugin.registry import BUILT_IN, Registry
 from automl_ts.report import plots
 from automl_ts.run.result import Band
 from automl_ts.streams.feed import Feed
+from automl_ts.testing import CHECKS
 from automl_ts.validation.estimate import Estimate
 
 NOTICE = "Written from the source by `python docs/make_reference.py`."

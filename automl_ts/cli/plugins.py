@@ -61,8 +61,8 @@ def check(
     ] = None,
 ) -> None:
     """Test that components behave as the engine assumes. Exits with 1 if any does not."""
-    from automl_ts.plugin.checks import check_component, select
     from automl_ts.search.plan import read_portfolio
+    from automl_ts.testing import check_component, select
 
     registry = Registry()
     for portfolio in registry.portfolios:

@@ -1,4 +1,4 @@
-"""The light description of a component, which can be listed without importing it."""
+"""A component's `Spec`, by which it can be listed and scheduled without being imported."""
 
 import json
 import keyword
@@ -20,9 +20,9 @@ Params: TypeAlias = Mapping[str, Any]
 
 @dataclass(frozen=True)
 class Shape:
-    """The size of a step's input. Features are one channel, as long as their number.
+    """The size of a step's input or output.
 
-    A numeric target counts as one class.
+    Features count as one channel, whose length is their number. A numeric target is one class.
     """
 
     cases: int
@@ -32,11 +32,12 @@ class Shape:
 
     @property
     def width(self) -> int:
-        """Values per case."""
+        """The number of values in one case."""
         return self.channels * self.length
 
     @property
     def size(self) -> int:
+        """The number of values in all cases."""
         return self.cases * self.width
 
 
@@ -50,7 +51,12 @@ class Effort:
 
 @dataclass(frozen=True)
 class Method:
-    """A step in a paper's `words`, such as "PLS with 8 components", and the `works` to cite."""
+    """A fitted step, as a paper's methods section describes it.
+
+    Attributes:
+        words: a phrase such as "PLS with 8 components".
+        works: the references to cite for it.
+    """
 
     words: str
     works: tuple[str, ...] = ()
@@ -58,39 +64,44 @@ class Method:
 
 @dataclass(frozen=True)
 class Spec:
-    """A component, as its plugin declares it. Only the first four fields are required.
+    """A component, as its plugin declares it. Only the first four arguments are required.
 
-    Attributes:
+    Args:
         name: what recipes, `--only` and model files call it.
-        kind: its place in a recipe.
-        description: one line.
-        target: the scikit-learn estimator, as "module:Class" or as the class itself.
+        kind: "decomposer", "extractor", "ranker", "classifier" or "regressor".
+        description: one line, for `automl-ts plugins`.
+        target: the estimator's class. As the text "module:Class", it is imported only when used.
         space: the parameters to search, each as a `Float`, `Int`, `Choice` or Optuna distribution.
             `params` should hold their defaults.
-        params: constructor arguments for wherever a recipe gives none.
-        takes: for a classifier or regressor, whether it is fed "features" or "series".
-        tasks: for a decomposer, extractor or ranker, which of "classification" and "regression"
-            it serves. By default that is both if it is `shareable`, and else classification.
+        params: the constructor's arguments, unless a recipe gives others.
+        takes: whether a classifier or regressor is given "features" or "series".
+        tasks: whether a decomposer, extractor or ranker serves "classification", "regression" or
+            both. The default is both if it is `shareable`, and otherwise classification.
         min_length: the shortest series that it accepts.
-        cost: rough seconds on one core to fit on a shape and then transform or predict it.
-            Both this and `output` receive `params`, overlaid with the recipe's.
-        output: the shape that it gives for a shape that it takes.
-        warm_up: rough seconds of importing and compiling on first use.
+        cost: a function of its input's `Shape` and its parameters. It returns the rough seconds
+            that one core takes to fit it and then to transform or predict.
+        output: a function of the same arguments, which returns the `Shape` of its output.
+        warm_up: the rough seconds of importing and compiling on first use.
         effort: the parameter to lower when time or memory is short. `params` holds its default.
-        shareable: a decomposer or extractor ignores labels, so its `fit` is given none.
+        shareable: whether a decomposer or extractor ignores labels, so that `fit` is given none.
         fit_once: on large data, one fit on all cases may serve every fold. Set it only if it learns
             nothing from the values, or if you have measured that this changes no validation score.
             It must be `shareable`, or else a `Traceable` extractor.
-        local: each value that it gives comes from one stretch of the axis, which its `origins`
-            name. `--max-variables` draws only such decomposers and extractors.
-        preset: another component with some parameters fixed; searched only when named.
+        local: whether each output comes from one stretch of the axis, which its `origins` name.
+            `--max-variables` uses only such decomposers and extractors.
+        preset: whether it is another component with some parameters fixed. A preset is searched
+            only when it is named.
         standard: for a regressor that is its field's usual method, the name under which the report
             compares the model with it.
         trusted: the full names of the types that its fitted state may hold in a model file, beyond
             plain data, scikit-learn's estimators and the objects in `params`.
-        method: words a fitted one, with its actual settings, for a paper's methods section. By
-            default that is its name and parameters.
+        method: a function from the fitted estimator to a `Method`, which describes it in the
+            exported methods section. The default gives its name and its parameters.
         plugin: the distribution that provides it. The registry fills this in.
+
+    >>> Spec("lda", "classifier", "LDA", "sklearn.discriminant_analysis:LinearDiscriminantAnalysis",
+    ...      params={"solver": "lsqr"}).serves("regression")
+    False
     """
 
     name: str
@@ -128,14 +139,16 @@ class Spec:
 
     @property
     def sees_labels(self) -> bool:
+        """Whether its `fit` is given the targets."""
         return not (self.shareable and self.kind in ("decomposer", "extractor"))
 
     @property
     def is_network(self) -> bool:
-        """Whether this is a head of series, whose recipe has no extractor or ranker."""
+        """Whether this is a head that takes series, so its recipe has no extractor or ranker."""
         return self.is_head and self.takes == "series"
 
     def serves(self, task: TaskName) -> bool:
+        """Return whether the component can be used for a task."""
         if self.is_head:
             return self.kind == HEADS[task]
         if self.tasks is None:
@@ -143,7 +156,7 @@ class Spec:
         return task in self.tasks
 
     def load(self) -> Any:
-        """Import the estimator's class."""
+        """Import and return the estimator's class."""
         return resolve_name(self.target) if isinstance(self.target, str) else self.target
 
     def _problem(self) -> str | None:

@@ -65,7 +65,7 @@ def test_check_fails_for_a_plugin_that_was_skipped(install):
 def test_a_plugin_that_is_switched_off_is_shown_and_fails_only_its_own_check(install, monkeypatch):
     install("acme", "raise AssertionError")
     monkeypatch.setenv("AUTOML_TS_DISABLE_PLUGINS", "acme")
-    monkeypatch.setattr("automl_ts.plugin.checks.check_component", lambda spec: [])
+    monkeypatch.setattr("automl_ts.testing.check_component", lambda spec: [])
     assert "acme is switched off" in plugins().stdout
     assert "acme is switched off" in plugins("--json").stderr
     assert plugins("check").exit_code == 0
