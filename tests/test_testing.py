@@ -107,7 +107,7 @@ FAULTY = [
     ("shapes", faulty(learn=learning(lambda X, y: np.bincount(y)[0]), tasks=["regression"])),
     ("shapes", Spec("faulty", "regressor", "", Column)),
     ("origins", faulty(methods={"origins": lambda self: [Origin(0, 1)]})),
-    ("portable", faulty(methods={"portable": lambda self, x: -x[0]})),
+    ("portable", faulty(methods={"portable": lambda self, x: x.reshape(74)[37:]})),
     ("pickling", faulty(params={}, cost=lambda shape, params, lock=threading.Lock(): 1.0)),  # noqa: B008
     ("model_file", faulty(learn=learning(lambda X, y: 0, share_=Fraction(1, 3)))),
     (
@@ -133,7 +133,7 @@ def test_every_check_has_a_faulty_component():
 
 def test_the_components_pass_without_their_faults():
     assert check_component(faulty(methods={"features_without": never_drops})) == []
-    assert check_component(faulty(methods={"portable": lambda self, x: x[0]})) == []
+    assert check_component(faulty(methods={"portable": lambda self, x: x.reshape(74)[:37]})) == []
     assert check_component(Spec("linear", "classifier", "", Linear)) == []
 
 

@@ -66,7 +66,7 @@ jobs:
           esac > "$RUNNER_TEMP/constraints.txt"
       - if: runner.os == 'Linux'
         run: pip install torch --constraint "$RUNNER_TEMP/constraints.txt" --index-url "$TORCH_INDEX" --no-deps
-      - run: pip install --constraint "$RUNNER_TEMP/constraints.txt" -e ".[dev,instruments]"
+      - run: pip install --constraint "$RUNNER_TEMP/constraints.txt" -e ".[dev,deploy,instruments]"
       - run: pytest -n 2
       - run: pytest --doctest-modules --ignore automl_ts/__main__.py automl_ts plugins/automl_ts_plugins
       # Installed last, since its components would join every search above.

@@ -13,6 +13,11 @@ from automl_ts.errors import UserError
 from automl_ts.shell import command_line
 
 _FOLDER = "automl-ts-demo"
+# Small forms of the two papers' methods. In the portfolio they come too late for a short budget.
+_PAPERS = (
+    "prepare(normalise=none) → mcwt → flatten → icomp_rfe → svm",
+    "lifting(channels=8) → fcn(width=0.125, epochs=30, learning_rate=0.005)",
+)
 
 
 def demo(
@@ -32,9 +37,12 @@ def demo(
         write_samples(folder)
     except OSError as error:
         raise UserError(f"Cannot write to {folder}: {error.strerror}.") from error
-    fit(context, folder / "spectra.csv", out=folder / "run", label="variety", budget=budget)
     run, spectra = folder / "run", folder / "spectra.csv"
+    fit(context, spectra, out=run, label="variety", budget=budget, start=_PAPERS)
     print(f"""
+The search began with wavelet thresholding (mcwt) and with a learned wavelet (lifting).
+{run / "leaderboard.csv"} shows how they did against the other recipes.
+
 Predict new spectra with this model, and see how recordings and a continuous log are understood:
   {_typed("predict", run, folder / "new_spectra.csv")}
   {_typed("inspect", folder / "sensors.csv")}

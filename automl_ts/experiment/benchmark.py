@@ -18,6 +18,7 @@ from pydantic import Field, NonNegativeInt, PositiveFloat, model_validator
 from automl_ts.arrays import Ints
 from automl_ts.data import Dataset, Stream, concatenate, read, read_further
 from automl_ts.errors import UserError
+from automl_ts.model.targets import has_several_targets
 from automl_ts.pipeline.problem import task_for
 from automl_ts.plugin.catalog import Catalog
 from automl_ts.plugin.spec import TaskName
@@ -202,6 +203,8 @@ def parts_by_seed(table: DataTable, folder: Path, seeds: Sequence[int]) -> dict[
     options = table.model_dump(include=set(ReadingTable.model_fields))
     labels = folder / table.labels if table.labels else None
     data = read(folder / str(table.file or table.train), labels=labels, **options)
+    if has_several_targets(data):
+        raise UserError("It has several targets. Make a data set for each, with its own label.")
     if isinstance(data, Stream) and (
         table.threshold is not None or table.classes or (table.test and table.split)
     ):

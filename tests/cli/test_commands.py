@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -85,10 +86,12 @@ def test_light_commands_import_no_heavy_library(arguments):
 @pytest.mark.usefixtures("in_process")
 def test_the_demo_fits_and_prints_commands_that_work(run, monkeypatch):
     # A count of trials ends the fit, so the machine's speed decides nothing.
-    monkeypatch.setattr(demo, "fit", partial(demo.fit, trials=1))
+    monkeypatch.setattr(demo, "fit", partial(demo.fit, trials=3))
     status, out, _ = run("demo --budget 3600")
     assert status == 0
     assert "Expected accuracy" in out
+    tried = Path("automl-ts-demo/run/leaderboard.csv").read_text("utf-8").splitlines()
+    assert all(any(n in row and "complete" in row for row in tried) for n in ("mcwt →", "→ fcn"))
     commands = re.findall(r"automl-ts (\w+ automl-ts-demo/.*)", out)
     assert [run(c.replace("--out", "--trials 1 --out"))[0] for c in commands] == [0, 0, 0, 0]
 
