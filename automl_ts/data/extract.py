@@ -148,7 +148,7 @@ def _with_signal_listed(table: Table, roles: Roles) -> Roles:
     if roles.signal or roles.layout == "transposed":
         return roles
     named = [
-        *map(table.find, (*roles.ignored, *roles.covariates)),
+        *map(table.find, (*roles.ignored, *roles.covariates, roles.channel)),
         *(
             table.find(part)
             for role in (roles.label, roles.id, roles.group, roles.time)

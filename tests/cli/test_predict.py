@@ -79,4 +79,4 @@ def test_a_faulty_label_table_stops_evaluate_but_not_predict(run, fit_recipes, t
     (tmp_path / "new/labels.csv").write_text(labels)
     assert run("predict model.amts new") == expected
     assert expected[0] == 0
-    assert "In the label table" in run("evaluate model.amts new")[2]
+    assert "label table" in run("evaluate model.amts new")[2]

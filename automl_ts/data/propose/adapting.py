@@ -144,6 +144,8 @@ def _layout(table: Table, stored: Roles, options: Options) -> Roles:
         and all(c.is_numeric or not c.sample for c in table.columns[1:9])
         else None
     )
+    if stored.layout == "transposed" and stored.time is None and len(table) == options.width:
+        return replace(fresh, layout="transposed")
     if not (layout or stored.row_per_point or table.files) and (
         table.label is not None or not table.headed
     ):
