@@ -7,7 +7,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from automl_ts import AutoClassifier, AutoRegressor, RecipeRegressor, UserError, load, read
 from automl_ts.data import as_dataset
-from automl_ts.run.held_out import decided
+from automl_ts.run.held_out import held_out_outputs
 from tests.curves import COPIES_ACROSS_FOLDS, mixtures
 
 
@@ -70,7 +70,7 @@ def test_replicates_stay_together():
     groups = np.repeat(np.arange(20), 3)
     X = rng.normal(size=(20, 40))[groups] + rng.normal(0, 0.01, (60, 40))
     result = quick().fit(X, rng.normal(size=20)[groups], groups).result_
-    assert np.std(decided(result)[:, 0] - result.problem.y) > 0.8
+    assert np.std(held_out_outputs(result)[:, 0] - result.problem.y) > 0.8
 
 
 def test_the_other_tasks_names_are_refused_with_advice(fitted):

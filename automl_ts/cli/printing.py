@@ -14,7 +14,12 @@ from automl_ts.cli.terminal import raw
 from automl_ts.data.wording import counted
 from automl_ts.report.chart import NothingToPlot
 from automl_ts.report.performance import HeldOutClasses
-from automl_ts.report.wording import importance_caveat, variables_in_words, windowing_in_words
+from automl_ts.report.wording import (
+    importance_caveat,
+    reliance_in_words,
+    variables_in_words,
+    windowing_in_words,
+)
 from automl_ts.run.concerns import concerns
 from automl_ts.run.result import Result
 from automl_ts.run.summary import summary
@@ -23,7 +28,6 @@ from automl_ts.search.budget import Clock
 from automl_ts.validation.classification import class_table
 
 _ROWS = 10
-_BANDS = 3
 _FAILURES = 5
 
 
@@ -92,18 +96,8 @@ def print_findings(result: Result) -> None:
         print(f"Concern: {concern}")
     if result.settings.scope.max_variables:
         print(_variables(result))
-    if result.log and result.importance is not None:
-        if channels := [band.channel for band in result.importance[:_BANDS]]:
-            print(f"It relies most on {', '.join(channels)}.")
-    elif result.importance:
-        several = len(result.problem.data.channels) > 1
-        bands = [
-            f"{band.channel + ' ' if several else ''}{band.start:g} to {band.end:g}"
-            for band in result.importance[:_BANDS]
-        ]
-        print(f"It relies most on {result.problem.data.axis_name}: {'; '.join(bands)}.")
-    elif result.importance is not None:
-        print("No single band of the axis was shown to matter.")
+    if result.importance is not None:
+        print(reliance_in_words(result) or "No single band or channel was shown to matter.")
     elif result.estimate:
         print("Importance did not fit the budget; `automl-ts report RUN` measures it.")
     if caveat := importance_caveat(result):

@@ -26,7 +26,7 @@ from automl_ts.pipeline.pipeline import Pipeline
 from automl_ts.pipeline.recipe import Recipe
 from automl_ts.plugin.portable import NotPortable, Portable
 from automl_ts.plugin.registry import Registry
-from automl_ts.run.held_out import blended
+from automl_ts.run.held_out import held_out_blend
 from automl_ts.run.operating_point import Tuner
 from automl_ts.run.result import Result
 from automl_ts.search.plan import read_portfolio
@@ -86,7 +86,7 @@ class PortableSearch:
         listener: Callable[[Candidate], None],
         reason: str,
     ) -> None:
-        teacher = blended(result.model, result.trials)
+        teacher = held_out_blend(result.model, result.trials)
         if teacher is None or result.estimate is None:
             raise UserError(
                 f"The model cannot be deployed: {reason}. A simpler one cannot be validated, "

@@ -78,7 +78,7 @@ def measure(result: Result, pool: WorkerPool, seconds: float = math.inf) -> Resu
     The work depends only on the data and the model. If `seconds` run out first, the result has
     what was measured by then, and its `extent` says that it is partial.
     """
-    if result.estimate is None or seconds <= 0:
+    if result.estimate is None:
         return result
     problem, prober = result.problem, _Prober(result, pool, seconds)
     if (started := prober.start()) is None:
@@ -88,17 +88,9 @@ def measure(result: Result, pool: WorkerPool, seconds: float = math.inf) -> Resu
     whole.sort(key=lambda reading: -reading.value)
     # A log's windows slide, so no band of them means anything.
     curves = [] if result.log else _curves(prober, whole[:_CURVES])
-    found: list[Reading] = []
-    if result.estimate.beats_chance:
-        tests = channels * len(covering(problem.data.axis))
-        found = _narrowed(prober, peaks(curves, tests), tests)
-        # A channel that matters, but in no band by itself, is a band over the whole axis.
-        diffuse = [r for r in whole if all(r.site.channel != peak.site.channel for peak in found)]
-        diffuse = [r for r in diffuse if channels > 1 and r.value >= _MINOR * whole[0].value]
-        found += [reading for reading in diffuse if reading.exceeds(0, channels)]
+    found = _bands(prober, curves, whole) if result.estimate.beats_chance else []
     whole = whole if channels > 1 or result.log else []
     band = partial(_band, problem.data, whole)
-    found.sort(key=lambda reading: -reading.value)
     return replace(
         result,
         tolerance=started[0],
@@ -166,10 +158,8 @@ class _Prober:
 
     def learning_curve(self) -> LearningCurve | None:
         """Score the weightiest member after training it on fewer cases, if that can be done."""
-        problem, recipe = (
-            self.problem,
-            max(self._model.weights.items(), key=lambda pair: pair[1])[0],
-        )
+        problem = self.problem
+        recipe = max(self._model.members, key=lambda member: member.weight).pipeline.recipe
         if recipe.prepare.cases:  # It already leaves training cases unused.
             return None
         done = self._run(partial(predict_with_less, recipe=recipe))
@@ -295,12 +285,12 @@ def covering(axis: Floats) -> list[Site]:
 
 def narrower(site: Site) -> list[Site]:
     """Return smaller windows at the start, middle and end of this one, if it can shrink."""
-    width = int(_NARROWING * len(_window(site)) + 0.1)
+    width = int(_NARROWING * len(site.window) + 0.1)
     return _tile(site, width, overlap=3) if width >= 2 else []
 
 
 def _tile(site: Site, width: int, overlap: int) -> list[Site]:
-    room = _window(site)
+    room = site.window
     count = round(overlap * (len(room) - width) / width) + 1
     starts = np.unique(np.rint(np.linspace(room.start, room.stop - width, count)).astype(int))
     return [replace(site, window=range(start, start + width)) for start in starts.tolist()]
@@ -322,6 +312,20 @@ def _clarity(curve: Sequence[Reading]) -> float:
     return max((r.value / (r.error + _LEAST_VALUE) for r in curve), default=-math.inf)
 
 
+def _bands(prober: _Prober, curves: Sequence[Reading], whole: Sequence[Reading]) -> list[Reading]:
+    """Return the peaks, and the channels that matter but have no peak, the highest first."""
+    tests = len(whole) * len(covering(prober.problem.data.axis))
+    # A broad peak has been widened, so it is not in the curves, and it is not narrowed.
+    found = [
+        _narrowed(prober, peak, tests) if place < _NARROWED_PEAKS and peak in curves else peak
+        for place, peak in enumerate(peaks(curves, tests))
+    ]
+    located = {peak.site.channel for peak in found}
+    others = [r for r in whole if len(whole) > 1 and r.site.channel not in located]
+    found += [r for r in others if r.value >= _MINOR * whole[0].value and r.exceeds(0, len(whole))]
+    return sorted(found, key=lambda reading: -reading.value)
+
+
 def peaks(curves: Sequence[Reading], tests: int) -> list[Reading]:
     """Find the peaks that stand clearly above their curve's lower quartile, the highest first.
 
@@ -339,45 +343,36 @@ def peaks(curves: Sequence[Reading], tests: int) -> list[Reading]:
     clear = [top for top, floor in floors.items() if top.exceeds(floor, tests)]
     highest = max((top.value for top in clear), default=math.inf)
     clear += [top for top in floors if top.value > highest and top.exceeds(0, tests)]
-    chosen: list[Reading] = []
+    least, chosen = _MINOR * max((top.value for top in clear), default=0), list[Reading]()
     for top in sorted(clear, key=lambda top: -top.value):
-        taken = {p for o in chosen if o.site.channel == top.site.channel for p in _window(o.site)}
-        if taken.isdisjoint(_window(top.site)) and top.value >= _MINOR * [*chosen, top][0].value:
+        taken = {p for o in chosen if o.site.channel == top.site.channel for p in o.site.window}
+        if top.value >= least and taken.isdisjoint(top.site.window):
             chosen.append(top)
     return chosen
 
 
 def _maxima(curve: list[Reading]) -> Iterator[Reading]:
-    values, centres = np.array([(r.value, np.median(_window(r.site))) for r in curve]).T
+    values, centres = np.array([(r.value, np.median(r.site.window)) for r in curve]).T
     for at, top in enumerate(curve):
         if top.value > 0 and top.value >= values[max(0, at - 1) : at + 2].max():
             is_shoulder = (_SHOULDER * top.value <= values) & (values <= top.value)
             left, right = (
                 len([*takewhile(bool, s)]) for s in (is_shoulder[at::-1], is_shoulder[at:])
             )
-            window, start = _window(top.site), int(centres[at - left + 1])
+            window, start = top.site.window, int(centres[at - left + 1])
             if left + right > 3:  # Three windows or more are nearly as high, so the peak is broad.
                 window = range(start, max(int(centres[at + right - 1]), start + len(window)) + 1)
             yield replace(top, site=replace(top.site, window=window))
 
 
-def _narrowed(prober: _Prober, found: list[Reading], tests: int) -> list[Reading]:
-    """Narrow each leading peak to its best part, for as long as that keeps half of its value."""
-    width = len(_window(max(covering(prober.problem.data.axis), key=lambda s: len(_window(s)))))
-    sites = {peak: peak.site for peak in found}
-    shrinking = [peak for peak in found[:_NARROWED_PEAKS] if len(_window(peak.site)) <= width]
-    while parts := {peak: narrower(sites[peak]) for peak in shrinking}:
-        readings, shrinking = prober.read([site for own in parts.values() for site in own]), []
-        for peak, own in parts.items():
-            best = max((r for r in readings if r.site in own), key=lambda r: r.value, default=None)
-            if best and best.value >= _KEPT * peak.value and best.exceeds(0, tests):
-                sites[peak] = best.site
-                shrinking.append(peak)
-    return [replace(peak, site=site) for peak, site in sites.items()]
-
-
-def _window(site: Site) -> range:
-    return site.window or range(0)
+def _narrowed(prober: _Prober, peak: Reading, tests: int) -> Reading:
+    """Narrow a peak to its best part, step by step, while that part keeps half of its value."""
+    while parts := prober.read(narrower(peak.site)):
+        best = max(parts, key=lambda part: part.value)
+        if best.value < _KEPT * peak.value or not best.exceeds(0, tests):
+            break
+        peak = replace(peak, site=best.site)
+    return peak
 
 
 def _band(data: Dataset, whole: Sequence[Reading], reading: Reading) -> Band:

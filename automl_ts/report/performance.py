@@ -19,7 +19,7 @@ from automl_ts.plugin import Spec
 from automl_ts.report.chart import GREY, PALETTE, Chart, Line, NothingToPlot
 from automl_ts.report.signals import colours
 from automl_ts.report.wording import target_label, time_unit
-from automl_ts.run.held_out import decided
+from automl_ts.run.held_out import held_out_outputs
 from automl_ts.run.result import Result
 from automl_ts.validation import Regression, Scores
 from automl_ts.validation.classification import PerClass, confusion_of, per_class
@@ -48,7 +48,7 @@ class HeldOut(ABC):
     @classmethod
     def of(cls, result: Result) -> Self:
         """Return a run's held-out answers, or raise `NothingToPlot` if it has none of this type."""
-        if (outputs := decided(result)) is None:
+        if (outputs := held_out_outputs(result)) is None:
             raise NothingToPlot("No case could be held out, so there is nothing to plot.")
         has_classes = result.problem.task.has_classes
         held_out = (HeldOutClasses if has_classes else HeldOutNumbers)(result, outputs)

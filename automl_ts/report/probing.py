@@ -44,19 +44,19 @@ class Site:
 
     Attributes:
         channel: the channel's number.
-        window: positions on the axis, or None for the whole channel.
+        window: positions on the axis. If it is empty, the site is the whole channel.
         segment: the unbroken stretch of the axis in which the window lies.
         with_level: whether a case brings its level and slope there, and not only its shape.
     """
 
     channel: int
-    window: range | None = None
+    window: range = range(0)
     segment: range = range(0)
     with_level: bool = False
 
     def __call__(self, cases: Dataset, mean: Dataset) -> Dataset:
         values, own = mean.values.copy(), (cases.values - mean.values)[:, [self.channel]]
-        if self.window is None:
+        if not self.window:
             values[:, [self.channel]] += own
             return replace(mean, values=values)
         # A plain copy would leave steps at the window's ends, which any model notices. So it fades
@@ -166,9 +166,8 @@ def _fold_pipeline(fitter: Fitter, recipe: Recipe, fold: int, share: float = 1.0
             splits = Splits((), thinned(fitter.problem, fold, share), "none", "")
             less = replace(fitter.problem, splits=splits)
             size = fitter.cache.capacity // 4
-            pipeline = Fitter(less, fitter.catalog, cache_bytes=size, device=fitter.device).fit(
-                recipe
-            )
+            own = Fitter(less, fitter.catalog, cache_bytes=size, device=fitter.device)
+            pipeline = own.fit(recipe)
         else:
             pipeline = fitter.fit(recipe, fold)
         # At worst a head keeps its input. It must be cached even so: every batch needs it.

@@ -25,7 +25,7 @@ def target_label(result: Result) -> str:
     data = result.problem.data
     name = (*data.target_names, result.facts.roles.label or "target")[0]
     unit = (*data.target_units, "")[0]
-    return name if unit in name[len(name.split(" ")[0].split("(")[0]) :] else f"{name} ({unit})"
+    return f"{name} ({unit})" if unit and not name.rstrip(")]").endswith(unit) else name
 
 
 def time_unit(log: Sample, rows: float) -> tuple[str, float]:
@@ -53,6 +53,17 @@ def dropped_in_words(result: Result) -> str:
     """Name every case that the user left out, or return "" if there is none."""
     ids = result.problem.data.dropped
     return f"These cases were left out on request: {listed(ids, len(ids))}." * bool(ids)
+
+
+def reliance_in_words(result: Result) -> str:
+    """Name the three most important bands, or for a log channels. Return "" if there are none."""
+    data, bands = result.problem.data, (result.importance or ())[:3]
+    if result.log or not bands:
+        return f"It relies most on {', '.join(band.channel for band in bands)}." * bool(bands)
+    places = (
+        f"{b.channel} " * (len(data.channels) > 1) + f"{b.start:g} to {b.end:g}" for b in bands
+    )
+    return f"It relies most on {data.axis_name}: {'; '.join(places)}."
 
 
 def importance_caveat(result: Result) -> str:

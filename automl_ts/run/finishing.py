@@ -10,7 +10,7 @@ from automl_ts.model.novelty import fingerprints, fit_detector
 from automl_ts.model.novelty.fingerprints import case_hashes
 from automl_ts.pipeline.pipeline import Pipeline
 from automl_ts.plugin.provenance import Provenance
-from automl_ts.run.held_out import blended
+from automl_ts.run.held_out import held_out_blend
 from automl_ts.run.operating_point import Tuner
 from automl_ts.run.result import OperatingPoint
 from automl_ts.search.history import History
@@ -37,7 +37,7 @@ def finish_model(
     known = fingerprints(case_hashes(problem.data))
     model = for_logs(replace(model, detector=detector, fingerprints=known))
     if log and isinstance(data, Stream):
-        model = log_model(model, problem, log, data, blended(model, history.trials), jobs)
+        model = log_model(model, problem, log, data, held_out_blend(model, history.trials), jobs)
     tuner = replace(tuner, smoothed=smoother(model, problem, log))
     model = tuner.tuned(model, history.trials)
     return model, *tuner.expected(model, history)

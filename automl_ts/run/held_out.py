@@ -15,7 +15,7 @@ from automl_ts.search.trial import Trial
 from automl_ts.validation.screening import Screening
 
 
-def blended(model: Model, trials: Sequence[Trial]) -> Floats | None:
+def held_out_blend(model: Model, trials: Sequence[Trial]) -> Floats | None:
     """Return the members' mean held-out outputs, or None if the members were not validated."""
     outputs = {trial.recipe: trial.outputs for trial in trials if trial.is_selectable}
     if not model.weights.keys() <= outputs.keys():
@@ -23,15 +23,15 @@ def blended(model: Model, trials: Sequence[Trial]) -> Floats | None:
     return model.blended(np.asarray(outputs[recipe]) for recipe in model.weights)
 
 
-def decided(result: Result) -> Floats | None:
+def held_out_outputs(result: Result) -> Floats | None:
     """Return the held-out outputs after the model's smoothing, class weights and threshold."""
-    outputs = blended(result.model, result.trials)
+    outputs = held_out_blend(result.model, result.trials)
     return None if outputs is None else result.model.decision(result.smoothed(outputs))
 
 
 def with_intervals(result: Result) -> Result:
     """Return the result with prediction intervals that are set by its held-out errors."""
-    if result.estimate is None or (outputs := decided(result)) is None:
+    if result.estimate is None or (outputs := held_out_outputs(result)) is None:
         return result
     problem, model, rows = result.problem, result.model, result.problem.splits.scored
     seen = problem.metric.score(outputs, problem.y[rows], problem.weights[rows])
@@ -47,7 +47,7 @@ def with_screening(result: Result, screening: Screening, given: Dataset | Stream
 
     The model never saw those cases, so its answers for them are held out too.
     """
-    outputs, estimate = decided(result), result.estimate
+    outputs, estimate = held_out_outputs(result), result.estimate
     if len(screening.left_out) and isinstance(given, Dataset) and estimate and outputs is not None:
         problem, model, cases = result.problem, result.model, given.take(screening.left_out)
         # An estimate of the precision at a set recall is not one of the run's metric.

@@ -12,7 +12,7 @@ from automl_ts.data.wording import listed
 from automl_ts.errors import UserError
 from automl_ts.model import Model
 from automl_ts.pipeline.problem import Problem
-from automl_ts.run.held_out import blended
+from automl_ts.run.held_out import held_out_blend
 from automl_ts.run.result import OperatingPoint
 from automl_ts.run.settings import Settings, parse_recall
 from automl_ts.search.history import History
@@ -71,7 +71,7 @@ class Tuner:
 
     def tuned(self, model: Model, trials: Sequence[Trial]) -> Model:
         """Return the model with its decision fitted to its members' held-out outputs."""
-        outputs = blended(model, trials)
+        outputs = held_out_blend(model, trials)
         if outputs is None:
             return model
         return replace(model, decision=self.scorer(self.smoothed(outputs)).decision)

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from automl_ts.data import Stream
-from automl_ts.run.held_out import blended
+from automl_ts.run.held_out import held_out_blend
 from automl_ts.run.result import Result
 from automl_ts.streams.model import LogModel
 from automl_ts.streams.training import HeldOutRows, WholeLog
@@ -30,7 +30,7 @@ def with_whole_log(result: Result, log: Stream, seconds: float) -> Result:
 def _rescored(result: Result, rows: HeldOutRows) -> Result:
     """Move each estimate by as much as its score on all rows differs from that on the sample."""
     problem, decision, point = result.problem, result.model.decision, result.operating_point
-    sampled = blended(result.model, result.trials)
+    sampled = held_out_blend(result.model, result.trials)
     if sampled is None or result.estimate is None:
         return result
     code = decision.threshold.code if decision.threshold else 0

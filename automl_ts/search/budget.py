@@ -178,8 +178,11 @@ class Untimed:
         return False
 
     search_left = refit_deadline = reserved_seconds = portfolio_seconds = overrun_seconds = left
-    importance_seconds = left
     safety_seconds, sampled_seconds, is_nearly_spent = share_spent, planned_seconds, has_stalled
+
+    def importance_seconds(self) -> float:
+        # It cannot change the model, and with hundreds of channels it could outlast the search.
+        return max(60.0, self.clock.now())
 
     def hang_limit(self, predicted: float, **_: bool) -> float:
         return 20 * predicted + 300
