@@ -20,7 +20,7 @@ LOOSE_RISE = 0.45
 """Independent cases form loose clusters too, so those count only if the loss rises this much."""
 _FEWEST_TWIN_CLUSTERS, _CHANCE_OF_RUNS = 8, 0.001
 _MOST_AT_ONCE, _PART_CASES, _PART_AXES = 1600, 256, 8
-_MOST_ID_PARTS = 8
+_MOST_ID_PARTS, _FEWEST_SAMPLES = 8, 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,8 +31,8 @@ class Candidate:
         name: the groups in words, as in "cases with the same target".
         groups: a number for each case, which the cases of a group share.
         kind: "recorded" if the groups were written down with the data, "alike" if they were
-            inferred from it, "time" for blocks of time, and "kinds" for clusters that may just as
-            well be kinds of sample within a class.
+            inferred from it, "time" for blocks of time, and "kinds" for a few groups that may
+            just as well be kinds of sample. Those are never bound.
         least_rise: how much its loss must exceed that of random groups, as a share of the loss of
             a constant guess.
     """
@@ -50,7 +50,10 @@ def from_columns(columns: Mapping[str, Array]) -> Iterator[Candidate]:
         values = column.astype("datetime64[D]") if is_date else column
         is_blank = np.isnan(values) if values.dtype.kind in "fM" else values == ""
         groups = np.where(is_blank, -1 - np.arange(len(values)), merge_groups(values))
-        yield Candidate(f"cases with the same {'day in ' * is_date}{name!r}", groups)
+        # New data will be from other days, but may well have the same few varieties or sites.
+        is_few = not is_date and len(np.unique(groups)) < _FEWEST_SAMPLES
+        words = f"cases with the same {'day in ' * is_date}{name!r}"
+        yield Candidate(words, groups, "kinds" if is_few else "recorded")
 
 
 def from_ids(ids: Array) -> Iterator[Candidate]:

@@ -112,9 +112,10 @@ def find_dependence(data: Dataset, task: Task, y: Array, seed: int = 0) -> Depen
             findings.append(found.sentence())
     if found := test.costliest((one for one in proposed if one.kind == "kinds"), groups):
         findings.append(
-            f"The cases form a few tight clusters, and {found.scores} when those are held out. If "
-            "they are kinds of sample, all is well. If each is one sample, the estimate is far too "
-            "high: declare the samples with --group (groups= in Python)."
+            f"When {found.candidate.name} are held out together, {found.scores}. If these "
+            f"{found.groups.max() + 1:,} groups are kinds that new data will have too, all is "
+            "well. If they are samples, subjects or days, the estimate is far too high: declare "
+            "them with --group (groups= in Python)."
         )
     units = _in_blocks(groups[order], known[order], classes[order], jumps[order])
     if units.max() > groups.max():

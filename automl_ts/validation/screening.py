@@ -132,7 +132,9 @@ class Screening:
         return ", ".join(f"{name!r} ({kind})" for name, kind in self.giveaways.items())
 
     def _cases(self, *, left_out: bool) -> str:
-        cases = [f"{one.id!r} {one.detail}" for one in self.suspects if one.is_left_out == left_out]
+        # Replicates share an id, and one of them speaks for all.
+        own = {(one.id, one.fault): one for one in self.suspects if one.is_left_out == left_out}
+        cases = [f"{one.id!r} {one.detail}" for one in own.values()]
         more = [f"and {len(cases) - _MOST_NAMED:,} more"] * (len(cases) > _MOST_NAMED)
         return "; ".join([*cases[:_MOST_NAMED], *more])
 

@@ -24,6 +24,12 @@ from automl_ts.plugin.splits import (
 )
 from automl_ts.validation.groups import Dependence
 
+FOLDS, MOST_FOLDS = 5, 500
+HOLDOUT_FROM, HOLDOUT_CASES = 2000, 3000
+"""Above the first number of cases, folds are slow. A holdout needs at most the second."""
+HOLDOUT_UNITS = 300
+"""The fewest independent units in a holdout. They give an accuracy to within 6 points."""
+
 
 class Fold(NamedTuple):
     """The sorted rows of one split. A row may be on neither side, as in a gap of time."""
@@ -84,13 +90,6 @@ class Splits:
         return numbers
 
 
-FOLDS = 5
-HOLDOUT_FROM, HOLDOUT_CASES = 2000, 3000
-"""Above the first number of cases, folds are slow. A holdout needs at most the second."""
-HOLDOUT_UNITS = 300
-"""The fewest independent units in a holdout. They give an accuracy to within 6 points."""
-
-
 def default_splits(y: Array, strata: Ints, dependence: Dependence, seed: int) -> Splits:
     """Return five folds, or for large data one holdout, if it has enough units of every class."""
     cases, groups = len(y), dependence.groups
@@ -123,9 +122,6 @@ def in_folds(count: int, y: Array, strata: Ints, dependence: Dependence, seed: i
 def cognition_splits(fold: Fold) -> Splits:
     """Return the splits of a run that validates on one set, which is never trained on."""
     return Splits((fold,), fold.trained, "cognition", "A cognition set was given.")
-
-
-MOST_FOLDS = 500
 
 
 def check_cv(cv: Any) -> None:

@@ -82,6 +82,15 @@ def test_a_few_tight_kinds_in_a_class_are_named_but_not_bound():
     assert "tight clusters" in dependence.findings[0]
 
 
+def test_a_column_of_three_varieties_is_named_but_three_days_are_bound():
+    X, _, kind = scans(3, 30, noise=0.3, shuffled=True)
+    y = np.array([1.0, 5.0, 2.0])[kind] + np.random.default_rng(0).normal(0, 0.5, 90)
+    varieties = found(X, y, metadata={"variety": 1.0 * kind})
+    assert not varieties.bound
+    assert "'variety'" in varieties.findings[0]
+    assert found(X, y, metadata={"on": np.datetime64("2024-03-01") + kind}).groups.max() == 2
+
+
 def test_replicates_of_uneven_number_are_found():
     X, y, sample = scans(40, np.arange(40) % 4 + 1, shuffled=True)
     assert adjusted_rand_score(sample, found(X, y).groups) > 0.9
