@@ -3,8 +3,9 @@
 import math
 import random
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import optuna
@@ -42,6 +43,10 @@ _MODEL_ATTEMPTS = 3  # After these, a sampler is taken to be stuck, and chance g
 # component is then dropped for an unlucky start, and each is also seen beside poor companions.
 _RANDOM_EVERY = 3
 _REDRAWN = 3  # How many of a good trial's parameters the default search draws afresh.
+_SAMPLERS: dict[str, Callable[..., BaseSampler]] = {
+    "tpe": partial(TPESampler, group=True),
+    "gp": partial(GPSampler, warn_independent_sampling=False),
+}
 _NAMED: tuple[Source, ...] = ("start", "queued")
 _REPEAT, _TOO_SLOW = "had been tried", "did not fit the budget"
 
@@ -201,20 +206,16 @@ class Scheduler:
         # A sampler's state is not stored, so each suggestion is seeded by its place in the run.
         seed = hash((history.problem.seed, len(trials))) % 2**32
         is_random = self._explores and history.count % _RANDOM_EVERY == 0
-        if is_random or attempt >= _MODEL_ATTEMPTS or self._scope.sampler == "random":
-            return _Rounding(RandomSampler(seed))
+        name = "random" if is_random or attempt >= _MODEL_ATTEMPTS else self._scope.sampler
         kept: dict[str, Any] = {}
         best = sorted(history.candidates(), key=lambda trial: trial.rank)[:MEMBERS]
-        if best and not self._explores:
+        if best and not self._explores and name != "random":
             # With a few dozen trials and a hundred parameters, TPE alone strays far from the best.
             chance = random.Random(seed)
             params = sorted(trials[chance.choice(best).number].params.items())
             kept = dict(chance.sample(params, max(0, len(params) - _REDRAWN)))
         with warnings.catch_warnings(action="ignore", category=ExperimentalWarning):
-            model: BaseSampler = TPESampler(seed=seed, group=True)
-            if self._scope.sampler == "gp":
-                model = GPSampler(seed=seed, warn_independent_sampling=False)
-            return _Rounding(PartialFixedSampler(kept, model))
+            return _Rounding(kept, _SAMPLERS.get(name, RandomSampler)(seed=seed))
 
     def _vetted(self, proposal: Proposal, opening: Opening) -> tuple[Recipe, str | None]:
         """Return the form in which a recipe is launched, or else the obstacle to it."""
@@ -283,21 +284,13 @@ class Scheduler:
         return seconds <= self._budget.portfolio_seconds() * self._pool.workers.slots
 
 
-class _Rounding(BaseSampler):
-    """Rounds another sampler's real numbers to three digits, so that recipes stay readable."""
-
-    def __init__(self, sampler: BaseSampler) -> None:
-        self._sampler = sampler
-
-    def infer_relative_search_space(
-        self, study: optuna.Study, trial: FrozenTrial
-    ) -> dict[str, BaseDistribution]:
-        return self._sampler.infer_relative_search_space(study, trial)
+class _Rounding(PartialFixedSampler):
+    """Keeps some parameters, and rounds the real numbers that a sampler draws to three digits."""
 
     def sample_relative(
         self, study: optuna.Study, trial: FrozenTrial, search_space: dict[str, BaseDistribution]
     ) -> dict[str, Any]:
-        values = self._sampler.sample_relative(study, trial, search_space)
+        values = super().sample_relative(study, trial, search_space)
         return {name: _rounded(value, search_space[name]) for name, value in values.items()}
 
     def sample_independent(
@@ -307,7 +300,7 @@ class _Rounding(BaseSampler):
         param_name: str,
         param_distribution: BaseDistribution,
     ) -> Any:
-        value = self._sampler.sample_independent(study, trial, param_name, param_distribution)
+        value = super().sample_independent(study, trial, param_name, param_distribution)
         return _rounded(value, param_distribution)
 
 

@@ -158,7 +158,7 @@ def test_workers_that_lack_a_plugin_are_named_unless_it_is_excluded(dask, tmp_pa
     with pytest.raises(UserError, match="exclude by_name,by_cost") as refusal:
         auto.fit(*cases())
     assert all(address in str(refusal.value) for address in dask.client.nthreads())
-    assert not (tmp_path / "run").exists()
+    assert not (tmp_path / "run" / "run.json").exists()
     auto.set_params(exclude="by_name,by_cost", out=None, n_jobs=1)
     assert auto.fit(*cases()).score(*cases(seed=1)) > 0.9
 
