@@ -150,7 +150,7 @@ def _preparations(prepare: Prepare) -> Iterator[str]:
     if prepare.cases:
         yield f"training on at most {prepare.cases:,} cases"
     if prepare.copies:
-        yield f"training also on warped copies ({prepare.copies} of each case)"
+        yield f"training also on warped or turned copies ({prepare.copies} of each case)"
     if prepare.window:
         yield f"the middle {prepare.window:,} rows of a window"
     yield from filter(None, map(_PREPARATIONS.get, (prepare.length, prepare.normalise)))
