@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable
+from functools import cached_property
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -296,28 +297,32 @@ class Feed:
 
     def _answers(self) -> "pd.DataFrame":
         """Return the answers that have been settled since the last call, and warn of new faults."""
-        import pandas as pd
-
-        slider, answered = self._slider, []
+        answered = []
         for name, own in self._recordings.items():
             answered += [(row.number, name, row.given_time, *rest) for row, *rest in own.answered]
             own.answered.clear()
-        # An empty table is cut from a made-up row, so that its columns have the right types.
-        made_up = 0, "", 0, np.ones(slider.width), [False] * (len(slider.section.limits) + 1)
-        numbers, ids, times, findings, watched = zip(*sorted(answered) or [made_up], strict=True)
-        outputs, assessment = slider.conclude(np.array(findings), np.array(watched))
-        columns = {
-            "id": ids,
-            "time": times,
-            **slider.model.task.columns(outputs),
-            **assessment.columns(),
-        }
-        for name, reason in zip(ids[: len(answered)], columns["reason"], strict=False):
+        if not answered:
+            return self._no_answers.copy()
+        frame = self._table(sorted(answered))
+        for name, reason in zip(frame["id"].tolist(), frame["reason"].tolist(), strict=True):
             told = self._recordings[name].told
             if not reason:
                 told.clear()
             elif reason not in told:
                 notify(f"Unlike the training data, the feed now has {reason}.")
                 told.add(reason)
-        frame = pd.DataFrame({key: list(own) for key, own in columns.items()}, index=list(numbers))
-        return frame if answered else frame[:0]
+        return frame
+
+    @cached_property
+    def _no_answers(self) -> "pd.DataFrame":
+        """An empty table. It is cut from a made-up row, so that its columns have their types."""
+        watched = [False] * (len(self._slider.section.limits) + 1)
+        return self._table([(0, "", 0, np.ones(self._slider.width), watched)])[:0]
+
+    def _table(self, answered: list[Any]) -> "pd.DataFrame":
+        import pandas as pd
+
+        numbers, ids, times, findings, watched = map(list, zip(*answered, strict=True))
+        outputs, assessment = self._slider.conclude(np.array(findings), np.array(watched))
+        answers = {**self._slider.model.task.columns(outputs), **assessment.columns()}
+        return pd.DataFrame({"id": ids, "time": times, **answers}, index=numbers)

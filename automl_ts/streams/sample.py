@@ -268,9 +268,11 @@ def row_strata(log: Stream, task: Task) -> Ints:
     A row that repeats an earlier part of the log counts as unlabelled, so that no fold is scored
     on a copy of what it has learnt.
     """
-    rows, labels = log.labelled()
-    strata = np.full(len(log), -1)
-    strata[rows] = task.strata(task.encode(labels))
+    if task.has_classes:
+        strata = np.array(log.targets, dtype=int)
+    else:
+        strata, (rows, labels) = np.full(len(log), -1), log.labelled()
+        strata[rows] = task.strata(task.encode(labels))
     strata[repeated_rows(log)] = -1
     return strata
 

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -16,11 +17,11 @@ from automl_ts.arrays import Array, Floats, Ints, Mask
 from automl_ts.data import Stream
 from automl_ts.data.dataset import from_array
 from automl_ts.data.rates import change_rate
-from automl_ts.model import Model
+from automl_ts.model import Member, Model
 from automl_ts.model.novelty import fingerprints
 from automl_ts.pipeline.cases import augmented
 from automl_ts.pipeline.motion import three_axis_sensors
-from automl_ts.pipeline.pipeline import Pipeline
+from automl_ts.pipeline.pipeline import Memo, Pipeline
 from automl_ts.pipeline.problem import Problem
 from automl_ts.pipeline.recipe import Recipe
 from automl_ts.plugin.context import FitContext, call_fit
@@ -181,17 +182,14 @@ class WholeLog:
         each = math.ceil(_WINDOWS_TO_TRY_RATES / len(pools))
         rows = np.concatenate([random.choice(pool, each) for pool in pools])
         data = labelled_windows(self.log, self.timeline, self.windowing, rows)
-        outputs, classes = (
-            model.blend(data, jobs),
-            np.unique(self.strata[rows], return_inverse=True)[1],
-        )
+        outputs = model.blend(data, jobs)
         extents = self.windowing.extents(self.timeline, self.timeline.places[rows])
         slowest = max(1.0, float(np.quantile(self.timeline.spacing(*extents), 0.99)))
         for factor in _SLOWDOWNS:
             kept = np.pad(data.values[:, :, ::factor], ((0, 0), (0, 0), (0, 1)), "edge")
             slow = replace(data, values=change_rate(kept, factor, 1)[:, :, : data.length])
             changes = np.square(model.blend(slow, jobs) - outputs).sum(axis=1)
-            worst = np.max(np.bincount(classes, changes) / np.bincount(classes))
+            worst = changes.reshape(len(pools), each).mean(axis=1).max()
             if worst > _BEARABLE_CHANGE * outputs.var(axis=0).sum():
                 break
             slowest = max(slowest, factor)
@@ -226,10 +224,7 @@ class WholeLog:
             batches = self._batches(member.pipeline, most, time.monotonic() + share)
             with suppress(_TooFewWindows), threadpool_limits(resources.cores(jobs)):
                 if count := head.relearn(batches, len(self.problem.y)):
-                    pipeline = replace(
-                        member.pipeline, head=replace(member.pipeline.head, estimator=head)
-                    )
-                    members[members.index(member)] = replace(member, pipeline=pipeline)
+                    members[members.index(member)] = _with_head(member, head)
                     counts.append(count)
         return replace(model, members=tuple(members)), max(counts, default=None)
 
@@ -246,17 +241,18 @@ class WholeLog:
         while done < possible:
             if possible < least:
                 raise _TooFewWindows
-            codes, counts = np.unique(
-                random.choice(mix, min(_REFIT_BATCH, most - done)), return_counts=True
-            )
+            counts = np.bincount(random.choice(mix, min(_REFIT_BATCH, most - done)))
             rows = np.concatenate(
-                [random.choice(self._pools[c], n) for c, n in zip(codes, counts, strict=True)]
+                [random.choice(self._pools[code], counts[code]) for code in np.flatnonzero(counts)]
             )
             data = labelled_windows(self.log, self.timeline, self.windowing, rows)
             if (done // _REFIT_BATCH) % (1 + (pipeline.recipe.prepare.copies or 0)):
                 data = augmented(data, [(done, row) for row in rows.tolist()])
-            inputs = pipeline.inputs(data)
-            yield inputs, self.problem.task.encode(np.asarray(data.labels))
+            inputs, y = pipeline.inputs(data), self.problem.task.encode(np.asarray(data.labels))
+            if pipeline.log_scale:  # A target of zero counts as one far below the usual ones.
+                scale = pipeline.log_scale.estimator
+                y = scale.invert(np.maximum(y, scale.apply(np.array(-6.0))))
+            yield inputs, y
             done += len(rows)
             # Solving the equations takes as long as adding a third as many windows as features.
             pace = done / (time.monotonic() - began)
@@ -271,85 +267,84 @@ class WholeLog:
         has, so the sample cannot show how many alarms are false. If there is not time for every
         row, pieces of the log are drawn at random. The result is None if some class is missed.
         """
-        problem, windowing, began = self.problem, self.windowing, time.monotonic()
-        anchors, of_row = windowing.anchors(self.timeline)
-        width = problem.task.width
+        problem, began, width = self.problem, time.monotonic(), self.problem.task.width
+        anchors, of_row = self.windowing.anchors(self.timeline)
         pairs = (of_row * width + self.strata)[self.strata >= 0]
-        rows = np.bincount(pairs, minlength=len(anchors) * width).reshape(-1, width).astype(float)
-        outputs, weights = np.zeros((len(anchors), width)), np.zeros(len(anchors))
-        inputs = [
-            member.pipeline.inputs(problem.cases(windowing.window)) for member in model.members
-        ]
-        folds, count = self._folds_at(anchors), len(problem.splits)
-        most = _UNTIMED_SCAN_POINTS / count if math.isinf(seconds) else math.inf
-        for number, fold in enumerate(problem.splits.folds):
+        # For each window, how many rows of each class it answers for.
+        rows = np.bincount(pairs, minlength=len(anchors) * width).reshape(-1, width)
+        outputs, weights = np.zeros(rows.shape), np.zeros(len(rows))
+        folds, count = np.where(rows.any(axis=1), self._folds_at(anchors), -1), len(problem.splits)
+        for fold, own in enumerate(self._fold_models(model)):
+            deadline = began + seconds * (fold + 1) / count
+            most = _UNTIMED_SCAN_POINTS / count if math.isinf(seconds) else math.inf
+            pieces, has_rare = self._pieces(np.flatnonzero(folds == fold), rows)
+            for done, piece in enumerate(pieces, 1):
+                outputs[piece] = self._smoothed_blend(own, anchors[piece], jobs)
+                points = done * len(piece) * self.windowing.window * len(self.log.channels)
+                if time.monotonic() > deadline or points > most:
+                    break
+            # Each piece also stands for the pieces of its kind that there was no time for.
+            for piece, kind in zip(pieces[:done], has_rare, strict=False):
+                weights[piece] = np.sum(has_rare == kind) / np.sum(has_rare[:done] == kind)
             if time.monotonic() > began + seconds:
                 break
-            own = replace(
-                model,
-                members=tuple(
-                    replace(m, pipeline=self._with_head_of(m.pipeline, X, fold.trained))
-                    for m, X in zip(model.members, inputs, strict=True)
-                ),
-            )
-            pieces, has_rare = self._pieces(
-                np.flatnonzero((folds == number) & rows.any(axis=1)), rows
-            )
-            for done, piece in enumerate(pieces, 1):
-                windows = windowing.cut(self.timeline, self.log.values, anchors[piece])
-                stretches = self.timeline.stretch_at(anchors[piece])
-                outputs[piece] = windowing.smooth(
-                    own.blend(from_array(windows), jobs), anchors[piece], stretches
-                )
-                is_late = time.monotonic() > began + seconds * (number + 1) / count
-                if is_late or done * windows.size > most:
-                    break
-            for kind in np.unique(has_rare[:done]) if pieces else ():
-                drawn = np.flatnonzero(has_rare[:done] == kind)
-                weights[np.concatenate([pieces[n] for n in drawn])] = np.sum(
-                    has_rare == kind
-                ) / len(drawn)
-        windows_at, y = np.nonzero(rows * weights[:, None])
-        counts, wanted = rows[windows_at, y] * weights[windows_at], problem.scorer()
-        found, totals = np.bincount(y, counts, width), np.bincount(wanted.y, wanted.weights, width)
-        if np.any(found < totals / 1e3):
+        windows, y = np.nonzero(rows * weights[:, None])
+        counts, sampled = rows[windows, y] * weights[windows], problem.scorer()
+        found = np.bincount(y, counts, width)
+        totals = np.bincount(sampled.y, sampled.weights, width)
+        if np.any((found == 0) & (totals > 0)):
             return None
-        return HeldOutRows(
-            outputs[windows_at], replace(wanted, y=y, weights=counts * totals[y] / found[y])
-        )
+        scorer = replace(sampled, y=y, weights=counts * totals[y] / found[y])
+        return HeldOutRows(outputs[windows], scorer)
+
+    def _fold_models(self, model: Model) -> Iterator[Model]:
+        """Yield for each fold the model with heads that were fitted on its training windows."""
+        from sklearn.base import clone
+
+        problem, memo = self.problem, Memo()
+        cases = problem.cases(self.windowing.window)
+        features = [member.pipeline.inputs(cases, memo) for member in model.members]
+        for trained, _ in problem.splits.folds:
+            members, context = [], FitContext(groups=problem.inner_groups[trained])
+            for member, X in zip(model.members, features, strict=True):
+                head = member.pipeline.head.estimator
+                if X.ndim == 2:  # A network is too slow to train again, and saw few of the rows.
+                    head = clone(head)
+                    call_fit(head.fit, X[trained], problem.y[trained], context)
+                members.append(_with_head(member, head))
+            yield replace(model, members=tuple(members))
 
     def _folds_at(self, anchors: Floats) -> Ints:
         """Return for each anchor the fold of the nearest sampled window in its own recording."""
-        places = np.array(self.sample.places)
-        own, sampled = (
-            each
-            + self.timeline.places[-1]
-            * self.log.starts.searchsorted(self.timeline.row_at(each), "right")
-            for each in (anchors, places)
-        )
-        nearest = np.searchsorted((sampled[1:] + sampled[:-1]) / 2, own)
-        return np.asarray(self.problem.splits.fold_of(len(places))[nearest])
 
-    def _pieces(self, windows: Ints, rows: Floats) -> tuple[list[Ints], Mask]:
+        def spread_out(places: Floats) -> Floats:
+            recordings = self.log.starts.searchsorted(self.timeline.row_at(places), "right")
+            return np.asarray(places + recordings * self.timeline.places[-1])
+
+        sampled = spread_out(np.array(self.sample.places))
+        nearest = np.searchsorted((sampled[1:] + sampled[:-1]) / 2, spread_out(anchors))
+        return np.asarray(self.problem.splits.fold_of(len(sampled))[nearest])
+
+    def _pieces(self, windows: Ints, rows: Ints) -> tuple[list[Ints], Mask]:
         """Return runs of these windows in random order, and which hold the rarest class."""
-        pieces = (
-            np.array_split(windows, math.ceil(len(windows) / _SCAN_PIECE)) if len(windows) else []
-        )
+        pieces = np.array_split(windows, 1 + len(windows) // _SCAN_PIECE)
         rarest = min(self._pools, key=lambda code: len(self._pools[code]))
-        has_rare = np.array([rows[piece, rarest].any() for piece in pieces], dtype=bool)
+        has_rare = np.array([rows[piece, rarest].any() for piece in pieces])
         turns = np.random.default_rng(self.problem.seed).random(len(pieces))
         order = np.argsort(turns / np.where(has_rare, _RARE_PRIORITY, 1))
         return [pieces[place] for place in order], has_rare[order]
 
-    def _with_head_of(self, pipeline: Pipeline, inputs: Floats, trained: Ints) -> Pipeline:
-        """Return the pipeline with a head that was fitted on only these of the sample's windows."""
-        from sklearn.base import clone
+    def _smoothed_blend(self, model: Model, anchors: Floats, jobs: int | None) -> Floats:
+        if not len(anchors):
+            return np.empty((0, model.task.width))
+        windows = from_array(self.windowing.cut(self.timeline, self.log.values, anchors))
+        stretches = self.timeline.stretch_at(anchors)
+        return self.windowing.smooth(model.blend(windows, jobs), anchors, stretches)
 
-        if inputs.ndim > 2:  # A network is too slow to train again, and it saw few of the rows.
-            return pipeline
-        head, groups = clone(pipeline.head.estimator), self.problem.inner_groups[trained]
-        call_fit(head.fit, inputs[trained], self.problem.y[trained], FitContext(groups=groups))
-        return replace(pipeline, head=replace(pipeline.head, estimator=head))
+
+def _with_head(member: Member, estimator: Any) -> Member:
+    head = replace(member.pipeline.head, estimator=estimator)
+    return replace(member, pipeline=replace(member.pipeline, head=head))
 
 
 class _TooFewWindows(Exception):

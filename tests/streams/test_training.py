@@ -68,3 +68,12 @@ def test_a_session_that_was_exported_twice_is_used_once(fit_recipes):
     )
     assert result.log.repeated == len(once)
     assert result.problem.units == 3
+
+
+def test_a_member_on_a_logarithmic_scale_relearns_on_that_scale(fit_recipes):
+    level = np.sin(np.arange(20_000) / 300)
+    table = pd.DataFrame({"level": level + np.random.default_rng(0).normal(0, 0.1, 20_000)})
+    log = read(table.assign(flow=np.exp(2 * level)), layout="stream", label="flow")
+    result = fit_recipes(log, "prepare(target=log) → flatten → ridge_regressor", window=16)
+    assert result.refit_windows
+    assert result.model.evaluate(log).r2 > 0.95
