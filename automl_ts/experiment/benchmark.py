@@ -7,7 +7,6 @@ import hashlib
 import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any, Literal, Self
@@ -245,9 +244,8 @@ def _with_chosen_classes(data: Dataset | Stream, table: DataTable) -> Dataset | 
 def _split(data: Dataset | Stream, sizes: SplitSizes, seed: int) -> Parts:
     """Split cases, or a log's whole recordings, at random. Groups and duplicates stay together."""
     count, unit = len(data.ids), "cases" if isinstance(data, Dataset) else "recordings"
-    take: Any = partial(_recordings, data)
     if isinstance(data, Dataset):
-        task, groups, take = task_for(data), known_groups(data.values, data.groups), data.take
+        task, groups = task_for(data), known_groups(data.values, data.groups)
         strata = task.strata(task.encode(np.asarray(data.labels)), groups)
     else:
         groups, strata = group_numbers(data.groups, count), np.zeros(count, int)
@@ -265,14 +263,16 @@ def _split(data: Dataset | Stream, sizes: SplitSizes, seed: int) -> Parts:
         raise UserError(
             f"The {count} {unit} are too few for this split. Give train and test files."
         )
-    return Parts(**{name: take(chosen) for name, chosen in rows.items()})
+    return Parts(**{name: _take(data, chosen) for name, chosen in rows.items()})
 
 
-def _recordings(log: Stream, chosen: Ints) -> Stream:
-    """Return a log of only these recordings, with only the classes that they hold."""
-    lengths = np.diff(log.starts)
+def _take(data: Dataset | Stream, chosen: Ints) -> Dataset | Stream:
+    """Return only these cases, or only these recordings of a log and the classes that they hold."""
+    if isinstance(data, Dataset):
+        return data.take(chosen)
+    lengths = np.diff(data.starts)
     rows = np.repeat(np.isin(np.arange(len(lengths)), chosen), lengths)
-    targets, classes = np.asarray(log.targets)[rows], log.classes
+    targets, classes = np.asarray(data.targets)[rows], data.classes
     if len(classes):
         present = np.unique(targets[targets >= 0])
         targets, classes = (
@@ -280,16 +280,16 @@ def _recordings(log: Stream, chosen: Ints) -> Stream:
             classes[present],
         )
     return replace(
-        log,
-        values=log.values[rows],
-        times=log.times[rows],
+        data,
+        values=data.values[rows],
+        times=data.times[rows],
         starts=np.r_[0, np.cumsum(lengths[chosen])],
-        ids=log.ids[chosen],
-        groups=None if log.groups is None else log.groups[chosen],
+        ids=data.ids[chosen],
+        groups=None if data.groups is None else data.groups[chosen],
         targets=targets,
         classes=classes,
         sources=None,
         time_values=None,
-        metadata={name: column[chosen] for name, column in log.metadata.items()},
-        row_metadata={name: column[rows] for name, column in log.row_metadata.items()},
+        metadata={name: column[chosen] for name, column in data.metadata.items()},
+        row_metadata={name: column[rows] for name, column in data.row_metadata.items()},
     )

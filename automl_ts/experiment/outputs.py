@@ -11,15 +11,14 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from automl_ts.atomic import write_files
 from automl_ts.data import csv_text, for_excel
 from automl_ts.data.wording import shortened
-from automl_ts.errors import UserError
 from automl_ts.experiment.comparison import Comparison, Pair
 from automl_ts.experiment.ranks import cliques
 from automl_ts.experiment.tables import Results
 
 INK, GREY, FAINT, BLUE, ORANGE = "#1f2933", "#7b8794", "#cbd2d9", "#1f6fb2", "#d9730d"
-_MARK = "by automl-ts compare"
 MOST_PANELS = 16
 LONGEST_NAME = 40
 ROW, BAR = 0.25, 0.09
@@ -44,33 +43,30 @@ STYLE = rc_context(
 def write_comparison(comparison: Comparison, folder: Path) -> list[Path]:
     """Write the table of scores as CSV and LaTeX, and both figures as PNG and SVG.
 
-    Each file carries a mark, so that a user's own file of the same name is never replaced.
+    A file that the user has written or edited is never replaced.
     """
     table = score_table(comparison.results)
-    header = [f"data set ({comparison.results.metric}; {_MARK})", *table.columns]
     contents = {
-        "scores.csv": for_excel(csv_text(header, table.itertuples()), anywhere=True).encode(),
-        "scores.tex": f"% Written {_MARK}. It needs booktabs.\n{_latex(table)}".encode(),
+        "scores.csv": for_excel(
+            csv_text(["dataset", *table], table.itertuples()), anywhere=True
+        ).encode(),
+        "scores.tex": f"% This table needs the package booktabs.\n{_latex(table)}".encode(),
     }
     for name, figure, box in (
         ("critical_difference", critical_difference_diagram(comparison), "tight"),
         ("pairwise", scatter_plots(comparison), None),
     ):
         for kind in ("png", "svg"):
-            about, image = {"Date": None, "Description": f"Drawn {_MARK}"}, io.BytesIO()
-            figure.savefig(image, format=kind, dpi=150, bbox_inches=box, metadata=about)
+            figure.savefig(
+                image := io.BytesIO(),
+                format=kind,
+                dpi=150,
+                bbox_inches=box,
+                metadata={"Date": None},
+            )
             contents[f"{name}.{kind}"] = image.getvalue()
-    paths = [folder / name for name in contents]
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        for path in paths:
-            if path.exists() and _MARK.encode() not in path.read_bytes():
-                raise UserError(f"{path} was not written by compare. Move it, or change --out.")
-        for path in paths:
-            path.write_bytes(contents[path.name])
-    except OSError as error:
-        raise UserError(f"Cannot write the comparison to {folder}: {error.strerror}.") from None
-    return paths
+    write_files(folder, contents, record=".comparison.sha256")
+    return [folder / name for name in contents]
 
 
 def score_table(results: Results) -> pd.DataFrame:

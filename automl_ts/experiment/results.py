@@ -114,8 +114,7 @@ class ResultsTable:
             self._rows = [row for row in self._rows if all(row is not old for old, _ in stale)]
             self._write()
             logger.warning(
-                "The code of %s has changed, or was not recorded. The benchmark redoes %s, and "
-                "keeps the other %d.",
+                "The code of %s has changed. The benchmark redoes %s, and keeps the other %d.",
                 listed(sorted({name for _, names in stale for name in names})),
                 counted(len(stale), "run"),
                 len(self._rows),
@@ -132,9 +131,7 @@ class ResultsTable:
             )
 
     def _changed_in(self, row: Mapping[str, Any]) -> set[str]:
-        # A row that recorded no code still names its members' components.
-        codes: dict[str, str | None] = dict.fromkeys(re.findall(r"\w+", row["recipe"] or ""))
-        codes = dict(re.findall(r"(\w+)=(\w+)", row.get("code") or "")) or codes
+        codes = dict(re.findall(r"(\w+)=(\w+)", row.get("code") or ""))
         return changed_components(codes, self._components)
 
     def _write(self) -> None:
@@ -157,7 +154,4 @@ def _is_of(row: Mapping[str, Any], run: ArmRun) -> bool:
 
 
 def _cell(value: Any) -> Any:
-    if isinstance(value, float):
-        # An error in small units needs more than eight decimals.
-        return round(value, 8) if abs(value) > 1e-3 else float(f"{value:.6g}")
-    return "" if value is None else value
+    return float(f"{value:.8g}") if isinstance(value, float) else value

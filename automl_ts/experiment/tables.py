@@ -325,7 +325,7 @@ def _method_columns(table: Table) -> tuple[list[Column], list[str]]:
 
 def _read_class_counts(files: Sequence[Path], required: Path | None) -> dict[str, int]:
     """Return each data set's number of classes, by its name in lower case."""
-    found = {}
+    found: dict[str, int] = {}
     for path in files:
         with _opened(path) as table:
             if column := _find(table, *_CLASSES):

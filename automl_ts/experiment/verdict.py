@@ -4,9 +4,9 @@ Each run selects two ensembles from one pool of trials, with and without the com
 separate searches would also differ by luck, and the components would get the credit for that.
 """
 
-import math
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, fields, replace
+from itertools import starmap
 from os import PathLike
 
 import numpy as np
@@ -26,6 +26,8 @@ from automl_ts.search.selection import Selector, rule_for
 from automl_ts.search.trial import Trial
 from automl_ts.validation import Metric, Task, known_groups
 
+LEAST_DATASETS = 6
+"""On fewer data sets than this, even a gain on every one cannot reach p < 0.05."""
 _RESAMPLES = 200
 
 
@@ -54,8 +56,7 @@ def ablate(result: Result, names: Collection[str], test: Dataset, catalog: Catal
         t for t in result.trials if t.is_selectable and str(t.recipe) not in result.refit_errors
     ]
     ran = sum(not trial.recipe.names.isdisjoint(names) for trial in pool)
-    if ran:
-        pool += _trials_without(pool, names, fitter)
+    pool += _trials_without(pool, names, fitter)
     others = [trial for trial in pool if trial.recipe.names.isdisjoint(names)]
     if not others:
         raise UserError(f"No trial did without {', '.join(names)}, so there is nothing to compare.")
@@ -120,10 +121,6 @@ def score_on_test(task: Task, metric: Metric, outputs: Floats, labels: Array) ->
     return metric.score(outputs[known], task.encode(labels[known]), np.ones(known.sum()))
 
 
-LEAST_DATASETS = 6
-"""On fewer data sets than this, even a gain on every one cannot reach p < 0.05."""
-
-
 @dataclass(frozen=True)
 class DatasetGain:
     """The means over one data set's seeds, with a 95% interval for the gain."""
@@ -136,14 +133,12 @@ class DatasetGain:
     high: float
 
     @classmethod
-    def of(cls, dataset: str, runs: Sequence[Ablation]) -> "DatasetGain":
-        gains = np.array([run.gain for run in runs])
+    def of(cls, dataset: str, runs: pd.DataFrame) -> "DatasetGain":
+        """Summarise one data set's runs, whose columns include the fields of `Ablation`."""
+        trials, weight, gain, error = (runs[field.name].mean() for field in fields(Ablation))
         # Seeds share test cases, so more of them do not shrink the error that those cause.
-        error = float(np.mean([run.gain_error for run in runs]))
-        margin = 1.96 * math.hypot(error, stats.sem(gains) if len(runs) > 1 else 0)
-        trials, weight = np.mean([(run.judged_trials, run.judged_weight) for run in runs], axis=0)
-        gain = float(gains.mean())
-        return cls(dataset, float(trials), float(weight), gain, gain - margin, gain + margin)
+        margin = 1.96 * np.hypot(error, np.nan_to_num(runs["gain"].sem()))
+        return cls(dataset, trials, weight, gain, gain - margin, gain + margin)
 
 
 @dataclass(frozen=True)
@@ -221,19 +216,11 @@ def verdicts(path: str | PathLike[str]) -> list[Verdict]:
     Args:
         path: the benchmark's results.csv.
     """
-    rows = pd.read_csv(path, dtype={"arm": str, "dataset": str, "judged": str}, na_filter=False)
+    rows = pd.read_csv(path, converters=dict.fromkeys(["arm", "dataset", "judged"], str))
     if "judged" not in rows:
         return []
-    found = []
-    for (arm, judged), of_arm in rows[rows["judged"] != ""].groupby(["arm", "judged"], sort=False):
-        datasets = (
-            DatasetGain.of(str(name), _ablations(runs))
-            for name, runs in of_arm.groupby("dataset", sort=False)
-        )
-        found.append(Verdict(str(arm), str(judged), tuple(datasets)))
-    return found
-
-
-def _ablations(runs: pd.DataFrame) -> list[Ablation]:
-    numbers = runs[[field.name for field in fields(Ablation)]].astype(float)
-    return [Ablation(int(trials), *rest) for trials, *rest in numbers.to_numpy().tolist()]
+    judged = rows[rows["judged"] != ""].groupby(["arm", "judged"], sort=False)
+    return [
+        Verdict(*names, tuple(starmap(DatasetGain.of, runs.groupby("dataset", sort=False))))
+        for names, runs in judged
+    ]

@@ -42,7 +42,8 @@ def spec_of(estimator: Any, name: str | None = None) -> Spec:
     >>> spec.name, spec.kind, spec.params
     ('LogisticRegression', 'classifier', {'C': 3})
     """
-    target, tags = type(estimator), get_tags(estimator)
+    target: Any = type(estimator)
+    tags = get_tags(estimator)
     name, takes_series = name or target.__name__, tags.input_tags.three_d_array
     defaults = {key: p.default for key, p in inspect.signature(target).parameters.items()}
     # A parameter that is left at its default may still get the run's seed, or its cores.
@@ -131,5 +132,5 @@ class _Calibrated:
         return twin._class_scores(X[held])
 
     def _class_scores(self, X: Floats) -> Floats:
-        scores = np.asarray(self.decision_function(X), dtype=float)  # type: ignore[attr-defined]
+        scores: Floats = self.decision_function(X).astype(float)  # type: ignore[attr-defined]
         return np.column_stack([-scores, scores]) if scores.ndim == 1 else scores

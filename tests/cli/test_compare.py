@@ -43,5 +43,5 @@ def test_json(run, tmp_path):
 
 
 def test_a_file_in_the_folders_place(run):
-    with pytest.raises(UserError, match="Cannot write the comparison"):
+    with pytest.raises(UserError, match="Cannot write to"):
         run("--out", "table.csv")

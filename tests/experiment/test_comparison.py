@@ -146,7 +146,7 @@ def test_the_table_of_scores_has_means_and_deviations_and_keeps_names_as_text(ta
     assert r"=b\&c & d" in latex.read_text()
     assert r"{[a]\_1} & 0.9500 $\pm$ 0.0707 & 0.5000" in latex.read_text()
     sheet.write_text("My own scores")
-    with pytest.raises(UserError, match="not written by compare"):
+    with pytest.raises(UserError, match=r"scores\.csv"):
         write_comparison(found, tmp_path / "out")
 
 

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 from automl_ts.data import as_dataset
@@ -21,6 +22,10 @@ PLUGINS = [
     for at, name in enumerate(["strong", "weak", "noise"])
 ]
 CATALOG = Registry(PLUGINS).catalog
+
+
+def gain_of(name, runs):
+    return DatasetGain.of(name, pd.DataFrame(runs))
 
 
 def data(seed):
@@ -56,16 +61,16 @@ def test_a_component_is_not_credited_with_its_partners_work(fit_recipes):
     ],
 )
 def test_the_conclusion_needs_agreement_among_enough_data_sets(gains, weight, conclusion):
-    datasets = tuple(DatasetGain.of("set", [Ablation(1, weight, gain, 0.01)]) for gain in gains)
+    datasets = tuple(gain_of("set", [Ablation(1, weight, gain, 0.01)]) for gain in gains)
     assert str(Verdict("search", "mine", datasets)).startswith(f"mine, in search: {conclusion}.")
 
 
 def test_more_seeds_do_not_narrow_the_error_of_one_test_set():
-    found = DatasetGain.of("set", [Ablation(1, 0.5, 0.03, 0.02)] * 9)
+    found = gain_of("set", [Ablation(1, 0.5, 0.03, 0.02)] * 9)
     assert (found.low, found.high) == pytest.approx((0.03 - 0.0392, 0.03 + 0.0392))
 
 
 @pytest.mark.parametrize(("ran", "total"), [(0, 1), (2, 10), (5, 6), (7, 20)])
 def test_a_component_that_hardly_ran_is_untested(ran, total):
-    datasets = tuple(DatasetGain.of("set", [Ablation(i < ran, 0, 0, 0)]) for i in range(total))
+    datasets = tuple(gain_of("set", [Ablation(i < ran, 0, 0, 0)]) for i in range(total))
     assert f"untested. It ran on {ran} of {total}" in str(Verdict("search", "mine", datasets))
