@@ -212,3 +212,26 @@ def test_a_truncated_summary_is_mended_as_its_message_says(old):
         report(old)
     fit_old(old, trials=5)
     assert report(old).estimate
+
+
+@pytest.mark.filterwarnings("ignore::automl_ts.NoticeWarning", "ignore::automl_ts.ReadingWarning")
+@pytest.mark.parametrize(
+    ("name", "file", "label", "options"),
+    [
+        ("classes", "spectra.csv", "variety", {"trials": 7}),
+        ("number", "spectra.csv", "fat", {"trials": 7}),
+        ("log", "log.csv", "activity", {"trials": 3, "window": 16}),
+    ],
+)
+def test_a_run_of_format_2_resumes_with_its_recipes_and_its_study(
+    name, file, label, options, tmp_path
+):
+    out = Path(shutil.copytree(FIXTURES / "format-2" / name, tmp_path / "run"))
+    study = optuna.load_study(study_name=None, storage=f"sqlite:///{out}/study.db")
+    before = study.trials
+    settings = Settings.of(only="flatten", jobs=1, in_process=True, **options)
+    result = fit(read(FIXTURES / "format-2" / file, label=label), settings, out=out)
+    assert len(result.trials) == options["trials"]
+    assert {t.user_attrs["recipe"] for t in before} <= {str(t.recipe) for t in result.trials}
+    assert result.study.trials[: len(before)] == before
+    assert result.estimate
