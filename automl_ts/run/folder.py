@@ -29,6 +29,7 @@ from automl_ts.run.migration import (
     migrate_identity,
     migrate_outputs,
     migrate_state,
+    migrate_windows,
 )
 from automl_ts.run.result import Findings, Result
 from automl_ts.run.summary import summary
@@ -271,7 +272,7 @@ class RunFolder:
 
     def _stored_sample(self) -> Sample:
         with _reading(self._sample, _START_AGAIN):
-            return Sample.model_validate_json(self._sample.read_bytes())
+            return Sample.model_validate(migrate_windows(json.loads(self._sample.read_bytes())))
 
     def _outputs_path(self, number: int) -> Path:
         return self.path / "trials" / f"{number:05}.npy"

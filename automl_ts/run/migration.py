@@ -10,6 +10,7 @@ import numpy as np
 
 from automl_ts.arrays import Array, Floats
 from automl_ts.data import Dataset
+from automl_ts.data.roles import migrated_roles
 from automl_ts.plugin.splits import merge_groups
 from automl_ts.run.identity import declared_groups
 from automl_ts.validation import Decision, Splits
@@ -67,6 +68,12 @@ def migrate_outputs(outputs: Floats, folds: Mapping[str, Array] | None) -> Float
     outputs = outputs[0] if outputs.ndim == 3 else outputs
     weights = (folds or {}).get("tilt", np.ones(1))
     return Decision(tuple((1 / weights).tolist()))(outputs) if np.ptp(weights) else outputs
+
+
+def migrate_windows(stored: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the contents of windows.json, whose description of the log holds its roles."""
+    facts = stored["facts"]
+    return {**stored, "facts": {**facts, "roles": migrated_roles(facts["roles"])}}
 
 
 def migrate_identity(
