@@ -47,10 +47,11 @@ class Samples:
     new_sensors: Path
     stream: Path
     new_stream: Path
+    second_instrument: Path
 
 
 def write_samples(folder: Path) -> Samples:
-    """Write the six files, which are the same every time."""
+    """Write the seven files, which are the same every time."""
     random = np.random.default_rng(0)
     spectra = ["sample", "replicate", "variety", "caffeine", *map(str, _WAVELENGTHS)]
     sensors = ["recording", "subject", "timestamp", "acc_x", "acc_y", "acc_z", "activity"]
@@ -70,13 +71,17 @@ def write_samples(folder: Path) -> Samples:
         write("new_sensors.csv", sensors, _log(random, range(11, 12)), "activity"),
         write("stream.csv", stream, _stream(random, range(1, 9))),
         write("new_stream.csv", stream, _stream(random, range(9, 10))),
+        write("second_instrument.csv", spectra, _scans(random, range(55, 67), shift=5.0)),
     )
 
 
-def _scans(random: np.random.Generator, samples: range) -> Iterator[list[str]]:
-    """Three scans of each sample. Repacking the cup changes the scatter and the baseline."""
+def _scans(random: np.random.Generator, samples: range, shift: float = 0) -> Iterator[list[str]]:
+    """Yield three scans of each sample, whose wavelengths are off by `shift`.
+
+    Repacking the cup changes the scatter and the baseline.
+    """
     centres, widths, heights = _BANDS.T[:, :, np.newaxis]
-    bands = heights * np.exp(-0.5 * ((_WAVELENGTHS - centres) / widths) ** 2)
+    bands = heights * np.exp(-0.5 * ((_WAVELENGTHS + shift - centres) / widths) ** 2)
     ramp = np.linspace(0, 1, len(_WAVELENGTHS))
     for sample in samples:
         variety = list(_VARIETIES)[sample % len(_VARIETIES)]
