@@ -100,7 +100,11 @@ class Ensemble:
     def assess(self, data: Dataset, outputs: Floats | None = None) -> Assessment:
         """Judge how unlike the training data these conformed cases, and any `outputs`, are."""
         outputs = np.zeros((len(data), self.task.width)) if outputs is None else outputs
-        return assess(data, self.schema, self.detector).adding(self.task.extrapolation(outputs))
+        encoder = next(filter(None, (m.pipeline.covariates for m in self.members)), None)
+        found = (encoder.estimator.novelty(data) if encoder else {}) | self.task.extrapolation(
+            outputs
+        )
+        return assess(data, self.schema, self.detector).adding(found)
 
     def _batch_size(self, data: Dataset) -> int:
         branches = {b.stages: b for member in self.members for b in member.pipeline.branches}

@@ -208,12 +208,14 @@ class Fitter:
 class _Output:
     """A fitted branch, with its values for the training cases and then for those to predict.
 
-    Two fits of the same steps may differ, so `identity` names this very fit.
+    Two fits of the same steps may differ, so `identity` names this very fit. The values of a
+    borrowed branch are a fold's own copy of a shared branch's, and are not in the cache.
     """
 
     branch: FittedBranch
     values: Floats
     identity: object = field(default_factory=lambda: next(_FITS))
+    is_borrowed: bool = False
 
     @property
     def nbytes(self) -> int:
@@ -260,7 +262,8 @@ class _Fit:
             with attributed_to(ranker.name):
                 inputs = np.asarray(ranker.estimator.transform(inputs))
         with self._running(graph.head, inputs[: self._trained]):
-            head = self._train(self._stage(graph.head), inputs)
+            is_cached = inputs is blocks[0] and not outputs[0].is_borrowed
+            head = self._train(self._stage(graph.head), inputs, copying=is_cached)
         branches, width = tuple(output.branch for output in outputs), inputs[0].size
         pipeline = Pipeline(
             graph.recipe, branches, ranker, head, width, covariates, **self._ending()
@@ -361,11 +364,11 @@ class _Fit:
                 mask = FeatureMask(extractor.features_without(unseen))
                 if not mask.kept.any():
                     raise ValueError("All of its features come from held-out cases.")
-                branch, values = (
-                    branch.then(Stage("columns", "columns", mask)),
-                    mask.transform(values),
-                )
-            return _Output(*self._scale(branch, values, out=values), identity=whole.identity)
+                branch = branch.then(Stage("columns", "columns", mask))
+                values = mask.transform(values)
+            return _Output(
+                *self._scale(branch, values, out=values), whole.identity, is_borrowed=True
+            )
 
     def _scale(
         self, branch: FittedBranch, features: Floats, out: Floats | None = None
@@ -397,10 +400,12 @@ class _Fit:
         estimator = self.fitter.catalog.build(node.step, seed=seed, threads=self.threads)
         return Stage(node.spec.name, node.spec.kind, estimator)
 
-    def _train(self, stage: Stage, X: Floats, with_labels: bool = True) -> Stage:
+    def _train(
+        self, stage: Stage, X: Floats, with_labels: bool = True, *, copying: bool = True
+    ) -> Stage:
         # A component gets copies, since one that changed its input would spoil the cache.
-        y = self.cases.y.copy() if with_labels else None
-        call_fit(stage.estimator.fit, X[: self._trained].copy(), y, self._context)
+        X, y = X[: self._trained], self.cases.y.copy() if with_labels else None
+        call_fit(stage.estimator.fit, X.copy() if copying else X, y, self._context)
         return stage
 
     def _cached(self, name: str, compute: Callable[[], T], nodes: Sequence[Node] = ()) -> T:

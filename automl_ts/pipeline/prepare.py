@@ -163,6 +163,8 @@ class CovariateEncoder:
 
     Attributes:
         levels_: each covariate's levels in training, by its name. A number has None.
+        limits_: for each covariate, the lowest and the highest value that is still familiar, and
+            whether training had a blank.
         mean_, factor_: the output is `(columns - mean_) * factor_`.
     """
 
@@ -180,7 +182,10 @@ class CovariateEncoder:
         blocks = [np.ma.masked_invalid(block) for block in self._blocks(data)]
         self.mean_ = np.concatenate([block.mean(axis=0).filled(0) for block in blocks])
         gain = self.weight * np.sqrt(len(self.mean_) / len(blocks))
-        spreads = [np.sqrt(b.var(axis=0).sum()) if np.ptp(b) > 0 else np.inf for b in blocks]
+        self.limits_ = [_limits(block) for block in blocks]
+        spreads = [
+            b.var(axis=0).sum() ** 0.5 if b.count() and np.ptp(b) else np.inf for b in blocks
+        ]
         self.factor_ = gain / np.repeat(spreads, [block.shape[1] for block in blocks])
         return self
 
@@ -189,10 +194,29 @@ class CovariateEncoder:
         columns = (np.hstack(self._blocks(data)) - self.mean_) * self.factor_
         return np.asarray(np.nan_to_num(columns).clip(-_LARGEST, _LARGEST), dtype=np.float32)
 
+    def novelty(self, data: Dataset) -> dict[str, Floats]:
+        """Return, for a reason about each covariate, a score above 1 where a case has it."""
+        found = {}
+        for name, (low, high, had_blanks) in zip(self.levels_, self.limits_, strict=True):
+            values, levels = data.covariates[name], self.levels_[name]
+            if levels is None:
+                is_new = (values < low) | (values > high) | (np.isnan(values) & (not had_blanks))
+            else:
+                is_new = ~np.isin(values.astype(str), [*levels, *[""] * had_blanks])
+            found[f"a missing or unfamiliar value of {name!r}"] = np.where(is_new, np.inf, 0.0)
+        return found
+
     def _blocks(self, data: Dataset) -> list[Floats]:
         if missing := [name for name in self.levels_ if name not in data.covariates]:
             raise UserError(f"The model needs covariates that the data lacks: {missing}.")
         return [_columns(data.covariates[name], levels) for name, levels in self.levels_.items()]
+
+
+def _limits(block: "np.ma.MaskedArray[Any, Any]") -> tuple[float, float, bool]:
+    """Return a covariate's range, widened by half of it at each end, and whether it has blanks."""
+    known = block.compressed()
+    low, high = (float(known.min()), float(known.max())) if len(known) else (0.0, 0.0)
+    return low - (high - low) / 2, high + (high - low) / 2, not len(known) == block.size > 0
 
 
 def _columns(values: Array, levels: Array | None) -> Floats:

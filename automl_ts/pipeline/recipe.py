@@ -127,9 +127,8 @@ class Recipe:
             for branch in data["branches"]
         )
         ranker = data["ranker"] and Step(**data["ranker"])
-        head = data.get("head") or data["classifier"]  # Its name in format 1.
-        prepare = Prepare(**data["prepare"])
-        return cls(branches, Step(**head), ranker, prepare, data.get("covariates", 0.0))
+        head, prepare = Step(**data["head"]), Prepare(**data["prepare"])
+        return cls(branches, head, ranker, prepare, data.get("covariates", 0.0))
 
 
 def parse_recipe(text: str, catalog: Catalog) -> Recipe:

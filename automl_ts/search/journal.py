@@ -267,7 +267,9 @@ class Journal:
         fields: dict[str, Any] = {"params": frozen.params} | {
             name: stored[name] for name in ("source", *_SHOWN, *_DETAILS) if name in stored
         }
-        trial = Trial(number=frozen.number, recipe=Recipe.from_json(stored["steps"]), **fields)
+        # A study of format 1 calls the head of a recipe its classifier.
+        steps = {"head": stored["steps"].get("classifier"), **stored["steps"]}
+        trial = Trial(number=frozen.number, recipe=Recipe.from_json(steps), **fields)
         if text := frozen.system_attrs.get(_OUTPUTS):
             return replace(trial, outputs=np.load(io.BytesIO(base64.b64decode(text))))
         if trial.is_selectable and self.files:

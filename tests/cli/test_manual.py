@@ -61,7 +61,11 @@ def test_every_option_has_an_example():
     )
     sections = dict(re.findall(r"^## (\w+)\n(.*?)(?=^## |\Z)", commands, re.MULTILINE | re.DOTALL))
     for name, command in get_command(make_app()).commands.items():
-        text = commands.partition("\n## ")[0] + sections[name] + (files if "files.md#column-options" in sections[name] else "")
+        text = (
+            commands.partition("\n## ")[0]
+            + sections[name]
+            + (files if "files.md#column-options" in sections[name] else "")
+        )
         for each in (command, *getattr(command, "commands", {}).values()):
             for option in (p for p in each.params if p.opts[0].startswith("--")):
                 example = option.opts[0] + ("`" if option.is_flag else r" [^\s`]")

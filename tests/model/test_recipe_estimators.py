@@ -163,6 +163,11 @@ def test_covariates_are_used_saved_and_required(tmp_path):
     new = {"line": ["a", "b", "a"], "heat": [20, 20, 24]}
     answers = load(tmp_path).predict(X[[0, 0, 0]], covariates=new)
     np.testing.assert_allclose(answers[1:] - answers[0], [4, 2], atol=0.1)
+    odd = {"line": ["a", "z", "", "a", "a"], "heat": [21, 20, 20, np.nan, 200]}
+    table = load(tmp_path).predict_frame(X[:5], covariates=odd)
+    assert [reason.rpartition(" ")[2] for reason in table.reason.fillna("")] == [
+        *("", "'line'", "'line'", "'heat'", "'heat'")
+    ]
     with pytest.raises(UserError, match="needs the covariates"):
         load(tmp_path).predict(X)
 
