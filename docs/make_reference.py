@@ -10,6 +10,7 @@ from typing import Any
 
 import automl_ts
 from automl_ts import report, testing
+from automl_ts.deploy import DeployedModel, Deployment
 from automl_ts.experiment import comparison, runner, verdict
 from automl_ts.plugin import (
     KINDS,
@@ -117,7 +118,7 @@ def python_api() -> Iterator[str]:
     yield f"{NOTICE} [From Python](../guide/python.md) is the tutorial."
     sections = {
         "automl_ts": [getattr(automl_ts, name) for name in automl_ts.__all__],
-        "Results": [Estimate, Band, Feed],
+        "Results": [Estimate, Band, Feed, Deployment, DeployedModel],
         "automl_ts.report": [getattr(report, name) for name in report.__all__],
         "Studies and tests": [
             *(runner.run_study, comparison.compare, verdict.verdicts, testing.assert_conforms)

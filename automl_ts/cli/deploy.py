@@ -45,6 +45,6 @@ def deploy(
         )
 
     out = out or run / f"deploy-{format}"
-    limits = {"max_size": max_size, "max_latency": max_latency}
+    limits: dict[str, Any] = {"max_size": max_size, "max_latency": max_latency}
     deployment = deploy_run(run, out, format=format, trials=trials, listener=show, **limits)
     print(f"{deployment}\nWrote {out}. Its README.md shows how to use it.")

@@ -29,6 +29,7 @@ from automl_ts.plugin.registry import Registry
 from automl_ts.run.held_out import held_out_blend
 from automl_ts.run.operating_point import Tuner
 from automl_ts.run.result import Result
+from automl_ts.search.journal import new_study
 from automl_ts.search.plan import read_portfolio
 from automl_ts.search.trial import Trial
 from automl_ts.validation.estimate import Estimate, estimate
@@ -107,12 +108,12 @@ class PortableSearch:
 
     def run(self, trials: int) -> tuple[Candidate, Estimate]:
         """Run the study, and return the best candidate that passes its check, with its estimate."""
-        optuna.logging.set_verbosity(optuna.logging.WARNING)
-        study = optuna.create_study(sampler=optuna.samplers.TPESampler(seed=self._problem.seed))
+        study = new_study(sampler=optuna.samplers.TPESampler(seed=self._problem.seed))
         for params in self._first_trials():
             study.enqueue_trial(params)
-        if self._members or self._recipes:
-            study.optimize(self._objective, n_trials=trials)
+        for _ in range(trials if self._members or self._recipes else 0):
+            cost = self._objective(trial := study.ask())
+            study.tell(trial, cost, optuna.trial.TrialState.PRUNED if cost is None else None)
         reason = self._exporter.nearest_miss()
         for best in sorted(self.candidates, key=self._cost):
             expected, model = self._finished(best)
@@ -138,14 +139,15 @@ class PortableSearch:
     def _usual_penalty(self) -> float:
         return math.sqrt(math.prod(self._penalties))
 
-    def _objective(self, trial: optuna.Trial) -> float:
+    def _objective(self, trial: optuna.Trial) -> float | None:
+        """Validate the trial's candidate. Return its cost, or None if it exceeds a limit."""
         sources = [*self._recipes, *["trials"] * bool(self._members)]
         if recipe := self._recipes.get(str(trial.suggest_categorical("source", sources))):
             share = trial.suggest_float("share", _LEAST_SHARE, 1, log=True)
             penalty = trial.suggest_float("penalty", *self._penalties, log=True)
             most = self._most_features(recipe)
             if not (count := math.ceil(share * most)):
-                raise optuna.TrialPruned
+                return None
             model = self._model_of([self._distiller.student(recipe, count, penalty)])
             outputs = self._distiller.validate(recipe, count, penalty, most)
         else:
@@ -155,7 +157,7 @@ class PortableSearch:
             outputs = model.blended(np.asarray(own.outputs) for own, _ in members)
         size, is_allowed = self._exporter.measure(model)
         if not is_allowed:
-            raise optuna.TrialPruned
+            return None
         candidate = Candidate(model, outputs, self._score(outputs), size, recipe is not None)
         if all(candidate.recipe != other.recipe for other in self.candidates):
             self.candidates.append(candidate)

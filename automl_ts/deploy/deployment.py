@@ -31,7 +31,7 @@ _SECONDS = {"s": 1, "ms": 1e-3, "us": 1e-6, "µs": 1e-6}
 
 
 @dataclass(frozen=True)
-class Choice:
+class DeployedModel:
     """The model that was deployed for one target.
 
     Attributes:
@@ -61,11 +61,11 @@ class Choice:
 
 
 @dataclass(frozen=True)
-class Deployment(Choice):
-    """What `deploy_run` wrote: a `Choice`, with facts about its files. deploy.json has them too.
+class Deployment(DeployedModel):
+    """What `deploy_run` wrote: a `DeployedModel`, with facts about its files. deploy.json has them too.
 
     Attributes:
-        targets: with several targets, the `Choice` for each. The deployment's own `recipe` is then
+        targets: with several targets, the `DeployedModel` for each. The deployment's own `recipe` is then
             empty, and its estimates and `reason` are None.
         format: "onnx", "c" or "equation".
         classes: the labels, in the order of the probabilities. A number has none.
@@ -78,7 +78,7 @@ class Deployment(Choice):
             per unit of time, and whether it is `causal`.
     """
 
-    targets: dict[str, Choice]
+    targets: dict[str, DeployedModel]
     format: str
     classes: list[Any]
     bytes: int
@@ -141,6 +141,8 @@ def deploy_run(
     writer_of(format)
     if format == "c":
         find_compiler()
+    if format == "equation" and max_latency:
+        raise UserError("An equation's speed is that of your spreadsheet. Leave out the latency.")
     if trials < 1:
         raise UserError(f"The search needs one trial or more, not {trials}.")
     require_replaceable(Path(out), ["README.md", "deploy.json"], _RECORD)
@@ -152,23 +154,24 @@ def deploy_run(
     exporter = Exporter(format, reduce(concatenate, map(_cases, results.values())), *limits)
     models = {name: result.model for name, result in results.items()}
     choices = {
-        n: Choice(recipe_of(r.model), r.estimate, r.estimate, None) for n, r in results.items()
+        n: DeployedModel(recipe_of(r.model), r.estimate, r.estimate, None)
+        for n, r in results.items()
     }
     files = {}
     try:
         verified = exporter.verify(models)
     except NotPortable:
         # Each target gets an equal share of the limits.
-        shares = [limit and limit / len(results) for limit in limits]
+        size, seconds = (limit and limit / len(results) for limit in limits)
         for number, (name, result) in enumerate(results.items(), 1):
-            own = Exporter(format, _cases(result), *shares)
+            own = Exporter(format, _cases(result), size, seconds)
             try:
                 own.verify({name: result.model})
             except NotPortable as error:
                 search = PortableSearch(result, registry, own, listener, str(error))
                 best, expected = search.run(trials)
                 models[name] = best.model
-                choices[name] = Choice(best.recipe, expected, result.estimate, str(error))
+                choices[name] = DeployedModel(best.recipe, expected, result.estimate, str(error))
                 points = [(one.size, one.score) for one in search.candidates]
                 plot = documents.size_plot(points, best.size, expected, search.full_estimate)
                 files[f"size-{number}.png" if name else "size.png"] = plot
@@ -215,13 +218,13 @@ def _amount(name: str, given: str | float | None, units: Mapping[str, float]) ->
 
 
 def _deployment(
-    format: str, result: Result, verified: Verified, choices: dict[str, Choice]
+    format: str, result: Result, verified: Verified, choices: dict[str, DeployedModel]
 ) -> Deployment:
     log = None
     if windowing := result.windowing:
         log = windowing.model_dump(exclude={"interval"}) | {"rate": 1 / windowing.interval}
     return Deployment(
-        **vars(choices.get("", Choice("", None, None, None))),
+        **vars(choices.get("", DeployedModel("", None, None, None))),
         targets={name: choice for name, choice in choices.items() if name},
         format=format,
         classes=result.model.classes.tolist(),

@@ -112,7 +112,7 @@ def _outputs(pipeline: Pipeline, blocks: list[Expression], model: Model) -> Any:
         outputs = outputs @ (np.asarray(seen)[:, None] == every)
     if pipeline.correction:
         outputs = pipeline.correction.estimator.portable(outputs, x)
-    return pipeline.log_scale.estimator.portable(outputs) if pipeline.log_scale else outputs
+    return pipeline.log_scale.estimator.apply(outputs) if pipeline.log_scale else outputs
 
 
 def covariate_columns(models: Models, data: Dataset) -> dict[tuple[str, str | None], Floats]:

@@ -10,7 +10,6 @@ from functools import cache
 from typing import Any
 
 import numpy as np
-from scipy.special import softmax
 
 from automl_ts.arrays import Floats, Ints
 from automl_ts.data import Dataset, concatenate
@@ -20,8 +19,7 @@ from automl_ts.pipeline.fitter import Fitter
 from automl_ts.pipeline.perturbations import warped
 from automl_ts.pipeline.pipeline import Pipeline, Stage
 from automl_ts.pipeline.recipe import Recipe, Step
-from automl_ts.plugin import portable
-from automl_ts.plugin.portable import Expression
+from automl_ts.plugin.portable import Expression, softmax
 
 MOST_FEATURES = 1024
 _MOST_CANDIDATES = 5120
@@ -49,10 +47,10 @@ class StudentHead:
         return X[..., self.columns] @ self.weights * self.steps + self.intercept
 
     def predict_proba(self, X: Floats) -> Any:
-        return softmax(self.predict(X), axis=1)
+        return softmax(self.predict(X))
 
     def portable(self, x: Expression) -> Any:
-        return self.predict(x) if self.classes_ is None else portable.softmax(self.predict(x))
+        return self.predict(x) if self.classes_ is None else softmax(self.predict(x))
 
 
 @dataclass(frozen=True, eq=False)

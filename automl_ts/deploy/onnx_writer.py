@@ -41,7 +41,11 @@ def write_onnx(program: Program, double: bool = False) -> Export:
     """Return `model.onnx`, which takes and gives float32 whatever it computes in."""
     body = _Body(double).graph(program)
     scan = helper.make_node(
-        "Scan", program.inputs, program.outputs, body=body, num_scan_inputs=len(program.inputs)
+        "Scan",
+        [*program.inputs],
+        [*program.outputs],
+        body=body,
+        num_scan_inputs=len(program.inputs),
     )
     inputs, outputs = (
         [_declared(name, ("cases", *one.shape)) for name, one in side.items()]

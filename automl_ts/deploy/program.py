@@ -7,7 +7,7 @@ from typing import TypeAlias
 import numpy as np
 
 from automl_ts.arrays import Array, Floats
-from automl_ts.plugin.portable import Expression
+from automl_ts.plugin.portable import Expression, NotPortable
 
 Predictor: TypeAlias = Callable[[Floats], Floats]
 """Runs written files on one case: from all its inputs, end to end, to all its outputs."""
@@ -64,9 +64,11 @@ class Export:
 
 def narrowest(values: Array, double: bool) -> Array:
     """Return the values in the smallest type that loses nothing at the working precision."""
-    rounded = values.astype(np.float64 if double else np.float32)
-    for kind in (np.int8, np.int16, np.int32, np.float32):
-        with np.errstate(invalid="ignore", over="ignore"):
+    with np.errstate(invalid="ignore", over="ignore"):
+        rounded = values.astype(np.float64 if double else np.float32)
+        if not np.isfinite(rounded).all():
+            raise NotPortable("its values are beyond the range of single precision")
+        for kind in (np.int8, np.int16, np.int32, np.float32):
             if np.array_equal(narrow := rounded.astype(kind), rounded):
                 return narrow
     return rounded

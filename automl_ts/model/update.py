@@ -19,7 +19,8 @@ from automl_ts.errors import UserError, notify
 from automl_ts.model.ensemble import Member
 from automl_ts.model.model import Model, no_labels
 from automl_ts.model.novelty.fingerprints import case_hashes, fingerprints
-from automl_ts.pipeline.pipeline import Correction, Memo, Pipeline, Stage, softmax
+from automl_ts.pipeline.pipeline import Correction, Memo, Pipeline, Stage
+from automl_ts.plugin.portable import softmax
 from automl_ts.validation import Metric, Task, known_groups, subsample
 
 MOST_CASES = 500

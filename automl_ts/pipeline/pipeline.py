@@ -11,8 +11,7 @@ from automl_ts.data import Dataset
 from automl_ts.errors import ComponentError
 from automl_ts.pipeline.prepare import CovariateEncoder, Preparer, Scaler
 from automl_ts.pipeline.recipe import Recipe
-from automl_ts.plugin import portable
-from automl_ts.plugin.portable import Expression
+from automl_ts.plugin.portable import Expression, softmax
 from automl_ts.validation import Task
 
 _ROUNDING = 1e-8  # Standardised targets are rounded to nine decimals.
@@ -40,7 +39,7 @@ class Correction:
         scores = self.gain * scores + self.offset
         if self.coef is not None and inputs is not None:
             scores = scores + inputs.reshape(len(inputs), -1) @ self.coef
-        return softmax(scores) if self.of_classes else np.asarray(scores)
+        return np.asarray(softmax(scores) if self.of_classes else scores)
 
     def portable(self, outputs: Expression, inputs: Expression) -> Any:
         """Describe `apply` for one case."""
@@ -48,7 +47,7 @@ class Correction:
         scores = self.gain * scores + self.offset
         if self.coef is not None:
             scores = scores + inputs.reshape(-1) @ self.coef
-        return portable.softmax(scores) if self.of_classes else scores
+        return softmax(scores) if self.of_classes else scores
 
     def invert(self, y: Floats) -> Floats:
         """Return the numbers that the gain and the offset turn into these."""
@@ -80,24 +79,14 @@ class LogScale:
         logs = np.log(y - offset)
         return cls(*map(float, (logs.std() or 1, logs.mean(), logs.max() + np.log(10), offset)))
 
-    def apply(self, outputs: Floats) -> Floats:
+    def apply(self, outputs: Floats | Expression) -> Any:
         """Return the head's outputs on the scale of the standardised targets."""
         logs = np.minimum(self.gain * outputs + self.centre, self.ceiling)
-        return np.asarray(np.exp(logs) + self.offset)
-
-    def portable(self, outputs: Expression) -> Any:
-        """Describe `apply` for one case."""
-        return np.exp(np.minimum(self.gain * outputs + self.centre, self.ceiling)) + self.offset
+        return np.exp(logs) + self.offset
 
     def invert(self, y: Floats) -> Floats:
         """Return the values that the head must learn for these standardised targets."""
         return np.asarray((np.log(y - self.offset) - self.centre) / self.gain)
-
-
-def softmax(scores: Floats) -> Floats:
-    """Turn scores into probabilities, along the last axis."""
-    odds = np.exp(scores - scores.max(axis=-1, keepdims=True))
-    return np.asarray(odds / odds.sum(axis=-1, keepdims=True))
 
 
 ENGINE_STAGES: dict[str, type] = {

@@ -231,10 +231,10 @@ def standardise(x: Expression, flat: Any = 0.0) -> Any:
     return centred * ((spread > flat) / np.maximum(spread, 1e-30))
 
 
-def softmax(scores: Expression) -> Any:
-    """Turn scores into probabilities along the last axis."""
-    odds = np.exp(scores - scores.max(keepdims=True))
-    return odds / odds.sum(keepdims=True)
+def softmax(scores: Expression | Floats) -> Any:
+    """Turn scores into probabilities along the last axis. It works on numpy arrays too."""
+    odds = np.exp(scores - scores.max(axis=-1, keepdims=True))
+    return odds / odds.sum(axis=-1, keepdims=True)
 
 
 def through_torch(x: Expression, module: Any) -> Expression:
@@ -265,7 +265,7 @@ def evaluate(output: Expression, given: Mapping[Expression, ArrayLike]) -> Float
     """
     values = {key: np.asarray(value, dtype=np.float64) for key, value in given.items()}
     for one in in_order([output], known=values):
-        compute = _DEFINITIONS.get(one.operation, _call_numpy)
+        compute: Callable[..., Any] = _DEFINITIONS.get(one.operation, _call_numpy)
         values[one] = np.asarray(compute(one, *map(values.get, one.arguments)), np.float64)
     return values[output]
 

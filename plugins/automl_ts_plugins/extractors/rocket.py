@@ -71,7 +71,8 @@ def draw_biases(series: Floats, dilation: int, levels: Floats) -> Floats:
     low = np.take_along_axis(output, np.floor(places).astype(int), axis=1)
     high = np.take_along_axis(output, np.ceil(places).astype(int), axis=1)
     biases: Floats = low + (high - low) * (places % 1).astype(np.float32)
-    return biases + ROUNDING * np.abs(series).max(axis=1, keepdims=True)
+    biases += ROUNDING * np.abs(series).max(axis=1, keepdims=True)
+    return biases
 
 
 def sum_subsets(X: Floats, cases: Ints, subsets: Ints) -> Floats:

@@ -42,7 +42,7 @@ class ActiveFeatures:
 
     @cached_property
     def matrix(self) -> Floats:
-        return self.kernel.value(self.argument)
+        return np.asarray(self.kernel.value(self.argument))
 
     def losses(self, weights: Floats) -> Iterator[Floats]:
         """Yield how far `weights[a, m] @ K[a]` falls without each feature, at a fixed kernel width.
