@@ -62,11 +62,11 @@ class DeployedModel:
 
 @dataclass(frozen=True)
 class Deployment(DeployedModel):
-    """What `deploy_run` wrote: a `DeployedModel`, with facts about its files. deploy.json has them too.
+    """A `DeployedModel`, with facts about its files. deploy.json has these fields too.
 
     Attributes:
-        targets: with several targets, the `DeployedModel` for each. The deployment's own `recipe` is then
-            empty, and its estimates and `reason` are None.
+        targets: with several targets, the `DeployedModel` for each. The deployment's own `recipe`
+            is then empty, and its estimates and `reason` are None.
         format: "onnx", "c" or "equation".
         classes: the labels, in the order of the probabilities. A number has none.
         bytes: the size of the ONNX file, a bound on C's code and constants, or the size of an
