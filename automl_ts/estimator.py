@@ -1,4 +1,4 @@
-"""The Python front door."""
+"""`AutoClassifier` and `AutoRegressor`: the whole search, as scikit-learn estimators."""
 
 import signal
 import warnings
@@ -36,60 +36,7 @@ if TYPE_CHECKING:
 
 
 class _Auto(ModelEstimator):
-    """What `AutoClassifier` and `AutoRegressor` share.
-
-    Args:
-        budget: seconds for all of `fit`; 60 unless `trials` or `study` says otherwise.
-        trials: how many recipes to try. Without a budget, the same seed and `n_jobs` then give
-            the same model.
-        cv: a number of folds; "groups" to leave one out at a time; "time" to train on the past; or
-            a scikit-learn splitter. By default the data decides.
-        metric: accuracy (the default), balanced_accuracy, f1_macro, roc_auc, average_precision or
-            log_loss. For a number, rmse (the default) or mae. Or a scikit-learn scorer or its name.
-        only: component names. Each kind named here is mandatory, and drawn from these.
-        exclude: component names to leave out.
-        ensemble: whether to blend several recipes (the default) or keep a single winner.
-        screen: whether to leave out grossly wrong cases, and channels that give the label away
-            (the default), or only to name them.
-        window: of a log, in rows or as a duration such as "2.5s". By default it is searched.
-        step: from one of a log's windows to the next, in the same form.
-        causal: whether a log's window ends at its row, so that no answer depends on later rows,
-            or is centred on it. By default it is causal for a number, and centred for classes.
-        max_variables: find the best single model on at most this many points or bands.
-        recall: such as {"freeze": 0.9}: sets the threshold that finds this share of a class.
-        recipe: fit exactly this recipe, such as "rocket → ridge", with no search.
-        space: a `Space` of the recipes to search, in place of `only` and `exclude`.
-        portfolio: whether the built-in recipes are tried before the sampler (the default).
-        study: an `optuna.Study`, whose sampler, pruner, storage and queue are obeyed, and whose
-            trials from an `Objective` are reused. Or a TOML file of options, or "papers".
-        storage, study_name: the URL of a database to keep the study in, and its name there.
-        callbacks: functions `f(study, trial)`, called after each trial. They may end the search
-            with `study.stop()`.
-        plugins: extra components as `Spec` objects, or modules or objects with hooks.
-        trusted: further types, or their full names, that the model file may hold, such as
-            "lightgbm.basic.Booster". `load` must then be given them too.
-        random_state: the seed of the search and every component.
-        n_jobs: the cores to use; None or -1 for all, and -2 for all but one.
-        device: where networks train: auto, cpu, cuda or mps.
-        scheduler: a Dask scheduler's address, or a Dask client, to run the trials on.
-        in_process: run trials in this process, where a debugger sees them and no limit holds.
-        out: a folder to keep the run and its report in, or to resume it from.
-        verbose: show progress on stderr.
-
-    Attributes:
-        model_: the fitted `Model`.
-        members_: the members of the model, each as a fitted recipe estimator with its `weight_`.
-        estimate_: the expected performance on new cases; None if nothing could be validated.
-        study_: the Optuna study itself. With `out`, a trial enqueued on it runs in the next `fit`.
-        n_features_in_, feature_names_in_: how many columns hold the signal, and their names.
-        result_: all that the run knows, as the plots of `automl_ts.report` take it.
-    """
-
-    def __init_subclass__(cls, **options: Any) -> None:
-        """`help` then shows the arguments under either name."""
-        super().__init_subclass__(**options)
-        if cls.__doc__ and _Auto.__doc__:
-            cls.__doc__ += _Auto.__doc__.partition("\n")[2]
+    """The base of `AutoClassifier` and `AutoRegressor`, which document its arguments."""
 
     def __init__(
         self,
@@ -286,6 +233,57 @@ class _Auto(ModelEstimator):
 class AutoClassifier(ModelClassifier, _Auto):
     """Finds the best classifier of series that a time budget allows.
 
+    Args:
+        budget: the seconds for all of `fit`. It is 60 unless `trials` or `study` says otherwise.
+        trials: how many recipes to try. Without a budget, the same seed and `n_jobs` then give the
+            same model.
+        metric: accuracy (the default), balanced_accuracy, f1_macro, roc_auc, average_precision or
+            log_loss. Or a scikit-learn scorer, or its name.
+        cv: a number of folds; "groups" to leave one group out at a time; "time" to train on the
+            past; or a scikit-learn splitter. By default the data decides.
+        only: the names of components to use in their stages. Other stages are still searched.
+        exclude: the names of components to leave out.
+        ensemble: whether to blend several recipes (the default) or keep a single winner.
+        screen: whether to leave out grossly wrong cases, and channels that give the label away
+            (the default), or only to name them.
+        window: the length of a log's window, in rows or as a duration such as "2.5s". By default
+            it is searched.
+        step: the distance from one window of a log to the next, in rows or as a duration.
+        causal: whether a log's window ends at its row, so that no answer depends on later rows, or
+            is centred on it. By default it is centred.
+        max_variables: find the best single model on at most this many points or bands.
+        recall: the share of a class to find, such as {"freeze": 0.9}. It sets the threshold.
+        recipe: fit exactly this recipe, such as "rocket → ridge", with no search.
+        space: a `Space` of the recipes to search, in place of `only` and `exclude`.
+        portfolio: whether the built-in recipes are tried before the sampler (the default).
+        study: an `optuna.Study`, whose sampler, pruner, storage and queue are obeyed, and whose
+            trials from an `Objective` are reused. Or a TOML file of options, or "papers".
+        storage: the URL of a database to keep the study in.
+        study_name: the name of the study in that database.
+        callbacks: functions `f(study, trial)`, which are called after each trial. They may end the
+            search with `study.stop()`.
+        plugins: extra components, as `Spec` objects, scikit-learn estimators, or modules or
+            objects with hooks.
+        trusted: further types, or their full names, that the model file may hold, such as
+            "lightgbm.basic.Booster". `load` must then be given them too.
+        random_state: the seed of the search and of every component.
+        n_jobs: the cores to use; None or -1 for all, and -2 for all but one.
+        device: where networks train: auto, cpu, cuda or mps.
+        scheduler: a Dask scheduler's address, or a Dask client, to run the trials on.
+        in_process: whether trials run in this process, where a debugger sees them and no limit of
+            time or memory holds.
+        out: a folder to keep the run and its report in, or to resume it from.
+        verbose: whether to show progress on stderr.
+
+    Attributes:
+        model_: the fitted `Model`.
+        members_: the members of the model, each as a fitted recipe estimator with its `weight_`.
+        estimate_: the expected performance on new cases; None if nothing could be validated.
+        study_: the Optuna study itself. With `out`, a trial enqueued on it runs in the next `fit`.
+        result_: all that the run knows, as the plots of `automl_ts.report` take it.
+        n_features_in_: how many columns hold the signal.
+        feature_names_in_: the names of those columns, if they had any.
+
     >>> X = np.random.default_rng(0).normal(size=(20, 30))
     >>> X[10:, 5:15] += 3
     >>> auto = AutoClassifier(trials=1, in_process=True).fit(X, ["flat"] * 10 + ["bump"] * 10)
@@ -295,7 +293,60 @@ class AutoClassifier(ModelClassifier, _Auto):
 
 
 class AutoRegressor(ModelRegressor, _Auto):
-    """Finds the best way from a series to a number that a time budget allows.
+    """Finds the best regression from a series to a number that a time budget allows.
+
+    With several targets, `members_`, `estimate_`, `study_` and `result_` are dictionaries by the
+    name of the target.
+
+    Args:
+        budget: the seconds for all of `fit`. It is 60 unless `trials` or `study` says otherwise.
+        trials: how many recipes to try. Without a budget, the same seed and `n_jobs` then give the
+            same model.
+        metric: rmse (the default) or mae. Or a scikit-learn scorer, or its name.
+        cv: a number of folds; "groups" to leave one group out at a time; "time" to train on the
+            past; or a scikit-learn splitter. By default the data decides.
+        only: the names of components to use in their stages. Other stages are still searched.
+        exclude: the names of components to leave out.
+        ensemble: whether to blend several recipes (the default) or keep a single winner.
+        screen: whether to leave out grossly wrong cases, and channels that give the label away
+            (the default), or only to name them.
+        window: the length of a log's window, in rows or as a duration such as "2.5s". By default
+            it is searched.
+        step: the distance from one window of a log to the next, in rows or as a duration.
+        causal: whether a log's window ends at its row, so that no answer depends on later rows, or
+            is centred on it. By default it is causal.
+        max_variables: find the best single model on at most this many points or bands.
+        recall: only for classes. It must be None.
+        recipe: fit exactly this recipe, such as "region → pls", with no search.
+        space: a `Space` of the recipes to search, in place of `only` and `exclude`.
+        portfolio: whether the built-in recipes are tried before the sampler (the default).
+        study: an `optuna.Study`, whose sampler, pruner, storage and queue are obeyed, and whose
+            trials from an `Objective` are reused. Or a TOML file of options, or "papers".
+        storage: the URL of a database to keep the study in.
+        study_name: the name of the study in that database.
+        callbacks: functions `f(study, trial)`, which are called after each trial. They may end the
+            search with `study.stop()`.
+        plugins: extra components, as `Spec` objects, scikit-learn estimators, or modules or
+            objects with hooks.
+        trusted: further types, or their full names, that the model file may hold, such as
+            "lightgbm.basic.Booster". `load` must then be given them too.
+        random_state: the seed of the search and of every component.
+        n_jobs: the cores to use; None or -1 for all, and -2 for all but one.
+        device: where networks train: auto, cpu, cuda or mps.
+        scheduler: a Dask scheduler's address, or a Dask client, to run the trials on.
+        in_process: whether trials run in this process, where a debugger sees them and no limit of
+            time or memory holds.
+        out: a folder to keep the run and its report in, or to resume it from.
+        verbose: whether to show progress on stderr.
+
+    Attributes:
+        model_: the fitted `Model`.
+        members_: the members of the model, each as a fitted recipe estimator with its `weight_`.
+        estimate_: the expected performance on new cases; None if nothing could be validated.
+        study_: the Optuna study itself. With `out`, a trial enqueued on it runs in the next `fit`.
+        result_: all that the run knows, as the plots of `automl_ts.report` take it.
+        n_features_in_: how many columns hold the signal.
+        feature_names_in_: the names of those columns, if they had any.
 
     >>> y = np.linspace(10, 20, 30)
     >>> X = np.outer(y, np.hanning(16)) + np.random.default_rng(0).normal(0, 0.01, (30, 16))

@@ -1,7 +1,7 @@
 """One fit, from the user's data to a result and its report. Both front doors call it."""
 
 from collections.abc import Iterable
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,13 +13,12 @@ from automl_ts.plugin.registry import Registry
 from automl_ts.report.importance import measure
 from automl_ts.report.runs import write_report, write_targets
 from automl_ts.run.folder import RunFolder
-from automl_ts.run.held_out import with_screening
-from automl_ts.run.posing import as_log_if_asked, pose_problem, screened
+from automl_ts.run.posing import pose_problem
 from automl_ts.run.result import Result
 from automl_ts.run.run import Run
 from automl_ts.run.settings import Settings
 from automl_ts.run.targets import SharedFolds, claim_targets
-from automl_ts.run.testing import tested
+from automl_ts.run.testing import with_test_scores
 from automl_ts.search.budget import Budget, Clock, budget_of
 from automl_ts.search.workers import Workers, open_workers
 
@@ -128,27 +127,13 @@ def _fit(
     """Fit one target. With `folds`, it is one of several, and the workers stay open."""
     if has_several_targets(data):
         raise UserError("This needs one target, but the data has several. Name one as the label.")
-    with ExitStack() as stack:
-        given = as_log_if_asked(data, settings)
-        may_screen = not out or RunFolder(out).may_screen()
-        data, screening = screened(given, leave_out=settings.screen and may_screen, cv=settings.cv)
-        # Version 0.2.0 centred the windows of a number too, and such a run must still resume.
-        causal = RunFolder(out).was_causal() if out and settings.causal is None else settings.causal
-        problem, log = pose_problem(data, replace(settings, causal=causal), cognition, test)
-        budget = replace(budget, reserved=log.reserved_share) if log else budget
-        problem = folds.applied_to(problem, screening.left_out) if folds else problem
-        folder = stack.enter_context(RunFolder(out)) if out else None
-        run = Run.begin(
-            problem,
-            settings,
-            registry=registry,
-            workers=workers,
-            budget=budget,
-            folder=folder,
-            log=log,
-            cognition=cognition,
-        )
-        result = with_screening(run.result(data), screening, given)
+    folder = RunFolder(out) if out else None
+    posed = pose_problem(data, settings, cognition, test, folder)
+    if folds:
+        posed = replace(posed, problem=folds.applied_to(posed.problem, posed.screening.left_out))
+    with folder or nullcontext():
+        run = Run.begin(posed, settings, registry, workers, budget, folder)
+        result = run.result()
         if folder:
             result = run.save(result, folder)
             if not (result.is_measured or run.is_cut_short) and budget.importance_seconds() > 0:
@@ -158,7 +143,7 @@ def _fit(
             workers.close()
         try:
             if test is not None:
-                result = tested(result, data, test)
+                result = with_test_scores(result, posed.data, test)
         finally:
             if folder:
                 result = write_report(result, folder, registry.catalog, budget.clock)

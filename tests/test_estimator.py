@@ -1,5 +1,7 @@
+import inspect
 import json
 import pickle
+import re
 import warnings
 
 import joblib
@@ -13,8 +15,18 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from automl_ts import AutoClassifier, NoticeWarning, UserError, component, load, resources
+from automl_ts import (
+    AutoClassifier,
+    AutoRegressor,
+    NoticeWarning,
+    UserError,
+    component,
+    load,
+    resources,
+)
+from automl_ts.options import Flag, marker_of
 from automl_ts.plugin import Spec, hookimpl
+from automl_ts.run.settings import Settings
 from tests.curves import COPIES_ACROSS_FOLDS, bumps
 
 
@@ -185,3 +197,13 @@ def test_a_fit_asks_each_plugin_once_and_the_page_describes_its_component(tmp_pa
     AutoClassifier(plugins=[Mine()], **options).fit(planted())
     assert len(calls) == 1
     assert "All of my points" in (tmp_path / "report.html").read_text("utf-8")
+
+
+@pytest.mark.parametrize("kind", [AutoClassifier, AutoRegressor])
+def test_every_flag_of_fit_has_a_documented_argument(kind):
+    arguments = list(inspect.signature(kind).parameters)
+    documented = re.findall(r"^        (\w+): ", kind.__doc__.partition("Attributes:")[0], re.M)
+    assert documented == arguments
+    twins = {"seed": "random_state", "jobs": "n_jobs"}
+    flags = {twins.get(o.name, o.name) for o in Settings.declared() if marker_of(o, Flag)}
+    assert flags <= set(arguments)

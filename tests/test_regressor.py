@@ -7,7 +7,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from automl_ts import AutoClassifier, AutoRegressor, RecipeRegressor, UserError, load, read
 from automl_ts.data import as_dataset
-from automl_ts.run.held_out import held_out_outputs
+from automl_ts.run.result import held_out_outputs
 from tests.curves import COPIES_ACROSS_FOLDS, mixtures
 
 

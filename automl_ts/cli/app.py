@@ -59,6 +59,7 @@ def _printing_safely(command: Callable[..., None]) -> Callable[..., None]:
         out, errors = (cast(TextIO, PrintableStream(stream)) for stream in (sys.stdout, sys.stderr))
         with redirect_stdout(out), redirect_stderr(errors):
             command(**options)
+        out.flush()  # A full disk must fail the command, and not the interpreter's exit.
 
     return safe
 
@@ -104,6 +105,6 @@ def run(started: float) -> None:
             warnings.showwarning = _show_warning
             # Only the command that runs is imported, so that it starts quickly.
             make_app(COMMANDS.keys() & sys.argv[1:2] or COMMANDS)(obj=started)
-    except UserError as error:
+    except (UserError, OSError) as error:
         print(printable(f"Error: {error}"), file=sys.stderr)
         sys.exit(2)

@@ -26,9 +26,8 @@ from automl_ts.pipeline.pipeline import Pipeline
 from automl_ts.pipeline.recipe import Recipe
 from automl_ts.plugin.portable import NotPortable, Portable
 from automl_ts.plugin.registry import Registry
-from automl_ts.run.held_out import held_out_blend
 from automl_ts.run.operating_point import Tuner
-from automl_ts.run.result import Result
+from automl_ts.run.result import Result, held_out_blend
 from automl_ts.search.journal import new_study
 from automl_ts.search.plan import read_portfolio
 from automl_ts.search.trial import Trial

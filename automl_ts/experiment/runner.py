@@ -41,7 +41,6 @@ from automl_ts.search.space import Space
 from automl_ts.search.workers import open_workers
 from automl_ts.search.workers.runner import Ended, Job, JobRunner
 from automl_ts.streams.answers import Slider
-from automl_ts.streams.sample import Sample
 
 T = TypeVar("T")
 
@@ -218,10 +217,10 @@ def run_arm(
         "test_cases": len(parts.test),
     }
     if arm.baseline:
-        return row | _baseline_columns(_pose(parts, settings)[0], parts)
+        return row | _baseline_columns(_pose(parts, settings), parts)
     if arm.recipe and isinstance(as_log_if_asked(parts.train, settings), Dataset):
         # It needs no validation, which would take five more fits.
-        problem, recipe = _pose(parts, settings)[0], parse_recipe(arm.recipe, registry.catalog)
+        problem, recipe = _pose(parts, settings), parse_recipe(arm.recipe, registry.catalog)
         fitter = Fitter(problem, registry.catalog, device=settings.device)
         pipeline = fitter.fit(recipe, threads=settings.jobs or 1)
         model, tried = assemble({pipeline: 1.0}, problem, registry.catalog), [recipe]
@@ -258,8 +257,9 @@ def _parts_for(arm: Arm, parts: Parts) -> Parts:
     return replace(parts, train=concatenate(parts.train, parts.cognition), cognition=None)
 
 
-def _pose(parts: Parts, settings: Settings) -> tuple[Problem, Sample | None]:
-    return pose_problem(as_log_if_asked(parts.train, settings), settings, parts.cognition)
+def _pose(parts: Parts, settings: Settings) -> Problem:
+    """Return the problem of a fixed recipe or a baseline, which train on every case."""
+    return pose_problem(parts.train, replace(settings, screen=False), parts.cognition).problem
 
 
 def _search_columns(result: Result) -> dict[str, Any]:

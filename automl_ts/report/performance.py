@@ -19,8 +19,7 @@ from automl_ts.plugin import Spec
 from automl_ts.report.chart import GREY, PALETTE, Chart, Line, NothingToPlot
 from automl_ts.report.signals import colours
 from automl_ts.report.wording import target_label, time_unit
-from automl_ts.run.held_out import held_out_outputs
-from automl_ts.run.result import Result
+from automl_ts.run.result import Result, held_out_outputs
 from automl_ts.validation import Regression, Scores
 from automl_ts.validation.classification import PerClass, confusion_of, per_class
 from automl_ts.validation.metric import significant

@@ -12,8 +12,7 @@ from automl_ts.data.wording import listed
 from automl_ts.errors import UserError
 from automl_ts.model import Model
 from automl_ts.pipeline.problem import Problem
-from automl_ts.run.held_out import held_out_blend
-from automl_ts.run.result import OperatingPoint
+from automl_ts.run.result import OperatingPoint, held_out_blend
 from automl_ts.run.settings import Settings, parse_recall
 from automl_ts.search.history import History
 from automl_ts.search.selection import Selector

@@ -1,5 +1,6 @@
 """Turns the user's data and options into the problem that a run solves."""
 
+from dataclasses import dataclass
 from numbers import Integral
 from typing import Any
 
@@ -7,21 +8,31 @@ from automl_ts.data import Dataset, Schema, Stream, require_labels
 from automl_ts.errors import UserError
 from automl_ts.pipeline.prepare import are_spectra
 from automl_ts.pipeline.problem import Problem
+from automl_ts.run.folder import RunFolder
 from automl_ts.run.settings import Settings
 from automl_ts.streams.sample import Sample, sample_log
 from automl_ts.validation.scoring import check_suits
 from automl_ts.validation.screening import Screening, screen
 
 
-def screened(
-    data: Dataset | Stream, *, leave_out: bool, cv: Any = None
-) -> tuple[Dataset | Stream, Screening]:
-    """Return the training data without its gross faults, and the record of what was found."""
-    require_labels(data)
-    spectra = isinstance(data, Dataset) and are_spectra(data)
-    own_folds = not (cv is None or isinstance(cv, str | Integral))
-    screening = screen(data, spectra=spectra, leave_out=leave_out, keep_cases=own_folds)
-    return screening.applied_to(data), screening
+@dataclass(frozen=True, eq=False)
+class Posed:
+    """A problem, with where it came from.
+
+    Attributes:
+        given: the user's cases or log.
+        screening: the faults that were found in that data.
+        data: that data without the cases and channels that the screening left out.
+        log: how the problem's cases were cut from a log; None if they are whole cases.
+        folds: the folds that the user asked for, as a `cv` or a share of cognition cases.
+    """
+
+    given: Dataset | Stream
+    screening: Screening
+    data: Dataset | Stream
+    problem: Problem
+    log: Sample | None
+    folds: Any
 
 
 def pose_problem(
@@ -29,12 +40,23 @@ def pose_problem(
     settings: Settings,
     cognition: Dataset | float | None = None,
     test: Dataset | Stream | None = None,
-) -> tuple[Problem, Sample | None]:
-    """Return the problem, and how its cases were cut if the data is a log.
+    folder: RunFolder | None = None,
+) -> Posed:
+    """Screen the data, find its groups and cut its folds.
 
-    Whatever could not be done after the search, such as scoring on `test`, is refused here.
+    Whatever could not be done after the search, such as scoring on `test`, is refused here. A run
+    that is resumed from a `folder` keeps the cases and the kind of windows that it began with.
     """
+    given = as_log_if_asked(data, settings)
+    require_labels(given)
     metric, seed, cv, log = settings.scorer or settings.metric, settings.seed, settings.cv, None
+    screening = screen(
+        given,
+        spectra=isinstance(given, Dataset) and are_spectra(given),
+        leave_out=settings.screen and (not folder or folder.may_screen()),
+        keep_cases=not (cv is None or isinstance(cv, str | Integral)),
+    )
+    data = screening.applied_to(given)
     if isinstance(data, Dataset):
         problem = Problem.of(data, metric=metric, seed=seed, cv=cv, cognition=cognition)
     elif cognition is None:
@@ -42,7 +64,7 @@ def pose_problem(
             data,
             window=settings.window,
             step=settings.step,
-            causal=settings.causal,
+            causal=folder.was_causal() if folder and settings.causal is None else settings.causal,
             metric=metric,
             cv=cv,
             seed=seed,
@@ -60,7 +82,8 @@ def pose_problem(
                 "The test data has no labels of its own, and no label table gives them under ids "
                 "that training lacks. Fit without it, then use: automl-ts evaluate --labels"
             )
-    return problem, log
+    folds = cognition if isinstance(cognition, float) else cv
+    return Posed(given, screening, data, problem, log, folds)
 
 
 def as_log_if_asked(data: Dataset | Stream, settings: Settings) -> Dataset | Stream:

@@ -7,6 +7,7 @@ from importlib.metadata import version
 from platform import python_version
 from typing import Annotated, Any, TypeAlias
 
+import numpy as np
 import optuna
 from pydantic import PlainSerializer, PlainValidator, TypeAdapter
 
@@ -301,6 +302,20 @@ class Result(Findings):
             {"recipe": recipe, "error": f"In the refit: {error}"}
             for recipe, error in self.refit_errors.items()
         ]
+
+
+def held_out_blend(model: Model, trials: Sequence[Trial]) -> Floats | None:
+    """Return the members' mean held-out outputs, or None if the members were not validated."""
+    outputs = {trial.recipe: trial.outputs for trial in trials if trial.is_selectable}
+    if not model.weights.keys() <= outputs.keys():
+        return None
+    return model.blended(np.asarray(outputs[recipe]) for recipe in model.weights)
+
+
+def held_out_outputs(result: Result) -> Floats | None:
+    """Return the held-out outputs after the model's smoothing, class weights and threshold."""
+    outputs = held_out_blend(result.model, result.trials)
+    return None if outputs is None else result.model.decision(result.smoothed(outputs))
 
 
 def versions(components: Iterable[Provenance]) -> dict[str, str]:

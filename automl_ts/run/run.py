@@ -7,9 +7,8 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Self
 
-from automl_ts.data import Dataset, Stream
+from automl_ts.data import Stream
 from automl_ts.errors import UserError
-from automl_ts.pipeline.problem import Problem
 from automl_ts.pipeline.recipe import Recipe
 from automl_ts.plugin.catalog import Catalog
 from automl_ts.plugin.provenance import Provenance, provenance_of
@@ -17,8 +16,8 @@ from automl_ts.plugin.registry import Registry
 from automl_ts.run.database import explaining
 from automl_ts.run.finishing import finish_model
 from automl_ts.run.folder import RunFolder
-from automl_ts.run.held_out import with_intervals
 from automl_ts.run.operating_point import Tuner
+from automl_ts.run.posing import Posed
 from automl_ts.run.result import Result, versions
 from automl_ts.run.resuming import open_journal, resume_clock, sound_pipelines, sound_trials
 from automl_ts.run.settings import Settings
@@ -35,7 +34,6 @@ from automl_ts.search.selection import selection_in_words
 from automl_ts.search.space import Space
 from automl_ts.search.trial import Progress
 from automl_ts.search.workers import Workers
-from automl_ts.streams.sample import Sample
 from automl_ts.streams.training import log_portfolio
 
 # What a finished run keeps when the same command is given again.
@@ -63,7 +61,7 @@ class Run:
         components: where each component's code comes from.
         journal: the Optuna study, in which the trials are recorded.
         history: the trials and refitted pipelines so far, with those of earlier commands.
-        log: how the problem's cases were cut from a log; None if they are whole cases.
+        posed: the data as it was given, and how the problem was made from it.
     """
 
     settings: Settings
@@ -73,22 +71,21 @@ class Run:
     history: History
     pool: WorkerPool
     folder: RunFolder | None
-    log: Sample | None
+    posed: Posed
 
     @classmethod
     def begin(
         cls,
-        problem: Problem,
+        posed: Posed,
         settings: Settings,
-        *,
         registry: Registry,
         workers: Workers,
         budget: Budget,
         folder: RunFolder | None = None,
-        log: Sample | None = None,
-        cognition: Dataset | float | None = None,
     ) -> Self:
         """Begin a run, or take up the one that the folder holds."""
+        problem = posed.problem
+        budget = replace(budget, reserved=posed.log.reserved_share) if posed.log else budget
         settings = replace(settings, metric=problem.metric.name)
         space = Space.of(settings.scope, registry.catalog, problem)
         components = provenance_of(registry.catalog.values())
@@ -96,8 +93,7 @@ class Run:
         specs = [s for s in registry.catalog.values() if s.name not in settings.scope.exclude]
         workers.require(specs)
         if folder:
-            asked = cognition if isinstance(cognition, float) else settings.cv
-            problem = folder.claim(problem, asked, log)
+            problem = folder.claim(problem, posed.folds, posed.log)
         journal = open_journal(settings, problem, folder)
         history = History(
             problem,
@@ -109,13 +105,13 @@ class Run:
         if folder:
             resume_clock(folder, history, budget, journal.files is folder)
         pool = WorkerPool(workers, problem, Catalog(specs), budget, settings.device)
-        return cls(settings, registry, components, journal, history, pool, folder, log)
+        return cls(settings, registry, components, journal, history, pool, folder, posed)
 
-    def result(self, data: Dataset | Stream) -> Result:
-        """Search, refit the chosen members and finish the model. `data` is as the user gave it."""
+    def result(self) -> Result:
+        """Search, refit the chosen members and finish the model."""
         history, problem = self.history, self.history.problem
         portfolio = portfolio_for(problem, self.registry)
-        if self.log:
+        if self.posed.log:
             portfolio = [*log_portfolio(self.registry, problem), *portfolio]
         if self.settings.scope.max_variables:
             portfolio = read_portfolio(self.registry, "small_portfolio")
@@ -129,17 +125,17 @@ class Run:
             else:
                 stopped = "no case could be held out"
                 members = refitter.unvalidated_members(portfolio)
-            model, expected, point = finish_model(
-                members, history, self.components, tuner, data, self.log, self.settings.jobs
+            finished = finish_model(
+                members, history, self.components, self.posed, tuner, self.settings.jobs
             )
         finally:
             self._notify("automl_ts_run_finished")
         # Whoever asks for a few trials knows that the rest of the portfolio will not run.
-        was_hurried = expected and history.count < (self.settings.trials or float("inf"))
+        was_hurried = finished.estimate and history.count < (self.settings.trials or float("inf"))
         result = Result(
             problem=problem,
             settings=self.settings,
-            model=model,
+            **vars(finished),
             trials=tuple(history.trials),
             unreached=tuple(map(str, unreached(history, portfolio))) if was_hurried else (),
             skipped=history.skipped(),
@@ -150,15 +146,13 @@ class Run:
             seconds=self.pool.budget.clock.now(),
             versions=versions(self.components.values()),
             date=datetime.now().astimezone().isoformat(timespec="seconds"),
-            estimate=expected,
-            operating_point=point,
-            log=self.log,
+            log=self.posed.log,
             study=self.journal.study,
         )
         is_done = self.is_cut_short or (self.folder and self._is_finished(self.folder))
-        if isinstance(data, Stream) and not is_done:
-            result = with_whole_log(result, data, self.pool.budget.reserved_seconds())
-        return with_intervals(result)
+        if isinstance(log := self.posed.data, Stream) and not is_done:
+            return with_whole_log(result, log, self.pool.budget.reserved_seconds())
+        return result
 
     def save(self, result: Result, folder: RunFolder) -> Result:
         """Write the model and the summary, keeping what was measured if the run had finished."""

@@ -12,8 +12,11 @@ from automl_ts.run.result import Result, Shared
 from automl_ts.validation.repeats import repeated_recordings, repeats_of
 
 
-def tested(result: Result, training: Dataset | Stream, test: Dataset | Stream) -> Result:
-    """Cognition cases count as training here, since they chose the model."""
+def with_test_scores(result: Result, training: Dataset | Stream, test: Dataset | Stream) -> Result:
+    """Return the result with its model's scores on test data, and on the independent part of it.
+
+    Cognition cases count as training here, since they chose the model.
+    """
     model, jobs, given = result.model, result.settings.jobs, result.model.read(test)
     scores = model.evaluate(given, jobs=jobs)
     if isinstance(given, Stream):
@@ -44,7 +47,7 @@ def _plotted_predictions(result: Result, test: Dataset) -> tuple[tuple[str, floa
 
 
 def _without(test: Dataset | Stream, rows: Ints) -> Dataset | Stream:
-    """Without these cases, or without the labels of these recordings."""
+    """Return the test data without these cases, or a log without these recordings' labels."""
     is_kept = ~np.isin(np.arange(len(test.ids)), rows)
     if isinstance(test, Dataset):
         return test.take(np.flatnonzero(is_kept))

@@ -6,8 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from automl_ts.data import Stream
-from automl_ts.run.held_out import held_out_blend
-from automl_ts.run.result import Result
+from automl_ts.run.result import Result, held_out_blend
 from automl_ts.streams.model import LogModel
 from automl_ts.streams.training import HeldOutRows, WholeLog
 from automl_ts.validation.class_metrics import Precision, Recall

@@ -7,7 +7,7 @@ from sklearn.metrics import confusion_matrix, precision_recall_fscore_support
 
 from automl_ts.data import as_dataset
 from automl_ts.report.performance import HeldOut, HeldOutClasses, charts_of_test_set
-from automl_ts.run.testing import tested as with_test_scores
+from automl_ts.run.testing import with_test_scores
 from tests.curves import bump_data, mixtures
 
 
