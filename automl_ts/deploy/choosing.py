@@ -209,23 +209,23 @@ class PortableSearch:
         return replace(self._result.model, members=members)
 
     def _portable_trials(self) -> Iterator[tuple[Trial, Pipeline]]:
-        """Yield the run's trials that the format can hold, best first, each fitted on all cases."""
-        model = self._result.model
+        """Yield the run's trials that the format can hold, best first, each fitted on all cases.
+
+        Of trials that gave the same answers, only the first is considered.
+        """
+        model, trials = self._result.model, sorted(self._result.trials, key=lambda one: one.rank)
         fitted = {member.pipeline.recipe: member.pipeline for member in model.members}
-        for trial in sorted(
-            (t for t in self._result.trials if t.is_selectable), key=lambda t: t.rank
-        ):
-            recipe = trial.recipe
+        answers: list[Floats] = []
+        for trial in (one for one in trials if one.is_selectable):
+            recipe, outputs = trial.recipe, np.asarray(trial.outputs)
             # A network would take as long to train again as the whole search does.
             is_quick = recipe in fitted or recipe.branches[0].extractor is not None
-            if (
-                is_quick
-                and self._window_of(recipe) <= model.schema.length
-                and self._may_port(recipe)
-            ):
+            is_new = not any(np.allclose(outputs, earlier, atol=1e-3) for earlier in answers)
+            if is_quick and is_new and self._may_port(recipe):
                 with suppress(NotPortable, ComponentError):
                     pipeline = fitted.get(recipe) or self._fitter.fit(recipe)
                     self._exporter.measure(self._model_of([pipeline]))
+                    answers.append(outputs)
                     yield trial, pipeline
 
     def _student_recipes(self) -> Iterator[Recipe]:
@@ -274,5 +274,8 @@ class PortableSearch:
         return recipe.prepare.window or self._problem.data.length
 
     def _may_port(self, recipe: Recipe) -> bool:
+        """Tell, without fitting it, whether a recipe may be portable at the model's length."""
         catalog = self._registry.catalog
-        return all(n in catalog and issubclass(catalog[n].load(), Portable) for n in recipe.names)
+        return self._window_of(recipe) <= self._result.model.schema.length and all(
+            name in catalog and issubclass(catalog[name].load(), Portable) for name in recipe.names
+        )
