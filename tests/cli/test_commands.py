@@ -44,7 +44,7 @@ def test_fit_then_predict_in_a_new_process_then_evaluate_and_report(run, tmp_pat
         ("fit train.csv --out run --label knd", "kind"),
         ("fit train.csv --out run --metric acuracy", "Did you mean 'accuracy'"),
         ("fit train.csv --out run --budget 0", "positive"),
-        ("fit train.csv --out run --study nothing.toml", "Cannot read the study file"),
+        ("fit train.csv --out run --study nothing.toml", "Cannot read nothing.toml"),
         ("predict train.csv train.csv", "train.csv"),
         ("predict run train.csv --out train.csv", "one of the inputs"),
         ("report run", "no finished run"),
