@@ -91,12 +91,23 @@ class _DeferredModule(ModuleType):
         return getattr(import_module(self.__name__), name)
 
 
+def _import_scikit_learn_quickly() -> None:
+    """Import scikit-learn without two libraries that take 0.4 s, and that predicting rarely uses.
+
+    Only scikit-learn's own import sees the stand-ins. Any later import gets the real module.
+    """
+    names = {"scipy.stats", "pandas"} - sys.modules.keys()
+    sys.modules.update({name: _DeferredModule(name) for name in names})
+    import_module("sklearn")
+    for name in names:
+        if isinstance(sys.modules[name], _DeferredModule):
+            del sys.modules[name]
+
+
 def run(started: float) -> None:
     """Run the command line. `started` is when the process began, by `time.monotonic`."""
-    if sys.argv[1:2] == ["predict"]:
-        # scikit-learn imports these, but rarely needs them to predict. They take 0.4 s.
-        for name in ("scipy.stats", "pandas"):
-            sys.modules.setdefault(name, _DeferredModule(name))
+    if sys.argv[1:2] == ["predict"] and "--help" not in sys.argv:
+        _import_scikit_learn_quickly()
     accept_any_text(sys.stdout)
     accept_any_text(sys.stderr)
     logging.basicConfig(stream=PrintableStream(sys.stderr), format="Warning: %(message)s")
