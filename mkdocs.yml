@@ -19,6 +19,7 @@ validation:
 
 nav:
   - Home: index.md
+  - Concepts: concepts.md
   - Guide:
       - guide/install.md
       - guide/spectra.md

@@ -11,7 +11,7 @@ class UserError(ValueError):
 
 
 class ComponentError(UserError):
-    """A fault of the component that `culprit` names."""
+    """An error raised by one component, whose name is in `culprit`."""
 
     def __init__(self, culprit: str, message: str) -> None:
         super().__init__(culprit, message)
@@ -38,7 +38,7 @@ def notify(message: str) -> None:
 
 
 def unknown(what: str, name: str, known: Iterable[str]) -> UserError:
-    """An error for a name that is not among `known`, with the nearest one as a hint."""
+    """Return an error for a name that is not among `known`, with the nearest one as a hint."""
     names = sorted(known)
     near = get_close_matches(name.lower(), names, n=1)
     hint = f"Did you mean {near[0]!r}?" if near else f"Choose from: {', '.join(names)}."

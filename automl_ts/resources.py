@@ -13,7 +13,7 @@ _MEMBERSHIP, _CGROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
 
 
 def cores(jobs: int | None = None) -> int:
-    """The cores that `jobs` asks for. As in scikit-learn, -1 is all and -2 is all but one."""
+    """Return the cores that `jobs` asks for. As in scikit-learn, -1 is all and -2 all but one."""
     if jobs and jobs > 0:
         return jobs
     limits = filter(None, [joblib.cpu_count(), _slurm_cores(), *_cgroup_cores()])
@@ -21,7 +21,7 @@ def cores(jobs: int | None = None) -> int:
 
 
 def memory() -> int:
-    """The bytes that workers may use in all, leaving a fifth for this process and others.
+    """Return the bytes that all workers may use together. A fifth is left for other processes.
 
     What is free just now does not count, since a run must be repeatable.
     """
@@ -40,7 +40,7 @@ def memory() -> int:
 
 
 def _slurm(name: str) -> int:
-    """0 if it sets no limit. A cluster need not enforce these with cgroups."""
+    """Return one of Slurm's limits, or 0 if it is not set. Cgroups need not enforce these."""
     text = os.environ.get(f"SLURM_{name}", "")
     return int(text) if text.isdecimal() else 0
 
@@ -60,7 +60,7 @@ def _cgroup_cores() -> Iterator[int]:
 
 
 def _cgroups(controller: str) -> Iterator[Path]:
-    """The folders of this process's cgroup and of those around it, since any may hold the limit."""
+    """Yield the folders of this process's cgroup and of its parents. Any may hold a limit."""
     for line in _text(_MEMBERSHIP).splitlines():
         _, controllers, path = line.split(":", 2)
         # Version 2 has one tree, which names no controller.
@@ -70,7 +70,7 @@ def _cgroups(controller: str) -> Iterator[Path]:
 
 
 def _numbers(path: Path) -> list[int]:
-    """Without "max" and -1, which mean no limit."""
+    """Return the numbers in a cgroup's file, without "max" and -1, which mean no limit."""
     return [int(word) for word in _text(path).split() if word.isdecimal()]
 
 

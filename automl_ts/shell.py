@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 
 def quoted(word: object) -> str:
-    """Bare or in double quotes where that suits every shell, and else for sh or PowerShell.
+    """Quote a word so that it suits every shell or, failing that, sh or PowerShell.
 
     >>> print(quoted("fat"), quoted("fat content"))
     fat "fat content"
@@ -23,6 +23,7 @@ def quoted(word: object) -> str:
 
 
 def command_line(words: Iterable[object]) -> str:
+    """Return the words as one command that can be pasted into this platform's shell."""
     line = " ".join(map(quoted, words))
     # PowerShell would take a quoted program for a piece of text.
     return f"& {line}" if sys.platform == "win32" and line.startswith(("'", '"')) else line

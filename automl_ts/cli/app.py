@@ -52,7 +52,7 @@ def _trusting(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def _printing_safely(command: Callable[..., None]) -> Callable[..., None]:
-    """Labels, ids and column names may hold escape codes, and any message may quote them."""
+    """Wrap a command so that escape codes in the user's labels or names are printed as text."""
 
     @wraps(command)
     def safe(**options: Any) -> None:

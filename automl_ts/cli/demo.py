@@ -1,4 +1,4 @@
-"""automl-ts demo"""
+"""The command `automl-ts demo`."""
 
 import itertools
 import shutil
@@ -58,7 +58,7 @@ Do the same with your own data:
 
 
 def _typed(*words: object) -> str:
-    """The command may not be on the PATH, when its environment was never activated."""
+    """Return a command as the user must type it, even if its environment is not on the PATH."""
     if shutil.which("automl-ts"):
         return command_line(["automl-ts", *words])
     if sys.argv[0].endswith("__main__.py"):

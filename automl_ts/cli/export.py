@@ -1,4 +1,4 @@
-"""automl-ts export"""
+"""The command `automl-ts export`."""
 
 from pathlib import Path
 from typing import Annotated

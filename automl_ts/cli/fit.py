@@ -1,4 +1,4 @@
-"""automl-ts fit"""
+"""The command `automl-ts fit`."""
 
 import signal
 import sys

@@ -1,4 +1,4 @@
-"""automl-ts predict, and automl-ts evaluate"""
+"""The commands `automl-ts predict` and `automl-ts evaluate`."""
 
 import csv
 import sys
@@ -58,7 +58,7 @@ def predict(
 
 
 def _require_replaceable(out: Path, source: Path) -> None:
-    """Only earlier predictions, with no column added since, may be written over."""
+    """Refuse to write over anything but earlier predictions to which no column was added."""
     if source.exists() and any(source.samefile(path) for path in (out, *out.resolve().parents)):
         raise UserError(f"{out} is one of the inputs. Choose another name for the predictions.")
     try:

@@ -1,4 +1,4 @@
-"""How a finished run reads on a terminal."""
+"""Prints a finished run on a terminal."""
 
 import json
 import sys

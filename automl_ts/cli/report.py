@@ -1,4 +1,4 @@
-"""automl-ts report"""
+"""The command `automl-ts report`."""
 
 from pathlib import Path
 from typing import Annotated

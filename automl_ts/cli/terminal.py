@@ -11,7 +11,7 @@ _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
 def printable(text: str) -> str:
-    r"""The text with its control characters spelt out, as JSON spells them.
+    r"""Return the text with its control characters spelt out, as JSON spells them.
 
     >>> print(printable("\x1b[2Jred"))
     \u001b[2Jred
@@ -33,18 +33,18 @@ class PrintableStream(io.TextIOBase):
         self.raw.flush()
 
     def close(self) -> None:
-        """The raw stream is not ours to close."""
+        """Do nothing, since the raw stream belongs to the caller."""
 
 
 def accept_any_text(stream: TextIO) -> None:
-    """Redirected, a stream becomes UTF-8: on Windows it has a code page that lacks most signs."""
+    """Make a redirected stream UTF-8, since on Windows its code page would lack most signs."""
     if isinstance(stream, io.TextIOWrapper):
         encoding = stream.encoding if stream.isatty() else "utf-8"
         stream.reconfigure(encoding=encoding, errors="backslashreplace")
 
 
 def is_new_file(stream: TextIO) -> bool:
-    """Whether it was redirected to a file that is still empty, and not to a pipe."""
+    """Return whether a stream was redirected to a file that is still empty, and not to a pipe."""
     with suppress(OSError):
         found = os.fstat(stream.fileno())
         return stat.S_ISREG(found.st_mode) and not found.st_size
@@ -52,5 +52,5 @@ def is_new_file(stream: TextIO) -> bool:
 
 
 def raw(stream: TextIO) -> TextIO:
-    """The stream itself, for styled text that is already printable, or for exact data."""
+    """Return the stream behind any `PrintableStream`, to write styled text or exact data to."""
     return stream.raw if isinstance(stream, PrintableStream) else stream

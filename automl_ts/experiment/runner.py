@@ -175,8 +175,8 @@ class _Runner:
             try:
                 if key not in posed:
                     posed[key] = _pose(_parts_for(arm, parts), arm.settings())
-                problem, log = posed[key]
-                if log and arm.judge:
+                problem = posed[key]
+                if problem.windows and arm.judge:
                     raise UserError("Components are judged on whole cases, not on a log.")
                 if not arm.baseline:
                     Space.of(arm.settings().scope, self.catalog, problem)
