@@ -1,8 +1,10 @@
 import re
 import shlex
+import shutil
 from dataclasses import replace
 from datetime import date
 from html.parser import HTMLParser
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -15,7 +17,7 @@ from automl_ts.plugin.registry import Registry
 from automl_ts.report import plots, trials, wording
 from automl_ts.report.methods import methods
 from automl_ts.report.page import render, render_card
-from automl_ts.report.runs import with_importance
+from automl_ts.report.runs import open_result, with_importance
 from automl_ts.run.concerns import concerns
 from automl_ts.run.result import Band, Extent
 from automl_ts.run.settings import Settings
@@ -237,3 +239,13 @@ def test_exclusions_come_before_the_estimate_and_are_in_the_methods(fit_recipes)
     for text in (before_estimate, methods(result, Registry().catalog).partition("Models were")[0]):
         assert "'S7'" in text
         assert "left out on request: 'S98', 'S99'" in text
+
+
+@pytest.mark.parametrize(
+    "name", ["format-1", "format-2/classes", "format-2/number", "format-2/log"]
+)
+def test_an_older_run_has_a_page_and_is_not_said_to_have_used_todays_rule(name, tmp_path):
+    shutil.copytree(Path(__file__).parents[1] / "run" / "fixtures" / name, tmp_path / "run")
+    result = open_result(tmp_path / "run")
+    assert result.estimate.text(result.estimate.value) in Page(render(result)).text
+    assert "inverse" not in methods(result, Registry().catalog)
