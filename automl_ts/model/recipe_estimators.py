@@ -30,7 +30,7 @@ from automl_ts.pipeline.problem import Problem
 from automl_ts.pipeline.recipe import Recipe, Step, parse_recipe, prepare_from
 from automl_ts.plugin.catalog import Catalog
 from automl_ts.plugin.registry import Registry
-from automl_ts.validation import Decision
+from automl_ts.validation import Decision, Regression
 
 # The estimator itself sets these two in every step.
 _INHERITED = ("random_state", "n_jobs")
@@ -223,7 +223,7 @@ def members_of(model: Model, **options: Any) -> list[RecipeEstimator]:
     """
     kind = RecipeClassifier if model.task.has_classes else RecipeRegressor
     # The threshold and the intervals were set for the whole ensemble.
-    task = replace(model.task, margin=None) if hasattr(model.task, "margin") else model.task
+    task = replace(model.task, margin=None) if isinstance(model.task, Regression) else model.task
     estimators: list[RecipeEstimator] = []
     for member in model.members:
         estimator = kind(str(member.pipeline.recipe), **options)

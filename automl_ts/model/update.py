@@ -159,9 +159,11 @@ class _Candidates:
         self.centre = self.inputs[count:].mean(axis=0, dtype=float)
         scores = self._scores(pipeline.outputs(both, task, memo))
         wanted = self._wanted(y, old_y, scores[count:])
-        gram = sum(part @ part.T for part in self._centred_parts())
+        gram = np.asarray(sum(part @ part.T for part in self._centred_parts()))
 
-        fits = [(0, 1.0, np.zeros(task.width), np.zeros((len(both), task.width)), scores[:count])]
+        fits: list[tuple[Any, ...]] = [
+            (0, 1.0, np.zeros(task.width), np.zeros((len(both), task.width)), scores[:count])
+        ]
         for method, gain, basis in _bases(gram, count):
             residuals = wanted - gain * scores[:count]
             duals, offset, errors = _ridge(gram[:count] @ basis, residuals, units)
@@ -263,11 +265,11 @@ def _weigh(losses: Floats, priors: Floats, units: int) -> Floats:
 
 def _usable(new: Dataset, model: Model) -> Dataset:
     """Return the new cases that have a label, or a sample of them if there are very many."""
-    if new.labels is None:
+    if (labels := new.labels) is None:
         raise no_labels(model.schema.roles)
     if not model.task.has_classes:
-        new = new.take(np.flatnonzero(~np.isnan(new.labels)))
-    elif strangers := sorted(set(new.labels.tolist()) - set(model.classes.tolist()), key=str):
+        new = new.take(np.flatnonzero(~np.isnan(labels)))
+    elif strangers := sorted(set(labels.tolist()) - set(model.classes.tolist()), key=str):
         raise UserError(f"The model has no class {listed(strangers)}. To add one, fit again.")
     if not len(new) or _units_of(new).max() + 1 < _FEWEST_UNITS:
         raise UserError(f"An update needs at least {_FEWEST_UNITS} labelled samples.")
@@ -284,7 +286,7 @@ def _units_of(new: Dataset) -> Ints:
 
 def _with_absent_classes(new: Dataset, old: Dataset, task: Task) -> Dataset:
     """Add a few old cases of each class that the new ones lack, so that it is not unlearnt."""
-    absent = np.setdiff1d(task.classes, np.asarray(new.labels)) if task.has_classes else []
+    absent = np.setdiff1d(task.classes, np.asarray(new.labels)).tolist()
     if not len(absent):
         return new
     notify(f"No new case is of the class {listed(absent)}, so the update may not help there.")

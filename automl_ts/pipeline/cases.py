@@ -125,8 +125,10 @@ class FoldCases:
         copies, rows = np.divmod(items, len(problem.y))
         parts = []
         for copy in np.unique(copies).tolist():
-            cases, hashes = (a.take(rows[copies == copy]) for a in (problem.data, problem.hashes))
-            parts.append(augmented(cases, [(h, copy) for h in hashes]) if copy else cases)
+            cases = problem.data.take(own := rows[copies == copy])
+            parts.append(
+                augmented(cases, [(h, copy) for h in problem.hashes[own]]) if copy else cases
+            )
         return reduce(concatenate, parts)
 
     def _subsample(self, rows: Ints) -> Ints:
@@ -142,7 +144,7 @@ class FoldCases:
         ranks = np.arange(len(rows)) - np.repeat(sizes.cumsum() - sizes, sizes)
         turns = ranks / np.repeat(sizes, sizes)
         chosen = order[np.argsort(turns, kind="stable")[: max(self.prepare.cases, len(sizes))]]
-        return rows[np.sort(chosen)]
+        return np.asarray(rows[np.sort(chosen)])
 
 
 def augmented(cases: Dataset, seeds: Sequence[Any]) -> Dataset:

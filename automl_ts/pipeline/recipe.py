@@ -180,7 +180,7 @@ def _read_recipe(tree: ast.expr, catalog: Catalog) -> Recipe:
         raise ValueError(f"it ends in {head.name}, which is not a classifier or a regressor.")
     if nodes and _name_of(nodes[0]) == "prepare":
         prepare = prepare_from(_read_step(nodes.pop(0)).params)
-    if nodes and _name_of(nodes[-1]) in (spec.name for spec in catalog.of_kind("ranker")):
+    if nodes and _name_of(nodes[-1]) in [spec.name for spec in catalog.of_kind("ranker")]:
         ranker = _read_step(nodes.pop())
     chains = [nodes]
     if len(nodes) == 1:

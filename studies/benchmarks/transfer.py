@@ -10,6 +10,7 @@ import warnings
 from collections.abc import Iterator
 from functools import cache, partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -61,7 +62,7 @@ def measure(
     errors = {"full": full.predict(X) - y, "unchanged": old.predict(X) - y}
     for draw in range(draws):
         new, rest = np.split(np.random.default_rng(draw).permutation(len(y)), [NEW_CASES])
-        updated = copy.copy(old).update(X[new], y[new])
+        updated: Any = copy.copy(old).update(X[new], y[new])
         table = updated.predict_frame(X)
         errors["bias"] = errors["unchanged"] - errors["unchanged"][new].mean()
         errors["update"] = table["prediction"].to_numpy() - y
