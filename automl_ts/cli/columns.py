@@ -94,7 +94,7 @@ class ColumnOptions:
         """
         from automl_ts.data import Question, ReadingWarning, read
 
-        is_interactive = not as_json and sys.stdin.isatty() and raw(sys.stderr).isatty()
+        is_interactive = not as_json and _is_interactive()
         try:
             # The commands print the same warnings in their description of the data.
             with warnings.catch_warnings(action="ignore", category=ReadingWarning):
@@ -108,6 +108,10 @@ class ColumnOptions:
                 raise
             return replace(self, **_ask(question)).read(path, must_answer=must_answer)
         return data
+
+
+def _is_interactive() -> bool:
+    return sys.stdin is not None and sys.stdin.isatty() and raw(sys.stderr).isatty()
 
 
 def _ask(question: Any) -> Any:

@@ -16,7 +16,7 @@ from automl_ts.data.files import match_fields, match_path, without_suffix
 from automl_ts.data.formats import Parsed
 from automl_ts.data.labels import implied_task
 from automl_ts.data.limits import check_shape
-from automl_ts.data.numerals import is_missing, is_numeral, parse
+from automl_ts.data.numerals import is_missing, is_numeral, parse, unit_of
 from automl_ts.data.roles import BLOCK, FILE, RESTART, ROW, Roles
 from automl_ts.data.table import Column, Places, Table, cell_text
 from automl_ts.data.times import changes, grouping, holds_dates, ticks_of
@@ -134,15 +134,15 @@ def plausible_tasks(column: Column) -> tuple[TaskName, ...]:
     """Return the tasks that a target's values allow: both, if they could be codes or amounts."""
     # The top of a log shows a quantity, and spares listing millions of distinct values.
     top = column.head(100_000)
-    texts = [
-        text.removesuffix(column.unit).strip()
-        for text in (top if top.distinct > 1000 else column).encoded[1]
-        if not is_missing(text)
-    ]
+    texts = (top if top.distinct > 1000 else column).encoded[1]
+    units = {text: unit_of(text) for text in texts if not is_missing(text)}
+    texts = [text.removesuffix(unit).strip() for text, unit in units.items()]
     numbers = sorted({n for text in texts if (n := parse(text, column.places.decimal)) is not None})
     # A few words among many numbers, such as "n.d.", are mistakes in a quantity.
     if len(numbers) < 3 or sum(map(is_numeral, texts)) < 0.9 * len(texts) - (len(texts) > 8):
         return ("classification",)
+    if len(set(units.values()) - {""}) > 1:
+        return ("classification", "regression")
     if implied_task(numbers, len(column.cells)) == "regression":
         return ("regression",)
     whole = all(number.is_integer() for number in numbers) and len(numbers) == len(texts)

@@ -33,6 +33,7 @@ class Description:
         shortest: the length of the shortest.
         class_sizes: the number of cases in each of `classes`, or of a stream's rows.
         target_range: the lowest and highest target of a regression, or None.
+        target_ranges: where there are several targets, the range of each by its name.
         unlabelled_rows: how many of a stream's rows have no target.
         groups: the number of groups, or None if each case is its own.
         gaps: the number of missing values within the cases' lengths.
@@ -46,6 +47,7 @@ class Description:
     channel_names: tuple[str, ...]
     task: TaskName
     target_range: tuple[float, float] | None
+    target_ranges: dict[str, tuple[float, float]]
     unlabelled_rows: int
     classes: tuple[Any, ...]
     class_sizes: tuple[int, ...]
@@ -68,7 +70,7 @@ class Description:
         """Return a few lines: the shape, the roles, and what was inferred or repaired."""
         classes = counted(len(self.classes), "class") if self.classes else "no labels"
         if self.target_range:
-            classes = "regression on {:g} to {:g}".format(*self.target_range)
+            classes = f"regression on {self._ranges()}"
         shape = f"{counted(self.cases, self._unit)} × {counted(self.channels, 'channel')}"
         lines = [f"{shape} × {self._points()}, {classes}"]
         if columns := self._columns():
@@ -81,7 +83,7 @@ class Description:
         """Return the shape and the target, to tell one reading of a source from another."""
         shape = f"{self.cases:,} × {self.channels:,} × {self._points()}"
         if self.target_range:
-            return "a quantity from {:g} to {:g}; {}".format(*self.target_range, shape)
+            return f"a quantity, {self._ranges()}; {shape}"
         classes = f"{counted(len(self.classes), 'class')} ({listed(self.classes, 3)})"
         return f"{classes if self.classes else 'no labels'}; {shape}"
 
@@ -101,7 +103,7 @@ class Description:
             ("values", "{:g} to {:g}".format(*self.value_range) if self.value_range else "none"),
             ("gaps", self._gaps() if self.gaps else "none"),
             ("task", self.task),
-            ("target", "{:g} to {:g}".format(*self.target_range))
+            ("target", self._ranges())
             if self.target_range
             else ("classes", ", ".join(sizes[:40]) + more or "none"),
             ("groups", f"{self.groups:,}" if self.groups else "none"),
@@ -117,6 +119,12 @@ class Description:
     @property
     def _unit(self) -> str:
         return "recording" if self.roles.layout == "stream" else "case"
+
+    def _ranges(self) -> str:
+        ranges = self.target_ranges or {"": self.target_range or (0, 0)}
+        return ", ".join(
+            f"{name} {low:g} to {high:g}".strip() for name, (low, high) in ranges.items()
+        )
 
     def _points(self) -> str:
         longest = counted(self.length, "point")
@@ -175,6 +183,12 @@ def describe(data: Dataset | Stream) -> Description:
         channel_names=data.channels,
         task=data.task,
         target_range=_range(targets) if numeric and targets is not None else None,
+        target_ranges={
+            name: _range(column) or (0, 0)
+            for name, column in zip(data.target_names, targets.T, strict=True)
+        }
+        if isinstance(data, Dataset) and targets is not None and targets.ndim == 2
+        else {},
         unlabelled_rows=unlabelled,
         classes=tuple(data.classes.tolist()),
         class_sizes=tuple(sizes),

@@ -226,7 +226,7 @@ def interval_labels(stream: Stream, table: Table, roles: Roles) -> Column:
         )
     label = table.named(roles.label)
     cells = label.cells.take(pa.array(chosen, mask=chosen < 0))
-    return Column(label.name, cells, label.places.take(chosen))
+    return Column(label.name, cells, label.places.take(chosen.clip(0)))
 
 
 def _seconds(column: Column) -> Floats:

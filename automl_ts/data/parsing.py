@@ -19,7 +19,7 @@ from automl_ts.data.files import PARQUET, Content, ids_of, suffix_of
 from automl_ts.data.limits import check_bytes, check_cells
 from automl_ts.data.roles import FILE, SENSOR, Roles
 from automl_ts.data.table import Column, Places, Table, cell_text, clean
-from automl_ts.data.vocabulary import GROUP, ID, says
+from automl_ts.data.vocabulary import GROUP, ID, ROW_NUMBER, says
 from automl_ts.data.wording import Loss, counted, listed
 from automl_ts.errors import UserError
 
@@ -253,7 +253,7 @@ def has_own_names(table: Table, other: Table) -> bool:
     axis, names = table.columns[0], [{c.name for c in t.columns[1:]} for t in (table, other)]
     is_axis = (
         axis.is_numeric
-        and not says(axis.name, ID, GROUP)
+        and not says(axis.name, ID, GROUP, ROW_NUMBER)
         and other.find(axis.name) is other.columns[0]
     )
     return table.headed and other.headed and is_axis and all(names) and not names[0] & names[1]

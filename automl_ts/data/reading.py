@@ -334,11 +334,7 @@ def as_dataset(
     ):
         return X
     dataset = (
-        X
-        if isinstance(X, Dataset)
-        else _from_frame(X, y is not None, task)
-        if is_frame(X)
-        else _from_array(X)
+        X if isinstance(X, Dataset) else _from_frame(X, y, task) if is_frame(X) else _from_array(X)
     )
     heard = len(dataset.notes) if isinstance(X, Dataset) else 0
     if isinstance(groups, str) and groups == "none":
@@ -396,12 +392,15 @@ def _from_array(X: Any) -> Dataset:
     return settle_lengths(dataset)
 
 
-def _from_frame(X: Any, has_targets: bool, task: TaskName | None) -> Dataset:
-    data = _read(Source(X), Options(task=task, has_targets=has_targets))
+def _from_frame(X: Any, y: Any, task: TaskName | None) -> Dataset:
+    # With a target for each row, the rows are the cases, even if the index holds dates.
+    is_dated = getattr(getattr(X, "index", None), "inferred_type", "") == "datetime64"
+    layout = "wide" if is_dated and y is not None and len(y) == len(X) else None
+    data = _read(Source(X), Options(layout=layout, task=task, has_targets=y is not None))
     if isinstance(data, Stream):
         raise UserError("X is a stream, with a label in each row. Pass automl_ts.read(X) instead.")
     unused = [name for name in data.roles.ignored if name in column_names(X)]
-    if unused and has_targets:
+    if unused and y is not None:
         raise UserError(
             f"Every column of X must count, but {listed(unused)} would be left out, as neither "
             "signal, id, time nor group. Drop them; or pass X.to_numpy() if all are signal; or "

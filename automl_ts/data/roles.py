@@ -6,6 +6,7 @@ import re
 import tomllib
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, fields, replace
+from inspect import cleandoc
 from pathlib import Path
 from typing import Any, Literal, Self, TypeAlias, get_args
 
@@ -85,7 +86,7 @@ class Roles:
         given: The options that the user gave, as typed. They are not part of roles.toml.
 
     Example:
-        >>> Roles("wide", label="fat").to_toml().splitlines()[6]
+        >>> Roles("wide", label="fat").to_toml().splitlines()[7]
         'label = "fat"'
     """
 
@@ -170,7 +171,9 @@ class Roles:
 
     def to_toml(self) -> str:
         """Return the text of roles.toml, with a comment on each key. Unset keys are left blank."""
-        described = re.findall(r"^ +(\w+): ((?:.|\n {6,}(?!\w+: ))+)", Roles.__doc__ or "", re.M)
+        described = re.findall(
+            r"^    (\w+): (.*(?:\n {8}.*)*)", cleandoc(Roles.__doc__ or ""), re.M
+        )
         comments = {name: re.sub(r"\n +", "\n# ", text) for name, text in described}
         lines = ["# How the data is read. Edit this file, and pass it with --roles."]
         for name, value in asdict(self).items():

@@ -15,6 +15,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
+import numpy as np
+
 from automl_ts.arrays import Floats
 from automl_ts.data import archives, formats
 from automl_ts.data.conversion import is_frame
@@ -313,14 +315,22 @@ def _read_labels(path: Path, sheet: str | None, stem: str) -> Table:
     content = contents(path)
     if isinstance(content.data, str) and re.search(r'labels"+: ?\[', content.data[:100_000]):
         return parsing.from_label_studio(content.data)
-    table = parsing.from_content(content, Roles(sheet=sheet), of_cases=True)
+    bare = parsing.from_content(content, Roles(sheet=sheet, header="none"), of_cases=True)
+    table = (
+        parsing.from_content(content, Roles(sheet=sheet), of_cases=True) if len(bare) > 1 else None
+    )
     # The first row is data if it has numbers where the rest has, or if its words recur below it.
-    numeric = [numerals.is_numeral(column.name) for column in table.columns if column.is_numeric]
-    if not ((numeric and all(numeric)) or any(c.name in c.encoded[1] for c in table.columns[:50])):
+    names = [] if table is None else table.columns[:50]
+    recurs = any(
+        column.name == own.encoded[1][0] and np.bincount(own.encoded[0])[0] > 1
+        for column, own in zip(names, bare.columns, strict=False)
+    )
+    numeric = [numerals.is_numeral(column.name) for column in names if column.is_numeric]
+    if table and not ((numeric and all(numeric)) or recurs):
         return table
-    table = parsing.from_content(content, Roles(sheet=sheet, header="none"), of_cases=True)
-    named = [replace(c, name=f"{stem or 'column'} {n}") for n, c in enumerate(table.columns, 1)]
-    return replace(table, columns=named, headed=False)
+    bare = parsing.as_recording(bare)
+    named = [replace(c, name=f"{stem or 'column'} {n}") for n, c in enumerate(bare.columns, 1)]
+    return replace(bare, columns=named)
 
 
 def in_source(source: Any, error: UserError) -> UserError:

@@ -127,19 +127,6 @@ class Stream:
             return np.flatnonzero(~np.isnan(targets)), targets[~np.isnan(targets)]
         return np.flatnonzero(targets >= 0), self.classes[targets[targets >= 0]]
 
-    def stamps(self, times: Floats) -> Array:
-        """Return times in the file's form: numbers, or the text of dates and clock times."""
-        if self.time_form in ("row", "number"):
-            is_whole = all(np.all(each == np.rint(each)) for each in (times, self.times))
-            return times.astype(np.int64) if is_whole else times
-        moments = np.rint(np.asarray(times) * 1e6).astype("datetime64[us]")
-        texts = [text.rstrip("0").rstrip(".") for text in np.datetime_as_string(moments).tolist()]
-        if self.time_form == "date":
-            return np.array([text.replace("T", " ") for text in texts])
-        # Hours count on past midnight, so that a later time never looks earlier.
-        hours = (np.asarray(times) + 5e-7) // 3600
-        return np.array([f"{h:02.0f}{text[13:]}" for h, text in zip(hours, texts, strict=True)])
-
     def noting(self, *notes: str) -> Self:
         """Return the same rows with more notes for the user."""
         return replace(self, notes=(*self.notes, *notes))

@@ -118,6 +118,11 @@ def says(name: str, *roles: Tiers) -> bool:
     return any(tier(name, role) is not None for role in roles)
 
 
+def mentions(name: str, role: Tiers) -> bool:
+    """Return whether any word of a name suggests a role, however the name ends."""
+    return any(word in known for word in _words(name) for known in role)
+
+
 def names_a_clock(name: str) -> bool:
     """Return whether a name can only be a time. "T" may be a temperature."""
     return says(name, TIME[:1]) and _words(name)[0] != "t"

@@ -153,9 +153,9 @@ def _curves(data: Dataset | Stream) -> Iterator[Chart]:
         else:
             points, cases = _spaced(data.length, _POINTS), np.argsort(codes, kind="stable")
             x, values = data.axis[points], data.values[:, channel]
-            lines = [
-                line(x, values[n, points], codes[n]) for n in cases[_spaced(len(data), _CURVES)]
-            ]
+            # In a mixed order, so that no class hides the others.
+            drawn = np.random.default_rng(0).permutation(cases[_spaced(len(data), _CURVES)])
+            lines = [line(x, values[n, points], codes[n]) for n in drawn]
             yield Chart(name, f"{data.axis_name} {data.axis_unit}", "", lines)
 
 

@@ -9,6 +9,7 @@ from automl_ts.cli.inspect import inspect
 from automl_ts.cli.samples import write_samples
 from automl_ts.data import Schema, read, require_labels
 from automl_ts.model.novelty.assessment import broken_rules
+from tests.data.tables import csv, sheet
 
 
 @pytest.fixture(scope="module")
@@ -16,7 +17,7 @@ def samples(tmp_path_factory):
     return write_samples(tmp_path_factory.mktemp("samples"))
 
 
-def run(*arguments):
+def inspected(*arguments):
     app = typer.Typer()
     app.command()(inspect)
     result = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
@@ -25,15 +26,17 @@ def run(*arguments):
 
 
 def test_json(samples):
-    facts = json.loads(run(samples.spectra, "--json").stdout)
+    facts = json.loads(inspected(samples.spectra, "--json").stdout)
     assert (facts["cases"], facts["channels"], facts["length"]) == (153, 1, 200)
     assert facts["classes"] == ["Arabica", "Liberica", "Robusta"]
     assert facts["groups"] == 51
-    assert json.loads(run(samples.spectra, "--json", "--group", "none").stdout)["groups"] is None
+    assert (
+        json.loads(inspected(samples.spectra, "--json", "--group", "none").stdout)["groups"] is None
+    )
 
 
 def test_text(samples):
-    text = run(samples.sensors).stdout
+    text = inspected(samples.sensors).stdout
     for fact in (
         "long",
         "walking (20)",
@@ -45,7 +48,7 @@ def test_text(samples):
 
 
 def test_a_file_without_labels_is_shown_with_what_it_lacks(samples):
-    assert "--label" in run(samples.new_spectra).stderr
+    assert "--label" in inspected(samples.new_spectra).stderr
 
 
 def test_the_new_samples_suit_a_model_of_the_others(samples):
@@ -54,3 +57,39 @@ def test_the_new_samples_suit_a_model_of_the_others(samples):
         require_labels(data := read(training))
         schema = Schema.of(data)
         assert not np.any(list(broken_rules(schema, schema.read(new)).values()))
+
+
+@pytest.fixture
+def rivals(tmp_path):
+    """A sheet in which either of two columns could be the target."""
+    table = sheet(origin=["<b>Peru", "Java"] * 6, fat=np.arange(12) % 7 + 0.5)
+    (tmp_path / "a.csv").write_text(csv(table))
+
+
+@pytest.mark.usefixtures("rivals")
+@pytest.mark.parametrize("command", ["inspect a.csv", "fit a.csv --out run"])
+def test_without_a_terminal_a_question_is_exit_2_and_its_answers_work(run, command):
+    status, out, _ = run(f"{command} --json")
+    answers = [answer["options"] for answer in json.loads(out)["answers"]]
+    assert (status, answers) == (2, [["--label", "origin"], ["--label", "fat"]])
+    assert json.loads(run("inspect a.csv --json --label fat")[1])["task"] == "regression"
+
+
+@pytest.mark.usefixtures("rivals")
+def test_in_a_terminal_a_question_is_a_menu(run, monkeypatch):
+    replies = iter([7, 2])
+    monkeypatch.setattr("automl_ts.cli.columns._is_interactive", lambda: True)
+    monkeypatch.setattr("typer.prompt", lambda *_, **__: next(replies))
+    status, out, err = run("inspect a.csv")
+    assert (status, "2. --label fat" in err, "regression" in out) == (0, True, True)
+
+
+@pytest.mark.usefixtures("rivals")
+def test_the_written_roles_can_be_edited_to_answer_a_question(run, tmp_path):
+    assert run("inspect a.csv --out look")[0] == 2
+    roles = tmp_path / "look/roles.toml"
+    roles.write_text(roles.read_text().replace("# label =", 'label = "origin"'))
+    assert run("inspect a.csv --roles look/roles.toml --out look")[0] == 0
+    page = (tmp_path / "look/preview.html").read_text("utf-8")
+    assert '<td class="as-label">&lt;b&gt;Peru</td>' in page
+    assert '<th class="as-signal">1000</th>' in page

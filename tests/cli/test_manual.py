@@ -50,7 +50,7 @@ def test_the_guide_shows_what_its_examples_print(run, tmp_path, pages):
         for example in block.split("$ automl-ts ")[1:]:
             command, _, shown = example.partition("\n")
             status, out, err = run(command)
-            assert status == 0, err
+            assert status == (2 if shown.startswith("Error:") else 0), err
             is_exact = command.startswith("inspect")
             assert shows(shown, err + out, to_the_digit=is_exact), f"{command}\n{err}{out}"
 

@@ -41,15 +41,41 @@ def test_a_label_in_each_row_makes_a_stream(write, frame, form, step):
     )
 
 
-def test_times_are_given_back_in_the_files_form(write):
-    moments = pd.date_range("2024-01-01 23:59:00", periods=240, freq="500ms")
-    dated = read(labelled(time=moments))
-    assert dated.stamps(dated.times[[0, 121]]).tolist() == [
-        "2024-01-01 23:59:00",
-        "2024-01-02 00:00:00.5",
-    ]
-    clocked = read(write(csv(labelled(time=moments), date_format="%H:%M:%S.%f")))
-    assert clocked.stamps(clocked.times[[0, 121]]).tolist() == ["23:59:00", "24:00:00.5"]
+def test_times_are_kept_exactly_as_they_were_written(write):
+    moments = pd.date_range("2024-04-03 12:00", periods=240, freq="500ms", tz="Europe/Berlin")
+    written = moments.strftime("%d/%m/%Y %H:%M:%S.%f").tolist()
+    ticks = (1_700_000_000_123_456_789 + 20_000_000 * np.arange(240)).tolist()
+    assert list(read(labelled(time=moments)).time_values) == list(moments)
+    for times in (written, ticks):
+        assert list(read(write(csv(labelled(time=times)))).time_values) == times
+
+
+def test_late_rows_are_sorted_but_a_clock_that_restarts_is_not():
+    frame, order = labelled(time=np.arange(240)), np.r_[0:50, 51:54, 50, 54:240]
+    stream = read(frame.iloc[order])
+    assert_array_equal(stream.values, motion(240))
+    assert list(stream.time_values[stream.source_order()]) == order.tolist()
+    twice = read(pd.concat([frame, frame]), layout="stream")
+    assert_array_equal(twice.values[240:], motion(240))
+
+
+def test_devices_on_their_own_clocks_are_separate_recordings():
+    logs = [labelled(time=np.arange(240) + n / 7, node=f"N{n}") for n in range(3)]
+    stream = read(pd.concat(logs).sort_values("time"))
+    assert (stream.ids.tolist(), stream.channels) == (["N0", "N1", "N2"], ("ax", "ay", "az"))
+
+
+def test_a_code_in_the_target_leaves_its_rows_unlabelled():
+    pulse = np.where(BOUTS == "", -999, 80 + np.cos(np.arange(240) / 9))
+    stream = read(motion(240).assign(time=np.arange(240), pulse=pulse), label="pulse")
+    assert_array_equal(np.isnan(stream.targets), BOUTS == "")
+
+
+def test_two_flags_at_the_end_of_a_log_are_rival_targets_and_no_channels():
+    frame = motion(240).assign(time=np.arange(240), anomaly=CODES % 2, change=1 * (CODES < 0))
+    stream = read(frame)
+    assert {answer.options["label"] for answer in stream.question.answers} == {"anomaly", "change"}
+    assert read(frame, label="anomaly").channels == ("ax", "ay", "az")
 
 
 def test_interleaved_devices_are_separate_recordings():

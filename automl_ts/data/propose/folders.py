@@ -5,7 +5,6 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from fnmatch import fnmatchcase
 from typing import Any
 
 from automl_ts.data.files import EmptyFile, ids_of, match_path, stem_of, suffix_of
@@ -213,11 +212,10 @@ def _ask_about_unlike_files(
 def _patterns(names: list[str], source: Source) -> list[str]:
     """Return one pattern that matches just these files, or else a pattern for each."""
     whole, last = (os.path.commonprefix(texts) for texts in (names, list(map(stem_of, names))))  # noqa: RUF071
-    simple = (f"*{suffix_of(names[0])}", f"{whole}*", f"*{last}*")
-    exact = [
-        p for p in simple if {name for name in source.files if fnmatchcase(name, p)} == set(names)
-    ]
-    return exact[:1] or [f"{re.sub('[][,]', '?', name)}*" for name in names]
+    by_name = sorted({f"*{name.rpartition('/')[2]}" for name in names})
+    simple = ([f"*{suffix_of(names[0])}"], [f"{whole}*"], [f"*{last}*"], by_name)
+    exact = (patterns for patterns in simple if set(source.matching(patterns)) == set(names))
+    return next(exact, [f"{re.sub('[][,]', '?', name)}*" for name in names])
 
 
 def _with_sensors(source: Source, signal: list[str], tables: list[str], roles: Roles) -> Roles:

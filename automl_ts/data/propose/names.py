@@ -47,6 +47,13 @@ def name_patterns(names: Sequence[str], *, labelled: bool, whole: bool = False) 
         if place is not None:
             folders[place] = _with_prefix(levels[place])
         found.append(written(folders, "*" if "{group}" in folders else _subject_in(stems)))
+    # Folders such as "healthy_1" and "sick_1" may be the subjects of two classes.
+    for place in [] if labelled else worded[:1]:
+        for form in (f"{{label}}{mark}{{number}}" for mark in (*_SEPARATORS, "")):
+            if _classes(form, sorted(set(levels[place]))):
+                stars = ["*"] * place, ["*"] * (depth - place - 1)
+                found.insert(0, written([*stars[0], f"{form}{{sample}}", *stars[1]], "*"))
+                break
     # So could a part of the files' names that recurs in every folder.
     for stem in in_names if worded else []:
         if _crosses(labels_under(stem, stems) or [], levels[worded[0]]):

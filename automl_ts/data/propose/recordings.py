@@ -7,6 +7,7 @@ changes fall on breaks in the time.
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import Enum, auto
+from itertools import takewhile
 
 import numpy as np
 
@@ -45,6 +46,7 @@ from automl_ts.data.vocabulary import (
     SPECTRAL,
     TIME,
     is_metadata,
+    mentions,
     names_a_clock,
     ranked,
     says,
@@ -108,12 +110,10 @@ def as_recordings(
 ) -> tuple[Roles, Evidence]:
     """Propose that the rows follow each other in time, with a column for each channel."""
     forced = bool(options.used("layout", "time"))
-    if table.files is None:
-        is_wide = bool(block and block.is_axis) or (not table.headed and len(table.columns) > 64)
-    else:
-        is_wide = len(table) == table.files.distinct or bool(
-            block and block.is_axis and len(block.axis) >= 16
-        )
+    rows_each = len(table) / (table.files.distinct if table.files else 1)
+    is_wide = bool(block and block.is_axis and (table.files is None or len(block.axis) >= 16))
+    is_wide |= not table.headed and len(table.columns) > max(64, rows_each if table.files else 0)
+    is_wide |= table.files is not None and rows_each == 1
     if is_wide and not forced:
         return roles, Evidence.AGAINST
     chosen = [] if options.ranges else table.select(options.channels)
@@ -125,10 +125,12 @@ def as_recordings(
     key, time, channel = _structure(
         table, [c for c in others if c is not label], chosen, label, options
     )
-    if label is None and is_open:
-        label = _unnamed_label(
-            table, [c for c in others if c not in (*key.columns, time, channel)], key
-        )
+    flags = (
+        []
+        if label and says(label.name, LABEL)
+        else _flags(table, [c for c in others if c not in (*key.columns, time, channel)], key)
+    )
+    label = label or (flags[0] if flags and is_open else None)
     spectral = time is not None and is_spectral(time, key.cases)
     in_bouts = label is not None and not spectral and changes_in_bouts(label, key.cases)
     evidence = Evidence.CERTAIN
@@ -136,7 +138,9 @@ def as_recordings(
         evidence = _evidence(free, block, key, time, label if in_bouts else None)
     if evidence is Evidence.AGAINST:
         return roles, evidence
-    free = free.without([*key.columns, time, channel, label])
+    free = free.without(
+        [*key.columns, time, channel, label, *(flags if label in flags and not chosen else [])]
+    )
     signal = [
         c
         for c in table.select(options.channel_names if spectral else options.channels)
@@ -189,14 +193,22 @@ def _named_label(columns: Sequence[Column]) -> Column | None:
     )
 
 
-def _unnamed_label(table: Table, columns: Sequence[Column], key: Key) -> Column | None:
-    """Return a column that could label a log's rows, if nothing could label whole recordings."""
-    folders = {path.rpartition("/")[0] for path in (table.files.encoded[1] if table.files else [])}
+def _flags(table: Table, columns: Sequence[Column], key: Key) -> list[Column]:
+    """Return the columns that could label a log's rows, if nothing could label whole recordings.
+
+    Those are words, or else a few whole numbers at an end of the table, where no sensor is put.
+    """
     like = [column for column in columns if is_label_like(column)]
-    if len(folders) > 1 or not all(len(contradictions(column, key.cases)[0]) for column in like):
-        return None
-    ends = [column for column in (table.columns[-1], table.columns[0]) if column in like]
-    return next(iter([column for column in like if not column.is_numeric] or ends), None)
+    if not all(len(contradictions(column, key.cases)[0]) for column in like):
+        return []
+    last = takewhile(
+        lambda c: c in like and (c is table.columns[-1] or c.distinct <= 3), table.columns[::-1]
+    )
+    return (
+        [c for c in like if not c.is_numeric]
+        or [*last]
+        or [c for c in like if c is table.columns[0]]
+    )
 
 
 def is_label_like(column: Column) -> bool:
@@ -629,9 +641,7 @@ def _is_channel(column: Column, key: Key, time: Column | None) -> bool:
     steps = steps_within(top, cases)
     if len(steps) > 20 and np.all(steps == 1) and np.nanmin(top) <= 1:
         return False
-    if np.mean(steps < 0) > 0.02 or not any(
-        says(word, TIME) for word in column.name.replace("_", " ").split()
-    ):
+    if np.mean(steps < 0) > 0.02 or not mentions(column.name, TIME):
         return True
     # A clock's other hands only move on, or follow from the time.
     if (ticks := time and _trial_values(time)) is None or (

@@ -300,9 +300,7 @@ def _in_own_columns(
             yield Candidate(column, rank, {"label": column.name})
     for name in cases.varying if isinstance(opened, Table) and not roles.labels else ():
         column = opened.named(name)  # type: ignore[union-attr]
-        if name not in roles.ignored and (
-            name == likely or (not column.is_numeric and is_label_like(column))
-        ):
+        if name not in roles.ignored and (name == likely or is_label_like(column)):
             yield Candidate(column, max(Rank.PLAUSIBLE, _by_name(column)), {"label": name})
 
 
