@@ -70,8 +70,8 @@ def test_a_repair_happens_only_if_the_roles_name_it():
 def test_a_code_is_a_gap_only_if_the_roles_name_it():
     clean, coded = sheet(label=WOODS), sheet(label=WOODS)
     coded.loc[0, 1010], coded.loc[1, 1012] = -999, -600
+    coded.loc[2:4, 1010] = -999
     with pytest.warns(ReadingWarning, match="-999"):
-        coded.loc[2:4, 1010] = -999
         assert Schema.of(read(clean)).read(coded).values.min() == -999
     assert np.isnan(load(coded, replace(read(clean).roles, codes=(-999,))).values).sum() == 4
 
