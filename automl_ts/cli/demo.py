@@ -40,8 +40,8 @@ def demo(
     run, spectra = folder / "run", folder / "spectra.csv"
     fit(context, spectra, out=run, label="variety", budget=budget, start=_PAPERS)
     print(f"""
-The search began with wavelet thresholding (mcwt) and with a learned wavelet (lifting).
-{run / "leaderboard.csv"} shows how they did against the other recipes.
+The demo puts wavelet thresholding (mcwt) and a learned wavelet (lifting) first in the search.
+{run / "leaderboard.csv"} has the score of every recipe that there was time for.
 
 Predict new spectra with this model, and see how recordings and a continuous log are understood:
   {_typed("predict", run, folder / "new_spectra.csv")}
