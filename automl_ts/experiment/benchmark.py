@@ -266,7 +266,7 @@ def _split(data: Dataset | Stream, sizes: SplitSizes, seed: int) -> Parts:
     return Parts(**{name: _take(data, chosen) for name, chosen in rows.items()})
 
 
-def _take(data: Dataset | Stream, chosen: Ints) -> Dataset | Stream:
+def _take(data: Dataset | Stream, chosen: Ints) -> Any:
     """Return only these cases, or only these recordings of a log and the classes that they hold."""
     if isinstance(data, Dataset):
         return data.take(chosen)

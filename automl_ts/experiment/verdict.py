@@ -221,6 +221,6 @@ def verdicts(path: str | PathLike[str]) -> list[Verdict]:
         return []
     judged = rows[rows["judged"] != ""].groupby(["arm", "judged"], sort=False)
     return [
-        Verdict(*names, tuple(starmap(DatasetGain.of, runs.groupby("dataset", sort=False))))
-        for names, runs in judged
+        Verdict(arm, names, tuple(starmap(DatasetGain.of, runs.groupby("dataset", sort=False))))
+        for (arm, names), runs in judged
     ]
