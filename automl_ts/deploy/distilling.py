@@ -24,6 +24,7 @@ from automl_ts.plugin.portable import Expression, softmax
 MOST_FEATURES = 1024
 _MOST_CANDIDATES = 5120
 _MOST_CASES, _MOST_COPIES, _COPIES_PER_CASE = 3000, 1000, 25
+_MOST_VALUES = 10**7  # Bounds the memory of the cases, where those are large.
 _BATCH = 256
 
 
@@ -130,8 +131,10 @@ class Distiller:
         """Return the cases to teach on, and the scores that the teacher gives them."""
         problem, model = self._problem, self._model
         rows = problem.splits.fitted if fold is None else problem.splits.folds[fold].trained
-        rows = np.random.default_rng(problem.seed).permutation(rows)[:_MOST_CASES]
-        real, count = problem.data.take(rows), min(_MOST_COPIES, _COPIES_PER_CASE * len(rows))
+        rows = np.random.default_rng(problem.seed).permutation(rows)
+        room = max(_BATCH, _MOST_VALUES // problem.data.values[0].size)
+        real = problem.data.take(rows[: min(_MOST_CASES, room)])
+        count = min(_MOST_COPIES, _COPIES_PER_CASE * len(real), room // 3)
         # In a calibration, a warp of the axis would change the answer far too much.
         may_warp = model.task.has_classes or not problem.are_spectra
         cases = concatenate(real, altered_copies(real, count, problem.seed, may_warp))

@@ -10,7 +10,7 @@ from automl_ts.arrays import Array, Floats
 from automl_ts.plugin.bases import SeriesTransformer
 from automl_ts.plugin.context import FitContext
 from automl_ts.plugin.parameters import check_choice, check_count
-from automl_ts.plugin.portable import Expression
+from automl_ts.plugin.portable import Expression, NotPortable
 from automl_ts.plugin.protocols import Origin
 from automl_ts_plugins.chunks import in_chunks
 
@@ -94,6 +94,8 @@ class Spectrum(SeriesTransformer):
         return in_chunks(lambda chunk: scale(np.abs(np.fft.rfft(chunk, norm="ortho"))), X)
 
     def portable(self, x: Expression) -> Any:
+        if self.shape_[1] > 4096:
+            raise NotPortable("the table of waves would be too large beyond 4,096 points")
         waves = np.fft.rfft(np.eye(self.shape_[1]), norm="ortho")
         return SCALES[self.scale](np.sqrt((x @ waves.real) ** 2 + (x @ waves.imag) ** 2))
 
