@@ -190,8 +190,8 @@ def read_arff(text: str) -> tuple[Dataset | None, dict[str, list[str]], str | No
     rows = {number: cells for number, line in lines if (cells := _cells(line, number, kinds))}
     check_shape(len(rows), 1, len(names))
     columns, dataset = {}, None
-    for name, kind, cells in zip(names, kinds, zip(*rows.values(), strict=True), strict=True):
-        numbered = zip(rows, cells, strict=True)
+    for name, kind, own in zip(names, kinds, zip(*rows.values(), strict=True), strict=True):
+        numbered = zip(rows, own, strict=True)
         if kind == ["relational"] and dataset is None:
             cases = [
                 [_numbers(_tokens(row), n) for row in cell.split("\n")] for n, cell in numbered
@@ -201,12 +201,12 @@ def read_arff(text: str) -> tuple[Dataset | None, dict[str, list[str]], str | No
         for number, cell in numbered if kind[0] == "{" else ():
             if cell not in ("?", *kind):
                 raise UserError(f"Line {number}: the header does not declare the class {cell!r}.")
-        columns[name] = ["" if cell == "?" else cell for cell in cells]
+        columns[name] = ["" if cell == "?" else cell for cell in own]
     named = [name for name in columns if name.lower() in ("class", "label", "target")]
     nominal = [name for name, kind in zip(names, kinds, strict=True) if kind[0] == "{"]
     is_point = len({re.sub(r"[\d.]+", "", name) for name in names[-2:]}) == 1
     last = [] if is_point or names[-1] not in columns else names[-1:]
-    return dataset, columns, (named or last or nominal or [None])[-1]
+    return dataset, columns, next(reversed(named or last or nominal), None)
 
 
 def _tokens(line: str) -> list[str]:

@@ -133,8 +133,8 @@ def targets_from_python(y: Any, cases: int, task: TaskName | None) -> tuple[Arra
     """Return targets that keep their type, and their task. Fractions imply regression."""
     if np.ndim(y) == 2 and np.shape(y)[1] > 1 and task != "classification":
         columns = np.asarray(y).T
-        labels = [one_for_each_case(column, cases, "y", gaps=True) for column in columns]
-        return np.column_stack(labels), "regression"
+        each = [one_for_each_case(column, cases, "y", gaps=True) for column in columns]
+        return np.column_stack(each), "regression"
     labels = one_for_each_case(y, cases, "y", gaps=True)
     fractions = labels.dtype.kind == "f" and bool(np.any(labels % 1 > 0))
     if task == "regression" or (task is None and fractions):

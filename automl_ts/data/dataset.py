@@ -303,11 +303,11 @@ def load_dataset(path: str | os.PathLike[str]) -> Dataset:
             for kind in _COLUMNS:
                 names = enumerate(about.get(kind, ()))
                 found[kind] = {name: stored[f"{kind}_{place}"] for place, name in names}
+        found |= {name: about[name] for name in _TEXTS if name in about}
+        found |= {name: tuple(about[name]) for name in _TUPLES if name in about}
         return Dataset(
             roles=TypeAdapter(Roles).validate_python(migrated_roles(about["roles"])),
             origin=Origin(**about["origin"]) if about.get("origin") else None,
-            **{name: about[name] for name in _TEXTS if name in about},
-            **{name: tuple(about[name]) for name in _TUPLES if name in about},
             **found,
         )
     except (OSError, EOFError, KeyError, TypeError, ValueError, zipfile.BadZipFile) as error:

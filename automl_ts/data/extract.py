@@ -84,9 +84,8 @@ def extract(
     if isinstance(opened, Parsed):
         data, order = replace(opened.dataset, ids=every.ids), None
         data = data.take(kept) if roles.drop else data
-        own = {name: getattr(data.roles, name) for name in ("signal", "step", "spectral", "matrix")}
         data = Stream.of(data) if roles.layout == "stream" else data
-        roles = replace(roles, layout=data.roles.layout, **own | {"step": data.roles.step})
+        roles = data.roles
     elif roles.layout == "stream":
         data, order = _stream(opened, every, kept, roles)
     else:
@@ -407,7 +406,7 @@ def _time_order(when: Floats, owners: Ints, *, everywhere: bool) -> Ints | None:
     starts = changes(owners)
     back = np.flatnonzero((np.diff(when) < 0) & ~starts[1:])
     if everywhere or 4 * len(back) > len(when):
-        return np.lexsort((when, owners))
+        return np.asarray(np.lexsort((when, owners)))
     if not len(back):
         return None
     leap = when[back] - when[back + 1] > 20 * np.median(np.abs(np.diff(when)))
@@ -425,7 +424,7 @@ def _as_written(time: Column) -> Any:
     if not time.is_text:
         return time.cells.to_pandas().array
     if not time.is_numeric:
-        return pd.arrays.ArrowExtensionArray(time.cells)  # type: ignore[attr-defined]
+        return pd.arrays.ArrowExtensionArray(time.cells)
     # A float cannot hold a count of nanoseconds since 1970.
     with suppress(pa.ArrowInvalid):
         return time.cells.cast(pa.int64()).to_pandas().array

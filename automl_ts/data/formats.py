@@ -284,6 +284,11 @@ class Parsed:
     paths: Array | None = None
     label: str | None = None
 
+    @property
+    def is_bare(self) -> bool:
+        """Whether no column or path describes the cases, so that no table library is needed."""
+        return not self.columns and self.paths is None
+
 
 def from_measurements(
     files: Mapping[str, Measurement], roles: Roles, axis: Floats | None, *, in_folder: bool

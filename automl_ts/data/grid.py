@@ -7,6 +7,7 @@ values depend neither on the other cases nor on the order of the rows.
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
@@ -238,7 +239,7 @@ def with_step(dataset: Dataset, roles: Roles) -> Dataset:
     cases, slots = np.nonzero(np.arange(dataset.length) < dataset.lengths[:, np.newaxis])
     points = Points(cases, slots * dataset.roles.step, list(dataset.values[cases, :, slots].T))
     moved = on_grid(points, dataset.ids, roles)
-    grid = {"values": moved.values, "lengths": moved.lengths, "axis": moved.axis}
+    grid: dict[str, Any] = {"values": moved.values, "lengths": moved.lengths, "axis": moved.axis}
     return replace(
         dataset.noting(*moved.notes), roles=replace(dataset.roles, step=roles.step), **grid
     )

@@ -96,7 +96,7 @@ def propose_join(cases: Cases, table: Table, roles: Roles) -> Roles:
             found = (
                 _places(key, wanted) >= 0
                 if is_key and (same or on not in own or not first.is_numeric)
-                else np.zeros(1)
+                else np.zeros(1, bool)
             )
             if found.mean() > (0 if on == BY_ID else 0.5):
                 merits[names, on] = (

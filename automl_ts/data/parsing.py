@@ -25,6 +25,7 @@ from automl_ts.errors import UserError
 
 _COMPLEX = re.compile(r" ?\(?-?[\d.]+(e[+-]?\d+)? ?[+-] ?[\d.]+(e[+-]?\d+)?[ij]\)?")
 _FRACTION = re.compile(r"(.*?)(n|nano|u|micro|m|milli)(sec(?:ond)?s?)", re.IGNORECASE)
+_PER_SECOND = {"n": 1e9, "nano": 1e9, "u": 1e6, "micro": 1e6, "m": 1e3, "milli": 1e3}
 _SUMMARIES: dict[str, Callable[..., Any]] = {
     **dict.fromkeys(("total", "totals", "grand total", "sum"), np.nansum),
     **dict.fromkeys(("mean", "average"), np.nanmean),
@@ -159,7 +160,9 @@ def from_label_studio(text: str) -> Table:
             # An upload's name gains a hash in front.
             file = re.sub(r"^.*/([0-9a-f]{8}-)?", "", next(filter(suffix_of, texts), ""))
             for span in (node for node in walk(task) if isinstance(node, dict) and "end" in node):
-                labels = next((value for key, value in span.items() if key.endswith("labels")), [])
+                labels: list[str] = next(
+                    (value for key, value in span.items() if key.endswith("labels")), []
+                )
                 rows += [
                     (str(span["start"]), str(span["end"]), label, file) for label in labels[:1]
                 ]
@@ -173,41 +176,42 @@ def from_label_studio(text: str) -> Table:
 def repaired(table: Table, roles: Roles) -> Table:
     """Give complex numbers two columns, and make those repairs of a table that the roles name."""
     table = _without_summaries(table) if "summaries" in roles.repairs else table
-    columns = list(table.columns)
-    for column in table.columns if len(columns) <= 200 else ():
-        if column.is_text and _COMPLEX.fullmatch(cell_text(column.cells[0].as_py())):
-            codes, texts = column.encoded
-            with suppress(ValueError):
-                numbers = np.array(
-                    [complex(re.sub("i", "j", t).replace(" ", "") or "nan") for t in texts]
-                )[codes]
-                place = columns.index(column)
-                columns[place : place + 1] = [
-                    Column(f"{column.name} {name}", pa.array(part, from_pandas=True), column.places)
-                    for name, part in (("real", numbers.real), ("imaginary", numbers.imag))
-                ]
-        match = _FRACTION.fullmatch(column.name[:200]) if "fractions" in roles.repairs else None
-        whole = table.find(match[1] + match[3]) if match else None
-        if (
-            match
-            and whole
-            and whole in columns
-            and whole.is_numeric
-            and column.is_numeric
-            and whole.is_discrete
-        ):
-            fractions = column.numbers() / {"n": 1e9, "u": 1e6, "micro": 1e6, "nano": 1e9}.get(
-                match[2].lower(), 1e3
+    if len(table.columns) > 200:
+        return table
+    table = replace(table, columns=[part for c in table.columns for part in _real_parts(c)])
+    return _with_fractions(table, roles) if "fractions" in roles.repairs else table
+
+
+def _real_parts(column: Column) -> list[Column]:
+    """Return a column of complex numbers as its real and imaginary parts, and any other alone."""
+    if column.is_text and _COMPLEX.fullmatch(cell_text(column.cells[0].as_py())):
+        codes, texts = column.encoded
+        with suppress(ValueError):
+            numbers = np.array(
+                [complex(t.replace("i", "j").replace(" ", "") or "nan") for t in texts]
             )
-            if column.name not in (roles.time, *roles.signal, *roles.ignored) and np.all(
-                (fractions >= 0) & (fractions < 1)
-            ):
-                columns[columns.index(whole)] = replace(
-                    whole, cells=pa.array(whole.numbers() + fractions)
-                )
-                columns.remove(column)
-                table = table.noting(f"{column.name!r} is read as the fractions of {whole.name!r}.")
-    return replace(table, columns=columns)
+            parts = {"real": numbers.real, "imaginary": numbers.imag}.items()
+            return [
+                Column(f"{column.name} {name}", pa.array(part[codes]), column.places)
+                for name, part in parts
+            ]
+    return [column]
+
+
+def _with_fractions(table: Table, roles: Roles) -> Table:
+    """Add columns such as "nsecs" to their whole seconds, unless they have a role of their own."""
+    for fine in table.without(map(table.find, (roles.time, *roles.signal, *roles.ignored))).columns:
+        match = _FRACTION.fullmatch(fine.name[:200])
+        whole = table.find(match[1] + match[3]) if match else None
+        if not (match and whole and whole.is_numeric and whole.is_discrete and fine.is_numeric):
+            continue
+        fractions = fine.numbers() / _PER_SECOND[match[2].lower()]
+        if np.all((fractions >= 0) & (fractions < 1)):
+            joined = replace(whole, cells=pa.array(whole.numbers() + fractions))
+            columns = [joined if c is whole else c for c in table.columns if c is not fine]
+            note = f"{fine.name!r} is read as the fractions of {whole.name!r}."
+            table = replace(table, columns=columns).noting(note)
+    return table
 
 
 def _without_summaries(table: Table) -> Table:
@@ -298,8 +302,8 @@ def stacked(tables: Mapping[str, Table], roles: Roles) -> Table:
         raise UserError(f"{name} has the columns {theirs}, but others have {listed(wanted)}.")
 
     # The syntax is recorded only as far as all the files agree on it.
-    syntax = {key: {t.syntax.get(key) for t in parts} - {None} for key in model.syntax}
-    syntax = {key: values.pop() for key, values in syntax.items() if len(values) == 1}
+    found_in = {key: {t.syntax.get(key) for t in parts} - {None} for key in model.syntax}
+    syntax = {key: values.pop() for key, values in found_in.items() if len(values) == 1}
     owners = np.repeat(np.arange(len(parts), dtype=np.int32), [len(table) for table in parts])
     rows = np.concatenate([table.columns[0].places.rows for table in parts])
     decimal = syntax.get("decimal") or ("." if "sheet" in model.syntax else None)

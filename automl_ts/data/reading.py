@@ -188,54 +188,50 @@ def load(source: Any, roles: Roles) -> Dataset | Stream:
 
 def load_source(source: Source, roles: Roles, axis: Floats | None = None) -> Dataset | Stream:
     """Load a source that may already be parsed. `axis` holds the coordinates that a model needs."""
-    opened, data = source.open(roles, axis), None
+    opened = source.open(roles, axis)
     if isinstance(opened, Parsed):
-        opened = replace(
-            opened,
-            dataset=with_task(opened.dataset, roles.task or opened.dataset.task)
-            if roles.label is None
-            else opened.dataset,
+        own = opened.dataset.roles
+        layout = "stream" if roles.layout == "stream" else own.layout
+        roles = replace(
+            roles,
+            layout=layout,
+            signal=own.signal,
+            step=own.step,
+            spectral=own.spectral,
+            matrix=own.matrix or roles.matrix,
         )
-        if not (
-            opened.columns
-            or opened.paths is not None
-            or roles.label
-            or roles.labels
-            or roles.names
-            or roles.drop
-            or roles.group
-            or roles.covariates
-            or roles.layout == "stream"
-        ):
-            own = opened.dataset.roles
-            data = replace(
-                opened.dataset,
-                roles=replace(
-                    roles,
-                    layout=own.layout,
-                    signal=own.signal,
-                    step=own.step,
-                    spectral=own.spectral,
-                    matrix=own.matrix or roles.matrix,
-                ),
-            )
+        dataset = replace(opened.dataset, roles=roles)
+        dataset = dataset if roles.label else with_task(dataset, roles.task or dataset.task)
+        opened = replace(opened, dataset=dataset)
     else:
         syntax = {name: getattr(roles, name) or found for name, found in opened.syntax.items()}
         is_melted = roles.matrix == "transposed" and opened.files is not None
         roles = replace(roles, matrix=roles.matrix if is_melted else None, **syntax)
-    if data is None:
+    about_cases = (
+        roles.label,
+        roles.labels,
+        roles.names,
+        roles.drop,
+        roles.group,
+        roles.covariates,
+    )
+    data: Dataset | Stream
+    if (
+        isinstance(opened, Parsed)
+        and opened.is_bare
+        and roles.layout != "stream"
+        and not any(about_cases)
+    ):
+        data = opened.dataset
+    else:
         from automl_ts.data.extract import extract
 
-        data = extract(source, opened, roles, axis)  # type: ignore[assignment]
-    assert data is not None
-    read_files = {*source.signal_files(roles), *source.matching([roles.labels or "labels.*"])}
-    if unread := [name for name in source.files if name not in read_files]:
+        data = extract(source, opened, roles, axis)
+    used = {*source.signal_files(roles), *source.matching([roles.labels or "labels.*"])}
+    if unread := [name for name in source.files if name not in used]:
         data = data.noting(Loss(f"Left out {counted(len(unread), 'file')}: {listed(unread)}."))
-    return (
-        data.noting(f"Left out {counted(len(roles.drop), 'id')}, as asked: {listed(roles.drop)}.")
-        if roles.drop
-        else data
-    )
+    dropped = f"Left out {counted(len(roles.drop), 'id')}, as asked: {listed(roles.drop)}."
+    return data.noting(dropped) if roles.drop else data
 
 
 def load_new(
@@ -284,8 +280,10 @@ def load_new(
         roles, layout="archive" if is_ucr else "stream" if stored.layout == "stream" else "array"
     )
     opened = source.open(roles, axis)
-    if isinstance(opened, Parsed) and not (
-        opened.columns or opened.paths is not None or roles.labels or roles.names or options.label
+    if (
+        isinstance(opened, Parsed)
+        and opened.is_bare
+        and not (roles.labels or roles.names or options.label)
     ):
         return load_source(
             source, replace(roles, label=None, id=None, group=None, covariates=()), axis

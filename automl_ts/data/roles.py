@@ -5,7 +5,7 @@ import os
 import re
 import tomllib
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field, fields, replace
+from dataclasses import asdict, dataclass, field, fields
 from inspect import cleandoc
 from pathlib import Path
 from typing import Any, Literal, Self, TypeAlias, get_args
@@ -305,12 +305,12 @@ class Options:
         }
         same = ("task", "names", "sheet", "header", "decimal", "date_format", "labels")
         lists = ("drop", "files", "sensors", "covariates")
-        return replace(
-            Roles(ungrouped=self.ungrouped, matrix=self.layout, ranges=self.ranges),
-            # A model may be shared, so it keeps no path of the user's.
-            given=tuple((typed | ({"labels": "TABLE"} if self.labels else {})).items()),
-            **{name: getattr(self, name) for name in same},
-            **{name: tuple(listed_names(getattr(self, name))) for name in lists},
+        shared: dict[str, Any] = {name: getattr(self, name) for name in same}
+        shared |= {name: tuple(listed_names(getattr(self, name))) for name in lists}
+        # A model may be shared, so it keeps no path of the user's.
+        given = tuple((typed | ({"labels": "TABLE"} if self.labels else {})).items())
+        return Roles(
+            ungrouped=self.ungrouped, matrix=self.layout, ranges=self.ranges, given=given, **shared
         )
 
 

@@ -183,7 +183,7 @@ class Schema(BaseModel):
         self, source: Any, for_prediction: bool, given: dict[str, Any], axis: Floats | None
     ) -> Dataset | Stream:
         opened = Source(source, given.get("labels"), for_model=True)
-        stated = given | {
+        stated: dict[str, Any] = given | {
             "labels": opened.name_of_labels(given.get("labels")),
             "header": given.get("header") and str(given["header"]).lower(),
         }

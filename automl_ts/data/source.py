@@ -77,9 +77,8 @@ class Source:
             with path.open("rb") as file:
                 digests.append(f"{hashlib.file_digest(file, 'sha256').hexdigest()}  {name}\n")
         whole = hashlib.sha256("".join(digests).encode(errors="replace")).hexdigest()
-        return self.path and Origin(
-            self.path.resolve().name, whole if self.is_folder else digests[0][:64]
-        )
+        checksum = whole if self.is_folder or not digests else digests[0][:64]
+        return Origin(self.path.resolve().name, checksum) if self.path else None
 
     def matching(self, patterns: Sequence[str]) -> list[str]:
         """Return the names of the files that are listed, or that match a pattern with a star."""
@@ -129,7 +128,7 @@ class Source:
             axis: the coordinates that a model needs, if their number is fixed.
         """
         names = self.signal_files(roles)
-        key = (
+        key: tuple[Hashable, ...] = (
             *names,
             *_syntax(roles),
             roles.layout == "archive",
@@ -138,7 +137,7 @@ class Source:
         )
         if key in self._parsed:
             return self._parsed[key]  # type: ignore[no-any-return]
-        parts, size = {}, 0
+        parts, size = dict[str, Any](), 0
         for name in names:
             parts[name] = part = self.part(name, roles, axis, alone=len(names) == 1)
             check_values(size := size + size_of(part))
@@ -146,7 +145,7 @@ class Source:
             key = (*key, roles.signal, roles.ignored, roles.ranges, roles.step, roles.matrix)
             return self.remembered(
                 key, lambda: formats.from_measurements(parts, roles, axis, in_folder=self.is_folder)
-            )  # type: ignore[arg-type]
+            )
         if len(parts) == 1 and isinstance(part, Parsed):
             return part
         from automl_ts.data import parsing
@@ -157,10 +156,10 @@ class Source:
         if not parts:
             table = parsing.from_frame(self._frame)
         elif len(parts) > 1:
-            table = parsing.stacked(parts, roles)  # type: ignore[arg-type]
+            table = parsing.stacked(parts, roles)
         else:
             path = names[0] if self.is_folder else None
-            table = replace(parts[names[0]], name=without_suffix(names[0]), path=path)  # type: ignore[call-arg,assignment]
+            table = replace(parts[names[0]], name=without_suffix(names[0]), path=path)
         return self.remembered(key, lambda: parsing.repaired(table, roles))
 
     def part(
@@ -170,7 +169,7 @@ class Source:
         path = self.files[name]
         try:
             if self.is_array(name):
-                key = (name, roles.sheet, roles.signal, roles.matrix, alone)
+                key: Hashable = (name, roles.sheet, roles.signal, roles.matrix, alone)
                 return self.remembered(key, lambda: self._array(path, roles, alone))
             key = (name, *_syntax(roles), roles.layout == "archive" and alone)
             part = self.remembered(key, lambda: self._text(name, roles, axis, alone))

@@ -31,7 +31,7 @@ _PARSED: "WeakKeyDictionary[Column, Instants]" = WeakKeyDictionary()
 
 def changes(codes: Array) -> Mask:
     """Return whether each row starts a run of equal values."""
-    return np.r_[True, codes[1:] != codes[:-1]][: len(codes)]
+    return np.asarray(np.r_[True, codes[1:] != codes[:-1]][: len(codes)])
 
 
 def grouping(cases: Ints) -> Ints | slice:

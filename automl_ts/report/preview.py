@@ -94,7 +94,7 @@ def _first_cases(data: Dataset | Stream) -> list[tuple[str, str, list[str]]]:
     rows = _spaced(len(data.ids), _ROWS)
     columns: list[tuple[str, str, Any]] = [("id", "id", data.ids), ("group", "group", data.groups)]
     if isinstance(data, Dataset):
-        targets = [] if data.labels is None else data.labels.reshape(len(data), -1).T
+        targets: Any = [] if data.labels is None else data.labels.reshape(len(data), -1).T
         columns += [
             (n, "label", y) for n, y in zip(data.target_names or ["label"], targets, strict=False)
         ]
@@ -155,7 +155,7 @@ def _curves(data: Dataset | Stream) -> Iterator[Chart]:
             x, values = data.axis[points], data.values[:, channel]
             # In a mixed order, so that no class hides the others.
             drawn = np.random.default_rng(0).permutation(cases[_spaced(len(data), _CURVES)])
-            lines = [line(x, values[n, points], codes[n]) for n in drawn]
+            lines = [line(x, values[n, points], int(codes[n])) for n in drawn]
             yield Chart(name, f"{data.axis_name} {data.axis_unit}", "", lines)
 
 

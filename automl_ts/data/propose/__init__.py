@@ -43,9 +43,7 @@ def propose(source: Source, options: Options) -> Roles:
     opened = source.open(roles)
     if isinstance(opened, Parsed):
         roles = _for_arrays(opened, roles, options)
-        if not (
-            tables or opened.columns or opened.paths is not None or options.used(*_TABLE_OPTIONS)
-        ):
+        if opened.is_bare and not (tables or options.used(*_TABLE_OPTIONS)):
             return roles
     from automl_ts.data.propose.targets import propose_cases
 

@@ -116,7 +116,9 @@ def _layout(table: Table, stored: Roles, options: Options) -> Roles:
         if len(signal := measured(table.without([time]).columns)) == len(stored.signal) > 0:
             return _as_recordings(
                 table,
-                replace(stored, time=time and time.name, signal=tuple(c.name for c in signal)),
+                replace(
+                    stored, time=time.name if time else None, signal=tuple(c.name for c in signal)
+                ),
             )
     if stored.layout == "wide" and shares and table.headed:
         return _as_wide(table, stored, options.width)
@@ -151,9 +153,9 @@ def _layout(table: Table, stored: Roles, options: Options) -> Roles:
     ):
         # Without names, the signal is whichever columns make up the model's number of points.
         for others in ([], list(map(table.find, facts)), table.columns[:1]):
-            signal = [c.name for c in table.without(others).columns if c.is_numeric or not c.sample]
-            if len(signal) == options.width:
-                return replace(fresh, layout="wide", signal=tuple(signal))
+            names = [c.name for c in table.without(others).columns if c.is_numeric or not c.sample]
+            if len(names) == options.width:
+                return replace(fresh, layout="wide", signal=tuple(names))
     stated = Options(layout=layout, has_targets=True, width=options.width)
     try:
         roles = propose_layout(table, fresh, stated)

@@ -46,7 +46,8 @@ def sort_folder(source: Source, roles: Roles, options: Options) -> tuple[Roles, 
     tables = [
         n for n in source.files if n in left and crowded[n.rpartition("/")[0]] <= _MOST_TABLES
     ]
-    tracks = [name for name in odd if stem_of(name) in set(map(stem_of, signal))]
+    stems = set(map(stem_of, signal))
+    tracks = [name for name in odd if stem_of(name) in stems]
     if (
         roles.labels is None
         and tracks[1:]
@@ -57,20 +58,16 @@ def sort_folder(source: Source, roles: Roles, options: Options) -> tuple[Roles, 
         _ask_about_unlike_files(source, signal, odd, roles, options)
     if roles.labels is None and len(named) == 1:
         roles = replace(roles, labels=named[0])
-    skip = (
-        name
-        for name in chosen
-        if name in left and name not in source.matching([roles.labels or ""])
-    )
-    roles = replace(roles, skip=(*patterns, *skip))
+    unused = left - set(source.matching([roles.labels or ""]))
+    roles = replace(roles, skip=(*patterns, *(name for name in chosen if name in unused)))
     tables = [
         name
         for name in tables
         if name in odd or suffix_of(name) in (*_TABLES, ".json", ".npy", ".txt")
     ]
-    return roles if roles.sensors or source.for_model else _with_sensors(
-        source, signal, tables, roles
-    ), tables
+    if not (roles.sensors or source.for_model):
+        roles = _with_sensors(source, signal, tables, roles)
+    return roles, tables
 
 
 def _candidates(names: list[str], roles: Roles, options: Options) -> list[str]:

@@ -122,7 +122,9 @@ def _as_wide(
             "Name the ones that do with --channels."
         )
     rest = free.without([*signal, *(block.columns if block else []), table.find(options.label)])
-    unchosen = [c.name for c in block.columns if c not in set(signal)] if block and chosen else []
+    unchosen = (
+        [c.name for c in Table(block.columns).without(signal).columns] if block and chosen else []
+    )
     roles = replace(
         roles,
         layout="wide",
@@ -139,7 +141,7 @@ def _as_wide(
     if stacked and channel is None:
         stacked[0].numbers()
     return replace(
-        roles, id=",".join(c.name for c in key) or None, channel=channel and channel.name
+        roles, id=",".join(c.name for c in key) or None, channel=channel.name if channel else None
     )
 
 
@@ -147,80 +149,65 @@ def _likely_signal(
     table: Table, free: Table, block: Block | None, options: Options
 ) -> list[Column]:
     """Return the columns that look like the signal, or ask about those that may not belong."""
-    if table.headed:
-        main = (
-            [column for column in (block.columns if block else []) if column in set(free.columns)]
-            if block and len(free.columns) < len(table.columns)
-            else block.columns
-            if block
-            else []
-        )
-        families = (
-            [own for own in block.others if len(own) >= min(8, len(block.axis) / 2)]
-            if block
-            else []
-        )
-        others = [
-            c for own in families for c in own if c.is_numeric and set(own) <= set(free.columns)
-        ]
-        measured = [
-            c
-            for c in free.without([*main, *others]).columns
-            if c.is_numeric and not _describes_case(c)
-        ]
-        wanted = {
-            *main,
-            *others,
-            *([] if block and (block.bare or len(main + others) > len(measured)) else measured),
-        }
-        signal = [column for column in free.columns if column in wanted]
-        strays = others if block and (block.bare or block.is_axis) else []
-    else:
-        numbers = [column for column in free.columns if column.is_numeric or not column.sample]
-        ends = (
-            [table.columns[:2], table.columns[:-3:-1]]
-            if len(numbers) > 2 and len(table.columns) != options.width
-            else []
-        )
-        # Without names, a few whole numbers at an end of the row describe the case.
-        facts = [
-            end
-            for end, near in ends
-            if end.is_discrete
-            and end.distinct > 1
-            and (not near.is_discrete or 3 * end.distinct < near.distinct)
-        ]
-        signal, strays, main = [column for column in numbers if column not in facts], [], []
+    signal, numbered, others = (
+        _named_signal(free, block)
+        if table.headed
+        else (_bare_signal(table, free, options.width), [], [])
+    )
+    everything = ",".join(table.as_ranges(signal))
+    strays: list[Column] = []
     if options.has_targets:
         return signal
-    if (
-        2 * len(main) <= len(signal)
-        and not strays
-        and not (main and len(main) + len(others) == len(signal))
-    ):
+    if block and others and (block.bare or block.is_axis):
+        strays = others
+    elif 2 * len(numbered + others) <= len(signal):
         strays = (table.headed and _unlike_in_name(signal)) or _unlike_in_value(signal)
     elif block and len(block.channels) == 1 and len(signal) == len(block.axis):
         strays = _beyond_leaps(signal, np.abs(np.diff(block.axis)), 20)
-    if strays:
-        ends_of = (
-            f"{np.floor(block.axis.min()):.0f}..{np.ceil(block.axis.max()):.0f}"
-            if block and block.bare and len(signal) == len(block.axis)
-            else ""
-        )
-        raise Rivals(
-            f"Beside the signal are columns unlike the rest: {listed(c.name for c in strays)}. "
-            "What are they?",
-            [
-                Answer(
-                    "facts about the cases",
-                    {"channels": ",".join(table.as_ranges(set(signal) - set(strays)))},
-                ),
-                Answer(
-                    "part of the signal", {"channels": ends_of or ",".join(table.as_ranges(signal))}
-                ),
-            ],
-        )
-    return signal
+        if block.bare:
+            everything = f"{np.floor(block.axis.min()):.0f}..{np.ceil(block.axis.max()):.0f}"
+    if not strays:
+        return signal
+    rest = ",".join(table.as_ranges(set(signal) - set(strays)))
+    raise Rivals(
+        f"Beside the signal are columns unlike the rest: {listed(c.name for c in strays)}. "
+        "What are they?",
+        [
+            Answer("facts about the cases", {"channels": rest}),
+            Answer("part of the signal", {"channels": everything}),
+        ],
+    )
+
+
+def _named_signal(
+    free: Table, block: Block | None
+) -> tuple[list[Column], list[Column], list[Column]]:
+    """Return the signal under a header, with its main block and any further numbered columns."""
+    available = set(free.columns)
+    main = [column for column in block.columns if column in available] if block else []
+    families = (
+        [own for own in block.others if len(own) >= min(8, len(block.axis) / 2)] if block else []
+    )
+    others = [c for own in families if available.issuperset(own) for c in own if c.is_numeric]
+    rest = free.without([*main, *others]).columns
+    measured = [column for column in rest if column.is_numeric and not _describes_case(column)]
+    is_apart = block and (block.bare or len(main + others) > len(measured))
+    wanted = {*main, *others, *([] if is_apart else measured)}
+    return [column for column in free.columns if column in wanted], main, others
+
+
+def _bare_signal(table: Table, free: Table, width: int | None) -> list[Column]:
+    """Return the signal without a header, where a few whole numbers at an end describe the case."""
+    numbers = [column for column in free.columns if column.is_numeric or not column.sample]
+    if len(numbers) < 3 or len(table.columns) == width:
+        return numbers
+    facts = [
+        end
+        for end, near in (table.columns[:2], table.columns[:-3:-1])
+        if end.is_discrete and end.distinct > 1
+        if not near.is_discrete or 3 * end.distinct < near.distinct
+    ]
+    return [column for column in numbers if column not in facts]
 
 
 def _describes_case(column: Column) -> bool:
@@ -236,9 +223,7 @@ def _unlike_in_name(signal: list[Column]) -> list[Column]:
     longest = max(
         (list(run) for _, run in groupby(signal, lambda c: len(c.name))), key=len, default=[]
     )
-    others = (
-        [column for column in signal if column not in set(longest)] if len(signal) < 1000 else []
-    )
+    others = Table(signal).without(longest).columns
     return others if len(longest) >= max(6, 3 * len(others)) else []
 
 

@@ -169,13 +169,13 @@ def as_recordings(
     return replace(
         roles,
         layout="stream" if is_stream else "long" if table.files is None else "folder",
-        label=label and label.name,
+        label=label.name if label else None,
         id=",".join(column.name for column in key.columns) or FILE,
-        time=time and time.name,
-        date_format=roles.date_format or (time and date_format_of(time, key.cases)),
+        time=time.name if time else None,
+        date_format=roles.date_format or (date_format_of(time, key.cases) if time else None),
         signal=tuple(column.name for column in signal),
         spectral=spectral and not is_stream,
-        channel=channel and channel.name,
+        channel=channel.name if channel else None,
     ), evidence
 
 
@@ -527,7 +527,7 @@ def _trial_values(column: Column) -> Floats | None:
 
 def find_time(columns: Sequence[Column], cases: Ints, first: Column) -> Column | None:
     """Return the column that best advances within each case. `first` is the table's first."""
-    cases, merits = cases[:_TRIAL_ROWS], {}
+    cases, merits = cases[:_TRIAL_ROWS], dict[Column, tuple[int, bool, bool, int]]()
     shuffled = cases.max() > 0 and 2 * changes(cases).sum() > len(cases) + cases.max() + 1
     # A table of very many columns has no time under a name that we do not know.
     for column in (
@@ -644,7 +644,7 @@ def _is_channel(column: Column, key: Key, time: Column | None) -> bool:
     if np.mean(steps < 0) > 0.02 or not mentions(column.name, TIME):
         return True
     # A clock's other hands only move on, or follow from the time.
-    if (ticks := time and _trial_values(time)) is None or (
+    if (ticks := _trial_values(time) if time else None) is None or (
         says(column.name, TIME) and column.is_discrete
     ):
         return not says(column.name, TIME)

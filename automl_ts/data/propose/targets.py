@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from enum import IntEnum
+from typing import Any
 
 import numpy as np
 
@@ -22,7 +23,7 @@ from automl_ts.data.propose.layouts import propose_layout
 from automl_ts.data.propose.names import labels_under, loose_patterns, name_patterns
 from automl_ts.data.propose.recordings import is_label_like
 from automl_ts.data.questions import WHICH_TARGET, Answer, Rivals
-from automl_ts.data.roles import BY_ID, BY_TIME, FILE, Options, Roles, listed_names
+from automl_ts.data.roles import BY_ID, BY_TIME, FILE, Options, Roles
 from automl_ts.data.source import Source
 from automl_ts.data.stream import has_few_long_recordings
 from automl_ts.data.table import Column, Table
@@ -41,7 +42,6 @@ from automl_ts.data.vocabulary import (
     name_key,
     ranked,
     says,
-    tier,
 )
 from automl_ts.data.wording import listed
 from automl_ts.errors import UserError
@@ -66,107 +66,88 @@ class Candidate:
 
     column: Column
     rank: Rank
-    options: dict[str, str]
+    options: dict[str, Any]
 
 
 def propose_cases(
-    source: Source, opened: Table | Parsed, roles: Roles, options: Options, tables: Sequence[str]
+    source: Source, opened: Table | Parsed, start: Roles, options: Options, tables: Sequence[str]
 ) -> Roles:
     """Complete the roles of an opened source. `tables` may describe its cases."""
-    start, tables = (
-        roles,
-        [roles.labels] if roles.labels else [*tables, *getattr(opened, "other_sheets", ())],
-    )
-    tables = [name for name in tables if name == roles.labels or source.rows_of_labels(name)]
-    intervals = [name for name in tables if interval_columns(source.label_table(name))]
-    is_narrow = isinstance(opened, Parsed) or roles.labels or len(opened.columns) <= 64
-    if intervals and len(tables) == 1 and is_narrow and options.layout in (None, "stream"):
-        roles, options = (
-            replace(roles, labels=intervals[0], layout="stream"),
-            replace(options, layout="stream"),
-        )
-    if isinstance(opened, Table):
-        for name in options.used("sheet", "header"):
-            if name not in opened.syntax and opened.files is None:
-                raise UserError(f"--{name} does not apply to this source.")
-        _ask_about_sheets(source, opened, options)
-        roles = replace(roles, covariates=tuple(opened.parts(",".join(roles.covariates) or None)))
-        roles = propose_layout(opened, roles, options, list(map(source.rows_of_labels, tables)))
+    tables = [
+        name
+        for name in (*tables, *getattr(opened, "other_sheets", ()))
+        if not start.labels and source.rows_of_labels(name)
+    ]
+    tables = [start.labels] if start.labels else list(dict.fromkeys(tables))
+    roles = _with_layout(source, opened, start, options, tables)
     likely, roles = roles.label, replace(roles, label=None)
     every = find_cases(source, opened, roles)
     if roles.labels:
         roles = propose_join(every.described(roles), source.label_table(roles.labels), roles)
     cases = describe_cases(source, every, roles)[0]
-    _check_ignored(
-        opened,
-        cases,
-        listed_names(options.ignore)
-        if not source.is_folder
-        else [n for n in listed_names(options.ignore) if "*" not in n],
-    )
+    _check_ignored(opened, cases, start.ignored)
 
-    is_declared = (
-        isinstance(opened, Parsed)
-        and opened.dataset.labels is not None
-        and not options.used("labels", "names")
-    )
-    label = (
-        options.label
-        or (opened.label if not options.used("labels", "names") else None)
-        or ("label" if "{label}" in (roles.names or "") else None)
-    )
+    # A format may declare its own target, unless the user has put it elsewhere.
+    is_own = not options.used("labels", "names")
+    is_declared = is_own and isinstance(opened, Parsed) and opened.dataset.labels is not None
+    in_names = "label" if "{label}" in (roles.names or "") else None
+    label = options.label or in_names or (opened.label if is_own else None)
     if not (label or is_declared or options.has_targets):
         found = list(_in_own_columns(source, opened, cases, roles, options, likely))
-        found += [] if roles.labels else list(_in_tables(source, cases, roles, options, tables))
-        found += [] if roles.labels or roles.names else list(_in_names(cases, roles, found))
-        for name, error in cases.varying.items() if roles.labels and not found else ():
-            if source.label_table(roles.labels or "").find(name):
-                raise error
-        if (chosen := _choose(found, options)) is not None:
-            if chosen.options.keys() != {"label"} or (likely and chosen.column.name != likely):
-                stated = {name: value for name, value in chosen.options.items() if name != "label"}
-                return propose_cases(
-                    source,
-                    opened,
-                    replace(start, **stated),
-                    replace(options, **chosen.options),
-                    tables,
-                )  # type: ignore[arg-type]
-            label = chosen.column.name
+        if not roles.labels:
+            found += _in_tables(source, cases, roles, options, tables)
+            found += [] if roles.names else list(_in_names(cases, roles, found))
+        if chosen := _choose(found, options):
+            label = chosen.options.get("label")
+            if chosen.options.keys() != {"label"} or likely not in (None, label):
+                # The layout was proposed for another target, so it is proposed again.
+                options = replace(options, **chosen.options)
+                start = replace(start, labels=options.labels or start.labels, names=options.names)
+                return propose_cases(source, opened, start, options, tables)
     roles = _with_target(source, opened, cases, replace(roles, label=label or None), options)
-    if cases.paths is not None and roles.names is None and not options.ungrouped:
-        patterns = [
-            p
-            for p in name_patterns(list(dict.fromkeys(cases.names)), labelled=True)
-            if not (cases.about.find("group") or cases.about.find("sample"))
-        ]
+    # A field for the groups would hide the files' own column of that name.
+    has_groups = options.ungrouped or cases.about.find("group") or cases.about.find("sample")
+    if cases.paths is not None and roles.names is None and not has_groups:
+        patterns = name_patterns(list(dict.fromkeys(cases.names)), labelled=True)
         roles = replace(roles, names=next(iter(patterns), None))
         cases = describe_cases(source, every, roles)[0]
     return replace(roles, group=_groups(cases, roles, options))
 
 
-def _ask_about_sheets(source: Source, table: Table, options: Options) -> None:
+def _with_layout(
+    source: Source, opened: Table | Parsed, roles: Roles, options: Options, tables: Sequence[str]
+) -> Roles:
+    """Return the roles with a layout. A lone table of intervals makes the source a log."""
+    is_narrow = isinstance(opened, Parsed) or roles.labels or len(opened.columns) <= 64
+    may_be_log = len(tables) == 1 and is_narrow and options.layout in (None, "stream")
+    if may_be_log and interval_columns(source.label_table(tables[0])):
+        roles = replace(roles, labels=tables[0], layout="stream")
+        options = replace(options, layout="stream")
+    if isinstance(opened, Parsed):
+        return roles
+    if opened.files is None:
+        options.refuse("this source", *({"sheet", "header"} - opened.syntax.keys()))
+    if not (options.sheet or source.is_folder):
+        _ask_about_sheets(source, opened)
+    roles = replace(roles, covariates=tuple(opened.parts(",".join(roles.covariates) or None)))
+    return propose_layout(opened, roles, options, list(map(source.rows_of_labels, tables)))
+
+
+def _ask_about_sheets(source: Source, table: Table) -> None:
     """Ask which sheets to read, if others have as many columns as the largest."""
-    others = (
-        []
-        if options.sheet or source.is_folder
-        else filter(source.rows_of_labels, table.other_sheets)
-    )
+    others = filter(source.rows_of_labels, table.other_sheets)
     if alike := [n for n in others if len(source.label_table(n).columns) == len(table.columns)]:
         sheets = [table.syntax["sheet"], *alike]
         answers = [Answer("", {"sheet": name}) for name in (",".join(sheets), *sheets[:5])]
-        raise Rivals(
-            f"The sheets {listed(sheets)} are alike. Which should be read?", answers, confirm=True
-        )
+        question = f"The sheets {listed(sheets)} are alike. Which should be read?"
+        raise Rivals(question, answers, confirm=True)
 
 
-def _check_ignored(opened: Table | Parsed, cases: Cases, names: list[str]) -> None:
+def _check_ignored(opened: Table | Parsed, cases: Cases, names: Sequence[str]) -> None:
     """Refuse an item of `--ignore` that names nothing, so that no option is passed over."""
     for name in (name for name in names if not cases.about.find(name)):
         if name in cases.ids and not (isinstance(opened, Table) and opened.find(name)):
-            raise UserError(
-                f"{name!r} is a case, and not a column. Leave it out with --drop {name}."
-            )
+            raise UserError(f"{name!r} is a case, not a column. Leave it out with --drop {name}.")
         if isinstance(opened, Table):
             opened.select([name])
 
@@ -174,38 +155,21 @@ def _check_ignored(opened: Table | Parsed, cases: Cases, names: list[str]) -> No
 def _choose(found: list[Candidate], options: Options) -> Candidate | None:
     """Return the candidate that stands out, or None if there is none. Otherwise ask."""
     distinct: dict[object, Candidate] = {}
+    answers = []
     for each in sorted(found, key=lambda each: (-each.rank, each.column.is_numeric)):
-        column = each.column
-        tasks = (
-            ("regression",)
-            if options.task == "regression" and column.is_numeric
-            else plausible_tasks(column)
-        )
-        # Two ways of writing the same classes are one candidate.
+        column, tasks = each.column, plausible_tasks(each.column)
         is_classes = tasks == ("classification",) and 2 * column.distinct <= len(column.cells)
-        if options.task != "regression" or "regression" in tasks:
-            distinct.setdefault(
-                combined([column], len(column.cells)).tobytes() if is_classes else column, each
-            )
-    best, *others = [*distinct.values()] or [None]
-    if best is None or (best.rank > max([Rank.UNLIKELY, *(each.rank for each in others if each)])):
-        return best
-    answers = [
-        answer
-        for each in distinct.values()
-        for answer in _answers(each.column, each.options, options)
-    ]
-    raise Rivals(WHICH_TARGET, answers[:_MOST_ANSWERS], confirm=True)
-
-
-def _answers(column: Column, choosing: dict[str, str], options: Options) -> list[Answer]:
-    """Return an answer for a target, or one for each task if its numbers may be classes."""
-    tasks = () if options.task else plausible_tasks(column)
-    return (
-        [Answer("", choosing | {"task": task}) for task in tasks]
-        if tasks[1:]
-        else [Answer("", choosing)]
-    )
+        # Two ways of writing the same classes are one candidate.
+        key = combined([column], len(column.cells)).tobytes() if is_classes else column
+        is_unfit = options.task == "regression" and not (column.is_numeric or "regression" in tasks)
+        if key not in distinct and not is_unfit:
+            distinct[key] = each
+            both = [{"task": task} for task in tasks if tasks[1:] and not options.task]
+            answers += [Answer("", each.options | task) for task in both or [{}]]
+    ranks = [*(each.rank for each in distinct.values()), Rank.UNLIKELY]
+    if distinct and ranks[0] == ranks[1]:
+        raise Rivals(WHICH_TARGET, answers[:_MOST_ANSWERS], confirm=True)
+    return next(iter(distinct.values()), None)
 
 
 def _with_target(
@@ -214,54 +178,44 @@ def _with_target(
     """Return the roles with the target's task and spellings, as a stream if it needs windows."""
     if roles.label is None:
         return roles
-    table = source.label_table(roles.labels or "") if roles.join_on == BY_TIME else opened
-    per_row = (
-        table.find(roles.label)
-        if isinstance(table, Table)
-        and (
-            table is not opened
-            or (table.find(roles.label) and table.named(roles.label).name in cases.varying)
-        )
-        else None
-    )
-    if per_row and roles.layout != "stream":
-        answers = [Answer("it changes over time", {"layout": "stream"})]
-        raise Rivals(f"{cases.varying[per_row.name]}", answers, confirm=True)
-    first, *others = (
-        [per_row] if per_row else [cases.column(name) for name in cases.about.parts(roles.label)]
-    )
+    first, *others = _target_columns(source, opened, cases, roles)
     if others and roles.layout == "stream":
         raise UserError("A log takes one target. Fit each in its own run.")
-    tasks = [options.task] if options.task else ["regression"] if others else plausible_tasks(first)
-    if tasks[1:]:
+    task = options.task or ("regression" if others else None)
+    task, *rivals = [task] if task else plausible_tasks(first)
+    if rivals:
         question = (
             f"{WHICH_TARGET} The numbers in {first.name!r} may be classes or a quantity: "
             f"{listed(first.encoded[1], 4)}."
         )
-        raise Rivals(question, [Answer("", {"task": task}) for task in tasks], confirm=True)
-    roles = replace(
-        roles, label=",".join(column.name for column in (first, *others)), task=tasks[0]
-    )  # type: ignore[arg-type]
-    if tasks[0] == "regression":
+        raise Rivals(question, [Answer("", {"task": t}) for t in (task, *rivals)], confirm=True)
+    roles = replace(roles, label=",".join(c.name for c in (first, *others)), task=task)
+    if task == "regression":
         return roles
-    if not (first.places.python or first.is_numeric or getattr(opened, "label", None)):
+    if not (first.places.python or first.is_numeric or opened.label):
         counts = dict(zip(first.encoded[1], np.bincount(first.encoded[0]).tolist(), strict=True))
         roles = replace(roles, spellings=typing_slips(counts))
-    lengths = (
-        opened.dataset.lengths
-        if isinstance(opened, Parsed)
-        else None
-        if cases.owners is None
-        else np.bincount(cases.owners)
-    )
-    is_whole = roles.layout in ("long", "folder") and not (
-        roles.spectral or options.layout or roles.drop
-    )
-    return (
-        replace(roles, layout="stream")
-        if is_whole and lengths is not None and has_few_long_recordings(first.meanings, lengths)
-        else roles
-    )
+    if roles.layout not in ("long", "folder") or roles.spectral or options.layout or roles.drop:
+        return roles
+    owners = np.asarray(cases.owners)
+    lengths = opened.dataset.lengths if isinstance(opened, Parsed) else np.bincount(owners)
+    needs_windows = has_few_long_recordings(first.meanings, lengths)
+    return replace(roles, layout="stream") if needs_windows else roles
+
+
+def _target_columns(
+    source: Source, opened: Table | Parsed, cases: Cases, roles: Roles
+) -> list[Column]:
+    """Return the columns that the label names: of the intervals, the rows or the cases."""
+    if roles.join_on == BY_TIME:
+        return [source.label_table(roles.labels or "").named(roles.label)]
+    column = opened.find(roles.label) if isinstance(opened, Table) else None
+    if column is None or column.name not in cases.varying:
+        return [cases.column(name) for name in cases.about.parts(roles.label)]
+    if roles.layout != "stream":
+        answers = [Answer("it changes over time", {"layout": "stream"})]
+        raise Rivals(str(cases.varying[column.name]), answers, confirm=True)
+    return [column]
 
 
 def _in_own_columns(
@@ -273,35 +227,34 @@ def _in_own_columns(
     likely: str | None,
 ) -> Iterator[Candidate]:
     """Yield the columns that could be the target: of the label table, if one is given."""
+    per_row = []
     if roles.join_on == BY_TIME:
         table = source.label_table(roles.labels or "")
         free = table.without(map(table.find, table.parts(roles.join_key))).columns
-        columns = [
-            c for c in free if not (c.is_numeric or holds_dates(c)) and c.distinct > 1
-        ] or free[-1:]
-        yield from (
-            Candidate(c, max(Rank.PLAUSIBLE, _by_name(c)), {"label": c.name}) for c in columns
-        )
-        return
-    for column in cases.about.columns:
-        if (column.name in cases.joined or not roles.labels) and (
-            rank := _rank(column, cases, roles, options)
-        ) is not None:
+        words = [c for c in free if not (c.is_numeric or holds_dates(c)) and c.distinct > 1]
+        per_row = words or free[-1:]
+    elif roles.labels:
+        for name in filter(source.label_table(roles.labels).find, cases.varying):
+            # Its rows contradict each other, and there is nothing else to predict.
+            if len(cases.joined) < 2:
+                raise cases.varying[name]
+    elif isinstance(opened, Table):
+        varying = opened.select([name for name in cases.varying if name not in roles.ignored])
+        per_row = [column for column in varying if column.name == likely or is_label_like(column)]
+    is_folder = cases.paths is not None and len(set(cases.paths)) > 1
+    about = cases.about.without(map(cases.about.find, roles.ignored))
+    for column in filter(None, map(about.find, cases.joined)) if roles.labels else about.columns:
+        if (rank := _rank(column, cases, roles, options)) is None:
+            continue
+        if rank == Rank.PLAUSIBLE and column.is_numeric and not roles.labels:
             # A map's coordinates are no target, and in a folder the paths outweigh unnamed numbers.
-            if rank == Rank.PLAUSIBLE and column.name not in cases.joined and column.is_numeric:
-                is_unknown = isinstance(opened, Parsed) and column.name.lower() != "y"
-                rank = (
-                    Rank.UNLIKELY
-                    if is_unknown
-                    else Rank.LAST_RESORT
-                    if cases.paths is not None and len(set(cases.paths)) > 1
-                    else rank
-                )
-            yield Candidate(column, rank, {"label": column.name})
-    for name in cases.varying if isinstance(opened, Table) and not roles.labels else ():
-        column = opened.named(name)  # type: ignore[union-attr]
-        if name not in roles.ignored and (name == likely or is_label_like(column)):
-            yield Candidate(column, max(Rank.PLAUSIBLE, _by_name(column)), {"label": name})
+            if isinstance(opened, Parsed) and column.name.lower() != "y":
+                rank = Rank.UNLIKELY
+            elif is_folder:
+                rank = Rank.LAST_RESORT
+        yield Candidate(column, rank, {"label": column.name})
+    for column in per_row:
+        yield Candidate(column, max(Rank.PLAUSIBLE, _by_name(column)), {"label": column.name})
 
 
 def _in_tables(
@@ -366,9 +319,9 @@ def _in_names(cases: Cases, roles: Roles, found: list[Candidate]) -> Iterator[Ca
 
 
 def _by_name(column: Column) -> Rank:
-    return {0: Rank.NAMED_AS_THE_LABEL, 1: Rank.NAMED_AS_A_CLASS}.get(
-        tier(column.name, LABEL), Rank.UNLIKELY
-    )  # type: ignore[arg-type]
+    if says(column.name, LABEL[:1]):
+        return Rank.NAMED_AS_THE_LABEL
+    return Rank.NAMED_AS_A_CLASS if says(column.name, LABEL[:2]) else Rank.UNLIKELY
 
 
 def _rank(column: Column, cases: Cases, roles: Roles, options: Options) -> Rank | None:
@@ -382,7 +335,7 @@ def _rank(column: Column, cases: Cases, roles: Roles, options: Options) -> Rank 
         *key[: len(key) == 1],
         FILE,
     )
-    if name_key(name) in _keys(taken) or not column.distinct or holds_dates(column):
+    if name_key(name) in map(name_key, taken) or not column.distinct or holds_dates(column):
         return None
     named = _by_name(column) if column.is_discrete or says(name, LABEL[:1]) else Rank.UNLIKELY
     if named == Rank.NAMED_AS_THE_LABEL or (named and not _is_split(column)):
@@ -438,10 +391,6 @@ def _rank(column: Column, cases: Cases, roles: Roles, options: Options) -> Rank 
         sample is not None and _labels_each(sample, column) > 1.5
     )
     return Rank.LAST_RESORT if is_doubtful else Rank.PLAUSIBLE
-
-
-def _keys(names: Sequence[str]) -> set[str]:
-    return set(map(name_key, names))
 
 
 def _is_split(column: Column) -> bool:
