@@ -154,6 +154,8 @@ def linked(columns: Sequence[Array]) -> tuple[Array, list[str]]:
             notes.append(
                 Loss(f"Merged groups that differ only in case or spaces, such as {example}.")
             )
+    if len(spelt) == 1:
+        return spelt[0], notes
     groups = merge_groups(*spelt)
     return spelt[0][np.unique(groups, return_index=True)[1][groups]], notes
 

@@ -78,6 +78,7 @@ def is_unit(word: str) -> bool:
     return _UNIT.fullmatch(word) is not None
 
 
+@lru_cache(maxsize=16_384)
 def name_key(name: str) -> str:
     """Return a name without its letter case and spacing, and "900.0" as "900"."""
     key = re.sub(r"[\s_]+", "", unicodedata.normalize("NFKC", name)).casefold()

@@ -477,7 +477,7 @@ def _groups(cases: Cases, roles: Roles, options: Options) -> str | None:
     for column in dict.fromkeys(
         [*named[:1], *(c for c in (*named, *samples) if c.first_blank() is None)]
     ):
-        joined = merge_groups(groups, column.meanings)
+        joined = merge_groups(groups, column.meanings) if chosen else column.meanings
         count = len(np.unique(joined))
         is_sure = (
             not chosen
