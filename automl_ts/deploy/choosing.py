@@ -37,7 +37,8 @@ _PRICE_OF_SIZE = 0.01  # Twice the size must lower the loss by this share.
 _MOST_MEMBERS, _BORROWED_RECIPES = 8, 2
 _FITTED_CASES = 1000  # Enough for a student's extractors and scalers.
 _LEAST_SHARE = 1 / 64
-_PENALTIES = {"classification": (1e-3, 10.0), "regression": (1e-8, 1.0)}
+# Relative to the kept features' total variance, on which scale the best varies little with size.
+_PENALTIES = {"classification": (3e-7, 1e-2), "regression": (1e-10, 1e-2)}
 
 
 @dataclass(frozen=True, eq=False)

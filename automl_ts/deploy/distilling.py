@@ -74,7 +74,7 @@ class _Ranking:
 
     def head(self, count: int, penalty: float, has_classes: bool) -> StudentHead:
         scatter = self.scatter[:count, :count]
-        ridge = penalty * (scatter.diagonal().mean() or 1.0) * np.eye(count)
+        ridge = penalty * (scatter.trace() or 1.0) * np.eye(count)
         weights, steps = np.linalg.solve(scatter + ridge, self.cross[:count]), np.ones(1)
         if has_classes:
             steps = np.abs(weights).max(axis=0).clip(1e-30) / 127
