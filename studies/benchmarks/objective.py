@@ -6,6 +6,7 @@ which shows how much of the gain is owed to it.
 """
 
 import time
+import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
 
@@ -84,9 +85,10 @@ def measure(data: Dataset, space: Space, seconds: float) -> Iterator[Row]:
 def main() -> None:
     parser = argument_parser(__doc__)
     parser.add_argument("--set", default="OSULeaf", help="a data set of the UCR archive")
-    parser.add_argument("--seconds", type=float, default=20, help="processor time for each arm")
+    parser.add_argument("--seconds", type=float, default=12, help="processor time for each arm")
     options = parser.parse_args()
     optuna.logging.set_verbosity(optuna.logging.WARNING)
+    warnings.simplefilter("ignore", optuna.exceptions.ExperimentalWarning)
     data = official_split(options.data / "ucr" / options.set)[0]
     for name, space in SPACES.items():
         rows = partial(measure, data, space, options.seconds)
