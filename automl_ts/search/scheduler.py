@@ -212,7 +212,8 @@ class Scheduler:
         if best and not self._explores and name != "random":
             # With a few dozen trials and a hundred parameters, TPE alone strays far from the best.
             chance = random.Random(seed)
-            params = sorted(trials[chance.choice(best).number].params.items())
+            good = trials[chance.choice(best).number]
+            params = sorted(p for p in good.params.items() if not good.distributions[p[0]].single())
             kept = dict(chance.sample(params, max(0, len(params) - _REDRAWN)))
         with warnings.catch_warnings(action="ignore", category=ExperimentalWarning):
             return _Rounding(kept, _SAMPLERS.get(name, RandomSampler)(seed=seed))
