@@ -82,7 +82,8 @@ def from_order(jumps: Floats, classes: Ints, order: Ints) -> Iterator[Candidate]
     if np.exp(-2 * len(jumps) * excess.max() ** 2) < _CHANCE_OF_RUNS:  # Smirnov's one-sided test.
         linked = np.flatnonzero(jumps <= ordered[excess.argmax()])
         runs = connected_groups(len(jumps), linked, _previous(classes, order)[linked])
-        yield Candidate("runs of similar neighbours", runs, "alike")
+        # Folds already follow the order within a class, but must be told to for a numeric target.
+        yield Candidate("runs of similar neighbours", runs, "alike" if classes.any() else "time")
     runs = np.cumsum(np.diff(classes[order], prepend=0) != 0)
     yield Candidate("consecutive cases of one class", runs[np.argsort(order)], "time")
     for count in (20, 5):
