@@ -7,13 +7,13 @@ from pathlib import Path
 
 from automl_ts.data import Dataset, Stream
 from automl_ts.errors import UserError
-from automl_ts.model.targets import has_several_targets, measured_rows, split_targets
+from automl_ts.model.targets import measured_rows, split_targets
 from automl_ts.pipeline.fitter import Cache
 from automl_ts.plugin.registry import Registry
 from automl_ts.report.importance import measure
 from automl_ts.report.runs import write_report, write_targets
 from automl_ts.run.folder import RunFolder
-from automl_ts.run.posing import pose_problem
+from automl_ts.run.posing import as_log_if_asked, pose_problem
 from automl_ts.run.result import Result
 from automl_ts.run.run import Run
 from automl_ts.run.settings import Settings
@@ -71,6 +71,7 @@ def fit_targets(
     """
     if settings.optuna_study or settings.storage:
         raise UserError("One Optuna study holds one target. Fit each of these in its own study.")
+    as_log_if_asked(data, settings)  # It refuses the options for logs, which have one target.
     data = data.take(measured_rows(data))
     clock, registry, results = clock or Clock(), Registry.of(plugins), dict[str, Result]()
     with ExitStack() as stack:
@@ -125,12 +126,8 @@ def _fit(
     folds: SharedFolds | None = None,
 ) -> Result:
     """Fit one target. With `folds`, it is one of several, and the workers stay open."""
-    if has_several_targets(data):
-        raise UserError("This needs one target, but the data has several. Name one as the label.")
     folder = RunFolder(out) if out else None
-    posed = pose_problem(data, settings, cognition, test, folder)
-    if folds:
-        posed = replace(posed, problem=folds.applied_to(posed.problem, posed.screening.left_out))
+    posed = pose_problem(data, settings, cognition, test, folder, folds)
     with folder or nullcontext():
         run = Run.begin(posed, settings, registry, workers, budget, folder)
         result = run.result()

@@ -113,3 +113,22 @@ def test_a_recipe_estimator_fits_each_column_and_scores_around_blanks():
 def test_targets_that_cannot_work_are_refused(columns, message):
     with pytest.raises(UserError, match=message):
         quick().fit(mixtures(9)[0], pd.DataFrame(columns))
+
+
+def test_each_target_is_measured_with_its_own_fits(tmp_path):
+    X, Y = mixtures(60)
+    options = {"recipe": "flatten → pls", "trials": 1}
+    both = quick(out=tmp_path / "run", **options).fit(X, Y)
+    alone = quick(out=tmp_path / "alone", **options).fit(X, Y[:, 1])
+    _, second = both.result_.values()
+    assert second.tolerance.scores["none"] == pytest.approx(alone.estimate_.value, rel=0.5)
+    for result in both.result_.values():
+        assert max(result.learning_curve.scores) < 0.5
+
+
+def test_a_channel_that_gives_one_target_away_is_left_out_for_all():
+    X, Y = mixtures(40)
+    X = np.stack([X, np.repeat(Y[:, :1], len(AXIS), axis=1)], axis=1)
+    with pytest.warns(UserWarning, match="Left out of the signal"):
+        auto = quick(recipe="flatten → pls", trials=1).fit(X, Y)
+    assert auto.predict(X) == pytest.approx(Y, abs=0.3)

@@ -72,7 +72,9 @@ class MultiTargetModel(Model):
             for row in range(len(first["id"]))
         ]
         marks = {key: [table[key][row] for row, table in enumerate(worst)] for key in _MARKS}
-        return {"id": first["id"]} | answers | {k: first[k] for k in first if k == "cases"} | marks
+        # These say what a row is, such as the size of a group or a time along a recording.
+        about = {key: first[key] for key in first if key not in (*_ANSWERS, *_MARKS)}
+        return {"id": first["id"]} | answers | about | marks
 
     def read(self, source: Any, **options: Any) -> Any:
         """Read and check new data with all of its targets. The options are `Model.read`'s."""

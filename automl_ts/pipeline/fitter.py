@@ -79,8 +79,11 @@ class Cache:
         cache._held -= sum(cache._values.pop(key).nbytes for key in cache._of_labels & cache.keys())
         return cache
 
-    def get(self, key: str, compute: Callable[[], T], *, sees_labels: bool = False) -> T:
-        """Return the value that is stored under `key`, or else compute and store it."""
+    def get(self, key: str, compute: Callable[[], T], *, sees_labels: bool = True) -> T:
+        """Return the value that is stored under `key`, or else compute and store it.
+
+        Only a value that never `sees_labels` is kept for the next target of the same cases.
+        """
         self._of_labels |= {key} if sees_labels else set()
         value = cast(T, self._values[key]) if key in self._values else compute()
         self._uses += 1

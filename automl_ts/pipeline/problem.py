@@ -191,7 +191,9 @@ class Problem:
     @cached_property
     def decision(self) -> Decision:
         """The class weights that the metric needs, if any."""
-        return self.metric.decision(self.y[self.splits.fitted])
+        rows = self.splits.fitted
+        # Training repeats the cases by their sample weights, which changes the classes' shares.
+        return self.metric.decision(self.y[rows], score_weights(self.data)[rows])
 
     def preparations(self) -> list[Prepare]:
         """Return the preparations that are worth comparing on this data, the default first."""
@@ -237,6 +239,8 @@ def score_weights(data: Dataset) -> Floats:
 
 def task_for(data: Dataset) -> Task:
     """Return the task that the labels of these cases ask for."""
+    if len(data.target_names) > 1:
+        raise UserError("This needs one target, but the data has several. Name one as the label.")
     return TASKS[data.task].of(np.asarray(data.labels))
 
 

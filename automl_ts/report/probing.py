@@ -164,7 +164,7 @@ def _fold_pipeline(fitter: Fitter, recipe: Recipe, fold: int, share: float = 1.0
     def fit() -> _Cached:
         if share < 1:
             splits = Splits((), thinned(fitter.problem, fold, share), "none", "")
-            less = replace(fitter.problem, splits=splits)
+            less = replace(fitter.problem, splits=splits, cache_name=None)
             size = fitter.cache.capacity // 4
             own = Fitter(less, fitter.catalog, cache_bytes=size, device=fitter.device)
             pipeline = own.fit(recipe)

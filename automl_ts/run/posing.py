@@ -1,7 +1,6 @@
 """Turns the user's data and options into the problem that a run solves."""
 
 from dataclasses import dataclass
-from numbers import Integral
 from typing import Any
 
 from automl_ts.data import Dataset, Schema, Stream, require_labels
@@ -10,6 +9,7 @@ from automl_ts.pipeline.prepare import are_spectra
 from automl_ts.pipeline.problem import Problem
 from automl_ts.run.folder import RunFolder
 from automl_ts.run.settings import Settings
+from automl_ts.run.targets import SharedFolds
 from automl_ts.streams.sample import Sample, sample_log
 from automl_ts.validation.scoring import check_suits
 from automl_ts.validation.screening import Screening, screen
@@ -41,11 +41,13 @@ def pose_problem(
     cognition: Dataset | float | None = None,
     test: Dataset | Stream | None = None,
     folder: RunFolder | None = None,
+    shared: SharedFolds | None = None,
 ) -> Posed:
     """Screen the data, find its groups and cut its folds.
 
     Whatever could not be done after the search, such as scoring on `test`, is refused here. A run
     that is resumed from a `folder` keeps the cases and the kind of windows that it began with.
+    One of several targets takes the folds and the channels that are `shared` by all of them.
     """
     given = as_log_if_asked(data, settings)
     require_labels(given)
@@ -54,11 +56,13 @@ def pose_problem(
         given,
         spectra=isinstance(given, Dataset) and are_spectra(given),
         leave_out=settings.screen and (not folder or folder.may_screen()),
-        keep_cases=not (cv is None or isinstance(cv, str | Integral)),
+        cv=cv,
+        giveaways=shared.giveaways if shared else None,
     )
     data = screening.applied_to(given)
     if isinstance(data, Dataset):
         problem = Problem.of(data, metric=metric, seed=seed, cv=cv, cognition=cognition)
+        problem = shared.applied_to(problem, screening.left_out) if shared else problem
     elif cognition is None:
         problem, log = sample_log(
             data,
@@ -93,6 +97,11 @@ def as_log_if_asked(data: Dataset | Stream, settings: Settings) -> Dataset | Str
             raise UserError(
                 "--window, --step and --causal are for logs and recordings, but this data was read "
                 "as whole cases. If each row is a moment, read it with --layout stream."
+            )
+        if data.covariates or data.weights is not None or len(data.target_names) > 1:
+            raise UserError(
+                "A log takes no covariates, sample weights or second target. Leave those out, or "
+                "fit whole recordings, without --window, --step and --causal."
             )
         return Stream.of(data)
     return data

@@ -26,15 +26,24 @@ from automl_ts.run.result import Result
 from automl_ts.run.settings import Settings
 from automl_ts.run.summary import summary
 from automl_ts.validation import Dependence, Fold, known_groups
+from automl_ts.validation.giveaways import find_giveaways
 from automl_ts.validation.groups import find_dependence
 
 
 @dataclass(frozen=True, eq=False)
 class SharedFolds:
-    """The folds of all the cases that have any target, for a run on some `rows` of those cases."""
+    """The folds of all the cases that have any target, for a run on some of those cases.
+
+    Attributes:
+        problem: all of those cases, with their folds.
+        rows: the cases that have a value of this run's target.
+        giveaways: the channels that give any target away. All targets read the same channels.
+        name: lets the runs share the features that do not depend on their targets.
+    """
 
     problem: Problem
     rows: Ints
+    giveaways: Mapping[str, str]
     name: str = field(default_factory=lambda: uuid.uuid4().hex)
 
     @classmethod
@@ -52,7 +61,7 @@ class SharedFolds:
         problem = Problem.of(
             whole, seed=settings.seed, cv=settings.cv, cognition=cognition, dependence=dependence
         )
-        return cls(problem, np.arange(len(data)))
+        return cls(problem, np.arange(len(data)), find_giveaways(data))
 
     def applied_to(self, problem: Problem, left_out: Ints) -> Problem:
         """Return a target's problem on these folds, unless that would split one of its groups.

@@ -85,7 +85,7 @@ class Objective:
             task = task or space.task
         data = as_dataset(X, y, groups, task=task)
         require_labels(data)
-        found = screening.screen(data, spectra=are_spectra(data), leave_out=screen)
+        found = screening.screen(data, spectra=are_spectra(data), leave_out=screen, cv=cv)
         for sentence in found.sentences():
             notify(sentence)
         self._problem = Problem.of(found.applied_to(data), metric=metric, seed=random_state, cv=cv)

@@ -65,10 +65,16 @@ class _Balanced(MeanOverClasses):
     is_balanced = True
 
     def weights(self, y: Array, counts: Floats) -> Floats:
-        return np.asarray(counts / np.bincount(y, counts)[y])
+        return np.asarray(counts / class_sizes(y, counts)[y])
 
-    def decision(self, y: Array) -> Decision:
-        return Decision(tuple((np.bincount(y).astype(float) ** -self.balance).tolist()))
+    def decision(self, y: Array, counts: Floats) -> Decision:
+        return Decision(tuple((class_sizes(y, counts) ** -self.balance).tolist()))
+
+
+def class_sizes(y: Array, counts: Floats, classes: int = 0) -> Floats:
+    """Count the cases of each class, to divide by. An empty class counts as the largest does."""
+    sizes = np.bincount(y, counts, classes)
+    return np.where(sizes > 0, sizes, sizes.max())
 
 
 class BalancedAccuracy(_Balanced):

@@ -59,7 +59,7 @@ class Metric(ABC):
         """Return each case's weight in the loss."""
         return counts
 
-    def decision(self, y: Array) -> Decision:
+    def decision(self, y: Array, counts: Floats) -> Decision:
         """Return the decision that suits this metric, for a model that was fitted on `y`."""
         return Decision()
 

@@ -6,7 +6,8 @@ the fit toward itself. Only rare and gross faults are left out. Milder ones are 
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Literal, Self, TypeVar
+from numbers import Integral
+from typing import Any, Literal, Self, TypeVar
 
 import numpy as np
 
@@ -144,7 +145,8 @@ def screen(
     *,
     spectra: bool = False,
     leave_out: bool = True,
-    keep_cases: bool = False,
+    cv: Any = None,
+    giveaways: Mapping[str, str] | None = None,
 ) -> Screening:
     """Look for channels that give the label away, faulty scans and wrong references or labels.
 
@@ -152,9 +154,10 @@ def screen(
         data: labelled cases, or a labelled log. Only its channels are screened.
         spectra: whether the cases are curves of nearly one shape. Only then is a spike a fault.
         leave_out: whether anything may be left out. Otherwise everything is only named.
-        keep_cases: whether every case must stay, as when the user's own folds list their rows.
+        cv: the user's choice of folds. If it may list the cases by row, every case must stay.
+        giveaways: the channels that give a label away, if those are known already.
     """
-    giveaways = find_giveaways(data)
+    giveaways = find_giveaways(data) if giveaways is None else giveaways
     may_drop = leave_out and not data.roles.channels_named and len(giveaways) < len(data.channels)
     found = Screening(giveaways=giveaways, channels_left_out=bool(giveaways and may_drop))
     if isinstance(data, Stream) or len(data) < _FEWEST_CASES:
@@ -164,7 +167,8 @@ def screen(
     sound = ~np.isin(np.arange(len(data)), [one.row for one in suspects if one.is_left_out])
     suspects += (_wrong_references if data.task == "regression" else _swapped_labels)(data, sound)
     # Faults that are common are part of what the model will meet, and of its honest score.
-    most = max(_MOST_FEW, _MOST_SHARE * len(data)) if leave_out and not keep_cases else 0
+    may_drop_cases = leave_out and isinstance(cv, str | Integral | None)
+    most = max(_MOST_FEW, _MOST_SHARE * len(data)) if may_drop_cases else 0
     if sum(one.is_left_out for one in suspects) > most:
         suspects = [replace(one, is_left_out=False) for one in suspects]
     return replace(found, suspects=tuple(suspects))
@@ -233,8 +237,9 @@ def _wrong_references(data: Dataset, sound: Mask) -> Iterator[Suspect]:
         for place in np.argsort(-errors)[: np.sum(errors > DOUBTFUL_REFERENCE)]:
             row, expected = int(rows[place]), significant(predicted[place])
             detail = f"has {name} {values[place]:g}, where its signal says about {expected}"
-            is_gross = bool(errors[place] > GROSS_REFERENCE and is_large[place])
-            yield Suspect(str(data.ids[row]), row, "reference", detail, is_gross)
+            # A covariate may explain what the signal cannot.
+            is_gross = errors[place] > GROSS_REFERENCE and is_large[place] and not data.covariates
+            yield Suspect(str(data.ids[row]), row, "reference", detail, bool(is_gross))
 
 
 def _reference_errors(curves: Floats, values: Floats) -> tuple[Floats, Floats]:

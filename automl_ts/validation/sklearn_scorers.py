@@ -17,7 +17,7 @@ import numpy as np
 
 from automl_ts.arrays import Array, Floats, Ints
 from automl_ts.errors import UserError
-from automl_ts.validation.class_metrics import positive_class
+from automl_ts.validation.class_metrics import class_sizes, positive_class
 from automl_ts.validation.decision import Decision, with_best_threshold
 from automl_ts.validation.losses import BrierScores, SquaredErrors
 from automl_ts.validation.metric import Metric, significant, wilson
@@ -152,8 +152,7 @@ class ClassScorer(SklearnScorer):
             return with_best_threshold(
                 decision, int(np.argmax(np.asarray(self.labels))), outputs, score
             )
-        sizes = np.bincount(y, counts, outputs.shape[1])
-        sizes = np.where(sizes > 0, sizes, sizes.max())
+        sizes = class_sizes(y, counts, outputs.shape[1])
         balanced = (Decision(tuple((sizes**-power).tolist())) for power in (0.5, 1.0))
         return max([decision, *balanced], key=lambda one: score(one(outputs)))
 

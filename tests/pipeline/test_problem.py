@@ -37,3 +37,10 @@ def test_cognition_cases_that_repeat_training_ones_are_left_out():
     problem = Problem.of(as_dataset(X, y), cognition=as_dataset(new, y))
     assert (len(problem.splits.fitted), len(problem.splits.scored)) == (10, 7)
     assert "3 cognition cases" in problem.data.notes[-1]
+
+
+def test_classes_that_their_weights_balance_are_not_balanced_again():
+    X, y = np.random.default_rng(0).normal(size=(40, 8)), np.arange(40) % 4 == 0
+    data = as_dataset(X, y, sample_weight=np.where(y, 3, 1))
+    decision = Problem.of(data, metric="balanced_accuracy").decision
+    assert decision(np.array([[0.6, 0.4]]))[0] == pytest.approx([0.6, 0.4])

@@ -324,3 +324,20 @@ def test_a_named_recipe_that_cannot_run_is_refused_or_named(tmp_path):
     (tmp_path / "s.toml").write_text('[search]\nstart = ["flatten → svm", "flatten → ridge"]\n')
     with pytest.warns(NoticeWarning, match="ended before flatten → ridge"):
         auto(1, None, study=tmp_path / "s.toml").fit(X, Y)
+
+
+def test_an_objective_keeps_every_case_that_the_users_folds_number():
+    X, y = mixtures(60)
+    y[3] *= 10
+    folds = [(np.arange(30), np.arange(30, 60))]
+    study = optuna.create_study()
+    study.enqueue_trial(Space(task="regression").params("flatten → pls"))
+    with pytest.warns(NoticeWarning, match="worth checking"):
+        study.optimize(Objective(X, y, cv=folds), n_trials=1)
+    assert study.trials[0].state == TrialState.COMPLETE
+
+
+def test_an_objective_refuses_several_targets():
+    X, y = mixtures()
+    with pytest.raises(UserError, match="one target"):
+        Objective(X, np.column_stack([y, y**2]))

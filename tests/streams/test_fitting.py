@@ -316,3 +316,10 @@ def test_a_slower_log_is_not_marked_for_a_model_that_reads_only_levels():
     log["acc"] = log.label.map(HERTZ) + 0.1 * log.acc
     model = fitted(log.drop(columns="temp"), "flatten → ridge", window=16).model
     assert not any("too slow" in why for why in model.predict_table(log[::2], by="row")["reason"])
+
+
+@pytest.mark.parametrize("name", ["covariates", "sample_weight"])
+def test_what_windows_cannot_carry_is_refused_and_not_dropped(name):
+    auto = AutoClassifier(trials=1, window=16, in_process=True)
+    with pytest.raises(UserError, match="A log takes no"):
+        auto.fit(read(recordings(100)), **{name: np.arange(1.0, 13)})

@@ -114,3 +114,10 @@ def test_the_rows_of_the_users_own_folds_stay_in_place(fit_recipes):
     result = fit_recipes(as_dataset(*dirty()), "flatten → ridge_regressor", cv=cv)
     assert result.problem.splits.scored.tolist() == list(range(60, 80))
     assert concerns(result)[0].startswith("Trained on, but worth checking")
+
+
+def test_a_value_that_a_covariate_may_explain_is_not_left_out():
+    X, y = mixtures(80)
+    is_treated = np.arange(80) < 3
+    data = as_dataset(X, y + 30 * is_treated, covariates={"treated": 1.0 * is_treated})
+    assert not len(screen(data, spectra=True).left_out)
