@@ -25,7 +25,7 @@ class Lengths:
     longest: int
 
     def pooled(self, data: Dataset, predict: Callable[[Dataset], Floats]) -> Floats:
-        """Each case's mean outputs over its windows, which are cut in batches."""
+        """Return each case's mean outputs over its windows, which are cut in batches."""
         cases, starts, lengths = self._windows(data.lengths)
         batch = max(1, _BATCH_POINTS // (len(data.channels) * int(lengths.max())))
         batches = (slice(first, first + batch) for first in range(0, len(cases), batch))
@@ -36,7 +36,7 @@ class Lengths:
         return np.asarray(np.add.reduceat(outputs, counts.cumsum() - counts) / counts[:, None])
 
     def _windows(self, lengths: Ints) -> tuple[Ints, Ints, Ints]:
-        """Each window's case, start and length. A case of a usual length is one window."""
+        """Return each window's case, start and length. A case of a usual length is one window."""
         shortest = self.shortest or self.longest
         margin = np.clip(np.sqrt(self.longest / shortest), _LEAST_MARGIN, _MOST_MARGIN)
         is_long = lengths > margin * self.longest
@@ -54,19 +54,14 @@ def _cut(data: Dataset, cases: Ints, starts: Ints, lengths: Ints) -> Dataset:
     for window, case, start, length in zip(values, cases, starts, lengths, strict=True):
         part = data.values[case, :, start : min(start + length, data.lengths[case])]
         window[:, :length] = part if part.shape[1] == length else _repeated(part, length)
-    return replace(
-        data,
-        values=values,
-        lengths=lengths,
-        labels=None,
-        ids=data.ids[cases],
-        groups=None,
-        axis=np.arange(lengths.max(), dtype=float),
-    )
+    # Each window has its recording's id and covariates, but needs no copy of all its values.
+    windows = replace(data, values=data.values[:, :, :0]).take(cases)
+    axis = np.arange(lengths.max(), dtype=float)
+    return replace(windows, values=values, lengths=lengths, axis=axis)
 
 
 def _repeated(series: Floats, length: int) -> Floats:
-    """(channels, time), continued by going back as far as joins it up best. Rhythms keep phase."""
+    """Lengthen (channels, time) by repeating its end, at the lag that keeps a rhythm in phase."""
     points = series.shape[1]
     scaled = np.nan_to_num(series - np.nan_to_num(series).mean(axis=1, keepdims=True))
     scaled /= scaled.std(axis=1, keepdims=True).clip(np.finfo(float).tiny)

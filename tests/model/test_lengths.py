@@ -65,3 +65,9 @@ def test_a_model_of_whole_recordings_finds_the_segments_of_a_log(model):
     segments = segments[segments.end - segments.start > 2]
     assert segments.prediction.tolist() == ["stroll", "walk", "run"]
     assert segments.start.tolist() == pytest.approx([0, 6, 12], abs=1)
+
+
+def test_every_window_has_the_covariates_of_its_recording():
+    data = replace(from_cases([[np.ones(25)], [np.ones(10)]]), covariates={"age": np.r_[30.0, 70]})
+    pooled = Lengths(10, 10).pooled(data, lambda windows: windows.covariates["age"][:, None])
+    assert pooled.tolist() == [[30], [70]]
