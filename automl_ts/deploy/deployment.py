@@ -15,6 +15,7 @@ from automl_ts.data import Dataset, Schema, concatenate
 from automl_ts.deploy import documents
 from automl_ts.deploy.c_writer import find_compiler
 from automl_ts.deploy.choosing import Candidate, PortableSearch, recipe_of
+from automl_ts.deploy.describing import mixed, remounting
 from automl_ts.deploy.exporting import Exporter, Verified, writer_of
 from automl_ts.errors import UserError, notify
 from automl_ts.plugin.portable import NotPortable
@@ -200,7 +201,10 @@ def _results(run: Any, registry: Registry) -> dict[str, Result]:
 
 
 def _cases(result: Result) -> Dataset:
-    return replace(result.problem.cases(result.model.schema.length), labels=None)
+    """Return the training cases as the deployed model's sensors would have recorded them."""
+    cases = replace(result.problem.cases(result.model.schema.length), labels=None)
+    mixing = remounting(result.model)
+    return cases if mixing is None else mixed(cases, mixing.T)  # The transpose undoes a turn.
 
 
 def _amount(name: str, given: str | float | None, units: Mapping[str, float]) -> float | None:

@@ -11,15 +11,18 @@ from automl_ts.arrays import Floats
 from automl_ts.data import Dataset
 from automl_ts.deploy.program import Program
 from automl_ts.model import Model
+from automl_ts.pipeline.motion import turned
 from automl_ts.pipeline.pipeline import Pipeline, Stage, branch_weights
 from automl_ts.plugin.portable import (
     Expression,
     NotPortable,
     Portable,
     concatenate,
+    convolve,
     evaluate,
     variable,
 )
+from automl_ts.streams.model import LogModel
 
 Models: TypeAlias = Mapping[str, Model]
 """The model of each target, by name. A lone target's name is empty."""
@@ -61,7 +64,10 @@ def _answers(
     model: Model, inputs: dict[str, Expression], columns: list[tuple[str, str | None]]
 ) -> dict[str, Expression]:
     """Describe one model's probabilities, or its prediction with any interval."""
-    memo: dict[tuple[Stage, ...], Expression] = {(): inputs["X"]}
+    signal = inputs["X"]
+    if (mixing := remounting(model)) is not None:
+        signal = convolve(signal, np.ones((len(mixing), 1)), np.ones(len(mixing), int), mixing)
+    memo: dict[tuple[Stage, ...], Expression] = {(): signal}
     parts = []
     for member in model.members:
         pipeline = member.pipeline
@@ -82,6 +88,21 @@ def _answers(
         return {"prediction": prediction}
     margin = task.margins(prediction)
     return {"prediction": prediction, "low": prediction - margin, "high": prediction + margin}
+
+
+def remounting(model: Model) -> Floats | None:
+    """Return the (channels, channels) matrix that undoes a sensor's turn, if `update` found one."""
+    if not isinstance(model, LogModel) or model.log.rotation is None:
+        return None
+    channels = model.schema.channels
+    return np.asarray(
+        turned(np.eye(len(channels))[None], channels, np.array(model.log.rotation))[0]
+    )
+
+
+def mixed(data: Dataset, mixing: Floats | None) -> Dataset:
+    """Return the cases with their channels multiplied by a matrix, if there is one."""
+    return data if mixing is None else replace(data, values=mixing @ data.values)
 
 
 def _chain(stages: tuple[Stage, ...], memo: dict[tuple[Stage, ...], Expression]) -> Expression:
@@ -194,7 +215,7 @@ def _values_of(function: Novelty, X: Floats) -> Floats:
 
 def python_outputs(models: Models, data: Dataset, novelty: Novelty) -> Floats:
     """Return what the models' program should give for each case, with its outputs end to end."""
-    columns = [model.outputs(data, jobs=1) for model in models.values()]
+    columns = [model.outputs(mixed(data, remounting(model)), jobs=1) for model in models.values()]
     tasks: list[Any] = [model.task for model in models.values()]
     if not tasks[0].has_classes:
         middles = [task.predictions(own) for task, own in zip(tasks, columns, strict=True)]

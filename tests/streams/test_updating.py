@@ -1,8 +1,9 @@
 import numpy as np
+import onnxruntime
 import pandas as pd
 import pytest
 
-from automl_ts import AutoClassifier, UserError, load, read
+from automl_ts import AutoClassifier, UserError, deploy_run, load, read
 
 # For each activity, gravity's direction and the axis along which the wearer moves.
 ACTIVITIES = {"stand": (0, None), "lie": (1, None), "walk": (0, 2), "sway": (0, 1), "crawl": (2, 0)}
@@ -53,3 +54,15 @@ def test_a_gentle_wearer_is_learnt_and_the_other_classes_are_kept(auto):
 def test_a_log_without_labels_is_refused(auto):
     with pytest.raises(UserError, match="no labels"):
         auto.update(wearer(9).drop(columns="label"))
+
+
+def test_a_deployed_model_turns_the_sensor_back_too(tmp_path):
+    log = read(pd.concat(map(wearer, range(3))), layout="stream")
+    auto = AutoClassifier(recipe="flatten → svm", window=16, in_process=True, n_jobs=1).fit(log)
+    auto.update(swapped(wearer(9, ("stand", "lie", "walk"))))
+    deploy_run(auto, tmp_path)
+    rows = swapped(wearer(8, ("stand", "lie")))[["ax", "ay", "az"]].to_numpy(np.float32)
+    session = onnxruntime.InferenceSession(tmp_path / "model.onnx")
+    probabilities, novelty = session.run(None, {"X": np.stack([rows[:16].T, rows[-16:].T])})
+    assert auto.classes_[probabilities.argmax(axis=1)].tolist() == ["stand", "lie"]
+    assert novelty.max() < 1
