@@ -5,7 +5,15 @@ import pandas as pd
 import pytest
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from automl_ts import AutoClassifier, AutoRegressor, RecipeRegressor, UserError, load, read
+from automl_ts import (
+    AutoClassifier,
+    AutoRegressor,
+    ConcernWarning,
+    RecipeRegressor,
+    UserError,
+    load,
+    read,
+)
 from automl_ts.data import as_dataset
 from automl_ts.run.result import held_out_outputs
 from tests.curves import COPIES_ACROSS_FOLDS, mixtures
@@ -145,3 +153,9 @@ def test_the_search_weighs_the_covariates_by_what_they_tell(effect):
     assert {trial.recipe.covariates for trial in auto.result_.trials} == {0, 0.3, 1, 3}
     assert all(recipe.covariates for recipe in auto.model_.weights) or not effect
     assert np.std(auto.predict(X[60:], covariates=heat[60:]) - y[60:]) < 0.08
+
+
+def test_covariates_that_a_named_recipe_ignores_are_a_concern():
+    X, y = mixtures()
+    with pytest.warns(ConcernWarning, match="uses no covariates"):
+        AutoRegressor(recipe="flatten → pls", in_process=True).fit(X, y, covariates={"age": -y})

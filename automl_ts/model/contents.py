@@ -152,7 +152,7 @@ def _preparations(prepare: Prepare) -> Iterator[str]:
     if prepare.copies:
         yield f"training also on warped or turned copies ({prepare.copies} of each case)"
     if prepare.window:
-        yield f"the middle {prepare.window:,} rows of a window"
+        yield f"windows of {prepare.window:,} rows"
     yield from filter(None, map(_PREPARATIONS.get, (prepare.length, prepare.normalise)))
 
 

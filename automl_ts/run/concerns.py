@@ -33,6 +33,9 @@ def concerns(result: Result) -> list[str]:
 
 
 def _about_search(result: Result) -> Iterator[str]:
+    uses_covariates = any(recipe.covariates for recipe in result.model.weights)
+    if result.settings.scope.is_pinned and result.problem.data.covariates and not uses_covariates:
+        yield 'The recipe uses no covariates. Join them, as in "region + covariates → pls".'
     if result.unreached:
         budget = result.settings.budget
         advice = (
