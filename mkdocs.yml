@@ -26,12 +26,14 @@ nav:
       - guide/calibration.md
       - guide/sensors.md
       - guide/streams.md
+      - guide/reading.md
       - guide/predictions.md
       - guide/deploy.md
       - guide/publish.md
       - guide/pitfalls.md
       - guide/python.md
       - guide/tuning.md
+      - guide/optuna.md
       - guide/plugins.md
       - guide/cluster.md
   - Reference:
@@ -43,7 +45,6 @@ nav:
       - reference/recipes.md
       - reference/components.md
       - reference/studies.md
-      - reference/compare.md
       - reference/model-file.md
       - reference/faults.md
       - reference/glossary.md
@@ -54,8 +55,7 @@ nav:
       - methods/streams.md
       - methods/novelty.md
       - methods/importance.md
-      - methods/extractors.md
-      - methods/classifiers.md
+      - methods/components.md
       - methods/mcwt.md
       - methods/networks.md
   - Evidence: evidence.md
