@@ -134,7 +134,7 @@ class _Auto(ModelEstimator):
         beside = {"groups": groups, "sample_weight": sample_weight, "covariates": covariates}
         data = self._training_data(X, y, **beside)
         observers = [ProgressDisplay()] if self.verbose else []
-        registry = Registry([*self._plugins(), *observers], self.trusted)
+        registry = Registry([*self.all_plugins, *observers], self.trusted)
         with clock.stopping_on(signal.SIGINT):
             self.result_: Any = (fit_targets if has_several_targets(data) else fit)(
                 data,
@@ -181,7 +181,7 @@ class _Auto(ModelEstimator):
     def members_(self) -> Any:
         """The members of the model, each as a fitted recipe estimator with its `weight_`."""
         check_is_fitted(self)
-        options: dict[str, Any] = {"plugins": self._plugins(), "trusted": self.trusted}
+        options: dict[str, Any] = {"plugins": self.all_plugins, "trusted": self.trusted}
         options["random_state"] = next(iter(self._results.values())).settings.seed
         if isinstance(self.model_, MultiTargetModel):
             return {name: members_of(own, **options) for name, own in self.model_.targets.items()}
@@ -199,7 +199,7 @@ class _Auto(ModelEstimator):
     def importance(self) -> Any:
         """Return the `Band`s that the model relies on, largest first, however long that takes."""
         check_is_fitted(self)
-        self.result_ = self._each(lambda result: with_importance(result, self._plugins()))
+        self.result_ = self._each(lambda result: with_importance(result, self.all_plugins))
         return self._each(lambda result: result.importance or ())
 
     @property
@@ -211,8 +211,9 @@ class _Auto(ModelEstimator):
         values = {name: get(result) for name, result in self._results.items()}
         return values if isinstance(self.result_, dict) else values[""]
 
-    def _plugins(self) -> list[object]:
-        """Return the estimator's plugins, and any further ones that its space has."""
+    @property
+    def all_plugins(self) -> list[object]:
+        """The estimator's `plugins`, and any further ones that its `space` has."""
         own = list(self.plugins)
         return own + [p for p in (self.space.plugins if self.space else ()) if p not in own]
 

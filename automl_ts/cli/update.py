@@ -21,15 +21,14 @@ def update(
     json: options.Json = False,
 ) -> None:
     """Adapt a model to a new instrument, season or batch, with no new search."""
-    from automl_ts.report.runs import open_result
-    from automl_ts.run.targets import target_folders
+    from automl_ts.report.runs import open_results
     from automl_ts.run.updating import RECORD, require_free, save_update, update_targets
     from automl_ts.streams.model import load
 
     if (run / RECORD).exists():
         raise UserError(f"{run} is itself an update. Update its run, with all of the new cases.")
     require_free(out)
-    results = {name: open_result(own) for name, own in (target_folders(run) or {"": run}).items()}
+    results, _ = open_results(run)
     reader = results[""].model if "" in results else load(run)
     new = reader.read(file, label=label, labels=labels, sheet=sheet, header=header)
     updates = update_targets(results, new)

@@ -20,10 +20,9 @@ from automl_ts.deploy.exporting import Exporter, Verified, writer_of
 from automl_ts.errors import UserError, notify
 from automl_ts.plugin.portable import NotPortable
 from automl_ts.plugin.registry import Registry
-from automl_ts.report.runs import open_result
+from automl_ts.report.runs import open_results
 from automl_ts.run.result import Result
-from automl_ts.run.targets import target_folders
-from automl_ts.run.updating import split_update
+from automl_ts.run.updating import run_and_update
 from automl_ts.validation.estimate import Estimate
 
 _RECORD = ".deployed"
@@ -147,8 +146,7 @@ def deploy_run(
     if trials < 1:
         raise UserError(f"The search needs one trial or more, not {trials}.")
     require_replaceable(Path(out), ["README.md", "deploy.json"], _RECORD)
-    registry = Registry([*plugins, *getattr(run, "plugins", ())])
-    results = _results(run, registry)
+    results, registry = _results(run, list(plugins))
     first = next(iter(results.values()))
     if format == "equation" and first.model.task.has_classes:
         raise UserError("An equation gives a number, but this model gives a class. Use onnx or c.")
@@ -186,18 +184,15 @@ def deploy_run(
     return deployment
 
 
-def _results(run: Any, registry: Registry) -> dict[str, Result]:
-    """Return the result of each target, by name. A lone target's name is empty."""
-    run, updated = split_update(run, registry)
-    is_folder = isinstance(run, str | PathLike)
-    several = target_folders(Path(run)) if is_folder else getattr(run, "result_", run)
-    sources = several if several and isinstance(several, Mapping) else {"": run}
-    results = {name: open_result(source, registry) for name, source in sources.items()}
+def _results(source: Any, plugins: Iterable[object]) -> tuple[dict[str, Result], Registry]:
+    """Open a run as `open_results` does, but with the models of any update in place of its own."""
+    run, updated = run_and_update(source, plugins)
+    results, registry = open_results(run, plugins)
     if updated is None:
-        return results
+        return results, registry
     notify("The deployed novelty score knows only the original cases, not those of the update.")
     models = getattr(updated, "targets", {"": updated})
-    return {name: replace(own, model=models[name], estimate=None) for name, own in results.items()}
+    return {n: replace(r, model=models[n], estimate=None) for n, r in results.items()}, registry
 
 
 def _cases(result: Result) -> Dataset:

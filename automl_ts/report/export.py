@@ -1,7 +1,7 @@
 """Writes a run's tables, figures and methods paragraph, as files for a paper."""
 
 import io
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import asdict
 from os import PathLike
@@ -19,10 +19,10 @@ from automl_ts.report import plots, signals, trials, wording
 from automl_ts.report.chart import NothingToPlot
 from automl_ts.report.methods import methods, space_rows
 from automl_ts.report.performance import HeldOut, Table
-from automl_ts.report.runs import open_result, report, report_targets, with_importance
+from automl_ts.report.runs import open_results, report, report_targets, with_importance
 from automl_ts.report.variables import kept
 from automl_ts.run.result import Band, Result
-from automl_ts.run.targets import folder_names, target_folders
+from automl_ts.run.targets import folder_names
 
 # This file has a line for each file that was written, with its digest and its name.
 _RECORD = ".automl-ts-export"
@@ -44,22 +44,16 @@ def export_run(run: Any, out: str | PathLike[str], plugins: Iterable[object] = (
     Returns:
         The paths of the files that were written.
     """
-    registry, folder = Registry([*plugins, *getattr(run, "plugins", ())]), Path(out)
-    if not isinstance(run, str | PathLike):
-        run = getattr(run, "result_", run)
-    elif own := target_folders(Path(run)):
-        results = {name: open_result(path, registry) for name, path in own.items()}
-        is_partial = any(map(_is_partial, results.values()))
-        run = report_targets(Path(run), registry) if is_partial else results
-    else:
-        result = open_result(run, registry)
-        run = report(Path(run), registry) if _is_partial(result) else result
-    if not isinstance(run, Mapping):
-        return _export(open_result(run), folder, registry)
-    rows = [{"target": name, **asdict(own.estimate)} for name, own in run.items() if own.estimate]
+    (results, registry), folder = open_results(run, plugins), Path(out)
+    if isinstance(run, str | PathLike) and any(map(_is_partial, results.values())):
+        path = Path(run)
+        results = {"": report(path, registry)} if "" in results else report_targets(path, registry)
+    if "" in results:
+        return _export(results[""], folder, registry)
+    rows = [{"target": name, **asdict(r.estimate)} for name, r in results.items() if r.estimate]
     files = {"targets.csv": _csv(rows)} if rows else {}
     write_files(folder, files, _RECORD)
-    each = (_export(run[name], folder / own, registry) for name, own in folder_names(run).items())
+    each = (_export(results[n], folder / own, registry) for n, own in folder_names(results).items())
     return [*(folder / name for name in files), *(path for paths in each for path in paths)]
 
 

@@ -39,6 +39,22 @@ def open_result(source: Any, registry: Registry | None = None) -> Result:
     return result
 
 
+def open_results(source: Any, plugins: Iterable[object] = ()) -> tuple[dict[str, Result], Registry]:
+    """Return the result of each of a run's targets, and a registry that has their components.
+
+    The results are keyed by the name of the target, which is empty if there is only one.
+    """
+    registry = Registry([*plugins, *getattr(source, "all_plugins", ())])
+    is_folder = isinstance(source, str | PathLike)
+    several = target_folders(Path(source)) if is_folder else getattr(source, "result_", source)
+    sources = several if several and isinstance(several, Mapping) else {"": source}
+    results = {name: open_result(own, registry) for name, own in sources.items()}
+    for name in {name for result in results.values() for name in result.model.components}:
+        if name not in registry.catalog:
+            registry.catalog.add(name)  # It may be one of scikit-learn's own estimators.
+    return results, registry
+
+
 def what_matters(source: Any) -> list[Effect]:
     """List how much each choice and parameter of a search changed the loss, the surest first.
 
@@ -105,7 +121,7 @@ def write_targets(results: Mapping[str, Result], folder: RunFolder, catalog: Cat
 
 def _require_same_plugins(model: Model, catalog: Catalog) -> None:
     """Importance refits the members, so with other code it would describe another model."""
-    now = provenance_of(catalog[name] for name in model.components)
+    now = provenance_of(map(catalog.find, model.components))
     then = {name: source.code for name, source in model.components.items() if source.code}
     if changed := sorted(n for n in changed_components(then, now) if now[n].is_third_party):
         raise UserError(

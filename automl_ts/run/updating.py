@@ -1,7 +1,7 @@
 """Updates the model of a finished run with new cases, and keeps the result in a new folder."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import partial
 from os import PathLike
 from pathlib import Path
@@ -16,7 +16,6 @@ from automl_ts.model import Model
 from automl_ts.model.archive import FILE_NAME
 from automl_ts.model.targets import MultiTargetModel
 from automl_ts.model.update import MOST_CASES, Update, adapt
-from automl_ts.plugin.registry import Registry
 from automl_ts.run.result import Result
 from automl_ts.streams.model import LogModel, load
 from automl_ts.streams.updating import update_from_log
@@ -79,8 +78,8 @@ def save_update(updates: Mapping[str, Update], run: Path, out: Path) -> dict[str
     return record
 
 
-def split_update(source: Any, registry: Registry) -> tuple[Any, Model | None]:
+def run_and_update(source: Any, plugins: Iterable[object]) -> tuple[Any, Model | None]:
     """Return the run behind a folder or an estimator, and its updated model if it has one."""
     if isinstance(source, str | PathLike) and (record := Path(source, RECORD)).exists():
-        return Path(json.loads(record.read_text("utf-8"))["run"]), load(source, registry)
+        return Path(json.loads(record.read_text("utf-8"))["run"]), load(source, plugins)
     return source, source.model_ if hasattr(source, "update_") else None

@@ -13,8 +13,9 @@ import onnxruntime
 import openpyxl
 import pandas as pd
 import pytest
+from sklearn.linear_model import Ridge
 
-from automl_ts import AutoClassifier, AutoRegressor, UserError, deploy_run, read
+from automl_ts import AutoClassifier, AutoRegressor, Space, UserError, deploy_run, read
 from automl_ts.data import as_dataset
 from automl_ts.deploy.distilling import Distiller, greedy_order
 from automl_ts.pipeline.fitter import Fitter
@@ -311,3 +312,13 @@ def test_an_updated_model_is_exported_with_its_update_or_not_at_all(tmp_path):
     assert np.abs(run_onnx(tmp_path, X)["prediction"] - (y + 2)).mean() < 0.5
     with pytest.raises(UserError, match="was updated"):
         deploy_run(auto, tmp_path, max_size="1kB")
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"recipe": "PCA → pls"}, {"trials": 1, "space": Space(head=[("mine", Ridge())])}],
+)
+def test_a_run_with_plain_estimators_is_measured_and_distilled(options, tmp_path):
+    auto = AutoRegressor(in_process=True, **options).fit(*spectra(40, 0))
+    assert auto.importance()
+    assert "no portable form" in deploy_run(auto, tmp_path, trials=2).reason
