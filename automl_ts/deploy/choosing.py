@@ -96,7 +96,7 @@ class PortableSearch:
         self._teacher, self.full_estimate = teacher, result.estimate
         self.candidates: list[Candidate] = []
         self._result, self._problem, self._exporter = result, result.problem, exporter
-        self._registry, self._listener = registry, listener
+        self._registry, self._listener, self._reason = registry, listener, reason
         self._fitter = Fitter(result.problem, registry.catalog, cache_bytes=2**27, device="cpu")
         self._distiller = Distiller(result.model, self._fitter)
         self._tuner = replace(Tuner.of(result.problem, result.settings), smoothed=result.smoothed)
@@ -124,7 +124,8 @@ class PortableSearch:
                 reason = f"the last that was tried failed, because {error}"
                 self.candidates.remove(best)
         raise UserError(
-            f"No model can be deployed as {self._exporter.format} within the limits: {reason}."
+            f"No model can be deployed as {self._exporter.format} within the limits: {reason}. "
+            f"The run's own cannot, because {self._reason}."
         )
 
     def _first_trials(self) -> Iterator[dict[str, object]]:

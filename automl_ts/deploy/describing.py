@@ -118,6 +118,8 @@ def _apply(stage: Stage, x: Expression) -> Expression:
         return stage.estimator.portable(x)
     except NotPortable as error:
         raise NotPortable(f"in {stage.name}, {error}") from error
+    except Exception as error:  # A plugin's fault must not keep another model from being deployed.
+        raise NotPortable(f"the portable form of {stage.name} raised {error!r}") from error
 
 
 def _outputs(pipeline: Pipeline, blocks: list[Expression], model: Model) -> Any:

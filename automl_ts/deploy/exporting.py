@@ -80,7 +80,7 @@ class Exporter:
             return f"the quickest that was tried takes {1000 * seconds:.2g} ms"
         if size := min(self.excessive_sizes, default=None):
             return f"the smallest that was tried takes {in_bytes(size)}"
-        return "no component that suits this data can be written in that format"
+        return "none of those that were tried can be written in that format"
 
     def verify(self, models: describing.Models, *, is_student: bool = False) -> Verified:
         """Write the models, run what was written, and compare it with Python.

@@ -20,13 +20,17 @@ from automl_ts.data.labels import folded
 from automl_ts.data.table import Column, Table
 from automl_ts.data.wording import counted, listed
 from automl_ts.errors import UserError, unknown
-from automl_ts.validation.scoring import check_metric
+from automl_ts.validation.class_metrics import Share
+from automl_ts.validation.regression import Error
+from automl_ts.validation.scoring import METRICS, check_metric
 
-_SHARES = ("accuracy", "balanced_accuracy", "f1_macro", "roc_auc", "average_precision")
+_SHARES = {name for name, metric in METRICS.items() if isinstance(metric, Share)}
 """Metrics that lie between 0 and 1, and so may be given as percentages."""
-_ERRORS = ("rmse", "mae")
+_ERRORS = {name for name, metric in METRICS.items() if isinstance(metric, Error)}
 """Metrics in each data set's own units, of which only ratios can be compared."""
-_COSTS = (*_ERRORS, "log_loss", "variables", "fit_seconds", "predict_seconds")
+_COSTS = {"variables", "fit_seconds", "predict_seconds"} | {
+    name for name, metric in METRICS.items() if not metric.higher_is_better
+}
 """Metrics for which lower is better. For any other, higher is better."""
 _EXACT = 1e-6
 
@@ -367,7 +371,7 @@ def _values(column: Column, metric: str) -> Floats:
     if metric in _SHARES and len(bare) and np.median(bare) > 1:
         percent[:] = True
     values = np.where(percent, values / 100, values)
-    is_wrong = (values < 0) & (metric in _SHARES + _COSTS) | (values > 1) & (metric in _SHARES)
+    is_wrong = (values < 0) & (metric in _SHARES | _COSTS) | (values > 1) & (metric in _SHARES)
     for row in np.flatnonzero(is_wrong):
         raise column.error(row, f"{str(texts[row])!r} is out of range for {metric}.")
     return values

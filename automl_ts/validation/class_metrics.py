@@ -28,6 +28,11 @@ class Share(Metric):
     def test_interval(self, value: float, cases: int) -> tuple[float, float]:
         return wilson(value, cases)
 
+    def least_interval(
+        self, value: float, chance: float, y: Array, groups: Ints
+    ) -> tuple[float, float]:
+        return wilson(value, len(np.unique(groups)))
+
 
 class Accuracy(Share):
     """The share of the cases whose class is predicted correctly."""
@@ -36,11 +41,6 @@ class Accuracy(Share):
 
     def score(self, outputs: Floats, y: Array, counts: Floats) -> float:
         return float(np.average(outputs.argmax(axis=1) == y, weights=counts))
-
-    def least_interval(
-        self, value: float, chance: float, y: Array, groups: Ints
-    ) -> tuple[float, float]:
-        return wilson(value, len(np.unique(groups)))
 
 
 class MeanOverClasses(Share):

@@ -17,6 +17,11 @@ class Metric(ABC):
     """A score that users read, together with the smoother loss by which trials are compared.
 
     In every method, `counts` says how many times each case counts. It may be fractional or zero.
+    Numeric targets and outputs arrive standardised.
+
+    To add a built-in metric, subclass `Share` for a score from 0 to 1, or `Error` for one in the
+    target's units. Give it a `name`, a `label` and a `score`, list it in its task's `metrics`, and
+    name it in the help of `--metric`. A user needs none of this, and passes a scikit-learn scorer.
 
     Attributes:
         name: the metric's name, as `--metric` spells it.

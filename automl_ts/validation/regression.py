@@ -293,9 +293,9 @@ class Regression(Task):
         )
 
     def metric(self, name: str | None = None) -> Metric:
-        metric: Any = super().metric(name)
-        scaled: Metric = replace(metric, unit=self.spread)
-        return scaled
+        """Return a built-in metric. An `Error` is set to score in the target's own units."""
+        metric = super().metric(name)
+        return replace(metric, unit=self.spread) if isinstance(metric, Error) else metric
 
 
 def _column(predictions: Any, cases: int) -> Floats:

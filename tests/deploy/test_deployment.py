@@ -21,6 +21,7 @@ from automl_ts.deploy.distilling import Distiller, greedy_order
 from automl_ts.pipeline.fitter import Fitter
 from automl_ts.pipeline.recipe import parse_recipe
 from automl_ts.plugin.registry import Registry
+from automl_ts_plugins.decomposers.basic import Difference
 from automl_ts_plugins.extractors.region import Region
 
 NAMES = np.array(['a "b" */ ??/', "=1+1", "é\n```"])
@@ -322,3 +323,9 @@ def test_a_run_with_plain_estimators_is_measured_and_distilled(options, tmp_path
     auto = AutoRegressor(in_process=True, **options).fit(*spectra(40, 0))
     assert auto.importance()
     assert "no portable form" in deploy_run(auto, tmp_path, trials=2).reason
+
+
+def test_a_fault_in_a_portable_form_is_named_and_another_model_is_deployed(monkeypatch, tmp_path):
+    auto = fitted(AutoRegressor, spectra(40, 0), "difference → region → pls")
+    monkeypatch.setattr(Difference, "portable", lambda self, x: x.cumsum())
+    assert "difference raised AttributeError" in deploy_run(auto, tmp_path, trials=2).reason
