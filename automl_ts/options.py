@@ -4,7 +4,7 @@ The annotation gives the option's type and checks. From it come the command-line
 settings file, the entry in summary.json and the word in the command that repeats a run.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import Field, dataclass, fields
 from functools import cache
 from numbers import Integral
@@ -125,12 +125,6 @@ class Options:
         """Return the options as plain data."""
         unstored = {option.name for option in fields(self) if marker_of(option, Unstored)}
         return dict(_adapter(type(self)).dump_python(self, mode="json", exclude=unstored))
-
-    @classmethod
-    def from_json(cls, data: Mapping[str, Any]) -> Self:
-        """Make an instance from what `to_json` returned."""
-        restored: Self = _adapter(cls).validate_python(data)
-        return restored
 
 
 def marker_of(option: Field[Any], kind: type[Marker]) -> Marker | None:

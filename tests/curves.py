@@ -4,6 +4,7 @@ import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
 from automl_ts.data import as_dataset
+from automl_ts.validation import Classification, Scorer
 
 COPIES_ACROSS_FOLDS = {
     "check_sample_weight_equivalence_on_dense_data": "Its folds hold copies of each other's cases."
@@ -66,3 +67,9 @@ def movements(cases=60, seed=0):
     phases = np.arange(64) * (0.2 + 0.3 * y[:, None, None]) + rng.uniform(0, 7, (cases, 3, 1))
     swings = rng.uniform(0.2, 0.3, (cases, 3, 1)) * np.sin(phases)
     return np.array([[1], [0.2], [0]]) + swings + rng.normal(0, 0.02, swings.shape), y
+
+
+def class_scorer(metric, y):
+    """A scorer of plain probabilities, for classes that are counted from 0."""
+    task = Classification(np.arange(max(2, y.max() + 1)))
+    return Scorer(task, task.metric(metric), y)

@@ -2,7 +2,6 @@
 
 import itertools
 from collections.abc import Iterator
-from dataclasses import dataclass
 from datetime import datetime, timedelta
 from pathlib import Path
 
@@ -37,42 +36,25 @@ _RATE = 10
 _ACTIVITIES = {"walking": (1.7, 2.0, 0.4), "stairs": (1.45, 2.4, 1.0), "running": (2.6, 5.0, 1.2)}
 
 
-@dataclass(frozen=True)
-class Samples:
-    """Labelled files to fit, and unlabelled ones to predict."""
-
-    spectra: Path
-    new_spectra: Path
-    sensors: Path
-    new_sensors: Path
-    stream: Path
-    new_stream: Path
-    second_instrument: Path
-
-
-def write_samples(folder: Path) -> Samples:
+def write_samples(folder: Path) -> None:
     """Write the seven files, which are the same every time."""
     random = np.random.default_rng(0)
     spectra = ["sample", "replicate", "variety", "caffeine", *map(str, _WAVELENGTHS)]
     sensors = ["recording", "subject", "timestamp", "acc_x", "acc_y", "acc_z", "activity"]
     stream = ["subject", "seconds", *sensors[3:]]
     folder.mkdir(parents=True, exist_ok=True)
-
-    def write(name: str, header: list[str], rows: Iterator[list[str]], *omit: str) -> Path:
-        kept = [place for place, column in enumerate(header) if column not in omit]
+    for name, header, rows, *omitted in (
+        ("spectra", spectra, _scans(random, range(1, 52))),
+        ("new_spectra", spectra, _scans(random, range(52, 55)), "variety", "caffeine"),
+        ("sensors", sensors, _log(random, range(1, 11))),
+        ("new_sensors", sensors, _log(random, range(11, 12)), "activity"),
+        ("stream", stream, _stream(random, range(1, 9))),
+        ("new_stream", stream, _stream(random, range(9, 10))),
+        ("second_instrument", spectra, _scans(random, range(55, 67), shift=5.0)),
+    ):
+        kept = [place for place, column in enumerate(header) if column not in omitted]
         table = csv_text([header[p] for p in kept], ([row[p] for p in kept] for row in rows))
-        (folder / name).write_text(table, encoding="utf-8", newline="")
-        return folder / name
-
-    return Samples(
-        write("spectra.csv", spectra, _scans(random, range(1, 52))),
-        write("new_spectra.csv", spectra, _scans(random, range(52, 55)), "variety", "caffeine"),
-        write("sensors.csv", sensors, _log(random, range(1, 11))),
-        write("new_sensors.csv", sensors, _log(random, range(11, 12)), "activity"),
-        write("stream.csv", stream, _stream(random, range(1, 9))),
-        write("new_stream.csv", stream, _stream(random, range(9, 10))),
-        write("second_instrument.csv", spectra, _scans(random, range(55, 67), shift=5.0)),
-    )
+        (folder / f"{name}.csv").write_text(table, encoding="utf-8", newline="")
 
 
 def _scans(random: np.random.Generator, samples: range, shift: float = 0) -> Iterator[list[str]]:

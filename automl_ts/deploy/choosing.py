@@ -26,6 +26,7 @@ from automl_ts.pipeline.pipeline import Pipeline
 from automl_ts.pipeline.recipe import Recipe
 from automl_ts.plugin.portable import NotPortable, Portable
 from automl_ts.plugin.registry import Registry
+from automl_ts.run.finishing import with_intervals
 from automl_ts.run.operating_point import Tuner
 from automl_ts.run.result import Result, held_out_blend
 from automl_ts.search.journal import new_study
@@ -183,26 +184,22 @@ class PortableSearch:
     def _finished(self, best: Candidate) -> tuple[Estimate, Model]:
         """Return the best candidate's estimate, and its model with a decision and intervals."""
         result, problem, metric = self._result, self._problem, self._tuner.headline
-        rows = problem.splits.scored
         own = estimate(
             lambda counts: min(self.candidates, key=lambda one: self._cost(one, counts)).outputs,
             self._scorer,
-            problem.groups[rows],
+            problem.groups[problem.splits.scored],
             problem.seed,
             trials=10 * len(self.candidates),
             smoothed=result.smoothed,
             is_crossed=problem.splits.is_crossed,
+            drifts=problem.dependence.drifts,
             tuning=lambda outputs, counts: self._tuner.scorer(outputs, counts, metric=metric),
         )
         # The teacher and the trials were chosen on these same folds, which the resampling above
         # cannot see. So the score is lowered by at least as much as the full model's was.
         inherited = best.score + self.full_estimate.value - self._score(self._teacher)
-        shift = min(own.value, inherited, key=metric.merit) - own.value
-        ends = np.clip(np.add([own.value, own.low, own.high], shift), metric.least, metric.most)
-        own = replace(own, **dict(zip(("value", "low", "high"), ends.tolist(), strict=True)))
-        outputs, is_error = result.smoothed(best.outputs), not metric.higher_is_better
-        optimism = own.value / best.score if is_error and best.score > 0 else 1.0
-        task = problem.task.calibrated(outputs, problem.y[rows], problem.groups[rows], optimism)
+        own = own.shifted(min(own.value, inherited, key=metric.merit) - own.value, metric)
+        task = with_intervals(problem, outputs := result.smoothed(best.outputs), own)
         return own, replace(best.model, task=task, decision=self._tuner.scorer(outputs).decision)
 
     def _model_of(self, pipelines: list[Pipeline], weights: Iterable[float] = (1.0,)) -> Model:

@@ -134,7 +134,7 @@ def _outputs(pipeline: Pipeline, blocks: list[Expression], model: Model) -> Any:
     if not np.array_equal(seen, every):
         outputs = outputs @ (np.asarray(seen)[:, None] == every)
     if pipeline.correction:
-        outputs = pipeline.correction.estimator.portable(outputs, x)
+        outputs = pipeline.correction.estimator.apply(outputs, x)
     return pipeline.log_scale.estimator.apply(outputs) if pipeline.log_scale else outputs
 
 

@@ -17,6 +17,7 @@ from automl_ts.model.file import write_model
 from automl_ts.model.novelty import OK, Assessment, share_seen
 from automl_ts.model.novelty.fingerprints import case_hashes
 from automl_ts.plugin.registry import Registry
+from automl_ts.plugin.splits import merge_groups
 from automl_ts.validation import Scores, Task
 
 if TYPE_CHECKING:
@@ -260,8 +261,7 @@ def _group_table(
             "column that the training data had; in Python, pass as_dataset(X, groups=...)."
         )
     names = data.ids if data.groups is None else data.groups
-    _, firsts, codes = np.unique(names, return_index=True, return_inverse=True)
-    codes = np.argsort(np.argsort(firsts))[codes]
+    codes = merge_groups(names)
     sizes = np.bincount(codes)
     means = np.column_stack([np.bincount(codes, column) / sizes for column in outputs.T])
     agreeing = np.bincount(codes, task.agrees(outputs, means[codes])).astype(int)
@@ -270,5 +270,5 @@ def _group_table(
         if marks["status"][group] == OK:
             marks["status"][group] = DISAGREE
             marks["reason"][group] = f"{agreeing[group]} of its {sizes[group]} cases agree"
-    ids = names[np.sort(firsts)].tolist()
+    ids = list(dict.fromkeys(names.tolist()))
     return {"id": ids, **task.columns(means), "cases": sizes.tolist(), **marks}

@@ -211,11 +211,9 @@ class _Candidates:
         return ideal * max(np.vdot(old_scores, old_ideal) / np.vdot(old_ideal, old_ideal), 2.0)
 
     def _scores(self, outputs: Floats) -> Floats:
-        if not self.pipeline.log_scale:
-            return self.task.additive(outputs.astype(float))
-        scale = self.pipeline.log_scale.estimator
-        # A target of zero has no logarithm, so it counts as one far below the usual ones.
-        return np.asarray(scale.invert(np.maximum(outputs, scale.apply(np.array(-6.0)))))
+        if self.pipeline.log_scale:
+            return np.asarray(self.pipeline.log_scale.estimator.invert_any(outputs))
+        return self.task.additive(outputs.astype(float))
 
     def _outputs(self, scores: Floats) -> Floats:
         if self.pipeline.log_scale:

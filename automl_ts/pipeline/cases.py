@@ -15,6 +15,7 @@ from automl_ts.pipeline.perturbations import warped
 from automl_ts.pipeline.pipeline import Correction, LogScale
 from automl_ts.pipeline.problem import Problem
 from automl_ts.pipeline.recipe import Prepare
+from automl_ts.plugin.splits import merge_groups
 
 # Weights make at most twice as many training cases, or this many if that is more.
 _MOST_REPEATED = 400
@@ -83,9 +84,7 @@ class FoldCases:
     @cached_property
     def groups(self) -> Ints:
         """A number for each training item's group, rising in the order of the cases."""
-        groups = self.problem.inner_groups[self.rows]
-        _, firsts, codes = np.unique(groups, return_index=True, return_inverse=True)
-        return np.asarray(np.argsort(np.argsort(firsts))[codes])
+        return merge_groups(self.problem.inner_groups[self.rows])
 
     @cached_property
     def rescaling(self) -> Correction | LogScale | None:

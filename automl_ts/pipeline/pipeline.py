@@ -33,20 +33,12 @@ class Correction:
     coef: Floats | None = None
     of_classes: bool = False
 
-    def apply(self, outputs: Floats, inputs: Floats | None = None) -> Floats:
+    def apply(self, outputs: Floats | Expression, inputs: Any = None) -> Any:
         """Return the corrected outputs. `inputs` are those of the head, which `coef` needs."""
-        scores = np.log(outputs.clip(1e-12)) if self.of_classes else outputs
-        scores = self.gain * scores + self.offset
-        if self.coef is not None and inputs is not None:
-            scores = scores + inputs.reshape(len(inputs), -1) @ self.coef
-        return np.asarray(softmax(scores) if self.of_classes else scores)
-
-    def portable(self, outputs: Expression, inputs: Expression) -> Any:
-        """Describe `apply` for one case."""
         scores = np.log(np.maximum(outputs, 1e-12)) if self.of_classes else outputs
         scores = self.gain * scores + self.offset
         if self.coef is not None:
-            scores = scores + inputs.reshape(-1) @ self.coef
+            scores = scores + inputs.reshape(*outputs.shape[:-1], -1) @ self.coef
         return softmax(scores) if self.of_classes else scores
 
     def invert(self, y: Floats) -> Floats:
@@ -87,6 +79,10 @@ class LogScale:
     def invert(self, y: Floats) -> Floats:
         """Return the values that the head must learn for these standardised targets."""
         return np.asarray((np.log(y - self.offset) - self.centre) / self.gain)
+
+    def invert_any(self, y: Floats) -> Floats:
+        """Invert targets that `of` did not see. A zero counts as far below the usual targets."""
+        return self.invert(np.maximum(y, self.apply(np.array(-6.0))))
 
 
 ENGINE_STAGES: dict[str, type] = {

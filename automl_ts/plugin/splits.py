@@ -54,11 +54,9 @@ def assign_folds(
     return fold_of[group_of]
 
 
-def split(
-    strata: Array, groups: Array | None, count: int, seed: int, jumps: Floats | None = None
-) -> list[tuple[Ints, Ints]]:
+def split(strata: Array, groups: Array | None, count: int, seed: int) -> list[tuple[Ints, Ints]]:
     """Return the training and held-out rows of each fold that `assign_folds` fills."""
-    folds = assign_folds(strata, groups, count, seed, jumps)
+    folds = assign_folds(strata, groups, count, seed)
     return [
         (np.flatnonzero(folds != fold), np.flatnonzero(folds == fold))
         for fold in np.unique(folds[folds != ALWAYS_TRAINED])
@@ -83,8 +81,7 @@ def blocks(sizes: Array, jumps: Floats, count: int, phase: int = 0) -> Ints:
 def stratum_counts(strata: Array, groups: Array | None) -> tuple[Ints, Array]:
     """Return each case's group number, and a table that counts the cases by group and stratum."""
     codes = np.unique(strata, return_inverse=True)[1]
-    groups = np.arange(len(codes)) if groups is None else groups
-    group_of = np.unique(groups, return_inverse=True)[1]
+    group_of = group_numbers(groups, len(codes))
     members = np.zeros((group_of.max() + 1, codes.max() + 1))
     np.add.at(members, (group_of, codes), 1)
     return group_of, members
@@ -145,8 +142,8 @@ def range_strata(y: Floats, groups: Ints | None = None) -> Ints:
 ENOUGH_HELD_OUT = 2000
 
 
-def group_numbers(groups: Ints | None, cases: int) -> Ints:
-    """Return each case's group, counted from 0. Without groups, each case is its own."""
+def group_numbers(groups: Array | None, cases: int = 0) -> Ints:
+    """Return each case's group, counted from 0. Without groups, each of the `cases` is its own."""
     return np.arange(cases) if groups is None else np.unique(groups, return_inverse=True)[1]
 
 

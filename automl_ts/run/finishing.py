@@ -63,17 +63,17 @@ def finish_model(
         return Finished(model, posed.screening)
 
     tuner = replace(tuner, smoothed=smoother(model, problem, posed.log))
-    model = tuner.tuned(model, history.trials)
+    model = replace(model, decision=tuner.scorer(smoothed := tuner.smoothed(blend)).decision)
     estimate, point = tuner.expected(model, history)
     if estimate is None:
         return Finished(model, posed.screening)
-    outputs = model.decision(tuner.smoothed(blend))
-    model = replace(model, task=_with_intervals(problem, outputs, estimate))
+    outputs = model.decision(smoothed)
+    model = replace(model, task=with_intervals(problem, outputs, estimate))
     screening = _with_both_estimates(posed, problem, model, outputs, estimate)
     return Finished(model, screening, estimate, point)
 
 
-def _with_intervals(problem: Problem, outputs: Floats, estimate: Estimate) -> Task:
+def with_intervals(problem: Problem, outputs: Floats, estimate: Estimate) -> Task:
     """Return the task with prediction intervals that are set by these held-out outputs."""
     rows = problem.splits.scored
     seen = problem.metric.score(outputs, problem.y[rows], problem.weights[rows])

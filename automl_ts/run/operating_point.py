@@ -1,6 +1,6 @@
 """Tunes a model's decision on its held-out outputs, and estimates how the model will score."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Self
@@ -12,11 +12,10 @@ from automl_ts.data.wording import listed
 from automl_ts.errors import UserError
 from automl_ts.model import Model
 from automl_ts.pipeline.problem import Problem
-from automl_ts.run.result import OperatingPoint, held_out_blend
+from automl_ts.run.result import OperatingPoint
 from automl_ts.run.settings import Settings, parse_recall
 from automl_ts.search.history import History
 from automl_ts.search.selection import Selector
-from automl_ts.search.trial import Trial
 from automl_ts.validation import Metric, Scorer
 from automl_ts.validation.class_metrics import Accuracy, Precision, Recall
 from automl_ts.validation.decision import threshold_for
@@ -31,6 +30,7 @@ class Tuner:
         problem: the run's cases, metric and splits.
         code: the class whose recall the user has set, counted from 0.
         recall: the recall that the user asked for, if any.
+        smoothed: what the model does to its blended outputs, as a model of a log does.
     """
 
     problem: Problem
@@ -67,13 +67,6 @@ class Tuner:
             threshold = threshold_for(self.recall, self.code, decision(outputs), y, weights)
             decision = replace(decision, threshold=threshold)
         return replace(scorer, decision=decision, metric=metric or scorer.metric)
-
-    def tuned(self, model: Model, trials: Sequence[Trial]) -> Model:
-        """Return the model with its decision fitted to its members' held-out outputs."""
-        outputs = held_out_blend(model, trials)
-        if outputs is None:
-            return model
-        return replace(model, decision=self.scorer(self.smoothed(outputs)).decision)
 
     def expected(
         self, model: Model, history: History

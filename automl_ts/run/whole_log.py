@@ -44,9 +44,7 @@ def _rescored(result: Result, rows: HeldOutRows) -> Result:
                 (problem.scorer(), result.smoothed(sampled)),
             )
         )
-        ends = np.array([estimate.value, estimate.low, estimate.high]) + on_rows - on_sample
-        value, low, high = ends.clip(metric.least, metric.most).tolist()
-        return replace(estimate, value=value, low=low, high=high)
+        return estimate.shifted(on_rows - on_sample, metric)
 
     if point:
         point = replace(point, recall=moved(point.recall), precision=moved(point.precision))

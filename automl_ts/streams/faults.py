@@ -14,6 +14,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from automl_ts.arrays import Floats, Ints
 from automl_ts.data.wording import listed
+from automl_ts.validation.probe import unit_rows
 
 Watch: TypeAlias = Callable[[Floats, Floats], Floats]
 """From the next (rows, channels) and their times in sampling intervals, to their verdicts."""
@@ -115,7 +116,7 @@ class TiltLimit(BaseModel):
         recent = recent[~np.isnan(recent).any(axis=1)]
         if not len(recent):
             return None
-        direction = _unit(recent.sum(axis=0))
+        direction = unit_rows(recent.sum(axis=0))
         angle = max(np.quantile(_degrees(recent, direction), 0.99) + _ANGLE_MARGIN, _LEAST_ANGLE)
         if not angle <= _MOST_ANGLE:
             return None
@@ -124,7 +125,7 @@ class TiltLimit(BaseModel):
     def recentred(self, values: Floats) -> Self:
         """Return the limit about a new wearer's own direction, if this one would mark their log."""
         units, spreads = _blocks(values[:, self.axes])
-        direction = _unit(units[spreads > self.motion].sum(axis=0))
+        direction = unit_rows(units[spreads > self.motion].sum(axis=0))
         if not direction.any() or _degrees(direction, np.array(self.direction)) < self.angle:
             return self
         return self.model_copy(update={"direction": tuple(direction.tolist())})
@@ -173,7 +174,7 @@ def _rest_starts(levels: Floats) -> Ints:
 def _blocks(rows: Floats) -> tuple[Floats, Floats]:
     """Return the mean direction and the standard deviation of each whole block of (rows, 3)."""
     blocks = rows[: len(rows) // _BLOCK_ROWS * _BLOCK_ROWS].reshape(-1, _BLOCK_ROWS, 3)
-    return _unit(blocks.mean(axis=1)), np.sqrt(blocks.var(axis=1).sum(axis=1))
+    return unit_rows(blocks.mean(axis=1)), np.sqrt(blocks.var(axis=1).sum(axis=1))
 
 
 def _recent_means(units: Floats) -> Floats:
@@ -181,11 +182,7 @@ def _recent_means(units: Floats) -> Floats:
     sums = units.cumsum(axis=0)
     sums[_RECENT_BLOCKS:] -= sums[:-_RECENT_BLOCKS].copy()
     sums[: _RECENT_BLOCKS - 1] = np.nan
-    return _unit(sums)
-
-
-def _unit(vectors: Floats) -> Floats:
-    return np.asarray(vectors / np.linalg.norm(vectors, axis=-1, keepdims=True).clip(1e-300))
+    return unit_rows(sums)
 
 
 def _degrees(units: Floats, direction: Floats) -> Floats:

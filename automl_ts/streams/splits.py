@@ -14,7 +14,7 @@ from automl_ts.arrays import Array, Floats, Ints, Mask
 from automl_ts.data import Dataset, Stream
 from automl_ts.errors import UserError
 from automl_ts.model.novelty.fingerprints import value_bits
-from automl_ts.plugin.splits import assign_folds, merge_groups
+from automl_ts.plugin.splits import assign_folds, group_numbers, merge_groups
 from automl_ts.validation import Fold, Splits, Task
 from automl_ts.validation.candidates import from_columns, from_ids
 from automl_ts.validation.groups import Finding, GroupTest, costliest
@@ -122,19 +122,19 @@ class LogSplitter:
         for code in np.unique(self.classes):
             own = self.classes == code
             turns[own] = _in_order(np.arange(own.sum()), count)
-        yield "pieces", _numbered(self.classes * count + turns), self._folds(turns, window)
+        yield "pieces", group_numbers(self.classes * count + turns), self._folds(turns, window)
 
     def _blocks(self, window: int) -> Ints:
         """Number blocks of whole runs. A run that was cut in two would be recognised by drift."""
         is_new = np.r_[True, (self.y[1:] != self.y[:-1]) | (np.diff(self.recordings) != 0)]
         runs = np.cumsum(is_new)
-        return _numbered(self._pieces(window, 0 * runs)[runs.searchsorted(runs)])
+        return group_numbers(self._pieces(window, 0 * runs)[runs.searchsorted(runs)])
 
     def _pieces(self, window: int, within: Ints) -> Ints:
         """Number consecutive pieces with equally many windows, cut again where `within` changes."""
         covered = np.minimum(np.diff(self.places), window).sum()
         count = int(np.clip(covered / (_WINDOWS_PER_BLOCK * window), _FEWEST_BLOCKS, _MOST_BLOCKS))
-        return _numbered(within * count + np.arange(len(within)) * count // len(within))
+        return group_numbers(within * count + np.arange(len(within)) * count // len(within))
 
     def _folds(self, fold_of: Ints, gap: int) -> tuple[Fold, ...]:
         def apart(fold: Fold) -> Fold:
@@ -225,7 +225,7 @@ def hidden_groups(
         groups = merge_groups(candidate.groups, declared)
         # Groups that take turns from window to window could not be kept apart.
         if 0 < np.count_nonzero(np.diff(groups)) < len(rows) / _WINDOWS_PER_BLOCK:
-            pieces = _numbered(units * len(rows) + groups)
+            pieces = group_numbers(units * len(rows) + groups)
             findings.append(test.finding(replace(candidate, groups=groups), pieces))
     return costliest(findings)
 
@@ -233,7 +233,3 @@ def hidden_groups(
 def _in_order(units: Ints, count: int) -> Ints:
     """Divide sorted units into `count` consecutive parts of about equal size."""
     return units.searchsorted(units) * count // len(units)
-
-
-def _numbered(keys: Ints) -> Ints:
-    return np.unique(keys, return_inverse=True)[1]

@@ -249,10 +249,7 @@ class WholeLog:
             if (done // _REFIT_BATCH) % (1 + (pipeline.recipe.prepare.copies or 0)):
                 data = augmented(data, [(done, row) for row in rows.tolist()])
             inputs, y = pipeline.inputs(data), self.problem.task.encode(np.asarray(data.labels))
-            if pipeline.log_scale:  # A target of zero counts as one far below the usual ones.
-                scale = pipeline.log_scale.estimator
-                y = scale.invert(np.maximum(y, scale.apply(np.array(-6.0))))
-            yield inputs, y
+            yield inputs, pipeline.log_scale.estimator.invert_any(y) if pipeline.log_scale else y
             done += len(rows)
             # Solving the equations takes as long as adding a third as many windows as features.
             pace = done / (time.monotonic() - began)

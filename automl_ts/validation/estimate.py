@@ -6,14 +6,15 @@ by bootstrap bias-corrected cross-validation (Tsamardinos, Greasidou and Borboud
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
-from typing import TypeAlias
+from dataclasses import dataclass, replace
+from typing import Self, TypeAlias
 
 import numpy as np
 
 from automl_ts.arrays import Floats, Ints
 from automl_ts.errors import UserError
 from automl_ts.plugin.splits import group_numbers
+from automl_ts.validation.metric import Metric
 from automl_ts.validation.scoring import Scorer, metric_named
 
 # Large problems get fewer resamples: their scores vary less, and each costs more.
@@ -74,6 +75,13 @@ class Estimate:
         merit = metric_named(self.metric).merit
         guesses = [self.chance] if self.guessing is None else [self.chance, self.guessing]
         return min(merit(self.low), merit(self.high)) > max(map(merit, guesses))
+
+    def shifted(self, change: float, metric: Metric) -> Self:
+        """Return the estimate with its value and interval moved, within the metric's range."""
+        moved = np.clip(
+            np.add([self.value, self.low, self.high], change), metric.least, metric.most
+        )
+        return replace(self, value=float(moved[0]), low=float(moved[1]), high=float(moved[2]))
 
     def caveat(self) -> str:
         """Return a warning if the model does not beat chance, and otherwise an empty string."""

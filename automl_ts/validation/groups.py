@@ -181,7 +181,7 @@ class GroupTest:
         if not _FEWEST_GROUPS <= merged.max() + 1 <= known.max() or splittable.mean() < 0.5:
             return None
         rows = _sample(merged)
-        y, groups, units = self.y[rows], *(group_numbers(g[rows], 0) for g in (merged, known))
+        y, groups, units = self.y[rows], *(group_numbers(g[rows]) for g in (merged, known))
         targets = np.nan_to_num(self.task.targets(y))
         if (key := rows.tobytes() + units.tobytes()) not in self._probes:
             self._probes[key] = Probe.fit([view[rows] for view in self.views], targets, units)
@@ -250,7 +250,7 @@ def _in_blocks(groups: Ints, known: Ints, classes: Ints, jumps: Floats) -> Ints:
     """Number the groups in order, and cut any that holds too much of a class to be scored."""
     cut, known = groups.copy(), merge_groups(known)
     if len(rows := np.flatnonzero(largest_share(groups, classes) > _MOST_OF_A_CLASS)):
-        pieces = group_numbers(groups[rows] * (classes.max() + 1) + classes[rows], 0)
+        pieces = group_numbers(groups[rows] * (classes.max() + 1) + classes[rows])
         blocks = assign_folds(pieces, known[rows], _BLOCKS, 0, jumps[rows])
         cut[rows] = len(groups) + pieces * (_BLOCKS + 1) + blocks + 1
     return merge_groups(cut, known)

@@ -3,11 +3,10 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Self
 
 import numpy as np
 
-from automl_ts.arrays import Array, Floats, Ints
+from automl_ts.arrays import Array, Floats
 from automl_ts.errors import UserError, unknown
 from automl_ts.validation.classification import Classification
 from automl_ts.validation.decision import Decision
@@ -77,12 +76,6 @@ class Scorer:
     y: Array
     decision: Decision = field(default_factory=Decision)
     weights: Floats | float = 1.0
-
-    @classmethod
-    def of_classes(cls, metric: str, y: Ints) -> Self:
-        """Return a scorer of plain probabilities, for classes that are counted from 0."""
-        task = Classification(np.arange(max(2, y.max() + 1)))
-        return cls(task, task.metric(metric), y)
 
     def score(self, outputs: Floats, counts: Floats | None = None) -> float:
         """Return the metric's value."""

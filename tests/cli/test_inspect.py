@@ -1,4 +1,5 @@
 import json
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -14,7 +15,8 @@ from tests.data.tables import csv, sheet
 
 @pytest.fixture(scope="module")
 def samples(tmp_path_factory):
-    return write_samples(tmp_path_factory.mktemp("samples"))
+    write_samples(folder := tmp_path_factory.mktemp("samples"))
+    return SimpleNamespace(**{file.stem: file for file in folder.iterdir()})
 
 
 def inspected(*arguments):

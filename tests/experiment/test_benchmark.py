@@ -1,6 +1,7 @@
 from pathlib import Path
 
 import pytest
+from pydantic import TypeAdapter
 
 from automl_ts import UserError
 from automl_ts.experiment.benchmark import read_benchmark
@@ -38,7 +39,7 @@ def test_arms_are_expanded_and_laid_over_the_search(tmp_path):
         "anova": {"keep": Int(1, 4)},
         "lifting": {"kernel_sizes": Choice([(3,), (5, 3)])},
     }
-    assert Settings.from_json(settings.to_json()) == settings
+    assert TypeAdapter(Settings).validate_python(settings.to_json()) == settings
 
 
 @pytest.mark.parametrize(

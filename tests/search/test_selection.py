@@ -6,7 +6,7 @@ from sklearn.metrics import brier_score_loss, log_loss
 from automl_ts.pipeline.recipe import Branch, Recipe, Step
 from automl_ts.search.selection import MEMBERS, Selector
 from automl_ts.search.trial import Trial
-from automl_ts.validation import Scorer
+from tests.curves import class_scorer
 
 METRICS = ["accuracy", "balanced_accuracy", "log_loss", "roc_auc"]
 Y = np.repeat([0, 1, 2], [30, 20, 10])
@@ -22,7 +22,7 @@ def binary(*shares):
 
 
 def selector(probabilities, metric="accuracy", rule="ensemble", y=Y, variables=None):
-    scorer = Scorer.of_classes(metric, y)
+    scorer = class_scorer(metric, y)
     trials = [
         Trial(
             number,

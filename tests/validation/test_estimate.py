@@ -5,13 +5,14 @@ from scipy.stats import binomtest
 from automl_ts.validation import Classification, Regression, Scorer, metric_for
 from automl_ts.validation.estimate import Estimate, estimate
 from automl_ts.validation.metric import wilson
+from tests.curves import class_scorer
 
 METRICS = [metric.name for metric in Classification.metrics]
 
 
 def estimated(answers, y, metric="accuracy", groups=None, seed=0, **options):
     """The estimate for the rule that picks the trial with the least loss."""
-    scorer = Scorer.of_classes(metric, y)
+    scorer = class_scorer(metric, y)
     losses = scorer.losses(np.array(answers))
 
     def select(counts):
@@ -57,7 +58,7 @@ def test_a_lone_trial_keeps_its_score(metric):
     random, y = np.random.default_rng(0), np.arange(36) % 12
     answers = random.dirichlet(np.ones(12), 36) / 1.2 + np.eye(12)[y] / 6
     found = estimated([answers], y, metric)
-    assert found.value == pytest.approx(Scorer.of_classes(metric, y).score(answers))
+    assert found.value == pytest.approx(class_scorer(metric, y).score(answers))
     assert found.low < found.value < found.high
 
 
@@ -122,7 +123,7 @@ def test_a_good_verdict_has_no_caveat():
 def test_a_better_trial_that_was_passed_over_lends_the_model_nothing():
     y = np.arange(40) % 2
     final = sure(np.r_[1 - y[:8], y[8:]])
-    scorer = Scorer.of_classes("accuracy", y)
+    scorer = class_scorer("accuracy", y)
     found = estimate(lambda counts: final if counts is None else sure(y), scorer, None, 0)
     assert found.value == pytest.approx(0.8)
 

@@ -3,8 +3,9 @@ import pytest
 from sklearn import metrics
 from sklearn.base import BaseEstimator, ClassifierMixin
 
-from automl_ts.validation import Classification, Decision, Regression, Scorer, metric_for
+from automl_ts.validation import Classification, Decision, Regression, metric_for
 from automl_ts.validation.sklearn_scorers import scores_numbers
+from tests.curves import class_scorer
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
@@ -118,15 +119,13 @@ def test_the_threshold_is_chosen_on_the_held_out_outputs(name):
 
 def test_brier_score_weighs_classes_alike_under_a_balanced_metric():
     y, always_first = np.array([0, 0, 0, 1]), np.tile([1.0, 0.0], (4, 1))
-    assert Scorer.of_classes("accuracy", y).loss(always_first) == pytest.approx(0.5)
-    assert Scorer.of_classes("balanced_accuracy", y).loss(always_first) == pytest.approx(1.0)
+    assert class_scorer("accuracy", y).loss(always_first) == pytest.approx(0.5)
+    assert class_scorer("balanced_accuracy", y).loss(always_first) == pytest.approx(1.0)
 
 
 def test_chance_is_the_best_constant_guess():
     y = np.array([0, 1, 1, 1])
-    assert Scorer.of_classes("accuracy", y).chance() == 0.75
+    assert class_scorer("accuracy", y).chance() == 0.75
     assert (
-        Scorer.of_classes("balanced_accuracy", y).chance()
-        == Scorer.of_classes("roc_auc", y).chance()
-        == 0.5
+        class_scorer("balanced_accuracy", y).chance() == class_scorer("roc_auc", y).chance() == 0.5
     )

@@ -57,10 +57,6 @@ class Assessment:
         """Each case's index into `reasons`, whether it is marked or not."""
         return np.asarray(self.evidence.argmax(axis=1))
 
-    def having(self, evidence: Floats) -> Self:
-        """Return an assessment with the same reasons and this evidence."""
-        return replace(self, evidence=evidence)
-
     def adding(self, findings: Mapping[str, Floats]) -> Self:
         """Return an assessment that also marks the cases that score above 1 for further reasons.
 
