@@ -170,6 +170,7 @@ class Sample(BaseModel):
                 np.zeros(len(y)),
                 tuple(self.hidden.values()),
                 tuple(self.hidden),
+                drifts=splits.scheme in ("blocks", "time"),
             ),
             splits=splits,
             seed=seed,

@@ -323,3 +323,10 @@ def test_what_windows_cannot_carry_is_refused_and_not_dropped(name):
     auto = AutoClassifier(trials=1, window=16, in_process=True)
     with pytest.raises(UserError, match="A log takes no"):
         auto.fit(read(recordings(100)), **{name: np.arange(1.0, 13)})
+
+
+def test_a_target_that_only_wanders_along_with_the_sensors_does_not_beat_chance():
+    walks = np.random.default_rng(2).normal(size=(1500, 4)).cumsum(axis=0)
+    log = read(pd.DataFrame(walks, columns=[*"abcy"]), label="y", layout="stream")
+    auto = AutoRegressor(recipe="flatten → ridge_regressor", window=8, in_process=True).fit(log)
+    assert not auto.estimate_.beats_chance
