@@ -19,7 +19,7 @@ class FileInUse(UserError):
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """A draft to write, which takes the place of `path` only if the block succeeds."""
+    """Yield a temporary path to write to. It replaces `path` only if the block succeeds."""
     path = path.resolve()
     if path.exists() and not path.is_file():
         raise UserError(f"Cannot write {path}: it is not a regular file.")
@@ -37,6 +37,7 @@ def replacing(path: Path) -> Iterator[Path]:
 
 
 def write_text(path: Path, text: str) -> None:
+    """Write a file in UTF-8. An earlier one is replaced only once the new one is whole."""
     with replacing(path) as draft:
         draft.write_text(text, encoding="utf-8", newline="")
 

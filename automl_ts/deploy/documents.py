@@ -60,7 +60,13 @@ def example_table(program: Program, outputs: Any) -> bytes:
 def size_plot(
     points: Sequence[tuple[int, float]], chosen: int, own: Estimate, full: Estimate
 ) -> bytes:
-    """Return a PNG of the candidates' (size, score) points, with the two models' estimates."""
+    """Return a PNG that plots each candidate's score against its size.
+
+    Args:
+        points: each candidate's size in bytes, and its score.
+        chosen: the size of the model that is deployed.
+        own, full: the estimates of that model, and of the run's full model.
+    """
     from matplotlib.figure import Figure
     from matplotlib.ticker import EngFormatter
 

@@ -55,12 +55,12 @@ def write_equation(program: Program, double: bool = False) -> Export:
 
 
 class _Equation:
-    """The coefficients of a program's sums, and the formulas of the rest.
+    """A program, divided into weighted sums of its inputs and the short formulas that follow them.
 
     Attributes:
         count: the number of inputs.
-        predictions: the prediction of each target.
-        sums: the last expressions on the way to those that are linear.
+        predictions: the expression that predicts each target.
+        sums: the largest parts of the predictions that are linear in the inputs or their SNV.
         spectra: the expressions that are the SNV of the signal.
     """
 

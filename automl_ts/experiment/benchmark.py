@@ -22,7 +22,7 @@ from automl_ts.pipeline.problem import task_for
 from automl_ts.plugin.catalog import Catalog
 from automl_ts.plugin.spec import TaskName
 from automl_ts.plugin.splits import group_numbers
-from automl_ts.run.search_table import SearchTable, StudyFile, TomlTable, parse, read_toml
+from automl_ts.run.search_table import SearchTable, SettingsFile, TomlTable, parse, read_toml
 from automl_ts.validation import hold_out, known_groups
 
 
@@ -116,7 +116,7 @@ class DataTable(ReadingTable):
         return list(filter(None, (self.file, self.train, self.test, self.labels)))
 
 
-class Benchmark(StudyFile):
+class Benchmark(SettingsFile):
     """A benchmark file, with every `each` expanded."""
 
     seeds: list[NonNegativeInt] = Field(default=[0], min_length=1)

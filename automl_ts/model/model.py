@@ -100,11 +100,13 @@ class Model(Ensemble):
         if this source differs in it from the training data.
         """
         given = {"label": label, "labels": labels, "sheet": sheet, "header": header}
-        return self._read(self._with(covariates, source), for_prediction=False, **given)
+        return self._read(self._with_covariates(covariates, source), for_prediction=False, **given)
 
     def predict(self, source: Any, *, jobs: int | None = None, covariates: Any = None) -> Array:
         """Return each case's class or number."""
-        return self.task.predictions(self._checked_outputs(self._with(covariates, source), jobs))
+        return self.task.predictions(
+            self._checked_outputs(self._with_covariates(covariates, source), jobs)
+        )
 
     def predict_proba(
         self, source: Any, *, jobs: int | None = None, covariates: Any = None
@@ -112,13 +114,15 @@ class Model(Ensemble):
         """Return the probabilities as (cases, classes), in the order of `classes`."""
         if not len(self.classes):
             raise UserError("This model predicts a number: use predict, or predict_interval.")
-        return self._checked_outputs(self._with(covariates, source), jobs)
+        return self._checked_outputs(self._with_covariates(covariates, source), jobs)
 
     def predict_interval(
         self, source: Any, *, jobs: int | None = None, covariates: Any = None
     ) -> Floats:
         """Return the ends of each 95% prediction interval as (cases, 2); NaN if there is none."""
-        table = self.task.columns(self._checked_outputs(self._with(covariates, source), jobs))
+        table = self.task.columns(
+            self._checked_outputs(self._with_covariates(covariates, source), jobs)
+        )
         if "low" not in table:
             raise UserError("This model predicts a class: use predict, or predict_proba.")
         return np.array([table["low"], table["high"]], dtype=float).T
@@ -149,7 +153,7 @@ class Model(Ensemble):
             raise UserError(_CANNOT_SLIDE)
         data = self._read(source, sheet=sheet, header=header)
         outputs = self.outputs(data, jobs)
-        assessment = self._announced(data, outputs)
+        assessment = self._warn_of_cases_and_batch(data, outputs)
         if by == "group":
             return _group_table(data, self.task, outputs, assessment)
         return {"id": data.ids.tolist(), **self.task.columns(outputs), **assessment.columns()}
@@ -160,7 +164,9 @@ class Model(Ensemble):
         """Return `predict_table` as a DataFrame. Cases from a DataFrame's rows keep its index."""
         import pandas as pd
 
-        frame = pd.DataFrame(self.predict_table(self._with(covariates, source), by=by, jobs=jobs))
+        frame = pd.DataFrame(
+            self.predict_table(self._with_covariates(covariates, source), by=by, jobs=jobs)
+        )
         in_order = self.schema.roles.layout in ("array", "wide") and by in (None, "case")
         if in_order and isinstance(source, pd.DataFrame) and len(source) == len(frame):
             frame.index = source.index
@@ -188,7 +194,7 @@ class Model(Ensemble):
         """
         write_model({"": self}, path)
 
-    def _with(self, covariates: Any, source: Any) -> Any:
+    def _with_covariates(self, covariates: Any, source: Any) -> Any:
         """Return a source together with covariates that were given beside it."""
         if covariates is None:
             return source
@@ -209,27 +215,29 @@ class Model(Ensemble):
             raise no_labels(self.schema.roles)
         outputs = self.outputs(data, jobs)
         scores = self.task.scores(outputs, np.asarray(data.labels))
-        assessment = self._named(data, outputs)
+        assessment = self._warn_of_cases(data, outputs)
         marked = int(assessment.is_marked.sum())
-        return replace(scores, unlike_training=marked, batch=assessment.verdict(_units(data)))
+        return replace(
+            scores, unlike_training=marked, batch=assessment.verdict(_count_samples(data))
+        )
 
     def _checked_outputs(self, source: Any, jobs: int | None) -> Floats:
         data = self._read(source)
         outputs = self.outputs(data, jobs)
-        self._announced(data, outputs)
+        self._warn_of_cases_and_batch(data, outputs)
         return outputs
 
-    def _named(self, data: Dataset, outputs: Floats) -> Assessment:
+    def _warn_of_cases(self, data: Dataset, outputs: Floats) -> Assessment:
         """Assess the cases, and name in warnings those that are unlike the training data."""
         assessment = self.assess(data, outputs)
         for sentence in assessment.sentences(data.ids):
             notify(sentence)
         return assessment
 
-    def _announced(self, data: Dataset, outputs: Floats) -> Assessment:
+    def _warn_of_cases_and_batch(self, data: Dataset, outputs: Floats) -> Assessment:
         """Assess the cases, and warn both of single cases and of the batch as a whole."""
-        assessment = self._named(data, outputs)
-        if verdict := assessment.verdict(_units(data)):
+        assessment = self._warn_of_cases(data, outputs)
+        if verdict := assessment.verdict(_count_samples(data)):
             notify(verdict)
         return assessment
 
@@ -246,7 +254,7 @@ def no_labels(roles: Roles) -> UserError:
     )
 
 
-def _units(data: Dataset) -> int:
+def _count_samples(data: Dataset) -> int:
     """Count the samples. Replicates count once, but cases from one subject or day do not."""
     return len(np.unique(data.ids))
 

@@ -41,14 +41,14 @@ class MultiTargetModel(Model):
 
     def predict(self, source: Any, *, jobs: int | None = None, covariates: Any = None) -> Array:
         """Return the predictions as (cases, targets)."""
-        data = self._read(self._with(covariates, source))
+        data = self._read(self._with_covariates(covariates, source))
         return np.column_stack([*self._each(lambda model: model.predict(data, jobs=jobs)).values()])
 
     def predict_interval(
         self, source: Any, *, jobs: int | None = None, covariates: Any = None
     ) -> Floats:
         """Return the ends of each 95% prediction interval as (cases, targets, 2)."""
-        data = self._read(self._with(covariates, source))
+        data = self._read(self._with_covariates(covariates, source))
         ends = self._each(lambda model: model.predict_interval(data, jobs=jobs))
         return np.stack([*ends.values()], axis=1)
 

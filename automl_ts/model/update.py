@@ -293,7 +293,10 @@ def _with_absent_classes(new: Dataset, old: Dataset, task: Task) -> Dataset:
 
 
 def _recalibrated(task: Any, outputs: Floats, y: Array, units: Ints) -> Any:
-    """Return the task with intervals from the left-out errors, and the new targets in its range."""
+    """Return the task with its prediction intervals fitted to the new cases' left-out errors.
+
+    The range of familiar targets is widened to hold theirs. A task of classes is not changed.
+    """
     if deciles := getattr(task, "deciles", ()):
         seen = np.r_[deciles, task.predictions(task.targets(y))]
         task = replace(task, deciles=(float(seen.min()), *deciles[1:3], float(seen.max())))

@@ -74,7 +74,7 @@ def automl_ts_small_portfolio() -> Iterable[str] | None:
 
 @hookspec
 def automl_ts_portable_portfolio() -> Iterable[str] | None:
-    """Return portable recipes, whose features `deploy` offers to the small models it distils."""
+    """Return portable recipes. A small model that `deploy` distils picks from their features."""
 
 
 @hookspec

@@ -24,7 +24,7 @@ from automl_ts.report.probing import (
     SHARES,
     Batch,
     Change,
-    Site,
+    Patch,
     blanked,
     erased,
     perturbed,
@@ -50,15 +50,15 @@ _WIDTH, _NARROWING = 0.1, 0.63
 # Shares of a peak's value that another peak needs to count, a neighbouring window to belong to the
 # peak, and a narrower window to stand for it.
 _MINOR, _SHOULDER, _KEPT = 0.25, 0.67, 0.5
-# Rounding alone moves a model this far at a site that it does not use.
+# Rounding alone moves a model this far at a patch that it does not use.
 _LEAST_VALUE = 1e-3
 
 
 @dataclass(frozen=True)
 class Reading:
-    """A site's importance, with its standard `error` on so many degrees of `freedom`."""
+    """A patch's importance, with its standard `error` on so many degrees of `freedom`."""
 
-    site: Site
+    patch: Patch
     value: float
     error: float
     freedom: int
@@ -84,7 +84,7 @@ def measure(result: Result, pool: WorkerPool, seconds: float = math.inf) -> Resu
     if (started := prober.start()) is None:
         return result
     channels = len(problem.data.channels)
-    whole = prober.read([Site(channel) for channel in range(channels)])
+    whole = prober.read([Patch(channel) for channel in range(channels)])
     whole.sort(key=lambda reading: -reading.value)
     # A log's windows slide, so no band of them means anything.
     curves = [] if result.log else _curves(prober, whole[:_CURVES])
@@ -142,9 +142,9 @@ class _Prober:
         by_covariate = dict(zip(problem.data.covariates, lost, strict=True))
         return Tolerance(scorer.metric.name, len(rows), table), by_covariate
 
-    def read(self, sites: Sequence[Site]) -> list[Reading]:
-        """Return a reading for each site, or none at all if too few cases could be predicted."""
-        problem, done = self.problem, self._predict(sites) if sites else {}
+    def read(self, patches: Sequence[Patch]) -> list[Reading]:
+        """Return a reading for each patch, or none at all if too few cases could be predicted."""
+        problem, done = self.problem, self._predict(patches) if patches else {}
         if (rows := self._usable_rows(done)) is None:
             return []
         outputs = np.concatenate([np.hstack([self._anchors[b], done[b]]) for b in done], axis=2)
@@ -153,7 +153,7 @@ class _Prober:
         weights = problem.scorer(np.arange(len(problem.y))).shares()[rows]
         targets, groups = problem.task.targets(problem.y[rows]), problem.inner_groups[rows]
         terms = covariance_terms(blends[1:] - blends[0], targets, weights)[1:]
-        found = zip(sites, *mean_and_error(terms, weights, groups), strict=True)
+        found = zip(patches, *mean_and_error(terms, weights, groups), strict=True)
         return [Reading(s, float(v), float(e), len(np.unique(groups)) - 1) for s, v, e in found]
 
     def learning_curve(self) -> LearningCurve | None:
@@ -249,8 +249,8 @@ def batches(problem: Problem, cases: int) -> Iterator[Batch]:
 def covariance_terms(responses: Floats, targets: Floats, weights: Floats) -> Floats:
     """Return (versions, cases) terms whose weighted means are the covariances with the targets.
 
-    They are scaled to make the first version's a correlation. Where a site does not vary with the
-    target the covariance is zero, however sharply the model reacts to that site.
+    They are scaled to make the first version's a correlation. Where a patch does not vary with the
+    target the covariance is zero, however sharply the model reacts to that patch.
 
     Args:
         responses: (versions, cases, width): how far each version of a case moves the outputs.
@@ -277,34 +277,34 @@ def segments(axis: Floats) -> list[range]:
     return [range(start, stop) for start, stop in pairwise(ends)]
 
 
-def covering(axis: Floats) -> list[Site]:
+def covering(axis: Floats) -> list[Patch]:
     """Cover an axis with windows that are a tenth of it wide, and overlap by half."""
     width = max(2, round(_WIDTH * len(axis)))
-    return [w for run in segments(axis) for w in _tile(Site(0, run, run), min(width, len(run)), 2)]
+    return [w for run in segments(axis) for w in _tile(Patch(0, run, run), min(width, len(run)), 2)]
 
 
-def narrower(site: Site) -> list[Site]:
+def narrower(patch: Patch) -> list[Patch]:
     """Return smaller windows at the start, middle and end of this one, if it can shrink."""
-    width = int(_NARROWING * len(site.window) + 0.1)
-    return _tile(site, width, overlap=3) if width >= 2 else []
+    width = int(_NARROWING * len(patch.window) + 0.1)
+    return _tile(patch, width, overlap=3) if width >= 2 else []
 
 
-def _tile(site: Site, width: int, overlap: int) -> list[Site]:
-    room = site.window
+def _tile(patch: Patch, width: int, overlap: int) -> list[Patch]:
+    room = patch.window
     count = round(overlap * (len(room) - width) / width) + 1
     starts = np.unique(np.rint(np.linspace(room.start, room.stop - width, count)).astype(int))
-    return [replace(site, window=range(start, start + width)) for start in starts.tolist()]
+    return [replace(patch, window=range(start, start + width)) for start in starts.tolist()]
 
 
 def _curves(prober: _Prober, channels: Sequence[Reading]) -> list[Reading]:
     """Read the windows of these channels by their shape, or by their level if that shows more."""
     windows = covering(prober.problem.data.axis)
-    sites = [replace(w, channel=whole.site.channel) for whole in channels for w in windows]
-    shapes = prober.read(sites)
+    patches = [replace(w, channel=whole.patch.channel) for whole in channels for w in windows]
+    shapes = prober.read(patches)
     # Two windows hold each position, so this is whether shapes explain half of the whole.
     if sum(reading.value for reading in shapes) >= sum(whole.value for whole in channels):
         return shapes
-    levels = prober.read([replace(site, with_level=True) for site in sites])
+    levels = prober.read([replace(patch, with_level=True) for patch in patches])
     return max(shapes, levels, key=_clarity)
 
 
@@ -320,8 +320,8 @@ def _bands(prober: _Prober, curves: Sequence[Reading], whole: Sequence[Reading])
         _narrowed(prober, peak, tests) if place < _NARROWED_PEAKS and peak in curves else peak
         for place, peak in enumerate(peaks(curves, tests))
     ]
-    located = {peak.site.channel for peak in found}
-    others = [r for r in whole if len(whole) > 1 and r.site.channel not in located]
+    located = {peak.patch.channel for peak in found}
+    others = [r for r in whole if len(whole) > 1 and r.patch.channel not in located]
     found += [r for r in others if r.value >= _MINOR * whole[0].value and r.exceeds(0, len(whole))]
     return sorted(found, key=lambda reading: -reading.value)
 
@@ -329,14 +329,14 @@ def _bands(prober: _Prober, curves: Sequence[Reading], whole: Sequence[Reading])
 def peaks(curves: Sequence[Reading], tests: int) -> list[Reading]:
     """Find the peaks that stand clearly above their curve's lower quartile, the highest first.
 
-    A broad peak's site is widened to its shoulders. A peak that is higher than all the clear ones
+    A broad peak's patch is widened to its shoulders. A peak that is higher than all the clear ones
     need only be clearly above zero, or a lower peak would be named as the strongest.
     """
     floors: dict[Reading, float] = {}
-    for _, channel in groupby(curves, key=lambda reading: reading.site.channel):
+    for _, channel in groupby(curves, key=lambda reading: reading.patch.channel):
         curve = list(channel)
         floor = float(np.quantile([reading.value for reading in curve], 0.25))
-        for _, segment in groupby(curve, key=lambda reading: reading.site.segment):
+        for _, segment in groupby(curve, key=lambda reading: reading.patch.segment):
             floors |= {
                 top: floor for top in _maxima(list(segment)) if _SHOULDER * top.value > floor
             }
@@ -345,41 +345,41 @@ def peaks(curves: Sequence[Reading], tests: int) -> list[Reading]:
     clear += [top for top in floors if top.value > highest and top.exceeds(0, tests)]
     least, chosen = _MINOR * max((top.value for top in clear), default=0), list[Reading]()
     for top in sorted(clear, key=lambda top: -top.value):
-        taken = {p for o in chosen if o.site.channel == top.site.channel for p in o.site.window}
-        if top.value >= least and taken.isdisjoint(top.site.window):
+        taken = {p for o in chosen if o.patch.channel == top.patch.channel for p in o.patch.window}
+        if top.value >= least and taken.isdisjoint(top.patch.window):
             chosen.append(top)
     return chosen
 
 
 def _maxima(curve: list[Reading]) -> Iterator[Reading]:
-    values, centres = np.array([(r.value, np.median(r.site.window)) for r in curve]).T
+    values, centres = np.array([(r.value, np.median(r.patch.window)) for r in curve]).T
     for at, top in enumerate(curve):
         if top.value > 0 and top.value >= values[max(0, at - 1) : at + 2].max():
             is_shoulder = (_SHOULDER * top.value <= values) & (values <= top.value)
             left, right = (
                 len([*takewhile(bool, s)]) for s in (is_shoulder[at::-1], is_shoulder[at:])
             )
-            window, start = top.site.window, int(centres[at - left + 1])
+            window, start = top.patch.window, int(centres[at - left + 1])
             if left + right > 3:  # Three windows or more are nearly as high, so the peak is broad.
                 window = range(start, max(int(centres[at + right - 1]), start + len(window)) + 1)
-            yield replace(top, site=replace(top.site, window=window))
+            yield replace(top, patch=replace(top.patch, window=window))
 
 
 def _narrowed(prober: _Prober, peak: Reading, tests: int) -> Reading:
     """Narrow a peak to its best part, step by step, while that part keeps half of its value."""
-    while parts := prober.read(narrower(peak.site)):
+    while parts := prober.read(narrower(peak.patch)):
         best = max(parts, key=lambda part: part.value)
         if best.value < _KEPT * peak.value or not best.exceeds(0, tests):
             break
-        peak = replace(peak, site=best.site)
+        peak = replace(peak, patch=best.patch)
     return peak
 
 
 def _band(data: Dataset, whole: Sequence[Reading], reading: Reading) -> Band:
-    site, value, margin = reading.site, reading.value, reading.margin()
-    axis = data.axis[site.window or slice(None)]
+    patch, value, margin = reading.patch, reading.value, reading.margin()
+    axis = data.axis[patch.window or slice(None)]
     ends = float(axis.min()), float(axis.max())
-    channel_value = next((r.value for r in whole if r.site.channel == site.channel), None)
+    channel_value = next((r.value for r in whole if r.patch.channel == patch.channel), None)
     return Band(
-        data.channels[site.channel], *ends, value, channel_value, value - margin, value + margin
+        data.channels[patch.channel], *ends, value, channel_value, value - margin, value + margin
     )

@@ -39,12 +39,12 @@ class Batch:
 
 
 @dataclass(frozen=True)
-class Site:
+class Patch:
     """A part of a case. Called as a `Change`, it sets that part of each case into the mean case.
 
     Attributes:
         channel: the channel's number.
-        window: positions on the axis. If it is empty, the site is the whole channel.
+        window: positions on the axis. If it is empty, the patch is the whole channel.
         segment: the unbroken stretch of the axis in which the window lies.
         with_level: whether a case brings its level and slope there, and not only its shape.
     """

@@ -14,12 +14,12 @@ from automl_ts.plugin.splits import merge_groups
 
 
 def identity_of(problem: Problem, resumed: Problem, asked: Any) -> dict[str, Any]:
-    """Return what must be equal for a command to resume a run.
+    """Return the facts about a problem that must match a folder's, for its run to be resumed.
 
     Args:
-        problem: the problem as this command poses it.
-        resumed: that problem on the groups and folds that the run began with.
-        asked: the user's `cv`, or share of cognition cases.
+        problem: the problem that the present data and options give.
+        resumed: that problem with the groups and folds that are stored in the folder.
+        asked: the user's `cv`, or the share of the cases that `--cognition` holds out.
     """
     splits, data = problem.splits, problem.data
     if not isinstance(asked, Real | str | None):

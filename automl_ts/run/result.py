@@ -79,7 +79,8 @@ class Extent:
     """How far the measurement of importance and tolerance went.
 
     Attributes:
-        weight: the share of the model that the measured members hold.
+        weight: the share of the model that the measured members hold. It is below 1 only in
+            runs of formats 1 and 2.
         was_hurried: whether some of the work was left undone.
     """
 
@@ -89,7 +90,7 @@ class Extent:
 
 @dataclass(frozen=True)
 class Tolerance:
-    """The whole model's `scores` on some held-out `cases`, by what was done to them."""
+    """The model's `scores` on some held-out `cases`, by the perturbation that was applied."""
 
     metric: str
     cases: int

@@ -218,6 +218,9 @@ class Run:
         return bool(folder.state.get("finished") == self._request())
 
     def _request(self) -> str:
-        """Return what this command asks for, and has found. The same again adds no trials."""
+        """Return the settings, the components' code and the count of trials, as text.
+
+        A finished run stores this. While it is unchanged, resuming the run adds no trials.
+        """
         codes = {name: source.code for name, source in sorted(self.components.items())}
         return json.dumps([self.settings.to_json(), codes, len(self.history.trials)])

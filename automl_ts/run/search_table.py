@@ -43,7 +43,7 @@ class SearchTable(_SearchKeys):
         return Settings.of(**{name: getattr(self, name) for name in _KEYS} | options)
 
 
-class StudyFile(TomlTable):
+class SettingsFile(TomlTable):
     """A settings file or a benchmark file, as far as `fit` looks into it."""
 
     seeds: Any = None
@@ -72,7 +72,7 @@ def settings_for(study: Any, *, space: Any = None, **options: Any) -> Settings:
         if study is not None and not hasattr(study, "enqueue_trial"):
             raise UserError(f"The study must be an Optuna study or a TOML file, not {study!r}.")
         return SearchTable().settings(optuna_study=study, **given)
-    file = parse(StudyFile, read_toml(study), study)
+    file = parse(SettingsFile, read_toml(study), study)
     if file.arms:
         notify(f"A fit reads only [search] from {study}. To run its arms, use: automl-ts study")
     return file.search.settings(**given)

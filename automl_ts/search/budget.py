@@ -177,6 +177,7 @@ class Untimed:
     def has_stalled(self, *_: object) -> bool:
         return False
 
+    # Every deadline is infinite, no time is kept for safety, and the budget is never spent.
     search_left = refit_deadline = reserved_seconds = portfolio_seconds = overrun_seconds = left
     safety_seconds, sampled_seconds, is_nearly_spent = share_spent, planned_seconds, has_stalled
 

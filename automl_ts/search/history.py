@@ -103,7 +103,10 @@ class History:
 
     @property
     def recent(self) -> Sequence[Trial]:
-        """The trials of this command. The faults of earlier ones may since have been mended."""
+        """The trials that have run since the search was started or last resumed.
+
+        Only their failures count against a component, since earlier faults may have been mended.
+        """
         return self._trials[self._earlier :]
 
     @property

@@ -181,7 +181,10 @@ class WorkerPool(JobRunner):
         return self.workers.threads(self.workers.slots if self.budget.is_repeatable else jobs)
 
     def reply_to(self, ended: Ended, recipe: Recipe) -> Reply:
-        """Learn from the end of a trial or a refit, and return its reply or its error as one."""
+        """Return the reply of a trial or a refit that has ended, and learn from its timings.
+
+        If the job crashed or was stopped, the reply holds only that error.
+        """
         reply: Reply = ended.value or Reply(ended.outcome, error=ended.error)
         if ended.value and not self.budget.is_repeatable:
             before = self.states[ended.slot]

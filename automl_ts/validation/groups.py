@@ -1,8 +1,8 @@
 """Finds which cases depend on each other, so that no split puts them on different sides.
 
-Declared groups, exact copies and overlapping windows are always bound. Any other grouping is bound
-only if it passes one test: holding out its groups must cost clearly more than holding out random
-groups of the same sizes and classes.
+Cases that are kept together are *bound*. Declared groups, exact copies and overlapping windows
+always are. Any other grouping is bound only if it passes one test: holding out its groups must cost
+clearly more than holding out random groups of the same sizes and classes.
 """
 
 import hashlib
@@ -132,13 +132,13 @@ def find_dependence(data: Dataset, task: Task, y: Array, seed: int = 0) -> Depen
 
 @dataclass(frozen=True, eq=False)
 class Finding:
-    """A candidate that matters.
+    """A hidden grouping whose held-out groups are clearly harder to predict than random ones.
 
     Attributes:
         candidate: the grouping that was tested.
-        groups: its groups, joined with those that were already bound.
-        ratio: its loss, divided by that of random groups.
-        scores: a clause that compares the probe's two scores.
+        groups: its groups, merged with those that validation already keeps together.
+        ratio: the loss with these groups held out, divided by that with random groups.
+        scores: a clause for the user, which gives a quick model's score in those two ways.
     """
 
     candidate: Candidate

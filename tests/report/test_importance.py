@@ -14,7 +14,7 @@ from automl_ts.plugin.bases import SeriesTransformer
 from automl_ts.plugin.registry import Registry
 from automl_ts.report.importance import Reading, batches, covariance_terms, measure, peaks
 from automl_ts.report.page import render
-from automl_ts.report.probing import Site, thinned
+from automl_ts.report.probing import Patch, thinned
 from automl_ts.report.runs import with_importance
 from automl_ts.run.result import Extent
 from automl_ts.search.budget import Clock, budget_of
@@ -273,7 +273,7 @@ def test_the_highest_peak_is_not_passed_over_for_a_surer_one(lower_error, higher
     values = [0.1, 0.2, 0.1, 0.1, 0.1, 0.22, 0.1]
     errors = [0.01, lower_error, 0.01, 0.01, 0.01, higher_error, 0.01]
     curve = [
-        Reading(Site(0, range(place, place + 1)), value, error, freedom=100)
+        Reading(Patch(0, range(place, place + 1)), value, error, freedom=100)
         for place, (value, error) in enumerate(zip(values, errors, strict=True))
     ]
-    assert [peak.site.window.start for peak in peaks(curve, len(curve))] == expected
+    assert [peak.patch.window.start for peak in peaks(curve, len(curve))] == expected

@@ -3,11 +3,11 @@ import pytest
 
 from automl_ts.data import as_dataset
 from automl_ts.report.importance import covering, narrower, segments
-from automl_ts.report.probing import Site, mean_case, shaped_like
+from automl_ts.report.probing import Patch, mean_case, shaped_like
 
 
-def inserted(background, deviations, site):
-    return site(as_dataset(background + deviations), as_dataset(background)).values
+def inserted(background, deviations, patch):
+    return patch(as_dataset(background + deviations), as_dataset(background)).values
 
 
 GAPPED = np.r_[0:50, 80:130]
@@ -15,12 +15,12 @@ GAPPED = np.r_[0:50, 80:130]
 
 @pytest.mark.parametrize("length", [1, 2, 4, 15, 64, 101, 250])
 def test_windows_cover_the_axis(length):
-    assert {p for site in covering(np.arange(length)) for p in site.window} == set(range(length))
+    assert {p for patch in covering(np.arange(length)) for p in patch.window} == set(range(length))
 
 
 def test_windows_are_a_tenth_wide_and_stop_at_a_gap():
     starts = [*range(0, 41, 5), *range(50, 91, 5)]
-    assert [site.window for site in covering(GAPPED)] == [range(s, s + 10) for s in starts]
+    assert [patch.window for patch in covering(GAPPED)] == [range(s, s + 10) for s in starts]
 
 
 def test_an_axis_that_only_stretches_has_no_gap():
@@ -29,14 +29,14 @@ def test_an_axis_that_only_stretches_has_no_gap():
 
 
 def test_narrower_windows_lie_within_until_two_points_are_left():
-    parts = [site.window for site in narrower(Site(0, range(10, 35)))]
+    parts = [patch.window for patch in narrower(Patch(0, range(10, 35)))]
     assert parts == [range(10, 25), range(15, 30), range(20, 35)]
-    assert narrower(Site(0, range(2))) == []
+    assert narrower(Patch(0, range(2))) == []
 
 
 def test_a_window_gets_the_detrended_deviation_under_a_hann_taper():
     background, deviations = np.random.default_rng(0).normal(size=(2, 1, 2, 40))
-    change = inserted(background, deviations, Site(1, range(10, 15), range(40))) - background
+    change = inserted(background, deviations, Patch(1, range(10, 15), range(40))) - background
     x, y = np.arange(8, 17), deviations[0, 1, 8:17]
     expected = np.zeros_like(background)
     expected[0, 1, 8:17] = np.hanning(11)[1:-1] * (y - np.polyval(np.polyfit(x, y, 1), x))
@@ -44,8 +44,8 @@ def test_a_window_gets_the_detrended_deviation_under_a_hann_taper():
 
 
 def test_nothing_reaches_across_a_gap():
-    site = Site(0, range(45, 50), range(50), with_level=True)
-    change = inserted(np.zeros((1, 1, 100)), np.ones((1, 1, 100)), site)
+    patch = Patch(0, range(45, 50), range(50), with_level=True)
+    change = inserted(np.zeros((1, 1, 100)), np.ones((1, 1, 100)), patch)
     assert np.flatnonzero(change).tolist() == list(range(43, 50))
 
 
