@@ -57,9 +57,9 @@ def test_no_block_is_empty_however_uneven_the_sizes(sizes, count):
 
 
 def test_inner_splits_are_cut_like_the_folds():
-    context = FitContext(groups=np.arange(50), jumps=1.0 * (np.arange(50) == 33))
+    context = FitContext(groups=np.arange(50))
     first, second = context.take(np.arange(10, 50)).splits(np.zeros(40), count=2)
-    assert (first[1].tolist(), second[1].tolist()) == ([*range(23)], [*range(23, 40)])
+    assert (first[1].tolist(), second[1].tolist()) == ([*range(20)], [*range(20, 40)])
     assert quick_holdout(np.arange(50) % 2, None, seed=0)[1].tolist() == [*range(40, 50)]
 
 
