@@ -138,6 +138,22 @@ def usual_step(steps: Floats) -> float | None:
     return next((step for step in rounded if abs(step - mean) <= 1e-4 * mean), mean)
 
 
+def _own_step(points: Points, longest: float) -> float | None:
+    """Return the usual step, or the mean one if the clock is too uneven to have a usual one.
+
+    Rows that come in bursts have mostly short steps, and a grid of those would invent points.
+    The step is also long enough, within reason, to fit the `longest` time into the most rows.
+    """
+    usual = usual_step(steps := np.diff(points.times)[np.diff(points.series) == 0])
+    if usual is None or len(steps) <= 30 or is_regular(steps):
+        return usual
+    # A steady clock that lost some rows steps by whole multiples.
+    if np.mean(np.abs(steps / usual - np.maximum(np.rint(steps / usual), 1)) < 0.1) >= 0.75:
+        return usual
+    mean = steps[steps <= 10 * np.percentile(steps, 90)].mean()
+    return float(np.clip(longest / (np.diff(points.bounds).max() - 1), mean, 1.5 * mean))
+
+
 def on_grid(points: Points, ids: Array, roles: Roles, *, in_seconds: bool = False) -> Dataset:
     """Put recordings on a grid at the step in the roles, or else at their own usual step.
 
@@ -147,7 +163,7 @@ def on_grid(points: Points, ids: Array, roles: Roles, *, in_seconds: bool = Fals
     starts = np.repeat(points.times[bounds[:-1]].reshape(-1, stack).min(axis=1), stack)
     with np.errstate(over="ignore"):
         elapsed = points.times - starts[points.series]
-    own = usual_step(np.diff(points.times)[np.diff(points.series) == 0])
+    own = _own_step(points, elapsed.max())
     if own and roles.step and not 1 / _OTHER_UNIT < own / roles.step < _OTHER_UNIT:
         raise UserError(
             f"Its times advance in steps of {own:g}, but the training data's in steps of "

@@ -321,7 +321,10 @@ def stacked(tables: Mapping[str, Table], roles: Roles) -> Table:
         ]
         columns.append(Column(SENSOR, pa.DictionaryArray.from_arrays(owners, sensors), places))
     files = Column(FILE, pa.DictionaryArray.from_arrays(owners, ids), places)
-    return Table(columns, model.headed, notes=_notes(tables), files=files, syntax=syntax)
+    sheets = max((table.alike_sheets for table in parts), key=len)
+    return Table(
+        columns, model.headed, notes=_notes(tables), files=files, syntax=syntax, alike_sheets=sheets
+    )
 
 
 def _melted(table: Table) -> Table:

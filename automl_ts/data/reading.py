@@ -69,7 +69,7 @@ def read(
         ignore: columns to leave out; in a folder also files, as "*blank*".
         labels: a separate table of labels or of intervals: a path, a sheet or a DataFrame.
         layout: "wide", "transposed", "long" or "stream".
-        sheet: a workbook's sheets, or an instrument file's block.
+        sheet: a workbook's sheets ("*" for all), or an instrument file's block.
         header: the row that names the columns, from 1, or "none".
         names: a pattern for the roles in paths or ids, such as "{label}/{group}/*".
         task: "classification" or "regression".

@@ -26,6 +26,8 @@ Ranges: TypeAlias = tuple[tuple[float, float], ...]
 FILE, BLOCK, RESTART, ROW = "file", "block", "restart", "row"
 # The column that a folder gains when each of its files holds one sensor of a recording.
 SENSOR = "sensor"
+# The column that a folder gains when several sheets of each workbook are read.
+SHEET = "sheet"
 MOTION_SENSORS = (
     "acc",
     "accel",
@@ -67,7 +69,7 @@ class Roles:
             start, the end and perhaps the recording.
         join_on: What those columns match: "id", "file", a column, a field of `names`, a part of
             the path such as "name part 1", "row order" or "time intervals".
-        sheet: A workbook's sheets, or an instrument file's block.
+        sheet: A workbook's sheets, with "*" for all of them, or an instrument file's block.
         header: The number of the row that names the columns, or "none".
         separator: The character between the cells of a text file.
         decimal: The decimal mark, for numbers such as 1,234 that fit either.

@@ -24,7 +24,7 @@ from automl_ts.data.dataset import Origin
 from automl_ts.data.files import Content, contents, files_in, stem_of, without_suffix
 from automl_ts.data.formats import Parsed
 from automl_ts.data.limits import check_shape, check_values
-from automl_ts.data.roles import Roles
+from automl_ts.data.roles import SHEET, Roles
 from automl_ts.data.wording import listed
 from automl_ts.errors import UserError
 from automl_ts.plugin.readers import Measurement
@@ -35,6 +35,8 @@ if TYPE_CHECKING:
 _Value = TypeVar("_Value")
 # What `Roles.labels` says when the table is a DataFrame or a Series.
 IN_MEMORY = "the given table"
+# A table with more columns than this holds signals, and is not searched for labels.
+_MOST_FACTS = 100
 
 
 class Source:
@@ -229,6 +231,10 @@ class Source:
                 or (table := parsing.from_content(content, replace(roles, sheet=None))).other_sheets
             ):
                 raise
+        if roles.sheet and not alone and (table.files or roles.sheet == "*"):
+            sheets = table.files or replace(table, name=table.syntax["sheet"]).file_column
+            column = replace(sheets, name=SHEET, cells=sheets.cells.dictionary_decode())
+            table = replace(table, columns=[*table.columns, column], files=None)
         return table if alone else parsing.as_recording(table)
 
     def name_of_labels(self, labels: Any) -> str | None:
@@ -249,11 +255,12 @@ class Source:
         )
 
     def rows_of_labels(self, name: str) -> int:
-        """Return the number of rows in a possible table of labels, or 0 if it is no table."""
+        """Return the number of rows in a possible table of labels, or 0 if it is none."""
         try:
-            return len(self.label_table(name))
+            table = self.label_table(name)
         except UserError:
             return 0
+        return len(table) if len(table.columns) <= _MOST_FACTS else 0
 
     def label_table(self, name: str) -> Table:
         """Return a table that describes the cases: a file, a folder's files, or another sheet."""

@@ -259,6 +259,7 @@ class Table:
         syntax: the sheet, header, separator and decimal mark that it was parsed with.
         label: the column that the format itself declares to be the target.
         other_sheets: the other sheets of its workbook, which may describe its cases.
+        alike_sheets: the sheets that are about as wide as the one that was read, that one first.
     """
 
     columns: list[Column]
@@ -271,6 +272,7 @@ class Table:
     syntax: Mapping[str, Any] = field(default_factory=dict)
     label: str | None = None
     other_sheets: tuple[str, ...] = ()
+    alike_sheets: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, columns: Mapping[str, Any]) -> Self:

@@ -44,28 +44,35 @@ def from_workbook(raw: bytes, roles: Roles, *, of_cases: bool = False) -> dict[s
         listing = [s for s in workbook.sheets_metadata if s.typ == SheetTypeEnum.WorkSheet]
         visible = [sheet.name for sheet in listing if sheet.visible == SheetVisibleEnum.Visible]
         sheets = _chosen(workbook, [sheet.name for sheet in listing], visible, roles.sheet)
-        check_values(sum(sheet.height * sheet.width for sheet in sheets))
-        tables = {sheet.name: _table(sheet, roles, of_cases) for sheet in sheets}
+        chosen = sheets if roles.sheet else sheets[:1]
+        check_values(sum(sheet.height * sheet.width for sheet in chosen))
+        tables = {sheet.name: _table(sheet, roles, of_cases) for sheet in chosen}
     except _DAMAGE as error:
         raise UserError(
             f"It cannot be read as a workbook: {error}. Unpack it if it is a zip."
         ) from error
     others = tuple(name for name in visible if name not in tables)
-    if roles.sheet is None and (unread := [s.name for s in listing if s.name not in tables]):
-        note = (
-            f"Read the sheet {sheets[0].name!r}, and not {listed(unread)}. --sheet chooses another."
-        )
-        return {
-            name: replace(t, other_sheets=others).noting(Loss(note)) for name, t in tables.items()
-        }
-    return {name: replace(table, other_sheets=others) for name, table in tables.items()}
+    alike = tuple(
+        sheet.name
+        for sheet in sheets
+        if sheet.height > 1 and 10 * abs(sheet.width - sheets[0].width) <= sheets[0].width
+    )
+    unread = [sheet.name for sheet in listing if sheet.name not in tables and not roles.sheet]
+    note = f"Read the sheet {sheets[0].name!r}, and not {listed(unread)}. --sheet chooses another."
+    notes = [Loss(note)] if unread else []
+    return {
+        name: replace(table, other_sheets=others, alike_sheets=alike).noting(*notes)
+        for name, table in tables.items()
+    }
 
 
 def _chosen(
     workbook: CalamineWorkbook, names: list[str], visible: list[str], asked: str | None
 ) -> list[CalamineSheet]:
+    """Return the sheets that were asked for, or else the visible ones with the largest first."""
     known = {name.casefold(): name for name in names}
     wanted = [asked] if asked and asked.casefold() in known else listed_names(asked)
+    wanted = [] if asked == "*" else wanted
     if absent := [name for name in wanted if name.casefold() not in known]:
         raise unknown("sheet", absent[0], names)
     if wanted:
@@ -75,7 +82,7 @@ def _chosen(
         hidden = [name for name in names if name not in visible]
         hint = f" --sheet reads a hidden sheet: {listed(hidden)}." if hidden else ""
         raise EmptyFile(f"It is empty.{hint}")
-    return [max(sheets, key=lambda sheet: sheet.height * sheet.width)]
+    return sheets if asked else sorted(sheets, key=lambda sheet: -sheet.height * sheet.width)
 
 
 def _table(sheet: CalamineSheet, roles: Roles, of_cases: bool) -> Table:

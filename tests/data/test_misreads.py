@@ -198,3 +198,37 @@ def test_a_sheet_for_each_class(tmp_path):
     assert_array_equal(Schema.of(data).read(path).labels, data.labels)
     with pytest.raises(UserError, match="'ash'"):
         read(path, sheet="oak,ash")
+
+
+def test_a_folder_of_workbooks_with_a_recording_on_each_sheet(tmp_path):
+    for wood in ("elm", "oak"):
+        with pd.ExcelWriter(tmp_path / f"{wood}.xlsx") as book:
+            for seed in range(3):
+                motion(20, seed=seed).to_excel(book, sheet_name=f"Sheet{seed}", index=False)
+    with pytest.raises(UserError, match="are alike") as asked:
+        read(tmp_path)
+    data = read(tmp_path, names="{label}", **choices(asked.value)[0])
+    assert_array_equal(data.values, [motion(20, seed=n % 3).T for n in range(6)])
+    assert data.labels.tolist() == ["elm"] * 3 + ["oak"] * 3
+    assert_array_equal(Schema.of(data).read(tmp_path).values, data.values)
+
+
+def test_numbered_trials_are_not_taken_for_the_classes(write, tmp_path):
+    for number in range(12):
+        write(csv(motion(20)), f"trial_{number // 6}/R_{number // 3 % 2}_C_{number % 3}.csv")
+    question = read(tmp_path).question
+    labels = [read(tmp_path, **choice).labels.tolist() for choice in choices(question)]
+    assert list("012") * 4 in labels
+
+
+def test_a_column_that_only_climbs_is_asked_about():
+    frame = log(rows=100).assign(Framecount=480 + np.arange(400) // 3)
+    with pytest.raises(UserError, match="'Framecount' only climb") as asked:
+        read(frame)
+    channels = [read(frame, **choice).channels for choice in choices(asked.value)]
+    assert channels == [("x", "y"), ("x", "y", "Framecount")]
+
+
+def test_a_bursty_clock_gives_as_many_points_as_rows():
+    times = np.cumsum(np.tile([1, 2, 1, 36], 25))
+    assert 95 <= read(log(rows=100).assign(timestamp=np.tile(times, 4))).length <= 101

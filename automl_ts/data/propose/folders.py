@@ -131,7 +131,9 @@ def _sorted(source: Source, names: list[str], roles: Roles) -> tuple[list[str], 
         if (
             not signal
             or (
-                suffix_of(name) in suffixes and (signal[1:] and _depth(name) in map(_depth, signal))
+                suffix_of(name) in suffixes
+                and (signal[1:] or roles.sheet)
+                and _depth(name) in map(_depth, signal)
             )
             or source.is_array(name)
         ):

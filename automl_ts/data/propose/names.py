@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from automl_ts.data.files import match_fields
-from automl_ts.data.vocabulary import GROUP, ID, REPLICATE, SPLIT, TIME, says
+from automl_ts.data.vocabulary import GROUP, ID, REPLICATE, SPLIT, TIME, is_metadata, says
 
 _CODE = re.compile(r"([^\W\d_]*)[\W_]*\d+[a-z]?", re.IGNORECASE)
 _SEPARATORS = "_-. "
@@ -188,7 +188,19 @@ def _split(labels: Sequence[str]) -> tuple[int, ...]:
 def labels_under(pattern: str, names: Sequence[str]) -> list[str] | None:
     """Return the label that a pattern finds in each name, or None if one does not match."""
     fields = [match_fields(pattern, name) for name in names]
-    return None if None in fields else [found["label"] for found in fields if found]
+    labels = [found["label"] for found in fields if found and "label" in found]
+    return labels if len(labels) == len(names) else None
+
+
+def are_doubtful_codes(labels: Sequence[str], repeating_parts: int) -> bool:
+    """Return whether labels such as "trial_1" or "07" may only number the sessions.
+
+    They may if they are named so, or if besides them and a counter some other part of the paths
+    repeats.
+    """
+    return _kind(labels) in ("code", "subject") and (
+        repeating_parts > 2 or is_metadata(labels[0].rstrip("0123456789"))
+    )
 
 
 def loose_patterns(names: Sequence[str]) -> list[str]:
@@ -198,6 +210,9 @@ def loose_patterns(names: Sequence[str]) -> list[str]:
     forms += [f"{{label}}{mark}*" for mark in marks]
     forms += [f"*{before}{{label}}{after}*" for before in marks for after in marks]
     forms += [f"*{mark}{{label}}" for mark in marks]
+    mark, parts = _fields([name.rpartition("/")[2] for name in names])
+    for place in range(len(parts)):
+        forms.append(mark.join("{label}" if p == place else "*" for p in range(len(parts))))
     found: dict[tuple[int, ...], str] = {}
     for form in forms:
         if (labels := labels_under(form, names)) and _repeats(labels):

@@ -24,7 +24,7 @@ from automl_ts.data.cases import (
     structural,
 )
 from automl_ts.data.questions import Answer, Rivals
-from automl_ts.data.roles import BLOCK, FILE, RESTART, Options, Roles
+from automl_ts.data.roles import BLOCK, FILE, RESTART, SHEET, Options, Roles, listed_names
 from automl_ts.data.table import Column, Table
 from automl_ts.data.times import (
     changes,
@@ -160,6 +160,7 @@ def as_recordings(
             signal = signal[
                 int(np.mean(np.abs(steps - np.median(steps)) < np.median(steps) / 10) > 0.9) :
             ]
+        _ask_about_counters(signal, key, options)
     if not signal:
         raise UserError(
             "No column holds numbers that change within a case. Name the signal with --channels, "
@@ -177,6 +178,26 @@ def as_recordings(
         spectral=spectral and not is_stream,
         channel=channel.name if channel else None,
     ), evidence
+
+
+def _ask_about_counters(signal: Sequence[Column], key: Key, options: Options) -> None:
+    """Ask about whole numbers that only climb. They may count frames, and give away the order."""
+    counters = [
+        column.name
+        for column in signal
+        if column.is_discrete and (values := _trial_values(column)) is not None
+        if np.all((steps := steps_within(values, key.cases[:_TRIAL_ROWS])) >= 0)
+        and np.count_nonzero(steps) > 50
+    ]
+    if 0 < len(counters) < len(signal) and not options.has_targets:
+        ignored = [*listed_names(options.ignore), *counters]
+        raise Rivals(
+            f"The numbers in {listed(counters)} only climb, as a counter's do. What are they?",
+            [
+                Answer("no part of the signal", {"ignore": ",".join(ignored)}),
+                Answer("channels", {"channels": ",".join(column.name for column in signal)}),
+            ],
+        )
 
 
 def _named_label(columns: Sequence[Column]) -> Column | None:
@@ -291,7 +312,7 @@ def _structure(
     table: Table, others: list[Column], chosen: list[Column], label: Column | None, options: Options
 ) -> tuple[Key, Column | None, Column | None]:
     """Return the key, the time and the column of stacked channels. `chosen` are in `--channels`."""
-    files = [] if table.files is None else [table.files]
+    files = [] if table.files is None else list(filter(None, (table.files, table.find(SHEET))))
     given = key_columns(table, Roles(id=options.id, time=options.time))
     key = Key.of(list(dict.fromkeys([*files, *given])), len(table))
     key = (

@@ -20,7 +20,12 @@ from automl_ts.data.formats import Parsed
 from automl_ts.data.joins import interval_columns, propose_join
 from automl_ts.data.labels import typing_slips
 from automl_ts.data.propose.layouts import propose_layout
-from automl_ts.data.propose.names import labels_under, loose_patterns, name_patterns
+from automl_ts.data.propose.names import (
+    are_doubtful_codes,
+    labels_under,
+    loose_patterns,
+    name_patterns,
+)
 from automl_ts.data.propose.recordings import is_label_like
 from automl_ts.data.questions import WHICH_TARGET, Answer, Rivals
 from automl_ts.data.roles import BY_ID, BY_TIME, FILE, Options, Roles
@@ -127,20 +132,15 @@ def _with_layout(
         return roles
     if opened.files is None:
         options.refuse("this source", *({"sheet", "header"} - opened.syntax.keys()))
-    if not (options.sheet or source.is_folder):
-        _ask_about_sheets(source, opened)
+    if not options.sheet and (sheets := opened.alike_sheets)[1:]:
+        every = "*" if source.is_folder else ",".join(sheets)
+        raise Rivals(
+            f"The sheets {listed(sheets)} are alike. Which should be read?",
+            [Answer("", {"sheet": name}) for name in (every, *sheets[:3])],
+            confirm=True,
+        )
     roles = replace(roles, covariates=tuple(opened.parts(",".join(roles.covariates) or None)))
     return propose_layout(opened, roles, options, list(map(source.rows_of_labels, tables)))
-
-
-def _ask_about_sheets(source: Source, table: Table) -> None:
-    """Ask which sheets to read, if others have as many columns as the largest."""
-    others = filter(source.rows_of_labels, table.other_sheets)
-    if alike := [n for n in others if len(source.label_table(n).columns) == len(table.columns)]:
-        sheets = [table.syntax["sheet"], *alike]
-        answers = [Answer("", {"sheet": name}) for name in (",".join(sheets), *sheets[:5])]
-        question = f"The sheets {listed(sheets)} are alike. Which should be read?"
-        raise Rivals(question, answers, confirm=True)
 
 
 def _check_ignored(opened: Table | Parsed, cases: Cases, names: Sequence[str]) -> None:
@@ -297,9 +297,10 @@ def _in_names(cases: Cases, roles: Roles, found: list[Candidate]) -> Iterator[Ca
         if cases.paths is not None or "/" not in "".join(names)
         else []
     )
-    for pattern in dict.fromkeys(
-        [*plain, *(loose_patterns(names) if top < Rank.PLAUSIBLE and not plain else [])]
-    ):
+    loose = loose_patterns(names) if top < Rank.PLAUSIBLE else []
+    if plain and are_doubtful_codes(labels_under(plain[0], names) or [], len(loose)):
+        plain, loose = [], [*plain, *loose]
+    for pattern in plain or loose:
         if "{label}" not in pattern or (labels := labels_under(pattern, cases.names)) is None:
             continue
         column = Table.of({"label": labels}).columns[0]
