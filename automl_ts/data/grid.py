@@ -147,10 +147,11 @@ def _own_step(points: Points, longest: float) -> float | None:
     usual = usual_step(steps := np.diff(points.times)[np.diff(points.series) == 0])
     if usual is None or len(steps) <= 30 or is_regular(steps):
         return usual
-    # A steady clock that lost some rows steps by whole multiples.
-    if np.mean(np.abs(steps / usual - np.maximum(np.rint(steps / usual), 1)) < 0.1) >= 0.75:
-        return usual
     mean = steps[steps <= 10 * np.percentile(steps, 90)].mean()
+    # A steady clock that lost some rows steps by whole multiples.
+    is_whole = np.abs(steps / usual - np.maximum(np.rint(steps / usual), 1)) < 0.1
+    if mean < _OTHER_RATE * usual or is_whole.mean() >= 0.75:
+        return usual
     return float(np.clip(longest / (np.diff(points.bounds).max() - 1), mean, 1.5 * mean))
 
 

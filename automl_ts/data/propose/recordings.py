@@ -160,7 +160,8 @@ def as_recordings(
             signal = signal[
                 int(np.mean(np.abs(steps - np.median(steps)) < np.median(steps) / 10) > 0.9) :
             ]
-        _ask_about_counters(signal, key, options)
+        if not (spectral or options.has_targets):
+            _ask_about_counters(signal, key, options)
     if not signal:
         raise UserError(
             "No column holds numbers that change within a case. Name the signal with --channels, "
@@ -189,7 +190,7 @@ def _ask_about_counters(signal: Sequence[Column], key: Key, options: Options) ->
         if np.all((steps := steps_within(values, key.cases[:_TRIAL_ROWS])) >= 0)
         and np.count_nonzero(steps) > 50
     ]
-    if 0 < len(counters) < len(signal) and not options.has_targets:
+    if 0 < len(counters) < len(signal):
         ignored = [*listed_names(options.ignore), *counters]
         raise Rivals(
             f"The numbers in {listed(counters)} only climb, as a counter's do. What are they?",
