@@ -35,6 +35,10 @@ class Lengths:
         counts = np.bincount(cases)
         return np.asarray(np.add.reduceat(outputs, counts.cumsum() - counts) / counts[:, None])
 
+    def cut(self, data: Dataset) -> Dataset:
+        """Return the windows that `pooled` predicts, each with its recording's id and label."""
+        return _cut(data, *self._windows(data.lengths))
+
     def _windows(self, lengths: Ints) -> tuple[Ints, Ints, Ints]:
         """Return each window's case, start and length. A case of a usual length is one window."""
         shortest = self.shortest or self.longest

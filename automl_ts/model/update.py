@@ -17,6 +17,7 @@ from automl_ts.data import Dataset, Schema, concatenate
 from automl_ts.data.wording import counted, listed
 from automl_ts.errors import UserError, notify
 from automl_ts.model.ensemble import Member
+from automl_ts.model.lengths import Lengths
 from automl_ts.model.model import Model, no_labels
 from automl_ts.model.novelty.fingerprints import case_hashes, fingerprints
 from automl_ts.pipeline.pipeline import Correction, Memo, Pipeline, Stage
@@ -90,7 +91,10 @@ def adapt(
         held_out: each member's held-out outputs for those old cases, if it was validated.
         metric: what to report.
     """
-    task, new = model.task, _usable(new, model)
+    task, schema, hashes = model.task, model.schema, case_hashes(new)
+    if schema.roles.step is not None:  # Long recordings are learnt in windows, as they are judged.
+        new = Lengths(schema.shortest, schema.length).cut(new)
+    new = _usable(new, model)
     cases, real = _with_absent_classes(new, old, task), slice(len(new))
     y, old_y = (task.encode(np.asarray(part.labels)) for part in (cases, old))
     units = _units_of(new)
@@ -111,9 +115,9 @@ def adapt(
         model,
         members=tuple(map(Member, corrected, weights.sum(axis=1).tolist())),
         task=_recalibrated(task, after[real], y[real], units[real]),
-        schema=_widened(model.schema, new),
+        schema=_widened(schema, new),
         detector=model.detector and model.detector.adapted(new),
-        fingerprints=fingerprints(np.r_[model.fingerprints, case_hashes(new)]),
+        fingerprints=fingerprints(np.r_[model.fingerprints, hashes]),
     )
 
     def scores(labels: Array, *outputs: Floats) -> Any:

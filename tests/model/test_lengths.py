@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from automl_ts import read
+from automl_ts import AutoClassifier, read
 from automl_ts.data.dataset import from_cases
 from automl_ts.model.lengths import Lengths
 from tests.streams.logs import recordings
@@ -71,3 +71,10 @@ def test_every_window_has_the_covariates_of_its_recording():
     data = replace(from_cases([[np.ones(25)], [np.ones(10)]]), covariates={"age": np.r_[30.0, 70]})
     pooled = Lengths(10, 10).pooled(data, lambda windows: windows.covariates["age"][:, None])
     assert pooled.tolist() == [[30], [70]]
+
+
+def test_an_update_with_longer_recordings_keeps_their_frequencies():
+    auto = AutoClassifier(recipe="quantiles(depth=1) → ridge", in_process=True)
+    auto.fit(read(recordings(100, count=18))).update(recordings(400, count=6, seed=1))
+    assert auto.update_.new == (1, 1)
+    assert auto.score(recordings(400, seed=2)) == 1
