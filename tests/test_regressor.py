@@ -160,3 +160,13 @@ def test_covariates_that_a_named_recipe_ignores_are_a_concern():
     X, y = mixtures()
     with pytest.warns(ConcernWarning, match="uses no covariates"):
         AutoRegressor(recipe="flatten → pls", in_process=True).fit(X, y, covariates={"age": -y})
+
+
+@pytest.mark.parametrize("cases", [16, 60])
+def test_a_case_of_no_weight_is_in_neither_the_estimate_nor_the_intervals(cases):
+    X, y = mixtures(cases)
+    weights = np.arange(cases) % 2
+    auto = AutoRegressor(recipe="region → pls", in_process=True)
+    auto.fit(X, np.where(weights, y, y[::-1]), sample_weight=weights)
+    assert auto.estimate_.value < 1
+    assert np.ptp(auto.predict_interval(X), axis=1).max() < 3

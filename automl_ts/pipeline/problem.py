@@ -117,9 +117,10 @@ class Problem:
             splits = chosen_splits(cv, y, strata, dependence, data.acquisition, data.groups, seed)
         else:
             splits = default_splits(y, strata, dependence, seed)
+        weights = score_weights(data)
+        splits = splits.scoring_only(weights > 0)
         if not splits.folds:
             _require_lone_cases(data)
-        weights = score_weights(data)
         chosen = metric_for(task, metric, y, weights)
         return cls(data, task, chosen, y, dependence, splits, seed, weights)
 

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from automl_ts.arrays import Array, Ints
+from automl_ts.arrays import Array, Ints, Mask
 from automl_ts.errors import UserError
 from automl_ts.plugin.splits import (
     ALWAYS_TRAINED,
@@ -81,6 +81,11 @@ class Splits:
         """Whether held-out cases are predicted from each other, as in k folds."""
         first, last = self.folds[0], self.folds[-1]
         return all(np.isin(a.held_out, b.trained).any() for a, b in ((first, last), (last, first)))
+
+    def scoring_only(self, is_scored: Mask) -> Self:
+        """Return the splits in which only these cases are held out, and no fold is empty."""
+        folds = (Fold(trained, held_out[is_scored[held_out]]) for trained, held_out in self.folds)
+        return replace(self, folds=tuple(fold for fold in folds if len(fold.held_out)))
 
     def fold_of(self, cases: int) -> Ints:
         """Return the last fold that holds out each case, or `ALWAYS_TRAINED` if none does."""
