@@ -1,6 +1,8 @@
 """Several numeric targets in one run."""
 
+import copy
 import json
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -132,3 +134,10 @@ def test_a_channel_that_gives_one_target_away_is_left_out_for_all():
     with pytest.warns(UserWarning, match="Left out of the signal"):
         auto = quick(recipe="flatten → pls", trials=1).fit(X, Y)
     assert auto.predict(X) == pytest.approx(Y, abs=0.3)
+
+
+def test_a_dataset_is_put_on_the_models_axis_before_an_update(run):
+    auto, new = copy.copy(run[0]), sheet(*mixtures(20, seed=1))
+    backwards = read(new, label="fat,water")
+    backwards = replace(backwards, values=backwards.values[..., ::-1], axis=backwards.axis[::-1])
+    assert auto.update(backwards).predict(new) == pytest.approx(new[NAMES].to_numpy(), abs=0.3)

@@ -78,8 +78,6 @@ class MultiTargetModel(Model):
 
     def read(self, source: Any, **options: Any) -> Any:
         """Read and check new data with all of its targets. The options are `Model.read`'s."""
-        if isinstance(source, Dataset):
-            return source
         options["label"] = options.get("label") or ",".join(self.targets)
         return super().read(source, **options)
 
