@@ -71,8 +71,8 @@ def migrate_outputs(outputs: Floats, folds: Mapping[str, Array] | None) -> Float
 
 
 def migrate_windows(stored: Mapping[str, Any]) -> dict[str, Any]:
-    """Return the contents of windows.json, whose description of the log holds its roles."""
-    facts = stored["facts"]
+    """Return the contents of windows.json, whose description of the log has gained fields."""
+    facts = {"target_ranges": {}, **stored["facts"]}
     return {**stored, "facts": {**facts, "roles": migrated_roles(facts["roles"])}}
 
 
