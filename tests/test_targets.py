@@ -10,6 +10,7 @@ import pytest
 
 from automl_ts import AutoRegressor, RecipeRegressor, UserError, load, read
 from automl_ts.pipeline import fitter
+from automl_ts.report import kept
 
 AXIS = np.arange(1100, 1260, 4)
 NAMES = ["fat", "water"]
@@ -141,3 +142,8 @@ def test_a_dataset_is_put_on_the_models_axis_before_an_update(run):
     backwards = read(new, label="fat,water")
     backwards = replace(backwards, values=backwards.values[..., ::-1], axis=backwards.axis[::-1])
     assert auto.update(backwards).predict(new) == pytest.approx(new[NAMES].to_numpy(), abs=0.3)
+
+
+def test_the_kept_variables_of_one_target_do_not_pass_for_those_of_all(run):
+    with pytest.raises(UserError, match="several targets"):
+        kept(run[0])

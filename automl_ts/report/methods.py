@@ -87,6 +87,8 @@ def _data(result: Result) -> Iterator[Method]:
     yield Method(result.screening.method())
     if data.covariates:
         yield Method(f"Beside the signal, the covariates were {', '.join(data.covariates)}")
+    if data.weights is not None:
+        yield Method("Each case had a weight, which counted both in training and in validation")
     if facts.gaps:
         yield Method(f"Gaps ({counted(facts.gaps, 'value')}) were filled by linear interpolation")
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from automl_ts.errors import UserError
 from automl_ts.model import Model
+from automl_ts.model.targets import MultiTargetModel
 from automl_ts.pipeline.pipeline import Pipeline, Stage
 from automl_ts.plugin.protocols import Locatable, Origin, Selective
 from automl_ts.streams.model import load
@@ -59,6 +60,8 @@ def kept(source: Any) -> list[Coefficient]:
             "This needs a run's folder, a fitted estimator or a Model. The "
             f"{type(source).__name__} that it was given holds no model."
         )
+    if isinstance(model, MultiTargetModel):
+        raise UserError('This model has several targets. Name one, as in model_.targets["fat"].')
     axis, channels = np.array(model.schema.axis), model.schema.channels
     names = dict(enumerate(channels)) | ({None: channels[0]} if len(channels) == 1 else {})
     found = []

@@ -242,3 +242,8 @@ def test_several_targets_get_a_subfolder_each(result, tmp_path, one_figure):
     assert {path.parent.name for path in paths[1:]} == {"1-fat_", "2-_water"}
     assert all(path.exists() for path in paths)
     assert pd.read_csv(paths[0])["value"].tolist() == pytest.approx([result.estimate.value] * 2)
+
+
+def test_the_methods_mention_sample_weights(planted, fit_recipes):
+    result = fit_recipes(replace(planted(), weights=1.0 + np.arange(60) % 3))
+    assert "Each case had a weight" in methods(result, Registry().catalog)
