@@ -135,8 +135,9 @@ class _Auto(ModelEstimator):
         data = self._training_data(X, y, **beside)
         observers = [ProgressDisplay()] if self.verbose else []
         registry = Registry([*self.all_plugins, *observers], self.trusted)
+        run: Callable[..., Any] = fit_targets if has_several_targets(data) else fit
         with clock.stopping_on(signal.SIGINT):
-            self.result_: Any = (fit_targets if has_several_targets(data) else fit)(
+            self.result_ = run(
                 data,
                 settings,
                 cognition=cognition,

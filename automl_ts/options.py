@@ -74,12 +74,13 @@ class Options:
     """
 
     def __post_init__(self) -> None:
+        owner: type = type(self)
         for option in fields(self):
             value = getattr(self, option.name)
             if getattr(value, "shape", None) == ():  # A grid made with numpy holds its scalars.
                 value = value.item()
             try:
-                checked = _adapter(type(self), option.name).validate_python(value)
+                checked = _adapter(owner, option.name).validate_python(value)
             except ValidationError as error:
                 raise _mistake(option.name, value, error) from None
             object.__setattr__(self, option.name, checked)
@@ -112,7 +113,7 @@ class Options:
         values = self.values()
         for option in self.declared():
             flag, value = marker_of(option, Flag), values[option.name]
-            if flag is None or value in (option.default, None) or marker_of(option, Unstored):
+            if marker_of(option, Unstored) or flag is None or value in (option.default, None):
                 continue
             name = f"--{option.name.replace('_', '-')}"
             if isinstance(value, bool):
@@ -124,7 +125,8 @@ class Options:
     def to_json(self) -> dict[str, Any]:
         """Return the options as plain data."""
         unstored = {option.name for option in fields(self) if marker_of(option, Unstored)}
-        return dict(_adapter(type(self)).dump_python(self, mode="json", exclude=unstored))
+        owner: type = type(self)
+        return dict(_adapter(owner).dump_python(self, mode="json", exclude=unstored))
 
 
 def marker_of(option: Field[Any], kind: type[Marker]) -> Marker | None:

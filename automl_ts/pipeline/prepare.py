@@ -179,7 +179,8 @@ class CovariateEncoder:
             name: None if values.dtype.kind == "f" else np.setdiff1d(values.astype(str), [""])
             for name, values in data.covariates.items()
         }
-        blocks = [np.ma.MaskedArray(block, np.isnan(block)) for block in self._blocks(data)]
+        masked: Any = np.ma.MaskedArray  # numpy gives its methods no types.
+        blocks = [masked(block, np.isnan(block)) for block in self._blocks(data)]
         self.mean_ = np.concatenate([block.mean(axis=0).filled(0) for block in blocks])
         gain = self.weight * np.sqrt(len(self.mean_) / len(blocks))
         self.limits_ = [_limits(block) for block in blocks]

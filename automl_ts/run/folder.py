@@ -176,7 +176,7 @@ class RunFolder:
         with self.database.explaining():
             stored = Journal(self.database.study, problem, self).read()
         trials = tuple(trial for trial in stored if trial.outcome != "outdated")
-        known = vars(findings) | {"settings": settings}
+        known: dict[str, Any] = vars(findings) | {"settings": settings}
         return Result(problem=problem, model=model, trials=trials, log=log, **known)
 
     def findings(self, task: Task) -> Findings:

@@ -77,7 +77,7 @@ class LiveStretch:
         )
         self._answered += len(cells)
         self._forget(timeline, min(latest, self._answered))
-        return smoothed.take(cells - self._windows + len(smoothed), axis=0)
+        return np.asarray(smoothed.take(cells - self._windows + len(smoothed), axis=0))
 
     def _cut_until(self, timeline: Timeline, horizon: float) -> None:
         windowing, last = self._windowing, timeline.places[-1]

@@ -62,7 +62,8 @@ def error_growth(residuals: Floats, predictions: Floats, units: int) -> tuple[fl
 
 
 def _relative_width(predictions: Floats, growth: float, anchor: float) -> Floats:
-    return 1 + np.maximum(0, growth * (predictions - anchor))
+    widths: Floats = 1 + np.maximum(0, growth * (predictions - anchor))
+    return widths
 
 
 @dataclass(frozen=True)
