@@ -259,7 +259,7 @@ class Table:
         syntax: the sheet, header, separator and decimal mark that it was parsed with.
         label: the column that the format itself declares to be the target.
         other_sheets: the other sheets of its workbook, which may describe its cases.
-        alike_sheets: the sheets that are about as wide as the one that was read, that one first.
+        alike_sheets: the sheet that was read, and the others that could be signal as well.
     """
 
     columns: list[Column]

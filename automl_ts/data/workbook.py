@@ -45,17 +45,19 @@ def from_workbook(raw: bytes, roles: Roles, *, of_cases: bool = False) -> dict[s
         visible = [sheet.name for sheet in listing if sheet.visible == SheetVisibleEnum.Visible]
         sheets = _chosen(workbook, [sheet.name for sheet in listing], visible, roles.sheet)
         chosen = sheets if roles.sheet else sheets[:1]
-        check_values(sum(sheet.height * sheet.width for sheet in chosen))
+        check_values(sum(map(_size, chosen)))
         tables = {sheet.name: _table(sheet, roles, of_cases) for sheet in chosen}
     except _DAMAGE as error:
         raise UserError(
             f"It cannot be read as a workbook: {error}. Unpack it if it is a zip."
         ) from error
     others = tuple(name for name in visible if name not in tables)
+    # A table of labels is far smaller than the signal, and of another width.
     alike = tuple(
         sheet.name
         for sheet in sheets
-        if sheet.height > 1 and 10 * abs(sheet.width - sheets[0].width) <= sheets[0].width
+        if 4 * _size(sheet) >= _size(sheets[0])
+        or (sheet.width == sheets[0].width and sheet.height > 1)
     )
     unread = [sheet.name for sheet in listing if sheet.name not in tables and not roles.sheet]
     note = f"Read the sheet {sheets[0].name!r}, and not {listed(unread)}. --sheet chooses another."
@@ -82,7 +84,11 @@ def _chosen(
         hidden = [name for name in names if name not in visible]
         hint = f" --sheet reads a hidden sheet: {listed(hidden)}." if hidden else ""
         raise EmptyFile(f"It is empty.{hint}")
-    return sheets if asked else sorted(sheets, key=lambda sheet: -sheet.height * sheet.width)
+    return sheets if asked else sorted(sheets, key=_size, reverse=True)
+
+
+def _size(sheet: CalamineSheet) -> int:
+    return sheet.height * sheet.width
 
 
 def _table(sheet: CalamineSheet, roles: Roles, of_cases: bool) -> Table:

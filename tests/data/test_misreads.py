@@ -232,3 +232,39 @@ def test_a_column_that_only_climbs_is_asked_about():
 def test_a_bursty_clock_gives_as_many_points_as_rows():
     times = np.cumsum(np.tile([1, 2, 1, 36], 25))
     assert 95 <= read(log(rows=100).assign(timestamp=np.tile(times, 4))).length <= 101
+
+
+def test_a_whole_name_that_recurs_in_each_folder_may_be_the_class(write, tmp_path):
+    for number, person in enumerate(["ann", "bob", "cy"]):
+        for activity in ("run", "walk"):
+            write(csv(motion(20)), f"named/{person}/{activity}.csv")
+            write(csv(motion(20)), f"coded/S{number}/{activity}.csv")
+    asked = choices(read(tmp_path / "named").question)
+    classes = [read(tmp_path / "named", **choice).classes.tolist() for choice in asked]
+    assert classes == [["ann", "bob", "cy"], ["run", "walk"]]
+    coded = read(tmp_path / "coded")
+    assert (coded.classes.tolist(), len(set(coded.groups))) == (["run", "walk"], 3)
+
+
+def test_files_of_many_unnamed_columns_may_hold_a_case_in_each_row(write, tmp_path):
+    for wood, count in (("elm", 60), ("oak", 70)):
+        write(csv(pd.DataFrame(spectra(count, range(1000, 1040))), header=False), f"{wood}.csv")
+    with pytest.raises(UserError, match="Where are its cases") as asked:
+        read(tmp_path)
+    assert read(tmp_path, **choices(asked.value)[-1]).values.shape == (130, 1, 40)
+
+
+def test_numbered_sensors_beside_a_time_are_not_taken_for_cases(write):
+    frame = motion(60, ["MQ-2", "MQ-3", "MQ-7"]).rename_axis("Time(s)")
+    with pytest.raises(UserError, match="Where are its cases") as asked:
+        read(path := write(frame.to_csv()))
+    assert [len(read(path, **choice).ids) for choice in choices(asked.value)] == [3, 1, 60]
+
+
+def test_sheets_of_different_widths_may_each_hold_a_class(tmp_path):
+    with pd.ExcelWriter(path := tmp_path / "a.xlsx") as book:
+        for wood, rows in (("elm", slice(8)), ("oak", slice(8, 12))):
+            sheet()[rows].T.add_prefix("S").rename_axis("nm").to_excel(book, sheet_name=wood)
+    with pytest.raises(UserError, match="are alike") as asked:
+        read(path)
+    assert read(path, **choices(asked.value)[0]).labels.tolist() == ["elm"] * 8 + ["oak"] * 4

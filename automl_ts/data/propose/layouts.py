@@ -45,7 +45,7 @@ _IN_WORDS = {
     "wide": "each row is a case",
     "transposed": "each column is a case",
     "long": "the rows follow each other in time",
-    "stream": "the rows follow each other in time",
+    "stream": "the rows are a log, to be cut into windows",
 }
 
 
@@ -75,8 +75,8 @@ def propose_layout(
     if table.files is None and layout in (None, "transposed"):
         reading, evidence = _as_transposed(table, free, block, roles, options, label_rows)
         found[evidence].append(reading)
+    lone = bool(found[Evidence.POSSIBLE]) and found[Evidence.POSSIBLE][0].time is not None
     if layout != "wide" and not found[Evidence.CERTAIN]:
-        lone = bool(found[Evidence.POSSIBLE]) and found[Evidence.POSSIBLE][0].time is not None
         reading, evidence = as_recordings(table, free, block, roles, options)
         found[Evidence.POSSIBLE if lone and evidence is Evidence.CERTAIN else evidence].append(
             reading
@@ -84,8 +84,12 @@ def propose_layout(
     if found[Evidence.CERTAIN]:
         return found[Evidence.CERTAIN][0]
     if layouts := [reading.layout for reading in found[Evidence.POSSIBLE]]:
-        answers = [Answer(_IN_WORDS[name], {"layout": name}) for name in [*layouts, "wide"][:2]]
-        raise Rivals("The table can be read in 2 ways. Where are its cases?", answers)
+        if layouts == ["folder"]:
+            layouts = ["long", "stream", "wide"]
+        elif len(layouts) == 1:
+            layouts += ["long", "wide"] if lone else ["wide"]
+        answers = [Answer(_IN_WORDS[name], {"layout": name}) for name in layouts]
+        raise Rivals(f"The table can be read in {len(answers)} ways. Where are its cases?", answers)
     options.refuse("a wide table, whose axis is its header", "time")
     return _as_wide(table, free, block, roles, options)
 
@@ -384,7 +388,7 @@ def _transposed_evidence(
         if not (block is None or (tall and not rival) or sheet.details or options.time):
             return Evidence.AGAINST
         # Beside a time, a few columns may as well be the channels of one recording.
-        is_few = 1 < len(beside) <= 32 and (block is None or says(block.prefix, CHANNEL))
+        is_few = 1 < len(beside) <= 32 and not (block and says(block.prefix, ID))
         return Evidence.POSSIBLE if is_few and not options.used("names") else Evidence.CERTAIN
     if rival or rows < 8 or axis.places.python:
         return Evidence.AGAINST

@@ -166,9 +166,10 @@ def _stem_patterns(stems: Sequence[str], whole: bool) -> list[str]:
         return (
             [joined] if splits <= {_split(labels_under(joined, stems) or [])} else [*found, joined]
         )
-    if whole and not found and _kind(stems) == "word" and len(set(stems)) == len(stems):
-        return ["{label}"]
-    return found
+    # A whole name may be the class, if it recurs in other folders or its file holds many cases.
+    is_own = whole and _kind(stems) == "word" and len(set(stems)) == len(stems)
+    recurs = _classes("{label}", stems) and not re.search(r"\d", "".join(stems))
+    return found or (["{label}"] if is_own or recurs else [])
 
 
 def _classes(pattern: str, stems: Sequence[str]) -> int:
@@ -198,9 +199,9 @@ def are_doubtful_codes(labels: Sequence[str], repeating_parts: int) -> bool:
     They may if they are named so, or if besides them and a counter some other part of the paths
     repeats.
     """
-    return _kind(labels) in ("code", "subject") and (
-        repeating_parts > 2 or is_metadata(labels[0].rstrip("0123456789"))
-    )
+    if (kind := _kind(labels)) != "code":
+        return kind == "subject"
+    return repeating_parts > 2 or is_metadata(labels[0].rstrip("0123456789"))
 
 
 def loose_patterns(names: Sequence[str]) -> list[str]:
@@ -209,7 +210,7 @@ def loose_patterns(names: Sequence[str]) -> list[str]:
     forms = ["*/" * level + "{label}/**" for level in range(min(name.count("/") for name in names))]
     forms += [f"{{label}}{mark}*" for mark in marks]
     forms += [f"*{before}{{label}}{after}*" for before in marks for after in marks]
-    forms += [f"*{mark}{{label}}" for mark in marks]
+    forms += ["{label}", *(f"*{mark}{{label}}" for mark in marks)]
     mark, parts = _fields([name.rpartition("/")[2] for name in names])
     for place in range(len(parts)):
         forms.append(mark.join("{label}" if p == place else "*" for p in range(len(parts))))

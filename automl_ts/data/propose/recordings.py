@@ -136,6 +136,8 @@ def as_recordings(
     evidence = Evidence.CERTAIN
     if not forced and table.files is None:
         evidence = _evidence(free, block, key, time, label if in_bouts else None)
+    elif not (forced or time) and _numbered_points(table, block):
+        evidence = Evidence.POSSIBLE
     if evidence is Evidence.AGAINST:
         return roles, evidence
     free = free.without(
@@ -258,12 +260,19 @@ def changes_in_bouts(label: Column, cases: Ints) -> bool:
     return bool(bouts.mean() >= 4 and 10 * varying > count and not slips)
 
 
+def _numbered_points(table: Table, block: Block | None) -> int:
+    """Return how many columns have only a number to go by, or 0 if they are few or are sensors."""
+    named = len(block.axis) if block and not says(block.prefix, CHANNEL) else 0
+    count = named if table.headed else len(table.columns)
+    return count if count > _MANY_COLUMNS else 0
+
+
 def _evidence(
     free: Table, block: Block | None, key: Key, time: Column | None, row_label: Column | None
 ) -> Evidence:
     """Return whether a single table's rows are points in time, rather than cases."""
     sensors = block is None or says(block.prefix, CHANNEL)
-    many = len(block.axis) if block and not sensors and len(block.axis) > _MANY_COLUMNS else 0
+    many = _numbered_points(free, block) if free.headed else 0
     if key.rows_each < 3 or many > 2 * key.rows_each or (many and len(key) == 1):
         return Evidence.AGAINST
     if time is not None:
