@@ -234,16 +234,17 @@ def test_a_bursty_clock_gives_as_many_points_as_rows():
     assert 95 <= read(log(rows=100).assign(timestamp=np.tile(times, 4))).length <= 101
 
 
-def test_a_whole_name_that_recurs_in_each_folder_may_be_the_class(write, tmp_path):
+@pytest.mark.parametrize("activities", [["run", "walk"], ["gesture1", "gesture2"]])
+def test_a_whole_name_that_recurs_in_each_folder_may_be_the_class(write, tmp_path, activities):
     for number, person in enumerate(["ann", "bob", "cy"]):
-        for activity in ("run", "walk"):
+        for activity in activities:
             write(csv(motion(20)), f"named/{person}/{activity}.csv")
             write(csv(motion(20)), f"coded/S{number}/{activity}.csv")
     asked = choices(read(tmp_path / "named").question)
     classes = [read(tmp_path / "named", **choice).classes.tolist() for choice in asked]
-    assert classes == [["ann", "bob", "cy"], ["run", "walk"]]
+    assert classes == [["ann", "bob", "cy"], activities]
     coded = read(tmp_path / "coded")
-    assert (coded.classes.tolist(), len(set(coded.groups))) == (["run", "walk"], 3)
+    assert (coded.classes.tolist(), len(set(coded.groups))) == (activities, 3)
 
 
 def test_files_of_many_unnamed_columns_may_hold_a_case_in_each_row(write, tmp_path):

@@ -3,9 +3,10 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from string import digits
 
 from automl_ts.data.files import match_fields
-from automl_ts.data.vocabulary import GROUP, ID, REPLICATE, SPLIT, TIME, is_metadata, says
+from automl_ts.data.vocabulary import GROUP, ID, LABEL, REPLICATE, SPLIT, TIME, is_metadata, says
 
 _CODE = re.compile(r"([^\W\d_]*)[\W_]*\d+[a-z]?", re.IGNORECASE)
 _SEPARATORS = "_-. "
@@ -71,7 +72,7 @@ def _kind(values: Sequence[str]) -> str:
         word = words.pop()
         if says(word, GROUP[:1]) or word in ("s", "p", "u", "sub", "subj"):
             return "subject"
-        return "word" if word in ("class", "label") else "code"
+        return "word" if says(word, LABEL[:2]) else "code"
     if all(re.fullmatch(r"([A-Za-z]\d+)+|[\d\W_]+", value) for value in counts):
         return "code"
     return "word"
@@ -151,12 +152,12 @@ def _stem_patterns(stems: Sequence[str], whole: bool) -> list[str]:
         forms = [mark.join([*before, *fields]) for fields in (plain, numbered)]
         classes = {form: _classes(form, stems) for form in forms}
         # Digits may be the class, as in "3_jackson_17", but only where they lead other words.
-        digits = place == 0 and len(parts) > 2 and all(v.isdigit() and len(v) < 3 for v in parts[0])
+        leads = place == 0 and len(parts) > 2 and all(v.isdigit() and len(v) < 3 for v in parts[0])
         if classes[forms[1]] and (
             classes[forms[1]] < len(set(parts[place])) or not classes[forms[0]]
         ):
             found.append(forms[1])
-        elif classes[forms[0]] or (digits and _repeats(parts[0])):
+        elif classes[forms[0]] or (leads and _repeats(parts[0])):
             found.append(forms[0])
     # A class of several words, or of any that a number follows.
     ends = [f"{{label}}{mark}{{number}}*" for mark in (*_SEPARATORS, "")]
@@ -168,7 +169,8 @@ def _stem_patterns(stems: Sequence[str], whole: bool) -> list[str]:
         )
     # A whole name may be the class, if it recurs in other folders or its file holds many cases.
     is_own = whole and _kind(stems) == "word" and len(set(stems)) == len(stems)
-    recurs = _classes("{label}", stems) and not re.search(r"\d", "".join(stems))
+    is_plain = all(says(s.rstrip(digits), LABEL) or not re.search(r"\d", s) for s in set(stems))
+    recurs = is_plain and _classes("{label}", stems)
     return found or (["{label}"] if is_own or recurs else [])
 
 
@@ -201,7 +203,7 @@ def are_doubtful_codes(labels: Sequence[str], repeating_parts: int) -> bool:
     """
     if (kind := _kind(labels)) != "code":
         return kind == "subject"
-    return repeating_parts > 2 or is_metadata(labels[0].rstrip("0123456789"))
+    return repeating_parts > 2 or is_metadata(labels[0].rstrip(digits))
 
 
 def loose_patterns(names: Sequence[str]) -> list[str]:
