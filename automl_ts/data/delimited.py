@@ -87,7 +87,8 @@ def _separator(lines: list[str]) -> str:
     for mark in "\t;,|":
         rows = [next(_split([line], mark, strict=False), []) for line in lines]
         if 2 * sum(len(row) > 1 for row in rows) > len(rows):
-            scores[mark] = sum(len(cell) for row in rows for cell in row if parse(cell) is not None)
+            cells = (cell for row in rows for cell in row[-40:])
+            scores[mark] = sum(len(cell) for cell in cells if parse(cell) is not None)
     return max(scores, key=scores.__getitem__, default=" ")
 
 

@@ -340,8 +340,8 @@ def _gridded(
     if 2 * points.lost >= len(when) and roles.step is None:
         raise Rivals(
             f"Most rows share their {name} with another row of their case, and averaging them "
-            "would "
-            "lose most of the data. Give each case its own id: --id A,B joins columns into one.",
+            "would lose most of the data. Give each case its own id: --id A,B joins columns into "
+            "one.",
             [Answer("the rows in their order", {"ignore": roles.time or ""})],
             confirm=True,
         )
@@ -460,8 +460,8 @@ def _with_facts(data: Dataset | Stream, cases: Cases) -> Dataset | Stream:
         data = replace(data, groups=names).noting(
             *notes,
             f"{'Recordings' if isinstance(data, Stream) else 'Cases'} with the same {shared} stay "
-            "in one "
-            f"fold ({counted(len(np.unique(names)), 'group')}). --group none turns that off.",
+            f"in one fold ({counted(len(np.unique(names)), 'group')}). "
+            "--group none turns that off.",
         )
     targets = {about.find(name) for name in (*about.parts(roles.label), *roles.covariates)}
     keys = [

@@ -173,8 +173,7 @@ def on_grid(points: Points, ids: Array, roles: Roles, *, in_seconds: bool = Fals
     if own and roles.step and own > 1.001 * SLOWEST * roles.step and is_regular(np.diff(elapsed)):
         raise UserError(
             f"Its sampling rate is too low: its times advance in steps of {own:g}, and the "
-            "training "
-            f"data's in steps of {roles.step:g}. Record it faster, or train at this rate."
+            f"training data's in steps of {roles.step:g}. Record it faster, or train at this rate."
         )
     step = roles.step or own or 1.0
     nearest = np.rint(places := elapsed / step)
@@ -241,9 +240,8 @@ def _check_leaps(points: Points, spans: Floats, ids: Array, roles: Roles, pace: 
         answers = {"ignore": roles.time, "layout": "stream"} if roles.time else {}
         raise Rivals(
             f"Case {str(ids[series])!r} has {counted(rows[series], 'row')}, but its time leaps "
-            "from "
-            f"{times[leap]:.12g} to {times[leap + 1]:.12g}. Correct the stray time, or give each "
-            "recording its own id.",
+            f"from {times[leap]:.12g} to {times[leap + 1]:.12g}. Correct the stray time, or give "
+            "each recording its own id.",
             [Answer("", {name: value}) for name, value in answers.items()],
             confirm=True,
         )
@@ -281,8 +279,8 @@ def on_shared_axis(
             shared = [Answer("what all cases cover", {"channels": f"{low:.0f}..{high:.0f}"})]
             raise Rivals(
                 f"Case {str(ids[series * len(ids) // len(own)])!r} covers {name} {span(given)}, "
-                "but "
-                f"the {'fullest case' if wanted is None else 'training data'} covers {span(axis)}.",
+                f"but the {'fullest case' if wanted is None else 'training data'} covers "
+                f"{span(axis)}.",
                 shared if low < high and wanted is None else [],
                 confirm=True,
             )

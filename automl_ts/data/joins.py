@@ -112,11 +112,9 @@ def propose_join(cases: Cases, table: Table, roles: Roles) -> Roles:
     if len(table) != len(cases) + len(roles.drop) or (has_ids and not cases.ids[0].isdecimal()):
         raise UserError(
             f"No column of the label table holds the cases' ids, such as {listed(cases.ids, 3)}: "
-            "its "
-            f"first has {listed(table.columns[0].encoded[1], 3)}. It has "
-            f"{counted(len(table), 'row')} "
-            f"for {counted(len(cases), 'case')}, and joins in row order only if it has no ids and "
-            "those counts agree."
+            f"its first has {listed(table.columns[0].encoded[1], 3)}. It has "
+            f"{counted(len(table), 'row')} for {counted(len(cases), 'case')}, and joins in row "
+            "order only if it has no ids and those counts agree."
         )
     return replace(roles, join_key=None, join_on=BY_ORDER)
 
@@ -220,9 +218,8 @@ def interval_labels(stream: Stream, table: Table, roles: Roles) -> Column:
     if np.all(chosen < 0):
         raise UserError(
             f"No row lies in any interval: they run from {first.min():g} to {last.max():g}, and "
-            "the "
-            f"log from {stream.times.min():g} to {stream.times.max():g}. Give both in the same "
-            "unit."
+            f"the log from {stream.times.min():g} to {stream.times.max():g}. "
+            "Give both in the same unit."
         )
     label = table.named(roles.label)
     cells = label.cells.take(pa.array(chosen, mask=chosen < 0))
