@@ -279,7 +279,16 @@ def _channel_names(table: Table, roles: Roles) -> tuple[str, ...]:
 def _series(
     table: Table, cases: Cases, roles: Roles, names: tuple[str, ...]
 ) -> tuple[Ints, tuple[str, ...]]:
-    """Return each row's series and the channels' names. Stacked channels are a series each."""
+    """Number the series that each row belongs to, and name the channels of the result.
+
+    Usually a row holds every channel, so its series is its case and `names` are returned as given.
+    If `roles.channel` names a column of stacked sensors, each case has a series for each sensor,
+    numbered case * sensors + sensor. The channels are then named after the sensors, followed by
+    `names` if there are several, as in "gyro x".
+
+    Raises:
+        UserError: if a case lacks one of the sensors.
+    """
     assert cases.owners is not None
     if roles.channel is None:
         return cases.owners, names

@@ -201,7 +201,9 @@ def load_source(source: Source, roles: Roles, axis: Floats | None = None) -> Dat
             matrix=own.matrix or roles.matrix,
         )
         dataset = replace(opened.dataset, roles=roles)
-        dataset = dataset if roles.label else with_task(dataset, roles.task or dataset.task)
+        # A model converts the targets of new cases itself, and only if it needs them.
+        if not roles.label and (layout == "stream" or not source.for_model):
+            dataset = with_task(dataset, roles.task or dataset.task)
         opened = replace(opened, dataset=dataset)
     else:
         syntax = {name: getattr(roles, name) or found for name, found in opened.syntax.items()}
