@@ -215,7 +215,10 @@ def on_grid(points: Points, ids: Array, roles: Roles, *, in_seconds: bool = Fals
 def _other_rate(places: Floats) -> float | None:
     """Return a recording's own interval in grid steps, if it is regular and far from 1."""
     steps = np.diff(places)
-    interval = usual_step(steps) if len(steps) > 30 and is_regular(steps) else None
+    is_near = (steps > 1 / _OTHER_RATE) & (steps < _OTHER_RATE)
+    if len(steps) <= 30 or 2 * np.count_nonzero(is_near) > len(steps) or not is_regular(steps):
+        return None
+    interval = usual_step(steps)
     return interval if interval and not 1 / _OTHER_RATE < interval < _OTHER_RATE else None
 
 
