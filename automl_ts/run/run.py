@@ -151,7 +151,8 @@ class Run:
         )
         is_done = self.is_cut_short or (self.folder and self._is_finished(self.folder))
         if isinstance(log := self.posed.data, Stream) and not is_done:
-            return with_whole_log(result, log, self.pool.budget.reserved_seconds())
+            seconds = self.pool.budget.reserved_seconds()
+            return with_whole_log(result, log, self.registry.catalog, seconds)
         return result
 
     def save(self, result: Result, folder: RunFolder) -> Result:

@@ -6,6 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from automl_ts.data import Stream
+from automl_ts.pipeline.recipe import Recipe
+from automl_ts.plugin.catalog import Catalog
 from automl_ts.run.result import Result, held_out_blend
 from automl_ts.streams.model import LogModel
 from automl_ts.streams.training import HeldOutRows, WholeLog
@@ -14,22 +16,39 @@ from automl_ts.validation.classification import confusion_of
 from automl_ts.validation.estimate import Estimate
 
 
-def with_whole_log(result: Result, log: Stream, seconds: float) -> Result:
+def with_whole_log(result: Result, log: Stream, catalog: Catalog, seconds: float) -> Result:
     """Score a rare class on all held-out rows, and refit on more windows, within `seconds`."""
     model, sample, jobs = result.model, result.log, result.settings.jobs
     if not (sample and isinstance(model, LogModel) and seconds > 0):
         return result
     whole, began = WholeLog(log, result.problem, sample, model.log.windowing), time.monotonic()
-    if sample.hides_false_alarms and (rows := whole.held_out_rows(model, 2 * seconds / 3, jobs)):
-        result = _rescored(result, rows)
+    scanned = sample.hides_false_alarms and _with_label_free_features(model, catalog)
+    if scanned and (rows := whole.held_out_rows(scanned, 2 * seconds / 3, jobs)):
+        result = _rescored(result, scanned, rows)
     model, windows = whole.refit(model, seconds - (time.monotonic() - began), jobs)
     return replace(result, model=model, refit_windows=windows)
 
 
-def _rescored(result: Result, rows: HeldOutRows) -> Result:
+def _with_label_free_features(model: LogModel, catalog: Catalog) -> LogModel | None:
+    """Return the model of those members in which only a head of features saw labels, if any.
+
+    The scan trains only the heads again in each fold, so any other member would leak.
+    """
+
+    def is_label_free(recipe: Recipe) -> bool:
+        *earlier, head = (catalog[step.name] for step in recipe.steps())
+        return not (head.is_network or any(spec.sees_labels for spec in earlier))
+
+    kept = [member for member in model.members if is_label_free(member.pipeline.recipe)]
+    total = sum(member.weight for member in kept)
+    members = tuple(replace(member, weight=member.weight / total) for member in kept)
+    return replace(model, members=members) if members else None
+
+
+def _rescored(result: Result, scanned: LogModel, rows: HeldOutRows) -> Result:
     """Move each estimate by as much as its score on all rows differs from that on the sample."""
     problem, decision, point = result.problem, result.model.decision, result.operating_point
-    sampled = held_out_blend(result.model, result.trials)
+    sampled = held_out_blend(scanned, result.trials)
     if sampled is None or result.estimate is None:
         return result
     code = decision.threshold.code if decision.threshold else 0

@@ -304,10 +304,8 @@ class WholeLog:
         for trained, _ in problem.splits.folds:
             members, context = [], FitContext(groups=problem.inner_groups[trained])
             for member, X in zip(model.members, features, strict=True):
-                head = member.pipeline.head.estimator
-                if X.ndim == 2:  # A network is too slow to train again, and saw few of the rows.
-                    head = clone(head)
-                    call_fit(head.fit, X[trained], problem.y[trained], context)
+                head = clone(member.pipeline.head.estimator)
+                call_fit(head.fit, X[trained], problem.y[trained], context)
                 members.append(_with_head(member, head))
             yield replace(model, members=tuple(members))
 
