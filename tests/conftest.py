@@ -1,3 +1,4 @@
+import os
 import warnings
 
 import numpy as np
@@ -8,6 +9,12 @@ from automl_ts.errors import NoticeWarning
 from automl_ts.launch import fit
 from automl_ts.run.settings import Settings
 from automl_ts.search.scope import Scope
+
+
+def pytest_configure():
+    """Tests run side by side on tiny data, where a library's idle threads only slow them down."""
+    for library in ("OMP", "OPENBLAS", "MKL"):
+        os.environ.setdefault(f"{library}_NUM_THREADS", "1")
 
 
 @pytest.fixture(scope="session")

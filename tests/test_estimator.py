@@ -137,7 +137,7 @@ def test_workers_run_a_local_component_repeatably_and_leave_no_files(tmp_path, m
     assert first.score(X, y) > 0.9
     assert first.leaderboard_["recipe"].tolist() == second.leaderboard_["recipe"].tolist()
     np.testing.assert_array_equal(first.predict_proba(X), second.predict_proba(X))
-    assert len(first.study_.trials) == 16
+    assert len(first.leaderboard_) == 16
     assert not list(tmp_path.iterdir())
 
 

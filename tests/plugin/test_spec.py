@@ -16,7 +16,7 @@ from automl_ts.plugin import Choice, Effort, Float, Int, Spec
         ({"tasks": "regression"}, "not a list from classification"),
         ({"kind": "regressor", "tasks": ["regression"]}, "follows from its kind"),
         ({"effort": Effort("trees", 5)}, "default of its effort"),
-        ({"space": {"size": (1, 5)}}, "not a Float, Int or Choice"),
+        ({"space": {"size": (1, 5)}}, "not a Float, Int, Choice or distribution"),
         ({"space": {"size": Choice([len])}}, "plain data"),
     ],
 )

@@ -30,11 +30,17 @@ SCRIPTS = [
     ("benchmarks.scale", "30x1x64 --budget 1", "peak_gb"),
     ("benchmarks.screening", "--trials 1", "Both named in . of 1"),
     ("benchmarks.selection", "runs/Beef --resamples 2", "forward selection"),
+    ("benchmarks.shared_fits", "--seeds 1", "channel +flatten"),
     ("benchmarks.speed", "reading --megabytes 0.1", "wide.*\n.*long"),
     ("benchmarks.speed", "extractors --set Beef --components quantiles", "times_faster"),
     ("benchmarks.streams", "random --seeds 1 --trials 1", "seed"),
+    ("benchmarks.transfer", "--trials 1 --draws 1", r"unchanged +1\.0"),
     ("papers.lifting_picture", "data/ucr/Beef/Beef_TRAIN.ts --epochs 1 --out picture.png", ""),
 ]
+SMALLER = {
+    "benchmarks.shared_fits": {"EXTRACTORS": ["flatten"], "CASES": 10},
+    "benchmarks.transfer": {"PAIRS": [("fat", "sugarcane_a", "sugarcane_a")]},
+}
 MORE = shlex.join(["flatten → ridge", "flatten → pls", "spectrum → flatten → ridge"])
 
 
@@ -58,6 +64,8 @@ def folder(tmp_path_factory):
     (root / "data" / "mcwt").mkdir()
     sheet = pd.DataFrame(X, columns=900 + np.arange(X.shape[1])).assign(fat=20 + y - np.median(y))
     sheet.to_csv(root / "data/mcwt/tecator.csv", index=False)
+    (root / "data" / "transfer").mkdir()
+    sheet.to_csv(root / "data/transfer/sugarcane_a.csv.gz", index=False)
     (root / "data/regression/INDEX.csv").write_text("name,kind,rmse_pls,rmse_drcif\nFat,spectra,2,")
     (root / "fat.csv").write_text("study,dataset,arm,rmse\nspectra,Fat,ours,1")
     (root / "beef.toml").write_text('datasets.Beef = { train = "-", test = "-" }')
@@ -71,6 +79,8 @@ def test_a_script_runs(name, line, printed, folder, monkeypatch, capsys):
     script, arguments = importlib.import_module(f"studies.{name}"), line.format(more=MORE)
     if hasattr(script, "argument_parser"):
         arguments += " --out results"
+    for constant, value in SMALLER.get(name, {}).items():
+        monkeypatch.setattr(script, constant, value)
     monkeypatch.setattr(script, "PEERS", {"stand-in": StandIn}, raising=False)
     monkeypatch.setattr(sys, "argv", [name, *shlex.split(arguments)])
     monkeypatch.chdir(folder)
