@@ -24,7 +24,7 @@ from automl_ts.errors import UserError
 from automl_ts.plugin.portable import REDUCTIONS, Expression, NotPortable, concatenate, in_order
 
 # Allowances for machine code. The tests hold them above what gcc gives.
-_FIXED_BYTES, _LOOP_BYTES, _TERM_BYTES = 400, 28, 12
+_FIXED_BYTES, _LOOP_BYTES, _TERM_BYTES = 400, 28, 16
 _ALIGNMENT, _LOCAL_BYTES = 32, 512
 
 _FORMULAS = {
