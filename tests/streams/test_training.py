@@ -61,6 +61,13 @@ def test_false_alarms_that_the_sample_misses_are_counted_on_all_held_out_rows(fi
     )
 
 
+def test_features_that_were_chosen_by_all_labels_do_not_answer_held_out_rows(fit_recipes):
+    log = falls(200_000, 20, seed=0)
+    result = fit_recipes(log, "flatten → anova(keep=4) → extra_trees(trees=16)", window=16)
+    assert result.log.hides_false_alarms
+    assert result.row_confusion is None
+
+
 def test_a_session_that_was_exported_twice_is_used_once(fit_recipes):
     once = gaits(subjects=3, bouts=3)
     result = fit_recipes(
