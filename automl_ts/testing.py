@@ -44,13 +44,11 @@ class Check:
 
     Attributes:
         name: what a failure calls it.
-        promise: the behaviour that it requires, in a sentence.
         remedy: what to do if it fails.
-        run: raises an exception if a subject lacks that behaviour.
+        run: raises an exception if a subject fails the check.
     """
 
     name: str
-    promise: str
     remedy: str
     run: Callable[["Subject"], None]
 
@@ -59,10 +57,10 @@ CHECKS: list[Check] = []
 
 
 def _check(remedy: str) -> Callable[[Callable[["Subject"], None]], Check]:
-    """Return a decorator that adds a function to `CHECKS`, with its docstring as the promise."""
+    """Return a decorator that adds a function to `CHECKS`, with this remedy."""
 
     def register(run: Callable[["Subject"], None]) -> Check:
-        CHECKS.append(Check(run.__name__, run.__doc__ or "", remedy, run))
+        CHECKS.append(Check(run.__name__, remedy, run))
         return CHECKS[-1]
 
     return register
@@ -180,7 +178,7 @@ def construction(subject: Subject) -> None:
     "one is fitted with y=None."
 )
 def shapes(subject: Subject) -> None:
-    """It fits, and gives one row per case in the shape of its kind. Probabilities sum to 1."""
+    """The component gives one row per case in the shape of its kind. Probabilities sum to 1."""
     _require_shape(subject, subject.output, subject.new)
     if subject.spec.kind == "classifier":
         classes = getattr(subject.fitted, "classes_", None)
@@ -215,7 +213,7 @@ def _require_finite(output: Array) -> None:
     "raise the spec's min_length."
 )
 def awkward_data(subject: Subject) -> None:
-    """It copes with constant values, one channel or feature, short series and few cases."""
+    """The component copes with constants, one channel or feature, short series and few cases."""
     if not subject.is_default:
         return
     for description, X, y in _awkward_data_sets(subject):
@@ -258,7 +256,7 @@ def determinism(subject: Subject) -> None:
 
 @_check("Work on a copy: write X = X - mean, not X -= mean. Other components share that array.")
 def input_unchanged(subject: Subject) -> None:
-    """Neither fitting nor applying it changes the arrays that it is given."""
+    """Neither fitting nor applying the component changes the arrays that it is given."""
     estimator, (X, y), new = subject.fitted, subject.given_to_fit, subject.new.copy()
     if not (np.array_equal(X, subject.X) and np.array_equal(y, subject.y)):
         raise Fault("fit changed its input.")
@@ -279,7 +277,7 @@ def batch_independence(subject: Subject) -> None:
 
 @_check("Use n_jobs only to share out work. The engine changes it between fitting and predicting.")
 def thread_independence(subject: Subject) -> None:
-    """Its output does not depend on `n_jobs`."""
+    """The component's output does not depend on `n_jobs`."""
     estimator, expected = subject.fitted, subject.output
     if hasattr(estimator, "n_jobs"):
         estimator.n_jobs = 2
@@ -386,7 +384,7 @@ def portable(subject: Subject) -> None:
 
 @_check("Keep no open file, lock or generator in its attributes: workers send it back pickled.")
 def pickling(subject: Subject) -> None:
-    """Its spec and its fitted estimator can pass between processes."""
+    """The component's spec and fitted estimator can pass between processes."""
     _, copy = cloudpickle.loads(cloudpickle.dumps((subject.spec, subject.fitted)))
     require_same(subject.output, subject.apply(copy, subject.new), "after pickling")
 
@@ -396,7 +394,7 @@ def pickling(subject: Subject) -> None:
     "those, or scikit-learn estimators. Store a network as arrays, and rebuild it on use."
 )
 def model_file(subject: Subject) -> None:
-    """It gives the same output after being written to a model file and read back."""
+    """The component gives the same output after being written to a model file and read back."""
     try:
         loaded = reloaded(subject.fitted, subject.spec)
     except Damaged as error:

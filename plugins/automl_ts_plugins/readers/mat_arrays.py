@@ -38,7 +38,7 @@ def arrange(name: str, array: Array, others: Variables, request: Request) -> Mea
 
 
 def described(cases: Measurement, others: Variables, request: Request) -> Measurement:
-    """The same cases, with the axis and the columns that other variables give."""
+    """Return the cases with any axis and columns that the file's other variables supply."""
     count, _, points = cases.values.shape
     axes = [key for key, v in others.items() if v.shape == (points,) and layouts.is_axis(key, v)]
     axes = [key for key in axes if layouts.axis_name(key)] or axes
