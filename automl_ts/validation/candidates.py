@@ -12,7 +12,7 @@ from typing import Literal
 import numpy as np
 
 from automl_ts.arrays import Array, Floats, Ints
-from automl_ts.plugin.splits import assign_folds, connected_groups, merge_groups
+from automl_ts.plugin.splits import assign_folds, merge_groups
 
 CLEAR_GAP, LOOSE_GAP = 3.0, 1.5
 """How many times farther from all other cases a cluster must be than it is wide."""
@@ -76,18 +76,20 @@ def from_targets(targets: Floats) -> Iterator[Candidate]:
 
 def from_order(jumps: Floats, classes: Ints, order: Ints) -> Iterator[Candidate]:
     """Propose runs of similar neighbours, runs of one class, and blocks of time within a class."""
+    place, changes = np.argsort(order), np.diff(classes[order], prepend=0) != 0
     # Runs break at the size of jump below which neighbours most outnumber random pairs.
     ordered = np.sort(jumps)
     excess = np.linspace(0, 1, len(jumps)) - ordered
     if np.exp(-2 * len(jumps) * excess.max() ** 2) < _CHANCE_OF_RUNS:  # Smirnov's one-sided test.
-        linked = np.flatnonzero(jumps <= ordered[excess.argmax()])
-        runs = connected_groups(len(jumps), linked, _previous(classes, order)[linked])
+        # A run ends at a case of another class. If it went on, that case would stay in training and
+        # teach the model that the whole stretch is of its class.
+        starts = (jumps[order] > ordered[excess.argmax()]) | changes
+        runs = np.cumsum(starts)[place]
         # Folds already follow the order within a class, but must be told to for a numeric target.
         yield Candidate("runs of similar neighbours", runs, "alike" if classes.any() else "time")
-    runs = np.cumsum(np.diff(classes[order], prepend=0) != 0)
-    yield Candidate("consecutive cases of one class", runs[np.argsort(order)], "time")
+    yield Candidate("consecutive cases of one class", np.cumsum(changes)[place], "time")
     for count in (20, 5):
-        blocks = assign_folds(classes, np.argsort(order), count, 0, jumps)
+        blocks = assign_folds(classes, place, count, 0, jumps)
         yield Candidate("blocks of consecutive cases", classes * (count + 1) + blocks, "time")
 
 

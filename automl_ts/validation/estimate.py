@@ -22,7 +22,7 @@ _FEWEST_RESAMPLES = 40
 _WORK = 1e8
 # In k folds, two cases that are alike by chance each predict the other, so their luck counts twice.
 # That doubles the variance which resampling sees, and selection gains by its square root.
-_CROSSED_LUCK = 2**0.5
+_CROSSED_VARIANCE = 2
 
 Selection: TypeAlias = Callable[[Floats | None], Floats]
 """Chooses members when each case counts so often, and returns their blended held-out outputs."""
@@ -151,7 +151,7 @@ def estimate(
     if metric.merit(gaps.mean()) > metric.merit(0.0):
         gaps -= gaps.mean()  # Resamples chose better than the whole did, but not for this model.
     elif is_crossed:
-        gaps += (_CROSSED_LUCK - 1) * gaps.mean()
+        gaps += (_CROSSED_VARIANCE**0.5 - 1) * gaps.mean()
     # Where a metric's range is unknown, the scores that did occur are certainly within it.
     occurred = min(seen, *repeats), max(seen, *repeats)
     limits = (metric.least, metric.most) if np.isfinite(metric.least) else occurred
@@ -162,6 +162,8 @@ def estimate(
     chance = tuned.chance()
     if drifts and not tuned.task.has_classes:
         groups = groups % _independent_values(tuned.y)
+    elif is_crossed and not tuned.task.has_classes:
+        groups = groups % max(2, round((groups.max() + 1) / _CROSSED_VARIANCE))
     least_low, least_high = metric.least_interval(value, chance, tuned.y, groups)
     low, high, guessing = min(low, least_low), max(high, least_high), metric.guessing(tuned.y)
     return Estimate(metric.name, float(value), float(low), float(high), chance, guessing)

@@ -14,7 +14,7 @@ from automl_ts.data import Dataset
 
 _CHANNELS, _CURVE_POINTS, _TEXTURE_POINTS, _LEVELS = 8, 96, 1024, 8
 _CHUNK_VALUES = 2**18
-_PENALTIES = np.logspace(-7, 1, 6)
+_PENALTIES, _FOLDS = np.logspace(-7, 1, 6), 20
 
 
 def summaries(data: Dataset) -> list[Floats]:
@@ -57,7 +57,7 @@ class Probe:
 
     @classmethod
     def fit(cls, views: list[Floats], targets: Floats, groups: Ints) -> Self:
-        """Return the probe whose kernel and penalty predict these held-out groups best.
+        """Return the probe whose kernel and penalty do best in random folds of whole groups.
 
         It is linear in the first view, or has a Gaussian kernel on any one of them.
         """
@@ -72,7 +72,9 @@ class Probe:
             for penalty in _PENALTIES[3:] if place else _PENALTIES:
                 scaled = axes / np.sqrt(np.abs(sizes) + penalty)
                 probes.append(cls(targets, scaled @ scaled.T))
-        return min(probes, key=lambda probe: probe.loss(groups))
+        # Leaving out single cases can favour, by luck, a fit that collapses when several are gone.
+        folds = np.random.default_rng(0).permutation(groups.max() + 1)[groups] % _FOLDS
+        return min(probes, key=lambda probe: probe.loss(folds))
 
     def residuals(self, groups: Ints) -> Floats:
         """Return each case's target minus its prediction when its whole group is held out."""

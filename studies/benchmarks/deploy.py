@@ -123,10 +123,11 @@ def deployed(run: Path, test: Path, format: str, max_size: str) -> Iterator[Row]
     if format == "c":
         subprocess.run([*CORTEX_M4.split(), "-c", "model.c"], cwd=folder, check=True)
         row["m4_flash"] = int(subprocess.check_output(["size", "model.o"], cwd=folder).split()[6])
-    full = json.loads((run / "summary.json").read_bytes())["test"]
+    model = automl_ts.load(run)
+    full = model.evaluate(cases := model.read(test), jobs=1).to_json()
     yield {
         "full": full.get("accuracy", full.get("rmse")),
-        "deployed": score(predictor(folder, facts), facts, automl_ts.load(run).read(test)),
+        "deployed": score(predictor(folder, facts), facts, cases),
         "full_estimate": facts["full_estimate"]["value"],
         "estimate": facts["estimate"]["value"],
         "cpu_seconds": seconds,
@@ -178,8 +179,8 @@ def main() -> None:
     for source in (options.data / name for name in options.sets):
         run = options.runs / source.name.partition(".")[0]
         train, test = train_and_test(source, options.runs)
-        if not (run / "report.html").exists():
-            fit = ["automl-ts", "fit", train, "--test", test, "--out", run, "--seed", "7"]
+        if not (run / "summary.json").exists():
+            fit = ["automl-ts", "fit", train, "--out", run, "--seed", "7"]
             subprocess.run([*map(str, fit), "--budget", options.budget], check=True)
         if options.what == "latency":
             path, measure, key = "deploy-latency.csv", partial(latencies, run, train, test), {}

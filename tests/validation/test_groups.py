@@ -13,6 +13,7 @@ from automl_ts.streams.sample import sample_log
 from automl_ts.validation import TASKS
 from automl_ts.validation.groups import find_dependence
 from automl_ts.validation.probe import Probe
+from studies.benchmarks.hidden_groups import rounds
 from tests.curves import bumps, scans, windows
 from tests.streams.logs import recordings
 
@@ -101,6 +102,20 @@ def test_replicates_are_found_through_a_changing_baseline_and_gaps():
     X += 5 * np.random.default_rng(1).normal(size=(60, 1, 1))
     X[::7, :, 20], X[3, :, :2] = np.nan, np.nan
     assert adjusted_rand_score(sample, found(X, y).groups) > 0.85
+
+
+def test_a_stretch_that_holds_both_classes_is_not_cut_into_a_group_for_each():
+    random = np.random.default_rng(0)
+    y, is_late = random.integers(2, size=300), np.arange(300) >= 150
+    # The late cases are of another, more uniform kind, in which the classes differ just as clearly.
+    noise = random.normal(size=(300, 1, 60)) * np.where(is_late, 0.3, 1)[:, None, None]
+    X = noise + (8 * is_late[:, None] * np.sin(9 * AXIS) + 0.5 * y[:, None] * AXIS)[:, None]
+    assert not found(X, y).bound
+
+
+def test_the_probe_is_not_chosen_for_its_luck_with_single_cases():
+    data = read(rounds(np.random.default_rng(1), 1), label="y", task="regression")
+    assert found(data.values, data.labels).groups.max() == 19
 
 
 def test_noisy_replicates_are_found_as_runs():
