@@ -193,10 +193,10 @@ class GroupTest:
             return None
         strata = y if self.task.has_classes else _ranges(targets[:, 0], candidate)
         shuffles = [_shuffled(groups, units, strata, seed) for seed in range(SHUFFLES)]
-        logs = np.log([loss / (probe.loss(shuffle) + floor) for shuffle in shuffles])
-        if logs.mean() < max(np.log(least), LEAST_DEVIATIONS * logs.std()):
+        usual = np.array([probe.loss(shuffle) + floor for shuffle in shuffles])
+        if loss < max(least * usual.mean(), usual.mean() + LEAST_DEVIATIONS * usual.std()):
             return None
-        metric, typical = self.task.metric(), shuffles[np.argsort(logs)[SHUFFLES // 2]]
+        metric, typical = self.task.metric(), shuffles[np.argsort(usual)[SHUFFLES // 2]]
         before, after = (
             metric.score(targets - probe.residuals(each), y, np.ones(len(y)))
             for each in (typical, groups)
@@ -204,7 +204,7 @@ class GroupTest:
         change = f"from {metric.text(before)} to {metric.text(after)}"
         scores = f"a quick model's {metric.label} goes {change}"
         is_worse = metric.merit(after) < metric.merit(before)
-        return Finding(candidate, merged, np.exp(logs.mean()), scores) if is_worse else None
+        return Finding(candidate, merged, loss / usual.mean(), scores) if is_worse else None
 
 
 def costliest(findings: Iterable[Finding | None]) -> Finding | None:

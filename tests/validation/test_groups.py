@@ -10,7 +10,7 @@ from automl_ts import read
 from automl_ts.data import as_dataset
 from automl_ts.plugin.splits import merge_groups
 from automl_ts.streams.sample import sample_log
-from automl_ts.validation import TASKS
+from automl_ts.validation import TASK_TYPES
 from automl_ts.validation.groups import find_dependence
 from automl_ts.validation.probe import Probe
 from studies.benchmarks.hidden_groups import rounds
@@ -21,7 +21,7 @@ AXIS = np.linspace(0, 1, 60)
 
 
 def found(X, y, **fields):
-    task = TASKS["regression" if y.dtype.kind == "f" else "classification"].of(y)
+    task = TASK_TYPES["regression" if y.dtype.kind == "f" else "classification"].of(y)
     data = as_dataset(np.ones(X.shape), y, task=task.name)
     return find_dependence(replace(data, values=X, **fields), task, task.encode(y))
 
@@ -116,6 +116,13 @@ def test_a_stretch_that_holds_both_classes_is_not_cut_into_a_group_for_each():
 def test_the_probe_is_not_chosen_for_its_luck_with_single_cases():
     data = read(rounds(np.random.default_rng(1), 1), label="y", task="regression")
     assert found(data.values, data.labels).groups.max() == 19
+
+
+def test_copies_that_differ_only_by_rounding_are_found_under_a_real_target():
+    random = np.random.default_rng(0)
+    X = random.normal(size=(40, 1, 60))
+    y = np.tile(X[:, 0, 0] + random.normal(0, 0.3, 40), 2)
+    assert found(np.concatenate([X, X.round(4)]), y).groups.max() == 39
 
 
 def test_noisy_replicates_are_found_as_runs():
