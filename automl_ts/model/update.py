@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from automl_ts.arrays import Array, Floats, Ints
+from automl_ts.arrays import Array, Floats, Ints, Mask
 from automl_ts.data import Dataset, Schema, concatenate
 from automl_ts.data.wording import counted, listed
 from automl_ts.errors import UserError, notify
@@ -20,6 +20,7 @@ from automl_ts.model.ensemble import Member
 from automl_ts.model.lengths import Lengths
 from automl_ts.model.model import Model, no_labels
 from automl_ts.model.novelty.fingerprints import case_hashes, fingerprints
+from automl_ts.model.novelty.profiles import SpectraProfile
 from automl_ts.pipeline.pipeline import Correction, Memo, Pipeline, Stage
 from automl_ts.plugin.portable import softmax
 from automl_ts.validation import Metric, Task, known_groups, subsample
@@ -36,7 +37,9 @@ _STRENGTHS = (0.3, 3.0, 30.0)
 # A candidate's weight is its left-out loss to the power of -1 for each this many new units.
 _UNITS_PER_POWER = 8
 _STAND_INS = 3
-_SUSPECT_ERROR = 8.0  # As a multiple of the median error.
+# A reference is wrong if its error is this many times the median one, and exceeds the spread of the
+# training targets.
+_WRONG_ERROR = 5.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,7 +79,13 @@ class Update:
             if pair
         ]
         shares = [f"{share:.0%} {name}" for name, share in self.methods.items() if share >= 0.005]
-        return "\n".join([*lines, f"The update blends {', '.join(shares)}."])
+        lines.append(f"The update blends {', '.join(shares)}.")
+        if self.metric.merit(self.new[1]) <= self.metric.merit(self.new[0]):
+            lines.append(
+                "It did not help on the new cases. Keep the original model, unless more of them "
+                "show otherwise: with so few, one case can decide this."
+            )
+        return "\n".join(lines)
 
 
 def adapt(
@@ -95,6 +104,8 @@ def adapt(
     if schema.roles.step is not None:  # Long recordings are learnt in windows, as they are judged.
         new = Lengths(schema.shortest, schema.length).cut(new)
     new = _usable(new, model)
+    if model.detector and isinstance(model.detector.profile, SpectraProfile):
+        new = _without(new, model.detector.odd_among(new), "its scan is far from the others")
     cases, real = _with_absent_classes(new, old, task), slice(len(new))
     y, old_y = (task.encode(np.asarray(part.labels)) for part in (cases, old))
     units = _units_of(new)
@@ -109,6 +120,15 @@ def adapt(
     left_out = _weigh(losses @ is_other / is_other.sum(axis=0), priors, units.max())
     shares = left_out.sum(axis=1)[..., None]
     after = np.sum(shares * [m.blend(w) for m, w in zip(members, left_out, strict=True)], axis=0)
+
+    if not task.has_classes:
+        errors = np.abs(after[real, 0] - y[real])
+        # A wrong reference raises the others' errors too, so only the worst is judged at a time.
+        is_wrong = (errors == errors.max()) & (errors > max(_WRONG_ERROR * np.median(errors), 1))
+        sound = _without(new, is_wrong, "its reference value disagrees with the others")
+        if len(sound) < len(new):
+            return adapt(model, sound, old, held_out, metric)
+        _check_range(task, y[real])
 
     corrected = [member.corrected(own) for member, own in zip(members, weights, strict=True)]
     updated = replace(
@@ -128,8 +148,6 @@ def adapt(
     if held_out is not None:
         moved = [m.moved(*pair) for m, *pair in zip(members, weights, held_out, strict=True)]
         on_old = scores(old_y, model.blended(held_out), updated.blended(moved))
-    if not task.has_classes:
-        _name_suspects(new, np.abs(after[real, 0] - y[real]))
     methods = np.bincount(members[0].methods, weights.sum(axis=0)).round(3).tolist()
     on_new = scores(y[real], model.blend(new), after[real])
     return Update(
@@ -322,10 +340,21 @@ def _widened(schema: Schema, new: Dataset) -> Schema:
     return schema.model_copy(update={"envelopes": tuple(envelopes)})
 
 
-def _name_suspects(new: Dataset, errors: Floats) -> None:
-    """Warn of cases whose left-out error is far beyond the others', as a mistyped value's is."""
-    if len(suspects := new.ids[errors > _SUSPECT_ERROR * np.median(errors)]):
-        notify(
-            f"The reference value of {listed(suspects.tolist())} disagrees with the other new "
-            "cases. If it is wrong, correct it and update again."
-        )
+def _without(new: Dataset, is_faulty: Mask, fault: str) -> Dataset:
+    """Return the new cases without the faulty ones and say so, unless too few would be left."""
+    sound = new.take(np.flatnonzero(~is_faulty))
+    if not is_faulty.any() or _units_of(sound).max() + 1 < _FEWEST_UNITS:
+        return new
+    for name in dict.fromkeys(new.ids[is_faulty].tolist()):
+        notify(f"The update leaves out {name!r}, since {fault}. Check it, and update again.")
+    return sound
+
+
+def _check_range(task: Task, y: Floats) -> None:
+    """Warn if most new reference values lie far outside the range that the model knows."""
+    for reason, excess in task.extrapolation(task.targets(y)).items():
+        if np.median(excess) > 1:
+            notify(
+                f"Most of the new reference values would count as {reason}. If they are in "
+                "another unit, convert them and update again. Otherwise the model answers in it."
+            )

@@ -97,11 +97,28 @@ def test_classes_are_adapted_and_an_absent_one_is_kept():
     assert auto.score(X[90:], y[90:]) > 0.95
 
 
-def test_a_mistyped_reference_is_named(auto):
+def test_a_mistyped_reference_is_named_and_does_no_harm(auto):
+    X, y = mixtures(60, seed=1)
+    before, slipped = rmse(auto, X[12:], y[12:]), y[:12] * np.where(np.arange(12) == 4, 10, 1)
+    with pytest.warns(NoticeWarning, match=r"leaves out .*5.* reference value disagrees"):
+        auto.update(X[:12], slipped)
+    assert rmse(auto, X[12:], y[12:]) < 2 * before
+
+
+def test_a_spiked_new_scan_does_not_blind_the_novelty_check():
+    X, y = mixtures(100)
+    X += 20 * np.hanning(X.shape[-1])  # A common shape, by which they count as spectra.
+    auto = AutoRegressor(recipe="region → pls", in_process=True).fit(X[:60], y[:60])
+    X[[64, 90], ..., 20] += 5
+    with pytest.warns(NoticeWarning, match=r"leaves out .*5.* scan is far"):
+        auto.update(X[60:70], y[60:70])
+    assert (auto.predict_frame(X[89:92]).status != "ok").tolist() == [False, True, False]
+
+
+def test_references_in_another_unit_are_pointed_out(auto):
     X, y = mixtures(12, seed=1)
-    y[4] *= 10
-    with pytest.warns(NoticeWarning, match=r"reference value of .*5.* disagrees"):
-        auto.update(X, y)
+    with pytest.warns(NoticeWarning, match="another unit"):
+        auto.update(X, 100 * y)
 
 
 def test_cases_that_cannot_update_a_model_are_refused(auto):

@@ -33,6 +33,7 @@ _MOST_FEATURES, _MOST_VALUES = 2**17, 2**21
 _LEAST_ALLOWANCES = np.array([[0.25], [0.1]])
 # A case is faulty if its score is this many times the limit that the other cases would set.
 _FAULTY = 5.0
+_ODD = 2.0  # In units of novelty, how far a faulty new case lies beyond the other new ones.
 
 
 @dataclass(frozen=True, eq=False)
@@ -131,22 +132,23 @@ class Detector:
         The new condition gets its own centre and limits, so that the limits for cases like the
         training data stay as tight as they were.
         """
-        features = self.profile.features(data, self.units, self.ignored)
+        features = self.profile.features(data, self.units, self.ignored)[~self.odd_among(data)]
         residuals = self.profile.residuals(features)
-
-        def leave_one_out(rows: Ints) -> tuple[Floats, Floats]:
-            total = residuals[rows].sum(axis=0)
-            others = (total - residuals[rows]) / max(len(rows) - 1, 1)
-            measures = self.profile.measures(features[rows] - others, self.units, self.ignored)
-            return total / len(rows), measures.values
-
-        # A median, since one faulty case would move the mean of so few.
-        rough = features - np.median(residuals, axis=0)
-        is_faulty = _is_faulty(self.profile.measures(rough, self.units, self.ignored).values)
-        shift, measures = leave_one_out(np.flatnonzero(~is_faulty))
+        shift = residuals.mean(axis=0)
+        others = (len(features) * shift - residuals) / max(len(features) - 1, 1)
+        measures = self.profile.measures(features - others, self.units, self.ignored).values
         medians, scales = _calibrate(measures) if len(measures) > 1 else (self.medians, self.scales)
         new = Condition(shift, np.maximum(medians, self.medians), np.maximum(scales, self.scales))
         return replace(self, conditions=(*self.conditions, new))
+
+    def odd_among(self, data: Dataset) -> Mask:
+        """Return which of a few cases from new conditions lie far beyond the others."""
+        features = self.profile.features(data, self.units, self.ignored)
+        # Medians, since one faulty case would move the mean of so few.
+        centred = features - np.median(self.profile.residuals(features), axis=0)
+        measures = self.profile.measures(centred, self.units, self.ignored).values
+        medians, widths, _ = _standardise(measures)
+        return np.asarray((measures - medians > _ODD * np.maximum(self.scales, 2 * widths)).any(1))
 
     def reasons(self, channels: Sequence[str]) -> list[str]:
         """List every reason for which a case can be marked."""
