@@ -74,6 +74,7 @@ class Selector:
         self.trials, self.scorer, self.rule = trials, scorer, rule
         self.outputs = np.stack([np.asarray(trial.outputs) for trial in trials])
         self.groups = group_numbers(groups, len(scorer.y))
+        self._is_log = np.array([trial.recipe.prepare.target == "log" for trial in trials])
         self._losses = scorer.losses(self.outputs)
 
     def losses(self, counts: Floats | None = None) -> Floats:
@@ -84,6 +85,9 @@ class Selector:
     def weights(self, counts: Floats | None = None) -> Floats:
         """Return each trial's share of the model, when each case counts `counts` times."""
         losses = self.losses(counts)
+        if self._is_log[losses.argmin()]:
+            # The errors of a member on the linear scale would swamp the small values.
+            losses = np.where(self._is_log, losses, np.inf)
         if self.rule != "cognition":
             return ensemble_weights(losses, MEMBERS if self.rule == "ensemble" else 1)
         merit, score = self.scorer.metric.merit, self.scorer.score

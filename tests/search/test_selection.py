@@ -1,9 +1,11 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy.special import softmax
 from sklearn.metrics import brier_score_loss, log_loss
 
-from automl_ts.pipeline.recipe import Branch, Recipe, Step
+from automl_ts.pipeline.recipe import Branch, Prepare, Recipe, Step
 from automl_ts.search.selection import MEMBERS, Selector
 from automl_ts.search.trial import Trial
 from tests.curves import class_scorer
@@ -60,6 +62,17 @@ def test_copies_of_the_best_trial_do_not_crowd_out_another():
     best, other = guesses(2.2, 0), guesses(1.8, 1)
     weights = selector([best + 1e-6 * copy for copy in range(20)] + [other]).weights()
     assert np.flatnonzero(weights).tolist() == [0, 20]
+
+
+def test_a_leader_on_the_log_scale_is_not_blended_with_linear_members():
+    plain = selector([guesses(skill, seed) for seed, skill in enumerate([2, 1.8, 1.8])])
+    trials = [
+        replace(trial, recipe=replace(trial.recipe, prepare=Prepare(target=target)))
+        for trial, target in zip(plain.trials, ["log", "linear", "log"], strict=True)
+    ]
+    assert plain.weights().argmax() == 0
+    assert plain.weights().all()
+    assert (Selector(trials, plain.scorer, "ensemble").weights() > 0).tolist() == [1, 0, 1]
 
 
 def test_equally_good_trials_blend_into_a_better_one():
