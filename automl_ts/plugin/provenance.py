@@ -122,7 +122,8 @@ class _Distribution:
         if isinstance(target, type):
             _add_lazy_attributes(target)
         # A class from a script or a notebook is pickled with its code, and any other by name.
-        for value in (target, *(part for item in spec.params.items() for part in item)):
+        params = (item for item in spec.params.items() if item[0] not in spec.spelt_params)
+        for value in (target, *(part for item in params for part in item)):
             with suppress(Exception):  # What cannot be pickled cannot reach a worker either.
                 digest.update(_TOKEN.sub(b"", cloudpickle.dumps(value)))
         module = target.partition(":")[0] if isinstance(target, str) else target.__module__

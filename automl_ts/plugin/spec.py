@@ -1,5 +1,6 @@
 """A component's `Spec`, by which it can be listed and scheduled without being imported."""
 
+import ast
 import json
 import keyword
 from collections.abc import Callable, Mapping, Sequence
@@ -89,8 +90,8 @@ class Spec:
             It must be `shareable`, or else a `Traceable` extractor.
         local: whether each output comes from one stretch of the axis, which its `origins` name.
             `--max-variables` uses only such decomposers and extractors.
-        preset: whether it is another component with some parameters fixed. A preset is searched
-            only when it is named.
+        preset: whether it is searched only when it is named, by the user or in a portfolio. That
+            suits another component with some parameters fixed, or one for a special kind of data.
         standard: for a regressor that is its field's usual method, the name under which the report
             compares the model with it.
         trusted: the full names of the types that its fitted state may hold in a model file, beyond
@@ -147,6 +148,16 @@ class Spec:
         """Whether this is a head that takes series, so its recipe has no extractor or ranker."""
         return self.is_head and self.takes == "series"
 
+    @property
+    def spelt_params(self) -> dict[str, Any]:
+        """The parameters that every recipe writes out, although they are this spec's defaults.
+
+        A name such as "SVC" also stands for scikit-learn's estimator with its own defaults, so the
+        text of a recipe must say where this one differs.
+        """
+        own = self.params if self.name[:1].isupper() else {}
+        return {name: value for name, value in own.items() if _is_literal(value)}
+
     def serves(self, task: TaskName) -> bool:
         """Return whether the component can be used for a task."""
         if self.is_head:
@@ -194,3 +205,11 @@ class Spec:
         except TypeError as error:
             return f"a Choice must hold plain data ({error})"
         return None
+
+
+def _is_literal(value: object) -> bool:
+    """Return whether the notation of recipes can hold a value."""
+    try:
+        return bool(ast.literal_eval(repr(value)) == value)
+    except (ValueError, SyntaxError):
+        return False

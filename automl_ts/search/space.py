@@ -188,6 +188,8 @@ class Space:
             return False
         if "ranker" in self.required and recipe.branches[0].extractor and not recipe.ranker:
             return False
+        if recipe != recipe.map_steps(self._spelt_out):
+            return False  # It is from a time when an estimator had other settings.
         steps = (Step("prepare", vars(recipe.prepare)), *recipe.steps())
         limited = (step for step in steps if step.name in self.scope.params)
         obeys = all(self._all_params(s) == self._all_params(self.clipped(s)) for s in limited)
@@ -213,7 +215,7 @@ class Space:
             param: limit.nearest(current.get(param)) if isinstance(limit, Dimension) else limit
             for param, limit in limits.items()
         }
-        return step.having(**moved)
+        return self._spelt_out(step.having(**moved))
 
     @property
     def can_augment(self) -> bool:
@@ -270,7 +272,8 @@ class Space:
                 dimension = dimension if dimension and dimension.applies(params) else None
                 params[param] = choose(prefix + param, dimension, params.get(param, ...))
             # Without its defaults, a recipe that has been tried cannot look like a new one.
-            return Step(name, {k: v for k, v in params.items() if v != defaults.get(k, ...)})
+            changed = {k: v for k, v in params.items() if v != defaults.get(k, ...)}
+            return self._spelt_out(Step(name, changed))
 
         def step(kind: Kind, prefix: str = "", *, optional: bool = False) -> Step | None:
             names = [_NONE] * optional + [spec.name for spec in self.choices[kind]]
@@ -329,7 +332,12 @@ class Space:
         """Return a recipe with the user's fixed values wherever it gives none of its own."""
         own = {k: v for k, v in vars(recipe.prepare).items() if v != getattr(Prepare(), k)}
         recipe = replace(recipe, prepare=prepare_from(self.fixed("prepare") | own))
-        return recipe.map_steps(lambda s: Step(s.name, {**self.fixed(s.name), **s.params}))
+        recipe = recipe.map_steps(lambda s: Step(s.name, {**self.fixed(s.name), **s.params}))
+        return recipe.map_steps(self._spelt_out)
+
+    def _spelt_out(self, step: Step) -> Step:
+        spelt = {} if step.name == "prepare" else self.catalog.find(step.name).spelt_params
+        return Step(step.name, {**spelt, **step.params}) if spelt else step
 
     def _all_params(self, step: Step) -> dict[str, Any]:
         if step.name == "prepare":

@@ -1,4 +1,5 @@
 import pickle
+import re
 
 import numpy as np
 import pytest
@@ -12,7 +13,15 @@ from sklearn.metrics import log_loss
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC
 
-from automl_ts import AutoClassifier, AutoRegressor, RecipeClassifier, Space, UserError, load
+from automl_ts import (
+    AutoClassifier,
+    AutoRegressor,
+    RecipeClassifier,
+    Space,
+    UserError,
+    export_run,
+    load,
+)
 from automl_ts.pipeline.recipe import Step
 from automl_ts.plugin.registry import Registry
 
@@ -51,7 +60,7 @@ def test_plain_estimators_are_searched_saved_and_loaded(auto, extractor, head, t
     plugins = [extractor, head]
     names = [type(each).__name__ for each in plugins]
     fitted = auto(trials=1, only=names, plugins=plugins, in_process=True, n_jobs=1).fit(X, y)
-    assert fitted.leaderboard_["recipe"][0] == " → ".join(names)
+    assert re.sub(r"\(.*?\)", "", fitted.leaderboard_["recipe"][0]) == " → ".join(names)
     assert fitted.score(X, y) > 0.9
     fitted.save(tmp_path)
     for copy in (load(tmp_path, plugins), pickle.loads(pickle.dumps(fitted))):
@@ -108,6 +117,25 @@ def test_a_space_takes_estimators_and_searches_their_parameters():
     auto = AutoClassifier(trials=3, space=space, in_process=True, n_jobs=1).fit(*cases())
     assert all(2 <= trial.params["logistic.C"] <= 9 for trial in auto.study_.trials)
     assert auto.score(*cases(seed=1)) > 0.9
+
+
+def test_a_trials_recipe_alone_says_how_its_estimator_was_set(tmp_path):
+    def search(C):
+        head = LogisticRegression(C=C)
+        space = Space(decomposer=[None], extractor="flatten", ranker=[None], head=head, tune=False)
+        options = {"space": space, "in_process": True, "n_jobs": 1, "out": tmp_path / "run"}
+        return AutoClassifier(trials=1 if C == 1 else 2, **options).fit(*cases())
+
+    search(C=1.0)
+    auto = search(C=1e-4)
+    (recipe,) = map(str, auto.model_.weights)
+    assert recipe.endswith("flatten → LogisticRegression(C=0.0001)")
+    X = cases(seed=1)[0]
+    np.testing.assert_allclose(
+        RecipeClassifier(recipe).fit(*cases()).predict_proba(X), auto.predict_proba(X), atol=1e-6
+    )
+    export_run(tmp_path / "run", tmp_path / "paper")  # It needs no plugins to know the head.
+    assert "C=0.0001" in (tmp_path / "paper" / "methods.txt").read_text("utf-8")
 
 
 def test_a_recipe_estimator_takes_estimators_and_their_nested_parameters():
