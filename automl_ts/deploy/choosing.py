@@ -92,7 +92,9 @@ class PortableSearch:
         if teacher is None or result.estimate is None:
             raise UserError(
                 f"The model cannot be deployed: {reason}. A simpler one cannot be validated, "
-                "because it was updated or no case was held out. Fit again, on all of your cases."
+                "because it was updated or no case was held out. Fit a recipe that the format can "
+                'hold, such as --recipe "chemometric -> region -> pls", then update that run if '
+                "need be, and deploy it."
             )
         self._teacher, self.full_estimate = teacher, result.estimate
         self.candidates: list[Candidate] = []

@@ -1,6 +1,6 @@
 """Joins the descriptions of a model's stages into one program, from raw values to answers."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import reduce
 from typing import Any, TypeAlias
@@ -23,6 +23,7 @@ from automl_ts.plugin.portable import (
     variable,
 )
 from automl_ts.streams.model import LogModel
+from automl_ts.validation import Regression
 
 Models: TypeAlias = Mapping[str, Model]
 """The model of each target, by name. A lone target's name is empty."""
@@ -50,8 +51,17 @@ def describe(models: Models, data: Dataset, novelty: Novelty) -> Program:
         outputs = {k: concatenate([own[k].reshape(1) for own in each.values()]) for k in kinds}
         names = [f"{name}_{kind}".removesuffix("_prediction") for kind in kinds for name in each]
     points = [(channel, place) for channel in data.channels for place in data.axis.tolist()]
-    outputs["novelty"] = novelty(inputs["X"])
+    predictions = [own.get("prediction") for own in each.values()]
+    outputs = outputs | {"novelty": _with_excess(novelty(inputs["X"]), models, predictions)}
     return Program(inputs, outputs, [*points, *columns], [*names, "novelty"])
+
+
+def _with_excess(novelty: Any, models: Models, predictions: Sequence[Any]) -> Any:
+    """Raise a signal's novelty to how far each predicted number lies outside the training range."""
+    for model, own in zip(models.values(), predictions, strict=True):
+        if isinstance(model.task, Regression) and model.task.deciles:
+            novelty = np.maximum(novelty, model.task.excess(own))
+    return novelty
 
 
 def with_nan_for_gaps(program: Program) -> Program:
@@ -219,11 +229,12 @@ def python_outputs(models: Models, data: Dataset, novelty: Novelty) -> Floats:
     """Return what the models' program should give for each case, with its outputs end to end."""
     columns = [model.outputs(mixed(data, remounting(model)), jobs=1) for model in models.values()]
     tasks: list[Any] = [model.task for model in models.values()]
+    middles = [task.predictions(own) for task, own in zip(tasks, columns, strict=True)]
     if not tasks[0].has_classes:
-        middles = [task.predictions(own) for task, own in zip(tasks, columns, strict=True)]
         margins = np.array([task.margins(own) for task, own in zip(tasks, middles, strict=True)])
         has_intervals = not np.isnan(margins).any()
         columns = (
             [*middles, *(middles - margins), *(middles + margins)] if has_intervals else middles
         )
-    return np.column_stack([*columns, _values_of(novelty, complete_cases(data).values)])
+    of_signal = _values_of(novelty, complete_cases(data).values)
+    return np.column_stack([*columns, _with_excess(of_signal, models, middles)])

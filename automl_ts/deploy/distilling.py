@@ -25,6 +25,7 @@ MOST_FEATURES = 1024
 _MOST_CANDIDATES = 5120
 _MOST_CASES, _MOST_COPIES, _COPIES_PER_CASE = 3000, 1000, 25
 _MOST_VALUES = 10**7  # Bounds the memory of the cases, where those are large.
+_MOST_COPIED_VALUES = 5 * 10**5  # Bounds the teacher's work, which is most of a search's time.
 _BATCH = 256
 
 
@@ -132,9 +133,9 @@ class Distiller:
         problem, model = self._problem, self._model
         rows = problem.splits.fitted if fold is None else problem.splits.folds[fold].trained
         rows = np.random.default_rng(problem.seed).permutation(rows)
-        room = max(_BATCH, _MOST_VALUES // problem.data.values[0].size)
-        real = problem.data.take(rows[: min(_MOST_CASES, room)])
-        count = min(_MOST_COPIES, _COPIES_PER_CASE * len(real), room // 3)
+        size = problem.data.values[0].size
+        real = problem.data.take(rows[: min(_MOST_CASES, max(_BATCH, _MOST_VALUES // size))])
+        count = min(_MOST_COPIES, _COPIES_PER_CASE * len(real), 1 + _MOST_COPIED_VALUES // size)
         # In a calibration, a warp of the axis would change the answer far too much.
         may_warp = model.task.has_classes or not problem.are_spectra
         cases = concatenate(real, altered_copies(real, count, problem.seed, may_warp))

@@ -141,7 +141,7 @@ class _Equation:
         """Return a sheet with a column for each example: its results, and below them its values."""
         book, names, examples = Workbook(), self.program.output_names, self.program.examples
         sheet, novelty = book.active, self.program.outputs["novelty"]
-        mean = next(e for e in in_order([novelty]) if e.operation == "constant" and e.shape)
+        *_, mean = (e for e in in_order([novelty]) if e.operation == "constant" and e.shape)
         values = [[], *zip_longest(mean.value.tolist(), *examples.tolist())]
         titles = [*header, "training mean", *(f"case {n + 1}" for n in range(len(examples)))]
         table = ([*row, *own] for row, own in zip(rows, values, strict=True))

@@ -81,7 +81,8 @@ class Error(Metric):
     def test_interval(self, value: float, cases: int) -> tuple[float, float]:
         from scipy.special import chdtri  # Predicting needs no SciPy.
 
-        # The sum of the squares of normal residuals has a chi-squared distribution.
+        # The sum of the squares of normal residuals has a chi-squared distribution. The mean
+        # absolute error varies about as much. A less steady score, such as a median, needs more.
         low, high = value * np.sqrt(cases / chdtri(cases, [0.025, 0.975]))
         return float(low), float(high)
 
@@ -138,7 +139,8 @@ class RegressionScores(Scores):
     def figures(self) -> dict[str, float]:
         names = ("RMSE", "MAE", "R²", "bias", "RPD", "interval coverage")
         values = (self.rmse, self.mae, self.r2, self.bias, self.rpd, self.coverage)
-        return {name: value for name, value in zip(names, values, strict=True) if value is not None}
+        figures = {**(self.own_metric or {}), **dict(zip(names, values, strict=True))}
+        return {name: value for name, value in figures.items() if value is not None}
 
     def __str__(self) -> str:
         figures = (f"{name} {significant(value)}" for name, value in self.figures().items())
@@ -242,13 +244,17 @@ class Regression(Task):
     def extrapolation(self, outputs: Floats) -> dict[str, Floats]:
         if not self.deciles:
             return {}
+        low, high = self.deciles[::3]
+        reason = f"a prediction well outside training's {low:.4g} to {high:.4g}"
+        return {reason: self.excess(self.predictions(outputs))}
+
+    def excess(self, predictions: Any) -> Any:
+        """Return how far predictions lie outside the training range, where 1 is the limit."""
         low, first, last, high = self.deciles
         # New targets may fall a little outside the range, by about the extent of its outer tenth.
         below, above = np.nan_to_num(self.margins(np.array([low, high])))
         slack = np.maximum([first - low + below, high - last + above], 1e-3 * self.spread)
-        predictions = self.predictions(outputs)
-        excess = np.maximum((low - predictions) / slack[0], (predictions - high) / slack[1])
-        return {f"a prediction well outside training's {low:.4g} to {high:.4g}": excess}
+        return np.maximum((low - predictions) / slack[0], (predictions - high) / slack[1])
 
     def predictions(self, outputs: Floats) -> Floats:
         return np.asarray(outputs[:, 0].astype(np.float64) * self.spread + self.mean)

@@ -71,6 +71,13 @@ def calibration():
     return fitted(AutoRegressor, spectra(40, 0), "chemometric(window=7) → region → pls")
 
 
+def test_a_prediction_far_outside_the_range_is_novel_though_its_signal_is_ordinary(tmp_path):
+    X = np.random.default_rng(0).normal(size=(200, 64))
+    wave = np.random.default_rng(1).choice([-1.0, 1.0], 64)
+    deploy_run(fitted(AutoRegressor, (X, X @ wave), "flatten → ridge_regressor"), tmp_path)
+    assert (run_onnx(tmp_path, np.array([X[0], wave]))["novelty"] > 1).tolist() == [False, True]
+
+
 def test_a_portable_model_is_exported_as_it_is(tmp_path):
     X, y = waves(30, 0)
     recipe = "rocket(features=200) + (dwt → flatten) → anova(keep=20) → svm"
