@@ -7,7 +7,7 @@ Each check runs on small made-up data, with several samples of the component's s
 import inspect
 import math
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -370,11 +370,14 @@ def origins(subject: Subject) -> None:
                 raise Fault(f"{origin} lies outside series of {subject.X.shape[-1]} points.")
 
 
-@_check("Make portable describe exactly what the component computes, or raise NotPortable.")
+@_check(
+    "Make portable describe exactly what the component computes. It may raise NotPortable, but not "
+    "with the default parameters."
+)
 def portable(subject: Subject) -> None:
     """The description that a `Portable` gives to `deploy` computes the component's output."""
     if isinstance(subject.fitted, Portable):
-        with suppress(NotPortable):
+        with nullcontext() if subject.is_default else suppress(NotPortable):
             description = subject.fitted.portable(x := variable(subject.new.shape[1:]))
             described = np.array([evaluate(description, {x: case}) for case in subject.new])
             if subject.spec.kind == "regressor":

@@ -4,6 +4,7 @@ import json
 import numpy as np
 import optuna
 import pytest
+from sklearn.metrics import roc_auc_score
 
 from automl_ts import UserError, load
 from automl_ts.data import as_dataset
@@ -28,6 +29,16 @@ def quick(trials=3, scope=QUICK, **options):
 
 def recipes(result):
     return [str(trial.recipe) for trial in result.trials]
+
+
+def test_the_test_scores_include_the_runs_own_metric(tmp_path):
+    X, y = np.random.default_rng(0).normal(size=(80, 20)), np.arange(80) % 2
+    train, test = as_dataset(X[:40], y[:40]), as_dataset(X[40:], y[40:])
+    result = fit(train, quick(1, metric="roc_auc"), out=tmp_path, test=test)
+    expected = roc_auc_score(y[40:], result.model.predict_proba(test)[:, 1])
+    assert f"roc_auc {expected:.4f}, accuracy" in str(result.test)
+    stored = json.loads((tmp_path / "summary.json").read_text())["test"]
+    assert stored["own_metric"] == {"roc_auc": pytest.approx(expected)}
 
 
 def test_a_run_folder_holds_all_that_is_promised(tmp_path):

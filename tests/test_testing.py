@@ -108,6 +108,7 @@ FAULTY = [
     ("shapes", Spec("faulty", "regressor", "", Column)),
     ("origins", faulty(methods={"origins": lambda self: [Origin(0, 1)]})),
     ("portable", faulty(methods={"portable": lambda self, x: x.reshape(74)[37:]})),
+    ("portable", faulty(methods={"portable": lambda self, x: np.cumsum(x)})),
     ("pickling", faulty(params={}, cost=lambda shape, params, lock=threading.Lock(): 1.0)),  # noqa: B008
     ("model_file", faulty(learn=learning(lambda X, y: 0, share_=Fraction(1, 3)))),
     (

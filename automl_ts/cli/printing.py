@@ -66,7 +66,7 @@ def _print_search(result: Result, clock: Clock) -> None:
     took = f"{clock.now():.0f} s"
     if clock.spent:
         took += f", of which this command took {clock.now() - clock.spent:.0f} s"
-    print(f"{len(result.trials)} trials in {took}; it ended because {result.stopped}.")
+    print(f"{counted(len(result.trials), 'trial')} in {took}; it ended because {result.stopped}.")
     for failure in result.failures()[:_FAILURES]:
         print(f"Failed: {failure['recipe']}. {failure['error']}")
     for reason, names in result.skipped_by_reason().items():

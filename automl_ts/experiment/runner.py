@@ -12,7 +12,6 @@ from typing import Any, TypeVar
 import numpy as np
 from filelock import FileLock, Timeout
 
-from automl_ts.arrays import Array, Floats
 from automl_ts.data import Dataset, Stream, concatenate
 from automl_ts.errors import NoticeWarning, UserError, unknown
 from automl_ts.experiment.benchmark import (
@@ -24,7 +23,7 @@ from automl_ts.experiment.benchmark import (
     read_benchmark,
 )
 from automl_ts.experiment.results import COLUMNS, ArmRun, ResultsTable, digest
-from automl_ts.experiment.verdict import ablate, score_on_test
+from automl_ts.experiment.verdict import ablate
 from automl_ts.launch import fit
 from automl_ts.model import assemble
 from automl_ts.pipeline.fitter import Fitter
@@ -36,11 +35,11 @@ from automl_ts.plugin.registry import Registry
 from automl_ts.run.posing import as_log_if_asked, pose_problem
 from automl_ts.run.result import Result
 from automl_ts.run.settings import Settings
+from automl_ts.run.testing import scores_with
 from automl_ts.search.budget import Clock
 from automl_ts.search.space import Space
 from automl_ts.search.workers import open_workers
 from automl_ts.search.workers.runner import Ended, Job, JobRunner
-from automl_ts.streams.answers import Slider
 
 T = TypeVar("T")
 
@@ -231,11 +230,11 @@ def run_arm(
         row |= _search_columns(result)
     fitted = time.monotonic()
     with warnings.catch_warnings(action="ignore", category=NoticeWarning):  # About single cases.
-        scores = model.evaluate(parts.test, jobs=settings.jobs).to_json()
-    row |= {name: scores[name] for name in COLUMNS if name in scores}
+        scores = scores_with(metric := problem.metric, model, parts.test, settings.jobs)
+    row |= {
+        name: scores.by(name) for name in (*COLUMNS, metric.name) if scores.by(name) is not None
+    }
     row["predict_seconds"] = round(time.monotonic() - fitted, 3)
-    if (metric := problem.metric).name not in row:
-        row[metric.name] = score_on_test(model.task, metric, *_answers(model, parts.test))
     if arm.judge and isinstance(parts.test, Dataset):
         row["judged"] = " ".join(arm.judge)
         row |= asdict(ablate(result, arm.judge, parts.test, registry.catalog))
@@ -280,16 +279,8 @@ def _baseline_columns(problem: Problem, parts: Parts) -> dict[str, Any]:
         part.labelled()[1] if isinstance(part, Stream) else np.asarray(part.labels)
         for part in (parts.train, parts.test)
     )
-    outputs = np.tile(task.baseline(task.encode(trained)), (len(labels), 1))
+    guess = task.metric().best_constant(task.targets(task.encode(trained)))
+    outputs = np.tile(guess, (len(labels), 1))
     scores = task.scores(outputs, labels).to_json()
-    own = {"metric": metric.name, metric.name: score_on_test(task, metric, outputs, labels)}
+    own = {"metric": metric.name, metric.name: task.score(metric, outputs, labels)}
     return {name: scores[name] for name in COLUMNS if name in scores} | own
-
-
-def _answers(model: Any, test: Dataset | Stream) -> tuple[Floats, Array]:
-    """Return a model's outputs and the true labels, for each test case or labelled row."""
-    test = model.read(test)
-    if isinstance(test, Dataset):
-        return model.outputs(test), np.asarray(test.labels)
-    answers, (rows, labels) = Slider(model, model.log, None).answer(test), test.labelled()
-    return answers.outputs[answers.of_row[rows]], labels

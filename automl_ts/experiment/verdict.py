@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from automl_ts.arrays import Array, Floats, Ints
+from automl_ts.arrays import Floats, Ints
 from automl_ts.data import Dataset
 from automl_ts.errors import UserError
 from automl_ts.experiment import ranks
@@ -24,7 +24,7 @@ from automl_ts.plugin.catalog import Catalog
 from automl_ts.run.result import Result
 from automl_ts.search.selection import Selector, rule_for
 from automl_ts.search.trial import Trial
-from automl_ts.validation import Metric, Task, known_groups
+from automl_ts.validation import known_groups
 
 LEAST_DATASETS = 6
 """On fewer data sets than this, even a gain on every one cannot reach p < 0.05."""
@@ -105,20 +105,12 @@ def _paired_gain(first: Model, second: Model, test: Dataset, result: Result) -> 
 
     def gain(drawn: Ints) -> float:
         rows = np.repeat(np.arange(len(test)), drawn[groups])
-        ours, theirs = (score_on_test(problem.task, metric, o[rows], labels[rows]) for o in outputs)
+        ours, theirs = (problem.task.score(metric, o[rows], labels[rows]) for o in outputs)
         return ours - theirs if metric.higher_is_better else (theirs - ours) / (theirs or 1)
 
     count = int(groups.max()) + 1
     draws = np.random.default_rng(problem.seed).multinomial(count, [1 / count] * count, _RESAMPLES)
     return gain(np.ones(count, int)), float(np.nanstd([gain(drawn) for drawn in draws]))
-
-
-def score_on_test(task: Task, metric: Metric, outputs: Floats, labels: Array) -> float:
-    """Return any metric's value for test outputs, whose labels are in the user's terms."""
-    if (value := task.scores(outputs, labels).to_json().get(metric.name)) is not None:
-        return float(value)
-    known = np.isin(labels, task.classes) if task.has_classes else ~np.isnan(labels)
-    return metric.score(outputs[known], task.encode(labels[known]), np.ones(known.sum()))
 
 
 @dataclass(frozen=True)

@@ -47,7 +47,7 @@ from automl_ts.pipeline.recipe import Recipe
 from automl_ts.plugin import Spec
 from automl_ts.plugin.provenance import Provenance
 from automl_ts.plugin.registry import BUILT_IN, UNPACKAGED, Registry
-from automl_ts.validation import TASKS, Decision, Task
+from automl_ts.validation import TASK_TYPES, Decision, Task
 
 FORMAT: Final = 3
 MANIFEST = "manifest.json"
@@ -308,7 +308,9 @@ def _restore(archive: Archive, manifest: Manifest, catalog: Mapping[str, Spec]) 
 
     stages = {key: restore(record) for key, record in manifest.stages.items()}
     model = Ensemble(
-        task=TASKS[manifest.task](**{k: decoder.decode(v) for k, v in manifest.target.items()}),
+        task=TASK_TYPES[manifest.task](
+            **{k: decoder.decode(v) for k, v in manifest.target.items()}
+        ),
         members=tuple(map(restore_member, manifest.members)),
         decision=manifest.decision,
         schema=manifest.data_schema,

@@ -27,7 +27,7 @@ from automl_ts.pipeline.prepare import (
 from automl_ts.pipeline.recipe import Prepare
 from automl_ts.plugin import Shape
 from automl_ts.validation import (
-    TASKS,
+    TASK_TYPES,
     Decision,
     Dependence,
     Fold,
@@ -242,7 +242,7 @@ def task_for(data: Dataset) -> Task:
     """Return the task that the labels of these cases ask for."""
     if len(data.target_names) > 1:
         raise UserError("This needs one target, but the data has several. Name one as the label.")
-    return TASKS[data.task].of(np.asarray(data.labels))
+    return TASK_TYPES[data.task].of(np.asarray(data.labels))
 
 
 def _with_cognition(data: Dataset, cognition: Dataset) -> Dataset:

@@ -59,7 +59,8 @@ class Expression(NDArrayOperatorsMixin):
     """An array that is yet to be computed from one case.
 
     It supports `+ - * / > <`, `** 2`, `@` with a matrix on the right, the numpy functions in
-    `ELEMENTWISE`, and the methods below. Indexing and reductions work along the last axis.
+    `ELEMENTWISE`, the methods below, and this module's functions, such as `correlate` and
+    `concatenate`. Indexing and reductions work along the last axis.
 
     Attributes:
         operation: what computes it.
@@ -108,7 +109,10 @@ class Expression(NDArrayOperatorsMixin):
         raise NotPortable(f"there is no operation np.{name} for the shapes {shapes}")
 
     def __array__(self, *_: Any, **__: Any) -> Array:
-        raise NotPortable("an expression has no values yet, so it cannot become a numpy array")
+        raise NotPortable(
+            "an expression has no values yet, so it cannot become a numpy array. Write the step "
+            "with @, or with a function of automl_ts.plugin.portable, such as correlate"
+        )
 
     def __bool__(self) -> bool:
         raise NotPortable("an expression has no values yet, so no `if` can depend on it")
@@ -224,10 +228,10 @@ def correlate(x: Expression, taps: ArrayLike) -> Expression:
     return rows[..., width // 2 : length - (width - 1) // 2]
 
 
-def standardise(x: Expression, flat: Any = 0.0) -> Any:
+def standardise(x: Expression | Floats, flat: Any = 0.0) -> Any:
     """Centre and scale along the last axis. A spread of at most `flat` gives zeros."""
-    centred = x - x.mean(keepdims=True)
-    spread = np.sqrt((centred**2).mean(keepdims=True))
+    centred = x - x.mean(axis=-1, keepdims=True)
+    spread = np.sqrt((centred**2).mean(axis=-1, keepdims=True))
     return centred * ((spread > flat) / np.maximum(spread, 1e-30))
 
 

@@ -105,7 +105,7 @@ def _about_estimate(result: Result) -> Iterator[str]:
 
 
 def _about_test(test: Scores, estimate: Estimate) -> Iterator[str]:
-    tested = getattr(test, estimate.metric, None)
+    tested = test.by(estimate.metric)
     if tested is None:
         return
     # The test score is uncertain too: 30 right of 30 agrees with an interval that ends at 0.99.

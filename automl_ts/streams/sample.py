@@ -15,7 +15,7 @@ from automl_ts.streams.answers import row_names, seconds_in
 from automl_ts.streams.durations import parse_length
 from automl_ts.streams.splits import LogSplitter, hidden_groups, repeated_rows
 from automl_ts.streams.windows import MOST_ROWS, Timeline, Windowing, run_starts, usual_interval
-from automl_ts.validation import TASKS, Dependence, Splits, Task, metric_for
+from automl_ts.validation import TASK_TYPES, Dependence, Splits, Task, metric_for
 
 MOST_WINDOWS = 1800
 """The size of the search's sample. Up to here, a ridge is solved exactly and quickly."""
@@ -204,7 +204,7 @@ def sample_log(
     The options are those of a run. `causal` defaults to True for a number, and False for classes.
     """
     require_labels(log)
-    task = TASKS[log.task].of(log.classes if len(log.classes) else log.labelled()[1])
+    task = TASK_TYPES[log.task].of(log.classes if len(log.classes) else log.labelled()[1])
     causal = not task.has_classes if causal is None else causal
     interval = usual_interval(log.times, log.starts) or 1.0
     timeline, strata = Timeline.of(log.times, log.starts, interval), row_strata(log, task)

@@ -5,13 +5,13 @@ from automl_ts.validation.decision import Decision
 from automl_ts.validation.groups import Dependence, known_groups
 from automl_ts.validation.metric import Metric
 from automl_ts.validation.regression import Regression
-from automl_ts.validation.scoring import METRICS, TASKS, Scorer, metric_for
+from automl_ts.validation.scoring import METRICS, TASK_TYPES, Scorer, metric_for
 from automl_ts.validation.splits import Fold, Splits, hold_out, subsample
 from automl_ts.validation.task import Scores, Task
 
 __all__ = [
     "METRICS",
-    "TASKS",
+    "TASK_TYPES",
     "Classification",
     "Decision",
     "Dependence",

@@ -87,16 +87,15 @@ class ClassificationScores(Scores):
 
     def figures(self) -> dict[str, float]:
         return {
+            **(self.own_metric or {}),
             "accuracy": self.accuracy,
             "balanced accuracy": self.balanced_accuracy,
             "log loss": self.log_loss,
         }
 
     def __str__(self) -> str:
-        return (
-            f"accuracy {self.accuracy:.4f}, balanced accuracy {self.balanced_accuracy:.4f}, "
-            f"log loss {self.log_loss:.4f}, on {self.cases} {self.unit}s."
-        )
+        figures = (f"{name} {value:.4f}" for name, value in self.figures().items())
+        return f"{', '.join(figures)}, on {self.cases} {self.unit}s."
 
 
 @dataclass(frozen=True, eq=False)

@@ -19,9 +19,11 @@ class Metric(ABC):
     In every method, `counts` says how many times each case counts. It may be fractional or zero.
     Numeric targets and outputs arrive standardised.
 
-    To add a built-in metric, subclass `Share` for a score from 0 to 1, or `Error` for one in the
-    target's units. Give it a `name`, a `label` and a `score`, list it in its task's `metrics`, and
-    name it in the help of `--metric`. A user needs none of this, and passes a scikit-learn scorer.
+    To add a built-in metric, subclass `class_metrics.Share` for a score from 0 to 1, or
+    `regression.Error` for one in the target's units. `MeanAbsoluteError` shows all that an error
+    needs. Any other score gives its own `least`, `most` and `least_interval`, as `LogLoss` does.
+    List it in its task's `metrics`, and name it in `run/settings.py` and in the Auto estimators'
+    docstrings. A user needs none of this, and passes a scikit-learn scorer.
 
     Attributes:
         name: the metric's name, as `--metric` spells it.

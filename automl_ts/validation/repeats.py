@@ -12,7 +12,7 @@ from automl_ts.validation.candidates import clusters, from_likeness
 from automl_ts.validation.groups import GroupTest, known_groups
 from automl_ts.validation.overlaps import find_timeline
 from automl_ts.validation.probe import summaries
-from automl_ts.validation.scoring import TASKS
+from automl_ts.validation.scoring import TASK_TYPES
 
 _COPY_GAP = 10  # Cases this much closer to each other than to any other are copies.
 
@@ -64,7 +64,7 @@ def repeated_recordings(training: Stream, further: Stream) -> Repeats:
 
 def _with_twins(data: Dataset, groups: Ints) -> Ints:
     """Join near copies, and the looser twins that matter to a score."""
-    task, views = TASKS[data.task].of(np.asarray(data.labels)), summaries(data)
+    task, views = TASK_TYPES[data.task].of(np.asarray(data.labels)), summaries(data)
     y = task.encode(np.asarray(data.labels))
     classes = task.class_codes(y)
     twins = (one for one in from_likeness(views, classes) if one.kind != "kinds")

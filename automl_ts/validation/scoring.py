@@ -22,8 +22,8 @@ from automl_ts.validation.sklearn_scorers import (
 )
 from automl_ts.validation.task import Task
 
-TASKS: dict[str, type[Task]] = {task.name: task for task in (Classification, Regression)}
-METRICS = {metric.name: metric for task in TASKS.values() for metric in task.metrics}
+TASK_TYPES: dict[str, type[Task]] = {task.name: task for task in (Classification, Regression)}
+METRICS = {metric.name: metric for task in TASK_TYPES.values() for metric in task.metrics}
 
 
 def check_metric(name: str) -> None:

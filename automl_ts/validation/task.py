@@ -31,6 +31,7 @@ class Scores(ABC):
         batch: a sentence on how the cases as a whole differ from the training data. It is empty
             if they do not, and None if that is not known.
         seen_in_training: the share of the cases that are copies of training cases, if any are.
+        own_metric: the score by the run's metric, under its name, if no other figure gives that.
     """
 
     cases: int
@@ -38,6 +39,7 @@ class Scores(ABC):
     unlike_training: int | None = None
     batch: str | None = None
     seen_in_training: float | None = None
+    own_metric: Mapping[str, float] | None = None
 
     @property
     def unit(self) -> str:
@@ -53,6 +55,10 @@ class Scores(ABC):
     @abstractmethod
     def figures(self) -> dict[str, float]:
         """Return the main scores, under the names that a sentence would use."""
+
+    def by(self, metric: str) -> float | None:
+        """Return the score by the metric of this name, or None if it was not computed."""
+        return (self.own_metric or {}).get(metric, getattr(self, metric, None))
 
     def to_json(self) -> dict[str, Any]:
         """Return the fields as plain data, without the shared ones that do not apply."""
@@ -160,9 +166,12 @@ class Task(ABC):
         """Return each case's class, counted from 0. A numeric target counts as one class."""
         return y if self.has_classes else np.zeros(len(y), int)
 
-    def baseline(self, y: Array) -> Floats:
-        """Return the best constant guess under the default metric, as one row of outputs."""
-        return self.metric().best_constant(self.targets(y))
+    def score(self, metric: Metric, outputs: Floats, labels: Array) -> float:
+        """Return any metric's value against new labels, which are given in the user's terms."""
+        if (value := self.scores(outputs, labels).by(metric.name)) is not None:
+            return value
+        known = np.isin(labels, self.classes) if self.has_classes else ~np.isnan(labels)
+        return metric.score(outputs[known], self.encode(labels[known]), np.ones(known.sum()))
 
     def additive(self, outputs: Floats) -> Floats:
         """Return the outputs on a scale on which separate pieces of evidence add up."""
