@@ -40,7 +40,7 @@ def deploy(
             candidate.recipe if members == 1 else f"a blend of the {members} best portable trials"
         )
         print(
-            f"{in_bytes(candidate.size):>9}  score {candidate.score:<7.4g} {recipe}",
+            f"{in_bytes(candidate.size):>9}  held-out score {candidate.score:<7.4g} {recipe}",
             file=sys.stderr,
         )
 

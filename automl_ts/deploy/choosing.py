@@ -129,6 +129,8 @@ class PortableSearch:
         raise UserError(
             f"No model can be deployed as {self._exporter.format} within the limits: {reason}. "
             f"The run's own cannot, because {self._reason}."
+            + " More --trials may find one."
+            * (trials < len(list(self._first_trials())))
         )
 
     def _first_trials(self) -> Iterator[dict[str, object]]:

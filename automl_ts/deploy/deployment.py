@@ -92,7 +92,7 @@ class Deployment(DeployedModel):
         size = f"It takes {documents.in_bytes(self.bytes)}"
         size += f" and needs {documents.in_bytes(self.ram_bytes)} of RAM" if self.ram_bytes else ""
         size += "" if self.format == "equation" else f". One case took {self.latency_ms:g} ms"
-        check = f"Its answers were within {self.difference:.1g} of Python's."
+        check = f"The written files answer within {self.difference:.1g} of this model in Python."
         return "\n".join([*(each or self.sentences()), f"{size}. {check}"])
 
 

@@ -21,7 +21,7 @@ from automl_ts.pipeline.pipeline import Pipeline, Stage
 from automl_ts.pipeline.recipe import Recipe, Step
 from automl_ts.plugin.portable import Expression, softmax
 
-MOST_FEATURES = 1024
+MOST_FEATURES = 512
 _MOST_CANDIDATES = 5120
 _MOST_CASES, _MOST_COPIES, _COPIES_PER_CASE = 3000, 1000, 25
 _MOST_VALUES = 10**7  # Bounds the memory of the cases, where those are large.

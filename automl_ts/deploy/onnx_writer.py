@@ -6,6 +6,7 @@ not grow with the size of a batch.
 
 import logging
 import warnings
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -157,22 +158,30 @@ class _Body:
         return self.node("Concat", *parts, axis=1)
 
     def module(self, one: Expression, batch: str) -> str:
-        """Let torch export its module, and copy that graph into this one."""
-        import torch
-
-        example = torch.zeros(1, *one.arguments[0].shape)
-        logging.getLogger("torch.onnx").setLevel(logging.ERROR)
-        try:
-            with torch.no_grad(), warnings.catch_warnings(action="ignore"):
-                exported: Any = torch.onnx.export(
-                    one.value, (example,), opset_version=OPSET, dynamo=True, verbose=False
-                )
-        except torch.onnx.OnnxExporterError as error:
-            raise NotPortable(f"torch cannot export a network: {error.__cause__}") from error
-        graph = onnx.compose.add_prefix_graph(exported.model_proto.graph, f"m{len(self.nodes)}_")
+        """Copy the graph of a torch module into this one."""
+        graph = _exported(one.value, one.arguments[0].shape)
+        graph = onnx.compose.add_prefix_graph(graph, f"m{len(self.nodes)}_")
         self.nodes.append(helper.make_node("Identity", [batch], [graph.input[0].name]))
         for node in graph.node:
             node.ClearField("metadata_props")  # They quote source code, with its local paths.
             self.nodes.append(node)
         self.tensors += graph.initializer
         return str(graph.output[0].name)
+
+
+# An export takes seconds, and a search writes many candidates that share a module.
+@lru_cache(maxsize=8)
+def _exported(module: Any, shape: tuple[int, ...]) -> onnx.GraphProto:
+    """Let torch export a module that takes one case of this shape."""
+    import torch
+
+    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    try:
+        with torch.no_grad(), warnings.catch_warnings(action="ignore"):
+            exported: Any = torch.onnx.export(
+                module, (torch.zeros(1, *shape),), opset_version=OPSET, dynamo=True, verbose=False
+            )
+    except torch.onnx.OnnxExporterError as error:
+        raise NotPortable(f"torch cannot export a network: {error.__cause__}") from error
+    graph: onnx.GraphProto = exported.model_proto.graph
+    return graph

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache
+from itertools import permutations, product
 from typing import Any
 
 import numpy as np
@@ -28,6 +30,13 @@ def three_axis_sensors(channels: Sequence[str]) -> list[tuple[int, int, int]]:
         for axis in _AXIS.finditer(name):
             stems.setdefault((name[: axis.start()], name[axis.end() :]), []).append(channel)
     return [(axes[0], axes[1], axes[2]) for axes in stems.values() if len(axes) == 3]
+
+
+@cache
+def axis_swaps() -> Floats:
+    """Return the 48 matrices that swap or flip three axes, with the identity first."""
+    choices = product(permutations(np.eye(3)), product((1, -1), repeat=3))
+    return np.array([np.array(axes) * signs for axes, signs in choices])
 
 
 def turned(values: Floats, channels: Sequence[str], matrices: Floats) -> Floats:

@@ -119,6 +119,7 @@ def estimate_for(
             smoothed=smoothed,
             is_crossed=problem.splits.is_crossed,
             drifts=problem.dependence.drifts,
+            sampled=float(np.mean([trial.source == "search" for trial in selector.trials])),
             tuning=tuning,
         )
 

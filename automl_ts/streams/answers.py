@@ -17,7 +17,7 @@ from automl_ts.model import Model
 from automl_ts.model.novelty import MOST_NOVELTY, Assessment
 from automl_ts.pipeline.motion import turned
 from automl_ts.streams.durations import seconds_per_unit
-from automl_ts.streams.faults import IdleLimit, TiltLimit, Vector, whole_log_verdicts
+from automl_ts.streams.faults import IdleLimit, SwapLimit, TiltLimit, Vector, whole_log_verdicts
 from automl_ts.streams.windows import (
     BREAK,
     FASTEST,
@@ -44,6 +44,7 @@ class LogSection(BaseModel):
         windowing: the windows, their step and their smoothing.
         idle_limits: how long the channels that rest at times may do so.
         tilt_limits: how far the sensors that feel gravity may be turned.
+        swap_limits: how much the motion may look as if the sensors' axes were swapped.
         slowest: rows may be up to this many sampling intervals apart without being marked.
         marks_ends: whether to mark the answers whose windows run well past the last row.
         tied_rows: the most rows that shared one time in training.
@@ -56,15 +57,16 @@ class LogSection(BaseModel):
     windowing: Windowing
     idle_limits: tuple[IdleLimit, ...] = ()
     tilt_limits: tuple[TiltLimit, ...] = ()
+    swap_limits: tuple[SwapLimit, ...] = ()
     slowest: float = Field(default=SLOWEST, ge=1)
     marks_ends: bool = False
     tied_rows: int = Field(default=1, ge=1)
     rotation: tuple[Vector, Vector, Vector] | None = None
 
     @property
-    def limits(self) -> tuple[IdleLimit | TiltLimit, ...]:
+    def limits(self) -> tuple[IdleLimit | TiltLimit | SwapLimit, ...]:
         """All the limits that are watched along a stretch."""
-        return (*self.idle_limits, *self.tilt_limits)
+        return (*self.idle_limits, *self.tilt_limits, *self.swap_limits)
 
     def turned_back(self, log: Stream) -> Stream:
         """Return the log as its sensors would have recorded it if worn as in training."""

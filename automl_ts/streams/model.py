@@ -113,7 +113,7 @@ class LogModel(SlidingModel):
         if section.windowing.window != self.schema.length:
             raise ValueError("the window is not as long as the schema's cases")
         watched = [limit.channel for limit in section.idle_limits]
-        watched += [axis for limit in section.tilt_limits for axis in limit.axes]
+        watched += [a for limit in (*section.tilt_limits, *section.swap_limits) for a in limit.axes]
         if not all(0 <= channel < len(self.schema.channels) for channel in watched):
             raise ValueError("a limit's channel is not in the schema")
         return section

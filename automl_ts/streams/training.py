@@ -29,7 +29,7 @@ from automl_ts.plugin.protocols import Relearning
 from automl_ts.plugin.registry import Registry
 from automl_ts.search.plan import read_portfolio
 from automl_ts.streams.answers import LogSection
-from automl_ts.streams.faults import IdleLimit, TiltLimit
+from automl_ts.streams.faults import IdleLimit, SwapLimit, TiltLimit
 from automl_ts.streams.model import LogModel
 from automl_ts.streams.sample import LEAST_GROWTH, Sample, labelled_windows, row_strata
 from automl_ts.streams.splits import labelled_hashes
@@ -81,7 +81,10 @@ def log_model(
         windowing = _with_best_smoothing(windowing, problem, sample, held_out)
     whole = WholeLog(log, problem, sample, windowing)
     starts, times = whole.timeline.starts, log.times / sample.interval
-    tilts = (TiltLimit.of(axes, log.values, starts) for axes in three_axis_sensors(log.channels))
+    sensors = three_axis_sensors(log.channels)
+    tilts = (TiltLimit.of(axes, log.values, starts) for axes in sensors)
+    # The pattern grows with the square of the sensors, and the first few show a turn well enough.
+    swap = sensors and SwapLimit.of(sum(sensors[:3], ()), log.values, starts)
     section = LogSection(
         windowing=windowing,
         # In a channel that never rests for a whole window, the range rules already see a fault.
@@ -91,6 +94,7 @@ def log_model(
             if seen.least_spread == 0 and seen.low < seen.high
         ),
         tilt_limits=tuple(filter(None, tilts)),
+        swap_limits=(swap,) if swap else (),
         slowest=whole.slowest_rate(model, jobs),
         # A number such as the life left is wanted at the last row, and the estimate is not for it.
         marks_ends=not (sample.causal or model.task.has_classes),

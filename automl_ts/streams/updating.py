@@ -1,6 +1,5 @@
 """Adapts a model of logs to a new wearer or mounting, from a short labelled log."""
 
-import itertools
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -13,7 +12,7 @@ from automl_ts.model import Model
 from automl_ts.model.model import no_labels
 from automl_ts.model.novelty import fingerprints
 from automl_ts.model.update import MOST_CASES, Update
-from automl_ts.pipeline.motion import three_axis_sensors, turned
+from automl_ts.pipeline.motion import axis_swaps, three_axis_sensors, turned
 from automl_ts.streams.answers import Slider, row_names
 from automl_ts.streams.model import LogModel
 from automl_ts.streams.sample import WINDOWS_PER_LENGTH, labelled_windows
@@ -66,9 +65,10 @@ def update_from_log(
         before = update.metric.score(model.outputs(cases), y, np.ones(len(y)))
         update = replace(update, new=(before, update.new[1]), old=None)
     values = section.turned_back(log).values
-    limits = tuple(limit.recentred(values) for limit in section.tilt_limits)
+    tilts = tuple(limit.recentred(values) for limit in section.tilt_limits)
+    swaps = tuple(limit.recentred(values) for limit in section.swap_limits)
     known = fingerprints(np.r_[model.fingerprints, labelled_hashes(log)])
-    section = section.model_copy(update={"tilt_limits": limits})
+    section = section.model_copy(update={"tilt_limits": tilts, "swap_limits": swaps})
     return replace(update, model=LogModel.of(replace(update.model, fingerprints=known), section))
 
 
@@ -92,10 +92,7 @@ def _best_turn(model: Model, cases: Dataset) -> Floats | None:
 
     if (unturned := loss(np.eye(3))) < _POOR_LOSS:
         return None
-    choices = itertools.product(
-        itertools.permutations(np.eye(3)), itertools.product((1, -1), repeat=3)
-    )
-    best = min((np.array(axes) * signs for axes, signs in choices), key=loss)
+    best = min(axis_swaps(), key=loss)
     for degrees in _FINE_TURNS:
         nudges = Rotation.from_rotvec(degrees * np.r_[np.eye(3), -np.eye(3)], degrees=True)
         best = min([best, *(nudges.as_matrix() @ best)], key=loss)

@@ -23,6 +23,7 @@ _WORK = 1e8
 # In k folds, two cases that are alike by chance each predict the other, so their luck counts twice.
 # That doubles the variance which resampling sees, and selection gains by its square root.
 _CROSSED_VARIANCE = 2
+_STEERED_VARIANCE = 2  # This removes most of the bias of 100 trials of TPE on 40 cases of noise.
 
 Selection: TypeAlias = Callable[[Floats | None], Floats]
 """Chooses members when each case counts so often, and returns their blended held-out outputs."""
@@ -111,6 +112,7 @@ def estimate(
     smoothed: Callable[[Floats], Floats] = np.asarray,
     is_crossed: bool = False,
     drifts: bool = False,
+    sampled: float = 0.0,
     tuning: Tuning | None = None,
 ) -> Estimate:
     """Estimate the score, on new cases, of the model that `select` chooses.
@@ -129,6 +131,7 @@ def estimate(
         smoothed: what the model does to its blended outputs, as a model of a log does.
         is_crossed: whether the held-out cases were predicted from each other, as in k folds.
         drifts: whether the cases are in order of time, and the groups are blocks of it.
+        sampled: the share of the trials that a sampler proposed, with earlier scores in view.
         tuning: fits the decision anew in every resample. By default the scorer's own is kept.
     """
     tune, final = tuning or (lambda *_: scorer), select(None)
@@ -150,8 +153,11 @@ def estimate(
     gaps = repeats - originals.mean()
     if metric.merit(gaps.mean()) > metric.merit(0.0):
         gaps -= gaps.mean()  # Resamples chose better than the whole did, but not for this model.
-    elif is_crossed:
-        gaps += (_CROSSED_VARIANCE**0.5 - 1) * gaps.mean()
+    else:
+        # A sampler crowds its trials around those that were lucky on all of the cases, so a
+        # resample has fewer others to be misled by. This counts once most trials are its own.
+        hidden = (_CROSSED_VARIANCE if is_crossed else 1) * max(1, _STEERED_VARIANCE * sampled)
+        gaps += (hidden**0.5 - 1) * gaps.mean()
     # Where a metric's range is unknown, the scores that did occur are certainly within it.
     occurred = min(seen, *repeats), max(seen, *repeats)
     limits = (metric.least, metric.most) if np.isfinite(metric.least) else occurred

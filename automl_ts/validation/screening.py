@@ -91,8 +91,8 @@ class Screening:
     def with_estimates(self, estimate: Estimate, change: float) -> Self:
         """Note the estimate, and the `change` in it if the cases that were left out are scored."""
         sentence = (
-            f"The expected {estimate.name} is {estimate.text(estimate.value)} without such cases, "
-            f"and {estimate.text(estimate.value + change)} if they are scored too. "
+            f"The expected {estimate.name} is {estimate.text(estimate.value)}, or "
+            f"{estimate.text(estimate.value + change)} if these faulty cases are counted too. "
         )
         return replace(self, estimates=sentence)
 

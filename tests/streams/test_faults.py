@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from automl_ts import load, read
-from automl_ts.streams.faults import IdleLimit, TiltLimit, whole_log_verdicts
+from automl_ts.streams.faults import IdleLimit, SwapLimit, TiltLimit, whole_log_verdicts
 
 REASON = "too long a time with almost no change in 'light'"
 
@@ -82,6 +82,34 @@ def test_a_turned_sensor_is_marked_even_while_it_rests_and_lying_down_is_not(axe
         [watch(values[n : n + 37], times[n : n + 37]) for n in range(0, 9000, 37)]
     )
     np.testing.assert_array_equal(live, limit.watch()(values, times))
+
+
+def walker(seed):
+    """Stands, then walks. x is vertical, y sways a quarter step after it, and z is only noise."""
+    random, steps = np.random.default_rng(seed), np.arange(6000) / 4
+    swings = (
+        np.column_stack([np.sin(steps), 0.6 * np.cos(steps), 0 * steps]) * (steps > 1000)[:, None]
+    )
+    return [1, 0, 0] + swings * random.uniform(0.2, 0.4) + random.normal(0, 0.03, (6000, 3))
+
+
+@pytest.mark.parametrize("wearers", [2, 9])
+@pytest.mark.parametrize(
+    ("turn", "share"), [(np.eye(3), 0), (np.eye(3)[[0, 2, 1]], 1), (np.diag([1, -1, -1]), 1)]
+)
+def test_a_turn_about_the_vertical_shows_in_how_the_axes_move_together(turn, share, wearers):
+    training, starts = np.vstack([walker(n) for n in range(wearers)]), 6000 * np.arange(wearers + 1)
+    limit, values, times = (
+        SwapLimit.of((0, 1, 2), training, starts),
+        walker(99) @ turn,
+        np.ones(6000),
+    )
+    (whole,) = whole_log_verdicts(limit, values, times, starts[:2])
+    assert whole.mean() == share
+    watch = limit.watch()
+    live = np.concatenate([watch(values[n : n + 37], times) for n in range(0, 6000, 37)])
+    np.testing.assert_array_equal(live, limit.watch()(values, times))
+    assert not np.nansum(limit.recentred(values).watch()(values, times))
 
 
 def test_a_sensor_that_feels_no_gravity_has_no_tilt_limit():

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from scipy.stats import binomtest
+from scipy.stats import binomtest, chi2
 
 from automl_ts.validation import Classification, Regression, Scorer, metric_for
 from automl_ts.validation.estimate import Estimate, estimate
@@ -51,6 +51,27 @@ def test_the_luck_of_cases_that_predict_each_other_is_removed():
         crossed.append(estimated(answers, y, seed=seed, is_crossed=True).value)
     assert np.mean(plain) > 0.54
     assert np.mean(crossed) == pytest.approx(0.5, abs=0.03)
+
+
+def test_the_luck_that_a_sampler_steers_toward_lowers_the_estimate():
+    y, plain, steered = np.arange(40) % 2, [], []
+    for seed in range(20):
+        random = np.random.default_rng(seed)
+        guesses = list(random.integers(2, size=(15, 40)))
+        for _ in range(85):  # Each later trial changes a few answers of one of the best so far.
+            best = sorted(guesses, key=lambda one: np.sum(one != y))[random.integers(10)]
+            guesses.append(np.where(random.random(40) < 0.03, 1 - best, best))
+        plain.append(estimated(sure(np.array(guesses)), y, seed=seed).value)
+        steered.append(estimated(sure(np.array(guesses)), y, seed=seed, sampled=1).value)
+    assert np.mean(steered) < np.mean(plain) - 0.02
+
+
+def test_an_errors_interval_allows_for_cases_that_predict_each_other():
+    y = np.random.default_rng(0).normal(size=40)
+    task = Regression.of(y)
+    scorer = Scorer(task, metric_for(task, None, task.encode(y), np.ones(40)), task.encode(y))
+    found = estimate(lambda counts: np.zeros((40, 1)), scorer, None, 0, is_crossed=True)
+    assert found.high / found.value == pytest.approx((20 / chi2.ppf(0.025, 20)) ** 0.5)
 
 
 @pytest.mark.parametrize("metric", METRICS)
