@@ -6,6 +6,7 @@ not grow with the size of a batch.
 
 import logging
 import warnings
+from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
 
@@ -159,7 +160,8 @@ class _Body:
 
     def module(self, one: Expression, batch: str) -> str:
         """Copy the graph of a torch module into this one."""
-        graph = _exported(one.value, one.arguments[0].shape)
+        weights = b"".join(each.numpy().tobytes() for each in one.value.state_dict().values())
+        graph = _exported(_Network(one.value, str(one.value), weights, one.arguments[0].shape))
         graph = onnx.compose.add_prefix_graph(graph, f"m{len(self.nodes)}_")
         self.nodes.append(helper.make_node("Identity", [batch], [graph.input[0].name]))
         for node in graph.node:
@@ -169,17 +171,28 @@ class _Body:
         return str(graph.output[0].name)
 
 
-# An export takes seconds, and a search writes many candidates that share a module.
+@dataclass(frozen=True)
+class _Network:
+    """A torch module for cases of one `shape`. It equals any with the same layers and weights."""
+
+    module: Any = field(compare=False)
+    layers: str
+    weights: bytes
+    shape: tuple[int, ...]
+
+
+# An export takes seconds, and a search writes many candidates that share a network.
 @lru_cache(maxsize=8)
-def _exported(module: Any, shape: tuple[int, ...]) -> onnx.GraphProto:
-    """Let torch export a module that takes one case of this shape."""
+def _exported(network: _Network) -> onnx.GraphProto:
+    """Let torch export a network for one case."""
     import torch
 
+    example = torch.zeros(1, *network.shape)
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     try:
         with torch.no_grad(), warnings.catch_warnings(action="ignore"):
             exported: Any = torch.onnx.export(
-                module, (torch.zeros(1, *shape),), opset_version=OPSET, dynamo=True, verbose=False
+                network.module, (example,), opset_version=OPSET, dynamo=True, verbose=False
             )
     except torch.onnx.OnnxExporterError as error:
         raise NotPortable(f"torch cannot export a network: {error.__cause__}") from error

@@ -23,10 +23,12 @@ Rule: TypeAlias = Literal["ensemble", "best", "cognition"]
 MEMBERS = 6
 """The most members that an ensemble has."""
 _LEAST_WEIGHT = 0.02  # A member with less would cost more time than it changes answers.
-_ALIKE = 1e-4  # Outputs are the same if they differ by less than this share of the squared error.
+# Outputs are alike if they differ by less than this share of the squared error. A calibration has
+# many trials that differ only a little. For classes, passing those over has shown no gain.
+_ALIKE = {"classification": 1e-4, "regression": 0.05}
 _IN_WORDS: dict[Rule, str] = {
     "ensemble": f"Up to {MEMBERS} pipelines with the least held-out loss were averaged, each "
-    "weighted by the inverse of its loss",
+    "weighted by the inverse of its loss; near copies of a better one were passed over",
     "best": "The pipeline with the least held-out loss was chosen",
     "cognition": "The pipeline with the best score on the cognition set was chosen; ties went to "
     "the one with the fewest variables",
@@ -45,14 +47,20 @@ def selection_in_words(rule: Rule, candidates: int) -> str:
     return _IN_WORDS[rule] if candidates > 1 else "No choice was made on the held-out cases"
 
 
-def ensemble_weights(losses: Floats, members: int = MEMBERS) -> Floats:
+def ensemble_weights(losses: Floats, are_alike: Mask, members: int = MEMBERS) -> Floats:
     """Return weights that sum to 1, in proportion to the inverse of the few least losses.
 
-    >>> ensemble_weights(np.array([0.4, 0.1, 0.9]), members=2).round(2)
+    A trial is passed over if it is like a better member. Near copies of the best trial share its
+    errors, so averaging them would cancel nothing.
+
+    >>> ensemble_weights(np.array([0.4, 0.1, 0.9]), np.eye(3, dtype=bool), members=2).round(2)
     array([0.2, 0.8, 0. ])
     """
-    best, weights = np.argsort(losses, kind="stable")[:members], np.zeros(len(losses))
-    weights[best] = 1 / (losses[best] + np.finfo(float).eps)
+    waiting, weights = np.argsort(losses, kind="stable"), np.zeros(len(losses))
+    while len(waiting) and members:
+        best, others, members = waiting[0], waiting[1:], members - 1
+        weights[best] = 1 / (losses[best] + np.finfo(float).eps)
+        waiting = others[~are_alike[best, others]]
     weights[weights < _LEAST_WEIGHT * weights.sum()] = 0
     return np.asarray(weights / weights.sum())
 
@@ -78,9 +86,8 @@ class Selector:
         self._losses = scorer.losses(self.outputs)
 
     def losses(self, counts: Floats | None = None) -> Floats:
-        """Return each trial's loss when each case counts `counts` times. A repeat's is infinite."""
-        losses = self._losses.by_trial(self.scorer.shares(counts))
-        return np.where(self._repeats & (self.rule == "ensemble"), np.inf, losses)
+        """Return each trial's loss when each case counts `counts` times."""
+        return self._losses.by_trial(self.scorer.shares(counts))
 
     def weights(self, counts: Floats | None = None) -> Floats:
         """Return each trial's share of the model, when each case counts `counts` times."""
@@ -88,8 +95,10 @@ class Selector:
         if self._is_log[losses.argmin()]:
             # The errors of a member on the linear scale would swamp the small values.
             losses = np.where(self._is_log, losses, np.inf)
-        if self.rule != "cognition":
-            return ensemble_weights(losses, MEMBERS if self.rule == "ensemble" else 1)
+        if self.rule == "ensemble":
+            return ensemble_weights(losses, self.are_alike)
+        if self.rule == "best":
+            return ensemble_weights(losses, self.are_alike, members=1)
         merit, score = self.scorer.metric.merit, self.scorer.score
         scores = [-round(merit(score(outputs, counts)), 12) for outputs in self.outputs]
         variables = [trial.variables or 0 for trial in self.trials]
@@ -108,11 +117,11 @@ class Selector:
         return {self.trials[i].recipe: float(weights[i]) for i in used}
 
     @cached_property
-    def _repeats(self) -> Mask:
-        """Which trials answer as an earlier one does, and so would crowd out other members."""
+    def are_alike(self) -> Mask:
+        """Whether the trial of each column answers almost as the trial of each row does."""
         errors = self.outputs - self.scorer.task.targets(self.scorer.y)
         errors = errors.reshape(len(errors), -1).astype(float)
         products = errors @ errors.T
-        squares = products.diagonal()
-        is_alike = squares + squares[:, None] - 2 * products <= _ALIKE * squares
-        return np.asarray(np.triu(is_alike, 1).any(axis=0))
+        squares = products.diagonal()[:, None]
+        distances = squares + squares.T - 2 * products
+        return np.asarray(distances <= _ALIKE[self.scorer.task.name] * squares)

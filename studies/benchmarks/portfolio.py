@@ -63,7 +63,7 @@ def log_error(outcomes: dict[str, Outcome], recipes: Sequence[str]) -> float:
     """Return the logarithm of the test error of the ensemble of these recipes."""
     if not (ran := [outcomes[text] for text in recipes if text in outcomes]):
         return 0.0  # The error of knowing nothing is about 1.
-    weights = ensemble_weights(np.array([outcome.loss for outcome in ran]))
+    weights = ensemble_weights(np.array([one.loss for one in ran]), np.eye(len(ran), dtype=bool))
     errors = np.tensordot(weights, [outcome.errors for outcome in ran], axes=1)
     # The small constant keeps a set that every recipe solves from deciding the mean.
     return float(np.log(np.square(errors).sum(axis=1).mean() + 1e-3) / 2)

@@ -8,6 +8,7 @@ from sklearn.metrics import brier_score_loss, log_loss
 from automl_ts.pipeline.recipe import Branch, Prepare, Recipe, Step
 from automl_ts.search.selection import MEMBERS, Selector
 from automl_ts.search.trial import Trial
+from automl_ts.validation import Regression, Scorer
 from tests.curves import class_scorer
 
 METRICS = ["accuracy", "balanced_accuracy", "log_loss", "roc_auc"]
@@ -73,6 +74,18 @@ def test_a_leader_on_the_log_scale_is_not_blended_with_linear_members():
     assert plain.weights().argmax() == 0
     assert plain.weights().all()
     assert (Selector(trials, plain.scorer, "ensemble").weights() > 0).tolist() == [1, 0, 1]
+
+
+def test_near_copies_of_the_best_calibration_give_way_to_one_with_other_errors():
+    random = np.random.default_rng(0)
+    task = Regression.of(labels := random.normal(size=80))
+    y, (shared, other) = task.encode(labels), random.normal(0, 0.1, (2, 80))
+    scorer = Scorer(task, task.metric(), y)
+    errors = [shared + random.normal(0, 0.01, 80) for _ in range(MEMBERS)] + [1.3 * other]
+    template = selector([guesses(1, 0)]).trials[0]
+    trials = [replace(template, outputs=(y + own)[:, None]) for own in errors]
+    weights = Selector(trials, scorer, "ensemble").weights()
+    assert (np.count_nonzero(weights), weights[-1] > 0.25) == (2, True)
 
 
 def test_equally_good_trials_blend_into_a_better_one():
