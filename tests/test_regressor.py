@@ -16,7 +16,7 @@ from automl_ts import (
 )
 from automl_ts.data import as_dataset
 from automl_ts.run.result import held_out_outputs
-from automl_ts.search.selection import MEMBERS
+from automl_ts.search.selection import BLENDINGS
 from tests.curves import COPIES_ACROSS_FOLDS, mixtures
 
 
@@ -53,7 +53,7 @@ def test_units_change_nothing(fitted):
 
 def test_members_differ_and_weigh_as_their_precision(fitted):
     members = fitted.leaderboard_.query("weight > 0")
-    assert 1 < len(members) <= MEMBERS
+    assert 1 < len(members) <= BLENDINGS["regression"].members
     assert members["loss"].pct_change().min() > 1e-5
     assert (members["weight"] * members["loss"]).std() < 1e-9
 

@@ -32,7 +32,6 @@ from automl_ts.search.journal import Journal, RunningTrial, new_study
 from automl_ts.search.parameters import enqueued_params
 from automl_ts.search.plan import Plan, Proposal, cheaper_forms
 from automl_ts.search.pool import WorkerPool, WorkerState
-from automl_ts.search.selection import MEMBERS
 from automl_ts.search.space import NOT_ALLOWED, Space
 from automl_ts.search.trial import Source
 
@@ -42,7 +41,8 @@ _MODEL_ATTEMPTS = 3  # After these, a sampler is taken to be stuck, and chance g
 # As in BOHB (Falkner et al., 2018), an exploring search draws one trial in this many at random. No
 # component is then dropped for an unlucky start, and each is also seen beside poor companions.
 _RANDOM_EVERY = 3
-_REDRAWN = 3  # How many of a good trial's parameters the default search draws afresh.
+# The default search takes one of this many best trials, and draws this many parameters afresh.
+_PARENTS, _REDRAWN = 6, 3
 _SAMPLERS: dict[str, Callable[..., BaseSampler]] = {
     "tpe": partial(TPESampler, group=True),
     "gp": partial(GPSampler, warn_independent_sampling=False),
@@ -208,7 +208,7 @@ class Scheduler:
         is_random = self._explores and history.count % _RANDOM_EVERY == 0
         name = "random" if is_random or attempt >= _MODEL_ATTEMPTS else self._scope.sampler
         kept: dict[str, Any] = {}
-        best = sorted(history.candidates(), key=lambda trial: trial.rank)[:MEMBERS]
+        best = sorted(history.candidates(), key=lambda trial: trial.rank)[:_PARENTS]
         if best and not self._explores and name != "random":
             # With a few dozen trials and a hundred parameters, TPE alone strays far from the best.
             chance = random.Random(seed)

@@ -1,17 +1,19 @@
 """Chooses a model's members, and their weights, from the trials' held-out outputs.
 
-One rule serves classes and numbers: the few trials with the least loss are weighted by their
-precision (Bates and Granger, 1969). It fits no weights to the held-out cases, so it has little to
-overfit. studies/benchmarks/selection.py compares it with other rules.
+The few trials with the least loss are weighted by their precision (Bates and Granger, 1969). This
+fits no weights to the held-out cases, so it has little to overfit. studies/benchmarks/selection.py
+compares it with other rules.
 """
 
+import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, TypeAlias
 
 import numpy as np
 
-from automl_ts.arrays import Floats, Ints, Mask
+from automl_ts.arrays import Floats, Ints
 from automl_ts.pipeline.problem import Problem
 from automl_ts.pipeline.recipe import Recipe
 from automl_ts.plugin.splits import group_numbers
@@ -20,14 +22,9 @@ from automl_ts.validation import Scorer
 
 Rule: TypeAlias = Literal["ensemble", "best", "cognition"]
 
-MEMBERS = 6
-"""The most members that an ensemble has."""
 _LEAST_WEIGHT = 0.02  # A member with less would cost more time than it changes answers.
-# Outputs are alike if they differ by less than this share of the squared error. A calibration has
-# many trials that differ only a little. For classes, passing those over has shown no gain.
-_ALIKE = {"classification": 1e-4, "regression": 0.05}
 _IN_WORDS: dict[Rule, str] = {
-    "ensemble": f"Up to {MEMBERS} pipelines with the least held-out loss were averaged, each "
+    "ensemble": "The pipelines with the least held-out loss were averaged, each "
     "weighted by the inverse of its loss; near copies of a better one were passed over",
     "best": "The pipeline with the least held-out loss was chosen",
     "cognition": "The pipeline with the best score on the cognition set was chosen; ties went to "
@@ -47,22 +44,43 @@ def selection_in_words(rule: Rule, candidates: int) -> str:
     return _IN_WORDS[rule] if candidates > 1 else "No choice was made on the held-out cases"
 
 
-def ensemble_weights(losses: Floats, are_alike: Mask, members: int = MEMBERS) -> Floats:
-    """Return weights that sum to 1, in proportion to the inverse of the few least losses.
+@dataclass(frozen=True)
+class Blending:
+    """How the members of an ensemble are chosen.
 
-    A trial is passed over if it is like a better member. Near copies of the best trial share its
-    errors, so averaging them would cancel nothing.
-
-    >>> ensemble_weights(np.array([0.4, 0.1, 0.9]), np.eye(3, dtype=bool), members=2).round(2)
-    array([0.2, 0.8, 0. ])
+    Attributes:
+        members: the most members.
+        alike: two trials are near copies if their outputs differ by less than this share of the
+            squared error. They share their errors, so averaging them would cancel nothing.
+        reach: a member's loss is at most this many times the least.
     """
-    waiting, weights = np.argsort(losses, kind="stable"), np.zeros(len(losses))
-    while len(waiting) and members:
-        best, others, members = waiting[0], waiting[1:], members - 1
-        weights[best] = 1 / (losses[best] + np.finfo(float).eps)
-        waiting = others[~are_alike[best, others]]
-    weights[weights < _LEAST_WEIGHT * weights.sum()] = 0
-    return np.asarray(weights / weights.sum())
+
+    members: int
+    alike: float = 1e-4
+    reach: float = math.inf
+
+    def weights(self, losses: Floats, distances: Floats) -> Floats:
+        """Return weights that sum to 1, in proportion to the inverse of the few least losses.
+
+        Args:
+            losses: each trial's loss.
+            distances: between the trials' outputs, as `Selector.distances` gives them.
+
+        >>> Blending(members=2).weights(np.array([0.4, 0.1, 0.9]), 1 - np.eye(3)).round(2)
+        array([0.2, 0.8, 0. ])
+        """
+        precisions, weights = 1 / (losses + np.finfo(float).eps), np.zeros(len(losses))
+        waiting = np.argsort(losses, kind="stable")
+        waiting = waiting[precisions[waiting] >= precisions.max() / self.reach]
+        while len(waiting) and np.count_nonzero(weights) < self.members:
+            best, others = waiting[0], waiting[1:]
+            weights[best], waiting = precisions[best], others[distances[best, others] > self.alike]
+        weights[weights < _LEAST_WEIGHT * weights.sum()] = 0
+        return np.asarray(weights / weights.sum())
+
+
+# A calibration has few cases and a hundred similar recipes, so it gains from a broader average.
+BLENDINGS = {"classification": Blending(6), "regression": Blending(12, alike=0.02, reach=3)}
 
 
 class Selector:
@@ -95,10 +113,9 @@ class Selector:
         if self._is_log[losses.argmin()]:
             # The errors of a member on the linear scale would swamp the small values.
             losses = np.where(self._is_log, losses, np.inf)
-        if self.rule == "ensemble":
-            return ensemble_weights(losses, self.are_alike)
-        if self.rule == "best":
-            return ensemble_weights(losses, self.are_alike, members=1)
+        if self.rule != "cognition":
+            blending = BLENDINGS[self.scorer.task.name] if self.rule == "ensemble" else Blending(1)
+            return blending.weights(losses, self.distances)
         merit, score = self.scorer.metric.merit, self.scorer.score
         scores = [-round(merit(score(outputs, counts)), 12) for outputs in self.outputs]
         variables = [trial.variables or 0 for trial in self.trials]
@@ -117,11 +134,10 @@ class Selector:
         return {self.trials[i].recipe: float(weights[i]) for i in used}
 
     @cached_property
-    def are_alike(self) -> Mask:
-        """Whether the trial of each column answers almost as the trial of each row does."""
+    def distances(self) -> Floats:
+        """The squared distance between two trials' outputs, as a share of the first's error."""
         errors = self.outputs - self.scorer.task.targets(self.scorer.y)
         errors = errors.reshape(len(errors), -1).astype(float)
         products = errors @ errors.T
         squares = products.diagonal()[:, None]
-        distances = squares + squares.T - 2 * products
-        return np.asarray(distances <= _ALIKE[self.scorer.task.name] * squares)
+        return np.asarray((squares + squares.T - 2 * products) / (squares + 1e-300))

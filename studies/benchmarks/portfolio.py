@@ -25,7 +25,7 @@ from automl_ts.pipeline.recipe import parse_recipe
 from automl_ts.plugin.registry import Registry
 from automl_ts.search.plan import adapted, read_portfolio
 from automl_ts.search.scope import Scope
-from automl_ts.search.selection import ensemble_weights
+from automl_ts.search.selection import Blending
 from automl_ts.search.space import Space
 from automl_ts.validation import hold_out, known_groups
 from studies.benchmarks.harness import argument_parser, official_split
@@ -63,7 +63,7 @@ def log_error(outcomes: dict[str, Outcome], recipes: Sequence[str]) -> float:
     """Return the logarithm of the test error of the ensemble of these recipes."""
     if not (ran := [outcomes[text] for text in recipes if text in outcomes]):
         return 0.0  # The error of knowing nothing is about 1.
-    weights = ensemble_weights(np.array([one.loss for one in ran]), np.eye(len(ran), dtype=bool))
+    weights = Blending(6).weights(np.array([one.loss for one in ran]), 1 - np.eye(len(ran)))
     errors = np.tensordot(weights, [outcome.errors for outcome in ran], axes=1)
     # The small constant keeps a set that every recipe solves from deciding the mean.
     return float(np.log(np.square(errors).sum(axis=1).mean() + 1e-3) / 2)

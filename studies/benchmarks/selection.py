@@ -20,7 +20,7 @@ import pandas as pd
 from automl_ts import load
 from automl_ts.arrays import Floats
 from automl_ts.run.folder import RunFolder
-from automl_ts.search.selection import Selector, ensemble_weights
+from automl_ts.search.selection import Blending, Selector
 
 
 def best_few(selector: Selector, counts: Floats, members: int, *, gated: bool = False) -> Floats:
@@ -34,7 +34,7 @@ def best_few(selector: Selector, counts: Floats, members: int, *, gated: bool = 
         gains = errors[np.where(sampled, np.inf, losses).argmin()] - errors
         is_clear = gains.mean(axis=1) > 2 * gains.std(axis=1) / np.sqrt(gains.shape[1])
         losses = np.where(sampled & ~is_clear, np.inf, losses)
-    return ensemble_weights(losses, selector.are_alike, members)
+    return Blending(members).weights(losses, selector.distances)
 
 
 def forward(selector: Selector, counts: Floats, head_start: int) -> Floats:
@@ -53,10 +53,7 @@ def errors_of(selector: Selector) -> Floats:
 
 RULES: dict[str, Callable[[Selector, Floats], Floats]] = {
     "the product's": Selector.weights,
-    **{f"the best {count}": partial(best_few, members=count) for count in (1, 4, 8)},
-    "near copies kept": lambda selector, counts: ensemble_weights(
-        selector.losses(counts), np.zeros_like(selector.are_alike)
-    ),
+    **{f"the best {count}": partial(best_few, members=count) for count in (1, 4, 6, 12)},
     "the best 1, gated": partial(best_few, members=1, gated=True),
     "the best 6, gated": partial(best_few, members=6, gated=True),
     "forward selection": partial(forward, head_start=1),

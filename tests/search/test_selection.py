@@ -6,12 +6,13 @@ from scipy.special import softmax
 from sklearn.metrics import brier_score_loss, log_loss
 
 from automl_ts.pipeline.recipe import Branch, Prepare, Recipe, Step
-from automl_ts.search.selection import MEMBERS, Selector
+from automl_ts.search.selection import BLENDINGS, Selector
 from automl_ts.search.trial import Trial
 from automl_ts.validation import Regression, Scorer
 from tests.curves import class_scorer
 
 METRICS = ["accuracy", "balanced_accuracy", "log_loss", "roc_auc"]
+MEMBERS = BLENDINGS["classification"].members
 Y = np.repeat([0, 1, 2], [30, 20, 10])
 
 
@@ -81,7 +82,7 @@ def test_near_copies_of_the_best_calibration_give_way_to_one_with_other_errors()
     task = Regression.of(labels := random.normal(size=80))
     y, (shared, other) = task.encode(labels), random.normal(0, 0.1, (2, 80))
     scorer = Scorer(task, task.metric(), y)
-    errors = [shared + random.normal(0, 0.01, 80) for _ in range(MEMBERS)] + [1.3 * other]
+    errors = [shared + random.normal(0, 0.005, 80) for _ in range(12)] + [3 * other, 1.3 * other]
     template = selector([guesses(1, 0)]).trials[0]
     trials = [replace(template, outputs=(y + own)[:, None]) for own in errors]
     weights = Selector(trials, scorer, "ensemble").weights()
