@@ -13,15 +13,9 @@ from automl_ts.data.cases import Cases
 from automl_ts.data.extract import describe_cases, find_cases
 from automl_ts.data.formats import Parsed
 from automl_ts.data.joins import propose_join
+from automl_ts.data.propose.clocks import find_time
+from automl_ts.data.propose.keys import Key, measured, named_key, splitters, with_restarts
 from automl_ts.data.propose.layouts import id_column, propose_layout
-from automl_ts.data.propose.recordings import (
-    Key,
-    find_time,
-    measured,
-    named_key,
-    splitters,
-    with_restarts,
-)
 from automl_ts.data.questions import Rivals
 from automl_ts.data.roles import BLOCK, BY_TIME, FILE, RESTART, ROW, Layout, Options, Roles
 from automl_ts.data.source import Source

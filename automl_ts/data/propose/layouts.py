@@ -16,7 +16,8 @@ from automl_ts.data.axis import is_regular, runs_one_way, within
 from automl_ts.data.blocks import Block, find_block
 from automl_ts.data.cases import Transposed, combined
 from automl_ts.data.numerals import parse, unit_of
-from automl_ts.data.propose.recordings import Evidence, as_recordings, is_spectral
+from automl_ts.data.propose.clocks import is_spectral
+from automl_ts.data.propose.recordings import Evidence, as_recordings
 from automl_ts.data.questions import Answer, Rivals
 from automl_ts.data.roles import FILE, ROW, SENSOR, Options, Roles
 from automl_ts.data.table import Column, Table

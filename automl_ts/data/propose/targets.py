@@ -19,6 +19,7 @@ from automl_ts.data.extract import describe_cases, find_cases
 from automl_ts.data.formats import Parsed
 from automl_ts.data.joins import interval_columns, propose_join
 from automl_ts.data.labels import typing_slips
+from automl_ts.data.propose.keys import is_label_like
 from automl_ts.data.propose.layouts import propose_layout
 from automl_ts.data.propose.names import (
     are_doubtful_codes,
@@ -26,7 +27,6 @@ from automl_ts.data.propose.names import (
     loose_patterns,
     name_patterns,
 )
-from automl_ts.data.propose.recordings import is_label_like
 from automl_ts.data.questions import WHICH_TARGET, Answer, Rivals
 from automl_ts.data.roles import BY_ID, BY_TIME, FILE, Options, Roles
 from automl_ts.data.source import Source
