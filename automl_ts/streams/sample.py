@@ -263,18 +263,19 @@ def sample_log(
     return sample.problem(data, task, metric, folds.splits, seed), sample
 
 
-def row_strata(log: Stream, task: Task) -> Ints:
+def row_strata(log: Stream, task: Task, *, may_repeat: bool = True) -> Ints:
     """Return each row's class or, for a number, its part of the range; -1 if it is unlabelled.
 
     A row that repeats an earlier part of the log counts as unlabelled, so that no fold is scored
-    on a copy of what it has learnt.
+    on a copy of what it has learnt. The search for those is skipped unless the log `may_repeat`.
     """
     if task.has_classes:
         strata = np.array(log.targets, dtype=int)
     else:
         strata, (rows, labels) = np.full(len(log), -1), log.labelled()
         strata[rows] = task.strata(task.encode(labels))
-    strata[repeated_rows(log)] = -1
+    if may_repeat:
+        strata[repeated_rows(log)] = -1
     return strata
 
 

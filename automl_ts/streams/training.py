@@ -172,7 +172,7 @@ class WholeLog:
     @cached_property
     def strata(self) -> Ints:
         """Each row's class or part of the target's range; -1 if it is unlabelled."""
-        return row_strata(self.log, self.problem.task)
+        return row_strata(self.log, self.problem.task, may_repeat=self.sample.repeated > 0)
 
     @cached_property
     def _pools(self) -> dict[int, Ints]:
