@@ -72,7 +72,8 @@ class ColumnOptions:
         str | None, _option("--files", "PATTERN", "The files of a folder to read: 'train/*'.")
     ] = None
     sensors: Annotated[
-        str | None, _option("--sensors", "A,B", "The words in file names that mark channels.")
+        str | None,
+        _option("--sensors", "A,B", "The words in file names that mark channels, or row."),
     ] = None
     decimal: Annotated[
         str | None, _option("--decimal", ".|,", "The decimal mark, where 1,234 fits either.")

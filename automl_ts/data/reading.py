@@ -76,7 +76,8 @@ def read(
         covariates: columns of numbers or categories that the model uses beside the signal.
         drop: the ids of cases to leave out.
         files: patterns for the files of a folder to read, such as "train/*".
-        sensors: the words in file names that mark the channels of one recording.
+        sensors: the words in file names that mark the channels of one recording, or "row" if
+            each row of a file is a channel.
         decimal: the decimal mark, for numbers such as 1,234 that fit either.
         date_format: how times are written, as in "%d/%m/%Y".
         roles: a `Roles`, or the path of a roles.toml. The source is then read by that description

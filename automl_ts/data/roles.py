@@ -24,7 +24,7 @@ Ranges: TypeAlias = tuple[tuple[float, float], ...]
 # Parts of an id that are not columns: a row's file, its block between blank lines, how often its
 # recording has started again, and its number within its file.
 FILE, BLOCK, RESTART, ROW = "file", "block", "restart", "row"
-# The column that a folder gains when each of its files holds one sensor of a recording.
+# The column that a table gains when each of its files, or of their rows, holds one sensor.
 SENSOR = "sensor"
 # The column that a folder gains when several sheets of each workbook are read.
 SHEET = "sheet"
@@ -81,7 +81,8 @@ class Roles:
         ranges: The parts of a spectrum's axis to keep, as pairs of a low and a high end.
         matrix: The layout of a bare matrix in a NumPy or MATLAB file.
         channel: The column that names each row's channel, where channels are stacked.
-        sensors: The words in file names that mark the channels of one recording.
+        sensors: The words in file names that mark the channels of one recording, or "row" if
+            each row of a file is a channel.
         ignored: The columns that the model does not learn from.
         signal: The columns of values: points in a wide table, and channels otherwise. "A..Z"
             stands for the columns from A to Z.

@@ -24,7 +24,7 @@ from automl_ts.data.dataset import Origin
 from automl_ts.data.files import Content, contents, files_in, stem_of, without_suffix
 from automl_ts.data.formats import Parsed
 from automl_ts.data.limits import check_shape, check_values
-from automl_ts.data.roles import SHEET, Roles
+from automl_ts.data.roles import ROW, SENSOR, SHEET, Roles
 from automl_ts.data.wording import listed
 from automl_ts.errors import UserError
 from automl_ts.plugin.readers import Measurement
@@ -151,6 +151,7 @@ class Source:
         if len(parts) == 1 and isinstance(part, Parsed):
             return part
         from automl_ts.data import parsing
+        from automl_ts.data.cases import structural
         from automl_ts.data.table import Table
 
         if not all(isinstance(part, Table) for part in parts.values()):
@@ -162,6 +163,9 @@ class Source:
         else:
             path = names[0] if self.is_folder else None
             table = replace(parts[names[0]], name=without_suffix(names[0]), path=path)
+        if roles.sensors == (ROW,):
+            numbers = replace(structural(ROW, table, [], None), name=SENSOR)
+            table = replace(table, columns=[*table.columns, numbers])
         return self.remembered(key, lambda: parsing.repaired(table, roles))
 
     def part(

@@ -8,6 +8,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from automl_ts.data import ReadingWarning, Schema, as_dataset, read, require_labels
+from automl_ts.data.questions import Question
 from automl_ts.errors import UserError
 from tests.data.tables import AXIS, as_cases, choices, csv, log, motion, sheet, spectra
 
@@ -269,3 +270,28 @@ def test_sheets_of_different_widths_may_each_hold_a_class(tmp_path):
     with pytest.raises(UserError, match="are alike") as asked:
         read(path)
     assert read(path, **choices(asked.value)[0]).labels.tolist() == ["elm"] * 8 + ["oak"] * 4
+
+
+def matrices(folder, make):
+    for number in range(8):
+        (place := folder / "ab"[number % 2]).mkdir(exist_ok=True)
+        np.savetxt(place / f"r{number}.txt", make(np.random.default_rng(number)))
+
+
+def test_a_few_unlike_rows_in_each_file_may_be_its_channels(tmp_path):
+    matrices(tmp_path, lambda random: random.normal(size=(3, 80)))
+    with pytest.raises(Question, match="Every file has 3 rows") as asked:
+        read(tmp_path)
+    channels, cases = (read(tmp_path, **answer.options) for answer in asked.value.answers)
+    assert (channels.values.shape, cases.values.shape) == ((8, 3, 80), (24, 1, 80))
+    np.testing.assert_allclose(channels.values[0], np.loadtxt(tmp_path / "a/r0.txt"), rtol=1e-6)
+    schema = Schema.of(channels)
+    for source, count in (tmp_path, 8), (tmp_path / "a/r0.txt", 1):
+        np.testing.assert_array_equal(
+            schema.read(source, for_prediction=True).values, channels.values[:count]
+        )
+
+
+def test_a_few_like_rows_in_each_file_are_repeated_scans(tmp_path):
+    matrices(tmp_path, lambda random: random.normal(np.hanning(80), 0.01, (3, 80)))
+    assert read(tmp_path).values.shape == (24, 1, 80)

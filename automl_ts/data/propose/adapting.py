@@ -17,7 +17,7 @@ from automl_ts.data.propose.clocks import find_time
 from automl_ts.data.propose.keys import Key, measured, named_key, splitters, with_restarts
 from automl_ts.data.propose.layouts import id_column, propose_layout
 from automl_ts.data.questions import Rivals
-from automl_ts.data.roles import BLOCK, BY_TIME, FILE, RESTART, ROW, Layout, Options, Roles
+from automl_ts.data.roles import BLOCK, BY_TIME, FILE, RESTART, ROW, SENSOR, Layout, Options, Roles
 from automl_ts.data.source import Source
 from automl_ts.data.table import Table
 from automl_ts.data.vocabulary import LABEL, ranked
@@ -99,6 +99,9 @@ def _label(
 
 
 def _layout(table: Table, stored: Roles, options: Options) -> Roles:
+    if stored.sensors == (ROW,):
+        points = table.without(map(table.find, (SENSOR, stored.label, *stored.ignored))).columns
+        return replace(stored, signal=tuple(column.name for column in points))
     shares = any(map(table.find, stored.signal))
     if stored.row_per_point and (shares or (stored.layout == "stream" and table.headed)):
         return _as_recordings(table, stored)

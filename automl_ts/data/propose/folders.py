@@ -7,18 +7,21 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from automl_ts.data.files import EmptyFile, ids_of, match_path, stem_of, suffix_of
 from automl_ts.data.joins import interval_columns
 from automl_ts.data.limits import check_values
 from automl_ts.data.parsing import has_own_names, matched, sensor_in
 from automl_ts.data.questions import Answer, Rivals
-from automl_ts.data.roles import MOTION_SENSORS, Options, Roles, listed_names
+from automl_ts.data.roles import MOTION_SENSORS, ROW, Options, Roles, listed_names
 from automl_ts.data.source import Source, size_of
 from automl_ts.data.table import Table
 from automl_ts.data.vocabulary import name_key
 from automl_ts.data.wording import counted, listed
 from automl_ts.errors import UserError
 
+_MOST_CHANNELS, _LEAST_CORRELATION = 16, 0.9
 # Files with these suffixes are meant as data, so one that cannot be read is never passed over.
 _TABLES = (".csv", ".tsv", ".xlsx", ".xls", ".ods", ".parquet")
 _REFERENCES = ("dark", "white", "blank", "background", "bg", "reference", "ref")
@@ -234,11 +237,16 @@ def _with_sensors(source: Source, signal: list[str], tables: list[str], roles: R
         and len(first.columns) >= 16
         and len({size_of(part) for part in parts}) == 1
     )
+    is_open = is_matrix and not roles.matrix
+    # Repeated scans of a sample are nearly alike. The few rows of one recording's channels are not.
+    by_row = [Answer("each row is a channel", {"sensors": ROW})] * (
+        is_open and 1 < len(first) <= _MOST_CHANNELS and len(parts) > 3 and not _rows_alike(first)
+    )
     if (
-        is_matrix
+        is_open
         and len(set(stems)) == len(stems) <= 64
         and len({n.rpartition("/")[0] for n in signal}) == 1
-        and not (roles.names or roles.matrix)
+        and not roles.names
     ):
         channels = Answer("each file is a channel", {"sensors": ",".join(stems)})
         rows = [
@@ -249,6 +257,19 @@ def _with_sensors(source: Source, signal: list[str], tables: list[str], roles: R
         ]
         raise Rivals(
             "The files all have one shape. Are they channels of the same cases?",
-            [channels, *others],
+            [channels, *by_row, *others],
+        )
+    if by_row:
+        raise Rivals(
+            f"Every file has {len(first)} rows of numbers. What are they?",
+            [*by_row, Answer("each row is a case", {"layout": "wide"})],
         )
     return roles
+
+
+def _rows_alike(table: Table) -> bool:
+    """Return whether a table's rows of numbers all have nearly the shape of the first."""
+    rows = np.column_stack([c.numbers() for c in table.columns if c.is_numeric] or [[0.0]])
+    centred = np.nan_to_num(rows - rows.mean(axis=1, keepdims=True))
+    sizes = np.linalg.norm(centred, axis=1)
+    return bool(np.all(centred @ centred[0] >= _LEAST_CORRELATION * sizes * sizes[0]))

@@ -137,7 +137,9 @@ def _as_wide(
         ignored=(*roles.ignored, *unchosen),
     )
     if roles.sensors and table.find(SENSOR):
-        return replace(roles, id=options.id or f"{FILE},{ROW}", channel=SENSOR)
+        own = FILE if roles.sensors == (ROW,) else f"{FILE},{ROW}"
+        signal_names = tuple(name for name in roles.signal if name != SENSOR)
+        return replace(roles, id=options.id or own, channel=SENSOR, signal=signal_names)
     key = table.select(options.id) or id_column(rest)
     stacked = [column for column in chosen if not column.is_numeric and column.sample]
     channel = next(
