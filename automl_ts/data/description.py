@@ -21,6 +21,7 @@ _LAYOUTS = {
     "folder": "a folder of recordings or spectra",
     "stream": "a stream, with a target in each row",
 }
+_STACKED = "wide, one channel of a case in each row"
 
 
 @dataclass(frozen=True)
@@ -94,8 +95,9 @@ class Description:
         ]
         more = f" and {len(sizes) - 40:,} more" if len(sizes) > 40 else ""
         first, last = self.axis_range
+        is_stacked = self.roles.layout == "wide" and self.roles.channel
         rows = [
-            ("layout", _LAYOUTS[self.roles.layout]),
+            ("layout", _STACKED if is_stacked else _LAYOUTS[self.roles.layout]),
             (f"{self._unit}s", f"{self.cases:,}"),
             ("channels", f"{self.channels:,}"),
             ("length", self._points()),
