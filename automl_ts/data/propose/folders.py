@@ -269,7 +269,7 @@ def _with_sensors(source: Source, signal: list[str], tables: list[str], roles: R
 
 def _rows_alike(table: Table) -> bool:
     """Return whether a table's rows of numbers all have nearly the shape of the first."""
-    rows = np.column_stack([c.numbers() for c in table.columns if c.is_numeric] or [[0.0]])
+    rows = np.column_stack([c.numbers() for c in table.columns if c.is_numeric] or [np.zeros(1)])
     centred = np.nan_to_num(rows - rows.mean(axis=1, keepdims=True))
     sizes = np.linalg.norm(centred, axis=1)
     return bool(np.all(centred @ centred[0] >= _LEAST_CORRELATION * sizes * sizes[0]))

@@ -17,7 +17,8 @@ def fingerprints(hashes: Ints) -> Ints:
     """Return the few of the training data's hashes that a model keeps."""
     # On the millions of rows of a log, np.unique takes fifty times as long as sorting does.
     ordered = np.sort(hashes)
-    return np.r_[ordered[:1], ordered[1:][ordered[1:] != ordered[:-1]]][:_MOST].copy()
+    is_new = np.r_[True, ordered[1:] != ordered[:-1]][: len(ordered)]
+    return ordered[is_new][:_MOST].copy()
 
 
 def share_seen(hashes: Ints, known: Ints) -> float:
