@@ -18,7 +18,7 @@ def fingerprints(hashes: Ints) -> Ints:
     # On the millions of rows of a log, np.unique takes fifty times as long as sorting does.
     ordered = np.sort(hashes)
     is_new = np.r_[True, ordered[1:] != ordered[:-1]][: len(ordered)]
-    return ordered[is_new][:_MOST].copy()
+    return np.array(ordered[is_new][:_MOST])
 
 
 def share_seen(hashes: Ints, known: Ints) -> float:
