@@ -98,7 +98,7 @@ def test_a_run_trains_without_gross_errors_and_says_so_first(tmp_path, capsys):
     assert np.std(auto.predict(new) - truth) < 0.2
     sentence = auto.result_.screening.sentences()[0]
     # One error of nine times the true value, among 80 cases, makes nearly all of the RMSE.
-    counted = float(sentence.split(" if they are scored")[0].split()[-1])
+    counted = float(sentence.split(" if these faulty cases")[0].split()[-1])
     assert counted == pytest.approx(0.9 * dirty()[1][17] / 80**0.5, rel=0.1)
     print_findings(auto.result_)
     assert capsys.readouterr().out.startswith(f"Check the data: {sentence}")
