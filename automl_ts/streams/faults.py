@@ -216,7 +216,7 @@ class SwapLimit(MotionLimit):
     def deviations(self, means: Floats, usual: Floats) -> Floats:
         """Return each squared distance from `usual`, over the least under any swap or flip."""
         width = len(self.axes)
-        turns = np.array([[np.kron(np.eye(width // 3), swap)] for swap in axis_swaps()])
+        turns = np.kron(np.eye(width // 3), axis_swaps())[:, None]
         turned = (turns @ usual.reshape(-1, width, width) @ turns.mT).reshape(len(turns), -1)
         squares = np.square(means).sum(axis=1)[:, None] + usual @ usual - 2 * means @ turned.T
         return np.asarray((squares[:, 0] + _SLACK) / (squares.min(axis=1) + _SLACK))
