@@ -14,10 +14,10 @@ from automl_ts.arrays import Floats
 from automl_ts.cli.display import ProgressDisplay
 from automl_ts.data import Dataset, as_dataset
 from automl_ts.errors import ConcernWarning
-from automl_ts.launch import fit, fit_targets
+from automl_ts.launch import fit_targets
 from automl_ts.model.estimator import ModelClassifier, ModelEstimator, ModelRegressor
 from automl_ts.model.recipe_estimators import members_of
-from automl_ts.model.targets import MultiTargetModel, has_several_targets
+from automl_ts.model.targets import MultiTargetModel
 from automl_ts.plugin.registry import Registry
 from automl_ts.report.page import render_card
 from automl_ts.report.runs import with_importance
@@ -135,9 +135,8 @@ class _Auto(ModelEstimator):
         data = self._training_data(X, y, **beside)
         observers = [ProgressDisplay()] if self.verbose else []
         registry = Registry([*self.all_plugins, *observers], self.trusted)
-        run: Callable[..., Any] = fit_targets if has_several_targets(data) else fit
         with clock.stopping_on(signal.SIGINT):
-            self.result_ = run(
+            results = fit_targets(
                 data,
                 settings,
                 cognition=cognition,
@@ -145,6 +144,7 @@ class _Auto(ModelEstimator):
                 plugins=registry,
                 clock=clock,
             )
+        self.result_: Any = results.get("", results)
         self.__dict__.pop("update_", None)
         models = self._each(lambda result: result.model)
         self._adopt(MultiTargetModel.of(models) if isinstance(models, dict) else models)
@@ -193,9 +193,7 @@ class _Auto(ModelEstimator):
         """A row for each trial, the best first."""
         import pandas as pd
 
-        if isinstance(self.result_, dict):
-            return pd.DataFrame(leaderboard_of_targets(self.result_))
-        return pd.DataFrame(self.result_.leaderboard())
+        return pd.DataFrame(leaderboard_of_targets(self._results))
 
     def importance(self) -> Any:
         """Return the `Band`s that the model relies on, largest first, however long that takes."""
@@ -210,7 +208,7 @@ class _Auto(ModelEstimator):
     def _each(self, get: Callable[[Result], Any]) -> Any:
         """Return a value of the result or, with several targets, a dictionary of each one's."""
         values = {name: get(result) for name, result in self._results.items()}
-        return values if isinstance(self.result_, dict) else values[""]
+        return values.get("", values)
 
     @property
     def all_plugins(self) -> list[object]:

@@ -4,10 +4,11 @@ from collections.abc import Iterable
 from contextlib import ExitStack, nullcontext
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from automl_ts.data import Dataset, Stream
 from automl_ts.errors import UserError
-from automl_ts.model.targets import measured_rows, split_targets
+from automl_ts.model.targets import has_several_targets, measured_rows, split_targets
 from automl_ts.pipeline.fitter import Cache
 from automl_ts.plugin.registry import Registry
 from automl_ts.report.importance import measure
@@ -54,21 +55,33 @@ def fit(
 
 
 def fit_targets(
-    data: Dataset,
+    data: Dataset | Stream,
     settings: Settings,
     *,
     cognition: Dataset | float | None = None,
-    test: Dataset | None = None,
+    test: Any = None,
     out: Path | None = None,
     plugins: Iterable[object] | Registry = (),
     clock: Clock | None = None,
     workers: Workers | None = None,
 ) -> dict[str, Result]:
-    """Fit several numeric targets, one after another, and return the result of each by its name.
+    """Fit each of the data's targets, and return their results by name. A lone one is named "".
 
-    The arguments are those of `fit`. The targets share the budget, the workers, the folds, and the
-    features that do not depend on labels. A count of trials holds for each target.
+    The arguments are those of `fit`. Several targets share the budget, the workers, the folds, and
+    the features that do not depend on labels. A count of trials holds for each target.
     """
+    if not has_several_targets(data):
+        result = fit(
+            data,
+            settings,
+            cognition=cognition,
+            test=test,
+            out=out,
+            plugins=plugins,
+            clock=clock,
+            workers=workers,
+        )
+        return {"": result}
     if settings.optuna_study or settings.storage:
         raise UserError("One Optuna study holds one target. Fit each of these in its own study.")
     as_log_if_asked(data, settings)  # It refuses the options for logs, which have one target.

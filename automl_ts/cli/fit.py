@@ -51,17 +51,16 @@ def fit(
         ) as workers,
         clock.stopping_on(signal.SIGINT, signal.SIGTERM),
     ):
-        from automl_ts import launch
         from automl_ts.cli.display import ProgressDisplay
-        from automl_ts.cli.printing import print_result
-        from automl_ts.model.targets import has_several_targets
+        from automl_ts.cli.printing import print_results
+        from automl_ts.launch import fit_targets
 
         validation: Dataset | Path | float | None = (
             None if cognition is None else _share_or_path(cognition)
         )
         if isinstance(validation, Path):
             validation = read_further(data, validation, columns.labels)
-        result = (launch.fit_targets if has_several_targets(data) else launch.fit)(
+        results = fit_targets(
             data,
             settings,
             cognition=validation,
@@ -71,7 +70,7 @@ def fit(
             clock=clock,
             workers=workers,
         )
-    print_result(result, out, clock, as_json=json)
+    print_results(results, out, clock, as_json=json)
 
 
 def _share_or_path(text: str) -> float | Path:

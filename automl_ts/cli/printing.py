@@ -22,7 +22,6 @@ from automl_ts.report.wording import (
 )
 from automl_ts.run.concerns import concerns
 from automl_ts.run.result import Result
-from automl_ts.run.summary import summary
 from automl_ts.run.targets import summary_of_targets
 from automl_ts.search.budget import Clock
 from automl_ts.validation.classification import class_table
@@ -31,31 +30,29 @@ _ROWS = 10
 _FAILURES = 5
 
 
-def print_result(
-    result: Result | Mapping[str, Result], folder: Path, clock: Clock, *, as_json: bool
+def print_results(
+    results: Mapping[str, Result], folder: Path, clock: Clock, *, as_json: bool
 ) -> None:
-    """Print the result of a fit, or of each of its targets, and where its files are."""
-    is_one = isinstance(result, Result)
+    """Print the result for each target of a fit, and where its files are."""
     if as_json:
-        facts = summary(result) if isinstance(result, Result) else summary_of_targets(result)
-        print(json.dumps(facts, indent=2, ensure_ascii=False))
-        for each in [facts] if is_one else facts["targets"].values():
-            sys.stderr.writelines(f"Concern: {concern}\n" for concern in each["concerns"])
+        print(json.dumps(summary_of_targets(results), indent=2, ensure_ascii=False))
+        for result in results.values():
+            sys.stderr.writelines(f"Concern: {concern}\n" for concern in concerns(result))
         return
-    if isinstance(result, Result):
-        _print_search(result, clock)
-        print_findings(result)
+    if "" in results:
+        _print_search(results[""], clock)
     else:
-        trials = sum(len(each.trials) for each in result.values())
-        print(f"{trials} trials for {len(result)} targets in {clock.now():.0f} s.")
-        print_targets(result)
+        trials = sum(len(result.trials) for result in results.values())
+        print(f"{trials} trials for {len(results)} targets in {clock.now():.0f} s.")
+    print_targets(results)
     print(f"\nModel:  {folder / 'model.amts'}\nReport: {folder / 'report.html'}")
 
 
 def print_targets(results: Mapping[str, Result]) -> None:
-    """Print the findings for each target under its name."""
+    """Print the findings for each target under its name, if it has one."""
     for name, result in results.items():
-        print(f"\n{name}, from {counted(len(result.problem.y), 'case')}:")
+        if name:
+            print(f"\n{name}, from {counted(len(result.problem.y), 'case')}:")
         print_findings(result)
 
 

@@ -8,12 +8,8 @@ import typer
 
 def report(run: Annotated[Path, typer.Argument(help="A finished run's folder.")]) -> None:
     """Measure a run's importance, robustness and learning curve, and write its report again."""
-    from automl_ts.cli.printing import print_findings, print_targets
-    from automl_ts.report import runs
-    from automl_ts.run.targets import target_folders
+    from automl_ts.cli.printing import print_targets
+    from automl_ts.report.runs import report_targets
 
-    if target_folders(run):
-        print_targets(runs.report_targets(run))
-    else:
-        print_findings(runs.report(run))
+    print_targets(report_targets(run))
     print(f"\nReport: {run / 'report.html'}")

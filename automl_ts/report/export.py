@@ -19,7 +19,7 @@ from automl_ts.report import plots, signals, trials, wording
 from automl_ts.report.chart import NothingToPlot
 from automl_ts.report.methods import methods, space_rows
 from automl_ts.report.performance import HeldOut, Table
-from automl_ts.report.runs import open_results, report, report_targets, with_importance
+from automl_ts.report.runs import open_results, report_targets, with_importance
 from automl_ts.report.variables import kept
 from automl_ts.run.result import Band, Result
 from automl_ts.run.targets import folder_names
@@ -46,8 +46,7 @@ def export_run(run: Any, out: str | PathLike[str], plugins: Iterable[object] = (
     """
     (results, registry), folder = open_results(run, plugins), Path(out)
     if isinstance(run, str | PathLike) and any(map(_is_partial, results.values())):
-        path = Path(run)
-        results = {"": report(path, registry)} if "" in results else report_targets(path, registry)
+        results = report_targets(Path(run), registry)
     if "" in results:
         return _export(results[""], folder, registry)
     rows = [{"target": name, **asdict(r.estimate)} for name, r in results.items() if r.estimate]

@@ -121,7 +121,7 @@ def _search(result: Result, catalog: Catalog) -> Iterator[Method]:
     held_out = counted(len(splits.scored), "held-out window" if result.log else "held-out case")
     folds = f"in {counted(len(splits), 'fold')}" if len(splits) > 1 else "in one validation set"
     yield Method(
-        f"It scored {counted(compared, 'pipeline')} by {problem.metric.losses.label} on "
+        f"It scored {counted(compared, 'pipeline')} by {problem.metric.loss.label} on "
         f"{held_out} ({counted(problem.units, 'independent unit')}) {folds}"
     )
     yield Method(splits.reason)

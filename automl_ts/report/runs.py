@@ -105,8 +105,10 @@ def write_report(
 
 
 def report_targets(path: Path, plugins: Iterable[object] | Registry = ()) -> dict[str, Result]:
-    """Do what `report` does for each target of a run that has several."""
+    """Do what `report` does for each target of a run. A lone target has the name ""."""
     registry = Registry.of(plugins)
+    if not target_folders(path):
+        return {"": report(path, registry)}
     with RunFolder.finished(path) as folder:
         results = {name: report(own, registry) for name, own in target_folders(path).items()}
         write_targets(results, folder, registry.catalog)

@@ -92,7 +92,7 @@ def progress(result: Result) -> Chart:
     steps = np.repeat(seconds, 2)[1:], np.repeat(np.minimum.accumulate(losses), 2)[:-1]
     others, members = _dots(result, complete, "finished_at", "loss")
     lines = [others, Line(*steps, PALETTE[0], "least so far"), members]
-    title = f"Validation loss ({result.problem.metric.losses.label})"
+    title = f"Validation loss ({result.problem.metric.loss.label})"
     return Chart(title, "seconds since the start", "loss", lines)
 
 

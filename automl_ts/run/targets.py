@@ -129,14 +129,18 @@ def save_targets(results: Mapping[str, Result], folder: RunFolder) -> None:
 
 
 def summary_of_targets(results: Mapping[str, Result]) -> dict[str, Any]:
-    """Return the contents of summary.json, which has each target's summary under its name."""
+    """Return the contents of summary.json, in which several targets each have their own."""
     each = {name: summary(result) for name, result in results.items()}
+    if "" in each:
+        return each[""]
     seconds = round(sum(result.seconds for result in results.values()), 2)
     return {"task": "regression", "seconds": seconds, "targets": each}
 
 
 def leaderboard_of_targets(results: Mapping[str, Result]) -> list[dict[str, Any]]:
     """Return the targets' leaderboards one after another, with the target in the first column."""
+    if "" in results:
+        return results[""].leaderboard()
     rows = [{"target": name} | row for name, each in results.items() for row in each.leaderboard()]
     blank = dict.fromkeys(column for row in rows for column in row)
     return [blank | row for row in rows]

@@ -105,7 +105,7 @@ class Selector:
 
     def losses(self, counts: Floats | None = None) -> Floats:
         """Return each trial's loss when each case counts `counts` times."""
-        return self._losses.by_trial(self.scorer.shares(counts))
+        return self._losses @ self.scorer.shares(counts)
 
     def weights(self, counts: Floats | None = None) -> Floats:
         """Return each trial's share of the model, when each case counts `counts` times."""

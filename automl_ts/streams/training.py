@@ -128,7 +128,7 @@ def _with_best_smoothing(
     reaches = [0, *(r for share in _REACHES if (r := round(share * sample.spacing)) <= widest)]
     choices = [windowing.model_copy(update={"smoothing": reach}) for reach in reaches]
     versions = np.stack([sample.smoothed(held_out, problem.splits, choice) for choice in choices])
-    losses = scorer.losses(versions).by_case
+    losses = scorer.losses(versions)
     groups = problem.inner_groups[problem.splits.scored]
     gains, chances = paired_test(losses[0] - losses, scorer.shares(), groups)
     merits = np.array([merit(scorer.score(version)) for version in versions])

@@ -11,19 +11,13 @@ import numpy as np
 
 from automl_ts.arrays import Array, Floats, Ints
 from automl_ts.validation.decision import Decision, with_best_threshold
-from automl_ts.validation.losses import (
-    SMALLEST_PROBABILITY,
-    BrierScores,
-    LogLosses,
-    Losses,
-)
-from automl_ts.validation.metric import Metric, wilson
+from automl_ts.validation.metric import BRIER_SCORE, LOG_LOSS, SMALLEST_PROBABILITY, Metric, wilson
 
 
 class Share(Metric):
     """A score from 0 to 1, whose trials are compared by the Brier score."""
 
-    losses: ClassVar[type[Losses]] = BrierScores
+    loss = BRIER_SCORE
 
     def test_interval(self, value: float, cases: int) -> tuple[float, float]:
         return wilson(value, cases)
@@ -151,7 +145,7 @@ def _ranked(
 class LogLoss(Metric):
     """The mean negative logarithm of the probability that was given to the true class."""
 
-    name, label, losses = "log_loss", "log loss", LogLosses
+    name, label, loss = "log_loss", "log loss", LOG_LOSS
     higher_is_better, most = False, math.inf
 
     def score(self, outputs: Floats, y: Array, counts: Floats) -> float:

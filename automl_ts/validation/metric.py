@@ -1,16 +1,37 @@
-"""The interface of a metric, and the small formulas that metrics share."""
+"""The interface of a metric, and the losses and small formulas that metrics share."""
 
 import math
 from abc import ABC, abstractmethod
-from typing import ClassVar, Self
+from collections.abc import Callable
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 
 from automl_ts.arrays import Array, Floats, Ints
 from automl_ts.validation.decision import Decision
-from automl_ts.validation.losses import Losses
 
 Z_95 = 1.959964
+SMALLEST_PROBABILITY = float(np.finfo(float).eps)  # scikit-learn's log loss clips here too.
+
+
+class Loss(NamedTuple):
+    """A loss that adds up over cases, so that it is cheap to repeat on every resample.
+
+    Attributes:
+        label: the loss's name in a sentence.
+        of_cases: takes outputs and targets, both (cases, width), and returns each case's loss.
+    """
+
+    label: str
+    of_cases: Callable[[Floats, Floats], Floats]
+
+
+SQUARED_ERROR = Loss("squared error", lambda outputs, y: np.square(outputs - y).sum(axis=1))
+ABSOLUTE_ERROR = Loss("absolute error", lambda outputs, y: np.abs(outputs - y).sum(axis=1))
+BRIER_SCORE = Loss("Brier score", SQUARED_ERROR.of_cases)
+LOG_LOSS = Loss(
+    "log loss", lambda outputs, y: -np.log((outputs * y).sum(axis=1).clip(SMALLEST_PROBABILITY))
+)
 
 
 class Metric(ABC):
@@ -28,7 +49,7 @@ class Metric(ABC):
     Attributes:
         name: the metric's name, as `--metric` spells it.
         label: the metric's name in a sentence.
-        losses: the class that computes the trials' losses.
+        loss: the loss by which trials are compared.
         chance_label: the words for the best constant guess.
         higher_is_better: the direction of the score.
         is_balanced: whether every class matters equally, however rare it is.
@@ -39,7 +60,7 @@ class Metric(ABC):
 
     name: ClassVar[str]
     label: ClassVar[str]
-    losses: ClassVar[type[Losses]]
+    loss: ClassVar[Loss]
     chance_label: ClassVar[str] = "chance"
     higher_is_better: ClassVar[bool] = True
     is_balanced: ClassVar[bool] = False

@@ -16,8 +16,7 @@ from automl_ts.plugin.context import FitContext
 from automl_ts.plugin.protocols import GramRegressor
 from automl_ts.plugin.spec import TaskName
 from automl_ts.plugin.splits import range_strata
-from automl_ts.validation.losses import AbsoluteErrors, SquaredErrors
-from automl_ts.validation.metric import Z_95, Metric, significant
+from automl_ts.validation.metric import ABSOLUTE_ERROR, SQUARED_ERROR, Z_95, Metric, significant
 from automl_ts.validation.task import Scores, Task
 
 COVERAGE = 0.95
@@ -93,7 +92,7 @@ class Error(Metric):
 class RootMeanSquaredError(Error):
     """The square root of the mean squared residual."""
 
-    name, label, losses, chance_label = "rmse", "RMSE", SquaredErrors, "predicting the mean"
+    name, label, loss, chance_label = "rmse", "RMSE", SQUARED_ERROR, "predicting the mean"
 
     def score(self, outputs: Floats, y: Array, counts: Floats) -> float:
         return self.unit * math.sqrt(np.average((outputs[:, 0] - y) ** 2, weights=counts))
@@ -102,7 +101,7 @@ class RootMeanSquaredError(Error):
 class MeanAbsoluteError(Error):
     """The mean absolute residual. Its best constant guess is the median."""
 
-    name, label, losses, chance_label = "mae", "MAE", AbsoluteErrors, "predicting the median"
+    name, label, loss, chance_label = "mae", "MAE", ABSOLUTE_ERROR, "predicting the median"
 
     def score(self, outputs: Floats, y: Array, counts: Floats) -> float:
         return self.unit * float(np.average(np.abs(outputs[:, 0] - y), weights=counts))

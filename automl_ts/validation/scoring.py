@@ -10,7 +10,6 @@ from automl_ts.arrays import Array, Floats
 from automl_ts.errors import UserError, unknown
 from automl_ts.validation.classification import Classification
 from automl_ts.validation.decision import Decision
-from automl_ts.validation.losses import Losses
 from automl_ts.validation.metric import Metric
 from automl_ts.validation.regression import Regression
 from automl_ts.validation.sklearn_scorers import (
@@ -83,11 +82,12 @@ class Scorer:
 
     def loss(self, outputs: Floats, counts: Floats | None = None) -> float:
         """Return the loss by which trials are compared."""
-        return float(self.losses(outputs[None]).by_trial(self.shares(counts))[0])
+        return float(self.losses(outputs[None])[0] @ self.shares(counts))
 
-    def losses(self, outputs: Floats) -> Losses:
-        """Return the losses of many trials, from outputs of shape (trials, cases, width)."""
-        return self.metric.losses(self.decision(outputs), self.task.targets(self.y))
+    def losses(self, outputs: Floats) -> Floats:
+        """Return each trial's loss on each case, from outputs of shape (trials, cases, width)."""
+        targets = self.task.targets(self.y)
+        return np.array([self.metric.loss.of_cases(own, targets) for own in self.decision(outputs)])
 
     def shares(self, counts: Floats | None = None) -> Floats:
         """Return each case's share of the loss. The shares sum to 1."""

@@ -19,8 +19,7 @@ from automl_ts.arrays import Array, Floats, Ints
 from automl_ts.errors import UserError
 from automl_ts.validation.class_metrics import class_sizes, positive_class
 from automl_ts.validation.decision import Decision, with_best_threshold
-from automl_ts.validation.losses import BrierScores, SquaredErrors
-from automl_ts.validation.metric import Metric, significant, wilson
+from automl_ts.validation.metric import BRIER_SCORE, SQUARED_ERROR, Metric, significant, wilson
 
 # These count one kind of error only, so their best threshold would always give the same answer.
 _ONE_SIDED = ("precision", "recall", "positive_likelihood_ratio", "neg_negative_likelihood_ratio")
@@ -129,7 +128,7 @@ class SklearnScorer(Metric):
 class ClassScorer(SklearnScorer):
     """A scorer of classes. `labels` holds the label that it is shown for each class."""
 
-    losses = BrierScores
+    loss = BRIER_SCORE
     labels: Array | None = None
 
     def for_targets(self, classes: Array, y: Array, counts: Floats) -> Self:
@@ -167,7 +166,7 @@ class ClassScorer(SklearnScorer):
 class NumberScorer(SklearnScorer):
     """A scorer of numbers. `in_units` turns outputs into the target's own units."""
 
-    losses, chance_label = SquaredErrors, "predicting the mean"
+    loss, chance_label = SQUARED_ERROR, "predicting the mean"
     in_units: Callable[[Floats], Floats] = np.ravel
 
     def is_defined_on(self, y: Array) -> bool:

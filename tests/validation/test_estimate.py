@@ -16,7 +16,7 @@ def estimated(answers, y, metric="accuracy", groups=None, seed=0, **options):
     losses = scorer.losses(np.array(answers))
 
     def select(counts):
-        return answers[losses.by_trial(scorer.shares(counts)).argmin()]
+        return answers[(losses @ scorer.shares(counts)).argmin()]
 
     return estimate(select, scorer, groups, seed, **options)
 
