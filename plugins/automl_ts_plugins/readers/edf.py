@@ -3,6 +3,7 @@
 import warnings
 from collections import Counter
 from pathlib import Path
+from typing import Any
 
 import edfio
 import numpy as np
@@ -15,38 +16,35 @@ _STILL_RECORDING = -1
 
 
 def read(path: Path, request: Request) -> Measurement:
+    """Read the signals that `--channels` names, or else all but the trigger codes."""
     recording = _open(path, request)
     if recording.reserved[3:5] == "+D" and not recording.is_continuous:
         raise UserError("Discontinuous EDF+D is not supported. Save each stretch as its own file.")
-    signals: dict[str, edfio.EdfSignal | edfio.BdfSignal]
-    signals = dict(zip(_distinct(recording.labels), recording.signals, strict=True))
+    signals: dict[str, Any] = dict(zip(_distinct(recording.labels), recording.signals, strict=True))
     if not signals:
         raise UserError("This EDF file holds only annotations, and no signal.")
     # BioSemi's trigger codes are no measurement, and give away the events that they mark.
     triggers = [name for name, signal in signals.items() if "Trigger" in signal.transducer_type]
     measured = [name for name in signals if name not in triggers] or list(signals)
-    wanted = [name for name in request.channels if name in signals] or measured
+    wanted = [name for name in dict.fromkeys(request.channels) if name in signals] or measured
     notes = [
         f"The trigger channel {name!r} is left out." for name in triggers if name not in wanted
     ]
     notes += ["Any EDF+ annotations are left out."] if recording.reserved[3:4] == "+" else []
-    signals = {name: signals[name] for name in wanted}
     by_rate: dict[float, list[str]] = {}
-    for name, signal in signals.items():
-        by_rate.setdefault(signal.sampling_frequency, []).append(name)
+    for name in wanted:
+        by_rate.setdefault(signals[name].sampling_frequency, []).append(name)
     if len(by_rate) > 1:
         choices = (f'--channels "{",".join(names)}" ({r:g} Hz)' for r, names in by_rate.items())
         raise UserError(f"Its signals differ in sampling rate. Give {' or '.join(choices)}.")
-    first = next(iter(signals.values()))
+    first = signals[wanted[0]]
     points = first.samples_per_data_record * recording.num_data_records
-    request.check_shape(1, len(signals), points)
-    values = np.empty((1, len(signals), points))
-    for row, signal in zip(values[0], signals.values(), strict=True):
-        row[:] = signal.data
+    request.check_shape(1, len(wanted), points)
+    values = np.fromiter((signals[name].data for name in wanted), (float, (points,)), len(wanted))
     return Measurement(
-        values,
+        values[np.newaxis],
         step=1 / first.sampling_frequency,
-        channels=tuple(signals),
+        channels=tuple(wanted),
         notes=tuple(notes),
     )
 
@@ -68,7 +66,7 @@ def _open(path: Path, request: Request) -> edfio.Edf | edfio.Bdf:
 
 
 def _distinct(labels: tuple[str, ...]) -> list[str]:
-    """Names that --channels can tell apart: without commas, and numbered where they repeat."""
+    """Return names that --channels can tell apart: without commas, and numbered if they repeat."""
     seen: Counter[str] = Counter()
     names = []
     for label in labels:

@@ -7,20 +7,20 @@ from brukeropus import read_opus
 
 from automl_ts.errors import UserError
 from automl_ts.plugin import Measurement, Request
-from automl_ts_plugins.readers import spectra as scales
-from automl_ts_plugins.readers.spectra import Scale, spectra
+from automl_ts_plugins.readers import scales
 
 # The library's keys. It numbers a kind's earlier versions: "a" is the last saved, "a_2" older.
 _RESULTS = ("a", "t", "r", "km", "ra", "e", "logr", "atr", "pas", "pw", "arit", "aria")
 _SCALES = {
     "WN": scales.WAVENUMBER,
     "MI": scales.MICROMETRES,
-    "LGW": Scale("log wavenumber"),
+    "LGW": scales.Scale("log wavenumber"),
     "MIN": scales.MINUTES,
 }
 
 
 def read(path: Path, request: Request) -> Measurement:
+    """Read one block of a file, and name the others in a note."""
     file = read_opus(str(path))
     size, directory = path.stat().st_size, file.directory
     listed = [(entry["start"], entry["size"]) for entry in directory.toc]
@@ -35,11 +35,11 @@ def read(path: Path, request: Request) -> Measurement:
     others = {name: other for name, other in blocks.items() if name != key}
     note = f"The OPUS block {_listed({key: block})} is read. --sheet chooses {_listed(others)}."
     notes = [note] if others and request.sheet is None else []
-    return spectra(block.y, block.x, scale, _quantity(block), notes=notes)
+    return scale.spectra(block.y, block.x, _quantity(block), notes)
 
 
 def _choose(blocks: dict[str, Any], sheet: str | None) -> str:
-    """The block that was asked for, or else the only result, or else the sample's spectrum."""
+    """Return the key of the block that was asked for, the only result, or the sample's spectrum."""
     if not blocks:
         raise UserError("This OPUS file holds no spectrum.")
     if sheet is not None:

@@ -10,8 +10,7 @@ import numpy as np
 
 from automl_ts.errors import UserError
 from automl_ts.plugin import Measurement, Request
-from automl_ts_plugins.readers import spectra as scales
-from automl_ts_plugins.readers.spectra import spectra
+from automl_ts_plugins.readers import scales
 
 _COUNT, _DIRECTORY = 294, 304
 _HEADER_KEY, _VALUES_KEY = 2, 3
@@ -37,30 +36,26 @@ _QUANTITIES = {
 
 
 def read(path: Path, request: Request) -> Measurement:
-    with path.open("rb") as file:
-        start = file.read(_DIRECTORY)
-        if start.startswith(b"Spectral Exte File"):
-            raise UserError("OMNIC series (SRS) are not supported. Split it into SPA files.")
-        if not start.startswith(b"Spectral Data File"):
-            raise UserError("It is not an OMNIC SPA file. Export it as JCAMP-DX or CSV.")
-        (count,) = struct.unpack_from("<H", start, _COUNT)
-        entries = list(_ENTRY.iter_unpack(file.read(count * _ENTRY.size)))
-        headers = set()
-        for place in (place for key, place, _ in entries if key == _HEADER_KEY):
-            file.seek(place)
-            headers.add(_HEADER.unpack(file.read(_HEADER.size)))
-        if len(headers) > 1:
-            raise UserError("Its spectra differ in their axis or quantity. Save each as SPA.")
-        blocks = [(place, size) for key, place, size in entries if key == _VALUES_KEY]
-        if not (headers and blocks):
-            raise EOFError("its directory lists no spectrum")
-        points, scale, quantity, first, last = headers.pop()
-        request.check_shape(len(blocks), 1, points)
-        rows = []
-        for place, size in blocks:
-            file.seek(place)
-            rows.append(np.fromfile(file, "<f4", min(points, size // 4)))
-    if any(len(row) != points for row in rows):
+    """Read all the spectra in a file, which must share their axis and quantity."""
+    content = path.read_bytes()
+    if content.startswith(b"Spectral Exte File"):
+        raise UserError("OMNIC series (SRS) are not supported. Split it into SPA files.")
+    if not content.startswith(b"Spectral Data File"):
+        raise UserError("It is not an OMNIC SPA file. Export it as JCAMP-DX or CSV.")
+    (count,) = struct.unpack_from("<H", content, _COUNT)
+    entries = list(_ENTRY.iter_unpack(content[_DIRECTORY : _DIRECTORY + count * _ENTRY.size]))
+    headers = {_HEADER.unpack_from(content, at) for key, at, _ in entries if key == _HEADER_KEY}
+    if len(headers) > 1:
+        raise UserError("Its spectra differ in their axis or quantity. Save each as SPA.")
+    blocks = [(at, size) for key, at, size in entries if key == _VALUES_KEY]
+    if not (headers and blocks):
+        raise EOFError("its directory lists no spectrum")
+    points, unit, quantity, first, last = headers.pop()
+    request.check_shape(len(blocks), 1, points)
+    if any(min(size, len(content) - at) < 4 * points for at, size in blocks):
         raise EOFError(f"it has fewer than the {points} points that it declares")
-    axis, name = np.linspace(first, last, points), _QUANTITIES.get(quantity, "intensity")
-    return spectra(rows, axis, _SCALES.get(scale, scales.POSITION), name)
+    return _SCALES.get(unit, scales.POSITION).spectra(
+        [np.frombuffer(content, "<f4", points, at) for at, _ in blocks],
+        np.linspace(first, last, points),
+        _QUANTITIES.get(quantity, "intensity"),
+    )

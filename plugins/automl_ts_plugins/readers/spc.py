@@ -10,8 +10,7 @@ from spc_io.low_level.headers.spchdr import SpcHdr
 
 from automl_ts.errors import UserError
 from automl_ts.plugin import Measurement, Request
-from automl_ts_plugins.readers import spectra as scales
-from automl_ts_plugins.readers.spectra import spectra
+from automl_ts_plugins.readers import scales
 
 _UNSUPPORTED = {
     b"\x4c": "Big-endian SPC (version 0x4C) is",
@@ -42,6 +41,7 @@ _QUANTITIES = {
 
 
 def read(path: Path, request: Request) -> Measurement:
+    """Read all the traces in a file, which must share their axis."""
     with path.open("rb") as file:
         start = file.read(ctypes.sizeof(SpcHdr))
         if (version := start[1:2]) != b"\x4b":
@@ -69,7 +69,7 @@ def read(path: Path, request: Request) -> Measurement:
         axis = np.linspace(header.ffirst, header.flast, header.fnpts)
     scale = _SCALES.get(str(header.fxtype), scales.POSITION)
     quantity = _QUANTITIES.get(str(header.fytype), "intensity")
-    return spectra([trace.yarray for trace in traces.subs], axis, scale, quantity)
+    return scale.spectra([trace.yarray for trace in traces.subs], axis, quantity)
 
 
 class _WithoutRest(io.BytesIO):

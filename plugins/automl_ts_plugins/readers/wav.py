@@ -16,6 +16,7 @@ _UNKNOWN_SIZE = 0xFFFFFFFF
 
 
 def read(path: Path, request: Request) -> Measurement:
+    """Read a file with SciPy, once its header shows that it is whole and within the limits."""
     request.check_shape(1, *_shape(path))
     with warnings.catch_warnings(action="ignore", category=wavfile.WavFileWarning):  # Of tags.
         rate, samples = wavfile.read(path)
@@ -28,7 +29,10 @@ def read(path: Path, request: Request) -> Measurement:
 
 
 def _shape(path: Path) -> tuple[int, int]:
-    """Channels and points. SciPy would read a file of any size, and accept one cut short."""
+    """Return the numbers of channels and points that the header declares.
+
+    SciPy would read a file of any size, and accept one that is cut short.
+    """
     with path.open("rb") as file:
         start = file.read(12)
         if start[8:] != b"WAVE":

@@ -8,8 +8,7 @@ from wdf import Wdf, WdfBlock, WdfBlockId, WdfDataUnit
 
 from automl_ts.errors import UserError
 from automl_ts.plugin import Measurement, Request
-from automl_ts_plugins.readers import spectra as scales
-from automl_ts_plugins.readers.spectra import spectra
+from automl_ts_plugins.readers import scales
 
 _SCALES = {
     WdfDataUnit.RamanShift: scales.RAMAN_SHIFT,
@@ -21,6 +20,7 @@ _SCALES = {
 
 
 def read(path: Path, request: Request) -> Measurement:
+    """Read the spectra that were collected, which may be fewer than were planned."""
     with path.open("rb") as file:
         if file.read(4) != b"WDF1":
             raise UserError("It is not a Renishaw WDF file. Export it as CSV.")
@@ -38,7 +38,7 @@ def read(path: Path, request: Request) -> Measurement:
         values = np.fromfile(file, "<f4", cases * points).reshape(cases, points)
     stopped = f"The measurement was stopped after {cases} of {wdf.hdr.nspectra} spectra."
     notes = [stopped] if cases < wdf.hdr.nspectra else []
-    return spectra(values, np.array(axis), _SCALES.get(axis.units, scales.POSITION), notes=notes)
+    return _SCALES.get(axis.units, scales.POSITION).spectra(values, np.array(axis), notes=notes)
 
 
 def _check_blocks(file: BinaryIO, size: int) -> None:

@@ -15,6 +15,23 @@ class Scale(NamedTuple):
     name: str
     unit: str = ""
 
+    def spectra(
+        self,
+        rows: Array | Sequence[Array],
+        axis: Array,
+        quantity: str = "intensity",
+        notes: Sequence[str] = (),
+    ) -> Measurement:
+        """Return one spectrum on this scale, or one for each row, as cases of one channel."""
+        return Measurement(
+            np.atleast_2d(rows)[:, np.newaxis],
+            axis=axis,
+            axis_name=self.name,
+            axis_unit=self.unit,
+            channels=(quantity,),
+            notes=tuple(notes),
+        )
+
 
 POSITION = Scale("position")
 WAVENUMBER = Scale("wavenumber", "cm-1")
@@ -28,22 +45,3 @@ HERTZ = Scale("frequency", "Hz")
 PPM = Scale("chemical shift", "ppm")
 MASS = Scale("m/z")
 ELECTRONVOLTS = Scale("energy", "eV")
-
-
-def spectra(
-    rows: Array | Sequence[Array],
-    axis: Array,
-    scale: Scale,
-    quantity: str = "intensity",
-    *,
-    notes: Sequence[str] = (),
-) -> Measurement:
-    """One spectrum, or one for each row, as cases of one channel."""
-    return Measurement(
-        np.atleast_2d(rows)[:, np.newaxis],
-        axis=axis,
-        axis_name=scale.name,
-        axis_unit=scale.unit,
-        channels=(quantity,),
-        notes=tuple(notes),
-    )
