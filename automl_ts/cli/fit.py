@@ -8,19 +8,19 @@ from typing import Annotated, Any
 import typer
 
 from automl_ts.cli import options
-from automl_ts.cli.columns import ColumnOptions, with_columns
+from automl_ts.cli.columns import MistakenTarget, read_asking, with_columns
+from automl_ts.data import Dataset, describe, read_further, require_labels
 from automl_ts.run.settings import Settings
 
 
-@with_columns
-@options.with_flags(Settings)
+@with_columns()
+@options.with_flags(Settings.declared())
 def fit(
     context: typer.Context,
     train: Annotated[Path, typer.Argument(help="The labelled cases: a file or a folder.")],
     out: Annotated[
         Path, typer.Option(metavar="RUN", help="The run's folder; resumed if it exists.")
     ],
-    columns: ColumnOptions,
     test: Annotated[Path | None, typer.Option(help="Labelled cases to score the model on.")] = None,
     cognition: Annotated[
         str | None,
@@ -31,17 +31,19 @@ def fit(
         typer.Option(metavar="FILE.toml|papers", help="Take the options from a settings file."),
     ] = None,
     json: options.Json = False,
+    target: MistakenTarget = None,
     **flags: Any,
 ) -> None:
     """Find the best model that the budget allows, and say how good it is."""
-    from automl_ts.data import Dataset, describe, read_further, require_labels
     from automl_ts.run.search_table import settings_for
     from automl_ts.search.budget import Clock
     from automl_ts.search.workers import open_workers
 
+    own = {option.name for option in Settings.declared()}
+    columns = {name: flags.pop(name) for name in flags.keys() - own}
     settings = settings_for(study, **flags)
     clock = Clock(started=context.obj) if context.obj else Clock()
-    data = columns.read(train, as_json=json)
+    data = read_asking(train, columns, as_json=json)
     require_labels(data)
     print(describe(data).short(), file=sys.stderr)
     # The workers start first, so that their imports overlap ours.
@@ -59,12 +61,12 @@ def fit(
             None if cognition is None else _share_or_path(cognition)
         )
         if isinstance(validation, Path):
-            validation = read_further(data, validation, columns.labels)
+            validation = read_further(data, validation, columns.get("labels"))
         results = fit_targets(
             data,
             settings,
             cognition=validation,
-            test=read_further(data, test, columns.labels) if test else None,
+            test=read_further(data, test, columns.get("labels")) if test else None,
             out=out,
             plugins=[ProgressDisplay()],
             clock=clock,

@@ -1,13 +1,11 @@
 """Options that several commands share."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import Field
 from inspect import Parameter, Signature, signature
-from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
 import typer
-
-if TYPE_CHECKING:
-    from automl_ts.options import Options
 
 Command = TypeVar("Command", bound=Callable[..., None])
 
@@ -19,28 +17,35 @@ Scheduler = Annotated[
 ]
 
 
-def with_flags(options: "type[Options]") -> Callable[[Command], Command]:
+def with_flags(
+    options: Iterable[Field[Any]], panel: str | None = None
+) -> Callable[[Command], Command]:
     """Offer the flags that these options declare, in place of a command's `**flags`.
 
     The command receives each as text, or as None if it was not given. The options convert them.
+    `panel` is the heading under which `--help` lists them.
     """
 
     def add_flags(command: Command) -> Command:
         own = [p for p in signature(command).parameters.values() if p.kind != p.VAR_KEYWORD]
-        vars(command)["__signature__"] = Signature([*own, *_parameters(options)])
+        vars(command)["__signature__"] = Signature([*own, *_parameters(options, panel)])
         return command
 
     return add_flags
 
 
-def _parameters(options: "type[Options]") -> Iterator[Parameter]:
+def _parameters(options: Iterable[Field[Any]], panel: str | None) -> Iterator[Parameter]:
     from automl_ts.options import Flag, marker_of
 
-    for option in options.declared():
+    for option in options:
         if flag := marker_of(option, Flag):
             names = "/".join(filter(None, [f"--{option.name.replace('_', '-')}", flag.opposite]))
             shown = typer.Option(
-                names, help=flag.help, metavar=flag.value, show_default=flag.default or False
+                names,
+                help=flag.help,
+                metavar=flag.value,
+                show_default=flag.default or False,
+                rich_help_panel=panel,
             )
             kind: Any = (bool if flag.opposite else str) | None
             yield Parameter(

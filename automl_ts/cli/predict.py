@@ -4,7 +4,7 @@ import csv
 import sys
 from json import dumps
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -18,6 +18,7 @@ _OUR_COLUMNS += ["cases", "novelty", "reason", "status"]
 ModelPath = Annotated[Path, typer.Argument(help="A model file, or the run folder that holds one.")]
 
 
+@columns.with_columns("sheet", "header")
 def predict(
     model: ModelPath,
     file: Annotated[Path, typer.Argument(help="The new cases: a file or a folder.")],
@@ -32,8 +33,7 @@ def predict(
             show_default="case; segment for a stream",
         ),
     ] = None,
-    sheet: columns.Sheet = None,
-    header: columns.Header = None,
+    **given: Any,
 ) -> None:
     """Write each case's class or number, with how far to trust it; or the segments of a log."""
     from automl_ts.atomic import write_text
@@ -42,7 +42,7 @@ def predict(
 
     if out and out.is_file():
         _require_replaceable(out, file)
-    predictions = load(model).predict_table(file, by=by, sheet=sheet, header=header)
+    predictions = load(model).predict_table(file, by=by, **given)
     table = csv_text(predictions, zip(*predictions.values(), strict=True))
     if out:
         write_text(out, for_excel(table))
@@ -74,20 +74,19 @@ def _require_replaceable(out: Path, source: Path) -> None:
         raise UserError(f"{out} exists, and predict did not write it. Choose another name.")
 
 
+@columns.with_columns("label", "labels", "sheet", "header")
 def evaluate(
     model: ModelPath,
     file: Annotated[Path, typer.Argument(help="Labelled cases: a file or a folder.")],
-    label: columns.Label = None,
-    labels: columns.Labels = None,
-    sheet: columns.Sheet = None,
-    header: columns.Header = None,
     json: options.Json = False,
+    target: columns.MistakenTarget = None,
+    **given: Any,
 ) -> None:
     """Score a model on labelled cases, or on the labelled rows of a log."""
     from automl_ts.streams.model import load
 
     fitted = load(model)
-    data = fitted.read(file, label=label, labels=labels, sheet=sheet, header=header)
+    data = fitted.read(file, **given)
     scores = fitted.evaluate(data)
     text = "\n".join([str(scores), *scores.details(), scores.batch or ""]).rstrip()
     print(dumps(scores.to_json(), indent=2) if json else text[0].upper() + text[1:])

@@ -2,7 +2,7 @@
 
 from json import dumps
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -10,15 +10,14 @@ from automl_ts.cli import columns, options
 from automl_ts.errors import UserError
 
 
+@columns.with_columns("label", "labels", "sheet", "header")
 def update(
     run: Annotated[Path, typer.Argument(help="A finished run's folder. It is not changed.")],
     file: Annotated[Path, typer.Argument(help="A few labelled cases from the new conditions.")],
     out: Annotated[Path, typer.Option(metavar="FOLDER", help="Where to keep the updated model.")],
-    label: columns.Label = None,
-    labels: columns.Labels = None,
-    sheet: columns.Sheet = None,
-    header: columns.Header = None,
     json: options.Json = False,
+    target: columns.MistakenTarget = None,
+    **given: Any,
 ) -> None:
     """Adapt a model to a new instrument, season or batch, with no new search."""
     from automl_ts.report.runs import open_results
@@ -30,7 +29,7 @@ def update(
     require_free(out)
     results, _ = open_results(run)
     reader = results[""].model if "" in results else load(run)
-    new = reader.read(file, label=label, labels=labels, sheet=sheet, header=header)
+    new = reader.read(file, **given)
     updates = update_targets(results, new)
     record = save_update(updates, run, out)
     tables = (f"For {name}:\n{each}" if name else str(each) for name, each in updates.items())

@@ -1,14 +1,12 @@
-"""Asks the user when a source has several readings, and offers only answers that were tried."""
+"""The rival readings of a source, and the question that offers those which were tried and load."""
 
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, replace
-from typing import Any, TypeVar
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
 
-from automl_ts.data.roles import Options
 from automl_ts.errors import UserError
 from automl_ts.shell import command_line
 
-_Data = TypeVar("_Data")
 WHICH_TARGET = "What should be predicted?"
 
 
@@ -61,7 +59,7 @@ class Question(UserError):
 
 
 class Rivals(UserError):
-    """Raised where several readings fit, for `resolve` to try each of them.
+    """Raised where several readings fit, for `read` to try each of them.
 
     Attributes:
         answers: the options that choose each reading. A summary says how it differs.
@@ -71,41 +69,3 @@ class Rivals(UserError):
     def __init__(self, question: str, answers: Iterable[Answer], *, confirm: bool = False) -> None:
         super().__init__(question)
         self.answers, self.confirm = list(answers), confirm
-
-
-def resolve(
-    build: Callable[[Options], _Data],
-    options: Options,
-    summarise: Callable[[_Data], str],
-    asked: tuple[str, ...] = (),
-) -> _Data:
-    """Return what `build` reads. Where it meets rivals, try each, and ask among those that load.
-
-    A rival that leads to a further question counts as loading, since that question's own answers
-    have been tried.
-    """
-    try:
-        return build(options)
-    except Rivals as raised:
-        rivals = raised
-    working, errors = [], []
-    # An answer that leads back to its own question does not work.
-    for answer in [] if str(rivals) in asked else rivals.answers:
-        changed = replace(options, **answer.options)  # type: ignore[arg-type]
-        try:
-            outcome: _Data | Question = resolve(build, changed, summarise, (*asked, str(rivals)))
-        except Question as further:
-            outcome = further
-        except UserError as error:
-            errors.append(error)
-            continue
-        result = "a further question" if isinstance(outcome, Question) else summarise(outcome)
-        working.append(Answer(": ".join(filter(None, (answer.summary, result))), answer.options))
-    if not working:
-        is_vague = not rivals.confirm or str(rivals).startswith(WHICH_TARGET)
-        raise errors[0] if errors and is_vague else UserError(str(rivals))
-    if len(working) > 1 or rivals.confirm:
-        raise Question(str(rivals), working)
-    if isinstance(outcome, Question):
-        raise outcome
-    return outcome

@@ -1,7 +1,8 @@
 """The entrances: `read` for files and tables, and `as_dataset` for arrays."""
 
 import os
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import Any, Literal
 
@@ -22,9 +23,9 @@ from automl_ts.data.description import describe
 from automl_ts.data.formats import Parsed
 from automl_ts.data.labels import as_number, with_bound_ids, with_targets_only, with_task
 from automl_ts.data.propose import propose
-from automl_ts.data.questions import WHICH_TARGET, Question, resolve
+from automl_ts.data.questions import WHICH_TARGET, Answer, Question, Rivals
 from automl_ts.data.roles import Names, Options, Roles, listed_names
-from automl_ts.data.source import Source, in_source
+from automl_ts.data.source import Source
 from automl_ts.data.stream import Stream
 from automl_ts.data.wording import LikelyCode, Loss, counted, listed, warn
 from automl_ts.errors import UserError
@@ -100,75 +101,123 @@ def read(
     """
     opened = Source(source, labels)
     options = Options(
-        ",".join(listed_names(label)) if isinstance(label, list | tuple) else label,  # type: ignore[arg-type]
-        *(id, time, group, channels, ignore, opened.name_of_labels(labels), layout, sheet),
-        *(None if header is None else str(header).lower(), names, task, covariates, drop, files),
-        *(sensors, decimal, date_format),
+        label=",".join(listed_names(label)) if isinstance(label, list | tuple) else label,  # type: ignore[arg-type]
+        id=id,
+        time=time,
+        group=group,
+        channels=channels,
+        ignore=ignore,
+        labels=opened.name_of_labels(labels),
+        layout=layout,
+        sheet=sheet,
+        header=None if header is None else str(header).lower(),
+        names=names,
+        task=task,
+        covariates=covariates,
+        drop=drop,
+        files=files,
+        sensors=sensors,
+        decimal=decimal,
+        date_format=date_format,
+        roles=roles,
     )
-    try:
+    with errors_naming(source):
         data = (
-            _read(opened, options)
-            if roles is None
-            else _for_training(opened, _stated(roles, options))
+            _for_training(opened, _stated(roles, options))
+            if roles is not None
+            else _read(opened, options)
         )
-    except UserError as error:
-        raise in_source(source, error) from None
-    if not (channels or roles) and (
-        unused := [name for name in data.roles.ignored if name not in listed_names(ignore)]
-    ):
-        warn(
-            [
-                Loss(
-                    f"Left out the columns {listed(unused)}, which have no role. --label, --group "
-                    "and --covariates give them one."
-                )
-            ]
-        )
+    unused = [name for name in data.roles.ignored if name not in listed_names(ignore)]
+    if unused and not (channels or roles):
+        advice = "--label, --group and --covariates give them one."
+        warn([Loss(f"Left out the columns {listed(unused)}, which have no role. {advice}")])
     warn(data.notes)
     return replace(data, origin=opened.origin())
+
+
+@contextmanager
+def errors_naming(source: Any) -> Iterator[None]:
+    """Start each error's message with the path that it is about. A question is left as it is."""
+    try:
+        yield
+    except UserError as error:
+        if isinstance(error, Question) or not isinstance(source, str | os.PathLike):
+            raise
+        raise UserError(f"{source}: {error}") from None
 
 
 def _stated(roles: Roles | str | os.PathLike[str], options: Options) -> Roles:
     """Return the roles that the user wrote, with the options that may stand beside them."""
     beside = options.as_roles()
-    for name in dict(beside.given).keys() - {"drop", "labels"}:
+    for name in dict(beside.given).keys() - {"roles", "drop", "labels"}:
         raise UserError(f"--{name} does not apply beside --roles. Set it in the roles.")
     roles = roles if isinstance(roles, Roles) else Roles.from_toml(roles)
-    given = (("roles", "ROLES"), *beside.given)
     return replace(
-        roles, drop=(*roles.drop, *beside.drop), labels=beside.labels or roles.labels, given=given
+        roles,
+        drop=(*roles.drop, *beside.drop),
+        labels=beside.labels or roles.labels,
+        given=beside.given,
     )
 
 
 def _read(source: Source, options: Options) -> Dataset | Stream:
     """Read by proposed roles. With rival targets, the data comes unlabelled, with its question."""
-
-    def build(options: Options) -> Dataset | Stream:
-        data = _for_training(source, roles := propose(source, options))
-        numbers = [name for name in data.classes.tolist() if as_number(name) is not None]
-        if len(numbers) == len(data.classes) > 2 and not options.task and roles.layout != "archive":
-            data = data.noting(
-                f"The target's {len(numbers):,} numbers are read as classes. If they are a "
-                "quantity, pass --task regression."
-            )
-        codes = sorted(
-            {code for note in data.notes if isinstance(note, LikelyCode) for code in note.codes}
-        )
-        return _for_training(source, replace(roles, codes=tuple(codes))) if codes else data
-
-    def summarise(data: Dataset | Stream) -> str:
-        return describe(data).one_line()
-
     try:
-        return resolve(build, options, summarise)
+        return _resolved(source, options)
     except Question as question:
         if options.label is None and question.question.startswith(WHICH_TARGET):
             with suppress(UserError):
-                unlabelled = replace(options, has_targets=True)
-                return replace(resolve(build, unlabelled, summarise), question=question).noting(
-                    Loss(question)
-                )
+                unlabelled = _resolved(source, replace(options, has_targets=True))
+                return replace(unlabelled, question=question).noting(Loss(question))
         raise
+
+
+def _resolved(source: Source, options: Options, asked: tuple[str, ...] = ()) -> Dataset | Stream:
+    """Load the proposed reading. Where there are rivals, try each, and ask among those that load.
+
+    A rival that leads to a further question counts as loading, since that question's own answers
+    have been tried. One that leads back to a question that was already `asked` does not.
+    """
+    try:
+        return _proposed(source, options)
+    except Rivals as raised:
+        rivals, question = raised, str(raised)
+    working, errors = [], []
+    outcome: Dataset | Stream | Question
+    for answer in [] if question in asked else rivals.answers:
+        try:
+            outcome = _resolved(source, replace(options, **answer.options), (*asked, question))  # type: ignore[arg-type]
+            result = describe(outcome).one_line()
+        except Question as further:
+            outcome, result = further, "a further question"
+        except UserError as error:
+            errors.append(error)
+            continue
+        working.append(Answer(": ".join(filter(None, (answer.summary, result))), answer.options))
+    if not working:
+        is_vague = not rivals.confirm or question.startswith(WHICH_TARGET)
+        raise errors[0] if errors and is_vague else UserError(question)
+    if len(working) > 1 or rivals.confirm:
+        raise Question(question, working)
+    if isinstance(outcome, Question):
+        raise outcome
+    return outcome
+
+
+def _proposed(source: Source, options: Options) -> Dataset | Stream:
+    """Load the one reading that is proposed, with the codes for no value that loading finds."""
+    data = _for_training(source, roles := propose(source, options))
+    if codes := {
+        code for note in data.notes if isinstance(note, LikelyCode) for code in note.codes
+    }:
+        data = _for_training(source, replace(roles, codes=tuple(sorted(codes))))
+    numbers = [name for name in data.classes.tolist() if as_number(name) is not None]
+    if len(numbers) == len(data.classes) > 2 and not options.task and roles.layout != "archive":
+        return data.noting(
+            f"The target's {len(numbers):,} numbers are read as classes. If they are a quantity, "
+            "pass --task regression."
+        )
+    return data
 
 
 def _for_training(source: Source, roles: Roles) -> Dataset | Stream:

@@ -8,11 +8,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, fields
 from inspect import cleandoc
 from pathlib import Path
-from typing import Any, Literal, Self, TypeAlias, get_args
+from typing import Annotated, Any, Literal, Self, TypeAlias, get_args
 
 from pydantic import PositiveFloat, TypeAdapter, ValidationError
 
 from automl_ts.errors import UserError, unknown
+from automl_ts.options import Flag
 from automl_ts.plugin.spec import TaskName
 
 Layout: TypeAlias = Literal["array", "archive", "wide", "transposed", "long", "folder", "stream"]
@@ -233,29 +234,53 @@ Names: TypeAlias = str | Sequence[str] | None
 class Options:
     """The part of the roles that the user has stated, as the options of `read`.
 
+    Each option's `Flag` offers it on the command line.
+
     Attributes:
         has_targets: whether the targets are given apart, so that no column is the label.
         width: the number of points that a model needs, if it is fixed and the data is for a model.
     """
 
-    label: str | None = None
-    id: str | None = None
-    time: str | None = None
-    group: str | None = None
-    channels: Names = None
-    ignore: Names = None
-    labels: str | None = None
-    layout: str | None = None
-    sheet: str | None = None
-    header: str | None = None
-    names: str | None = None
-    task: TaskName | None = None
-    covariates: Names = None
-    drop: Names = None
-    files: Names = None
-    sensors: Names = None
-    decimal: Literal[".", ","] | None = None
-    date_format: str | None = None
+    label: Annotated[
+        str | None, Flag("The column to predict, or several quantities.", "COLUMN")
+    ] = None
+    id: Annotated[str | None, Flag("The column that names each case.", "COLUMN")] = None
+    time: Annotated[
+        str | None, Flag("The column of times or wavelengths, if in rows.", "COLUMN")
+    ] = None
+    group: Annotated[
+        str | None, Flag("Cases that share its value stay in one fold; or 'none'.", "COLUMN")
+    ] = None
+    channels: Annotated[Names, Flag("The signal's columns, or ranges: 900..1500.", "A,B")] = None
+    ignore: Annotated[Names, Flag("Columns to leave out.", "A,B")] = None
+    labels: Annotated[str | None, Flag("A table of labels, or of labelled intervals.", "FILE")] = (
+        None
+    )
+    layout: Annotated[str | None, Flag("wide, transposed, long or stream.", "NAME")] = None
+    sheet: Annotated[str | None, Flag("A workbook's sheets, or an instrument's block.", "NAME")] = (
+        None
+    )
+    header: Annotated[str | None, Flag("The row that names the columns; or 'none'.", "ROW")] = None
+    names: Annotated[
+        str | None, Flag("Roles in paths or ids, as in '{label}/{group}/*'.", "PATTERN")
+    ] = None
+    task: Annotated[TaskName | None, Flag("classification or regression.", "NAME")] = None
+    covariates: Annotated[Names, Flag("Columns that the model uses beside the signal.", "A,B")] = (
+        None
+    )
+    drop: Annotated[Names, Flag("Cases to leave out.", "ID,ID")] = None
+    files: Annotated[Names, Flag("The files of a folder to read: 'train/*'.", "PATTERN")] = None
+    sensors: Annotated[
+        Names, Flag("The words in file names that mark channels, or row.", "A,B")
+    ] = None
+    decimal: Annotated[
+        Literal[".", ","] | None, Flag("The decimal mark, where 1,234 fits either.", ".|,")
+    ] = None
+    date_format: Annotated[str | None, Flag("How times are written: '%d/%m/%Y'.", "FORMAT")] = None
+    roles: Annotated[
+        Roles | str | os.PathLike[str] | None,
+        Flag("Read by this roles.toml, and guess nothing.", "FILE"),
+    ] = None
     has_targets: bool = False
     width: int | None = None
 
@@ -272,7 +297,7 @@ class Options:
     @property
     def ungrouped(self) -> bool:
         """Whether groups were turned off with `--group none`."""
-        return str(self.group).lower() == "none" and self.group is not None
+        return self.group is not None and str(self.group).lower() == "none"
 
     @property
     def ranges(self) -> Ranges:
@@ -300,18 +325,17 @@ class Options:
 
     def as_roles(self) -> Roles:
         """Return the roles that these options state outright, which a proposal starts from."""
-        stated = {
-            name: value for name, value in vars(self).items() if value and name != "has_targets"
-        }
-        typed = {
-            name.replace("_", "-"): ",".join(listed_names(value)) for name, value in stated.items()
-        }
+        # A model may be shared, so it keeps no path of the user's.
+        masked = {"labels": self.labels and "TABLE", "roles": self.roles and "ROLES"}
+        given = tuple(
+            (name.replace("_", "-"), ",".join(listed_names(value)))
+            for name, value in (vars(self) | masked).items()
+            if value and name != "has_targets"
+        )
         same = ("task", "names", "sheet", "header", "decimal", "date_format", "labels")
         lists = ("drop", "files", "sensors", "covariates")
         shared: dict[str, Any] = {name: getattr(self, name) for name in same}
         shared |= {name: tuple(listed_names(getattr(self, name))) for name in lists}
-        # A model may be shared, so it keeps no path of the user's.
-        given = tuple((typed | ({"labels": "TABLE"} if self.labels else {})).items())
         return Roles(
             ungrouped=self.ungrouped, matrix=self.layout, ranges=self.ranges, given=given, **shared
         )

@@ -16,9 +16,9 @@ from automl_ts.data.dataset import Dataset, numbered_channels, without_padding
 from automl_ts.data.formats import as_texts
 from automl_ts.data.grid import with_step
 from automl_ts.data.labels import spell_as, with_bound_ids, with_targets_only, with_task
-from automl_ts.data.reading import load_new
+from automl_ts.data.reading import errors_naming, load_new
 from automl_ts.data.roles import BY_ORDER, Options, Roles
-from automl_ts.data.source import Source, in_source
+from automl_ts.data.source import Source
 from automl_ts.data.stream import Stream
 from automl_ts.data.vocabulary import name_key
 from automl_ts.data.wording import Loss, counted, listed, warn
@@ -129,16 +129,12 @@ class Schema(BaseModel):
         Args:
             given: any of the options `label`, `labels`, `sheet` and `header`, which override that.
         """
-        try:
-            return self._conformed(
-                self._cases(path, for_prediction, given), for_prediction, heard=0
-            )
-        except UserError as error:
-            raise in_source(path, error) from None
+        with errors_naming(path):
+            return self._conformed(self._cases(path, for_prediction, given), for_prediction)
 
     def read_stream(self, source: Any, *, for_prediction: bool = False, **given: Any) -> Stream:
         """Read a new log from a path, a DataFrame or (rows, channels). It need not have labels."""
-        try:
+        with errors_naming(source):
             stream = source
             if is_frame(source) or isinstance(source, str | os.PathLike):
                 warn((stream := self._loaded(source, for_prediction, given, None)).notes)
@@ -147,8 +143,6 @@ class Schema(BaseModel):
             elif not isinstance(stream, Stream):
                 stream = Stream.of_rows(as_floats(stream), self.roles)
             order = self.channel_order(stream.channels)
-        except UserError as error:
-            raise in_source(source, error) from None
         if order is None:
             raise UserError(
                 f"The log has {counted(len(stream.channels), 'channel')}, but the model was "
@@ -203,7 +197,7 @@ class Schema(BaseModel):
             raise UserError("The model was trained on a stream, so this is read as one too.")
         return with_bound_ids(data)
 
-    def _conformed(self, dataset: Dataset, for_prediction: bool, heard: int) -> Dataset:
+    def _conformed(self, dataset: Dataset, for_prediction: bool, heard: int = 0) -> Dataset:
         dataset = self._with_task(dataset, for_prediction)
         if (labels := dataset.labels) is not None and labels.dtype.kind == "U":
             dataset = replace(
@@ -350,12 +344,9 @@ def read_further(training: Dataset | Stream, path: Any, labels: Any = None) -> A
     Cases that are merely numbered would otherwise be given the training cases' labels.
     """
     if isinstance(training, Stream):
-        try:
-            return load_new(
-                Source(path, for_model=True), training.roles, Options(task=training.task), None
-            )
-        except UserError as error:
-            raise in_source(path, error) from None
+        with errors_naming(path):
+            source = Source(path, for_model=True)
+            return load_new(source, training.roles, Options(task=training.task), None)
     schema = Schema.of(training)
     data = schema.read(path)
     is_new = training.roles.join_on != BY_ORDER and not np.isin(data.ids, training.ids).any()

@@ -341,9 +341,3 @@ def _read_labels(path: Path, sheet: str | None, stem: str) -> Table:
     bare = parsing.as_recording(bare)
     named = [replace(c, name=f"{stem or 'column'} {n}") for n, c in enumerate(bare.columns, 1)]
     return replace(bare, columns=named)
-
-
-def in_source(source: Any, error: UserError) -> UserError:
-    """Return an error with the name of the file that it is about. A question is left as it is."""
-    is_plain = isinstance(source, str | os.PathLike) and not hasattr(error, "question")
-    return UserError(f"{source}: {error}") if is_plain else error

@@ -95,3 +95,12 @@ def test_the_written_roles_can_be_edited_to_answer_a_question(run, tmp_path):
     page = (tmp_path / "look/preview.html").read_text("utf-8")
     assert '<td class="as-label">&lt;b&gt;Peru</td>' in page
     assert '<th class="as-signal">1000</th>' in page
+
+
+@pytest.mark.parametrize(
+    "command", ["inspect a.csv", "fit a.csv --out run", "evaluate run a.csv", "update a b --out c"]
+)
+def test_the_error_for_target_names_the_option_that_is_meant(run, command):
+    status, _, err = run(f"{command} --target fat")
+    assert status == 2
+    assert "no option --target. Name the column to predict with --label" in err
