@@ -67,7 +67,7 @@ def test_every_option_has_an_example():
             + (files if "files.md#column-options" in sections[name] else "")
         )
         for each in (command, *getattr(command, "commands", {}).values()):
-            for option in (p for p in each.params if p.opts[0].startswith("--")):
+            for option in (p for p in each.params if p.opts[0].startswith("--") and not p.hidden):
                 example = option.opts[0] + ("`" if option.is_flag else r" [^\s`]")
                 assert re.search(example, text), f"{name} {option.opts[0]}"
 
