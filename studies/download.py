@@ -6,7 +6,6 @@ UCR sets (Dau et al. 2019) go to ucr/NAME/NAME_TRAIN.tsv.gz and NAME_TEST.tsv.gz
 (Bagnall et al. 2018) to uea/NAME/NAME_TRAIN.ts and NAME_TEST.ts. Files that exist are kept.
 """
 
-import argparse
 import shutil
 import sys
 from pathlib import Path
@@ -17,6 +16,7 @@ from aeon.datasets import load_classification
 
 from automl_ts.atomic import replacing
 from automl_ts.experiment.benchmark import read_benchmark
+from studies.benchmarks.harness import DATA, Data, run
 
 
 def download(path: Path, cache: str) -> None:
@@ -34,20 +34,17 @@ def download(path: Path, cache: str) -> None:
             table.to_csv(draft, sep="\t", header=False, na_rep="NaN", compression="gzip")
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("benchmarks", type=Path, nargs="+", help="benchmark files")
-    parser.add_argument("--data", type=Path, default=Path("data"), help="the folder to fill")
-    options, problems = parser.parse_args(), []
-    tables = (t for file in options.benchmarks for t in read_benchmark(file).datasets.values())
+def main(benchmarks: list[Path], data: Data = DATA) -> None:
+    tables = (table for file in benchmarks for table in read_benchmark(file).datasets.values())
+    problems = []
     for table in tables:
         with TemporaryDirectory() as cache:
-            for name in (name for name in table.paths() if not (options.data / name).exists()):
+            for name in (name for name in table.paths() if not (data / name).exists()):
                 try:
                     if not name.startswith(("ucr/", "uea/")):
                         raise ValueError("It is in neither archive. See studies/README.md.")
-                    download(options.data / name, cache)
-                    print(options.data / name, flush=True)
+                    download(data / name, cache)
+                    print(data / name, flush=True)
                 except ValueError as error:
                     problems.append(f"{name}: {error}")
     if problems:
@@ -55,4 +52,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    run(main)

@@ -15,36 +15,41 @@ import ctypes
 import json
 import subprocess
 import time
-import tomllib
-import warnings
+import timeit
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 import onnxruntime
 import pandas as pd
+import typer
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy.ndimage import correlate1d
+from scipy.stats import gmean
 
 import automl_ts
 from automl_ts.arrays import Floats
-from studies.benchmarks.harness import Row, argument_parser, record
+from automl_ts.experiment.benchmark import read_benchmark
+from studies.benchmarks.harness import DATA, RESULTS, Data, Out, Row, official_files, record, run
+from studies.benchmarks.streams import real_log
 
-HAPT_TEST_SUBJECTS = [2, 4, 9, 10, 12, 13, 18, 20, 24]
 CORTEX_M4 = "arm-none-eabi-gcc -Os -mcpu=cortex-m4 -mfpu=fpv4-sp-d16 -mfloat-abi=hard"
 
 
-def train_and_test(source: Path, runs: Path) -> list[Path]:
-    """Return the files of a data set's official split. The log is split by subject."""
+def fit_once(source: Path, folder: Path, budget: float) -> list[Path]:
+    """Fit a data set or a log into a folder, unless it is there. Return its two official files."""
     if source.is_dir():
-        return [next(source.glob(f"*_{part}.*")) for part in ("TRAIN", "TEST")]
-    files = [runs / "HAPT_TRAIN.csv", runs / "HAPT_TEST.csv"]
-    if not files[1].exists():
-        log = pd.read_csv(source)
-        for is_test, part in log.groupby(log["subject"].isin(HAPT_TEST_SUBJECTS)):
-            part.to_csv(files[bool(is_test)], index=False)
+        files = official_files(source)
+    else:
+        files = [folder.with_name(f"{folder.name}_{part}.csv") for part in ("TRAIN", "TEST")]
+        if not files[1].exists():
+            for file, rows in zip(files, real_log(source.parents[1], folder.name), strict=True):
+                rows.to_csv(file, index=False)
+    if not (folder / "summary.json").exists():
+        fit = ["automl-ts", "fit", files[0], "--out", folder, "--seed", 7, "--budget", budget]
+        subprocess.run([str(word) for word in fit], check=True)
     return files
 
 
@@ -102,29 +107,21 @@ def score(predict: Callable[[Floats], Floats], facts: dict[str, Any], test: Any)
     return float(np.mean(classes[np.concatenate(answers)[rows]] == labels))
 
 
-def milliseconds(predict: Callable[[Floats], Any], case: Floats) -> float:
-    """Return the median time of 30 calls."""
-    times = []
-    for _ in range(30):
-        began = time.perf_counter()
-        predict(case)
-        times.append(time.perf_counter() - began)
-    return 1000 * float(np.median(times))
-
-
-def deployed(run: Path, test: Path, format: str, max_size: str) -> Iterator[Row]:
+def deployed(
+    runs: Path, files: dict[str, list[Path]], dataset: str, format: str, max_size: str
+) -> Iterator[Row]:
     """Deploy a run, and score the written files beside the full model."""
-    folder, began = run / f"deploy-{format}-{max_size}", time.process_time()
+    folder, began = runs / dataset / f"deploy-{format}-{max_size}", time.process_time()
     automl_ts.deploy_run(
-        run, folder, format=format, max_size=None if max_size == "any" else max_size
+        runs / dataset, folder, format=format, max_size=None if max_size == "any" else max_size
     )
     seconds, facts = time.process_time() - began, json.loads((folder / "deploy.json").read_bytes())
     row = {name: facts[name] for name in ("bytes", "ram_bytes", "latency_ms", "recipe")}
     if format == "c":
         subprocess.run([*CORTEX_M4.split(), "-c", "model.c"], cwd=folder, check=True)
         row["m4_flash"] = int(subprocess.check_output(["size", "model.o"], cwd=folder).split()[6])
-    model = automl_ts.load(run)
-    full = model.evaluate(cases := model.read(test), jobs=1).to_json()
+    model = automl_ts.load(runs / dataset)
+    full = model.evaluate(cases := model.read(files[dataset][1]), jobs=1).to_json()
     yield {
         "full": full.get("accuracy", full.get("rmse")),
         "deployed": score(predictor(folder, facts), facts, cases),
@@ -135,17 +132,17 @@ def deployed(run: Path, test: Path, format: str, max_size: str) -> Iterator[Row]
     }
 
 
-def latencies(run: Path, train_file: Path, test_file: Path) -> Iterator[Row]:
+def latencies(runs: Path, files: dict[str, list[Path]], dataset: str) -> Iterator[Row]:
     """Time one case in the full model, in its ONNX form, and in aeon's two classifiers."""
     from aeon.classification.convolution_based import (
         MiniRocketClassifier,
         MultiRocketHydraClassifier,
     )
 
-    model, folder = automl_ts.load(run), run / "deploy-onnx-any"
-    train, test = (automl_ts.read(file) for file in (train_file, test_file))
+    model, folder = automl_ts.load(runs / dataset), runs / dataset / "deploy-onnx-any"
+    train, test = (automl_ts.read(file) for file in files[dataset])
     if not folder.exists():
-        automl_ts.deploy_run(run, folder)
+        automl_ts.deploy_run(runs / dataset, folder)
     onnx = predictor(folder, json.loads((folder / "deploy.json").read_bytes()))
     X = np.ascontiguousarray(test.values, np.float32)
     methods: dict[str, Any] = {
@@ -156,47 +153,35 @@ def latencies(run: Path, train_file: Path, test_file: Path) -> Iterator[Row]:
         methods[peer.__name__] = peer(random_state=0).fit(train.values, train.labels).predict
     for name, predict in methods.items():
         accuracy = np.mean(predict(X) == test.labels)
-        yield {"method": name, "accuracy": accuracy, "ms": milliseconds(predict, X[:1])}
+        seconds = timeit.repeat(partial(predict, X[:1]), repeat=30, number=1)
+        yield {"method": name, "accuracy": accuracy, "ms": 1000 * np.median(seconds)}
 
 
-def main() -> None:
-    parser = argument_parser(__doc__)
-    parser.add_argument("what", choices=["onnx", "c", "equation", "latency"])
-    parser.add_argument("sets", nargs="*", help="folders or files under --data")
-    parser.add_argument("--suite", type=Path, help="take the data sets of this benchmark file")
-    parser.add_argument("--max-size", default="any")
-    parser.add_argument("--runs", type=Path, default=Path("runs/deploy"), help="keeps the fits")
-    parser.add_argument("--budget", default="60", help="the seconds of each fit")
-    options = parser.parse_intermixed_args()
-    warnings.simplefilter("ignore", automl_ts.NoticeWarning)
-    for one in (
-        tomllib.loads(options.suite.read_text())["datasets"].values() if options.suite else ()
-    ):
-        names = one.get("each", {"name": [""]})["name"]
-        options.sets += [Path(one["train"].format(name=name)).parent for name in names]
-    options.runs.mkdir(parents=True, exist_ok=True)
-    tables = []
-    for source in (options.data / name for name in options.sets):
-        run = options.runs / source.name.partition(".")[0]
-        train, test = train_and_test(source, options.runs)
-        if not (run / "summary.json").exists():
-            fit = ["automl-ts", "fit", train, "--out", run, "--seed", "7"]
-            subprocess.run([*map(str, fit), "--budget", options.budget], check=True)
-        if options.what == "latency":
-            path, measure, key = "deploy-latency.csv", partial(latencies, run, train, test), {}
-        else:
-            key = {"format": options.what, "max_size": options.max_size}
-            path, measure = "deploy.csv", partial(deployed, run, test, *key.values())
-        tables.append(record(options.out / path, measure, dataset=run.name, **key))
-    table = pd.concat(tables)
-    print(
-        table.drop(columns=["version", "recipe"], errors="ignore").round(3).to_string(index=False)
-    )
-    if options.what != "latency":
-        gap, ratio = table["deployed"] - table["full"], table["deployed"] / table["full"]
-        overall = np.exp(np.log(ratio).mean())
-        print(f"Mean difference {gap.mean():.4f}; geometric mean of the ratios {overall:.3f}")
+def main(
+    what: Annotated[str, typer.Argument(help="onnx, c, equation or latency.")],
+    sets: Annotated[list[Path] | None, typer.Argument(help="Folders or files in --data.")] = None,
+    suite: Annotated[Path | None, typer.Option(help="Take this benchmark file's sets.")] = None,
+    max_size: str = "any",
+    runs: Annotated[Path, typer.Option(help="Where the fits are kept.")] = Path("runs/deploy"),
+    budget: Annotated[float, typer.Option(help="The seconds of each fit.")] = 60,
+    data: Data = DATA,
+    out: Out = RESULTS,
+) -> None:
+    if suite:
+        sets = [Path(str(table.train)).parent for table in read_benchmark(suite).datasets.values()]
+    sources = {path.name.partition(".")[0]: data / path for path in sets or ()}
+    runs.mkdir(parents=True, exist_ok=True)
+    files = {name: fit_once(source, runs / name, budget) for name, source in sources.items()}
+    if what == "latency":
+        keys = [{"dataset": name} for name in sources]
+        print(record(out / "deploy-latency.csv", partial(latencies, runs, files), keys).round(3))
+        return
+    keys = [{"dataset": name, "format": what, "max_size": max_size} for name in sources]
+    table = record(out / "deploy.csv", partial(deployed, runs, files), keys)
+    print(table.drop(columns="recipe").round(3).to_string(index=False))
+    gap, ratio = table["deployed"] - table["full"], table["deployed"] / table["full"]
+    print(f"Mean difference {gap.mean():.4f}; geometric mean of the ratios {gmean(ratio):.3f}")
 
 
 if __name__ == "__main__":
-    main()
+    run(main)

@@ -5,9 +5,7 @@ truth is the model's score on new days, samples, times or subjects. In the last 
 independent, so nothing should be bound.
 """
 
-import warnings
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -16,7 +14,7 @@ from numpy.random import Generator
 
 from automl_ts import AutoClassifier, AutoRegressor, read
 from automl_ts.arrays import Array, Floats
-from studies.benchmarks.harness import Row, argument_parser, record
+from studies.benchmarks.harness import RESULTS, Out, Row, record, run
 
 WAVELENGTHS = np.arange(1100, 1500, 4)
 BANDS = np.exp(-0.5 * ((WAVELENGTHS - np.linspace(1120, 1480, 14)[:, None]) / 25) ** 2)
@@ -97,13 +95,16 @@ def tight_kinds(random: Generator, scale: int) -> pd.DataFrame:
     return spectra(random, own, **decoys(random, len(own)), y=np.array(["a", "b"])[kind % 2])
 
 
-DESIGNS = (days, rounds, drift, exported_twice, counter, independent, tight_kinds)
+DESIGNS = {
+    design.__name__: design
+    for design in (days, rounds, drift, exported_twice, counter, independent, tight_kinds)
+}
 
 
-def measure(design: Callable[[Generator, int], pd.DataFrame], seed: int, trials: int) -> list[Row]:
+def measure(design: str, trials: int, seed: int) -> Iterator[Row]:
     """Fit one draw of a design, and score the model on a draw that is several times as large."""
     random = np.random.default_rng(seed)
-    table, new = design(random, 1), design(random, 10)
+    table, new = DESIGNS[design](random, 1), DESIGNS[design](random, 10)
     # An SVM is quick on a log, and remembers any copy or counter that it is shown.
     log_options = {"window": 50, "recipe": "flatten → svm"}
     options: dict[str, Any] = log_options if "time" in table else {"trials": trials}
@@ -111,30 +112,26 @@ def measure(design: Callable[[Generator, int], pd.DataFrame], seed: int, trials:
     estimator = AutoRegressor if is_number else AutoClassifier
     auto = estimator(in_process=True, n_jobs=1, **options)
     auto.fit(read(table, label="y", task="regression" if is_number else "classification"))
-    estimate = auto.estimate_
-    assert estimate is not None
-    truth = getattr(auto.model_.evaluate(new, jobs=1), estimate.metric)
-    covers, bound = estimate.low <= truth <= estimate.high, auto.result_.problem.dependence.bound
-    return [{"estimate": estimate.value, "truth": truth, "covers": covers, "bound": bool(bound)}]
+    estimate = auto.result_.estimate
+    truth = auto.model_.evaluate(new, jobs=1).by(estimate.metric)
+    yield {
+        "estimate": estimate.value,
+        "truth": truth,
+        "covers": estimate.low <= truth <= estimate.high,
+        "bound": bool(auto.result_.problem.dependence.bound),
+    }
 
 
-def main() -> None:
-    parser = argument_parser(__doc__)
-    parser.add_argument("--runs", type=int, default=50)
-    parser.add_argument("--trials", type=int, default=2)
-    given = parser.parse_args()
-    warnings.simplefilter("ignore")
-    path, trials = given.out / "hidden_groups.csv", given.trials
-    rows = pd.concat(
-        record(
-            path, partial(measure, one, seed, trials), design=one.__name__, trials=trials, seed=seed
-        )
-        for seed in range(given.runs)
-        for one in DESIGNS
-    )
+def main(out: Out = RESULTS, runs: int = 50, trials: int = 2) -> None:
+    keys = [
+        {"design": design, "trials": trials, "seed": seed}
+        for seed in range(runs)
+        for design in DESIGNS
+    ]
+    rows = record(out / "hidden_groups.csv", measure, keys)
     figures = {"estimate": "mean", "truth": "mean", "covers": "sum", "bound": "sum"}
     print(rows.groupby("design", sort=False).agg(figures).round(3))
 
 
 if __name__ == "__main__":
-    main()
+    run(main)

@@ -6,9 +6,9 @@ which shows how much of the gain is owed to it.
 """
 
 import time
-import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import optuna
@@ -18,7 +18,7 @@ from sklearn.preprocessing import StandardScaler
 from threadpoolctl import threadpool_limits
 
 from automl_ts import Dataset, Objective, Space
-from studies.benchmarks.harness import Row, argument_parser, official_split, record
+from studies.benchmarks.harness import DATA, RESULTS, Data, Out, Row, official_split, record, run
 
 FOLDS = StratifiedKFold(5, shuffle=True, random_state=0)
 SPACES = {
@@ -67,9 +67,10 @@ def count_trials(objective: Callable[[optuna.Trial], object], seconds: float) ->
     return len(study.trials)
 
 
-def measure(data: Dataset, space: Space, seconds: float) -> Iterator[Row]:
+def measure(folder: Path, set: str, space: str, seconds: float) -> Iterator[Row]:
     """Yield a row for each arm. A first, uncounted round imports and compiles the components."""
-    make = partial(Objective, data, space=space, cv=FOLDS, groups="none")
+    data = official_split(folder / "ucr" / set)[0]
+    make = partial(Objective, data, space=SPACES[space], cv=FOLDS, groups="none")
     count_trials(make(), seconds / 2)
     uncached = make()
 
@@ -77,25 +78,21 @@ def measure(data: Dataset, space: Space, seconds: float) -> Iterator[Row]:
         uncached._workers.clear()
         return uncached(trial)
 
-    arms = {"plain": partial(plain, data, space), "Objective": make(), "no cache": without_cache}
+    arms = {
+        "plain": partial(plain, data, SPACES[space]),
+        "Objective": make(),
+        "no cache": without_cache,
+    }
     for name, objective in arms.items():
         yield {"arm": name, "trials": count_trials(objective, seconds)}  # type: ignore[arg-type]
 
 
-def main() -> None:
-    parser = argument_parser(__doc__)
-    parser.add_argument("--set", default="OSULeaf", help="a data set of the UCR archive")
-    parser.add_argument("--seconds", type=float, default=12, help="processor time for each arm")
-    options = parser.parse_args()
+def main(data: Data = DATA, out: Out = RESULTS, set: str = "OSULeaf", seconds: float = 12) -> None:
     optuna.logging.set_verbosity(optuna.logging.WARNING)
-    warnings.simplefilter("ignore", optuna.exceptions.ExperimentalWarning)
-    data = official_split(options.data / "ucr" / options.set)[0]
-    for name, space in SPACES.items():
-        rows = partial(measure, data, space, options.seconds)
-        key = {"set": options.set, "space": name, "seconds": options.seconds}
-        print(record(options.out / "objective.csv", rows, **key).to_string(index=False))
+    keys = [{"set": set, "space": space, "seconds": seconds} for space in SPACES]
+    with threadpool_limits(1):
+        print(record(out / "objective.csv", partial(measure, data), keys))
 
 
 if __name__ == "__main__":
-    with threadpool_limits(1):
-        main()
+    run(main)

@@ -11,11 +11,12 @@ ensemble's test error most per second. Each data set is judged by an order learn
 import time
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import joblib
 import numpy as np
 import pandas as pd
+import typer
 from threadpoolctl import threadpool_limits
 
 from automl_ts.arrays import Floats
@@ -28,7 +29,7 @@ from automl_ts.search.scope import Scope
 from automl_ts.search.selection import Blending
 from automl_ts.search.space import Space
 from automl_ts.validation import hold_out, known_groups
-from studies.benchmarks.harness import argument_parser, official_split
+from studies.benchmarks.harness import official_split, run
 
 OVERHEAD = 0.5  # Seconds added to each cost, so that a free recipe must still gain something.
 
@@ -88,21 +89,21 @@ def within(budget: float, order: Sequence[str], outcomes: dict[str, Outcome]) ->
     return [text for text, start in zip(order, starts, strict=False) if start < budget]
 
 
-def main() -> None:
-    parser = argument_parser(__doc__)
-    parser.add_argument("sets", type=Path, nargs="+", help="two or more data sets' folders")
-    parser.add_argument("--more", nargs="+", default=[], help="recipes that are not shipped")
-    parser.add_argument("--spectra", action="store_true", help="judge the portfolio for spectra")
-    parser.add_argument("--first", type=int, help="judge only this many of the shipped recipes")
-    parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--cache", type=Path, default=Path(".portfolio_cache"))
-    options = parser.parse_args()
-    name = "spectra_portfolio" if options.spectra else "portfolio"
-    shipped = [str(recipe) for recipe in read_portfolio(Registry(), name)][: options.first]
-    run, recipes = joblib.Memory(options.cache, verbose=0).cache(run_recipe), shipped + options.more
+def main(
+    folders: Annotated[list[Path], typer.Argument(help="Two or more data sets' folders.")],
+    more: Annotated[list[str] | None, typer.Option(help="A further recipe. Repeatable.")] = None,
+    spectra: Annotated[bool, typer.Option(help="Judge the portfolio for spectra.")] = False,
+    first: Annotated[int | None, typer.Option(help="Judge only so many shipped recipes.")] = None,
+    seed: int = 1,
+    cache: Path = Path(".portfolio_cache"),
+) -> None:
+    name = "spectra_portfolio" if spectra else "portfolio"
+    shipped = [str(recipe) for recipe in read_portfolio(Registry(), name)][:first]
+    recipes = shipped + (more or [])
+    cached = joblib.Memory(cache, verbose=0).cache(run_recipe)
     sets = [
-        {text: outcome for text in recipes if (outcome := run(folder, text, options.seed))}
-        for folder in options.sets
+        {text: outcome for text in recipes if (outcome := cached(folder, text, seed))}
+        for folder in folders
     ]
     print("The order learnt from every data set:", *learn_order(sets), sep="\n  ")
     gains = []
@@ -115,4 +116,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    run(main)

@@ -9,7 +9,6 @@ Sampled trials were proposed with all of the held-out cases in view, so a gate o
 little too harshly here.
 """
 
-import argparse
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -21,6 +20,7 @@ from automl_ts import load
 from automl_ts.arrays import Floats
 from automl_ts.run.folder import RunFolder
 from automl_ts.search.selection import Blending, Selector
+from studies.benchmarks.harness import Row, run
 
 
 def best_few(selector: Selector, counts: Floats, members: int, *, gated: bool = False) -> Floats:
@@ -61,9 +61,9 @@ RULES: dict[str, Callable[[Selector, Floats], Floats]] = {
 }
 
 
-def scores(run: Path, resamples: int) -> Iterator[dict[str, object]]:
+def scores(folder: Path, resamples: int) -> Iterator[Row]:
     """Yield each rule's scores on one run."""
-    result = RunFolder.finished(run).result(load(run))
+    result = RunFolder.finished(folder).result(load(folder))
     problem, random = result.problem, np.random.default_rng(0)
     trials, scorer = [t for t in result.trials if t.is_selectable], problem.scorer()
     selector = Selector(trials, scorer, "ensemble", problem.groups[problem.splits.scored])
@@ -82,19 +82,15 @@ def scores(run: Path, resamples: int) -> Iterator[dict[str, object]]:
         accuracy = 100 * right.mean() if problem.task.has_classes else np.nan
         yield {
             "task": problem.task.name,
-            "run": run,
+            "run": folder,
             "rule": name,
             "error": error,
             "accuracy": accuracy,
         }
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("runs", type=Path, nargs="+", help="the folders of finished runs")
-    parser.add_argument("--resamples", type=int, default=40)
-    options = parser.parse_args()
-    table = pd.DataFrame([row for run in options.runs for row in scores(run, options.resamples)])
+def main(runs: list[Path], resamples: int = 40) -> None:
+    table = pd.DataFrame([row for folder in runs for row in scores(folder, resamples)])
     columns = ["error", "accuracy"]
     table[columns] -= table.groupby("run")[columns].transform("first")
     by_rule = table.groupby(["task", "rule"], sort=False)[columns]
@@ -102,4 +98,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    run(main)

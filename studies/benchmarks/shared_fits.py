@@ -10,12 +10,9 @@ hum      each batch has a sine wave of its own frequency
 channel  each batch has a loud channel of its own
 """
 
-import warnings
 from collections.abc import Iterator
-from functools import partial
 
 import numpy as np
-import pandas as pd
 from sklearn.model_selection import cross_val_predict
 
 from automl_ts import RecipeClassifier
@@ -25,7 +22,7 @@ from automl_ts.pipeline.fitter import Fitter
 from automl_ts.pipeline.problem import Problem
 from automl_ts.pipeline.recipe import parse_recipe
 from automl_ts.plugin.registry import Registry
-from studies.benchmarks.harness import Row, argument_parser, record
+from studies.benchmarks.harness import RESULTS, Out, Row, record, run
 
 EXTRACTORS = [
     "rocket(features=2520)",
@@ -68,21 +65,18 @@ def measure(interferent: str, extractor: str, seed: int) -> Iterator[Row]:
     }
 
 
-def main() -> None:
-    parser = argument_parser(__doc__)
-    parser.add_argument("--seeds", type=int, default=5, help="the data sets of each kind")
-    options, tables = parser.parse_args(), []
-    warnings.simplefilter("ignore")
-    for seed in range(options.seeds):
-        for interferent in ("none", "band", "hum", "channel"):
-            for extractor in EXTRACTORS:
-                key = {"interferent": interferent, "extractor": extractor, "seed": seed}
-                work = partial(measure, interferent, extractor, seed)
-                tables.append(record(options.out / "shared_fits.csv", work, **key))
-    kinds = pd.concat(tables).groupby(["interferent", "extractor"], sort=False)
+def main(out: Out = RESULTS, seeds: int = 5) -> None:
+    keys = [
+        {"interferent": interferent, "extractor": extractor, "seed": seed}
+        for seed in range(seeds)
+        for interferent in ("none", "band", "hum", "channel")
+        for extractor in EXTRACTORS
+    ]
+    rows = record(out / "shared_fits.csv", measure, keys)
+    kinds = rows.groupby(["interferent", "extractor"], sort=False)
     table = kinds[["shared", "alone", "gain"]].mean().assign(error=kinds["gain"].sem())
     print(table.round(3).to_string())
 
 
 if __name__ == "__main__":
-    main()
+    run(main)

@@ -1,7 +1,7 @@
 """Measures models of continuous logs: their accuracy, their honesty and how they fail.
 
     python -m studies.benchmarks.streams test subjects turned --data FOLDER
-    python -m studies.benchmarks.streams windows long life random
+    python -m studies.benchmarks.streams windows long life
 
 test      each real log's official test rows
 subjects  new subjects among the training rows, beside a forest on window statistics
@@ -9,30 +9,34 @@ turned    HAPT's held-out training subjects with the sensor turned, before and a
 windows   accuracy against the number of windows refitted on, for HAPT and the long log
 long      a generated log of ten million rows: accuracy, seconds and memory
 life      whether the estimate for remaining life covers the error at a running machine's last row
-random    whether labels that mean nothing are scored at chance
+
+With `--trials`, a search has that many trials in place of the default budget.
 """
 
-import argparse
 import math
 import resource
 import time
-import warnings
 from collections.abc import Iterator
+from enum import StrEnum
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.signal import lfilter
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.metrics import f1_score
 
 from automl_ts import AutoClassifier, AutoRegressor, read
 from automl_ts.run.updating import update_result
 from automl_ts.streams.training import WholeLog
-from studies.benchmarks.harness import Row, argument_parser, record
+from studies.benchmarks.harness import DATA, RESULTS, Data, Out, Row, record, run
+
+Mode = StrEnum("Mode", "test subjects turned windows long life")
 
 RATE = 50
+LONG_ROWS = 10_000_000
+WINDOWS = (1800, 3600, 9000, 18_000)
 # Each real log's metric, and the column and values that mark its test rows.
 REAL = {
     "HAPT": ("accuracy", "subject", [2, 4, 9, 10, 12, 13, 18, 20, 24]),
@@ -48,12 +52,11 @@ MOUNTINGS = {
     "x and y swapped": np.eye(3)[[1, 0, 2]],
     "y and z swapped": np.eye(3)[[0, 2, 1]],
 }
-Options = argparse.Namespace
 
 
-def real_log(options: Options, name: str) -> tuple[pd.DataFrame, pd.DataFrame]:
+def real_log(data: Path, name: str) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Return the training rows and the test rows of a real log."""
-    log = pd.read_csv(options.data / "streams" / f"{name}.csv.gz")
+    log = pd.read_csv(data / "streams" / f"{name}.csv.gz")
     is_test = log[REAL[name][1]].isin(REAL[name][2])
     return log[~is_test], log[is_test]
 
@@ -64,10 +67,9 @@ def by_subject(log: pd.DataFrame, fold: int) -> tuple[pd.DataFrame, pd.DataFrame
     return log[~is_held_out], log[is_held_out]
 
 
-def fitted(options: Options, log: pd.DataFrame, name: str = "HAPT") -> AutoClassifier:
-    """Fit with the default budget, or else with the trials that were asked for."""
-    few: Row = {"trials": options.trials, "n_jobs": 1, "in_process": True} if options.trials else {}
-    few |= {"recipe": options.recipe} if options.recipe else {}
+def fitted(log: pd.DataFrame, trials: int, name: str = "HAPT") -> AutoClassifier:
+    """Fit with so many trials, or if that is 0 with the default budget."""
+    few: Row = {"trials": trials, "n_jobs": 1, "in_process": True} if trials else {}
     return AutoClassifier(metric=REAL[name][0], **few).fit(read(log, layout="stream"))
 
 
@@ -102,22 +104,25 @@ def forest(train: pd.DataFrame, test: pd.DataFrame, window: int = 128) -> Row:
     return {"forest_accuracy": np.mean(answers == y), "forest_f1_macro": f1}
 
 
-def on_test(options: Options, name: str) -> Iterator[Row]:
-    train, test = real_log(options, name)
-    yield scored(fitted(options, train, name), test)
+def on_test(data: Path, trials: int, name: str) -> Iterator[Row]:
+    train, test = real_log(data, name)
+    yield scored(fitted(train, trials, name), test)
 
 
-def on_subjects(options: Options, name: str, fold: int) -> Iterator[Row]:
-    train, held_out = by_subject(real_log(options, name)[0], fold)
-    yield scored(fitted(options, train, name), held_out) | forest(train, held_out)
+def on_subjects(data: Path, trials: int, name: str, fold: int) -> Iterator[Row]:
+    train, held_out = by_subject(real_log(data, name)[0], fold)
+    yield scored(fitted(train, trials, name), held_out) | forest(train, held_out)
 
 
-def turned(options: Options) -> Iterator[Row]:
-    """The labelled minute is five seconds from the first bout of each of a wearer's activities."""
-    train, held_out = by_subject(real_log(options, "HAPT")[0], 0)
-    auto = fitted(options, train)
+def turned(data: Path, trials: int) -> Iterator[Row]:
+    """Turn the sensor of each of three wearers, and update the model with one labelled minute.
+
+    That minute is five seconds from the first bout of each of the wearer's activities.
+    """
+    train, held_out = by_subject(real_log(data, "HAPT")[0], 0)
+    auto = fitted(train, trials)
     model = auto.model_
-    for subject in held_out.subject.unique()[: options.wearers]:
+    for subject in held_out.subject.unique()[:3]:
         for mounting, matrix in MOUNTINGS.items():
             log = held_out[held_out.subject == subject].reset_index(drop=True)
             for sensor in ("acc", "gyro"):
@@ -139,47 +144,45 @@ def turned(options: Options) -> Iterator[Row]:
             }
 
 
-def windows(options: Options, name: str) -> Iterator[Row]:
+def windows(data: Path, name: str) -> Iterator[Row]:
     if name == "HAPT":
-        train, held_out = by_subject(real_log(options, name)[0], 0)
+        train, held_out = by_subject(real_log(data, name)[0], 0)
     else:
-        train, held_out = gaits(options.rows, seed=0), gaits(3600 * RATE, seed=1)
+        train, held_out = gaits(LONG_ROWS, seed=0), gaits(3600 * RATE, seed=1)
     log: Any = read(train, layout="stream")
     auto: Any = AutoClassifier(recipe="hydra → ridge", trials=1, in_process=True, n_jobs=1).fit(log)
     whole = WholeLog(log, auto.result_.problem, auto.result_.log, auto.model_.log.windowing)
-    for count in options.windows:
+    for count in WINDOWS:
         model, _ = whole.refit(auto.model_, math.inf, jobs=1, most=count)
         scores: Any = model.evaluate(held_out)
         yield {"refit_windows": count, "accuracy": scores.accuracy, "f1_macro": scores.f1_macro}
 
 
-def bouts(random: np.random.Generator, rows: int, mean: int, classes: int) -> np.ndarray:
-    """Return a class for each row, drawn afresh for bouts of about `mean` rows."""
-    lengths = random.integers(mean // 2, 3 * mean // 2, int(2 * rows / mean) + 1)
-    return np.repeat(random.integers(classes, size=len(lengths)), lengths)[:rows]
-
-
 def gaits(rows: int, seed: int) -> pd.DataFrame:
     """Return six noisy channels, which oscillate at 1 to 4 Hz in bouts of about 20 seconds."""
     random = np.random.default_rng(seed)
-    codes = bouts(random, rows, 20 * RATE, 4)
+    lengths = random.integers(10 * RATE, 30 * RATE, rows // (10 * RATE) + 1)
+    codes = np.repeat(random.integers(4, size=len(lengths)), lengths)[:rows]
     phases = np.cumsum(2 * np.pi * (1 + codes) / RATE)
     channels = {name: random.normal(np.sin(phases + n)) for n, name in enumerate("abcdef")}
     labels = pd.Categorical.from_codes(codes, ["stroll", "walk", "jog", "run"])
     return pd.DataFrame({"time": np.arange(rows) / RATE, **channels, "label": labels})
 
 
-def long(options: Options) -> Iterator[Row]:
-    """The peak is this process's plus its largest worker's, and includes the generated table."""
-    log, began = gaits(options.rows, seed=0), time.perf_counter()
-    auto = fitted(options, log)
+def long(trials: int) -> Iterator[Row]:
+    """Fit the long log.
+
+    The peak is this process's plus its largest worker's, and includes the generated table.
+    """
+    log, began = gaits(LONG_ROWS, seed=0), time.perf_counter()
+    auto = fitted(log, trials)
     seconds = time.perf_counter() - began
     users = resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN
     peak = sum(resource.getrusage(user).ru_maxrss for user in users) / 2**20
     yield scored(auto, gaits(3600 * RATE, seed=1)) | {"seconds": seconds, "peak_gb": peak}
 
 
-def life(options: Options, seed: int) -> Iterator[Row]:
+def life(trials: int, seed: int) -> Iterator[Row]:
     random = np.random.default_rng(seed)
 
     def machine(unit: int) -> pd.DataFrame:
@@ -191,7 +194,7 @@ def life(options: Options, seed: int) -> Iterator[Row]:
 
     roles: Row = {"id": "unit", "time": "cycle", "label": "left", "task": "regression"}
     log = read(pd.concat(map(machine, range(30))), layout="stream", **roles)
-    auto: Any = AutoRegressor(trials=options.trials or 6, n_jobs=1, in_process=True).fit(log)
+    auto: Any = AutoRegressor(trials=trials or 6, n_jobs=1, in_process=True).fit(log)
     # Each new machine is stopped at a cycle that is drawn evenly from its life.
     running = [m[: random.integers(len(m)) + 1] for m in map(machine, range(100, 300))]
     answers = auto.predict_frame(pd.concat(running, ignore_index=True)).groupby("id", sort=False)
@@ -201,55 +204,23 @@ def life(options: Options, seed: int) -> Iterator[Row]:
     yield {"rmse": rmse, **interval, "covered": estimate.low <= rmse <= estimate.high}
 
 
-def random_labels(options: Options, seed: int) -> Iterator[Row]:
-    """The channels wander slowly, so their level tells the time."""
-    random, rows, recordings = np.random.default_rng(seed), 400, (1, 2, 6)[seed % 3]
-    values = lfilter([1], [1, -random.choice([0.9, 0.999])], random.normal(size=(2, rows)))
-    log = pd.DataFrame(dict(zip("ab", values, strict=True)))
-    log["recording"], log["time"] = np.arange(rows) * recordings // rows, np.arange(rows) / RATE
-    codes = bouts(random, rows, int(random.choice([10, 20, 40])), 2 + seed % 2)
-    log["label"] = np.array(["rest", "walk", "run"])[codes]
-    auto: Any = AutoClassifier(trials=6, n_jobs=1, in_process=True, random_state=seed)
-    estimate = auto.fit(read(log, layout="stream")).estimate_
-    yield {"covered": estimate.covers_chance, "beat_chance": estimate.beats_chance}
-
-
-def main() -> None:
-    parser = argument_parser(__doc__)
-    modes = ["test", "subjects", "turned", "windows", "long", "life", "random"]
-    parser.add_argument("modes", nargs="+", choices=modes)
-    parser.add_argument("--set", nargs="+", default=[*REAL, "long"], help="only these logs")
-    parser.add_argument("--trials", type=int, default=0, help="in place of the default budget")
-    parser.add_argument("--recipe", help="fit only this, in place of a search")
-    parser.add_argument("--rows", type=int, default=10_000_000, help="of the long log")
-    parser.add_argument("--seeds", type=int, default=10, help="for life and random")
-    parser.add_argument("--wearers", type=int, default=7, help="for turned")
-    parser.add_argument(
-        "--windows", type=int, nargs="+", default=[1800, 3600, 9000, 18_000, 36_000]
-    )
-    options = parser.parse_args()
-    warnings.simplefilter("ignore", UserWarning)
-    real, seeds = [name for name in options.set if name in REAL], range(options.seeds)
+def main(
+    modes: list[Mode], data: Data = DATA, out: Out = RESULTS, trials: int = 0, seeds: int = 10
+) -> None:
+    search = {"trials": trials}
+    folds = [{"name": name, "fold": fold} for name in ("HAPT", "Daphnet") for fold in range(3)]
     plans: dict[str, tuple[Any, list[Row]]] = {
-        "test": (on_test, [{"name": name} for name in real]),
-        "subjects": (
-            on_subjects,
-            [{"name": name, "fold": n} for name in real if name != "Occupancy" for n in range(3)],
-        ),
-        "turned": (turned, [{}]),
-        "windows": (windows, [{"name": name} for name in ("HAPT", "long") if name in options.set]),
-        "long": (long, [{}]),
-        "life": (life, [{"seed": seed} for seed in seeds]),
-        "random": (random_labels, [{"seed": seed} for seed in seeds]),
+        "test": (partial(on_test, data), [search | {"name": name} for name in REAL]),
+        "subjects": (partial(on_subjects, data), [search | fold for fold in folds]),
+        "turned": (partial(turned, data), [search]),
+        "windows": (partial(windows, data), [{"name": "HAPT"}, {"name": "long"}]),
+        "long": (long, [search]),
+        "life": (life, [search | {"seed": seed} for seed in range(seeds)]),
     }
-    for mode in options.modes:
-        measure, keys = plans[mode]
-        for key in keys:
-            path = options.out / f"streams_{mode}.csv"
-            fit = {"trials": options.trials, "recipe": options.recipe or "searched"}
-            rows = record(path, partial(measure, options, **key), **fit, **key)
-            print(rows.round(3).to_string(index=False), flush=True)
+    for mode in modes:
+        rows = record(out / f"streams_{mode}.csv", *plans[mode])
+        print(rows.round(3).to_string(index=False), flush=True)
 
 
 if __name__ == "__main__":
-    main()
+    run(main)

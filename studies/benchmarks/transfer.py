@@ -6,7 +6,6 @@ A plain bias correction with the same ten samples is the baseline.
 """
 
 import copy
-import warnings
 from collections.abc import Iterator
 from functools import cache, partial
 from pathlib import Path
@@ -14,10 +13,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.stats import gmean
 
 from automl_ts import AutoRegressor
 from automl_ts.arrays import Floats
-from studies.benchmarks.harness import Row, argument_parser, record
+from studies.benchmarks.harness import DATA, RESULTS, Data, Out, Row, record, run
 
 NEW_CASES = 10
 # Each family has the number of its training samples, and an axis that its instruments share.
@@ -76,26 +76,17 @@ def measure(
         }
 
 
-def main() -> None:
-    parser = argument_parser(__doc__)
-    parser.add_argument("--trials", type=int, default=30, help="the trials of each calibration")
-    parser.add_argument("--draws", type=int, default=20, help="the draws of new samples")
-    options, tables = parser.parse_args(), []
-    warnings.simplefilter("ignore")
-    for target, first, second in PAIRS:
-        sizes = {"trials": options.trials, "draws": options.draws}
-        work = partial(measure, options.data / "transfer", target, first, second, **sizes)
-        key = {"target": target, "first": first, "second": second, **sizes}
-        tables.append(record(options.out / "transfer.csv", work, **key))
-    pairs = pd.concat(tables).groupby(["target", "first", "second"], sort=False)
-    ratios = pairs[["unchanged", "bias", "update", "stated_over_true"]].agg(_geometric_mean)
+def main(data: Data = DATA, out: Out = RESULTS, trials: int = 30, draws: int = 20) -> None:
+    keys = [
+        {"target": target, "first": first, "second": second, "trials": trials, "draws": draws}
+        for target, first, second in PAIRS
+    ]
+    rows = record(out / "transfer.csv", partial(measure, data / "transfer"), keys)
+    pairs = rows.groupby(["target", "first", "second"], sort=False)
+    ratios = pairs[["unchanged", "bias", "update", "stated_over_true"]].agg(gmean)
     print(ratios.join(pairs[["covered", "marked"]].mean()).round(2).to_string())
-    print(ratios.agg(_geometric_mean).round(2).to_string())
-
-
-def _geometric_mean(values: "pd.Series[float]") -> float:
-    return float(np.exp(np.log(values).mean()))
+    print(ratios.apply(gmean).round(2).to_string())
 
 
 if __name__ == "__main__":
-    main()
+    run(main)

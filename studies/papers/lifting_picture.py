@@ -1,29 +1,26 @@
 """Draws two learned decompositions beside db4's, for one case of each class of a data set.
 
-python -m studies.papers.lifting_picture data/ucr/GunPoint/GunPoint_TRAIN.tsv.gz
+The series must be of equal length, as in:
+
+    python -m studies.papers.lifting_picture data/ucr/GunPoint/GunPoint_TRAIN.tsv.gz
 """
 
-import argparse
 from pathlib import Path
 
 import numpy as np
 from matplotlib.figure import Figure
 
 from automl_ts import component, read
+from studies.benchmarks.harness import run
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("train", type=Path, help="labelled series of equal length")
-    parser.add_argument("--epochs", type=int, default=100)
-    parser.add_argument("--out", type=Path, default=Path("docs/images/decomposition.png"))
-    options = parser.parse_args()
-    data = read(options.train)
+def main(train: Path, epochs: int = 100, out: Path = Path("docs/images/decomposition.png")) -> None:
+    data = read(train)
     X, y = (data.values - data.values.mean()) / data.values.std(), np.asarray(data.labels)
     decomposers = {"db4": component("db4").fit(X)}
     for lambda1 in 0.01, 1.0:
         lifting = component("lifting", lambda1=lambda1)
-        network = component("fcn", width=0.25, epochs=options.epochs, random_state=0)
+        network = component("fcn", width=0.25, epochs=epochs, random_state=0)
         network.fit_jointly(lifting, X, y)
         decomposers[f"lifting, lambda1 = {lambda1:g}"] = lifting
 
@@ -39,8 +36,8 @@ def main() -> None:
             axis.plot(time, band[examples, 0].T, label=[f"class {label}" for label in labels])
             axis.set_ylabel(name)
     axes[0, 0].legend(frameon=False)
-    figure.savefig(options.out, dpi=100)
+    figure.savefig(out, dpi=100)
 
 
 if __name__ == "__main__":
-    main()
+    run(main)

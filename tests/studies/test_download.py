@@ -1,10 +1,10 @@
 """Downloads from a local server that answers as Zenodo does."""
 
 import json
-import sys
 import threading
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
+from pathlib import Path
 from urllib.parse import urlsplit
 from urllib.request import ProxyHandler, build_opener
 
@@ -46,7 +46,6 @@ def requests(tmp_path, monkeypatch):
         return build_opener(ProxyHandler({})).open(local + seen[-1], timeout=timeout)
 
     monkeypatch.setattr(_data_loaders, "urlopen", open_locally)
-    monkeypatch.setattr(sys, "argv", ["download", "benchmark.toml"])
     monkeypatch.chdir(tmp_path)
     threading.Thread(target=server.serve_forever, args=[0.01]).start()
     yield seen
@@ -56,8 +55,8 @@ def requests(tmp_path, monkeypatch):
 
 def test_the_sets_arrive_once_with_their_gaps_and_lengths(requests, tmp_path):
     (tmp_path / "benchmark.toml").write_text(BENCHMARK)
-    download.main()
-    download.main()
+    download.main([Path("benchmark.toml")])
+    download.main([Path("benchmark.toml")])
     assert len(requests) == 6
     beef = np.loadtxt("data/ucr/Beef/Beef_TEST.tsv.gz")
     np.testing.assert_array_equal(beef, [[1, 1, 2, 3.25, 4], [2, 5, np.nan, 7, np.nan]])
@@ -70,5 +69,5 @@ def test_what_cannot_be_had_is_named_and_the_rest_arrives(tmp_path):
     others = 'datasets.x = { train = "ucr/Wine/Wine_TRAIN.tsv.gz", test = "own.csv" }'
     (tmp_path / "benchmark.toml").write_text(others + BENCHMARK)
     with pytest.raises(SystemExit, match=r"Wine_TRAIN.*404.*\nown\.csv: It is in neither"):
-        download.main()
+        download.main([Path("benchmark.toml")])
     assert sorted(path.name for path in tmp_path.glob("data/*/*")) == ["Beef", "Libras"]

@@ -9,47 +9,35 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from aeon.transformations.collection.interval_based import QUANTTransformer
 
 from automl_ts.launch import fit
 from automl_ts.run.settings import Settings
-from studies.benchmarks.harness import official_split, record
+from studies.benchmarks.harness import official_split, record, run
 from tests.curves import bumps, mixtures
 
 STUDIES = Path(__file__).parents[2] / "studies"
 SCRIPTS = [
     ("benchmarks.deploy", "onnx ucr/Beef --runs runs", r"Mean difference -?0\.0000"),
     ("benchmarks.hidden_groups", "--runs 1 --trials 1", "estimate +truth"),
-    ("benchmarks.honesty", "replicates --seeds 1 --trials 1", r"truth +0\.50"),
-    ("benchmarks.honesty", "resplits --seeds 1 --trials 1", r"beats_chance +1\.0"),
-    ("benchmarks.honesty", "tecator --seeds 1 --trials 1", "overlaps_truth"),
-    ("benchmarks.novelty", "ucr/Beef regression/Fat --trials 1", r"flat line +1\.0"),
+    ("benchmarks.honesty", "--seeds 1 --trials 1", r"beats_chance +mean +0\.0+ +0\.0"),
     ("benchmarks.objective", "--set Beef --seconds 0.05", "Objective"),
-    ("benchmarks.peers", "--benchmark beef.toml --picture picture.png", r"stand-in +1\.0"),
-    ("benchmarks.portfolio", "data/ucr/Beef data/regression/Fat --first 0 --more {more}", "sem"),
+    ("benchmarks.portfolio", "data/ucr/Beef data/regression/Fat --first 0 {more}", "sem"),
     ("benchmarks.ratios", "fat.csv", r"ours +0\.5 "),
-    ("benchmarks.scale", "30x1x64 --budget 1", "peak_gb"),
     ("benchmarks.screening", "--trials 1", "Both named in . of 1"),
     ("benchmarks.selection", "runs/Beef --resamples 2", "forward selection"),
     ("benchmarks.shared_fits", "--seeds 1", "channel +flatten"),
-    ("benchmarks.speed", "reading --megabytes 0.1", "wide.*\n.*long"),
-    ("benchmarks.speed", "extractors --set Beef --components quantiles", "times_faster"),
-    ("benchmarks.streams", "random --seeds 1 --trials 1", "seed"),
+    ("benchmarks.speed", "--dataset Beef --megabytes 0.1", "quantiles.*\n.*\n.*wide.*\n.*long"),
+    ("benchmarks.streams", "life --seeds 1 --trials 1", "covered"),
     ("benchmarks.transfer", "--trials 1 --draws 1", r"unchanged +1\.0"),
     ("papers.lifting_picture", "data/ucr/Beef/Beef_TRAIN.ts --epochs 1 --out picture.png", ""),
 ]
 SMALLER = {
     "benchmarks.shared_fits": {"EXTRACTORS": ["flatten"], "CASES": 10},
+    "benchmarks.speed": {"PEERS": {"quantiles": QUANTTransformer}},
     "benchmarks.transfer": {"PAIRS": [("fat", "sugarcane_a", "sugarcane_a")]},
 }
-MORE = shlex.join(["flatten → ridge", "flatten → pls", "spectrum → flatten → ridge"])
-
-
-class StandIn:
-    """Takes the place of aeon's classifiers, which need a minute to compile."""
-
-    def __init__(self, **_):
-        self.fit = lambda X, y: None
-        self.score = lambda X, y: 1.0
+MORE = "--more 'flatten → ridge' --more 'flatten → pls' --more 'spectrum → flatten → ridge'"
 
 
 @pytest.fixture(scope="module")
@@ -61,14 +49,11 @@ def folder(tmp_path_factory):
         lines = [f"{','.join(map(str, x.ravel()))}:{label}" for x, label in zip(X, y, strict=True)]
         for part, rows in ("TRAIN", lines[:30]), ("TEST", lines[30:]):
             (place / f"{place.name}_{part}.ts").write_text("\n".join([header, "@data", *rows]))
-    (root / "data" / "mcwt").mkdir()
     sheet = pd.DataFrame(X, columns=900 + np.arange(X.shape[1])).assign(fat=20 + y - np.median(y))
-    sheet.to_csv(root / "data/mcwt/tecator.csv", index=False)
     (root / "data" / "transfer").mkdir()
     sheet.to_csv(root / "data/transfer/sugarcane_a.csv.gz", index=False)
     (root / "data/regression/INDEX.csv").write_text("name,kind,rmse_pls,rmse_drcif\nFat,spectra,2,")
     (root / "fat.csv").write_text("study,dataset,arm,rmse\nspectra,Fat,ours,1")
-    (root / "beef.toml").write_text('datasets.Beef = { train = "-", test = "-" }')
     train, test = official_split(root / "data/ucr/Beef")
     fit(train, Settings(trials=2, in_process=True, jobs=1), test=test, out=root / "runs" / "Beef")
     return root
@@ -77,15 +62,15 @@ def folder(tmp_path_factory):
 @pytest.mark.parametrize(("name", "line", "printed"), SCRIPTS, ids=[row[0] for row in SCRIPTS])
 def test_a_script_runs(name, line, printed, folder, monkeypatch, capsys):
     script, arguments = importlib.import_module(f"studies.{name}"), line.format(more=MORE)
-    if hasattr(script, "argument_parser"):
+    if hasattr(script, "record"):
         arguments += " --out results"
     for constant, value in SMALLER.get(name, {}).items():
         monkeypatch.setattr(script, constant, value)
-    monkeypatch.setattr(script, "PEERS", {"stand-in": StandIn}, raising=False)
     monkeypatch.setattr(sys, "argv", [name, *shlex.split(arguments)])
     monkeypatch.chdir(folder)
     Path("picture.png").unlink(missing_ok=True)
-    script.main()
+    with pytest.raises(SystemExit, match=r"^0$"):
+        run(script.main)
     assert re.search(printed, capsys.readouterr().out)
     assert Path("picture.png").exists() == ("picture.png" in line)
 
@@ -108,5 +93,5 @@ def test_every_result_file_says_which_version_made_it():
 def test_a_measurement_is_made_once(tmp_path):
     path = tmp_path / "results.csv"
     for seed, value in (0, 1), (1, 2), (0, 3):
-        record(path, lambda value=value: [{"value": value}], seed=seed)
+        record(path, lambda seed, value=value: [{"value": value}], [{"seed": seed}])
     assert pd.read_csv(path)["value"].tolist() == [1, 2]
