@@ -2,12 +2,12 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, Self
 
 import numpy as np
 
-from automl_ts.arrays import Floats
+from automl_ts.arrays import Array, Floats, Ints
 from automl_ts.data.wording import shortened
 from automl_ts.errors import UserError
 
@@ -15,6 +15,7 @@ from automl_ts.errors import UserError
 PALETTE = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#6a4c93", "#3d3d3d")
 GREY, HIGHLIGHT = "#aab3bd", "#f2b705"
 
+_MOST_DOTS = 2000
 _LEFT, _RIGHT, _TOP, _BOTTOM, _TITLE = 52, 14, 6, 38, 14
 _PIXELS_PER_X_TICK, _PIXELS_PER_Y_TICK = 75, 38
 _PIXELS_PER_DIGIT, _PIXELS_PER_LETTER, _LONGEST_NAME = 7.5, 9.0, 22
@@ -48,6 +49,22 @@ class Line:
         """Return the stretches between its gaps."""
         edges = np.flatnonzero(np.diff(np.isfinite(self.y), prepend=False, append=False))
         return [slice(start, stop) for start, stop in edges.reshape(-1, 2).tolist()]
+
+
+def dots(x: Floats, y: Floats, names: Array, rows: Array, colour: str, label: str) -> Line:
+    """Return a named dot for each of these rows of the cases."""
+    return Line(x[rows], y[rows], colour, label, "dots", names=names[rows].tolist())
+
+
+def cases_and_outliers(
+    x: Floats, y: Floats, names: Array, outliers: Ints, label: str
+) -> list[Line]:
+    """Return dots for the usual cases, thinned evenly if they are many, and for every outlier."""
+    usual = np.delete(np.arange(len(names)), outliers)[:: math.ceil(len(names) / _MOST_DOTS)]
+    return [
+        dots(x, y, names, usual, PALETTE[0], "case"),
+        replace(dots(x, y, names, outliers, PALETTE[1], label), is_outlying=True),
+    ]
 
 
 @dataclass(frozen=True)
@@ -138,42 +155,30 @@ class Scale:
         return [(float(self(count * step)), f"{count * step:.13g}") for count in counts]
 
 
-@dataclass(frozen=True)
 class Frame:
-    """A chart's axes, laid out in pixels for the page's SVG.
+    """A chart's axes, laid out in an SVG picture of so many pixels.
 
     The page is written inside the time budget, and matplotlib takes most of a second to import and
     several more on its first use, to index the fonts.
     """
 
-    x: Scale
-    y: Scale
-    y_ticks: list[tuple[float, str]]
-
-    @classmethod
-    def of(cls, chart: Chart, width: int, height: int) -> Self:
-        """Lay a chart out in a picture of this size."""
+    def __init__(self, chart: Chart, width: int, height: int) -> None:
         xs = [line.x for line in chart.lines] + [np.array([s.start, s.end]) for s in chart.shades]
         ys = [values for line in chart.lines for values in (line.y, *(line.spread or ()))]
         margin = 0.03 * any(line.style == "dots" for line in chart.lines)
         if names := [shortened(name, _LONGEST_NAME) for name in chart.y_names]:
-            y = Scale(-0.6, len(names) - 0.4, height - _BOTTOM, _TOP)
-            ticks = [(float(y(level)), name) for level, name in enumerate(names)]
+            self.y = Scale(-0.6, len(names) - 0.4, height - _BOTTOM, _TOP)
+            self.y_ticks = [(float(self.y(level)), name) for level, name in enumerate(names)]
         else:
-            y = Scale.around(np.concatenate(ys), 0.06, height - _BOTTOM, _TOP)
-            ticks = y.ticks(_PIXELS_PER_Y_TICK)
-        longest = max((len(label) for _, label in ticks), default=0)
+            self.y = Scale.around(np.concatenate(ys), 0.06, height - _BOTTOM, _TOP)
+            self.y_ticks = self.y.ticks(_PIXELS_PER_Y_TICK)
+        longest = max((len(label) for _, label in self.y_ticks), default=0)
         labels = round(longest * (_PIXELS_PER_LETTER if names else _PIXELS_PER_DIGIT)) + 7
         left = max(_LEFT, labels + _TITLE * bool(chart.y_label))
-        x = Scale.around(np.hstack([*xs, chart.reach]), margin, left, width - _RIGHT)
-        return cls(x, y, ticks)
-
-    @property
-    def x_ticks(self) -> list[tuple[float, str]]:
-        """The ticks of the x axis, far enough apart for their labels."""
+        self.x = Scale.around(np.hstack([*xs, chart.reach]), margin, left, width - _RIGHT)
         digits = max((len(label) for _, label in self.x.ticks(_PIXELS_PER_X_TICK)), default=0)
-        # A round step can be as little as 0.63 of the spacing that is asked for.
-        return self.x.ticks(max(_PIXELS_PER_X_TICK, 1.7 * _PIXELS_PER_DIGIT * digits))
+        # Labels need room, and a round step can be as little as 0.63 of the spacing asked for.
+        self.x_ticks = self.x.ticks(max(_PIXELS_PER_X_TICK, 1.7 * _PIXELS_PER_DIGIT * digits))
 
     def path(self, line: Line) -> str:
         """Return a line's SVG path data. A dot is a stroke of no length, with round caps."""

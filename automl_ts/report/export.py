@@ -1,6 +1,5 @@
 """Writes a run's tables, figures and methods paragraph, as files for a paper."""
 
-import io
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import asdict
@@ -9,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from matplotlib import rc_context
 
 from automl_ts.atomic import write_files
 from automl_ts.data import csv_text, for_excel
@@ -58,7 +56,10 @@ def export_run(run: Any, out: str | PathLike[str], plugins: Iterable[object] = (
 
 def _export(result: Result, folder: Path, registry: Registry) -> list[Path]:
     result = with_importance(result, registry) if _is_partial(result) else result
-    files = {"methods.txt": methods(result, registry.catalog).encode(), **_figures(result)}
+    files = {"methods.txt": methods(result, registry.catalog).encode()}
+    for plot in plots.ALL:
+        with suppress(NothingToPlot):
+            files |= plots.image_files(plot.__name__, plot(result), dpi=_DOTS_PER_INCH)
     files |= {f"{name}.csv": _csv(rows) for name, rows in tables(result, registry.catalog).items()}
     if study := wording.study_file(result.settings):
         files[wording.STUDY_FILE] = study.encode()
@@ -114,23 +115,8 @@ def _bands(bands: Iterable[Band]) -> Table:
 def _coefficients(result: Result) -> Iterator[dict[str, Any]]:
     data = result.problem.data
     names = [f"coefficient_{name}" for name in result.problem.task.class_names] or ["coefficient"]
-    for member, coefficients in signals.linear_members(result):
+    for member, coefficients in signals.linear_members(result).items():
         for channel, point in np.argwhere(~np.isnan(coefficients[..., 0])).tolist():
             place = {"channel": data.channels[channel], "position": float(data.axis[point])}
             weights = zip(names, coefficients[channel, point].tolist(), strict=True)
             yield {"member": member + 1, **place, **dict(weights)}
-
-
-# Text stays text in an SVG, and the same run gives the same bytes.
-@rc_context({"svg.fonttype": "none", "svg.hashsalt": "automl-ts"})
-def _figures(result: Result) -> dict[str, bytes]:
-    files = {}
-    for plot in plots.ALL:
-        with suppress(NothingToPlot):
-            figure = plot(result)
-            for kind, about in (("svg", {"Date": None}), ("png", {})):
-                figure.savefig(
-                    image := io.BytesIO(), format=kind, dpi=_DOTS_PER_INCH, metadata=about
-                )
-                files[f"{plot.__name__}.{kind}"] = image.getvalue()
-    return files

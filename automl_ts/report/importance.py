@@ -197,32 +197,29 @@ class _Prober:
 
     def _run(self, work: Callable[..., Floats]) -> dict[Batch, Floats]:
         """Return the outputs of the batches that were completed. None starts after a failure."""
-        pool, pending, done = self._pool, list(self._batches), dict[Batch, Floats]()
+        pool, done = self._pool, dict[Batch, Floats]()
 
         def next_job(slot: int) -> Job | None:
             # A worker gets the same batches in every pass, since it has fitted their folds.
             usable = pool.workers.usable
             share = np.array_split(np.array(self._batches), len(usable))[usable.index(slot)]
-            if (batch := next((batch for batch in share if batch in pending), None)) is None:
+            batch = next((one for one in share if one not in [*done, *pool.running]), None)
+            if batch is None or self.is_cut_short:
                 return None
-            pending.remove(batch)
             return Job(batch, partial(work, batch=batch), partial(record, batch), self._limit)
 
         def record(batch: Batch, ended: Ended) -> None:
             if ended.outcome == "complete":
                 done[batch] = ended.value
-            elif ended.slot_lost:
-                pending.append(batch)
-            elif not ended.was_stopped:
-                pending.clear()
+            elif not (ended.slot_lost or ended.was_stopped):
+                self.is_cut_short = True
                 notify(f"Importance could not be measured in full: {ended.error}")
 
         def is_over() -> bool:
             return pool.budget.clock.now() > self._deadline or pool.is_interrupted
 
-        if not self.is_cut_short:
-            pool.run(next_job, is_over)
-            pool.stop()
+        pool.run(next_job, is_over)
+        pool.stop()
         self.is_cut_short = len(done) < len(self._batches)
         return {batch: done[batch] for batch in self._batches if batch in done}
 

@@ -5,7 +5,6 @@ Those answers also chose the model's members, so they are a little optimistic.
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar, Self, TypeAlias, cast
 
@@ -16,7 +15,7 @@ from sklearn.metrics import auc, roc_curve
 from automl_ts.arrays import Array, Floats, Ints
 from automl_ts.data.wording import shortened
 from automl_ts.plugin import Spec
-from automl_ts.report.chart import GREY, PALETTE, Chart, Line, NothingToPlot
+from automl_ts.report.chart import GREY, PALETTE, Chart, Line, NothingToPlot, cases_and_outliers
 from automl_ts.report.signals import colours
 from automl_ts.report.wording import target_label, time_unit
 from automl_ts.run.result import Result, held_out_outputs
@@ -26,23 +25,29 @@ from automl_ts.validation.metric import significant
 
 Table: TypeAlias = list[dict[str, Any]]
 
-_MOST_SUSPECTS, _MOST_DOTS = 8, 2000
-_MOST_TIMELINES, _MOST_WINDOWS = 4, 250
+_MOST_SUSPECTS, _MOST_TIMELINES, _MOST_WINDOWS = 8, 4, 250
 # In units of the windows' usual spacing: a longer gap breaks a timeline's line, or ends it.
 _LINE_GAP, _CHART_GAP = 2.5, 60
 
 
-@dataclass(frozen=True, eq=False)
 class HeldOut(ABC):
     """A model's `outputs` for the held-out cases of its run. Each task has a subclass.
 
     Attributes:
         template: the section of the page that shows them.
+        rows: the cases' rows in the run's data.
+        y: their encoded targets, such as classes counted from 0.
+        truth, predictions: their labels and the model's answers, in the user's terms.
     """
 
     template: ClassVar[str]
-    result: Result
-    outputs: Floats
+
+    def __init__(self, result: Result, outputs: Floats) -> None:
+        self.result, self.outputs = result, outputs
+        self.rows = result.problem.splits.scored
+        self.y = result.problem.y[self.rows]
+        self.truth = np.asarray(result.problem.data.labels)[self.rows]
+        self.predictions = result.model.task.predictions(outputs)
 
     @classmethod
     def of(cls, result: Result) -> Self:
@@ -55,21 +60,6 @@ class HeldOut(ABC):
             target, plot = ("class", "confusion") if has_classes else ("number", "residuals")
             raise NothingToPlot(f"This plot does not suit a model of a {target}. Plot its {plot}.")
         return held_out
-
-    @property
-    def rows(self) -> Ints:
-        """The cases' rows in the run's data."""
-        return self.result.problem.splits.scored
-
-    @cached_property
-    def truth(self) -> Array:
-        """The cases' labels, as the user gave them."""
-        return np.asarray(np.asarray(self.result.problem.data.labels)[self.rows])
-
-    @cached_property
-    def predictions(self) -> Array:
-        """The model's answers, in the user's terms."""
-        return self.result.model.task.predictions(self.outputs)
 
     @abstractmethod
     def suspects(self) -> Table:
@@ -109,11 +99,6 @@ class HeldOutClasses(HeldOut):
     """Held-out probabilities of classes."""
 
     template = "classes.html"
-
-    @property
-    def y(self) -> Ints:
-        """Each case's class, counted from 0."""
-        return np.asarray(self.result.problem.y[self.rows])
 
     @cached_property
     def confusion(self) -> Ints:
@@ -165,12 +150,8 @@ class HeldOutClasses(HeldOut):
 
     def roc(self) -> Chart:
         """Chart each of the largest classes against the rest."""
-        curves, names, ends = (
-            self._roc_curves(),
-            self.result.problem.task.class_names,
-            np.arange(2.0),
-        )
-        lines = [Line(ends, ends, GREY, "chance", "dashed")]
+        curves, names = self._roc_curves(), self.result.problem.task.class_names
+        lines = [Line(np.arange(2.0), np.arange(2.0), GREY, "chance", "dashed")]
         # Of two classes only the second is drawn, since the first is its mirror image.
         for code, colour in [*colours(self.result).items()][len(names) == 2 :]:
             if (curve := curves.get(names[code])) is not None:
@@ -187,8 +168,11 @@ class HeldOutClasses(HeldOut):
         bins = np.unique(np.searchsorted(edges, confidence), return_inverse=True)[1]
         x, y = (np.bincount(bins, values) / np.bincount(bins) for values in (confidence, right))
         ends = np.array([min(x.min(), y.min(), 0.5), 1.0])
-        lines = [Line(ends, ends, GREY, "perfect", "dashed"), Line(x, y, PALETTE[0])]
-        lines.append(Line(x, y, PALETTE[0], "this model", "dots"))
+        lines = [
+            Line(ends, ends, GREY, "perfect", "dashed"),
+            Line(x, y, PALETTE[0]),
+            Line(x, y, PALETTE[0], "this model", "dots"),
+        ]
         labels = "probability given to the answer", "share that was right"
         return Chart("Calibration, held out", *labels, lines)
 
@@ -285,8 +269,10 @@ def timelines(result: Result) -> list[Chart]:
         x = (places[part] - places[part[0]]) * per_row
         gaps = np.flatnonzero(np.diff(places[part]) > _LINE_GAP * log.spacing) + 1
         truth = np.insert(x, gaps, x[gaps]), np.insert(heights[0] * 1.0, gaps, np.nan)
-        lines = [Line(*truth, GREY, "labelled", "thick")]
-        lines.append(Line(x, heights[1] * 1.0, PALETTE[0], "predicted", "dots"))
+        lines = [
+            Line(*truth, GREY, "labelled", "thick"),
+            Line(x, heights[1] * 1.0, PALETTE[0], "predicted", "dots"),
+        ]
         title = f"From {result.problem.data.ids[held_out.rows[part[0]]]}"
         y_label = "" if task.has_classes else shortened(target_label(result), 24)
         charts.append(Chart(title, unit, y_label, lines, y_names=tuple(map(str, names))))
@@ -308,24 +294,13 @@ def _outliers(result: Result, measured: Floats, predicted: Floats) -> tuple[Ints
 def _against_measured(
     result: Result, title: str, scores: Scores, ids: Array, measured: Floats, predicted: Floats
 ) -> list[Chart]:
-    """Chart predictions and residuals. Many cases are thinned evenly, but no outlier is lost."""
+    """Chart the predictions, and then their residuals, against the measured values."""
     target, ends = shortened(target_label(result), 32), np.array([measured.min(), measured.max()])
     outliers = _outliers(result, measured, predicted)[0]
-    others = np.delete(np.arange(len(ids)), outliers)[:: -(-len(ids) // _MOST_DOTS)]
 
     def lines(perfect: Floats, y: Floats) -> list[Line]:
-        usual, far = (
-            Line(measured[rows], y[rows], colour, label, "dots", names=ids[rows].tolist())
-            for rows, colour, label in (
-                (others, PALETTE[0], "case"),
-                (outliers, PALETTE[1], "outlier"),
-            )
-        )
-        return [
-            Line(ends, perfect, GREY, "perfect", "dashed"),
-            usual,
-            replace(far, is_outlying=True),
-        ]
+        cases = cases_and_outliers(measured, y, ids, outliers, "outlier")
+        return [Line(ends, perfect, GREY, "perfect", "dashed"), *cases]
 
     figures, x_label = scores.figures(), f"measured {target}"
     shown = [f"{name} {significant(figures[name])}" for name in ("RMSE", "R²") if name in figures]

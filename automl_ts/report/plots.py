@@ -13,6 +13,7 @@ from string import ascii_lowercase
 from typing import Any
 
 import numpy as np
+from matplotlib import rc_context
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -41,9 +42,7 @@ class _Figure(Figure):
     """A figure that a notebook shows even if pyplot has never been used."""
 
     def _repr_png_(self) -> bytes:
-        image = io.BytesIO()
-        self.savefig(image, format="png")
-        return image.getvalue()
+        return _image(self, "png")
 
 
 def curves(source: Any) -> Figure:
@@ -60,7 +59,7 @@ def importance(source: Any) -> Figure:
     figure = _Figure(figsize=(6, 1.2 + 0.3 * len(channels)), layout="constrained")
     axes = figure.add_subplot(xlabel="importance, with its 95% interval")
     values, highs = np.array([(band.value, band.high) for band in channels]).T
-    names = [_plain(band.channel, _LONGEST_NAME) for band in channels]
+    names = [plain_text(band.channel, _LONGEST_NAME) for band in channels]
     axes.barh(range(len(names)), values, xerr=highs - values, tick_label=names, color=PALETTE[0])
     axes.spines[["top", "right"]].set_visible(False)
     return _with_caveat(figure, result)
@@ -96,7 +95,7 @@ def decomposition(source: Any, member: int | None = None) -> Figure:
 def confusion(source: Any) -> Figure:
     """Plot the held-out cases by true and predicted class."""
     counts = HeldOutClasses.of(result := open_result(source)).confusion
-    names = [_plain(name, _LONGEST_NAME) for name in result.problem.task.class_names]
+    names = [plain_text(name, _LONGEST_NAME) for name in result.problem.task.class_names]
     shares = counts / counts.sum(axis=1, keepdims=True).clip(1)
     side = min(11, 4 + 0.14 * len(names) + max(map(len, names)) / 15)
     figure = _Figure(figsize=(side + 1.2, side), layout="constrained")
@@ -164,6 +163,22 @@ ALL: tuple[Callable[[Any], Figure], ...] = (
 )
 
 
+# Text stays text in an SVG, and the same figure gives the same bytes.
+@rc_context({"svg.fonttype": "none", "svg.hashsalt": "automl-ts"})
+def image_files(name: str, figure: Figure, **options: Any) -> dict[str, bytes]:
+    """Return the contents of NAME.png and NAME.svg. The options are those of `savefig`."""
+    return {
+        f"{name}.{kind}": _image(figure, kind, metadata={"Date": None}, **options)
+        for kind in ("png", "svg")
+    }
+
+
+def _image(figure: Figure, kind: str, **options: Any) -> bytes:
+    image = io.BytesIO()
+    figure.savefig(image, format=kind, **options)
+    return image.getvalue()
+
+
 def _with_caveat(figure: Figure, result: Result) -> Figure:
     """A figure travels without its report, so it must itself say if its importance is partial."""
     if caveat := importance_caveat(result):
@@ -186,7 +201,7 @@ def _figure(panels: Sequence[Chart], size: tuple[float, float] | None = None) ->
         legend[panels[0].ribbon] = Patch(color=colour, alpha=0.2, linewidth=0)
     if any(chart.shades for chart in panels):
         legend[panels[0].shaded] = Patch(color=HIGHLIGHT, alpha=0.36, linewidth=0)
-    names = [_plain(label, _LONGEST_LABEL) for label in legend]
+    names = [plain_text(label, _LONGEST_LABEL) for label in legend]
     # A legend's sample of its line takes the room of about six letters.
     across = int(figure.get_figwidth() * _LETTERS_PER_INCH / (max(map(len, names)) + 6))
     figure.legend(legend.values(), names, loc="outside lower center", ncols=across, frameon=False)
@@ -202,20 +217,22 @@ def _draw(chart: Chart, axes: Axes, letter: str) -> None:
         style = "faint" if (line.colour, line.style) == (GREY, "solid") else line.style
         axes.plot(line.x, line.y, color=line.colour, **_STYLES[style])
     axes.update_datalim([(x, 0) for x in chart.reach], updatey=False)
-    if names := [_plain(name, _LONGEST_NAME) for name in chart.y_names]:
+    if names := [plain_text(name, _LONGEST_NAME) for name in chart.y_names]:
         axes.set_yticks(range(len(names)), names, fontsize=8)
     for x, y, name, is_left in chart.annotations():
         side: dict[str, Any] = {
             "xytext": (-5 if is_left else 5, 0),
             "ha": "right" if is_left else "left",
         }
-        axes.annotate(_plain(name), (x, y), textcoords="offset points", va="center", size=8, **side)
-    axes.set_title(letter + _plain(chart.title), loc="left", fontsize=11)
-    axes.set(xlabel=_plain(chart.x_label), ylabel=_plain(chart.y_label))
+        axes.annotate(
+            plain_text(name), (x, y), textcoords="offset points", va="center", size=8, **side
+        )
+    axes.set_title(letter + plain_text(chart.title), loc="left", fontsize=11)
+    axes.set(xlabel=plain_text(chart.x_label), ylabel=plain_text(chart.y_label))
     axes.spines[["top", "right"]].set_visible(False)
 
 
-def _plain(text: str, most: int = 200) -> str:
+def plain_text(text: str, most: int = 200) -> str:
     """Shorten a user's text, and keep it from becoming a formula or breaking an SVG file."""
     printable = re.sub(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]", "\ufffd", text)
     return shortened(printable, most).replace("$", r"\$")

@@ -1,9 +1,8 @@
 """Charts of the data, and of what the model reads in it. Their size is bounded on any data."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 from scipy.special import chdtri, ndtri
@@ -15,7 +14,16 @@ from automl_ts.data.wording import shortened
 from automl_ts.errors import notify
 from automl_ts.pipeline.pipeline import FittedBranch, Pipeline
 from automl_ts.plugin.protocols import Linear, Locatable
-from automl_ts.report.chart import GREY, PALETTE, Chart, Line, NothingToPlot, Shade
+from automl_ts.report.chart import (
+    GREY,
+    PALETTE,
+    Chart,
+    Line,
+    NothingToPlot,
+    Shade,
+    cases_and_outliers,
+    dots,
+)
 from automl_ts.report.importance import segments
 from automl_ts.report.variables import Coefficient, kept, trace
 from automl_ts.report.wording import target_label, time_unit
@@ -28,18 +36,6 @@ _MOST_RIBBONS = 4
 _MOST_POINTS, _MOST_POINTS_IN_ALL, _MOST_DOTS = 500, 60_000, 1500
 # How many values of the data are sampled for the mean curves, the wavelet bands and the PCA.
 _CURVE_VALUES, _DECOMPOSED_VALUES, _PCA_VALUES = 2_000_000, 100_000, 1_000_000
-
-
-class LinearMember(NamedTuple):
-    """A member that weighs the points of the series, once they are pretreated and scaled.
-
-    Attributes:
-        place: its index in `model.members`.
-        coefficients: (channels, time, outputs). NaN marks a point that it does not use.
-    """
-
-    place: int
-    coefficients: Floats
 
 
 def class_curves(result: Result) -> list[Chart]:
@@ -69,8 +65,9 @@ def importance_curves(result: Result) -> list[Chart]:
     data, charts = result.problem.data, []
     for name in dict.fromkeys(point.channel for point in result.importance_curve):
         own = [point for point in result.importance_curve if point.channel == name]
-        x, y, low, high = np.array([((p.start + p.end) / 2, p.value, p.low, p.high) for p in own]).T
-        curve = _with_gaps(Line(x, y, PALETTE[6], "importance", spread=(low, high)), data.axis)
+        points = np.array([((p.start + p.end) / 2, p.value, p.low, p.high) for p in own], float).T
+        x, (y, low, high) = _for_drawing(data.axis, points[0], points[1:], len(own))
+        curve = Line(x, y, PALETTE[6], "importance", spread=(low, high))
         lines = [Line(data.axis[[0, -1]], np.zeros(2), GREY, style="dashed"), curve]
         title = "Importance" + f" in {name}" * (len(data.channels) > 1)
         chart = _along_axis(result, data.channels.index(name), title, "importance", lines)
@@ -78,37 +75,42 @@ def importance_curves(result: Result) -> list[Chart]:
     return charts
 
 
-def linear_members(result: Result) -> Iterator[LinearMember]:
-    """Yield the linear members, the weightiest first. The points of a log's window mean nothing."""
-    members = () if result.log else result.model.members
+def linear_members(result: Result) -> dict[int, Floats]:
+    """Return the coefficients of each member that weighs the points of the pretreated series.
+
+    The keys are indices into `model.members`, the weightiest first. Each value is (channels, time,
+    outputs), with NaN at an unused point. A log has none, since its windows slide.
+    """
+    members, found = () if result.log else result.model.members, {}
     for place, member in sorted(enumerate(members), key=lambda pair: -pair[1].weight):
         head, points = member.pipeline.head.estimator, _points(member.pipeline)
         if points and isinstance(head, Linear) and (weights := head.coefficients()) is not None:
-            coefficients = np.full(
+            found[place] = np.full(
                 (*result.problem.data.values.shape[1:], weights.shape[1]), np.nan
             )
-            coefficients[points] = weights[: len(points[0])]  # Any covariates come last.
-            yield LinearMember(place, coefficients)
+            found[place][points] = weights[: len(points[0])]  # Any covariates come last.
+    return found
 
 
 def coefficient_curves(result: Result) -> list[Chart]:
     """Chart the weightiest linear member's coefficients along the axis."""
-    if (member := next(linear_members(result), None)) is None:
+    if not (linear := linear_members(result)):
         raise NothingToPlot(
             "No member is linear in the series. Fit with only='flatten' to get one."
         )
     data, names, charts = result.problem.data, result.problem.task.class_names, []
-    weight = result.model.members[member.place].weight
+    place, coefficients = next(iter(linear.items()))
+    weight = result.model.members[place].weight
     # Of two classes only the second is drawn, since the first is its mirror image.
     drawn = [*colours(result).items()][len(names) == 2 :] if names else [(0, PALETTE[0])]
     for channel in _leading_channels(result)[:4]:
-        x, rows = _thinned(data.axis, data.axis, member.coefficients[channel].T, 2 * _MOST_POINTS)
+        x, rows = _for_drawing(data.axis, data.axis, coefficients[channel].T, 2 * _MOST_POINTS)
         lines = [
-            _with_gaps(Line(x, rows[code], colour, (names or ["coefficient"])[code]), data.axis)
+            Line(x, rows[code], colour, (names or ["coefficient"])[code])
             for code, colour in drawn
             if code < len(rows)
         ]
-        title = f"Coefficients of member {member.place + 1} ({100 * weight:.3g}% of the model)"
+        title = f"Coefficients of member {place + 1} ({100 * weight:.3g}% of the model)"
         title += f" in {data.channels[channel]}" * (len(data.channels) > 1)
         charts.append(_along_axis(result, channel, title, "coefficient", lines))
     return charts
@@ -120,8 +122,9 @@ def principal_components(result: Result) -> list[Chart]:
     The components never see the target, so unlike PLS scores they show no false separation.
     """
     data, codes = _sample(result, min(_PCA_VALUES, _MOST_DOTS * result.problem.shape.width))
-    linear = next(linear_members(result), None)
-    branch = result.model.members[linear.place if linear else 0].pipeline.branches[0]
+    linear = linear_members(result)
+    place = next(iter(linear), 0)
+    branch = result.model.members[place].pipeline.branches[0]
     last = branch.decomposers[-1] if linear and branch.decomposers else branch.stages[0]
     X = branch.up_to(last).transform(data, {}).reshape(len(data), -1).astype(float)
     X -= X.mean(axis=0)
@@ -140,20 +143,17 @@ def principal_components(result: Result) -> list[Chart]:
     excess = np.maximum(t2 / limits[0], q / limits[1])
     worst = np.argsort(-excess)[: min(8, np.sum(excess > 1))]
     names, coloured = _category_names(result), colours(result)
-
-    def dots(x: Floats, y: Floats, rows: Ints, colour: str, label: str) -> Line:
-        return Line(x[rows], y[rows], colour, label, "dots", names=data.ids[rows].tolist())
-
-    groups = [(~np.isin(codes, [*coloured]), GREY, "other classes")]
-    groups += [(codes == code, colour, names[code]) for code, colour in coloured.items()]
-    by_class = [dots(scores[:, 0], scores[:, 1], np.flatnonzero(own), c, n) for own, c, n in groups]
+    pc1, pc2 = scores[:, :2].T
+    by_class = [
+        dots(pc1, pc2, data.ids, ~np.isin(codes, [*coloured]), GREY, "other classes"),
+        *(dots(pc1, pc2, data.ids, codes == k, coloured[k], names[k]) for k in coloured),
+    ]
     box = np.array([[0, 1, 1], [1, 1, 0]]) * np.array(limits)[:, None]
     distances = [
         Line(box[0], box[1], GREY, "99% limits", "dashed"),
-        dots(t2, q, np.delete(np.arange(len(X)), worst), PALETTE[0], "case"),
-        replace(dots(t2, q, worst, PALETTE[1], "furthest beyond a limit"), is_outlying=True),
+        *cases_and_outliers(t2, q, data.ids, worst, "furthest beyond a limit"),
     ]
-    how = f", pretreated as in member {linear.place + 1}" if linear and branch.decomposers else ""
+    how = f", pretreated as in member {place + 1}" if linear and branch.decomposers else ""
     return [
         Chart(f"PCA scores{how}", f"PC 1 ({shares[0]:.1%})", f"PC 2 ({shares[1]:.1%})", by_class),
         Chart(
@@ -281,17 +281,15 @@ def _in_axis_units(result: Result, chart: Chart) -> Chart:
 
 def _class_lines(result: Result, x: Floats, series: Floats, codes: Ints, points: int) -> list[Line]:
     """Return the mean of each class: the largest classes in colour, over the rest in grey."""
-    axis, names = result.problem.data.axis, _category_names(result)
+    names = _category_names(result)
     largest, coloured, lines = _by_size(result), colours(result), []
-    x, series = _thinned(axis, x, series, min(points, _MOST_POINTS))
+    x, series = _for_drawing(result.problem.data.axis, x, series, min(points, _MOST_POINTS))
     for code in [*largest[len(PALETTE) :], *coloured]:
         mean = _nanmean(series[codes == code])
         deviation = np.sqrt(_nanmean((series[codes == code] - mean) ** 2))
         spread = (mean - deviation, mean + deviation) if len(largest) <= _MOST_RIBBONS else None
         label = names[code] if code in coloured else "other classes"
-        lines.append(
-            _with_gaps(Line(x, mean, coloured.get(code, GREY), label, spread=spread), axis)
-        )
+        lines.append(Line(x, mean, coloured.get(code, GREY), label, spread=spread))
     return lines
 
 
@@ -322,29 +320,22 @@ def _sample(result: Result, values: int) -> tuple[Dataset, Ints]:
     return problem.data.take(rows), codes[rows]
 
 
-def _with_gaps(line: Line, axis: Floats) -> Line:
-    """Break a line wherever a region was excluded from the axis."""
-    parts = np.array([line.x, line.y, *(line.spread or ())], dtype=float)
-    x, y, *edges = np.insert(parts, _cuts(line.x, axis), np.nan, axis=1)
-    return replace(line, x=x, y=y, spread=(edges[0], edges[1]) if edges else None)
+def _for_drawing(axis: Floats, x: Floats, rows: Floats, points: int) -> tuple[Floats, Floats]:
+    """Average neighbours in `x` and in (rows, x) down to about `points`.
 
-
-def _thinned(axis: Floats, x: Floats, rows: Floats, points: int) -> tuple[Floats, Floats]:
-    """Average neighbours in `x` and in (rows, x), but not across a gap, down to about `points`."""
-    step, parts = -(-len(x) // points), []
-    for part in np.split(np.vstack([x, rows]), _cuts(x, axis), axis=1):
-        padded = np.pad(part, ((0, 0), (0, -part.shape[1] % step)), constant_values=np.nan)
-        parts.append(_nanmean(padded.reshape(len(part), -1, step), axis=2))
-    return np.hstack(parts)[0], np.hstack(parts)[1:]
-
-
-def _cuts(x: Floats, axis: Floats) -> Ints:
-    """Return the places in `x` that come just after a gap in the axis."""
+    Where a region was excluded from the axis, nothing is averaged across it, and a NaN marks it.
+    """
     gaps = [(axis[run.start - 1] + axis[run.start]) / 2 for run in segments(axis)[1:]]
-    return np.flatnonzero(np.diff(np.searchsorted(sorted(gaps), x))) + 1
+    cuts = np.flatnonzero(np.diff(np.searchsorted(sorted(gaps), x))) + 1
+    step, parts = -(-len(x) // points), []
+    for part in np.split(np.vstack([x, rows]), cuts, axis=1):
+        padded = np.pad(part, ((0, 0), (0, -part.shape[1] % step + step)), constant_values=np.nan)
+        parts.append(_nanmean(padded.reshape(len(part), -1, step), axis=2))
+    means = np.hstack(parts)[:, :-1]
+    return means[0], means[1:]
 
 
 def _nanmean(values: Floats, axis: int = 0) -> Floats:
-    """Do what `np.nanmean` does, but without its warning where nothing is known."""
+    """Return the mean of the known values, or NaN. Unlike `np.nanmean`, it never warns."""
     count = np.isfinite(values).sum(axis)
     return np.asarray(np.nansum(values, axis, dtype=float) / np.where(count, count, np.nan))

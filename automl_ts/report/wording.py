@@ -2,8 +2,6 @@
 
 import json
 import tomllib
-from collections.abc import Mapping
-from typing import Any
 
 from automl_ts.data.wording import listed
 from automl_ts.options import Flag, marker_of
@@ -114,19 +112,14 @@ def command(result: Result) -> str | None:
 def study_file(settings: Settings) -> str | None:
     """Return the `STUDY_FILE` that the command needs, "" for none, or None if TOML fails."""
     given, usual = settings.to_json()["scope"], Settings().to_json()["scope"]
-    keys = [key for key in given if given[key] != usual[key] and key not in _HAVE_OPTIONS]
-    if not keys:
-        return ""
+    # With these separators, JSON is also TOML, unless it holds a None.
+    lines = [
+        f"{key} = {json.dumps(value, ensure_ascii=False, separators=(', ', ' = '))}\n"
+        for key, value in given.items()
+        if value != usual[key] and key not in _HAVE_OPTIONS
+    ]
     try:
-        text = "".join(["[search]\n", *(f"{key} = {_toml(given[key])}\n" for key in keys)])
-        tomllib.loads(text)
-    except (TypeError, tomllib.TOMLDecodeError):  # Such as for a parameter that is None.
+        tomllib.loads("".join(lines))
+    except tomllib.TOMLDecodeError:
         return None
-    return text
-
-
-def _toml(value: Any) -> str:
-    """Write a value in TOML, which differs from JSON only in its tables."""
-    if isinstance(value, Mapping):
-        return "{ " + ", ".join(f"{_toml(k)} = {_toml(v)}" for k, v in value.items()) + " }"
-    return json.dumps(value, ensure_ascii=False)
+    return "".join(["[search]\n", *lines]) if lines else ""

@@ -24,17 +24,17 @@ def test_an_excluded_region_is_a_gap_in_every_chart(gapped):
         *signals.importance_curves(gapped),
         *signals.coefficient_curves(gapped),
     ):
-        line, frame = chart.lines[-1], Frame.of(chart, 400, 200)
+        line, frame = chart.lines[-1], Frame(chart, 400, 200)
         before, after = (line.x[run] for run in line.runs())
         assert before.max() < 20 < 60 <= after.min()
         assert frame.path(line).count("M") == frame.ribbon(line).count("M") == 2
 
 
 def test_the_coefficients_give_the_members_log_odds(gapped):
-    member, data = next(signals.linear_members(gapped)), gapped.problem.data
+    coefficients, data = signals.linear_members(gapped)[0], gapped.problem.data
     inputs = gapped.model.members[0].pipeline.branches[0].transform(data, {})
     odds = np.log(gapped.model.predict_proba(data))
-    scores = inputs @ member.coefficients[0, :, 1]
+    scores = inputs @ coefficients[0, :, 1]
     assert np.corrcoef(scores, odds[:, 1] - odds[:, 0])[0, 1] == pytest.approx(1, abs=1e-3)
 
 
@@ -42,7 +42,7 @@ def test_the_coefficients_give_the_members_log_odds(gapped):
     "recipe", ["flatten → ridge(kernel=cauchy)", "dwt → flatten → ridge", "quantiles → ridge"]
 )
 def test_only_weights_of_points_are_shown_as_coefficients(planted, fit_recipes, recipe):
-    assert not list(signals.linear_members(fit_recipes(planted(), recipe)))
+    assert not signals.linear_members(fit_recipes(planted(), recipe))
 
 
 def test_the_score_plot_is_pca(gapped):
