@@ -4,6 +4,7 @@ docs/reference/studies.md describes the format.
 """
 
 import hashlib
+import inspect
 import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -12,7 +13,7 @@ from pathlib import Path
 from typing import Any, Literal, Self
 
 import numpy as np
-from pydantic import Field, NonNegativeInt, PositiveFloat, model_validator
+from pydantic import Field, NonNegativeInt, PositiveFloat, create_model, model_validator
 
 from automl_ts.arrays import Ints
 from automl_ts.data import Dataset, Stream, concatenate, read, read_further
@@ -20,7 +21,6 @@ from automl_ts.errors import UserError
 from automl_ts.model.targets import has_several_targets
 from automl_ts.pipeline.problem import task_for
 from automl_ts.plugin.catalog import Catalog
-from automl_ts.plugin.spec import TaskName
 from automl_ts.plugin.splits import group_numbers
 from automl_ts.run.search_table import SearchTable, SettingsFile, TomlTable, parse, read_toml
 from automl_ts.validation import hold_out, known_groups
@@ -75,23 +75,16 @@ class SplitSizes(TomlTable):
     train: PositiveFloat | None = None
 
 
-class ReadingTable(TomlTable):
-    """The options of `read`, except for the path of a label table."""
-
-    label: str | None = None
-    id: str | None = None
-    time: str | None = None
-    group: str | None = None
-    channels: list[str] | None = None
-    ignore: list[str] | None = None
-    layout: str | None = None
-    sheet: str | None = None
-    header: int | Literal["none"] | None = None
-    names: str | None = None
-    task: TaskName | None = None
+# The options of `read` that are not paths. A path in a benchmark file starts from the data folder.
+_READ_OPTIONS: dict[str, Any] = {
+    name: (option.annotation, option.default)
+    for name, option in inspect.signature(read, eval_str=True).parameters.items()
+    if name not in ("source", "labels", "roles")
+}
+_ReadingTable: Any = create_model("ReadingTable", __base__=TomlTable, **_READ_OPTIONS)
 
 
-class DataTable(ReadingTable):
+class DataTable(_ReadingTable):
     """A data set: one `file` to split, or `train` and `test` files, which a `split` would pool."""
 
     file: str | None = None
@@ -199,7 +192,7 @@ def fingerprint(table: DataTable, folder: Path) -> str:
 
 def parts_by_seed(table: DataTable, folder: Path, seeds: Sequence[int]) -> dict[int, Parts]:
     """Read a data set, and return its split for each seed. Every arm gets the same splits."""
-    options = table.model_dump(include=set(ReadingTable.model_fields))
+    options = table.model_dump(include=set(_READ_OPTIONS))
     labels = folder / table.labels if table.labels else None
     data = read(folder / str(table.file or table.train), labels=labels, **options)
     if has_several_targets(data):

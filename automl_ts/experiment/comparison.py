@@ -65,7 +65,7 @@ class Pair:
 
 @dataclass(frozen=True)
 class Comparison:
-    """The result of `compare`.
+    """The result of `compare`. Printed, it gives the tables that the command shows.
 
     Attributes:
         results: the scores that were compared, and notes on what was left out.
@@ -91,6 +91,21 @@ class Comparison:
             return self.pairs
         rivals = {pair.second: pair for pair in self.pairs if pair.first == self.results.methods[0]}
         return [rivals[s.method] for s in self.standings if s.method in rivals]
+
+    def __str__(self) -> str:
+        results = self.results
+        left_out = f" ({len(results.left_out)} more lack a result)" if results.left_out else ""
+        better = "higher" if results.higher_is_better else "lower"
+        return "\n\n".join(
+            [
+                f"Methods: {len(results.methods)}. Data sets: {len(results.datasets)}{left_out}. "
+                f"Metric: {results.metric}, where {better} is better.",
+                _table_of_standings(self),
+                f"Friedman: chi-square {self.friedman:.2f}, p = {self.friedman_p:.2g}.\n"
+                f"Nemenyi: critical difference {self.critical_difference:.3f} at {self.alpha:g}.",
+                _table_of_pairs(self),
+            ]
+        )
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -194,3 +209,74 @@ def _pairs(results: Results) -> list[Pair]:
         )
         for (a, b), p_value, p_holm in zip(pairs, p_values, ranks.holm(p_values), strict=True)
     ]
+
+
+def _table_of_standings(found: Comparison) -> str:
+    results = found.results
+    table = _table(
+        [
+            "method",
+            "geometric mean" if results.is_relative else "mean",
+            "wins",
+            "sole wins",
+            "rank",
+            "geometric rank",
+            "per-class error",
+            "",
+        ],
+        [
+            [
+                s.method,
+                _number(s.mean, ".4g" if results.is_relative else ".4f"),
+                str(s.wins),
+                str(s.sole_wins),
+                f"{s.rank:.3f}",
+                f"{s.geometric_rank:.3f}",
+                _number(s.per_class_error, ".4f"),
+                f"{s.failed_runs} failed" if s.failed_runs else "",
+            ]
+            for s in found.standings
+        ],
+    )
+    uncounted = [name for name in results.datasets if name not in results.classes]
+    if uncounted and results.metric == "accuracy":
+        table += f"\nThe per-class error needs --classes: {uncounted[0]} has no class count."
+    return table
+
+
+def _table_of_pairs(found: Comparison) -> str:
+    table = _table(
+        ["first", "second", "win/tie/loss", "difference", "Wilcoxon p", "Holm p", ""],
+        [
+            [
+                p.first,
+                p.second,
+                f"{p.wins}/{p.ties}/{p.losses}",
+                _number(p.difference, "+.1%" if found.results.is_relative else "+.4f"),
+                f"{p.p_value:.2g}",
+                f"{p.p_holm:.2g}",
+                "significant" if p.p_holm < found.alpha else "",
+            ]
+            for p in found.leading_pairs
+        ],
+        names=2,
+    )
+    if len(found.leading_pairs) < len(found.pairs):
+        table += f"\nHolm's correction counts all {len(found.pairs)} pairs, which --json lists."
+    return table
+
+
+def _number(value: float | None, style: str) -> str:
+    return "-" if value is None else format(value, style)
+
+
+def _table(header: list[str], rows: list[list[str]], names: int = 1) -> str:
+    """Lay out plain columns that never wrap or cut a name. The first `names` are aligned left."""
+    widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
+    return "\n".join(
+        "  ".join(
+            cell.ljust(widths[i]) if i < names else cell.rjust(widths[i])
+            for i, cell in enumerate(row)
+        ).rstrip()
+        for row in [header, *rows]
+    )

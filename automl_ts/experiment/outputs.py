@@ -1,22 +1,21 @@
 """Writes a comparison for a paper: its table of scores, and its two standard figures."""
 
-import io
 import math
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
 
 from automl_ts.atomic import write_files
 from automl_ts.data import csv_text, for_excel
-from automl_ts.data.wording import shortened
 from automl_ts.experiment.comparison import Comparison, Pair
 from automl_ts.experiment.ranks import cliques
 from automl_ts.experiment.tables import Results
+from automl_ts.report.plots import image_files, plain_text
 
 INK, GREY, FAINT, BLUE, ORANGE = "#1f2933", "#7b8794", "#cbd2d9", "#1f6fb2", "#d9730d"
 MOST_PANELS = 16
@@ -24,22 +23,17 @@ LONGEST_NAME = 40
 ROW, BAR = 0.25, 0.09
 """The inches between two methods' lines, and between two cliques' bars."""
 
-STYLE = rc_context(
-    {
-        "text.parse_math": False,  # A method's name is text, even with dollar signs in it.
-        "text.usetex": False,
-        "text.color": INK,
-        "font.size": 10,
-        "axes.edgecolor": FAINT,
-        "xtick.color": GREY,
-        "ytick.color": GREY,
-        "svg.fonttype": "none",
-        "svg.hashsalt": "automl-ts",
-    }
-)
+_STYLE: Any = {
+    "text.usetex": False,
+    "text.color": INK,
+    "font.size": 10,
+    "axes.edgecolor": FAINT,
+    "xtick.color": GREY,
+    "ytick.color": GREY,
+}
 
 
-@STYLE
+@rc_context(_STYLE)
 def write_comparison(comparison: Comparison, folder: Path) -> list[Path]:
     """Write the table of scores as CSV and LaTeX, and both figures as PNG and SVG.
 
@@ -51,20 +45,9 @@ def write_comparison(comparison: Comparison, folder: Path) -> list[Path]:
             csv_text(["dataset", *table], table.itertuples()), anywhere=True
         ).encode(),
         "scores.tex": f"% This table needs the package booktabs.\n{_latex(table)}".encode(),
+        **image_files("critical_difference", _diagram(comparison), dpi=150, bbox_inches="tight"),
+        **image_files("pairwise", _scatter_plots(comparison), dpi=150),
     }
-    for name, figure, box in (
-        ("critical_difference", critical_difference_diagram(comparison), "tight"),
-        ("pairwise", scatter_plots(comparison), None),
-    ):
-        for kind in ("png", "svg"):
-            figure.savefig(
-                image := io.BytesIO(),
-                format=kind,
-                dpi=150,
-                bbox_inches=box,
-                metadata={"Date": None},
-            )
-            contents[f"{name}.{kind}"] = image.getvalue()
     write_files(folder, contents, record=".comparison.sha256")
     return [folder / name for name in contents]
 
@@ -92,8 +75,7 @@ def _latex(table: pd.DataFrame) -> str:
     return str(styled.to_latex(hrules=True, column_format="l" + "r" * table.shape[1]))
 
 
-@STYLE
-def critical_difference_diagram(comparison: Comparison) -> Figure:
+def _diagram(comparison: Comparison) -> Figure:
     """Draw the methods by mean rank. A bar joins those that Nemenyi's test cannot separate."""
     count = len(comparison.standings)
     groups = cliques(
@@ -116,8 +98,7 @@ def critical_difference_diagram(comparison: Comparison) -> Figure:
     return figure
 
 
-@STYLE
-def scatter_plots(comparison: Comparison) -> Figure:
+def _scatter_plots(comparison: Comparison) -> Figure:
     """Draw a panel for each leading pair of methods, with a point for each data set."""
     pairs = comparison.leading_pairs[:MOST_PANELS]
     columns = {1: 1, 3: 3, 6: 3, 10: 5, 15: 5}.get(len(pairs), 4)
@@ -158,7 +139,7 @@ def _method_lines(axes: Axes, comparison: Comparison, first_row: float) -> None:
         axes.plot(x, 0, "o", color=BLUE, ms=4.5)
         axes.text(edge, y - 0.04, f"{x:.2f}", ha="left" if left else "right", size=8, color=GREY)
         axes.annotate(
-            shortened(standing.method, LONGEST_NAME),
+            plain_text(standing.method, LONGEST_NAME),
             (edge, y),
             xytext=(-5 if left else 5, 0),
             textcoords="offset points",
@@ -182,24 +163,19 @@ def _panel(axes: Axes, results: Results, pair: Pair) -> None:
     is_measured = ~results.failures[:, [a, b]].any(axis=1)
     y, x = points = results.values[is_measured][:, [a, b]].T
     lead = results.margins[is_measured, a, b]
-    low, high = (points.min(), points.max()) if points.size else (0, 1)
-    pad = 0.05 * (high - low) or 0.01
-    limits = (low - pad, high + pad)
-    for axis in axes.xaxis, axes.yaxis:
-        axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5]))
-    if results.is_relative and low > 0:
-        limits = (low / 1.5, high * 1.5)
+    axes.locator_params(nbins=6, steps=[1, 2, 5])
+    if results.is_relative and points.size and points.min() > 0:
         axes.set(xscale="log", yscale="log")
-    axes.plot(limits, limits, color=FAINT, lw=1, zorder=1)
+    # With every score on both axes their limits are equal, so that the diagonal marks a tie.
+    axes.update_datalim(np.c_[points.ravel(), points.ravel()])
+    axes.plot([0, 1], [0, 1], transform=axes.transAxes, color=FAINT, lw=1, zorder=1)
     colours = np.select([lead > 0, lead < 0], [BLUE, ORANGE], GREY)
     axes.scatter(x, y, c=colours, s=22, alpha=0.8, edgecolors="white", linewidths=0.4)
-    axes.set(xlim=limits, ylim=limits)
-    axes.set_ylabel(shortened(pair.first, 28), color=BLUE)
-    axes.set_xlabel(shortened(pair.second, 28), color=ORANGE)
+    axes.set_ylabel(plain_text(pair.first, 28), color=BLUE)
+    axes.set_xlabel(plain_text(pair.second, 28), color=ORANGE)
     axes.tick_params(labelsize=8, length=2)
     axes.set_title(f"win {pair.wins} · tie {pair.ties} · loss {pair.losses}", size=9, y=1)
-    metric = results.metric.replace("_", " ")
-    tests = f"{metric}\nWilcoxon p = {pair.p_value:.2g}"
+    tests = f"{results.metric.replace('_', ' ')}\nWilcoxon p = {pair.p_value:.2g}"
     if len(results.methods) > 2:
         tests += f"\nHolm p = {pair.p_holm:.2g}"
     if not is_measured.all():

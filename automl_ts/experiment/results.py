@@ -149,6 +149,7 @@ class ResultsTable:
 
 
 def _is_of(row: Mapping[str, Any], run: ArmRun) -> bool:
+    # A name may not survive a spreadsheet, but the digest of the setup does.
     named_alike = (row["dataset"], row["arm"]) == (run.dataset, run.arm)
     return int(row["seed"]) == run.seed and (named_alike or row["setup"] == run.setup)
 

@@ -3,11 +3,11 @@
 import time
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import partial
 from os import PathLike
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from filelock import FileLock, Timeout
@@ -38,10 +38,8 @@ from automl_ts.run.settings import Settings
 from automl_ts.run.testing import scores_with
 from automl_ts.search.budget import Clock
 from automl_ts.search.space import Space
-from automl_ts.search.workers import open_workers
+from automl_ts.search.workers import InlineWorkers, Workers, open_workers
 from automl_ts.search.workers.runner import Ended, Job, JobRunner
-
-T = TypeVar("T")
 
 
 def run_study(
@@ -82,7 +80,8 @@ def run_study(
     }
     benchmark, catalog = benchmark.model_copy(update=chosen), Registry().catalog
     _check_names(benchmark, Path(data), catalog)
-    place = Settings(jobs=jobs, device=device, scheduler=scheduler)
+    place: dict[str, Any] = {"jobs": jobs, "device": device, "scheduler": scheduler}
+    Settings(**place)  # It refuses a wrong value.
     try:
         Path(out).mkdir(parents=True, exist_ok=True)
         with FileLock(Path(out) / ".lock", timeout=0):
@@ -97,7 +96,7 @@ def run_study(
     return table.path
 
 
-def _chosen(what: str, tables: Mapping[str, T], names: Sequence[str] | None) -> dict[str, T]:
+def _chosen(what: str, tables: Mapping[str, Any], names: Sequence[str] | None) -> dict[str, Any]:
     if not tables:
         raise UserError(f"The benchmark file has no {what}.")
     for name in set(names or ()) - tables.keys():
@@ -120,10 +119,12 @@ def _check_names(benchmark: Benchmark, data: Path, catalog: Catalog) -> None:
 
 @dataclass(frozen=True)
 class _Runner:
+    """Makes the runs that a table lacks. `place` has the jobs, the device and the scheduler."""
+
     benchmark: Benchmark
     data: Path
     table: ResultsTable
-    place: Settings
+    place: dict[str, Any]
     catalog: Catalog
 
     def run(self) -> None:
@@ -135,18 +136,10 @@ class _Runner:
                 self._check_arms(splits[some[0].seed], some)
         budgeted = [run for run in runs if self.benchmark.arms[run.arm].is_budgeted]
         if others := [run for run in runs if run not in budgeted]:
-            self._run_side_by_side(others)
-        place = {name: getattr(self.place, name) for name in ("jobs", "device", "scheduler")}
-        for splits, some in self._with_data(budgeted):
-            for run in some:
-                arm = self.benchmark.arms[run.arm]
-                out = self.table.path.with_name(f"{run.setup}-{run.seed}") if arm.report else None
-                try:
-                    columns = run_arm(splits, arm, arm.settings(seed=run.seed, **place), out)
-                except Exception as error:
-                    self.table.add(run, "failed", error=f"{type(error).__name__}: {error}")
-                else:
-                    self.table.add(run, "complete", **columns)
+            with open_workers(self.place["jobs"], self.place["scheduler"]) as workers:
+                self._run_on(workers, others)
+        # A search against the clock starts workers of its own, so such runs take turns.
+        self._run_on(InlineWorkers(), budgeted)
 
     def _all_runs(self) -> Iterator[ArmRun]:
         for dataset, table in self.benchmark.datasets.items():
@@ -182,18 +175,16 @@ class _Runner:
             except UserError as error:
                 raise UserError(f"arms.{name} cannot run on {runs[0].dataset}: {error}") from None
 
-    def _run_side_by_side(self, runs: Sequence[ArmRun]) -> None:
-        with open_workers(self.place.jobs, self.place.scheduler) as workers:
+    def _run_on(self, workers: Workers, runs: Sequence[ArmRun]) -> None:
+        def jobs() -> Iterator[Job]:
+            for splits, some in self._with_data(runs):
+                workers.share(splits)
+                yield from map(self._job, some)
 
-            def jobs() -> Iterator[Job]:
-                for splits, some in self._with_data(runs):
-                    workers.share(splits)
-                    yield from map(self._job, some)
-
-            workers.require(self.catalog.values())
-            runner, queue = JobRunner(workers, Clock()), jobs()
-            runner.run(lambda slot: next(queue, None))
-            runner.require_workers()
+        workers.require(self.catalog.values())
+        runner, queue = JobRunner(workers, Clock()), jobs()
+        runner.run(lambda slot: next(queue, None))
+        runner.require_workers()
 
     def _job(self, run: ArmRun) -> Job:
         def record(ended: Ended) -> None:
@@ -201,12 +192,14 @@ class _Runner:
             self.table.add(run, status, error=ended.error, **ended.value or {})
 
         arm = self.benchmark.arms[run.arm]
-        settings = arm.settings(seed=run.seed, jobs=1, device=self.place.device, in_process=True)
-        return Job(run, partial(run_arm, arm=arm, settings=settings), record, arm.time_limit)
+        alone = {"jobs": 1, "device": self.place["device"], "in_process": True}
+        settings = arm.settings(seed=run.seed, **(self.place if arm.is_budgeted else alone))
+        out = self.table.path.with_name(f"{run.setup}-{run.seed}") if arm.report else None
+        return Job(run, partial(run_arm, arm, settings, out), record, arm.time_limit)
 
 
 def run_arm(
-    splits: Mapping[int, Parts], arm: Arm, settings: Settings, out: Path | None = None
+    arm: Arm, settings: Settings, out: Path | None, splits: Mapping[int, Parts]
 ) -> dict[str, Any]:
     """Run one arm on the split for the settings' seed, and return its columns of results."""
     parts, registry, started = _parts_for(arm, splits[settings.seed]), Registry(), time.monotonic()
@@ -236,8 +229,7 @@ def run_arm(
     }
     row["predict_seconds"] = round(time.monotonic() - fitted, 3)
     if arm.judge and isinstance(parts.test, Dataset):
-        row["judged"] = " ".join(arm.judge)
-        row |= asdict(ablate(result, arm.judge, parts.test, registry.catalog))
+        row |= ablate(result, arm.judge, parts.test, registry.catalog)
     return row | {
         "metric": metric.name,
         "fit_seconds": round(fitted - started, 3),

@@ -215,13 +215,11 @@ def _describe_unscored(runs: pd.DataFrame) -> list[str]:
 
 
 def _describe_gaps(left_out: Mapping[str, list[str]]) -> list[str]:
-    by_methods: dict[tuple[str, ...], list[str]] = {}
-    for dataset, methods in left_out.items():
-        by_methods.setdefault(tuple(methods), []).append(dataset)
+    lacking = pd.Series({dataset: listed(methods) for dataset, methods in left_out.items()})
     return [
-        f"Left out {counted(len(datasets), 'data set')} with no result from {listed(methods)}: "
-        f"{listed(datasets)}."
-        for methods, datasets in by_methods.items()
+        f"Left out {counted(len(datasets), 'data set')} with no result from {methods}: "
+        f"{listed(datasets.index)}."
+        for methods, datasets in lacking.groupby(lacking, sort=False)
     ]
 
 

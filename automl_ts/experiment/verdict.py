@@ -5,15 +5,14 @@ separate searches would also differ by luck, and the components would get the cr
 """
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, fields, replace
-from itertools import starmap
+from dataclasses import dataclass, replace
 from os import PathLike
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import stats
 
-from automl_ts.arrays import Floats, Ints
+from automl_ts.arrays import Ints
 from automl_ts.data import Dataset
 from automl_ts.errors import UserError
 from automl_ts.experiment import ranks
@@ -31,26 +30,17 @@ LEAST_DATASETS = 6
 _RESAMPLES = 200
 
 
-@dataclass(frozen=True)
-class Ablation:
-    """What one run shows about the judged components.
+def ablate(
+    result: Result, names: Collection[str], test: Dataset, catalog: Catalog
+) -> dict[str, Any]:
+    """Compare a run's ensembles with and without the named components, on test cases.
 
-    Attributes:
-        judged_trials: the number of complete trials that used them.
-        judged_weight: their share of the ensemble that was free to use them.
-        gain: that ensemble's test score minus that of the ensemble without them. If lower is
-            better, it is the share by which the score fell.
-        gain_error: the standard error of the gain.
+    Returns:
+        The run's columns of results. `judged_trials` counts the complete trials that used the
+        components, and `judged_weight` is their share of the ensemble that was free to use them.
+        `gain` is that ensemble's test score minus the other's or, if lower is better, the share by
+        which the score fell. `gain_error` is its standard error.
     """
-
-    judged_trials: int
-    judged_weight: float
-    gain: float
-    gain_error: float
-
-
-def ablate(result: Result, names: Collection[str], test: Dataset, catalog: Catalog) -> Ablation:
-    """Compare a run's ensembles with and without the named components, on test cases."""
     fitter = Fitter(result.problem, catalog, device=result.settings.device)
     pool = [
         t for t in result.trials if t.is_selectable and str(t.recipe) not in result.refit_errors
@@ -62,10 +52,17 @@ def ablate(result: Result, names: Collection[str], test: Dataset, catalog: Catal
         raise UserError(f"No trial did without {', '.join(names)}, so there is nothing to compare.")
     having = _select_model(pool, result, fitter)
     weight = sum(w for recipe, w in having.weights.items() if not recipe.names.isdisjoint(names))
-    if not weight:
-        return Ablation(ran, 0.0, 0.0, 0.0)
-    lacking = _select_model(others, replace(result, model=having), fitter)
-    return Ablation(ran, weight, *_paired_gain(having, lacking, test, result))
+    gain, error = 0.0, 0.0
+    if weight:
+        lacking = _select_model(others, replace(result, model=having), fitter)
+        gain, error = _paired_gain(having, lacking, test, result)
+    return {
+        "judged": " ".join(names),
+        "judged_trials": ran,
+        "judged_weight": float(weight),
+        "gain": gain,
+        "gain_error": error,
+    }
 
 
 def _select_model(trials: Sequence[Trial], result: Result, fitter: Fitter) -> Model:
@@ -113,93 +110,68 @@ def _paired_gain(first: Model, second: Model, test: Dataset, result: Result) -> 
     return gain(np.ones(count, int)), float(np.nanstd([gain(drawn) for drawn in draws]))
 
 
-@dataclass(frozen=True)
-class DatasetGain:
-    """The means over one data set's seeds, with a 95% interval for the gain."""
-
-    dataset: str
-    trials: float
-    weight: float
-    gain: float
-    low: float
-    high: float
-
-    @classmethod
-    def of(cls, dataset: str, runs: pd.DataFrame) -> "DatasetGain":
-        """Summarise one data set's runs, whose columns include the fields of `Ablation`."""
-        trials, weight, gain, error = (runs[field.name].mean() for field in fields(Ablation))
-        # Seeds share test cases, so more of them do not shrink the error that those cause.
-        margin = 1.96 * np.hypot(error, np.nan_to_num(runs["gain"].sem()))
-        return cls(dataset, trials, weight, gain, gain - margin, gain + margin)
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Verdict:
     """What the judged components did in one arm, on each data set and over all of them.
 
     Attributes:
         arm: the arm's name.
         judged: the components' names.
-        datasets: the trials, weight and gain on each data set.
+        datasets: a row for each data set, with the mean `trials`, `weight` and `gain` over its
+            seeds, and the `low` and `high` ends of the gain's 95% interval.
     """
 
     arm: str
     judged: str
-    datasets: tuple[DatasetGain, ...]
+    datasets: pd.DataFrame
 
     @property
-    def tested(self) -> list[DatasetGain]:
-        """The data sets on which the components completed a trial for every other seed or more."""
-        return [each for each in self.datasets if each.trials >= 0.5]
-
-    @property
-    def gain(self) -> float:
-        """The mean gain over the tested data sets."""
-        return float(np.mean([each.gain for each in self.tested or self.datasets]))
+    def gains(self) -> pd.Series:
+        """The gain on each data set where the components ran once in two seeds, or more often."""
+        return self.datasets["gain"][self.datasets["trials"] >= 0.5].round(12)
 
     @property
     def p_value(self) -> float:
-        """The p-value of Wilcoxon's signed-rank test over the tested data sets."""
-        return ranks.wilcoxon(self._gains)
+        """The p-value of Wilcoxon's signed-rank test of the gains."""
+        return ranks.wilcoxon(self.gains.to_numpy())
 
     @property
     def conclusion(self) -> str:
         """Either "helps" or "harms", or the reason why neither can be said."""
-        if len(self.tested) < max(len(self.datasets) / 2, min(len(self.datasets), LEAST_DATASETS)):
+        gains, count = self.gains, len(self.datasets)
+        if len(gains) < max(count / 2, min(count, LEAST_DATASETS)):
             return "untested"
-        if not any(each.weight for each in self.datasets):
+        if not self.datasets["weight"].any():
             return "never in the model"
-        if len(self.tested) < LEAST_DATASETS:
+        if len(gains) < LEAST_DATASETS:
             return "too few data sets"
         if self.p_value >= 0.05:
             return "no clear effect"
         # The test goes by ranks, so the direction does too. One outlier can turn the mean round.
-        return "helps" if np.sign(self._gains) @ stats.rankdata(abs(self._gains)) > 0 else "harms"
+        return "helps" if np.sign(gains) @ gains.abs().rank() > 0 else "harms"
 
     def __str__(self) -> str:
-        width = max(len("data set"), *(len(each.dataset) for each in self.datasets))
-        lines = [f"{'data set':{width}}  trials  weight    gain  95% interval"]
-        lines += [
-            f"{d.dataset:{width}}  {d.trials:6.1f}  {d.weight:6.1%}  {100 * d.gain:+6.2f}  "
-            f"{100 * d.low:+.2f} to {100 * d.high:+.2f}"
-            for d in self.datasets
-        ]
-        gains = self._gains
+        gains = self.gains
         summary = (
             f"It gains on {np.sum(gains > 0)} of {len(gains)} data sets and loses on "
-            f"{np.sum(gains < 0)}. The mean gain is {100 * self.gain:+.2f} points, and Wilcoxon's "
-            f"p = {self.p_value:.2g}."
+            f"{np.sum(gains < 0)}. The mean gain is {100 * gains.mean():+.2f} points, and "
+            f"Wilcoxon's p = {self.p_value:.2g}."
         )
         if self.conclusion == "untested":
             summary = (
                 f"It ran on {len(gains)} of {len(self.datasets)} data sets. Give the search more "
                 "time, or name a recipe with it in `start`."
             )
-        return "\n".join([f"{self.judged}, in {self.arm}: {self.conclusion}. {summary}", *lines])
-
-    @property
-    def _gains(self) -> Floats:
-        return np.round([each.gain for each in self.tested], 12)
+        width = max(len("data set"), *map(len, self.datasets.index))
+        lines = [
+            f"{name:{width}}  {trials:6.1f}  {weight:6.1%}  {100 * gain:+6.2f}  "
+            f"{100 * low:+.2f} to {100 * high:+.2f}"
+            for name, trials, weight, gain, low, high in self.datasets.itertuples()
+        ]
+        header = f"{'data set':{width}}  trials  weight    gain  95% interval"
+        return "\n".join(
+            [f"{self.judged}, in {self.arm}: {self.conclusion}. {summary}", header, *lines]
+        )
 
 
 def verdicts(path: str | PathLike[str]) -> list[Verdict]:
@@ -212,7 +184,14 @@ def verdicts(path: str | PathLike[str]) -> list[Verdict]:
     if "judged" not in rows:
         return []
     judged = rows[rows["judged"] != ""].groupby(["arm", "judged"], sort=False)
-    return [
-        Verdict(arm, names, tuple(starmap(DatasetGain.of, runs.groupby("dataset", sort=False))))
-        for (arm, names), runs in judged
-    ]
+    return [Verdict(arm, names, _means_over_seeds(runs)) for (arm, names), runs in judged]
+
+
+def _means_over_seeds(runs: pd.DataFrame) -> pd.DataFrame:
+    seeds = runs.groupby("dataset", sort=False)
+    means = seeds.agg(
+        trials=("judged_trials", "mean"), weight=("judged_weight", "mean"), gain=("gain", "mean")
+    )
+    # Seeds share test cases, so more of them do not shrink the error that those cause.
+    margin = 1.96 * np.hypot(seeds["gain_error"].mean(), seeds["gain"].sem().fillna(0))
+    return means.assign(low=means["gain"] - margin, high=means["gain"] + margin)

@@ -1,4 +1,5 @@
 from dataclasses import astuple
+from xml.etree import ElementTree
 
 import openpyxl
 import pytest
@@ -148,6 +149,15 @@ def test_the_table_of_scores_has_means_and_deviations_and_keeps_names_as_text(ta
     sheet.write_text("My own scores")
     with pytest.raises(UserError, match=r"scores\.csv"):
         write_comparison(found, tmp_path / "out")
+
+
+def test_logarithmic_axes_are_typeset_and_names_are_not(table, tmp_path):
+    found = compare(table("dataset,$a$,b\x1b\nx,0.1,0.2\ny,300,200\n", "rmse.csv"))
+    write_comparison(found, tmp_path)
+    texts = [
+        text.strip() for text in ElementTree.parse(tmp_path / "pairwise.svg").getroot().itertext()
+    ]
+    assert [text for text in texts if "$" in text] == ["$a$"]
 
 
 def test_a_lower_log_loss_wins(table):

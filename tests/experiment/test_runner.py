@@ -93,6 +93,7 @@ def test_a_threshold_makes_classes_and_duplicates_stay_together(tmp_path):
         }
 
 
+@pytest.mark.usefixtures("run_here")
 def test_a_benchmark_of_numbers_is_compared_by_ratios_of_rmse(tmp_path):
     X, y = mixtures(60)
     for name, unit in ("small", 1e-10), ("large", 1e4):
@@ -118,6 +119,7 @@ def test_a_benchmark_of_numbers_is_compared_by_ratios_of_rmse(tmp_path):
     assert pair.difference < -0.9
 
 
+@pytest.mark.usefixtures("run_here")
 def test_a_table_that_is_open_in_a_spreadsheet_loses_no_run(tmp_path, monkeypatch, caplog):
     write_bumps(tmp_path / "bumps.csv", cases=60, classes=3)
     (tmp_path / "study.toml").write_text(STUDY)
@@ -216,3 +218,29 @@ def test_a_log_is_split_by_subject_and_scored_by_row(run_here, tmp_path):
     assert found[["train_cases", "test_cases"]].to_numpy().tolist() == [[960, 480]] * 2
     assert found.loc["majority", ["accuracy", "roc_auc"]].tolist() == pytest.approx([2 / 3, 0.5])
     assert found.loc["fixed", ["accuracy", "roc_auc"]].min() > 0.9
+
+
+def test_a_data_set_takes_every_column_option(run_here, tmp_path):
+    write_bumps(tmp_path / "bumps.csv", cases=30, classes=2)
+    table = pd.read_csv(tmp_path / "bumps.csv")
+    table.assign(oven=np.arange(30) % 7 / 3).to_csv(tmp_path / "bumps.csv", index=False)
+    found = run_here("""
+        datasets.d = { file = "bumps.csv", label = "kind", covariates = ["oven"], split.test = 10 }
+        arms.plain.recipe = "flatten -> ridge"
+        arms.joined.recipe = "flatten + covariates -> ridge"
+    """)
+    assert found.loc["joined", "variables"] == found.loc["plain", "variables"] + 1
+
+
+def test_a_search_against_the_clock_gets_the_jobs_and_a_folder(tmp_path, monkeypatch):
+    def fit(data, settings, *, out, **_):
+        raise RuntimeError(f"{settings.jobs} jobs, {settings.in_process}, in {out.parent.name}")
+
+    monkeypatch.setattr(runner, "fit", fit)
+    write_bumps(tmp_path / "bumps.csv", cases=30, classes=2)
+    (tmp_path / "b.toml").write_text("""
+        datasets.d = { file = "bumps.csv", label = "kind", split.test = 10 }
+        arms.timed = { budget = 5, report = true }
+    """)
+    path = run_study(tmp_path / "b.toml", tmp_path, tmp_path / "out", jobs=3)
+    assert pd.read_csv(path)["error"].tolist() == ["RuntimeError: 3 jobs, False, in out"]
