@@ -7,7 +7,7 @@
 `propose` guesses, and asks where it is unsure. `load` only follows the roles.
 """
 
-from automl_ts.data.dataset import Dataset, concatenate, load_dataset, save_dataset
+from automl_ts.data.dataset import Dataset, Stream, concatenate, load_dataset, save_dataset
 from automl_ts.data.description import Description, describe
 from automl_ts.data.labels import require_labels
 from automl_ts.data.questions import Question
@@ -15,7 +15,6 @@ from automl_ts.data.reading import as_dataset, load, read
 from automl_ts.data.roles import Roles
 from automl_ts.data.schema import Schema, read_further
 from automl_ts.data.source import read_table
-from automl_ts.data.stream import Stream
 from automl_ts.data.wording import ReadingWarning, csv_text, for_excel
 
 __all__ = [

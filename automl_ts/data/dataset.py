@@ -1,4 +1,4 @@
-"""The cases that every reader gives: building them from arrays, joining them and storing them."""
+"""What reading gives: a Dataset of cases or a Stream of rows, and their building and storage."""
 
 import json
 import os
@@ -7,7 +7,7 @@ import zipfile
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Literal, Self, TypeAlias
 
 import numpy as np
 from pydantic import TypeAdapter
@@ -20,11 +20,16 @@ from automl_ts.data.roles import Layout, Roles, migrated_roles
 from automl_ts.errors import UserError
 from automl_ts.plugin.spec import TaskName
 
+TimeForm: TypeAlias = Literal["row", "number", "date", "clock"]
+
 # The fields that have one item for each case, and those that hold named columns of such items.
 _PER_CASE = ("values", "lengths", "labels", "ids", "groups", "weights")
 _COLUMNS = ("covariates", "metadata")
-_TEXTS = ("axis_name", "axis_unit", "task")
-_TUPLES = ("channels", "notes", "target_names", "target_units", "dropped")
+# The fields that are stored as JSON.
+_PLAIN = (
+    *("axis_name", "axis_unit", "task", "channels", "notes", "target_names", "target_units"),
+    *("dropped", "roles", "origin"),
+)
 
 
 @dataclass(frozen=True)
@@ -40,8 +45,33 @@ class Origin:
     sha256: str
 
 
-@dataclass(frozen=True, eq=False)
-class Dataset:
+@dataclass(frozen=True, eq=False, kw_only=True)
+class _Signals:
+    """The fields that a Dataset and a Stream share. Each of them documents its own."""
+
+    values: Floats
+    ids: Array
+    channels: tuple[str, ...]
+    roles: Roles = field(default_factory=Roles)
+    task: TaskName = "classification"
+    groups: Array | None = None
+    target_units: tuple[str, ...] = ()
+    metadata: Mapping[str, Array] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+    dropped: tuple[str, ...] = ()
+    origin: Origin | None = None
+    question: Question | None = None
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def noting(self, *notes: str) -> Self:
+        """Return the same data with more notes for the user."""
+        return replace(self, notes=(*self.notes, *notes))
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Dataset(_Signals):
     """Labelled or unlabelled cases on one shared axis, as `read` returns them.
 
     Attributes:
@@ -76,29 +106,14 @@ class Dataset:
         ((2, 1, 3), [3, 2])
     """
 
-    values: Floats
     lengths: Ints
-    labels: Array | None
-    ids: Array
-    groups: Array | None
-    channels: tuple[str, ...]
     axis: Floats
     axis_name: str = "position"
-    notes: tuple[str, ...] = ()
-    roles: Roles = field(default_factory=Roles)
-    task: TaskName = "classification"
     axis_unit: str = ""
+    labels: Array | None = None
     target_names: tuple[str, ...] = ()
-    target_units: tuple[str, ...] = ()
     covariates: Mapping[str, Array] = field(default_factory=dict)
-    metadata: Mapping[str, Array] = field(default_factory=dict)
-    dropped: tuple[str, ...] = ()
-    origin: Origin | None = None
     weights: Floats | None = None
-    question: Question | None = None
-
-    def __len__(self) -> int:
-        return len(self.values)
 
     @property
     def length(self) -> int:
@@ -148,12 +163,107 @@ class Dataset:
             else roles,
         )
 
-    def noting(self, *notes: str) -> Self:
-        """Return the same cases with more notes for the user."""
-        return replace(self, notes=(*self.notes, *notes))
-
     def _arrays(self) -> dict[str, Array]:
         return {name: array for name in _PER_CASE if (array := getattr(self, name)) is not None}
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Stream(_Signals):
+    """One or more recordings end to end, with the rows of the file and on no grid.
+
+    Attributes:
+        values: (rows, channels). NaN marks a gap.
+        times: each row's time, which may repeat, jump or step back.
+        time_form: what `times` are: row numbers from 0 within each recording, the file's own
+            numbers, seconds since 1970 for dates, or seconds since the first midnight for a clock.
+        starts: the first row of each recording, and then the number of rows.
+        ids: each recording's name, as text.
+        groups: recordings that share a value stay in one fold. None if there are no groups.
+        targets: each row's index in `classes`, or -1 where it is unlabelled. For regression,
+            its value or NaN. None if no row is labelled.
+        classes: the distinct labels, sorted. Empty for regression.
+        channels: the channels' names.
+        task: what the targets ask for.
+        notes: what was inferred or repaired in reading, in sentences for the user.
+        roles: how the source was understood. Its `step` is the usual spacing of `times`.
+        sources: each row's place in the source, if interleaved or unsorted rows were moved.
+        time_values: each row's time exactly as the source has it, in the order of `values`. It is
+            a pandas array: of text for dates and clock times in a text file, of numbers, or of
+            dates with their zone. Index it with row numbers. None if there is no time column.
+        metadata: the source's other columns and the levels of its paths that have one value for
+            each recording: floats, text or `datetime64`. The model never learns from them.
+        row_metadata: the other columns that vary within a recording, with one value for each row.
+        target_units: the unit of a numeric target, if its name gives one.
+        dropped: the ids of the recordings that the user asked to leave out.
+        origin: the file or folder that was read, or None for data from Python.
+        question: the question to answer before fitting, if the source has rival targets.
+    """
+
+    times: Floats
+    time_form: TimeForm
+    starts: Ints
+    targets: Array | None = None
+    classes: Array = field(default_factory=lambda: np.empty(0))
+    sources: Ints | None = None
+    time_values: Any = None
+    row_metadata: Mapping[str, Array] = field(default_factory=dict)
+
+    @property
+    def lengths(self) -> Ints:
+        """The number of rows in each recording."""
+        return np.diff(self.starts)
+
+    @classmethod
+    def of(cls, recordings: Dataset) -> Self:
+        """Join whole recordings end to end, giving each row its recording's target."""
+        lengths, labels, step = recordings.lengths, recordings.labels, recordings.roles.step
+        if labels is not None and recordings.task == "classification":
+            labels = np.searchsorted(recordings.classes, labels)
+        inside = np.arange(recordings.length) < lengths[:, np.newaxis]
+        return cls(
+            values=recordings.values.transpose(0, 2, 1)[inside],
+            times=np.nonzero(inside)[1] * (step or 1.0),
+            time_form="row" if step is None else "number",
+            starts=np.r_[0, np.cumsum(lengths)],
+            ids=recordings.ids,
+            groups=recordings.groups,
+            targets=None if labels is None else np.repeat(labels, lengths),
+            classes=recordings.classes,
+            channels=recordings.channels,
+            roles=replace(recordings.roles, layout="stream", step=step or 1.0),
+            task=recordings.task,
+            notes=recordings.notes,
+            metadata=recordings.metadata,
+            target_units=recordings.target_units,
+            dropped=recordings.dropped,
+        )
+
+    @classmethod
+    def of_rows(cls, values: Floats, roles: Roles) -> Self:
+        """Make one unlabelled recording from (rows, channels), or from a single channel's rows."""
+        if values.ndim not in (1, 2) or np.isinf(values).any():
+            raise UserError("A log must be (rows, channels) of finite numbers, or NaN for gaps.")
+        values = values if values.ndim == 2 else values[:, np.newaxis]
+        return cls(
+            values=values,
+            times=np.arange(len(values), dtype=np.float64),
+            time_form="row",
+            starts=np.array([0, len(values)]),
+            ids=np.array(["1"]),
+            channels=numbered_channels(values.shape[1]),
+            roles=replace(roles, time=None, step=1.0),
+        )
+
+    def source_order(self) -> Ints:
+        """Return the indices of the rows in the order in which the source had them."""
+        return np.arange(len(self)) if self.sources is None else np.argsort(self.sources)
+
+    def labelled(self) -> tuple[Ints, Array]:
+        """Return the indices of the rows that have a label, and those labels."""
+        targets: Array = np.empty(0, int) if self.targets is None else self.targets
+        if not len(self.classes):
+            return np.flatnonzero(~np.isnan(targets)), targets[~np.isnan(targets)]
+        return np.flatnonzero(targets >= 0), self.classes[targets[targets >= 0]]
 
 
 def natural_order(name: str) -> tuple[list[str | tuple[int, str]], str]:
@@ -189,9 +299,7 @@ def from_array(values: Floats, layout: Layout = "array") -> Dataset:
     return Dataset(
         values=values,
         lengths=np.full(cases, length),
-        labels=None,
         ids=numbered_ids(cases),
-        groups=None,
         channels=numbered_channels(channels),
         axis=np.arange(length, dtype=np.float64),
         roles=Roles(layout),
@@ -284,13 +392,12 @@ def concatenate(first: Dataset, second: Dataset) -> Dataset:
 def save_dataset(dataset: Dataset, path: str | os.PathLike[str]) -> None:
     """Write a Dataset atomically, as arrays and JSON in an npz file."""
     arrays: dict[str, Any] = dataset._arrays() | {"axis": dataset.axis}
-    about = {name: getattr(dataset, name) for name in (*_TEXTS, *_TUPLES)}
-    about |= {"roles": asdict(dataset.roles), "origin": dataset.origin and asdict(dataset.origin)}
+    about = {name: getattr(dataset, name) for name in _PLAIN}
     for kind in _COLUMNS:
         about[kind] = list(columns := getattr(dataset, kind))
         arrays |= {f"{kind}_{place}": column for place, column in enumerate(columns.values())}
     with replacing(Path(path)) as draft, draft.open("wb") as file:
-        np.savez(file, about=np.array(json.dumps(about).encode()), **arrays)
+        np.savez(file, about=np.array(json.dumps(about, default=asdict).encode()), **arrays)
 
 
 def load_dataset(path: str | os.PathLike[str]) -> Dataset:
@@ -298,18 +405,15 @@ def load_dataset(path: str | os.PathLike[str]) -> Dataset:
     try:
         with Path(path).open("rb") as file, np.load(file, allow_pickle=False) as stored:
             about = json.loads(stored["about"].item())
-            found: dict[str, Any] = {"labels": None, "groups": None}
-            found |= {name: stored[name] for name in (*_PER_CASE, "axis") if name in stored}
+            found = {name: stored[name] for name in (*_PER_CASE, "axis") if name in stored}
             for kind in _COLUMNS:
                 names = enumerate(about.get(kind, ()))
                 found[kind] = {name: stored[f"{kind}_{place}"] for place, name in names}
-        found |= {name: about[name] for name in _TEXTS if name in about}
-        found |= {name: tuple(about[name]) for name in _TUPLES if name in about}
-        return Dataset(
-            roles=TypeAdapter(Roles).validate_python(migrated_roles(about["roles"])),
-            origin=Origin(**about["origin"]) if about.get("origin") else None,
-            **found,
-        )
+        for name in about.keys() & _PLAIN:
+            found[name] = tuple(about[name]) if isinstance(about[name], list) else about[name]
+        found["roles"] = TypeAdapter(Roles).validate_python(migrated_roles(about["roles"]))
+        found["origin"] = Origin(**about["origin"]) if about.get("origin") else None
+        return Dataset(**found)
     except (OSError, EOFError, KeyError, TypeError, ValueError, zipfile.BadZipFile) as error:
         raise UserError(
             f"{path} is not a saved data set, or is damaged. Restore it from a copy."

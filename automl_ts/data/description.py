@@ -6,9 +6,8 @@ from typing import Any
 import numpy as np
 
 from automl_ts.arrays import Floats
-from automl_ts.data.dataset import Dataset
+from automl_ts.data.dataset import Dataset, Stream
 from automl_ts.data.roles import Roles
-from automl_ts.data.stream import Stream
 from automl_ts.data.wording import counted, listed
 from automl_ts.plugin.spec import TaskName
 

@@ -14,6 +14,7 @@ from automl_ts.data.blocks import find_block
 from automl_ts.data.cases import Cases, Transposed, cases_of, plausible_tasks, row_numbers
 from automl_ts.data.dataset import (
     Dataset,
+    Stream,
     from_array,
     natural_order,
     numbered_channels,
@@ -28,7 +29,6 @@ from automl_ts.data.numerals import BLANKS
 from automl_ts.data.questions import Answer, Rivals
 from automl_ts.data.roles import BLOCK, BY_ORDER, BY_TIME, FILE, RESTART, Roles
 from automl_ts.data.source import Source
-from automl_ts.data.stream import Stream
 from automl_ts.data.table import Column, Table
 from automl_ts.data.times import (
     changes,

@@ -11,11 +11,11 @@ import pyarrow as pa
 
 from automl_ts.arrays import Array, Floats, Ints
 from automl_ts.data.cases import Cases, case_names, combined, per_case
+from automl_ts.data.dataset import Stream
 from automl_ts.data.files import stem_of, suffix_of, without_suffix
 from automl_ts.data.labels import group_key
 from automl_ts.data.questions import Answer, Rivals
 from automl_ts.data.roles import BY_ID, BY_ORDER, BY_TIME, Roles
-from automl_ts.data.stream import Stream
 from automl_ts.data.table import Column, Table
 from automl_ts.data.times import holds_dates, instants
 from automl_ts.data.vocabulary import GROUP, ID, name_key, says

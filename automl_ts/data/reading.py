@@ -18,7 +18,7 @@ from automl_ts.data.conversion import (
     one_for_each_case,
     targets_from_python,
 )
-from automl_ts.data.dataset import Dataset, settle_lengths
+from automl_ts.data.dataset import Dataset, Stream, settle_lengths
 from automl_ts.data.description import describe
 from automl_ts.data.formats import Parsed
 from automl_ts.data.labels import as_number, with_bound_ids, with_targets_only, with_task
@@ -26,7 +26,6 @@ from automl_ts.data.propose import propose
 from automl_ts.data.questions import WHICH_TARGET, Answer, Question, Rivals
 from automl_ts.data.roles import Names, Options, Roles, listed_names
 from automl_ts.data.source import Source
-from automl_ts.data.stream import Stream
 from automl_ts.data.wording import LikelyCode, Loss, counted, listed, warn
 from automl_ts.errors import UserError
 from automl_ts.plugin.spec import TaskName

@@ -316,9 +316,10 @@ class Table:
         cells = pa.DictionaryArray.from_arrays(np.zeros(len(self), np.int8), [self.name])
         return Column(FILE, cells, self.columns[0].places)
 
-    def without(self, columns: Iterable[Column | None]) -> Self:
-        """Return the table without some of its columns."""
-        dropped = set(columns)
+    def without(self, items: Iterable[Column | str | None]) -> Self:
+        """Return the table without some columns, which are given as such or by their names."""
+        dropped = set(items)
+        dropped.update(self.found(*(item for item in dropped if isinstance(item, str))))
         return replace(self, columns=[column for column in self.columns if column not in dropped])
 
     @cached_property
@@ -331,6 +332,10 @@ class Table:
         if name is None:
             return None
         return self._by_name.get(str(name)) or self._by_name.get(name_key(str(name)))
+
+    def found(self, *roles: str | None) -> list[Column]:
+        """Return the columns that some roles name, leaving out any that the table lacks."""
+        return [c for role in roles for name in self.parts(role) if (c := self.find(name))]
 
     def named(self, name: str | None) -> Column:
         """Return the column that the user asked for, or raise an error that lists the others."""

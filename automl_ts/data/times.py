@@ -12,8 +12,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from automl_ts.arrays import Array, Floats, Ints, Mask
+from automl_ts.data.dataset import TimeForm
 from automl_ts.data.questions import Answer, Rivals
-from automl_ts.data.stream import TimeForm
 from automl_ts.data.table import Column, cell_text
 
 _DATE = re.compile(

@@ -18,7 +18,7 @@ from automl_ts.data.cases import Cases, combined, plausible_tasks
 from automl_ts.data.extract import describe_cases, find_cases
 from automl_ts.data.formats import Parsed
 from automl_ts.data.joins import interval_columns, propose_join
-from automl_ts.data.labels import typing_slips
+from automl_ts.data.labels import has_few_long_recordings, typing_slips
 from automl_ts.data.propose.keys import is_label_like
 from automl_ts.data.propose.layouts import propose_layout
 from automl_ts.data.propose.names import (
@@ -30,7 +30,6 @@ from automl_ts.data.propose.names import (
 from automl_ts.data.questions import WHICH_TARGET, Answer, Rivals
 from automl_ts.data.roles import BY_ID, BY_TIME, FILE, Options, Roles
 from automl_ts.data.source import Source
-from automl_ts.data.stream import has_few_long_recordings
 from automl_ts.data.table import Column, Table
 from automl_ts.data.times import changes, holds_dates
 from automl_ts.data.vocabulary import (
