@@ -14,7 +14,6 @@ from automl_ts.data.questions import Question
 from automl_ts.data.reading import as_dataset, load, read
 from automl_ts.data.roles import Roles
 from automl_ts.data.schema import Schema, read_further
-from automl_ts.data.source import read_table
 from automl_ts.data.wording import ReadingWarning, csv_text, for_excel
 
 __all__ = [
@@ -34,7 +33,6 @@ __all__ = [
     "load_dataset",
     "read",
     "read_further",
-    "read_table",
     "require_labels",
     "save_dataset",
 ]

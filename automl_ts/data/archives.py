@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from itertools import islice
@@ -10,15 +11,13 @@ from typing import Any
 import numpy as np
 
 from automl_ts.arrays import Floats
-from automl_ts.data.axis import looks_like_axis, runs_one_way
+from automl_ts.data.axis import in_order, looks_like_axis, on_grid, runs_one_way
 from automl_ts.data.dataset import Dataset, from_cases, numbered_ids
 from automl_ts.data.files import suffix_of
-from automl_ts.data.grid import in_order, on_grid
 from automl_ts.data.labels import as_number, plain_spelling
 from automl_ts.data.limits import MAX_LENGTH, check_cells, check_shape
 from automl_ts.data.roles import Roles
 from automl_ts.errors import UserError
-from automl_ts.plugin.spec import TaskName
 
 # A quoted text, a comment, a brace, or a bare word. Commas and white space only part them.
 _TOKEN = re.compile(r"""'((?:[^'\\]|\\.)*)'|"((?:[^"\\]|\\.)*)"|(%.*)|([{}]|[^\s,{}%]+)""")
@@ -35,13 +34,11 @@ def _lines(text: str, comments: tuple[str, ...]) -> Iterator[tuple[int, str]]:
 
 def _numbers(cells: Sequence[str], line: int) -> Floats:
     """Return a line's values, with NaN for the gaps."""
-    try:
+    with suppress(ValueError):
         values = np.array(cells, dtype=np.float64)
-    except ValueError:
-        values = np.array([_number(cell, line, place) for place, cell in enumerate(cells, 1)])
-    if np.isinf(values).any():
-        _number("inf", line, int(np.isinf(values).argmax()) + 1)
-    return values
+        if not np.isinf(values).any():
+            return values
+    return np.array([_number(cell, line, place) for place, cell in enumerate(cells, 1)])
 
 
 def _number(cell: str, line: int, place: int) -> float:
@@ -143,8 +140,11 @@ def read_ts(text: str, roles: Roles) -> Dataset:
     dataset = (
         _on_grid(cases, roles) if says("@timestamps") and cases else from_cases(cases, "archive")
     )
-    task: TaskName = "regression" if numeric else "classification"
-    return replace(dataset, labels=np.array(labels) if labels else None, task=task)
+    return replace(
+        dataset,
+        labels=np.array(labels) if labels else None,
+        task="regression" if numeric else "classification",
+    )
 
 
 def _on_grid(cases: Sequence[Sequence[tuple[Floats, Floats]]], roles: Roles) -> Dataset:

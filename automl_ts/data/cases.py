@@ -45,8 +45,8 @@ class Cases:
     Attributes:
         ids: each case's name.
         about: the columns that describe whole cases, with a row for each.
+        owners: each row's case. Unless a case has several rows, it counts the cases.
         varying: for each column that changes within a case, the error to raise if it is needed.
-        owners: each row's case, where a case has several rows.
         paths: each case's file, in a folder.
         joined: the names of the columns that came from a table of labels.
         heading: in a transposed table, the one of `about` that holds the columns' own names.
@@ -54,8 +54,8 @@ class Cases:
 
     ids: Array
     about: Table
+    owners: Ints
     varying: Mapping[str, UserError] = field(default_factory=dict)
-    owners: Ints | None = None
     paths: Array | None = None
     joined: tuple[str, ...] = ()
     heading: Column | None = None
@@ -161,12 +161,11 @@ def plausible_tasks(column: Column) -> tuple[TaskName, ...]:
 def cases_of(opened: Table | Parsed, roles: Roles) -> Cases:
     """Return the cases of an opened source, and what it says of each."""
     if isinstance(opened, Parsed):
-        cases = Cases(opened.dataset.ids, Table.of(opened.columns), paths=opened.paths)
+        ids = opened.dataset.ids
+        cases = Cases(ids, Table.of(opened.columns), np.arange(len(ids)), paths=opened.paths)
         return replace(cases, ids=cases.column(roles.id).texts()) if roles.id else cases
     if roles.layout == "transposed":
-        return Transposed.of(opened, opened.find(roles.time) and opened.named(roles.time)).cases(
-            roles
-        )
+        return Transposed.of(opened, opened.find(roles.time)).cases(roles)
     if roles.row_per_point:
         return _in_runs(opened, roles, [opened.find(name) for name in roles.signal])
     signal = opened.matching(roles.signal)
@@ -181,7 +180,7 @@ def cases_of(opened: Table | Parsed, roles: Roles) -> Cases:
         ids = case_names(
             key_columns(opened, replace(roles, id=f"{FILE},{ROW}" if several else FILE)), rows
         )
-    return Cases(ids, Table(opened.without(signal).columns), paths=_paths(opened, rows))
+    return Cases(ids, Table(opened.without(signal).columns), rows, paths=_paths(opened, rows))
 
 
 def _in_runs(table: Table, roles: Roles, signal: Sequence[Column | None]) -> Cases:
@@ -193,7 +192,7 @@ def _in_runs(table: Table, roles: Roles, signal: Sequence[Column | None]) -> Cas
     about, varying = per_case(
         [*rest, *([table.files] if table.files and key[1:] else [])], owners, ids
     )
-    return Cases(ids, about, varying, owners, _paths(table, first_rows_of(owners)))
+    return Cases(ids, about, owners, varying, _paths(table, first_rows_of(owners)))
 
 
 def _paths(table: Table, rows: Ints) -> Array | None:
@@ -431,4 +430,4 @@ class Transposed:
         if (roles.label == names.name and roles.id is None) or not self.body.headed:
             ids = numbered_ids(len(pairs))
         paths = None if self.body.path is None else np.full(len(pairs), self.body.path)
-        return Cases(ids, about, heading=names, paths=paths)
+        return Cases(ids, about, np.arange(len(ids)), heading=names, paths=paths)

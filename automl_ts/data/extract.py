@@ -9,9 +9,24 @@ import numpy as np
 import pyarrow as pa
 
 from automl_ts.arrays import Array, Floats, Ints
-from automl_ts.data.axis import UNNAMED_SPECTRAL, resample
+from automl_ts.data.axis import (
+    UNNAMED_SPECTRAL,
+    in_order,
+    on_grid,
+    on_shared_axis,
+    resample,
+    spread_ties,
+    usual_step,
+)
 from automl_ts.data.blocks import find_block
-from automl_ts.data.cases import Cases, Transposed, cases_of, plausible_tasks, row_numbers
+from automl_ts.data.cases import (
+    Cases,
+    Transposed,
+    cases_of,
+    first_rows_of,
+    plausible_tasks,
+    row_numbers,
+)
 from automl_ts.data.dataset import (
     Dataset,
     Stream,
@@ -21,8 +36,7 @@ from automl_ts.data.dataset import (
     without_padding,
 )
 from automl_ts.data.formats import Parsed
-from automl_ts.data.grid import in_order, on_grid, on_shared_axis, spread_ties, usual_step
-from automl_ts.data.joins import interval_labels, joined
+from automl_ts.data.joins import interval_labels, rows_by_key
 from automl_ts.data.labels import folded, linked
 from automl_ts.data.limits import check_cells
 from automl_ts.data.numerals import BLANKS
@@ -49,6 +63,8 @@ CODES = (-999.0, -999.25, -999.9, -999.99, -9999.0, -9999.9, -9999.99, -99999.0,
 _BATCH = 32
 # A row that is late by more rows than this is the start of a new stretch of the log.
 _MOST_LATE = 100
+# These roles say where the targets and groups are, and have no bearing on the signal.
+_TARGET_ROLES = ("label", "task", "names", "group", "labels", "join_key", "join_on")
 
 
 def find_cases(source: Source, opened: Table | Parsed, roles: Roles) -> Cases:
@@ -65,77 +81,52 @@ def describe_cases(source: Source, every: Cases, roles: Roles) -> tuple[Cases, l
     if roles.labels is None or roles.join_on == BY_TIME:
         return cases, []
     table = source.label_table(roles.labels)
-    if roles.join_on == BY_ORDER and len(table) == len(every):
-        table, roles = table.take(every.kept(roles.drop)), replace(roles, drop=())
-    cases, note = joined(cases, table, roles)
-    return cases, [note]
+    if roles.join_on != BY_ORDER:
+        table, varying = rows_by_key(cases, table, roles)
+        key = f"their {roles.join_key!r}, which matches the cases' {roles.join_on!r}"
+        note = f"The labels are joined on {key}."
+    elif len(table) == len(every):
+        table, varying = table.take(every.kept(roles.drop)), {}
+        note = Loss("The labels are joined to the cases in row order, since nothing names them.")
+    else:
+        raise UserError(f"It has {counted(len(table), 'row')} for {counted(len(cases), 'case')}.")
+    joined = tuple(column.name for column in table.columns)
+    return replace(cases.adding(table, varying), joined=joined), [note]
 
 
 def extract(
     source: Source, opened: Table | Parsed, roles: Roles, axis: Floats | None
 ) -> Dataset | Stream:
     """Read an opened source by its roles. `axis` holds the coordinates that a model needs."""
-    if isinstance(opened, Table):
-        roles = _with_signal_listed(opened, roles)
+    table = opened if isinstance(opened, Table) else Table([])
+    roles = _with_signal_listed(table, roles) if table is opened else roles
     every = find_cases(source, opened, roles)
     cases, notes = describe_cases(source, every, roles)
-    kept = every.kept(roles.drop)
-    data: Dataset | Stream
-    if isinstance(opened, Parsed):
-        data, order = replace(opened.dataset, ids=every.ids), None
-        data = data.take(kept) if roles.drop else data
-        data = Stream.of(data) if roles.layout == "stream" else data
-        roles = data.roles
-    elif roles.layout == "stream":
-        data, order = _stream(opened, every, kept, roles)
-    else:
-        key = replace(
-            roles,
-            label=None,
-            task=None,
-            names=None,
-            group=None,
-            labels=None,
-            join_key=None,
-            join_on=None,
-        )
-        data = source.remembered((opened, key), lambda: _dataset(opened, every, roles, axis))
-        data = replace(data.take(kept) if roles.drop else data, ids=cases.ids)
-    if isinstance(opened, Table):
-        notes += [*opened.notes, *(() if roles.layout == "transposed" else opened.subhead_notes)]
-        roles = replace(
-            roles, step=data.roles.step, spectral=data.roles.spectral, signal=data.roles.signal
-        )
-    data = _with_facts(replace(data, roles=roles, notes=(*notes, *data.notes)), cases)
+    notes += [*table.notes, *(() if roles.layout == "transposed" else table.subhead_notes)]
+    data, order = _signal(source, opened, every, roles, axis)
+    # The signal may have been extracted for another target, so only the roles of its own count.
+    own = data.roles
+    roles = replace(roles, step=own.step, spectral=own.spectral, signal=own.signal)
+    data = _with_facts(
+        replace(data, ids=cases.ids, roles=roles, notes=(*notes, *data.notes)), cases
+    )
     if isinstance(data, Dataset):
         return _with_targets(data, cases, blanks=isinstance(opened, Parsed))
+
     if roles.covariates:
         raise UserError("A log takes no covariates. Make each a channel with --channels.")
-    if isinstance(opened, Table):
-        steady = [
-            c
-            for name in cases.varying
-            if (c := opened.find(name)) and c.is_discrete and c.is_steady
-        ]
-        data = replace(
-            data,
-            row_metadata={c.name: c.texts()[order] for c in steady if c.name in data.roles.ignored},
-        )
+    by_row = table.found(*cases.varying)
+    steady = [c for c in by_row if c.name in data.roles.ignored and c.is_discrete and c.is_steady]
+    data = replace(data, row_metadata={column.name: column.texts()[order] for column in steady})
     if roles.label is None:
         return data
     if roles.join_on == BY_TIME:
-        return _with_row_targets(
-            data, interval_labels(data, source.label_table(roles.labels or ""), roles), slice(None)
-        )
-    if (
-        isinstance(opened, Table)
-        and (column := opened.find(roles.label))
-        and column.name in cases.varying
-    ):
-        return _with_row_targets(data, column, order)
-    return _with_row_targets(
-        data, cases.column(roles.label), np.repeat(np.arange(len(cases)), np.diff(data.starts))
-    )
+        intervals = source.label_table(roles.labels or "")
+        return _with_row_targets(data, interval_labels(data, intervals, roles), slice(None))
+    if table.find(roles.label) in by_row:
+        return _with_row_targets(data, table.named(roles.label), order)
+    recordings = np.repeat(np.arange(len(cases)), data.lengths)
+    return _with_row_targets(data, cases.column(roles.label), recordings)
 
 
 def _with_signal_listed(table: Table, roles: Roles) -> Roles:
@@ -146,15 +137,24 @@ def _with_signal_listed(table: Table, roles: Roles) -> Roles:
         roles = replace(roles, signal=tuple(column.name for column in table.select(roles.signal)))
     if roles.signal or roles.layout == "transposed":
         return roles
-    named = [
-        *map(table.find, (*roles.ignored, *roles.covariates, roles.channel)),
-        *(
-            table.find(part)
-            for role in (roles.label, roles.id, roles.group, roles.time)
-            for part in table.parts(role)
-        ),
-    ]
-    return replace(roles, signal=tuple(column.name for column in table.without(named).columns))
+    keys = roles.id, roles.group, roles.time, roles.channel
+    rest = table.without([roles.label, *keys, *roles.ignored, *roles.covariates])
+    return replace(roles, signal=tuple(column.name for column in rest.columns))
+
+
+def _signal(
+    source: Source, opened: Table | Parsed, every: Cases, roles: Roles, axis: Floats | None
+) -> tuple[Dataset | Stream, Any]:
+    """Return the values of the cases that are kept, and for a table's log where each row was."""
+    if isinstance(opened, Parsed):
+        data = opened.dataset
+    elif roles.layout == "stream":
+        return _stream(opened, every, roles)
+    else:
+        key = replace(roles, **dict.fromkeys(_TARGET_ROLES))  # type: ignore[arg-type]
+        data = source.remembered((opened, key), lambda: _dataset(opened, every, roles, axis))
+    data = data.take(every.kept(roles.drop)) if roles.drop else data
+    return Stream.of(data) if roles.layout == "stream" else data, None
 
 
 def _as_gaps(values: Floats, codes: Sequence[float], notes: list[str]) -> Floats:
@@ -179,16 +179,16 @@ def _as_gaps(values: Floats, codes: Sequence[float], notes: list[str]) -> Floats
 
 
 def _dataset(table: Table, cases: Cases, roles: Roles, axis: Floats | None) -> Dataset:
+    """Read the signal of a table whose cases are its columns, its rows or runs of its rows."""
     if roles.layout == "transposed":
         return _from_columns(Transposed.of(table, table.find(roles.time)), cases, roles, axis)
     if not roles.row_per_point:
         return _from_rows(table, cases, roles, axis)
-    assert cases.owners is not None
     series, names = _series(table, cases, roles, _channel_names(table, roles))
     time = table.find(roles.time)
     when = row_numbers(series) if time is None else times(time, cases.owners)
     columns = [table.named(name).numbers() for name in roles.signal]
-    notes = ["There is no time column, so each case's rows are read in order."] * (time is None)
+    notes = [] if time else ["There is no time column, so each case's rows are read in order."]
     starts = {BLOCK: "after each blank line", RESTART: "wherever the time or the id starts again"}
     notes += [
         f"A new case begins {starts[p]}."
@@ -289,16 +289,13 @@ def _series(
     Raises:
         UserError: if a case lacks one of the sensors.
     """
-    assert cases.owners is not None
     if roles.channel is None:
         return cases.owners, names
     (column := table.named(roles.channel)).require_filled("channel")
     codes, texts = column.encoded
     levels = sorted(texts, key=natural_order)
-    slots = (
-        cases.owners.astype(np.intp) * len(levels)
-        + np.argsort(sorted(range(len(texts)), key=lambda n: natural_order(texts[n])))[codes]
-    )
+    ranks = {text: rank for rank, text in enumerate(levels)}
+    slots = cases.owners.astype(np.intp) * len(levels) + np.array([ranks[t] for t in texts])[codes]
     if len(present := np.unique(slots)) < len(cases) * len(levels):
         case, level = divmod(
             int(np.argmax(np.r_[present, -1] != np.arange(len(present) + 1))), len(levels)
@@ -308,9 +305,8 @@ def _series(
             f"{levels[level]!r}. Every case needs every channel."
         )
     levels = [f"{column.name} {level}" for level in levels] if column.is_numeric else levels
-    return slots, tuple(f"{level} {name}" for level in levels for name in names) if names[
-        1:
-    ] else tuple(levels)
+    each = [f"{level} {name}" for level in levels for name in names]
+    return slots, tuple(each if names[1:] else levels)
 
 
 def _gridded(
@@ -361,14 +357,13 @@ def _gridded(
     return replace(dataset.noting(*notes), axis_name=name, axis_unit=unit)
 
 
-def _stream(table: Table, cases: Cases, kept: Ints, roles: Roles) -> tuple[Stream, Any]:
+def _stream(table: Table, cases: Cases, roles: Roles) -> tuple[Stream, Any]:
     """Return a log's rows without their targets, and where in the table each came from."""
-    assert cases.owners is not None
     owners, time, notes = cases.owners, table.find(roles.time), list[str]()
     when = row_numbers(owners) if time is None else times(time, owners, elapsed=False)
     order: Any = grouping(owners)
     if roles.drop:
-        order = (order := np.arange(len(table))[order])[np.isin(owners[order], kept)]
+        order = np.arange(len(table))[order][np.isin(owners[order], cases.kept(roles.drop))]
     if (
         sorting := _time_order(when[order], owners[order], everywhere=roles.channel is not None)
     ) is not None:
@@ -397,10 +392,7 @@ def _stream(table: Table, cases: Cases, kept: Ints, roles: Roles) -> tuple[Strea
         times=when,
         time_form="row" if time is None else instants(time).form,
         starts=np.r_[np.flatnonzero(starts), len(starts)],
-        ids=cases.ids[kept],
-        groups=None,
-        targets=None,
-        classes=np.empty(0),
+        ids=cases.ids[owners[order][starts]],
         channels=names,
         roles=replace(roles, step=step or roles.step or 1.0),
         notes=tuple(notes),
@@ -472,22 +464,13 @@ def _with_facts(data: Dataset | Stream, cases: Cases) -> Dataset | Stream:
             f"in one fold ({counted(len(np.unique(names)), 'group')}). "
             "--group none turns that off.",
         )
-    targets = {about.find(name) for name in (*about.parts(roles.label), *roles.covariates)}
-    keys = [
-        about.find(name) for role in (roles.id, roles.join_key, FILE) for name in about.parts(role)
-    ]
-    unused = about.without([*targets, *groups, *keys, cases.heading]).columns
+    facts = about.without([roles.label, *roles.covariates, *groups])
+    unused = facts.without([roles.id, roles.join_key, FILE, cases.heading]).columns
     ignored = [c.name for c in unused] + [name for name in cases.varying if name != roles.label]
-    # Among many columns, the fractions are parts of a spectrum that were not chosen.
-    facts = [
-        c
-        for c in about.without([*targets, *groups]).columns
-        if len(unused) <= 50 or not c.is_numeric
-    ]
     parts = {} if cases.paths is None else cases.name_parts
-    metadata = {name: np.array(part) for name, part in parts.items()} | {
-        c.name: _plain(c) for c in facts
-    }
+    metadata = {name: np.array(part) for name, part in parts.items()}
+    # Among many columns, the numbers are parts of a spectrum that were not chosen.
+    metadata |= {c.name: _plain(c) for c in facts.columns if len(unused) <= 50 or not c.is_numeric}
     roles = replace(roles, ignored=tuple(dict.fromkeys([*ignored, *roles.ignored])))
     return replace(data, roles=roles, metadata=metadata, dropped=roles.drop)
 
@@ -561,10 +544,9 @@ def _with_row_targets(stream: Stream, label: Column, rows: Any) -> Stream:
     roles, notes = stream.roles, list[str]()
     if (roles.task or plausible_tasks(label)[0]) == "regression":
         numbers = _as_gaps(label.quantities(), roles.codes, notes)[rows]
-        targets = None if np.isnan(numbers).all() else numbers
         return replace(
             stream.noting(*notes),
-            targets=targets,
+            targets=None if np.isnan(numbers).all() else numbers,
             classes=np.empty(0),
             task="regression",
             target_units=(label.unit,),
@@ -574,8 +556,7 @@ def _with_row_targets(stream: Stream, label: Column, rows: Any) -> Stream:
     known = np.flatnonzero(used & ~np.isin(texts, BLANKS))
     if not len(known):
         return stream
-    # The codes are in order of appearance, so each first appears where their maximum rises.
-    firsts = np.flatnonzero(changes(np.maximum.accumulate(codes)))[known]
+    firsts = first_rows_of(codes)[known]
     classes, places = np.unique(
         _classes(label.take(firsts).labels(), roles, notes), return_inverse=True
     )

@@ -61,6 +61,18 @@ def opened(path: Path) -> Iterator[IO[bytes]]:
         ) from error
 
 
+@contextmanager
+def parsing_as(kind: str, advice: str = "") -> Iterator[None]:
+    """Turn whatever a format's library raises on a damaged file into a `UserError`."""
+    try:
+        yield
+    except UserError:
+        raise
+    except Exception as error:
+        problem = f"{type(error).__name__}: {error}"
+        raise UserError(f"It cannot be read as {kind} ({problem}). {advice}".strip()) from error
+
+
 def contents(path: Path) -> Content:
     """Read the whole of a plain or gzipped file, if it is within the size limits."""
     with opened(path) as file:

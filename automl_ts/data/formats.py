@@ -2,26 +2,23 @@
 
 import math
 import zipfile
-import zlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from pkgutil import resolve_name
-from tokenize import TokenError
 from typing import IO, Any
 
 import numpy as np
 
 from automl_ts.arrays import Array, Floats
-from automl_ts.data.axis import within
+from automl_ts.data.axis import in_order, on_grid, on_shared_axis, within
 from automl_ts.data.conversion import doubtful_orientation, from_python, one_for_each_case
 from automl_ts.data.dataset import Dataset, from_array, from_cases, numbered_channels
-from automl_ts.data.files import NPY, ZIP, ids_of, opened
-from automl_ts.data.grid import in_order, on_grid, on_shared_axis
+from automl_ts.data.files import NPY, ZIP, EmptyFile, ids_of, opened, parsing_as
 from automl_ts.data.labels import plain_spelling
 from automl_ts.data.limits import check_bytes, check_shape, check_values
 from automl_ts.data.questions import Answer, Rivals
-from automl_ts.data.roles import FILE, Layout, Roles
+from automl_ts.data.roles import FILE, Roles
 from automl_ts.data.wording import Loss, listed
 from automl_ts.errors import UserError
 from automl_ts.plugin.readers import Measurement, Reader, Request
@@ -29,16 +26,30 @@ from automl_ts.plugin.registry import Registry
 
 _SIGNATURE_BYTES = 512
 _LABELS = ("y", "labels", "label", "target", "arr_1")
-_DAMAGE = (
-    ValueError,
-    EOFError,
-    OSError,
-    RuntimeError,
-    SyntaxError,
-    TokenError,
-    zipfile.BadZipFile,
-    zlib.error,
-)
+# The names under which an npz file may hold each field of a Dataset.
+_DECLARED = {"labels": _LABELS, "ids": ("ids", "id"), "groups": ("groups", "group")}
+
+
+@dataclass(frozen=True, eq=False)
+class Parsed:
+    """Cases whose format says where their values are.
+
+    Attributes:
+        dataset: the cases, with any labels and groups that the format itself declares.
+        columns: other facts by name, with one value for each case.
+        paths: each case's file, in a folder.
+        label: the one of `columns` that the format declares to be the target.
+    """
+
+    dataset: Dataset
+    columns: Mapping[str, Any] = field(default_factory=dict)
+    paths: Array | None = None
+    label: str | None = None
+
+    @property
+    def is_bare(self) -> bool:
+        """Whether no column or path describes the cases, so that no table library is needed."""
+        return not self.columns and self.paths is None
 
 
 class Formats:
@@ -49,11 +60,8 @@ class Formats:
 
     def reader_for(self, path: Path) -> Reader | None:
         """Return the reader that claims a file, by its first bytes or else by its suffix."""
-        try:
-            with path.open("rb") as file:
-                start = file.read(_SIGNATURE_BYTES)
-        except OSError as error:
-            raise UserError(f"It cannot be read: {error.strerror}.") from error
+        with path.open("rb") as file:
+            start = file.read(_SIGNATURE_BYTES)
         by_content = (reader for reader in self._readers if reader.recognises(start))
         by_name = (reader for reader in self._readers if path.suffix.lower() in reader.suffixes)
         return next(by_content, None) or next(by_name, None)
@@ -76,13 +84,15 @@ class Formats:
         """
         if not (reader := self.reader_for(path)):
             return None
+        if layout in ("long", "stream") and "layout" not in reader.options:
+            # Whether recordings are kept whole or read as a stream is not up to their format.
+            layout = None
         for option, value in (("sheet", sheet), ("layout", layout)):
             if required and value is not None and option not in reader.options:
                 raise UserError(f"{reader.name} has no {option}s, so --{option} does not apply.")
         if not (size := path.stat().st_size):
-            raise UserError("It is empty.")
+            raise EmptyFile("It is empty.")
         check_bytes(size)
-        read = _load(reader)
         request = Request(
             check_shape,
             check_bytes,
@@ -91,15 +101,8 @@ class Formats:
             layout=layout,
             in_folder=in_folder,
         )
-        try:
-            return _checked(read(path, request))
-        except UserError:
-            raise
-        except Exception as error:  # Each library has its own ways to fail on a damaged file.
-            raise UserError(
-                f"It cannot be read as {reader.name}, so it may be damaged or cut short "
-                f"({type(error).__name__}: {error})."
-            ) from error
+        with parsing_as(reader.name, "It may be damaged or cut short."):
+            return _checked(_load(reader)(path, request))
 
 
 def _load(reader: Reader) -> Callable[[Path, Request], Measurement]:
@@ -155,7 +158,7 @@ def is_numpy(path: Path) -> bool:
     return start == NPY
 
 
-def read_numpy(path: Path, matrix: str | None) -> "Parsed":
+def read_numpy(path: Path, matrix: str | None) -> Parsed:
     """Read the array `X`, or the only 2-D or 3-D one, with the arrays that describe its cases."""
     arrays = read_arrays(path)
     series = [
@@ -171,35 +174,24 @@ def read_numpy(path: Path, matrix: str | None) -> "Parsed":
         values = values.T[np.newaxis]
     dataset = from_python(values)
     if matrix is None and (doubt := doubtful_orientation(dataset)):
-        remedy = "pass --layout transposed; if not, --layout wide"
-        if doubt[1]:
+        shape, is_plain = doubt
+        if is_plain:
             raise Rivals(
-                f"{doubt[0]} Could it be that time comes before channels?",
+                f"{shape} Could it be that time comes before channels?",
                 [Answer("", {"layout": way}) for way in ("transposed", "wide")],
             )
-        dataset = dataset.noting(Loss(f"{doubt[0]} If time comes before channels, {remedy}."))
-    declared: dict[str, Any] = {}
-    for role, names in {
-        "labels": _LABELS,
-        "ids": ("ids", "id"),
-        "groups": ("groups", "group"),
-    }.items():
-        for name in [
-            name for name in arrays if name.lower() in names and np.squeeze(arrays[name]).ndim < 2
-        ][:1]:
-            declared[role] = as_texts(
-                one_for_each_case(arrays.pop(name), len(dataset), name, gaps=role == "labels")
+        remedy = "If time comes before channels, pass --layout transposed; if not, --layout wide."
+        dataset = dataset.noting(Loss(f"{shape} {remedy}"))
+    for role, names in _DECLARED.items():
+        if found := [n for n in arrays if n.lower() in names and arrays[n].squeeze().ndim < 2]:
+            own = one_for_each_case(
+                arrays.pop(found[0]), len(dataset), found[0], gaps=role == "labels"
             )
-    columns = as_columns(
-        {name: a for name, a in arrays.items() if a.shape[:1] == (len(dataset),) and a.ndim < 3}
-    )
-    unused = [
-        name
-        for name, array in arrays.items()
-        if array.shape[:1] != (len(dataset),) or array.ndim > 2
-    ]
-    notes = [Loss(f"Left out the arrays {listed(unused)}.")] if unused else []
-    return Parsed(replace(dataset, **declared).noting(*notes), columns)
+            dataset = replace(dataset, **{role: as_texts(own)})  # type: ignore[arg-type]
+    facts = {name: a for name, a in arrays.items() if a.shape[:1] == (len(dataset),) and a.ndim < 3}
+    if unused := [name for name in arrays if name not in facts]:
+        dataset = dataset.noting(Loss(f"Left out the arrays {listed(unused)}."))
+    return Parsed(dataset, as_columns(facts))
 
 
 def as_columns(arrays: Mapping[str, Array]) -> dict[str, Array]:
@@ -235,18 +227,13 @@ def read_numpy_recording(path: Path) -> Measurement:
 
 def read_arrays(path: Path) -> dict[str, Array]:
     """Return the arrays in a .npy or .npz file by name. A .npy file's is called X."""
-    with opened(path) as file:
-        try:
-            if file.read(len(NPY)) == NPY:
-                return {"X": _array(file)}
-            with zipfile.ZipFile(file) as archive:
-                check_bytes(sum(member.file_size for member in archive.infolist()))
-                names = [name for name in archive.namelist() if name.endswith(".npy")]
-                return {name[:-4]: _array(archive.open(name)) for name in names}
-        except UserError:
-            raise
-        except _DAMAGE as error:
-            raise UserError(f"It cannot be read as arrays of numbers or text: {error}") from error
+    with opened(path) as file, parsing_as("arrays of numbers or text"):
+        if file.read(len(NPY)) == NPY:
+            return {"X": _array(file)}
+        with zipfile.ZipFile(file) as archive:
+            check_bytes(sum(member.file_size for member in archive.infolist()))
+            names = [name for name in archive.namelist() if name.endswith(".npy")]
+            return {name.removesuffix(".npy"): _array(archive.open(name)) for name in names}
 
 
 def _array(file: IO[bytes]) -> Array:
@@ -264,30 +251,7 @@ def _array(file: IO[bytes]) -> Array:
     elif len(shape) == 2 and all(shape):
         check_shape(shape[0], 1, shape[1])
     file.seek(0)
-    array: Array = npy.read_array(file, allow_pickle=False)
-    return array
-
-
-@dataclass(frozen=True, eq=False)
-class Parsed:
-    """Cases whose format says where their values are.
-
-    Attributes:
-        dataset: the cases, with any labels and groups that the format itself declares.
-        columns: other facts by name, with one value for each case.
-        paths: each case's file, in a folder.
-        label: the one of `columns` that the format declares to be the target.
-    """
-
-    dataset: Dataset
-    columns: Mapping[str, Any] = field(default_factory=dict)
-    paths: Array | None = None
-    label: str | None = None
-
-    @property
-    def is_bare(self) -> bool:
-        """Whether no column or path describes the cases, so that no table library is needed."""
-        return not self.columns and self.paths is None
+    return np.asarray(npy.read_array(file, allow_pickle=False))
 
 
 def from_measurements(
@@ -307,9 +271,13 @@ def from_measurements(
         for number in range(1, size + 1)
     ]
     spectral = first.axis is not None and first.step is None
-    layout: Layout = "folder" if in_folder else "array"
     roles = replace(
-        roles, layout=layout, signal=first.channels, spectral=spectral, matrix=first.layout
+        roles,
+        layout="folder" if in_folder else "array",
+        signal=first.channels,
+        spectral=spectral,
+        step=None if spectral else roles.step,
+        matrix=first.layout,
     )
     dataset = _on_one_axis(parts, np.array(ids), roles, axis)
     shared = [name for name in first.columns if all(name in part.columns for part in parts)]
@@ -347,7 +315,6 @@ def _on_one_axis(
         dataset = from_array(first.values) if len(parts) == 1 else from_cases(list(cases))
         roles = replace(roles, step=first.step)
         return replace(dataset, ids=ids, axis=dataset.axis * (first.step or 1), roles=roles)
-    roles = replace(roles, step=None) if roles.spectral else roles
     if roles.spectral and all(np.array_equal(np.asarray(part.axis), first.axis) for part in parts):
         order = np.argsort(first.axis, kind="stable")
         order = order[within(first.axis[order], roles.ranges)]

@@ -19,44 +19,28 @@ from automl_ts.data.roles import BY_ID, BY_ORDER, BY_TIME, Roles
 from automl_ts.data.table import Column, Table
 from automl_ts.data.times import holds_dates, instants
 from automl_ts.data.vocabulary import GROUP, ID, name_key, says
-from automl_ts.data.wording import Loss, counted, listed
+from automl_ts.data.wording import counted, listed
 from automl_ts.errors import UserError
 
 _START = re.compile(r"start|begin|onset|^from", re.IGNORECASE)
 _END = re.compile(r"(?<![a-z])end|stop|offset|^to$|finish", re.IGNORECASE)
 
 
-def joined(cases: Cases, table: Table, roles: Roles) -> tuple[Cases, str]:
-    """Return the cases with the columns of a table of labels, and a note on how it was joined."""
-    varying: dict[str, UserError] = {}
-    if roles.join_on == BY_ORDER:
-        if len(table) != len(cases) + len(roles.drop):
-            raise UserError(
-                f"It has {counted(len(table), 'row')} for {counted(len(cases), 'case')}."
-            )
-        note: str = Loss(
-            "The labels are joined to the cases in row order, since nothing names them."
+def rows_by_key(cases: Cases, table: Table, roles: Roles) -> tuple[Table, dict[str, UserError]]:
+    """Return each case's row of a table of labels, and why any column has no one value for it."""
+    key = table.select(roles.join_key) or table.columns[:1]
+    places = _places(key, _values(cases, roles.join_on or BY_ID))
+    if missing := list(dict.fromkeys(cases.ids[places < 0].tolist())):
+        without = Answer("leave them out", {"drop": ",".join([*roles.drop, *missing])})
+        raise Rivals(
+            f"The label table has no row for {counted(len(missing), 'id')}: {listed(missing)}. "
+            f"Its column {key[0].name!r} has {listed(key[0].encoded[1], 3)}.",
+            [without] if len(missing) < 1000 else [],
+            confirm=True,
         )
-    else:
-        key = table.select(roles.join_key) or table.columns[:1]
-        places = _places(key, _values(cases, roles.join_on or BY_ID))
-        if missing := list(dict.fromkeys(cases.ids[places < 0].tolist())):
-            raise Rivals(
-                f"The label table has no row for {counted(len(missing), 'id')}: {listed(missing)}. "
-                f"Its column {key[0].name!r} has {listed(key[0].encoded[1], 3)}.",
-                [Answer("leave them out", {"drop": ",".join([*roles.drop, *missing])})][
-                    : len(missing) < 1000
-                ],
-                confirm=True,
-            )
-        entries = combined(key, len(table))
-        table, varying = per_case(table.columns, entries, case_names(key, entries))
-        table = Table([column.take(places) for column in table.columns])
-        note = (
-            f"The labels are joined on their {roles.join_key!r}, which matches the cases' "
-            f"{roles.join_on!r}."
-        )
-    return replace(cases.adding(table, varying), joined=tuple(c.name for c in table.columns)), note
+    entries = combined(key, len(table))
+    constant, varying = per_case(table.columns, entries, case_names(key, entries))
+    return Table([column.take(places) for column in constant.columns]), varying
 
 
 def propose_join(cases: Cases, table: Table, roles: Roles) -> Roles:

@@ -9,15 +9,19 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from itertools import takewhile
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
+from automl_ts.data.cases import structural
 from automl_ts.data.delimited import from_text
-from automl_ts.data.files import PARQUET, Content, ids_of, suffix_of
+from automl_ts.data.files import PARQUET, Content, contents, ids_of, parsing_as, suffix_of
+from automl_ts.data.formats import as_columns, is_numpy, read_arrays
 from automl_ts.data.limits import check_bytes, check_cells
-from automl_ts.data.roles import FILE, SENSOR, Roles
+from automl_ts.data.numerals import is_numeral
+from automl_ts.data.roles import FILE, ROW, SENSOR, SHEET, Roles
 from automl_ts.data.table import Column, Places, Table, cell_text, clean
 from automl_ts.data.vocabulary import GROUP, ID, ROW_NUMBER, says
 from automl_ts.data.wording import Loss, counted, listed
@@ -36,11 +40,11 @@ _SUMMARIES: dict[str, Callable[..., Any]] = {
 }
 
 
-def from_parquet(raw: bytes) -> Table:
+def _from_parquet(raw: bytes) -> Table:
     """Parse a Parquet file."""
     from pyarrow import parquet
 
-    try:
+    with parsing_as("Parquet"):
         file = parquet.ParquetFile(pa.BufferReader(raw))
         about = file.metadata
         check_cells(about.num_rows, about.num_columns)
@@ -49,10 +53,7 @@ def from_parquet(raw: bytes) -> Table:
         )
         table = file.read()
         table.validate(full=True)
-        names = table.column_names
-    except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
-        raise UserError(f"It cannot be read as Parquet: {error}") from error
-    return _typed(names, table.columns, python=False)
+        return _typed(table.column_names, table.columns, python=False)
 
 
 def from_frame(frame: Any) -> Table:
@@ -110,10 +111,8 @@ def _typed(names: list[str], cells: list[Any], *, python: bool) -> Table:
         plain = (
             column.cast(column.type.value_type) if pa.types.is_dictionary(column.type) else column
         )
-        if plain.type == pa.string_view():
-            plain = pa.array(plain.to_pylist(), pa.string())
-        if plain.type in (pa.binary(), pa.large_binary()):
-            plain = pa.array([cell_text(cell) for cell in plain.to_pylist()], pa.string())
+        if plain.type in (pa.string_view(), pa.binary(), pa.large_binary()):
+            plain = pa.array([cell_text(cell) or None for cell in plain.to_pylist()], pa.string())
         columns.append(Column(clean(name) or f"unnamed {len(columns) + 1}", plain, places))
     return Table(columns)
 
@@ -129,52 +128,75 @@ def from_content(content: Content, roles: Roles, *, of_cases: bool = False) -> T
     if isinstance(content.data, str):
         return from_text(content.data, roles, of_cases=of_cases).noting(*content.notes)
     if content.data.startswith(PARQUET):
-        return from_parquet(content.data)
+        return _from_parquet(content.data)
     from automl_ts.data.workbook import from_workbook
 
     sheets = from_workbook(content.data, roles, of_cases=of_cases)
     return stacked(sheets, roles) if len(sheets) > 1 else next(iter(sheets.values()))
 
 
-def from_label_studio(text: str) -> Table:
+def read_table(path: Path) -> Table:
+    """Read a text file, a workbook or a Parquet file as a table with one row of names."""
+    return from_content(contents(path), Roles(), of_cases=True)
+
+
+def read_labels(path: Path, stem: str, sheet: str | None = None) -> Table:
+    """Read a table of labels. Without a header, its columns are named after `stem`, as "y 1"."""
+    if is_numpy(path):
+        return Table.of(as_columns({stem: next(iter(read_arrays(path).values()))}))
+    content = contents(path)
+    if isinstance(content.data, str) and re.search(r'labels"+: ?\[', content.data[:100_000]):
+        with parsing_as("Label Studio's intervals"):
+            return _from_label_studio(content.data)
+    bare = from_content(content, Roles(sheet=sheet, header="none"), of_cases=True)
+    if len(bare) > 1:
+        headed = from_content(content, Roles(sheet=sheet), of_cases=True)
+        if not _names_are_data(headed, bare):
+            return headed
+    bare = _as_column(bare)
+    named = [replace(c, name=f"{stem or 'column'} {n}") for n, c in enumerate(bare.columns, 1)]
+    return replace(bare, columns=named)
+
+
+def _names_are_data(headed: Table, bare: Table) -> bool:
+    """Return whether a first row has numbers where the rest has, or words that recur below it."""
+    recurs = any(
+        column.name == own.encoded[1][0] and np.bincount(own.encoded[0])[0] > 1
+        for column, own in zip(headed.columns[:50], bare.columns, strict=False)
+    )
+    numeric = [is_numeral(column.name) for column in headed.columns[:50] if column.is_numeric]
+    return recurs or (bool(numeric) and all(numeric))
+
+
+def _from_label_studio(text: str) -> Table:
     """Make a table of the labelled intervals in an export of Label Studio, as JSON or CSV."""
-
-    def walk(node: Any) -> Iterator[Any]:
-        node = json.loads(node) if isinstance(node, str) and node.startswith("[{") else node
-        yield node
-        if isinstance(node, dict):
-            node = [value for key, value in node.items() if key not in ("predictions", "drafts")]
-        for child in node if isinstance(node, list) else ():
-            yield from walk(child)
-
     rows = []
-    try:
-        for task in (
-            json.loads(text) if text.lstrip()[0] == "[" else csv.DictReader(io.StringIO(text))
-        ):
-            texts = (
-                node
-                for node in walk(task.get("data", task))
-                if isinstance(node, str) and "@" not in node
-            )
-            # An upload's name gains a hash in front.
-            file = re.sub(r"^.*/([0-9a-f]{8}-)?", "", next(filter(suffix_of, texts), ""))
-            for span in (node for node in walk(task) if isinstance(node, dict) and "end" in node):
-                labels: list[str] = next(
-                    (value for key, value in span.items() if key.endswith("labels")), []
-                )
-                rows += [
-                    (str(span["start"]), str(span["end"]), label, file) for label in labels[:1]
-                ]
-        return Table.of(
-            dict(zip(("start", "end", "label", FILE), zip(*rows, strict=True), strict=True))
-        )
-    except (ValueError, AttributeError, KeyError, TypeError, RecursionError, csv.Error) as error:
-        raise UserError(f"It cannot be read as Label Studio's intervals: {error}") from error
+    for task in json.loads(text) if text.lstrip()[0] == "[" else csv.DictReader(io.StringIO(text)):
+        texts = (n for n in _nodes(task.get("data", task)) if isinstance(n, str) and "@" not in n)
+        # An upload's name gains a hash in front.
+        file = re.sub(r"^.*/([0-9a-f]{8}-)?", "", next(filter(suffix_of, texts), ""))
+        for span in (node for node in _nodes(task) if isinstance(node, dict) and "end" in node):
+            labels = next((value for key, value in span.items() if key.endswith("labels")), ())
+            rows += [(str(span["start"]), str(span["end"]), label, file) for label in labels[:1]]
+    names = ("start", "end", "label", FILE)
+    return Table.of(dict(zip(names, zip(*rows, strict=True), strict=True)))
+
+
+def _nodes(node: Any) -> Iterator[Any]:
+    """Yield all the nodes of Label Studio's JSON, except its predictions and drafts."""
+    node = json.loads(node) if isinstance(node, str) and node.startswith("[{") else node
+    yield node
+    if isinstance(node, dict):
+        node = [value for key, value in node.items() if key not in ("predictions", "drafts")]
+    for child in node if isinstance(node, list) else ():
+        yield from _nodes(child)
 
 
 def repaired(table: Table, roles: Roles) -> Table:
-    """Give complex numbers two columns, and make those repairs of a table that the roles name."""
+    """Number any rows of sensors, split complex numbers, and make the repairs in the roles."""
+    if roles.sensors == (ROW,):
+        numbers = replace(structural(ROW, table, [], None), name=SENSOR)
+        table = replace(table, columns=[*table.columns, numbers])
     table = _without_summaries(table) if "summaries" in roles.repairs else table
     if len(table.columns) > 200:
         return table
@@ -200,7 +222,7 @@ def _real_parts(column: Column) -> list[Column]:
 
 def _with_fractions(table: Table, roles: Roles) -> Table:
     """Add columns such as "nsecs" to their whole seconds, unless they have a role of their own."""
-    for fine in table.without(map(table.find, (roles.time, *roles.signal, *roles.ignored))).columns:
+    for fine in table.without([roles.time, *roles.signal, *roles.ignored]).columns:
         match = _FRACTION.fullmatch(fine.name[:200])
         whole = table.find(match[1] + match[3]) if match else None
         if not (match and whole and whole.is_numeric and whole.is_discrete and fine.is_numeric):
@@ -219,32 +241,36 @@ def _without_summaries(table: Table) -> Table:
     for column in table.columns[:5]:
         texts = [cell_text(cell).strip(" :").lower() for cell in column.cells[-8:].to_pylist()]
         named = list(takewhile(_SUMMARIES.__contains__, reversed(texts)))
-        if named and len(set(named)) == len(named) < len(table):
-            body, last = table.take(np.arange(len(table) - len(named))), len(table) - 1
-            others = [
-                pair
-                for pair in zip(table.columns, body.columns, strict=True)
-                if pair[0] is not column
-            ]
-            blank = any(
-                not cell_text(c.cells[last].as_py()).strip() and not b.cells.null_count
-                for c, b in others[:20]
-            )
-            numbers = [
-                (c.numbers()[last], _SUMMARIES[named[0]](b.numbers()))
-                for c, b in others[-3:]
-                if c.is_numeric and not blank
-            ]
-            if blank or any(np.isclose(*pair, rtol=1e-3) for pair in numbers[-1:]):
-                rows = f"{counted(len(named), 'row')} of summaries"
-                return body.noting(
-                    Loss(f"Skipped {rows}, from row {column.places.rows[len(body)]}.")
-                )
+        kept = len(table) - len(named)
+        if 0 < len(set(named)) == len(named) < len(table) and _ends_in_summary(
+            table.without([column]).columns, kept, named[0]
+        ):
+            rows = f"{counted(len(named), 'row')} of summaries"
+            note = Loss(f"Skipped {rows}, from row {column.places.rows[kept]}.")
+            return table.take(np.arange(kept)).noting(note)
     return table
 
 
-def as_recording(table: Table) -> Table:
-    """Turn a file of a folder that is one long row of numbers into a column."""
+def _ends_in_summary(columns: list[Column], kept: int, name: str) -> bool:
+    """Return whether the last row has a blank where no kept row has, or holds their summary."""
+    full = (column for column in columns[:20] if not column.head(kept).cells.null_count)
+    if any(not cell_text(column.cells[-1].as_py()).strip() for column in full):
+        return True
+    last = [column.numbers() for column in columns[-3:] if column.is_numeric][-1:]
+    return any(np.isclose(own[-1], _SUMMARIES[name](own[:kept]), rtol=1e-3) for own in last)
+
+
+def as_one_of_many(table: Table, roles: Roles) -> Table:
+    """Prepare a folder's file to be stacked. Where sheets are pooled, each row names its own."""
+    if roles.sheet and (table.files or roles.sheet == "*"):
+        sheets = table.files or replace(table, name=table.syntax["sheet"]).file_column
+        column = replace(sheets, name=SHEET, cells=sheets.cells.dictionary_decode())
+        table = replace(table, columns=[*table.columns, column], files=None)
+    return _as_column(table)
+
+
+def _as_column(table: Table) -> Table:
+    """Turn a table that is one long row of numbers into a column, and leave any other alone."""
     if len(table) > 1 or table.headed or len(table.columns) < 16 or not table.columns[0].is_numeric:
         return table
     cells = _joined([column.cells for column in table.columns]).combine_chunks()

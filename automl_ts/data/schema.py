@@ -10,11 +10,10 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, PositiveInt, model_validator
 
 from automl_ts.arrays import Array, Floats
-from automl_ts.data.axis import interpolated, match_coordinates, span
+from automl_ts.data.axis import interpolated, match_coordinates, span, with_step
 from automl_ts.data.conversion import as_floats, covariates_from_python, from_python, is_frame
 from automl_ts.data.dataset import Dataset, Stream, numbered_channels, without_padding
 from automl_ts.data.formats import as_texts
-from automl_ts.data.grid import with_step
 from automl_ts.data.labels import spell_as, with_bound_ids, with_targets_only, with_task
 from automl_ts.data.reading import errors_naming, load_new
 from automl_ts.data.roles import BY_ORDER, Options, Roles

@@ -13,9 +13,7 @@ from dataclasses import replace
 from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
-
-import numpy as np
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from automl_ts.arrays import Floats
 from automl_ts.data import archives, formats
@@ -24,7 +22,7 @@ from automl_ts.data.dataset import Origin
 from automl_ts.data.files import Content, contents, files_in, stem_of, without_suffix
 from automl_ts.data.formats import Parsed
 from automl_ts.data.limits import check_shape, check_values
-from automl_ts.data.roles import ROW, SENSOR, SHEET, Roles
+from automl_ts.data.roles import Roles
 from automl_ts.data.wording import listed
 from automl_ts.errors import UserError
 from automl_ts.plugin.readers import Measurement
@@ -74,13 +72,17 @@ class Source:
 
     def origin(self) -> Origin | None:
         """Return the source's name and checksum, or None for a DataFrame."""
-        digests = []
+        if self.path is None:
+            return None
+        digests = {}
         for name, path in self.files.items():
             with path.open("rb") as file:
-                digests.append(f"{hashlib.file_digest(file, 'sha256').hexdigest()}  {name}\n")
-        whole = hashlib.sha256("".join(digests).encode(errors="replace")).hexdigest()
-        checksum = whole if self.is_folder or not digests else digests[0][:64]
-        return Origin(self.path.resolve().name, checksum) if self.path else None
+                digests[name] = hashlib.file_digest(file, "sha256").hexdigest()
+        listing = "".join(f"{digest}  {name}\n" for name, digest in digests.items())
+        whole = hashlib.sha256(listing.encode(errors="replace")).hexdigest()
+        return Origin(
+            self.path.resolve().name, whole if self.is_folder else digests[self.path.name]
+        )
 
     def matching(self, patterns: Sequence[str]) -> list[str]:
         """Return the names of the files that are listed, or that match a pattern with a star."""
@@ -116,10 +118,8 @@ class Source:
     def is_array(self, name: str) -> bool:
         """Return whether a file is NumPy's or an instrument's, and so holds no table."""
         path = self.files[name]
-        if self.is_folder and not path.stat().st_size:
-            return False
         return self.remembered(
-            (name, "array"), lambda: bool(self._formats.reader_for(path) or formats.is_numpy(path))
+            (name, "array"), lambda: formats.is_numpy(path) or bool(self._formats.reader_for(path))
         )
 
     def open(self, roles: Roles, axis: Floats | None = None) -> Table | Parsed:
@@ -130,86 +130,75 @@ class Source:
             axis: the coordinates that a model needs, if their number is fixed.
         """
         names = self.signal_files(roles)
-        key: tuple[Hashable, ...] = (
-            *names,
-            *_syntax(roles),
-            roles.layout == "archive",
-            roles.sensors,
-            roles.matrix == "transposed" and len(names) > 1,
-        )
-        if key in self._parsed:
-            return self._parsed[key]  # type: ignore[no-any-return]
-        parts, size = dict[str, Any](), 0
+        parts: dict[str, Any] = {}
+        size = 0
         for name in names:
-            parts[name] = part = self.part(name, roles, axis, alone=len(names) == 1)
-            check_values(size := size + size_of(part))
-        if all(isinstance(part, Measurement) for part in parts.values()) and parts:
-            key = (*key, roles.signal, roles.ignored, roles.ranges, roles.step, roles.matrix)
+            parts[name] = self.part(name, roles, axis, alone=len(names) == 1)
+            size += size_of(parts[name])
+            check_values(size)
+        kinds = set(map(type, parts.values()))
+        is_melted = roles.matrix == "transposed" and len(names) > 1
+        key = (*names, *_syntax(roles), roles.layout == "archive", roles.sensors, is_melted)
+        if kinds == {Parsed}:
+            return cast(Parsed, parts[names[0]])
+        if kinds == {Measurement}:
             return self.remembered(
-                key, lambda: formats.from_measurements(parts, roles, axis, in_folder=self.is_folder)
+                (*key, roles.signal, roles.ignored, roles.ranges, roles.step, roles.matrix),
+                lambda: formats.from_measurements(parts, roles, axis, in_folder=self.is_folder),
             )
-        if len(parts) == 1 and isinstance(part, Parsed):
-            return part
-        from automl_ts.data import parsing
-        from automl_ts.data.cases import structural
-        from automl_ts.data.table import Table
-
-        if not all(isinstance(part, Table) for part in parts.values()):
+        if Measurement in kinds:
             raise UserError("It holds both tables and other formats. Choose one kind with --files.")
+        return self.remembered(key, lambda: self._table(parts, roles))
+
+    def _table(self, parts: dict[str, Table], roles: Roles) -> Table:
+        """Return the one table that the DataFrame or the files make, with its repairs."""
+        from automl_ts.data import parsing
+
         if not parts:
             table = parsing.from_frame(self._frame)
         elif len(parts) > 1:
             table = parsing.stacked(parts, roles)
         else:
-            path = names[0] if self.is_folder else None
-            table = replace(parts[names[0]], name=without_suffix(names[0]), path=path)
-        if roles.sensors == (ROW,):
-            numbers = replace(structural(ROW, table, [], None), name=SENSOR)
-            table = replace(table, columns=[*table.columns, numbers])
-        return self.remembered(key, lambda: parsing.repaired(table, roles))
+            [(name, table)] = parts.items()
+            table = replace(table, name=without_suffix(name), path=name if self.is_folder else None)
+        return parsing.repaired(table, roles)
 
     def part(
         self, name: str, roles: Roles, axis: Floats | None = None, *, alone: bool = False
     ) -> Table | Measurement | Parsed:
         """Parse one file. Unless it is `alone`, it is one of a folder's many recordings."""
-        path = self.files[name]
         try:
             if self.is_array(name):
-                key: Hashable = (name, roles.sheet, roles.signal, roles.matrix, alone)
-                return self.remembered(key, lambda: self._array(path, roles, alone))
+                return self.remembered(
+                    (name, roles.sheet, roles.signal, roles.matrix, alone),
+                    lambda: self._array(self.files[name], roles, alone),
+                )
             key = (name, *_syntax(roles), roles.layout == "archive" and alone)
             part = self.remembered(key, lambda: self._text(name, roles, axis, alone))
             if isinstance(part, Parsed) and not alone:
                 raise UserError("It is a whole data set. Pass this file, and not its folder.")
         except UserError as error:
-            raise (
-                error.__class__(f"In {name}: {error}")
-                if self.is_folder and not hasattr(error, "answers")
-                else error
-            ) from None
+            if not self.is_folder or hasattr(error, "answers"):
+                raise
+            raise type(error)(f"In {name}: {error}") from None
         return part
 
     def _array(self, path: Path, roles: Roles, alone: bool) -> Measurement | Parsed:
-        if reader := self._formats.reader_for(path):
-            # Whether recordings are kept whole or read as a stream is not up to their format.
-            ours = roles.matrix in ("long", "stream") and "layout" not in reader.options
-            measurement = self._formats.read(
-                path,
-                sheet=roles.sheet,
-                channels=roles.signal,
-                layout=None if ours else roles.matrix,
-                in_folder=self.is_folder and (not alone or len(self.files) == 1),
-                required=not self.for_model,
-            )
-            assert measurement is not None
-            return measurement
-        return (
-            formats.read_numpy(path, roles.matrix or (self.for_model and "wide") or None)
-            if alone
-            else formats.read_numpy_recording(path)
+        """Parse a file that a plugin claims, or else one of NumPy's."""
+        measurement = self._formats.read(
+            path,
+            sheet=roles.sheet,
+            channels=roles.signal,
+            layout=roles.matrix,
+            in_folder=self.is_folder and (not alone or len(self.files) == 1),
+            required=not self.for_model,
         )
+        if measurement or not alone:
+            return measurement or formats.read_numpy_recording(path)
+        return formats.read_numpy(path, roles.matrix or ("wide" if self.for_model else None))
 
     def _text(self, name: str, roles: Roles, axis: Floats | None, alone: bool) -> Table | Parsed:
+        """Parse a file in a format of the archives, or else one that holds a table."""
         content: Content = self._parsed.pop(self.files[name], None) or contents(self.files[name])
         text = content.data if isinstance(content.data, str) else ""
         kind = archives.archive_format(name, text) if text else None
@@ -217,46 +206,34 @@ class Source:
             return Parsed(archives.read_ts(text, roles).noting(*content.notes))
         if text and not kind and alone and roles.layout == "archive":
             return Parsed(archives.read_ucr(text, None if axis is None else len(axis)))
-        from automl_ts.data import parsing
+        from automl_ts.data.parsing import as_one_of_many, from_content
         from automl_ts.data.table import Table
 
         if kind == "arff":
             dataset, columns, label = archives.read_arff(text)
-            return (
-                replace(Table.of(columns), label=label or "")
-                if dataset is None
-                else Parsed(dataset, columns, label=label)
-            )
+            if dataset is None:
+                return replace(Table.of(columns), label=label or "")
+            return Parsed(dataset, columns, label=label)
         try:
-            table = parsing.from_content(content, roles)
+            table = from_content(content, roles)
         except UserError:
+            # A model also reads a workbook whose only sheet has another name than in training.
+            retry = self.for_model and roles.sheet
             if (
-                not (self.for_model and roles.sheet)
-                or (table := parsing.from_content(content, replace(roles, sheet=None))).other_sheets
+                not retry
+                or (table := from_content(content, replace(roles, sheet=None))).other_sheets
             ):
                 raise
-        if roles.sheet and not alone and (table.files or roles.sheet == "*"):
-            sheets = table.files or replace(table, name=table.syntax["sheet"]).file_column
-            column = replace(sheets, name=SHEET, cells=sheets.cells.dictionary_decode())
-            table = replace(table, columns=[*table.columns, column], files=None)
-        return table if alone else parsing.as_recording(table)
+        return table if alone else as_one_of_many(table, roles)
 
     def name_of_labels(self, labels: Any) -> str | None:
         """Return what the roles call a table of labels: in a folder, its relative path."""
         if not isinstance(labels, str | os.PathLike):
             return None if labels is None else IN_MEMORY
-        path = Path(labels).resolve()
-        inside = (
-            self.is_folder
-            and self.path
-            and path.is_file()
-            and path.is_relative_to(self.path.resolve())
-        )
-        return (
-            path.relative_to(self.path.resolve()).as_posix()
-            if inside and self.path
-            else os.fspath(labels)
-        )
+        path, folder = Path(labels).resolve(), self.is_folder and self.path and self.path.resolve()
+        if folder and path.is_file() and path.is_relative_to(folder):
+            return path.relative_to(folder).as_posix()
+        return os.fspath(labels)
 
     def rows_of_labels(self, name: str) -> int:
         """Return the number of rows in a possible table of labels, or 0 if it is none."""
@@ -283,19 +260,14 @@ class Source:
             if not is_frame(frame):
                 raise UserError("It must be a path, a DataFrame, or a Series indexed by id.")
             return parsing.from_frame(frame)
+        stem = stem_of(name).strip("*")
         if self.is_folder and (own := self.matching([name])):
-            tables = {
-                each: _read_labels(self.files[each], None, stem_of(name).strip("*")) for each in own
-            }
+            tables = {each: parsing.read_labels(self.files[each], stem) for each in own}
             return parsing.stacked(tables, Roles()) if "*" in name else tables[name]
-        if (
-            self.path
-            and not self.is_folder
-            and not Path(name).exists()
-            and not re.search(r"\.\w+$", name)
-        ):
-            return _read_labels(self.path, name, name)
-        return _read_labels(Path(name), None, stem_of(name))
+        is_sheet = not (self.is_folder or Path(name).exists() or re.search(r"\.\w+$", name))
+        if self.path and is_sheet:
+            return parsing.read_labels(self.path, name, sheet=name)
+        return parsing.read_labels(Path(name), stem)
 
 
 def _syntax(roles: Roles) -> tuple[str | None, ...]:
@@ -306,38 +278,3 @@ def size_of(part: Table | Measurement | Parsed) -> int:
     """Return the number of cells or values in a parsed file."""
     holder: Any = getattr(part, "dataset", part)
     return int(getattr(holder, "values", holder).size)
-
-
-def read_table(path: str | os.PathLike[str]) -> Table:
-    """Read a text file, a workbook or a Parquet file as a table with one row of names."""
-    from automl_ts.data.parsing import from_content
-
-    return from_content(contents(Path(path)), Roles(), of_cases=True)
-
-
-def _read_labels(path: Path, sheet: str | None, stem: str) -> Table:
-    """Read a table of labels. Without a header, its columns are named after the file, as "y 1"."""
-    from automl_ts.data import numerals, parsing
-    from automl_ts.data.table import Table
-
-    if formats.is_numpy(path):
-        return Table.of(formats.as_columns({stem: next(iter(formats.read_arrays(path).values()))}))
-    content = contents(path)
-    if isinstance(content.data, str) and re.search(r'labels"+: ?\[', content.data[:100_000]):
-        return parsing.from_label_studio(content.data)
-    bare = parsing.from_content(content, Roles(sheet=sheet, header="none"), of_cases=True)
-    table = (
-        parsing.from_content(content, Roles(sheet=sheet), of_cases=True) if len(bare) > 1 else None
-    )
-    # The first row is data if it has numbers where the rest has, or if its words recur below it.
-    names = [] if table is None else table.columns[:50]
-    recurs = any(
-        column.name == own.encoded[1][0] and np.bincount(own.encoded[0])[0] > 1
-        for column, own in zip(names, bare.columns, strict=False)
-    )
-    numeric = [numerals.is_numeral(column.name) for column in names if column.is_numeric]
-    if table and not ((numeric and all(numeric)) or recurs):
-        return table
-    bare = parsing.as_recording(bare)
-    named = [replace(c, name=f"{stem or 'column'} {n}") for n, c in enumerate(bare.columns, 1)]
-    return replace(bare, columns=named)

@@ -319,7 +319,7 @@ class Table:
     def without(self, items: Iterable[Column | str | None]) -> Self:
         """Return the table without some columns, which are given as such or by their names."""
         dropped = set(items)
-        dropped.update(self.found(*(item for item in dropped if isinstance(item, str))))
+        dropped.update(self.found(*(item for item in dropped if not isinstance(item, Column))))
         return replace(self, columns=[column for column in self.columns if column not in dropped])
 
     @cached_property

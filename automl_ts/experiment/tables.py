@@ -15,8 +15,8 @@ import pandas as pd
 import pyarrow as pa
 
 from automl_ts.arrays import Floats, Ints
-from automl_ts.data import read_table
 from automl_ts.data.labels import folded
+from automl_ts.data.parsing import read_table
 from automl_ts.data.table import Column, Table
 from automl_ts.data.wording import counted, listed
 from automl_ts.errors import UserError, unknown
