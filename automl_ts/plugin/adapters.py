@@ -4,26 +4,42 @@ Where an estimator lacks something that a recipe needs, its spec names a subclas
 subclass keeps the estimator's own parameters and fitted attributes, which a wrapper would hide.
 """
 
+import ast
 import copyreg
+import hashlib
 import inspect
 from abc import ABCMeta
-from dataclasses import replace
-from functools import cache
+from contextlib import suppress
+from functools import cache, cached_property
 from typing import Any, Self
 
+import cloudpickle
 import numpy as np
 from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax, softmax
 from sklearn.base import clone
+from sklearn.frozen import FrozenEstimator
 from sklearn.utils import get_tags
 
 from automl_ts.arrays import Array, Floats
 from automl_ts.errors import UserError
+from automl_ts.plugin.catalog import OBJECT
 from automl_ts.plugin.context import FitContext
-from automl_ts.plugin.loading import UNPACKAGED
+from automl_ts.plugin.provenance import pickled
 from automl_ts.plugin.ranker import Ranker
-from automl_ts.plugin.spec import TASKS, Kind, Spec
+from automl_ts.plugin.spec import TASKS, UNPACKAGED, Spec
 from automl_ts.plugin.splits import complete_splits
+
+
+class _EstimatorSpec(Spec):
+    """The spec of a plain estimator.
+
+    Its name, such as "SVC", does not say how the estimator was set, so each recipe says it.
+    """
+
+    @cached_property
+    def spelt_params(self) -> dict[str, Any]:
+        return {name: _spelling(value) for name, value in self.params.items()}
 
 
 def spec_of(estimator: Any, name: str | None = None) -> Spec:
@@ -42,28 +58,60 @@ def spec_of(estimator: Any, name: str | None = None) -> Spec:
     >>> spec.name, spec.kind, spec.params
     ('LogisticRegression', 'classifier', {'C': 3})
     """
-    target: Any = type(estimator)
-    tags = get_tags(estimator)
-    name, takes_series = name or target.__name__, tags.input_tags.three_d_array
-    defaults = {key: p.default for key, p in inspect.signature(target).parameters.items()}
-    # A parameter that is left at its default may still get the run's seed, or its cores.
-    params = {
-        key: value
-        for key, value in estimator.get_params(deep=False).items()
-        if repr(value) != repr(defaults.get(key))
-    }
-    kind: Kind = tags.estimator_type
+    target, tags = type(estimator), get_tags(estimator)
+    name, kind = name or target.__name__, tags.estimator_type
+    takes_series = tags.input_tags.three_d_array
+    fields: dict[str, Any] = {"params": _changed_settings(estimator), "plugin": UNPACKAGED}
+    if kind in ("classifier", "regressor"):
+        fields["takes"] = "series" if takes_series else "features"
+    elif hasattr(estimator, "transform"):
+        kind = "ranker" if isinstance(estimator, Ranker) else "extractor"
+        fields["tasks"] = TASKS
+    else:
+        raise UserError(f"{name} is not a classifier, a regressor or a transformer.")
     if kind == "classifier" and not hasattr(estimator, "predict_proba"):
         target = _subclass(_Calibrated, target)
-    if kind in ("classifier", "regressor"):
-        takes: Any = "series" if takes_series else "features"
-        return Spec(name, kind, type(estimator).__name__, target, params=params, takes=takes)
-    if not hasattr(estimator, "transform"):
-        raise UserError(f"{name} is not a classifier, a regressor or a transformer.")
-    kind = "ranker" if isinstance(estimator, Ranker) else "extractor"
     if kind == "extractor" and not takes_series:
         target = _subclass(_Flattening, target)
-    return Spec(name, kind, type(estimator).__name__, target, params=params, tasks=TASKS)
+    return _EstimatorSpec(name, kind, target.__name__, target, **fields)
+
+
+def _changed_settings(estimator: Any) -> dict[str, Any]:
+    """Return the parameters that are not at their defaults. The rest may get the run's seed."""
+    defaults = {key: p.default for key, p in inspect.signature(type(estimator)).parameters.items()}
+    settings = estimator.get_params(deep=False).items()
+    return {key: value for key, value in settings if repr(value) != repr(defaults.get(key))}
+
+
+def _spelling(value: Any) -> Any:
+    """Return a setting as a recipe holds it: as a literal, or else as text that identifies it."""
+    text = _exact_text(value)
+    with suppress(ValueError, SyntaxError):
+        return ast.literal_eval(text)
+    return OBJECT.format(text)
+
+
+def _exact_text(value: Any) -> str:
+    """Describe a value in full. A `repr` may round a kernel's numbers, or cut an array short."""
+    match value:
+        case np.generic():
+            return repr(value.item())
+        case None | int() | float() | str():
+            return repr(value)
+        case list():
+            return f"[{', '.join(map(_exact_text, value))}]"
+        case tuple():
+            return f"({', '.join(map(_exact_text, value))}{',' * (len(value) == 1)})"
+        case dict():
+            entries = (f"{_exact_text(k)}: {_exact_text(v)}" for k, v in value.items())
+            return f"{{{', '.join(entries)}}}"
+    # What a frozen estimator has learnt is part of the setting.
+    if hasattr(value, "get_params") and not isinstance(value, type | FrozenEstimator):
+        settings = (f"{k}={_exact_text(v)}" for k, v in _changed_settings(value).items())
+        return f"{type(value).__name__}({', '.join(settings)})"
+    # An object's pickle changes once it has been unpickled, as in another process, and then stays.
+    settled = cloudpickle.loads(cloudpickle.dumps(value))
+    return f"{type(value).__name__} {hashlib.sha256(pickled(settled)).hexdigest()[:12]}"
 
 
 @cache
@@ -72,7 +120,7 @@ def stock_spec(name: str) -> Spec | None:
     from sklearn.utils import all_estimators
 
     try:
-        return replace(spec_of(dict(all_estimators())[name]()), plugin=UNPACKAGED)
+        return spec_of(dict(all_estimators())[name]())
     except (KeyError, TypeError):  # A meta-estimator cannot be made without arguments.
         return None
 

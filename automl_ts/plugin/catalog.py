@@ -2,13 +2,16 @@
 
 import copy
 import inspect
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from automl_ts.errors import unknown
+from automl_ts.errors import UserError, unknown
 from automl_ts.plugin.spec import Kind, Spec
+
+OBJECT = "<object {}>"
+"""How a recipe writes a scikit-learn estimator's setting that is an object, such as a kernel."""
 
 
 @dataclass(frozen=True)
@@ -39,20 +42,16 @@ class Step:
         return Step(self.name, {**self.params, **params})
 
 
-class Catalog(Mapping[str, Spec]):
+def stands_for_object(value: object) -> bool:
+    """Return whether a parameter's value in a recipe is text that stands for an object."""
+    return isinstance(value, str) and value.startswith(OBJECT.partition("{}")[0])
+
+
+class Catalog(dict[str, Spec]):
     """A mapping from names to specs. Unlike a registry, it can be sent to a worker."""
 
     def __init__(self, specs: Iterable[Spec]) -> None:
-        self._specs = {spec.name: spec for spec in specs}
-
-    def __getitem__(self, name: str) -> Spec:
-        return self._specs[name]
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._specs)
-
-    def __len__(self) -> int:
-        return len(self._specs)
+        super().__init__((spec.name, spec) for spec in specs)
 
     def find(self, name: str) -> Spec:
         """Return the spec for a name that a user typed, or raise a `UserError` with a hint.
@@ -70,7 +69,7 @@ class Catalog(Mapping[str, Spec]):
         from automl_ts.plugin.adapters import stock_spec  # It imports scikit-learn.
 
         if spec := stock_spec(name):
-            self._specs[name] = spec
+            self[name] = spec
         return spec is not None
 
     def of_kind(self, kind: Kind) -> list[Spec]:
@@ -79,7 +78,13 @@ class Catalog(Mapping[str, Spec]):
 
     def params(self, step: Step) -> dict[str, Any]:
         """Return a step's parameters, with its spec's defaults for those that it leaves out."""
-        return {**self.find(step.name).params, **step.params}
+        spec = self.find(step.name)
+        return {**spec.params, **spec.spelt_params, **step.params}
+
+    def missing_objects(self, step: Step) -> list[str]:
+        """Return the parameters for which a step names an object that its component lacks."""
+        own = self.find(step.name).spelt_params
+        return [k for k, v in step.params.items() if stands_for_object(v) and v != own.get(k)]
 
     def defaults(self, name: str) -> dict[str, Any]:
         """Return the plain defaults of a component's constructor. This imports the component."""
@@ -90,17 +95,24 @@ class Catalog(Mapping[str, Spec]):
     def build(self, step: Step, *, seed: int | None = None, threads: int | None = None) -> Any:
         """Return a new estimator, with `seed` as its `random_state` and `threads` as `n_jobs`."""
         self.check(step)
-        estimator_class = self[step.name].load()
+        spec = self[step.name]
+        estimator_class = spec.load()
         accepted = inspect.signature(estimator_class).parameters
         if threads == 1 and "n_jobs" in accepted and accepted["n_jobs"].default is None:
             threads = None  # This also means one core, and some estimators warn about n_jobs.
         offered = {"random_state": seed, "n_jobs": threads}
         offered = {k: v for k, v in offered.items() if k in accepted and v is not None}
+        given = {k: v for k, v in step.params.items() if not stands_for_object(v)}
         # A copy, since a parameter may be an estimator that is fitted in place.
-        return estimator_class(**{**offered, **copy.deepcopy(self.params(step))})
+        return estimator_class(**copy.deepcopy({**offered, **spec.params, **given}))
 
     def check(self, step: Step) -> None:
-        """Raise a `UserError` for a parameter that the component does not have."""
+        """Raise a `UserError` for a parameter or an object that the component does not have."""
+        for name in self.missing_objects(step):
+            raise UserError(
+                f"The recipe's {step.name} has {name}={step.params[name]}, which text cannot hold. "
+                f"Pass the estimator with that {name} in plugins=[...]."
+            )
         spec = self.find(step.name)
         if undeclared := step.params.keys() - spec.params.keys() - spec.space.keys():
             accepted = inspect.signature(spec.load()).parameters

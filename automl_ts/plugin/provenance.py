@@ -25,8 +25,8 @@ import cloudpickle
 import psutil
 
 from automl_ts.errors import UserError
-from automl_ts.plugin.loading import BUILT_IN
-from automl_ts.plugin.spec import Spec
+from automl_ts.plugin.catalog import stands_for_object
+from automl_ts.plugin.spec import BUILT_IN, Spec
 
 _ENGINE = __name__.partition(".")[0]
 _LIBRARIES = (sysconfig.get_path("stdlib"), site.getusersitepackages(), *site.getsitepackages())
@@ -85,6 +85,13 @@ def changed_components(
     }
 
 
+def pickled(value: object) -> bytes:
+    """Return bytes that identify an object. A script's classes and functions include their code."""
+    with suppress(Exception):  # What cannot be pickled cannot reach a worker either.
+        return _TOKEN.sub(b"", cloudpickle.dumps(value))
+    return b""
+
+
 @dataclass(frozen=True)
 class _Source:
     """A module as it is on the disk.
@@ -105,14 +112,12 @@ class _Distribution:
 
     def __init__(self, name: str) -> None:
         self._installed = Provenance.installed(name)
-        self._packages: set[str] = set()
-        self._requirements: list[str] = []
-        if self._installed.version:
-            files = metadata.files(name) or ()
-            self._packages = {file.parts[0].partition(".")[0] for file in files}
-            needs = () if name == BUILT_IN else metadata.requires(name) or ()
-            names = (re.split(r"[^\w.-]", need)[0] for need in needs)
-            self._requirements = [str(Provenance.installed(name)) for name in names]
+        is_installed = self._installed.version is not None
+        files = metadata.files(name) if is_installed else None
+        self._packages = {file.parts[0].partition(".")[0] for file in files or ()}
+        needs = metadata.requires(name) if is_installed and name != BUILT_IN else None
+        names = (re.split(r"[^\w.-]", need)[0] for need in needs or ())
+        self._requirements = [str(Provenance.installed(name)) for name in names]
         self._source_of, self._is_own = cache(_read_source), cache(self._owns)
         self._sources_from = cache(self._follow_imports)
 
@@ -121,11 +126,11 @@ class _Distribution:
         target = spec.target
         if isinstance(target, type):
             _add_lazy_attributes(target)
-        # A class from a script or a notebook is pickled with its code, and any other by name.
-        params = (item for item in spec.params.items() if item[0] not in spec.spelt_params)
-        for value in (target, *(part for item in params for part in item)):
-            with suppress(Exception):  # What cannot be pickled cannot reach a worker either.
-                digest.update(_TOKEN.sub(b"", cloudpickle.dumps(value)))
+        digest.update(pickled(target))
+        for name, value in spec.params.items():
+            # A recipe holds the plain values that it spells out, but not an object's code.
+            if name not in spec.spelt_params or stands_for_object(spec.spelt_params[name]):
+                digest.update(pickled(name) + pickled(value))
         module = target.partition(":")[0] if isinstance(target, str) else target.__module__
         for name, source in sorted(self._sources_from(module).items()):
             self._require_current(name)

@@ -1,14 +1,20 @@
 """Writes a new plugin from the templates beside this file."""
 
 import re
-from importlib.resources import files
 from pathlib import Path
 
-from jinja2 import StrictUndefined, Template
+from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from automl_ts.errors import UserError, unknown
 from automl_ts.plugin import KINDS, Spec
 from automl_ts.plugin.registry import Registry
+
+_TEMPLATES = Environment(
+    loader=PackageLoader("automl_ts.plugin"),
+    undefined=StrictUndefined,
+    keep_trailing_newline=True,
+    trim_blocks=True,
+)
 
 
 def scaffold(name: str, kind: str, parent: Path) -> Path:
@@ -36,7 +42,8 @@ def scaffold(name: str, kind: str, parent: Path) -> Path:
             raise UserError(f"{folder} exists already. Choose another name, or move it away.")
         for target, template in templates.items():
             (folder / target).parent.mkdir(parents=True, exist_ok=True)
-            (folder / target).write_text(_render(template, words), encoding="utf-8")
+            text = _TEMPLATES.get_template(f"{template}.jinja").render(words)
+            (folder / target).write_text(text, encoding="utf-8")
     except OSError as error:
         raise UserError(f"Cannot write {folder}: {error.strerror}.") from error
     return folder
@@ -54,9 +61,3 @@ def _component_name(name: str) -> str:
         return Spec(component, "extractor", "", object).name
     except ValueError as error:
         raise UserError(str(error)) from error
-
-
-def _render(template: str, words: dict[str, str]) -> str:
-    text = (files("automl_ts.plugin") / "templates" / f"{template}.jinja").read_text("utf-8")
-    page = Template(text, undefined=StrictUndefined, keep_trailing_newline=True, trim_blocks=True)
-    return str(page.render(words))

@@ -1,6 +1,5 @@
 """A component's `Spec`, by which it can be listed and scheduled without being imported."""
 
-import ast
 import json
 import keyword
 from collections.abc import Callable, Mapping, Sequence
@@ -17,6 +16,11 @@ TASKS: tuple[TaskName, ...] = get_args(TaskName)
 HEADS: Mapping[TaskName, Kind] = {"classification": "classifier", "regression": "regressor"}
 """The kind of component that ends a recipe."""
 Params: TypeAlias = Mapping[str, Any]
+
+BUILT_IN = "automl-ts"
+UNPACKAGED = "(unpackaged)"
+"""The `plugin` of a component that was passed in, and not installed."""
+_RESERVED = ("prepare", "scale", "columns", "covariates", "correction", "log_scale", "none")
 
 
 @dataclass(frozen=True)
@@ -150,13 +154,8 @@ class Spec:
 
     @property
     def spelt_params(self) -> dict[str, Any]:
-        """The parameters that every recipe writes out, although they are this spec's defaults.
-
-        A name such as "SVC" also stands for scikit-learn's estimator with its own defaults, so the
-        text of a recipe must say where this one differs.
-        """
-        own = self.params if self.name[:1].isupper() else {}
-        return {name: value for name, value in own.items() if _is_literal(value)}
+        """The defaults that every recipe writes out. A declared component has none."""
+        return {}
 
     def serves(self, task: TaskName) -> bool:
         """Return whether the component can be used for a task."""
@@ -173,15 +172,7 @@ class Spec:
     def _problem(self) -> str | None:
         if not self.name.isidentifier() or keyword.iskeyword(self.name):
             return "a name must be a Python identifier, such as my_method"
-        if self.name in (
-            "prepare",
-            "scale",
-            "columns",
-            "covariates",
-            "correction",
-            "log_scale",
-            "none",
-        ):
+        if self.name in _RESERVED:
             return "that name is reserved"
         if self.fit_once and self.sees_labels and self.kind != "extractor":
             return "only an extractor or a shareable decomposer can be fitted once for all folds"
@@ -205,11 +196,3 @@ class Spec:
         except TypeError as error:
             return f"a Choice must hold plain data ({error})"
         return None
-
-
-def _is_literal(value: object) -> bool:
-    """Return whether the notation of recipes can hold a value."""
-    try:
-        return bool(ast.literal_eval(repr(value)) == value)
-    except (ValueError, SyntaxError):
-        return False

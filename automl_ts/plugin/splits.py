@@ -87,14 +87,6 @@ def stratum_counts(strata: Array, groups: Array | None) -> tuple[Ints, Array]:
     return group_of, members
 
 
-def connected_groups(count: int, first: Ints, second: Ints) -> Ints:
-    """Return the groups that these pairs of cases form, numbered in order of their first case."""
-    from scipy.sparse import coo_array, csgraph  # Predicting should not wait for SciPy.
-
-    pairs = coo_array((np.ones(len(first), bool), (first, second)), shape=(count, count))
-    return np.asarray(csgraph.connected_components(pairs, directed=False)[1], dtype=np.int64)
-
-
 def merge_groups(*groupings: Array) -> Ints:
     """Return groups in which cases are together if any of the groupings has them together.
 
@@ -109,8 +101,12 @@ def merge_groups(*groupings: Array) -> Ints:
         leaders.append(first[group_of])
     if len(leaders) == 1:
         return np.unique(leaders[0], return_inverse=True)[1]
-    cases = np.arange(len(groupings[0]))
-    return connected_groups(len(cases), np.tile(cases, len(leaders)), np.concatenate(leaders))
+    from scipy.sparse import coo_array, csgraph  # Predicting should not wait for SciPy.
+
+    count = len(groupings[0])
+    pairs = np.tile(np.arange(count), len(leaders)), np.concatenate(leaders)
+    links = coo_array((np.ones(len(pairs[0]), bool), pairs), shape=(count, count))
+    return np.asarray(csgraph.connected_components(links, directed=False)[1], dtype=np.int64)
 
 
 def largest_share(groups: Ints, strata: Ints) -> Array:

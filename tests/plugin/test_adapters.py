@@ -1,21 +1,27 @@
 import pickle
-import re
 
+import cloudpickle
 import numpy as np
+import optuna
 import pytest
 from optuna.distributions import FloatDistribution
 from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.cluster import DBSCAN
 from sklearn.decomposition import PCA
 from sklearn.ensemble import RandomForestClassifier
+from sklearn.frozen import FrozenEstimator
+from sklearn.gaussian_process import GaussianProcessClassifier
+from sklearn.gaussian_process.kernels import RBF
 from sklearn.linear_model import BayesianRidge, LogisticRegression, RidgeClassifier
 from sklearn.metrics import log_loss
-from sklearn.pipeline import make_pipeline
+from sklearn.naive_bayes import GaussianNB
+from sklearn.pipeline import Pipeline
 from sklearn.svm import SVC
 
 from automl_ts import (
     AutoClassifier,
     AutoRegressor,
+    Objective,
     RecipeClassifier,
     Space,
     UserError,
@@ -47,20 +53,26 @@ def built(estimator, **options):
 
 
 @pytest.mark.parametrize(
-    ("auto", "extractor", "head"),
+    ("auto", "extractor", "head", "recipe"),
     [
-        (AutoClassifier, PCA(3), SVC(C=3)),
-        (AutoClassifier, Centre(), make_pipeline(PCA(4), LogisticRegression())),
-        (AutoRegressor, PCA(3), BayesianRidge()),
+        (AutoClassifier, PCA(3), SVC(C=np.float64(3)), "PCA(n_components=3) → SVC(C=3.0)"),
+        (
+            AutoClassifier,
+            Centre(),
+            Pipeline([("a", PCA(4)), ("b", LogisticRegression())]),
+            "Centre → Pipeline(steps="
+            """"<object [('a', PCA(n_components=4)), ('b', LogisticRegression())]>")""",
+        ),
+        (AutoRegressor, PCA(3), BayesianRidge(), "PCA(n_components=3) → BayesianRidge"),
     ],
 )
-def test_plain_estimators_are_searched_saved_and_loaded(auto, extractor, head, tmp_path):
+def test_plain_estimators_are_searched_saved_and_loaded(auto, extractor, head, recipe, tmp_path):
     X, y = cases()
     y = y if auto is AutoClassifier else X[:, 1, 2:5].mean(axis=1)
     plugins = [extractor, head]
     names = [type(each).__name__ for each in plugins]
     fitted = auto(trials=1, only=names, plugins=plugins, in_process=True, n_jobs=1).fit(X, y)
-    assert re.sub(r"\(.*?\)", "", fitted.leaderboard_["recipe"][0]) == " → ".join(names)
+    assert fitted.leaderboard_["recipe"][0] == recipe
     assert fitted.score(X, y) > 0.9
     fitted.save(tmp_path)
     for copy in (load(tmp_path, plugins), pickle.loads(pickle.dumps(fitted))):
@@ -136,6 +148,50 @@ def test_a_trials_recipe_alone_says_how_its_estimator_was_set(tmp_path):
     )
     export_run(tmp_path / "run", tmp_path / "paper")  # It needs no plugins to know the head.
     assert "C=0.0001" in (tmp_path / "paper" / "methods.txt").read_text("utf-8")
+
+
+def process(scale):
+    return GaussianProcessClassifier(RBF(scale), optimizer=None)
+
+
+def frozen_first(seed):
+    table = cases(seed=seed)[0].reshape(40, -1)
+    return Pipeline([("a", FrozenEstimator(PCA(2).fit(table))), ("b", LogisticRegression())])
+
+
+def space_of(head):
+    return Space(decomposer=[None], extractor="flatten", ranker=[None], head=head, tune=False)
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        (process(3.0001), process(3.0002)),
+        (GaussianNB(priors=np.array([0.5, 0.5])), GaussianNB(priors=np.array([0.1, 0.9]))),
+        (SVC(kernel=lambda a, b: a @ b.T), SVC(kernel=lambda a, b: 2 * a @ b.T)),
+        (frozen_first(1), frozen_first(2)),
+    ],
+)
+def test_a_recipe_runs_only_with_the_object_that_its_trial_had(one, other):
+    study = optuna.create_study()
+    study.optimize(Objective(*cases(), space=space_of(one)), n_trials=1)
+    recipe = study.best_trial.user_attrs["recipe"]
+    for same in (one, clone(one), pickle.loads(cloudpickle.dumps(one))):
+        RecipeClassifier(recipe, plugins=[same]).fit(*cases())
+    with pytest.raises(UserError, match="Pass the estimator with that"):
+        RecipeClassifier(recipe, plugins=[other]).fit(*cases())
+    with pytest.raises(UserError, match=r"Pass the estimator with that|no component 'Pipeline'"):
+        RecipeClassifier(recipe).fit(*cases())
+
+
+def test_a_resumed_run_does_not_take_one_object_for_another(tmp_path):
+    options = {"in_process": True, "n_jobs": 1, "out": tmp_path}
+    for count in (1, 2):
+        head = Pipeline([("a", PCA(count)), ("b", LogisticRegression())])
+        auto = AutoClassifier(trials=count, space=space_of(head), **options).fit(*cases())
+    (member,) = auto.model_.members
+    assert member.pipeline.head.estimator["a"].n_components == 2
+    assert "PCA(n_components=2)" in str(member.pipeline.recipe)
 
 
 def test_a_recipe_estimator_takes_estimators_and_their_nested_parameters():

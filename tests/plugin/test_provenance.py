@@ -103,3 +103,9 @@ def test_an_edit_between_the_import_and_the_first_fit_is_noticed(site, monkeypat
 
 def test_a_plugins_digest_is_the_one_that_its_old_run_folders_recorded(site):
     assert code(replace(SPEC, target="mine.filters:Mine")) == "853ecb2582c8"
+
+
+def test_a_capital_letter_in_a_specs_name_changes_neither_its_digest_nor_its_recipes(site):
+    spec = replace(SPEC, name="Mine", target="mine.filters:Mine")
+    assert provenance_of([spec])["Mine"].code == "853ecb2582c8"
+    assert spec.spelt_params == {}
