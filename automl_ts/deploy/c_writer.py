@@ -13,15 +13,17 @@ import subprocess
 import tempfile
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from automl_ts.arrays import Array, Floats
 from automl_ts.deploy.documents import render
-from automl_ts.deploy.program import Export, Predictor, Program, narrowest
+from automl_ts.deploy.program import Export, Program, narrowest
 from automl_ts.errors import UserError
-from automl_ts.plugin.portable import REDUCTIONS, Expression, NotPortable, concatenate, in_order
+from automl_ts.plugin.portable import REDUCTIONS, Expression, NotPortable, in_order
 
 # Allowances for machine code. The tests hold them above what gcc gives.
 _FIXED_BYTES, _LOOP_BYTES, _TERM_BYTES = 400, 28, 16
@@ -55,22 +57,6 @@ _TYPES = {
 }
 
 
-def write_c(program: Program, double: bool = False) -> Export:
-    """Return `model.c`, whose `model_predict_all` gives the program's outputs end to end."""
-    code = _Code(program, double)
-    ram = (8 if double else 4) * sum(code.arrays.values()) + _LOCAL_BYTES
-    body, answers = "\n".join(code.lines), program.answer.size
-    size = sum(table.nbytes + _ALIGNMENT for _, table in code.tables.values())
-    size += _FIXED_BYTES + _LOOP_BYTES * body.count("for (") + _TERM_BYTES * code.terms
-
-    def files() -> dict[str, bytes]:
-        tables = [_declaration(*table) for table in code.tables.values()]
-        source = render("model.c", code=code, tables=tables, body=body, ram=ram, answers=answers)
-        return {"model.c": source.encode()}
-
-    return Export(files, size, lambda: _load(files()["model.c"], code.result.size), ram)
-
-
 def find_compiler() -> list[str]:
     """Return the command of the C compiler that checks what is written."""
     for command in (os.environ.get("CC", ""), "cc", "gcc", "clang"):
@@ -83,31 +69,8 @@ def find_compiler() -> list[str]:
     )
 
 
-def _load(source: bytes, outputs: int) -> Predictor:
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-        file, library = Path(folder, "model.c"), Path(folder, "model.so")
-        file.write_bytes(source)
-        Path(folder, "model.h").touch()
-        flags = ["-std=c99", "-O2", "-shared", "-fPIC", "-o", str(library), str(file), "-lm"]
-        compiled = subprocess.run([*find_compiler(), *flags], capture_output=True, text=True)
-        try:
-            function = ctypes.CDLL(str(library)).model_predict_all
-        except OSError as error:
-            raise UserError(
-                f"The C compiler did not build a library for this computer. "
-                f"Name one that does in the environment variable CC. {compiled.stderr or error}"
-            ) from error
-
-    def predict(case: Floats) -> Floats:
-        out = np.empty(outputs, np.float32)
-        function(np.ascontiguousarray(case, np.float32).ctypes, out.ctypes)
-        return out
-
-    return predict
-
-
-class _Code:
-    """The tables, work arrays and statements of a program.
+class Writer(Export):
+    """Writes `model.c`, whose `model_predict_all` gives the program's outputs end to end.
 
     Attributes:
         tables: each constant table's name and values, by its content.
@@ -116,9 +79,8 @@ class _Code:
         terms: how many values and operators the statements mention.
     """
 
-    def __init__(self, program: Program, double: bool) -> None:
-        self.double = double
-        self.result = concatenate([one.reshape(-1) for one in program.outputs.values()])
+    def __init__(self, program: Program, double: bool = False) -> None:
+        super().__init__(program, double)
         sizes = [one.size for one in program.inputs.values()]
         self.offsets = dict(zip(program.inputs.values(), np.cumsum([0, *sizes]), strict=False))
         self.tables: dict[tuple[str, bytes], tuple[str, Array]] = {}
@@ -129,13 +91,42 @@ class _Code:
         self._spare: dict[int, list[str]] = defaultdict(list)
         self._rows: list[str] = []
         self._preamble: list[str] = []
-        steps = _steps(self.result, 4 * sum(sizes))
+        steps = _steps(program.result, 4 * sum(sizes))
         last_reader = {read: step for step, reads in steps.items() for read in reads}
         for step, reads in steps.items():
             self._write_step(step)
             finished = [self.stored_in[read] for read in reads if last_reader[read] is step]
             for array in sorted(finished + self._rows):
                 self._spare[self.arrays[array]].append(array)
+        self.ram = (8 if double else 4) * sum(self.arrays.values()) + _LOCAL_BYTES
+        loops = sum(line.count("for (") for line in self.lines)
+        self.size = sum(table.nbytes + _ALIGNMENT for _, table in self.tables.values())
+        self.size += _FIXED_BYTES + _LOOP_BYTES * loops + _TERM_BYTES * self.terms
+
+    def files(self) -> dict[str, bytes]:
+        tables = [_declaration(*table) for table in self.tables.values()]
+        return {"model.c": render("model.c", code=self, tables=tables, body="\n".join(self.lines))}
+
+    def predict(self, case: Floats) -> Floats:
+        out = np.empty(self.program.result.size, np.float32)
+        self._library.model_predict_all(np.ascontiguousarray(case, np.float32).ctypes, out.ctypes)
+        return out
+
+    @cached_property
+    def _library(self) -> Any:
+        with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+            file, library = Path(folder, "model.c"), Path(folder, "model.so")
+            file.write_bytes(self.files()["model.c"])
+            Path(folder, "model.h").touch()
+            flags = ["-std=c99", "-O2", "-shared", "-fPIC", "-o", str(library), str(file), "-lm"]
+            compiled = subprocess.run([*find_compiler(), *flags], capture_output=True, text=True)
+            try:
+                return ctypes.CDLL(str(library))
+            except OSError as error:
+                raise UserError(
+                    f"The C compiler did not build a library for this computer. "
+                    f"Name one that does in the environment variable CC. {compiled.stderr or error}"
+                ) from error
 
     def _array(self, size: int) -> str:
         name = self._spare[size].pop() if self._spare[size] else f"a{len(self.arrays)}"

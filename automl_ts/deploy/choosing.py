@@ -34,7 +34,7 @@ from automl_ts.search.plan import read_portfolio
 from automl_ts.search.trial import Trial
 from automl_ts.validation.estimate import Estimate, estimate
 
-_PRICE_OF_SIZE = 0.01  # Twice the size must lower the loss by this share.
+PRICE_OF_SIZE = 0.01  # Twice the size must lower the loss by this share.
 _MOST_MEMBERS, _BORROWED_RECIPES = 8, 2
 _FITTED_CASES = 1000  # Enough for a student's extractors and scalers.
 _LEAST_SHARE = 1 / 64
@@ -105,6 +105,7 @@ class PortableSearch:
         self._tuner = replace(Tuner.of(result.problem, result.settings), smoothed=result.smoothed)
         self._scorer = result.problem.scorer()
         self._penalties = _PENALTIES[result.problem.task.name]
+        self._usual_penalty = math.sqrt(math.prod(self._penalties))
         self._most_features = cache(self._largest_student)
         self._members = list(islice(self._portable_trials(), _MOST_MEMBERS))
         self._recipes = {str(recipe): recipe for recipe in self._student_recipes()}
@@ -141,10 +142,6 @@ class PortableSearch:
             for name in self._recipes:
                 yield {"source": name, "share": share, "penalty": self._usual_penalty}
 
-    @property
-    def _usual_penalty(self) -> float:
-        return math.sqrt(math.prod(self._penalties))
-
     def _objective(self, trial: optuna.Trial) -> float | None:
         """Validate the trial's candidate. Return its cost, or None if it exceeds a limit."""
         sources = [*self._recipes, *["trials"] * bool(self._members)]
@@ -161,8 +158,7 @@ class PortableSearch:
             precisions = [1 / max(own.loss or 0, 1e-12) for own, _ in members]
             model = self._model_of([pipeline for _, pipeline in members], precisions)
             outputs = model.blended(np.asarray(own.outputs) for own, _ in members)
-        size, is_allowed = self._exporter.measure(model)
-        if not is_allowed:
+        if (size := self._exporter.size_within_limits(model)) is None:
             return None
         candidate = Candidate(model, outputs, self._score(outputs), size, recipe is not None)
         if all(candidate.recipe != other.recipe for other in self.candidates):
@@ -178,7 +174,7 @@ class PortableSearch:
         targets = self._problem.task.targets(self._scorer.y)
         squares = (self._teacher - targets) ** 2 + (candidate.outputs - self._teacher) ** 2
         loss = np.nansum(squares, axis=1) @ self._scorer.shares(counts)
-        return float(loss * (1 + _PRICE_OF_SIZE) ** math.log2(candidate.size))
+        return float(loss * (1 + PRICE_OF_SIZE) ** math.log2(candidate.size))
 
     def _score(self, outputs: Floats) -> float:
         """Return the held-out score, by the metric of the full model's estimate."""
@@ -227,7 +223,7 @@ class PortableSearch:
             if is_quick and is_new and self._may_port(recipe):
                 with suppress(NotPortable, ComponentError):
                     pipeline = fitted.get(recipe) or self._fitter.fit(recipe)
-                    self._exporter.measure(self._model_of([pipeline]))
+                    self._exporter.size_within_limits(self._model_of([pipeline]))
                     answers.append(outputs)
                     yield trial, pipeline
 
@@ -263,7 +259,7 @@ class PortableSearch:
 
         def is_too_large(count: int) -> bool:
             student = self._distiller.student(recipe, count, self._usual_penalty)
-            return not self._exporter.measure(self._model_of([student]))[1]
+            return self._exporter.size_within_limits(self._model_of([student])) is None
 
         try:
             most = self._distiller.most_features(recipe)

@@ -14,9 +14,10 @@ from automl_ts.atomic import require_replaceable, write_files
 from automl_ts.data import Dataset, Schema, concatenate
 from automl_ts.deploy import documents
 from automl_ts.deploy.c_writer import find_compiler
-from automl_ts.deploy.choosing import Candidate, PortableSearch, recipe_of
-from automl_ts.deploy.describing import mixed, remounting
-from automl_ts.deploy.exporting import Exporter, Verified, writer_of
+from automl_ts.deploy.choosing import PRICE_OF_SIZE, Candidate, PortableSearch, recipe_of
+from automl_ts.deploy.describing import remounting
+from automl_ts.deploy.exporting import Exporter, writer_of
+from automl_ts.deploy.program import Export
 from automl_ts.errors import UserError, notify
 from automl_ts.plugin.portable import NotPortable
 from automl_ts.plugin.registry import Registry
@@ -48,11 +49,16 @@ class DeployedModel:
 
     def sentences(self) -> list[str]:
         """Say which model this is, and what to expect of it."""
-        first, estimates = "This is the run's own model.", {"this model": self.estimate}
+        opening, estimates = ["This is the run's own model."], {"this model": self.estimate}
         if self.reason:
-            first = f"This is a simpler model. The run's own was not exported: {self.reason}."
+            opening = [
+                f"This is a simpler model. The run's own was not exported: {self.reason}.",
+                "It was chosen not by its score, but because its held-out answers came nearest to "
+                "the full model's, where twice the size must lower the error by "
+                f"{PRICE_OF_SIZE:.0%}.",
+            ]
             estimates["the full model"] = self.full_estimate
-        return [first] + [
+        return opening + [
             f"Expected {own.name} of {name}: {own.text(own.value)} (95% interval "
             f"{own.text(own.low)} to {own.text(own.high)}). {own.caveat()}".rstrip()
             for name, own in estimates.items()
@@ -150,7 +156,10 @@ def deploy_run(
     first = next(iter(results.values()))
     if format == "equation" and first.model.task.has_classes:
         raise UserError("An equation gives a number, but this model gives a class. Use onnx or c.")
-    exporter = Exporter(format, reduce(concatenate, map(_cases, results.values())), *limits)
+    # A shifted axis spoils a calibration long before it changes a class.
+    checks_shift = first.problem.are_spectra and not first.model.task.has_classes
+    cases = reduce(concatenate, map(_cases, results.values()))
+    exporter = Exporter(format, cases, checks_shift, *limits)
     models = {name: result.model for name, result in results.items()}
     choices = {
         n: DeployedModel(recipe_of(r.model), r.estimate, r.estimate, None)
@@ -158,12 +167,12 @@ def deploy_run(
     }
     files = {}
     try:
-        verified = exporter.verify(models)
+        export, difference = exporter.verify(models)
     except NotPortable:
         # Each target gets an equal share of the limits.
         size, seconds = (limit and limit / len(results) for limit in limits)
         for number, (name, result) in enumerate(results.items(), 1):
-            own = Exporter(format, _cases(result), size, seconds)
+            own = Exporter(format, _cases(result), checks_shift, size, seconds)
             try:
                 own.verify({name: result.model})
             except NotPortable as error:
@@ -175,12 +184,25 @@ def deploy_run(
                 plot = documents.size_plot(points, best.size, expected, search.full_estimate)
                 files[f"size-{number}.png" if name else "size.png"] = plot
         try:
-            verified = exporter.verify(models, is_student=bool(files))
+            export, difference = exporter.verify(models, is_student=bool(files))
         except NotPortable as error:
             raise UserError(f"The model cannot be deployed: {error}.") from error
-    deployment = _deployment(format, first, verified, choices)
-    files |= _documents(deployment, verified, exporter.data, first.model.schema)
-    write_files(Path(out), {**files, **verified.export.files()}, _RECORD)
+    log = None
+    if windowing := first.windowing:
+        log = windowing.model_dump(exclude={"interval"}) | {"rate": 1 / windowing.interval}
+    deployment = Deployment(
+        **vars(choices.get("", DeployedModel("", None, None, None))),
+        targets={name: choice for name, choice in choices.items() if name},
+        format=format,
+        classes=first.model.classes.tolist(),
+        bytes=export.size,
+        ram_bytes=export.ram,
+        latency_ms=float(f"{1000 * export.seconds:.2g}"),
+        difference=difference,
+        log=log,
+    )
+    files |= _documents(deployment, export, exporter, first.model.schema) | export.files()
+    write_files(Path(out), files, _RECORD)
     return deployment
 
 
@@ -199,7 +221,8 @@ def _cases(result: Result) -> Dataset:
     """Return the training cases as the deployed model's sensors would have recorded them."""
     cases = replace(result.problem.cases(result.model.schema.length), labels=None)
     mixing = remounting(result.model)
-    return cases if mixing is None else mixed(cases, mixing.T)  # The transpose undoes a turn.
+    # The transpose undoes a turn.
+    return cases if mixing is None else replace(cases, values=mixing.T @ cases.values)
 
 
 def _amount(name: str, given: str | float | None, units: Mapping[str, float]) -> float | None:
@@ -216,40 +239,24 @@ def _amount(name: str, given: str | float | None, units: Mapping[str, float]) ->
     return float(found[1]) * known[found[2]]
 
 
-def _deployment(
-    format: str, result: Result, verified: Verified, choices: dict[str, DeployedModel]
-) -> Deployment:
-    log = None
-    if windowing := result.windowing:
-        log = windowing.model_dump(exclude={"interval"}) | {"rate": 1 / windowing.interval}
-    return Deployment(
-        **vars(choices.get("", DeployedModel("", None, None, None))),
-        targets={name: choice for name, choice in choices.items() if name},
-        format=format,
-        classes=result.model.classes.tolist(),
-        bytes=verified.export.size,
-        ram_bytes=verified.export.ram,
-        latency_ms=float(f"{1000 * verified.seconds:.2g}"),
-        difference=verified.difference,
-        log=log,
-    )
-
-
 def _documents(
-    deployment: Deployment, verified: Verified, data: Dataset, schema: Schema
+    deployment: Deployment, export: Export, exporter: Exporter, schema: Schema
 ) -> dict[str, bytes]:
-    program = verified.program
-    layout = {
+    """Return the files that describe a deployed model, by name."""
+    program, data = export.program, exporter.data
+    facts = asdict(deployment) | {
         "channels": list(data.channels),
         "length": data.length,
         "axis": data.axis.tolist(),
         "covariates": program.input_names[program.inputs["X"].size :],
         "outputs": program.output_names,
     }
-    facts = {**asdict(deployment), **layout}
-    values = {**vars(verified), **facts, "summary": deployment, "schema": schema}
-    texts = {"deploy.json": json.dumps(facts, indent=2, ensure_ascii=False, default=str) + "\n"}
-    for name in ("README.md", "model.h")[: 1 + (deployment.format == "c")]:
-        texts[name] = documents.render(name, **values)
-    files = {name: text.encode(errors="replace") for name, text in texts.items()}
-    return files | {"test_vectors.csv": documents.example_table(program, verified.outputs)}
+    record = json.dumps(facts, indent=2, ensure_ascii=False, default=str) + "\n"
+    files = {
+        "deploy.json": record.encode(errors="replace"),
+        "test_vectors.csv": documents.example_table(export),
+    }
+    context = {"summary": deployment, "schema": schema, "export": export, "program": program}
+    for name in ("README.md", "model.h") if deployment.format == "c" else ("README.md",):
+        files[name] = documents.render(name, checks_shift=exporter.checks_shift, **facts, **context)
+    return files

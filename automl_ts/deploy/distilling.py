@@ -139,15 +139,13 @@ class Distiller:
         # In a calibration, a warp of the axis would change the answer far too much.
         may_warp = model.task.has_classes or not problem.are_spectra
         cases = concatenate(real, altered_copies(real, count, problem.seed, may_warp))
-        teachers = [
-            member.pipeline if fold is None else self._fitter.fit(member.pipeline.recipe, fold)
-            for member in model.members
-        ]
-        outputs = []
-        for batch in _batches(cases):
-            memo: dict[Any, Floats] = {}
-            outputs.append(model.blended(one.outputs(batch, model.task, memo) for one in teachers))
-        scores = model.task.additive(np.vstack(outputs))
+        if fold is not None:
+            members = (
+                replace(member, pipeline=self._fitter.fit(member.pipeline.recipe, fold))
+                for member in model.members
+            )
+            model = replace(model, members=tuple(members))
+        scores = model.task.additive(model.blend(cases, jobs=1))
         if self._log_scale:
             scores = self._log_scale.estimator.invert(scores.clip(problem.y[rows].min()))
         return complete_cases(cases), scores
@@ -157,14 +155,14 @@ class Distiller:
         cases, scores = self._lesson(fold)
         pool = np.random.default_rng(problem.seed).permutation(pipeline.variables)
         pool = np.sort(pool[:_MOST_CANDIDATES])
-        X = np.vstack([pipeline.inputs(batch)[:, pool] for batch in _batches(cases)])
+        X = _features(pipeline, cases, pool)
         means, mean_scores = X.mean(axis=0, dtype=np.float64), scores.mean(axis=0)
         best = greedy_order(X - means.astype(X.dtype), scores - mean_scores, most)
         X, order = X[:, best] - means[best], pool[best]
         held_out = X[:0]
         if fold is not None:
             cases = complete_cases(problem.data.take(problem.splits.folds[fold].held_out))
-            held_out = np.vstack([pipeline.inputs(batch)[:, order] for batch in _batches(cases)])
+            held_out = _features(pipeline, cases, order)
         products = X.T @ X / len(X), X.T @ scores / len(X)
         pipeline = replace(pipeline, correction=None, log_scale=self._log_scale)
         return _Ranking(pipeline, order, means[best], mean_scores, *products, held_out)
@@ -208,5 +206,7 @@ def greedy_order(X: Floats, Y: Floats, count: int) -> Ints:
     return np.array(order)
 
 
-def _batches(cases: Dataset) -> list[Dataset]:
-    return [cases.take(slice(start, start + _BATCH)) for start in range(0, len(cases), _BATCH)]
+def _features(pipeline: Pipeline, cases: Dataset, columns: Ints) -> Floats:
+    """Return some of the features that a pipeline's head receives, in bounded memory."""
+    batches = (cases.take(slice(start, start + _BATCH)) for start in range(0, len(cases), _BATCH))
+    return np.vstack([pipeline.inputs(batch)[:, columns] for batch in batches])

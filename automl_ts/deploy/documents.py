@@ -9,7 +9,7 @@ import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from automl_ts.data import csv_text, for_excel
-from automl_ts.deploy.program import Program
+from automl_ts.deploy.program import Export
 from automl_ts.validation.estimate import Estimate
 
 
@@ -45,15 +45,16 @@ _TEMPLATES.filters |= {
 }
 
 
-def render(name: str, **values: Any) -> str:
-    """Return the text of the file `name`, from its template."""
-    return _TEMPLATES.get_template(f"{name}.jinja").render(values)
+def render(name: str, **values: Any) -> bytes:
+    """Return the content of the file `name`, from its template."""
+    return _TEMPLATES.get_template(f"{name}.jinja").render(values).encode(errors="replace")
 
 
-def example_table(program: Program, outputs: Any) -> bytes:
+def example_table(export: Export) -> bytes:
     """Return a CSV with a row for each of the program's examples: its inputs, then its outputs."""
+    program = export.program
     inputs = [name if place is None else f"{name} {place}" for name, place in program.input_names]
-    rows = np.hstack([program.examples, outputs[: len(program.examples)]], dtype=np.float32)
+    rows = np.array([[*case, *export.predict(case)] for case in program.examples], np.float32)
     return for_excel(csv_text([*inputs, *program.output_names], rows)).encode()
 
 

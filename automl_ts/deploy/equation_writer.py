@@ -38,6 +38,7 @@ _FORMULAS = {
     "divide": "({}/{})",
     "maximum": "MAX({},{})",
     "minimum": "MIN({},{})",
+    "absolute": "ABS({})",
     "sqrt": "SQRT({})",
     "exp": "EXP({})",
     "sum": "SUMPRODUCT({})",
@@ -45,35 +46,27 @@ _FORMULAS = {
 }
 
 
-def write_equation(program: Program, double: bool = False) -> Export:
-    """Return `equation.csv` and `equation.xlsx`. A spreadsheet always has double precision."""
-    equation = _Equation(program)
-    size = 8 * equation.count * len(equation.sums) * (2 if equation.spectra else 1)
-    names = {one: f"sum{number}" for number, one in enumerate(equation.sums, 1)}
-    formulas = [_formula(one, names) for one in equation.predictions]
-    return Export(equation.files, size, lambda: equation.predict, formulas=formulas)
+class Writer(Export):
+    """Writes `equation.csv` and `equation.xlsx`. A spreadsheet always has double precision.
 
-
-class _Equation:
-    """A program, divided into weighted sums of its inputs and the short formulas that follow them.
+    It divides a program into weighted sums of its inputs, and the short formulas that follow them.
 
     Attributes:
         count: the number of inputs.
-        predictions: the expression that predicts each target.
         sums: the largest parts of the predictions that are linear in the inputs or their SNV.
         spectra: the expressions that are the SNV of the signal.
+        formulas: each target's prediction, in terms of the sums.
     """
 
-    def __init__(self, program: Program) -> None:
-        self.program, self.signal = program, program.inputs["X"]
-        self.count = sum(one.size for one in program.inputs.values())
-        self.predictions = _scalars(program.outputs["prediction"])
-        probe = self._given(np.random.default_rng(0).normal(3, 2, self.count))
+    def __init__(self, program: Program, double: bool = False) -> None:
+        super().__init__(program, double)
+        self.signal, self.count = program.inputs["X"], len(program.input_names)
+        probe = program.given(np.random.default_rng(0).normal(3, 2, self.count))
         snv = evaluate(standardise(self.signal), probe)
         self.spectra: list[Expression] = []
         varying: set[Expression] = set(probe)
         linear: set[Expression] = set()
-        for one in in_order(self.predictions):
+        for one in in_order(program.answers):
             factors = [argument for argument in one.arguments if argument in varying]
             varying.update([one] if factors else [])
             is_product = one.operation in _PRODUCTS and len(factors) == 1
@@ -93,7 +86,10 @@ class _Equation:
                 return [one] if one in varying else []
             return [found for argument in one.arguments for found in sums_in(argument)]
 
-        self.sums = list(dict.fromkeys(s for one in self.predictions for s in sums_in(one)))
+        self.sums = list(dict.fromkeys(s for one in program.answers for s in sums_in(one)))
+        self.size = 8 * self.count * len(self.sums) * (2 if self.spectra else 1)
+        names = {one: f"sum{number}" for number, one in enumerate(self.sums, 1)}
+        self.formulas = [_formula(one, names) for one in program.answers]
 
     @cached_property
     def coefficients(self) -> tuple[Floats, Floats, Floats]:
@@ -102,7 +98,7 @@ class _Equation:
 
         def response(values: Floats, standard: Floats) -> Floats:
             spectra = {one: standard[: one.size].reshape(one.shape) for one in self.spectra}
-            return evaluate(sums, self._given(values) | spectra)
+            return evaluate(sums, self.program.given(values) | spectra)
 
         zeros = np.zeros(self.count)
         intercept, (raw, snv) = response(zeros, zeros), np.zeros((2, self.count, sums.size))
@@ -115,13 +111,10 @@ class _Equation:
     def predict(self, case: Floats) -> Floats:
         """Return the outputs for one case, with the coefficients in place of the model."""
         values, (intercept, raw, snv) = case.astype(np.float64), self.coefficients
-        signal = values[: self.signal.size]
-        standard = (signal - signal.mean()) / (signal.std() or 1)
-        totals = zip(
-            self.sums, intercept + values @ raw + standard @ snv[: len(signal)], strict=True
-        )
-        given = self._given(values) | {one: np.reshape(total, one.shape) for one, total in totals}
-        return np.hstack([evaluate(one, given) for one in self.program.outputs.values()])
+        standard = standardise(values[: self.signal.size])
+        totals = intercept + values @ raw + standard @ snv[: len(standard)]
+        sums = {one: total.reshape(one.shape) for one, total in zip(self.sums, totals, strict=True)}
+        return evaluate(self.program.result, self.program.given(values) | sums)
 
     def files(self) -> dict[str, bytes]:
         """Return the table and the workbook."""
@@ -141,9 +134,11 @@ class _Equation:
         """Return a sheet with a column for each example: its results, and below them its values."""
         book, names, examples = Workbook(), self.program.output_names, self.program.examples
         sheet, novelty = book.active, self.program.outputs["novelty"]
-        *_, mean = (e for e in in_order([novelty]) if e.operation == "constant" and e.shape)
-        values = [[], *zip_longest(mean.value.tolist(), *examples.tolist())]
-        titles = [*header, "training mean", *(f"case {n + 1}" for n in range(len(examples)))]
+        parts = in_order([novelty], known=self.program.answers)
+        tables = [one for one in parts if one.operation == "constant" and one.shape]
+        values = [[], *zip_longest(*(one.value.tolist() for one in tables), *examples.tolist())]
+        titles = [*header, *("training mean", "shift filter")[: len(tables)]]
+        titles += [f"case {number + 1}" for number in range(len(examples))]
         table = ([*row, *own] for row, own in zip(rows, values, strict=True))
         for number, row in enumerate([titles, *([name] for name in names), *table], 1):
             for column, value in enumerate(row, 1):
@@ -157,9 +152,10 @@ class _Equation:
             letter = mark + get_column_letter(column)
             return f"{letter}${first}:{letter}${first + count - 1}"
 
-        for column in range(len(header) + 2, len(titles) + 1):
+        for column in range(len(header) + len(tables) + 1, len(titles) + 1):
             case, x = cells(column, self.count, mark=""), cells(column, points, mark="")
-            known = {self.signal: x, mean: cells(len(header) + 1, points)}
+            known = {one: cells(own, points) for own, one in enumerate(tables, len(header) + 1)}
+            known[self.signal] = x
             for own, one in enumerate(self.sums, 3):
                 terms = [f"${get_column_letter(own)}${first - 1}"]
                 terms.append(f"SUMPRODUCT({cells(own, self.count)},{case})")
@@ -174,9 +170,6 @@ class _Equation:
         sheet.freeze_panes = f"C{first - 1}"
         book.save(content := io.BytesIO())
         return content.getvalue()
-
-    def _given(self, case: Floats) -> dict[Expression, Floats]:
-        return {self.program.inputs[name]: x for name, x in self.program.split(case).items()}
 
 
 def _scalars(output: Expression) -> list[Expression]:

@@ -7,7 +7,7 @@ not grow with the size of a batch.
 import logging
 import warnings
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -16,8 +16,8 @@ import onnxruntime
 from onnx import TensorProto, helper, numpy_helper
 
 from automl_ts.arrays import Array, Floats
-from automl_ts.deploy.program import Export, Predictor, Program, narrowest
-from automl_ts.plugin.portable import Expression, NotPortable, in_order
+from automl_ts.deploy.program import Export, Program, narrowest
+from automl_ts.plugin.portable import Expression, NotPortable, concatenate, in_order
 
 OPSET, IR_VERSION = 18, 8
 """Those of ONNX 1.13, which onnxruntime has read since version 1.14."""
@@ -37,72 +37,79 @@ _OPERATORS = {
     "matmul": "MatMul",
 }
 _REDUCTIONS = {"sum": "ReduceSum", "max": "ReduceMax", "min": "ReduceMin"}
-
-
-def write_onnx(program: Program, double: bool = False) -> Export:
-    """Return `model.onnx`, which takes and gives float32 whatever it computes in."""
-    body = _Body(double).graph(program)
-    scan = helper.make_node(
-        "Scan",
-        [*program.inputs],
-        [*program.outputs],
-        body=body,
-        num_scan_inputs=len(program.inputs),
-    )
-    inputs, outputs = (
-        [_declared(name, ("cases", *one.shape)) for name, one in side.items()]
-        for side in (program.inputs, program.outputs)
-    )
-    model = helper.make_model(
-        helper.make_graph([scan], "model", inputs, outputs),
-        opset_imports=[helper.make_opsetid("", OPSET)],
-        ir_version=IR_VERSION,
-        producer_name="automl-ts",
-    )
-    content = model.SerializeToString()
-    return Export(lambda: {"model.onnx": content}, len(content), lambda: _load(content, program))
-
-
-def _load(content: bytes, program: Program) -> Predictor:
-    onnx.checker.check_model(content)
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
-    session = onnxruntime.InferenceSession(content, options, providers=["CPUExecutionProvider"])
-
-    def predict(case: Floats) -> Floats:
-        feed = {name: values[None] for name, values in program.split(case).items()}
-        return np.concatenate(session.run(None, feed), axis=None)
-
-    return predict
+_BLOCK_VALUES = 2**18  # A block's arrays then stay in the processor's cache.
 
 
 def _declared(name: str, shape: tuple[int | str, ...]) -> onnx.ValueInfoProto:
     return helper.make_tensor_value_info(name, TensorProto.FLOAT, shape)
 
 
-class _Body:
-    """Collects the nodes and constants that compute one case."""
+class Writer(Export):
+    """Writes `model.onnx`. It collects the nodes and constants that compute one case."""
 
-    def __init__(self, double: bool) -> None:
-        self.double = double
+    def __init__(self, program: Program, double: bool = False) -> None:
+        super().__init__(program, double)
         self.real = TensorProto.DOUBLE if double else TensorProto.FLOAT
         self.nodes: list[onnx.NodeProto] = []
         self.tensors: list[TensorProto] = []
         self.tensor_names: dict[tuple[Any, ...], str] = {}
         self.names: dict[Expression, str] = {}
+        self.content: bytes = self.model().SerializeToString()
+        self.size = len(self.content)
 
-    def graph(self, program: Program) -> onnx.GraphProto:
+    def files(self) -> dict[str, bytes]:
+        return {"model.onnx": self.content}
+
+    def predict(self, case: Floats) -> Floats:
+        given = self.program.given(case)
+        feed = {name: given[one][None] for name, one in self.program.inputs.items()}
+        return np.concatenate(self.session.run(None, feed), axis=None)
+
+    @cached_property
+    def session(self) -> Any:
+        onnx.checker.check_model(self.content)
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1
+        return onnxruntime.InferenceSession(self.content, options, ["CPUExecutionProvider"])
+
+    def model(self) -> onnx.ModelProto:
+        inputs, outputs = (
+            [_declared(name, ("cases", *one.shape)) for name, one in side.items()]
+            for side in (self.program.inputs, self.program.outputs)
+        )
+        names = [*self.program.inputs], [*self.program.outputs]
+        scan = helper.make_node("Scan", *names, body=self.body(), num_scan_inputs=len(inputs))
+        return helper.make_model(
+            helper.make_graph([scan], "model", inputs, outputs),
+            opset_imports=[helper.make_opsetid("", OPSET)],
+            ir_version=IR_VERSION,
+            producer_name="automl-ts",
+        )
+
+    def body(self) -> onnx.GraphProto:
+        program = self.program
         inputs = [_declared(f"one_{name}", one.shape) for name, one in program.inputs.items()]
         for declared, one in zip(inputs, program.inputs.values(), strict=True):
             self.names[one] = self.node("Cast", declared.name, to=self.real)
         for one in in_order(program.outputs.values()):
-            if one.arguments:
-                self.names[one] = self.operation(one)
+            blocks = one.arguments[0].size // _BLOCK_VALUES if one.operation in _REDUCTIONS else 0
+            if blocks > 4 and len(one.shape) == 1:
+                # The runtime stores every operation's whole result, which for a bank of kernels
+                # on a long series is many megabytes. So the rows are computed a block at a time.
+                rows = np.array_split(np.arange(one.size), min(blocks, one.size))
+                self.names[one] = self.compute(concatenate([one[block] for block in rows]))
         outputs = [
-            _declared(self.node("Cast", self.name(one), to=TensorProto.FLOAT), one.shape)
+            _declared(self.node("Cast", self.compute(one), to=TensorProto.FLOAT), one.shape)
             for one in program.outputs.values()
         ]
         return helper.make_graph(self.nodes, "case", inputs, outputs, self.tensors)
+
+    def compute(self, result: Expression) -> str:
+        """Add the nodes that an expression still needs, and return the name of its value."""
+        for one in in_order([result], known=self.names):
+            if one.arguments:
+                self.names[one] = self.operation(one)
+        return self.name(result)
 
     def node(self, operator: str, *inputs: str, **attributes: Any) -> str:
         output = f"n{len(self.nodes)}"
@@ -156,7 +163,7 @@ class _Body:
             step = int(dilations[rows[0]])
             pads = [taps // 2 * step, (taps - 1) // 2 * step]
             parts.append(self.node("Conv", batch, weights, dilations=[step], pads=pads))
-        return self.node("Concat", *parts, axis=1)
+        return self.node("Concat", *parts, axis=1) if len(parts) > 1 else parts[0]
 
     def module(self, one: Expression, batch: str) -> str:
         """Copy the graph of a torch module into this one."""

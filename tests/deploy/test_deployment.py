@@ -78,6 +78,23 @@ def test_a_prediction_far_outside_the_range_is_novel_though_its_signal_is_ordina
     assert (run_onnx(tmp_path, np.array([X[0], wave]))["novelty"] > 1).tolist() == [False, True]
 
 
+def test_a_dead_channel_is_novel_although_quiet_ones_are_ordinary(tmp_path):
+    X, y = waves(160, 0)
+    X = 500 + (X - 500) * np.geomspace(0.003, 1, 160)[np.arange(160) * 7 % 160, None, None]
+    deploy_run(fitted(AutoClassifier, (X[:100], y[:100]), "flatten → ridge"), tmp_path)
+    assert np.mean(run_onnx(tmp_path, X[100:])["novelty"] > 1) < 0.05
+    X[:, 1] = 500
+    assert np.all(run_onnx(tmp_path, X[100:])["novelty"] > 1)
+
+
+def test_a_calibration_marks_an_axis_that_has_shifted_by_one_point(calibration, tmp_path):
+    deploy_run(calibration, tmp_path)
+    X = spectra(100, 1)[0]
+    assert np.mean(run_onnx(tmp_path, X)["novelty"] > 1) < 0.05
+    shifted = np.column_stack([2 * X[:, 0] - X[:, 1], X[:, :-1]])
+    assert np.mean(run_onnx(tmp_path, shifted)["novelty"] > 1) > 0.95
+
+
 def test_a_portable_model_is_exported_as_it_is(tmp_path):
     X, y = waves(30, 0)
     recipe = "rocket(features=200) + (dwt → flatten) → anova(keep=20) → svm"
@@ -100,6 +117,7 @@ def test_a_portable_model_is_exported_as_it_is(tmp_path):
 def test_a_distilled_c_model_fits_its_limit_and_runs_under_the_sanitisers(hydra, tmp_path):
     deployment = deploy_run(hydra, tmp_path, format="c", max_size="6kB", trials=4)
     assert "hydra" in deployment.reason
+    assert "chosen not by its score, but because its held-out answers" in str(deployment)
     assert deployment.bytes <= 6000
     facts = json.loads((tmp_path / "deploy.json").read_bytes())
     assert facts["classes"] == sorted(NAMES.tolist())

@@ -7,8 +7,7 @@ import numpy as np
 import pytest
 
 import automl_ts
-from automl_ts.deploy.c_writer import write_c
-from automl_ts.deploy.onnx_writer import write_onnx
+from automl_ts.deploy import c_writer, onnx_writer
 from automl_ts.deploy.program import Program
 from automl_ts.plugin.portable import NotPortable, evaluate, in_order, variable
 
@@ -58,29 +57,29 @@ def test_every_form_gives_the_components_own_output(name, params):
     shape = (3, 45) if (name, params) in SERIES else (7,)
     program, case, expected = fitted(name, params, shape)
     assert_close(evaluate(program.outputs["result"], {program.inputs["X"]: case}), expected)
-    for write in (write_onnx, write_c):
-        assert_close(write(program).load()(case.ravel()), expected)
+    for write in (onnx_writer.Writer, c_writer.Writer):
+        assert_close(write(program).predict(case.ravel()), expected)
 
 
-@pytest.mark.parametrize("write", [write_onnx, write_c])
+@pytest.mark.parametrize("write", [onnx_writer.Writer, c_writer.Writer])
 def test_double_precision_keeps_what_single_precision_loses(write):
     x = variable((1, 2))
     program, case = Program({"X": x}, {"result": (x + 1e9) - 1e9}), np.float32([1, 2])
-    assert write(program, double=True).load()(case).tolist() == [1, 2]
-    assert write(program).load()(case).tolist() == [0, 0]
+    assert write(program, double=True).predict(case).tolist() == [1, 2]
+    assert write(program).predict(case).tolist() == [0, 0]
 
 
 def test_a_network_goes_to_onnx_but_not_to_c():
     program, case, expected = fitted("resnet", {"epochs": 1, "width": 0.05}, (2, 20))
-    assert_close(write_onnx(program).load()(case.ravel()), expected)
+    assert_close(onnx_writer.Writer(program).predict(case.ravel()), expected)
     with pytest.raises(NotPortable, match="ONNX only"):
-        write_c(program)
+        c_writer.Writer(program)
 
 
 def test_a_learned_wavelet_goes_to_onnx():
     params = {"epochs": 1, "channels": 2, "split": "adaptive", "selection": "hard"}
     program, case, expected = fitted("lifting", params, (2, 21))
-    assert_close(write_onnx(program).load()(case.ravel()), expected)
+    assert_close(onnx_writer.Writer(program).predict(case.ravel()), expected)
 
 
 def test_selecting_features_drops_the_other_kernels():
@@ -88,13 +87,20 @@ def test_selecting_features_drops_the_other_kernels():
     kept = np.arange(5, 1900, 100)
     few = (2 * program.outputs["result"] - 1).clip(-0.5, 0.5)[kept]
     assert [one.shape for one in in_order([few]) if one.operation == "convolve"] == [(19, 45)]
-    export = write_c(Program(program.inputs, {"result": few}))
-    assert_close(export.load()(case.ravel()), (2 * expected - 1).clip(-0.5, 0.5)[kept])
+    export = c_writer.Writer(Program(program.inputs, {"result": few}))
+    assert_close(export.predict(case.ravel()), (2 * expected - 1).clip(-0.5, 0.5)[kept])
+
+
+def test_onnx_computes_a_large_bank_of_kernels_in_blocks():
+    program, case, expected = fitted("rocket", {"features": 2000}, (1, 800))
+    export = onnx_writer.Writer(program)
+    assert [node.op_type for node in export.nodes].count("ReduceSum") == 5
+    assert_close(export.predict(case.ravel()), expected)
 
 
 def test_c_holds_one_kernels_output_at_a_time():
     program, _, expected = fitted("rocket", {"features": 1000}, (1, 500))
-    assert write_c(program).ram < 4 * (3 * len(expected) + 2 * 500)
+    assert c_writer.Writer(program).ram < 4 * (3 * len(expected) + 2 * 500)
 
 
 @pytest.mark.parametrize(
@@ -105,7 +111,7 @@ def test_c_holds_one_kernels_output_at_a_time():
 def test_the_stated_size_bounds_what_the_compiler_gives(compiler, name, params, tmp_path):
     if not (shutil.which(compiler[0]) and shutil.which("size")):
         pytest.skip(f"{compiler[0]} is not installed")
-    export = write_c(fitted(name, params, (3, 200))[0])
+    export = c_writer.Writer(fitted(name, params, (3, 200))[0])
     (tmp_path / "model.c").write_bytes(export.files()["model.c"])
     (tmp_path / "model.h").touch()
     flags = ["-std=c99", "-Os", "-pedantic", "-Wall", "-Wextra", "-Wdouble-promotion", "-Werror"]
