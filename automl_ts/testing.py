@@ -10,7 +10,8 @@ from collections.abc import Callable, Iterator
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeAlias
+from unittest.mock import patch
 
 import cloudpickle
 import numpy as np
@@ -38,72 +39,25 @@ class Fault(Exception):
     """Raised by a check, with a sentence on what it found wrong."""
 
 
-@dataclass(frozen=True)
-class Check:
-    """One conformance check.
+class Subject:
+    """A component under test, with one sample of its parameters and made-up data for it.
 
     Attributes:
-        name: what a failure calls it.
-        remedy: what to do if it fails.
-        run: raises an exception if a subject fails the check.
+        X, y: the training cases and their targets.
+        new: cases that no fit sees.
+        given_to_fit: the copies of `X` and `y` that `fitted` is given, and must not change.
     """
 
-    name: str
-    remedy: str
-    run: Callable[["Subject"], None]
-
-
-CHECKS: list[Check] = []
-
-
-def _check(remedy: str) -> Callable[[Callable[["Subject"], None]], Check]:
-    """Return a decorator that adds a function to `CHECKS`, with this remedy."""
-
-    def register(run: Callable[["Subject"], None]) -> Check:
-        CHECKS.append(Check(run.__name__, remedy, run))
-        return CHECKS[-1]
-
-    return register
-
-
-@dataclass(frozen=True)
-class Subject:
-    """A component under test, with one sample of its parameters and made-up data for it."""
-
-    spec: Spec
-    step: Step
-    is_default: bool
-    task: TaskName = "classification"
-
-    @property
-    def takes_series(self) -> bool:
-        return self.spec.kind in ("decomposer", "extractor") or self.spec.is_network
-
-    @property
-    def method(self) -> str:
-        return _METHODS.get(self.spec.kind, "transform")
-
-    @property
-    def classes(self) -> int:
-        return CLASSES if self.task == "classification" else 1
-
-    @cached_property
-    def y(self) -> Array:
-        return self.targets(CASES)
-
-    @cached_property
-    def X(self) -> Floats:
-        return self.cases(self.y, seed=0)
-
-    @cached_property
-    def new(self) -> Floats:
-        """Cases that no fit sees."""
-        return self.cases(self.targets(NEW_CASES), seed=1)
-
-    @cached_property
-    def given_to_fit(self) -> tuple[Floats, Array]:
-        """The copies of `X` and `y` that `fitted` was given, which it must not have changed."""
-        return self.X.copy(), self.y.copy()
+    def __init__(self, spec: Spec, params: Params, is_default: bool, task: TaskName) -> None:
+        self.spec, self.is_default, self.task = spec, is_default, task
+        self.step = Step(spec.name, params)
+        self.takes_series = spec.kind in ("decomposer", "extractor") or spec.is_network
+        self.method = _METHODS.get(spec.kind, "transform")
+        self.context = FitContext(groups=np.arange(CASES), device="cpu", task=task)
+        self.y = self.targets(CASES)
+        self.X = self.cases(self.y, seed=0)
+        self.new = self.cases(self.targets(NEW_CASES), seed=1)
+        self.given_to_fit = self.X.copy(), self.y.copy()
 
     @cached_property
     def fitted(self) -> Any:
@@ -119,9 +73,6 @@ class Subject:
         return (
             classes if self.task == "classification" else classes + np.linspace(-1.2, -0.8, count)
         )
-
-    def context(self, y: Array) -> FitContext:
-        return FitContext(groups=np.arange(len(y)), device="cpu", task=self.task)
 
     def cases(self, y: Array, seed: int) -> Floats:
         """Return noisy waves whose frequency shows their target, though not beyond doubt."""
@@ -139,12 +90,32 @@ class Subject:
         return self._fit(X.copy(), y.copy())
 
     def _fit(self, X: Floats, y: Array) -> Any:
-        estimator = self.build()
-        call_fit(estimator.fit, X, y if self.spec.sees_labels else None, self.context(y))
+        estimator, context = self.build(), self.context.take(np.arange(len(y)))
+        call_fit(estimator.fit, X, y if self.spec.sees_labels else None, context)
         return estimator
 
     def apply(self, estimator: Any, X: Floats) -> Array:
         return np.array(getattr(estimator, self.method)(X.copy()), dtype=np.float64)
+
+    def require_same_from(self, estimator: Any, when: str) -> None:
+        """Raise a fault unless another estimator gives the output that `fitted` gives."""
+        require_same(self.output, self.apply(estimator, self.new), when)
+
+
+Check: TypeAlias = Callable[[Subject], None]
+"""Raises an exception if a subject fails it."""
+CHECKS: dict[Check, str] = {}
+"""Every check in order, with what to do if it fails."""
+
+
+def _check(remedy: str) -> Callable[[Check], Check]:
+    """Return a decorator that adds a function to `CHECKS`, with this remedy."""
+
+    def register(check: Check) -> Check:
+        CHECKS[check] = remedy
+        return check
+
+    return register
 
 
 def require_same(first: Array, second: Array, when: str, tolerance: float = 1e-4) -> None:
@@ -221,10 +192,8 @@ def awkward_data(subject: Subject) -> None:
             output = subject.apply(subject.fit(X, y), X)
             _require_shape(subject, output, X)
             _require_finite(output)
-        except Fault as fault:
-            raise Fault(f"With {description}: {fault}") from fault
         except Exception as error:
-            raise Fault(f"With {description}: {type(error).__name__}: {error}") from error
+            raise Fault(f"With {description}: {_problem(error)}") from error
 
 
 def _awkward_data_sets(subject: Subject) -> Iterator[tuple[str, Floats, Array]]:
@@ -250,8 +219,7 @@ def _awkward_data_sets(subject: Subject) -> Iterator[tuple[str, Floats, Array]]:
 )
 def determinism(subject: Subject) -> None:
     """Two fits with one seed give the same output."""
-    again = subject.apply(subject.fit(subject.X, subject.y), subject.new)
-    require_same(subject.output, again, "between two fits with one seed")
+    subject.require_same_from(subject.fit(subject.X, subject.y), "between two fits with one seed")
 
 
 @_check("Work on a copy: write X = X - mean, not X -= mean. Other components share that array.")
@@ -280,11 +248,8 @@ def thread_independence(subject: Subject) -> None:
     """The component's output does not depend on `n_jobs`."""
     estimator, expected = subject.fitted, subject.output
     if hasattr(estimator, "n_jobs"):
-        estimator.n_jobs = 2
-        try:
+        with patch.object(estimator, "n_jobs", 2):
             require_same(expected, subject.apply(estimator, subject.new), "with n_jobs=2")
-        finally:
-            estimator.n_jobs = 1
 
 
 @_check(
@@ -294,7 +259,8 @@ def thread_independence(subject: Subject) -> None:
 def declarations(subject: Subject) -> None:
     """`cost` gives seconds, and `output` gives the true size within a factor of 2."""
     spec, X = subject.spec, subject.X
-    shape = Shape(len(X), X.shape[1] if X.ndim == 3 else 1, X.shape[-1], subject.classes)
+    classes = CLASSES if subject.task == "classification" else 1
+    shape = Shape(len(X), X.shape[1] if X.ndim == 3 else 1, X.shape[-1], classes)
     params = {**spec.params, **subject.step.params}
     if spec.cost and not 0 <= (seconds := spec.cost(shape, params)) < math.inf:
         raise Fault(f"Its cost is {seconds} seconds.")
@@ -309,8 +275,8 @@ def shareable(subject: Subject) -> None:
     """A `shareable` component gives the same output with labels as without."""
     if not subject.spec.sees_labels:
         estimator = subject.build()
-        call_fit(estimator.fit, subject.X.copy(), subject.y.copy(), subject.context(subject.y))
-        require_same(subject.output, subject.apply(estimator, subject.new), "when fit sees labels")
+        call_fit(estimator.fit, subject.X.copy(), subject.y.copy(), subject.context)
+        subject.require_same_from(estimator, "when fit sees labels")
 
 
 @_check("Make the method that takes a Gram matrix compute what a plain fit does, or remove it.")
@@ -319,7 +285,7 @@ def gram_shortcut(subject: Subject) -> None:
     if isinstance(subject.fitted, GramClassifier | GramRegressor):
         X = np.concatenate([subject.X, subject.new]).astype(np.float64)
         shortcut = getattr(subject.build(), f"{subject.method}_from_gram")(
-            X @ X.T, subject.y.copy(), len(subject.new), subject.context(subject.y)
+            X @ X.T, subject.y.copy(), len(subject.new), subject.context
         )
         require_same(subject.output, np.asarray(shortcut), "by way of the Gram matrix", 5e-3)
 
@@ -389,7 +355,7 @@ def portable(subject: Subject) -> None:
 def pickling(subject: Subject) -> None:
     """The component's spec and fitted estimator can pass between processes."""
     _, copy = cloudpickle.loads(cloudpickle.dumps((subject.spec, subject.fitted)))
-    require_same(subject.output, subject.apply(copy, subject.new), "after pickling")
+    subject.require_same_from(copy, "after pickling")
 
 
 @_check(
@@ -399,10 +365,11 @@ def pickling(subject: Subject) -> None:
 def model_file(subject: Subject) -> None:
     """The component gives the same output after being written to a model file and read back."""
     try:
-        loaded = reloaded(subject.fitted, subject.spec)
+        subject.require_same_from(
+            reloaded(subject.fitted, subject.spec), "after saving and loading"
+        )
     except Damaged as error:
         raise Fault(f"It cannot be saved: {error}.") from error
-    require_same(subject.output, subject.apply(loaded, subject.new), "after saving and loading")
 
 
 # Nothing else can be tried while one of these fails.
@@ -422,9 +389,10 @@ class Failure:
         return f"{self.step} fails {self.check}: {self.problem}\n    {self.remedy}"
 
 
-def select(catalog: Catalog, name: str) -> list[Spec]:
+def select(catalog: Catalog, name: str, may_be_empty: bool = False) -> list[Spec]:
     """Return the spec of the component of this name, or all of a distribution's specs."""
-    if specs := [spec for spec in catalog.values() if name in (spec.name, spec.plugin)]:
+    specs = [spec for spec in catalog.values() if name in (spec.name, spec.plugin)]
+    if specs or may_be_empty:
         return specs
     raise unknown("component or plugin", name, {*catalog, *(s.plugin for s in catalog.values())})
 
@@ -433,14 +401,22 @@ def check_component(spec: Spec) -> list[Failure]:
     """Run every check on a component, and return one failure for each check that fails."""
     failures: dict[Check, Failure] = {}
     for subject in _subjects(spec):
-        for check in CHECKS:
-            if check not in failures and (problem := _run_check(check, subject)):
+        for check, remedy in CHECKS.items():
+            try:
+                if check not in failures:
+                    check(subject)
+            except Exception as error:
+                problem = _problem(error)
                 if subject.task == "regression" and not spec.is_head:
                     problem += " The target was a number."
-                failures[check] = Failure(check.name, subject.step, problem, check.remedy)
+                failures[check] = Failure(check.__name__, subject.step, problem, remedy)
             if check in failures and check in _PRECONDITIONS:
                 break
     return list(failures.values())
+
+
+def _problem(error: Exception) -> str:
+    return str(error) if isinstance(error, Fault) else f"It raised {type(error).__name__}: {error}"
 
 
 def _subjects(spec: Spec) -> Iterator[Subject]:
@@ -448,51 +424,35 @@ def _subjects(spec: Spec) -> Iterator[Subject]:
     tasks = [task for task in TASKS if spec.serves(task)]
     for task in tasks if spec.sees_labels else tasks[:1]:
         for place, params in enumerate(_parameter_samples(spec)):
-            yield Subject(spec, Step(spec.name, params), place == 0, task)
+            yield Subject(spec, params, place == 0, task)
 
 
-def _run_check(check: Check, subject: Subject) -> str | None:
-    try:
-        check.run(subject)
-    except Fault as fault:
-        return str(fault)
-    except Exception as error:
-        return f"It raised {type(error).__name__}: {error}"
-    return None
-
-
-def _parameter_samples(spec: Spec) -> Iterator[Params]:
-    """Yield the defaults, then every choice and both ends of every range, at the least effort."""
+def _parameter_samples(spec: Spec) -> list[Params]:
+    """Return the defaults, then every choice and both ends of every range, at the least effort."""
     least = {spec.effort.param: spec.effort.least} if spec.effort else {}
-    yield least
-    uses = dict.fromkeys(spec.space, 0)
+    samples: list[Params] = [least]
+    untried = {
+        name: list(one.values) if isinstance(one, Choice) else [one.low, one.high]
+        for name, one in spec.space.items()
+    }
     random = np.random.default_rng(0)
-    seen: list[Params] = [least]
     for _ in range(_MOST_SAMPLES):
-        if all(uses[name] >= len(_extremes(d)) for name, d in spec.space.items()):
-            return
+        if not any(untried.values()):
+            break
         params: dict[str, object] = {}
         for name, dimension in spec.space.items():
             if dimension.applies({**spec.params, **params}):
-                params[name] = _sample_value(dimension, uses[name], random)
-                uses[name] += 1
-        if (sample := {**params, **least}) not in seen:
-            seen.append(sample)
-            yield sample
+                params[name] = untried[name].pop(0) if untried[name] else _drawn(dimension, random)
+        if params | least not in samples:
+            samples.append(params | least)
+    return samples
 
 
-def _extremes(dimension: Dimension) -> list[Any]:
+def _drawn(dimension: Dimension, random: np.random.Generator) -> object:
     if isinstance(dimension, Choice):
-        return list(dimension.values)
-    return [dimension.low, dimension.high]
-
-
-def _sample_value(dimension: Dimension, turn: int, random: np.random.Generator) -> object:
-    extremes = _extremes(dimension)
-    if isinstance(dimension, Choice):
-        return extremes[turn % len(extremes)]
-    value = extremes[turn] if turn < 2 else random.uniform(dimension.low, dimension.high)
-    return round(value) if isinstance(dimension, Int) else float(value)
+        return dimension.values[random.integers(len(dimension.values))]
+    value = random.uniform(dimension.low, dimension.high)
+    return round(value) if isinstance(dimension, Int) else value
 
 
 def assert_conforms(component: object) -> None:

@@ -15,6 +15,7 @@ from automl_ts import report, testing
 from automl_ts.experiment import comparison, runner, verdict
 from automl_ts.plugin import KINDS, Spec, hooks, protocols
 from automl_ts.plugin.registry import BUILT_IN, Registry
+from automl_ts.plugin.spec import TASKS
 from automl_ts.report import plots
 
 NOTICE = "`python docs/make_reference.py` writes this page from the source."
@@ -31,9 +32,10 @@ def summary(documented: Any) -> str:
     return " ".join((inspect.getdoc(documented) or "").partition("\n\n")[0].split())
 
 
-def summaries(members: dict[str, Any]) -> str:
-    """Return a list of these names, each with the summary of its object."""
-    return "\n".join(f"- `{name}`: {summary(member)}" for name, member in members.items())
+def summaries(members: Iterable[Any], prefix: str = "") -> str:
+    """Return a list of classes by their names and functions by their calls, with summaries."""
+    named = {call(one) if inspect.isfunction(one) else one.__name__: one for one in members}
+    return "\n".join(f"- `{prefix}{name}`: {summary(one)}" for name, one in named.items())
 
 
 def section(documented: Any, title: str) -> str:
@@ -51,19 +53,13 @@ def call(function: Any) -> str:
     return f"{function.__name__}({', '.join(shown)})"
 
 
-def by_call(members: Iterable[Any]) -> dict[str, Any]:
-    """Return classes by their names, and functions by how they are called."""
-    return {call(one) if inspect.isfunction(one) else one.__name__: one for one in members}
-
-
-def methods(documented: type) -> dict[str, Any]:
-    """Return the public methods that a class has from this package, by how they are called."""
-    members = inspect.getmembers(documented, inspect.isfunction)
-    return by_call(
+def methods(documented: type) -> list[Any]:
+    """Return the public methods that a class has from this package."""
+    return [
         member
-        for name, member in members
+        for name, member in inspect.getmembers(documented, inspect.isfunction)
         if not name.startswith(("_", "set_")) and member.__module__.startswith("automl_ts.")
-    )
+    ]
 
 
 def python_api() -> Iterator[str]:
@@ -73,33 +69,29 @@ def python_api() -> Iterator[str]:
         f"{NOTICE} Python's `help()` explains every argument of a name, and "
         "[From Python](../guide/python.md) is the tutorial."
     )
-    yield from (
-        "## automl_ts",
-        summaries(by_call(getattr(automl_ts, n) for n in automl_ts.__all__)),
-    )
+    yield from ("## automl_ts", summaries(getattr(automl_ts, name) for name in automl_ts.__all__))
 
     yield "## AutoClassifier and AutoRegressor"
     yield "Their arguments are the [options of `fit`](commands.md#fit). After `fit` they have:"
     yield section(automl_ts.AutoClassifier, "Attributes")
     yield from ("`AutoClassifier` has these methods:", summaries(methods(automl_ts.AutoClassifier)))
     yield "`AutoRegressor` is scored by R², and has this in place of `predict_proba`:"
-    yield summaries(by_call([automl_ts.AutoRegressor.predict_interval]))
+    yield summaries([automl_ts.AutoRegressor.predict_interval])
 
     yield "## Model"
     yield "A `source` is a path, or anything that `fit` takes."
-    defined = vars(automl_ts.Model).values()
-    yield summaries({k: one for k, one in methods(automl_ts.Model).items() if one in defined})
+    yield summaries(m for m in methods(automl_ts.Model) if m in vars(automl_ts.Model).values())
 
     yield from ("## Space", section(automl_ts.Space, "Args"))
 
     yield "## Other modules"
-    found = {f"automl_ts.report.{call(f)}": f for f in (report.kept, report.what_matters)}
     functions = runner.run_study, comparison.compare, verdict.verdicts, testing.assert_conforms
-    yield summaries(found | {f"{one.__module__}.{call(one)}": one for one in functions})
+    others = (summaries([function], f"{function.__module__}.") for function in functions)
+    yield "\n".join([summaries([report.kept, report.what_matters], "automl_ts.report."), *others])
 
     yield "## Plots"
     yield f"Each function of `{plots.__name__}` takes a run's folder or a fitted estimator."
-    yield summaries({plot.__name__: plot for plot in plots.ALL})
+    yield "\n".join(f"- `{plot.__name__}`: {summary(plot)}" for plot in plots.ALL)
 
 
 def parameters(spec: Spec) -> list[str]:
@@ -118,7 +110,10 @@ def component(spec: Spec, earlier: list[Spec]) -> list[str]:
     """Return a component's row. Parameters that an earlier row has are not repeated."""
     own = parameters(spec)
     twin = next((other for other in earlier if len(own) > 2 and parameters(other) == own), None)
-    return [f"`{spec.name}`", spec.description, f"as `{twin.name}`" if twin else "<br>".join(own)]
+    description = spec.description
+    if not (spec.is_head or all(map(spec.serves, TASKS))):
+        description += ". Only for numbers." if spec.serves("regression") else ". Only for classes."
+    return [f"`{spec.name}`", description, f"as `{twin.name}`" if twin else "<br>".join(own)]
 
 
 def components() -> Iterator[str]:
@@ -140,11 +135,11 @@ def components() -> Iterator[str]:
 
     yield "## Hooks"
     yield "A [plugin](../guide/plugins.md) marks each of its hooks with `@hookimpl`."
-    yield summaries(by_call(f for name, f in vars(hooks).items() if name.startswith("automl_ts_")))
+    yield summaries(f for name, f in vars(hooks).items() if name.startswith("automl_ts_"))
     yield from ("## Spec", summary(Spec), section(Spec, "Args"))
     yield from ("## Protocols", f"{summary(protocols)} They are in `{protocols.__name__}`.")
     own = [one for one in vars(protocols).values() if getattr(one, "_is_protocol", False)]
-    yield summaries(by_call(one for one in own if one.__module__ == protocols.__name__))
+    yield summaries(one for one in own if one.__module__ == protocols.__name__)
 
 
 def render() -> dict[Path, str]:

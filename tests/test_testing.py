@@ -129,7 +129,7 @@ def test_a_fault_fails_its_own_check_alone(check, spec):
 
 
 def test_every_check_has_a_faulty_component():
-    assert {check for check, _ in FAULTY} == {check.name for check in CHECKS}
+    assert {check for check, _ in FAULTY} == {check.__name__ for check in CHECKS}
 
 
 def test_the_components_pass_without_their_faults():

@@ -1,14 +1,13 @@
 """The command `automl-ts plugins`, which lists, writes and checks components."""
 
 import json
-from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from automl_ts.cli import options
-from automl_ts.plugin import KINDS, Reader, Spec
+from automl_ts.plugin import KINDS
 from automl_ts.plugin.registry import Registry
 
 app = typer.Typer(help="List the installed components, write a new one, or check them.")
@@ -19,16 +18,18 @@ def plugins(context: typer.Context, as_json: options.Json = False) -> None:
     if context.invoked_subcommand:
         return
     registry = Registry()
-    catalog = registry.catalog
     if as_json:
-        for line in registry.switched_off.values():
-            typer.echo(line, err=True)
         fields = ("name", "kind", "plugin", "description")
-        specs = [spec for kind in KINDS for spec in catalog.of_kind(kind)]
-        typer.echo(json.dumps([{f: getattr(s, f) for f in fields} for s in specs], indent=2))
-        return
-    sections: dict[str, Sequence[Spec | Reader]]
-    sections = {f"{kind.capitalize()}s": catalog.of_kind(kind) for kind in KINDS}
+        rows = [{f: getattr(spec, f) for f in fields} for spec in registry.catalog.values()]
+        typer.echo(json.dumps(rows, indent=2))
+    else:
+        _print_sections(registry)
+    for line in registry.switched_off.values():
+        typer.echo(line, err=as_json)
+
+
+def _print_sections(registry: Registry) -> None:
+    sections: dict[str, Any] = {f"{k.capitalize()}s": registry.catalog.of_kind(k) for k in KINDS}
     sections["File formats"] = registry.readers
     listed = [spec for section in sections.values() for spec in section]
     names = max((len(spec.name) for spec in listed), default=0)
@@ -37,8 +38,6 @@ def plugins(context: typer.Context, as_json: options.Json = False) -> None:
         typer.secho(title, bold=True)
         for spec in section:
             typer.echo(f"  {spec.name:{names}}  {spec.plugin:{sources}}  {spec.description}")
-    for line in registry.switched_off.values():
-        typer.echo(line)
 
 
 @app.command()
@@ -67,13 +66,12 @@ def check(
     registry = Registry()
     for portfolio in registry.portfolios:
         read_portfolio(registry, portfolio)  # It records any recipe that cannot be read.
-    skipped = [problem for problem in registry.problems if not name or name in problem.split()]
-    if not name:
-        skipped = [problem for problem in skipped if problem not in registry.switched_off.values()]
-    if name and (name in registry.catalog or not skipped):
-        specs = select(registry.catalog, name)
+    if name:
+        skipped = [problem for problem in registry.problems if name in problem.split()]
+        specs = select(registry.catalog, name, may_be_empty=bool(skipped))
     else:
-        specs = [spec for spec in registry.catalog.values() if name in (None, spec.plugin)]
+        skipped = [p for p in registry.problems if p not in registry.switched_off.values()]
+        specs = list(registry.catalog.values())
     failed = 0
     for spec in specs:
         failures = check_component(spec)
