@@ -11,9 +11,9 @@ if TYPE_CHECKING:
     from automl_ts.estimator import AutoClassifier, AutoRegressor
     from automl_ts.model import Model
     from automl_ts.model.recipe_estimators import RecipeClassifier, RecipeRegressor
+    from automl_ts.objective import Objective
     from automl_ts.plugin.registry import component
     from automl_ts.report.export import export_run
-    from automl_ts.search.objective import Objective
     from automl_ts.search.space import Space
     from automl_ts.streams.model import load
 
@@ -49,7 +49,7 @@ _HOMES = {
     "ReadingWarning": "automl_ts.data",
     "RecipeClassifier": "automl_ts.model.recipe_estimators",
     "RecipeRegressor": "automl_ts.model.recipe_estimators",
-    "Objective": "automl_ts.search.objective",
+    "Objective": "automl_ts.objective",
     "Space": "automl_ts.search.space",
     "Stream": "automl_ts.data",
     "UserError": "automl_ts.errors",

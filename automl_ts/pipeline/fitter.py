@@ -11,14 +11,17 @@ join the same branches share their Gram matrices.
 
 import copy
 import itertools
-from collections.abc import Callable, Sequence
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Protocol, TypeVar, cast
+from typing import Any, Protocol, Self, TypeVar, cast
 
 import numpy as np
 
 from automl_ts.arrays import Floats, Ints
+from automl_ts.errors import ComponentError
 from automl_ts.pipeline.cases import FoldCases
 from automl_ts.pipeline.graph import Ability, Node, StageGraph, abilities_of, cache_key, first_key
 from automl_ts.pipeline.motion import three_axis_sensors
@@ -32,10 +35,9 @@ from automl_ts.pipeline.pipeline import (
 from automl_ts.pipeline.prepare import CovariateEncoder, FeatureMask, Preparer, Scaler
 from automl_ts.pipeline.problem import Problem
 from automl_ts.pipeline.recipe import Recipe, Step
-from automl_ts.pipeline.timing import Stopwatch, attributed_to
 from automl_ts.plugin import Shape
 from automl_ts.plugin.catalog import Catalog
-from automl_ts.plugin.context import FitContext, call_fit
+from automl_ts.plugin.context import FitContext, Pruned, call_fit
 from automl_ts.plugin.protocols import SelfScaling
 
 _FITS = itertools.count()
@@ -123,6 +125,36 @@ class OutOfFold:
     outputs: Floats
     variables: int
 
+    @classmethod
+    def merged(cls, parts: Sequence[Self]) -> Self:
+        """Return the results of several folds as one."""
+        rows, places = np.unique(np.concatenate([part.rows for part in parts]), return_inverse=True)
+        totals = np.zeros((len(rows), parts[0].outputs.shape[1]))
+        np.add.at(totals, places, np.concatenate([part.outputs for part in parts]))
+        means = (totals / np.bincount(places)[:, None]).astype(np.float32)
+        return cls(rows, means, max(part.variables for part in parts))
+
+
+@dataclass(frozen=True)
+class Timing:
+    """How long a step took on an input of some shape, and whether it worked from a Gram matrix."""
+
+    step: Step
+    shape: Shape
+    seconds: float
+    from_gram: bool
+
+
+@contextmanager
+def attributed_to(component: str) -> Iterator[None]:
+    """Raise any error from the block as a `ComponentError` that names this component."""
+    try:
+        yield
+    except Pruned:
+        raise
+    except Exception as error:
+        raise ComponentError(component, f"{component}: {type(error).__name__}: {error}") from error
+
 
 class Fitter:
     """Fits recipes on one problem, and caches what they have in common. Each worker holds one.
@@ -135,6 +167,7 @@ class Fitter:
 
     Attributes:
         abilities: the optional protocols of each component that has been used so far.
+        timings: each step that has run, from which the scheduler learns the worker's speed.
     """
 
     def __init__(
@@ -144,14 +177,15 @@ class Fitter:
         self.catalog = catalog
         self.device = device
         self.cache = Cache.open(cache_bytes, problem.cache_name)
-        self.stopwatch = Stopwatch()
+        self.timings: list[Timing] = []
         self.abilities: dict[str, frozenset[Ability]] = {}
 
     def fit(self, recipe: Recipe, fold: int | None = None, *, threads: int = 1) -> Pipeline:
         """Fit a recipe on the training cases of a fold or, by default, of the final model."""
         # The one fold of a cognition set trains on the final model's cases, and may be cached.
         fold = 0 if self.problem.splits.is_cognition else fold
-        return self._final_fit(recipe, threads).for_fold(fold).pipeline()[0]
+        with self._final_fit(recipe, threads).for_fold(fold).fitted() as (pipeline, _):
+            return pipeline
 
     def validate(
         self,
@@ -171,19 +205,9 @@ class Fitter:
             screening: whether the recipe's limit on cases applies to the held-out ones too.
             listener: hears what a component reports of its progress, and may raise `Pruned`.
         """
-        problem, final = self.problem, self._final_fit(recipe, threads, screening, listener)
-        totals, variables = np.zeros((len(problem.y), problem.task.width)), 0
-        counts = np.zeros(len(totals))
-        for fold in range(len(problem.splits)) if folds is None else folds:
-            fit = final.for_fold(fold)
-            if len(rows := fit.cases.predicted):
-                outputs, width = fit.predict()
-                rescaling = fit.cases.rescaling
-                totals[rows] += rescaling.apply(outputs) if rescaling else outputs
-                counts[rows] += 1
-                variables = max(variables, width)
-        rows = np.flatnonzero(counts)
-        return OutOfFold(rows, (totals[rows] / counts[rows, None]).astype(np.float32), variables)
+        final = self._final_fit(recipe, threads, screening, listener)
+        folds = range(len(self.problem.splits)) if folds is None else folds
+        return OutOfFold.merged([final.for_fold(fold).predict() for fold in folds])
 
     def _final_fit(
         self,
@@ -249,13 +273,15 @@ class _Fit:
         """Return the fit of a fold or, for None, of the final model, which shares this one."""
         return replace(self, cases=replace(self.cases, fold=fold, is_shared=False), shared=self)
 
-    def pipeline(self) -> tuple[Pipeline, Floats]:
-        """Return the fitted pipeline, and its head's input for the cases to predict."""
+    @contextmanager
+    def fitted(self) -> Iterator[tuple[Pipeline, Floats]]:
+        """Yield the fitted pipeline, and its head's input for the cases to predict.
+
+        The block counts as the head's work, since a head's cost includes its predictions.
+        """
         graph, ranker, covariates = self.graph, None, None
-        if graph.is_joint:
-            return self._joint_pipeline()
         outputs = [self._branch(nodes) for nodes in graph.branches]
-        blocks = [output.values for output in outputs]
+        branches, blocks = [each.branch for each in outputs], [each.values for each in outputs]
         if graph.recipe.covariates:
             covariates, columns = self._covariates()
             blocks.append(columns)
@@ -264,36 +290,34 @@ class _Fit:
             ranker = self._ranker(graph.ranker, outputs, inputs)
             with attributed_to(ranker.name):
                 inputs = np.asarray(ranker.estimator.transform(inputs))
-        with self._running(graph.head, inputs[: self._trained]):
-            is_cached = inputs is blocks[0] and not outputs[0].is_borrowed
-            head = self._train(self._stage(graph.head), inputs, copying=is_cached)
-        branches, width = tuple(output.branch for output in outputs), inputs[0].size
-        pipeline = Pipeline(
-            graph.recipe, branches, ranker, head, width, covariates, **self._ending()
-        )
-        return pipeline, inputs[self._trained :].copy()
+        with self._timed(graph.head, inputs[: self._trained].shape):
+            head = self._stage(graph.head)
+            if graph.joint:
+                decomposer, series = self._stage(graph.joint), inputs[: self._trained].copy()
+                y = self.cases.y.copy()
+                head.estimator.fit_jointly(decomposer.estimator, series, y, self._context)
+                branches, inputs = [branches[0].then(decomposer)], _transform(decomposer, inputs)
+            else:
+                is_cached = inputs is blocks[0] and not outputs[0].is_borrowed
+                self._train(head, inputs, copying=is_cached)
+            width, ending = inputs[0].size, self._ending()
+            yield (
+                Pipeline(graph.recipe, tuple(branches), ranker, head, width, covariates, **ending),
+                inputs[self._trained :].copy(),
+            )
 
-    def predict(self) -> tuple[Floats, int]:
-        """Return the head's outputs for the cases to predict, and the width of its input."""
-        if self.graph.head.fitting == "gram":
-            return self._predict_from_gram()
-        pipeline, inputs = self.pipeline()
-        with self.fitter.stopwatch.continuing():
-            task = self.fitter.problem.task
-            return task.outputs(pipeline.head.estimator, inputs), pipeline.variables
-
-    def _joint_pipeline(self) -> tuple[Pipeline, Floats]:
-        ((*nodes, last),), graph = self.graph.branches, self.graph
-        earlier = self._branch(nodes)
-        series = earlier.values[: self._trained].copy()
-        with self._running(graph.head, series):
-            decomposer, head = self._stage(last), self._stage(graph.head)
-            y = self.cases.y.copy()
-            head.estimator.fit_jointly(decomposer.estimator, series, y, self._context)
-            inputs = _transform(decomposer, earlier.values)
-        branches = (earlier.branch.then(decomposer),)
-        pipeline = Pipeline(graph.recipe, branches, None, head, inputs[0].size, **self._ending())
-        return pipeline, inputs[self._trained :]
+    def predict(self) -> OutOfFold:
+        """Fit the recipe, and return its outputs for the fold's held-out cases."""
+        task, rows = self.fitter.problem.task, self.cases.predicted
+        if not len(rows):
+            return OutOfFold(rows, np.zeros((0, task.width)), 0)
+        if self.graph.from_gram:
+            outputs, width = self._predict_from_gram()
+        else:
+            with self.fitted() as (pipeline, inputs):
+                outputs, width = task.outputs(pipeline.head.estimator, inputs), pipeline.variables
+        rescaling = self.cases.rescaling
+        return OutOfFold(rows, rescaling.apply(outputs) if rescaling else outputs, width)
 
     def _ending(self) -> dict[str, Stage]:
         """Return the stage that undoes the scaling of the targets, by its field in a pipeline."""
@@ -306,8 +330,7 @@ class _Fit:
         if self.graph.recipe.covariates:
             grams.append(_gram_of(self._covariates()[1], exact=True))
         widths = [gram.features for gram in grams]
-        shape = replace(head.shape, cases=self._trained, length=sum(widths))
-        with self.fitter.stopwatch.running(head.step, shape, from_gram=True):
+        with self._timed(head, (self._trained, sum(widths)), from_gram=True):
             total = np.zeros(grams[0].value.shape)
             for gram, weight in zip(grams, branch_weights(widths), strict=True):
                 total += np.float64(weight**2) * gram.value
@@ -325,7 +348,7 @@ class _Fit:
     def _branch(self, nodes: Sequence[Node]) -> _Output:
         if not nodes:
             return self._cached(first_key(self.cases.prepare, self.cases.is_shared), self._prepare)
-        if self.shared and nodes[-1].fitting == "shared":
+        if self.shared and nodes[-1].is_shared:
             return self._borrow(self.shared._branch(nodes), self.shared.cases, nodes[-1])
         return self._cached(
             nodes[-1].key, lambda: self._extend(self._branch(nodes[:-1]), nodes[-1]), nodes
@@ -346,7 +369,7 @@ class _Fit:
         return Stage.of_engine(estimator), values
 
     def _extend(self, earlier: _Output, node: Node) -> _Output:
-        with self._running(node, earlier.values):
+        with self._timed(node, earlier.values.shape):
             stage = self._train(self._stage(node), earlier.values, node.spec.sees_labels)
             values, branch = _transform(stage, earlier.values), earlier.branch.then(stage)
             if stage.kind == "extractor" and not self.cases.is_shared:
@@ -387,7 +410,7 @@ class _Fit:
             stage = self._stage(node)
 
         def rank() -> _Result:
-            with self._running(node, X):
+            with self._timed(node, X.shape):
                 return _Result(self._train(stage, X).estimator, X.shape[1], 8 * X.shape[1])
 
         if not isinstance(stage.estimator, Ranker):
@@ -417,10 +440,14 @@ class _Fit:
         sees_labels = any(node.spec.sees_labels for node in nodes)
         return self.fitter.cache.get(key, compute, sees_labels=sees_labels)
 
-    def _running(self, node: Node, X: Floats) -> Any:
-        channels = X.shape[1] if X.ndim == 3 else 1
-        shape = Shape(len(X), channels, X.shape[-1], self.fitter.problem.task.width)
-        return self.fitter.stopwatch.running(node.step, shape)
+    @contextmanager
+    def _timed(self, node: Node, size: Sequence[int], *, from_gram: bool = False) -> Iterator[None]:
+        """Count the block's time and errors as those of a step whose input has this `size`."""
+        channels, start = size[1] if len(size) == 3 else 1, time.perf_counter()
+        with attributed_to(node.step.name):
+            yield
+        shape = Shape(size[0], channels, size[-1], self.fitter.problem.task.width)
+        self.fitter.timings.append(Timing(node.step, shape, time.perf_counter() - start, from_gram))
 
     @property
     def _trained(self) -> int:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Literal, Self, TypeAlias
 
 from automl_ts.pipeline.problem import Problem
-from automl_ts.pipeline.recipe import Branch, Prepare, Recipe, Step
+from automl_ts.pipeline.recipe import Prepare, Recipe, Step
 from automl_ts.plugin import Shape, Spec
 from automl_ts.plugin.catalog import Catalog
 from automl_ts.plugin.protocols import JointDecomposer, JointNetwork
@@ -49,9 +49,7 @@ class Node:
         key: names the step together with all that comes before it.
         shape: the size of the step's input, as the specs declare it.
         output: the size of the step's output.
-        fitting: how the step is fitted for validation. "per_fold" is by its own `fit` in each
-            fold. "shared" is by one fit for all folds. "joint" is in each fold, as the first layers
-            of the head. "gram" is in each fold, from the Gram matrices of the branches.
+        is_shared: whether one fit of the step serves all folds.
     """
 
     step: Step
@@ -59,7 +57,7 @@ class Node:
     key: str
     shape: Shape
     output: Shape
-    fitting: Literal["per_fold", "shared", "joint", "gram"] = "per_fold"
+    is_shared: bool
 
     @property
     def gram_key(self) -> str:
@@ -69,12 +67,20 @@ class Node:
 
 @dataclass(frozen=True)
 class StageGraph:
-    """The nodes of a recipe. Its branches join in the ranker, if it has one, and in the head."""
+    """The nodes of a recipe. Its branches join in the ranker, if it has one, and in the head.
+
+    Attributes:
+        joint: the last decomposer, if it is trained as the first layers of the head. Its branch
+            then ends before it.
+        from_gram: whether the head is validated from the Gram matrices of the branches.
+    """
 
     recipe: Recipe
-    branches: tuple[tuple[Node, ...], ...]
+    branches: list[list[Node]]
+    joint: Node | None
     ranker: Node | None
     head: Node
+    from_gram: bool
 
     @classmethod
     def for_problem(
@@ -110,54 +116,31 @@ class StageGraph:
 
         With `may_share`, a branch is shared by the folds if all of its specs say `fit_once`.
         """
-
-        def node(step: Step, after: str, shape: Shape) -> Node:
-            spec = catalog[step.name]
-            return Node(step, spec, f"{after} → {step}", shape, output_of(step, shape, catalog))
-
-        def chain(steps: tuple[Step, ...], key: str, shape: Shape) -> tuple[Node, ...]:
-            if not steps:
-                return ()
-            first = node(steps[0], key, shape)
-            return first, *chain(steps[1:], first.key, first.output)
-
-        def compile_branch(branch: Branch, shape: Shape) -> tuple[Node, ...]:
+        shape, branches = replace(shape, length=recipe.prepare.window or shape.length), []
+        for branch in recipe.branches:
             fits_once = branch.extractor and all(catalog[s.name].fit_once for s in branch.steps)
             is_shared = bool(may_share and fits_once)
-            nodes = chain(branch.steps, first_key(recipe.prepare, is_shared), shape)
-            return tuple(replace(each, fitting="shared") for each in nodes) if is_shared else nodes
-
-        shape = replace(shape, length=recipe.prepare.window or shape.length)
-        branches = [compile_branch(branch, shape) for branch in recipe.branches]
+            key = first_key(recipe.prepare, is_shared)
+            branches.append(_chain(branch.steps, key, shape, catalog, is_shared=is_shared))
         ends = [nodes[-1] for nodes in branches if nodes]
-        key = " + ".join(end.key for end in ends) or str(recipe.prepare)
         has_features = recipe.branches[0].extractor is not None
         if has_features:
             shape = replace(shape, channels=1, length=sum(end.output.width for end in ends))
         elif ends:
             shape = ends[0].output
-        ranker = node(recipe.ranker, key, shape) if recipe.ranker else None
-        head = node(recipe.head, *((ranker.key, ranker.output) if ranker else (key, shape)))
-        able = abilities(recipe.head)
+        key, able = " + ".join(end.key for end in ends), abilities(recipe.head)
+        *rankers, head = _chain(filter(None, [recipe.ranker, recipe.head]), key, shape, catalog)
         # With fewer features than cases, the features themselves are the smaller matrix.
         is_wide = has_features and shape.cases <= min(GRAM_CASES, shape.width)
-        if "gram" in able and is_wide and not ranker:
-            head = replace(head, fitting="gram")
-        if "joint" in able and not has_features and ends and "joint" in abilities(ends[0].step):
-            branches = [(*branches[0][:-1], replace(ends[0], fitting="joint"))]
-        return cls(recipe, tuple(branches), ranker, head)
+        from_gram = "gram" in able and is_wide and not rankers
+        may_join = "joint" in able and not has_features and ends
+        joint = branches[0].pop() if may_join and "joint" in abilities(ends[0].step) else None
+        return cls(recipe, branches, joint, rankers[0] if rankers else None, head, from_gram)
 
     def __iter__(self) -> Iterator[Node]:
         for branch in self.branches:
             yield from branch
-        if self.ranker:
-            yield self.ranker
-        yield self.head
-
-    @property
-    def is_joint(self) -> bool:
-        """Whether the last decomposer is trained together with the head."""
-        return any(node.fitting == "joint" for node in self)
+        yield from filter(None, (self.joint, self.ranker, self.head))
 
     def pending(
         self, cached: Collection[str], folds: Iterable[int | None]
@@ -171,15 +154,14 @@ class StageGraph:
         folds = list(folds)
         for nodes in filter(None, self.branches):
             needed = folds
-            if self.head.fitting == "gram":
+            if self.from_gram:
                 needed = [f for f in folds if cache_key(nodes[-1].gram_key, f) not in cached]
-            if needed and nodes[0].fitting == "shared":
+            if needed and nodes[0].is_shared:
                 needed = [None]
             for node in reversed(nodes):
-                if node.fitting != "joint":
-                    needed = [f for f in needed if cache_key(node.key, f) not in cached]
+                needed = [f for f in needed if cache_key(node.key, f) not in cached]
                 yield node, len(needed)
-        yield from ((node, len(folds)) for node in (self.ranker, self.head) if node)
+        yield from ((node, len(folds)) for node in (self.joint, self.ranker, self.head) if node)
 
 
 def output_of(step: Step, shape: Shape, catalog: Catalog) -> Shape:
@@ -188,3 +170,15 @@ def output_of(step: Step, shape: Shape, catalog: Catalog) -> Shape:
     if spec.output:
         return spec.output(shape, catalog.params(step))
     return replace(shape, channels=1, length=shape.width) if spec.kind == "extractor" else shape
+
+
+def _chain(
+    steps: Iterable[Step], key: str, shape: Shape, catalog: Catalog, *, is_shared: bool = False
+) -> list[Node]:
+    """Return the nodes of steps that follow each other, after an input of this key and shape."""
+    nodes = []
+    for step in steps:
+        key, output = f"{key} → {step}", output_of(step, shape, catalog)
+        nodes.append(Node(step, catalog[step.name], key, shape, output, is_shared))
+        shape = output
+    return nodes

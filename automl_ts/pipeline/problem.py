@@ -232,6 +232,14 @@ class Problem:
             digest.update(np.ascontiguousarray(numbers, dtype=portable).data)
         return digest.hexdigest()
 
+    @cached_property
+    def digest(self) -> str:
+        """A digest of all that must be equal for two trials' held-out outputs to be compared."""
+        digest = hashlib.sha256(repr((self.fingerprint(), self.metric.name, self.seed)).encode())
+        for rows in (rows for fold in self.splits.folds for rows in fold):
+            digest.update(np.append(rows, -1).astype("<i8").tobytes())
+        return digest.hexdigest()[:16]
+
 
 def score_weights(data: Dataset) -> Floats:
     """Return how much each case counts in a score. The mean is 1."""

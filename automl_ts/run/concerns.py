@@ -33,6 +33,13 @@ def concerns(result: Result) -> list[str]:
 
 
 def _about_search(result: Result) -> Iterator[str]:
+    last = max((trial.number for trial in result.trials), default=0)
+    if (missing := max((t.original_number for t in result.trials), default=0) - last) > 0:
+        yield (
+            f"The study is a copy that lacks at least {counted(missing, 'trial')} of its original. "
+            "The estimate cannot allow for the choice of those that were copied, so it may be "
+            "far too good. Fit with the whole study instead."
+        )
     uses_covariates = any(recipe.covariates for recipe in result.model.weights)
     if result.settings.scope.is_pinned and result.problem.data.covariates and not uses_covariates:
         yield 'The recipe uses no covariates. Join them, as in "region + covariates → pls".'

@@ -1,7 +1,7 @@
 """Opens the Optuna study of a run: the folder's study.db, or one in the user's storage."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
 import optuna
@@ -13,7 +13,7 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from automl_ts.atomic import replacing
 from automl_ts.errors import UserError
-from automl_ts.search.journal import STUDY_NAME, enqueue_again, new_study
+from automl_ts.search.journal import STUDY_NAME, abandon, new_study
 
 _LOCK_SECONDS = 30  # How long to wait for a reader, such as optuna-dashboard.
 
@@ -40,9 +40,8 @@ class StudyFile:
 
     def sweep(self) -> None:
         """Mark as failed the trials that a killed run left running."""
-        for trial in self.study.get_trials(deepcopy=False, states=[TrialState.RUNNING]):
-            self.study.tell(trial.number, state=TrialState.FAIL)
-            enqueue_again(self.study, [trial.number])
+        running = self.study.get_trials(deepcopy=False, states=[TrialState.RUNNING])
+        abandon(self.study, {trial.number for trial in running})
 
     def require_part_of(self, study: optuna.Study) -> None:
         """Raise a `UserError` if a copy of that study would overwrite trials that it lacks."""
@@ -57,11 +56,9 @@ class StudyFile:
         self._write(study)
         self.study = new_study(_sqlite(self._path))
 
-    @contextmanager
-    def explaining(self) -> Iterator[None]:
+    def explaining(self) -> AbstractContextManager[None]:
         """Turn the database's errors into a message that names the file."""
-        with explaining(str(self._path), " If it is damaged, restore it from a copy."):
-            yield
+        return explaining(str(self._path), " If it is damaged, restore it from a copy.")
 
     def _write(self, study: optuna.Study) -> None:
         # It is written aside, since a kill among Optuna's first tables would leave it unusable.

@@ -9,11 +9,10 @@ from typing import Any
 
 from automl_ts.errors import ComponentError
 from automl_ts.model.file import require_storable
-from automl_ts.pipeline.fitter import Fitter, OutOfFold
+from automl_ts.pipeline.fitter import Fitter, OutOfFold, Timing, attributed_to
 from automl_ts.pipeline.graph import Ability
 from automl_ts.pipeline.pipeline import Pipeline
 from automl_ts.pipeline.recipe import Recipe
-from automl_ts.pipeline.timing import Timing, attributed_to
 from automl_ts.plugin.context import Pruned
 from automl_ts.search.trial import Outcome
 from automl_ts.search.workers.process import pack
@@ -105,5 +104,7 @@ def _reply(work: Callable[[], object], fitter: Fitter) -> Reply:
         reply = Reply("pruned", error=str(reason))
     except ComponentError as error:
         reply = Reply("failed", error=str(error), culprit=error.culprit)
-    timings, cached = fitter.stopwatch.drain(), fitter.cache.keys()
-    return replace(reply, timings=timings, abilities=dict(fitter.abilities), cached=cached)
+    timings, fitter.timings = tuple(fitter.timings), []
+    return replace(
+        reply, timings=timings, abilities=dict(fitter.abilities), cached=fitter.cache.keys()
+    )

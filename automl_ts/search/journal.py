@@ -6,7 +6,6 @@ because samplers ignore FAIL and would keep returning to it. FAIL is kept for in
 """
 
 import base64
-import hashlib
 import io
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
@@ -18,7 +17,7 @@ import optuna
 from optuna.trial import FrozenTrial, TrialState
 
 from automl_ts.arrays import Floats
-from automl_ts.errors import UserError, notify, unknown
+from automl_ts.errors import UserError, notify
 from automl_ts.pipeline.fitter import OutOfFold
 from automl_ts.pipeline.problem import Problem
 from automl_ts.pipeline.recipe import Recipe
@@ -32,7 +31,16 @@ VALUES = ("loss", "latency", "size", "variables")
 """What a study may minimise."""
 # Each attribute costs a transaction. These are for people to read, and the rest share "details".
 _SHOWN = ("outcome", "seconds", "score")
-_DETAILS = ("finished_at", "loss", "variables", "error", "culprit", "code", "params")
+_DETAILS = (
+    "finished_at",
+    "loss",
+    "variables",
+    "error",
+    "culprit",
+    "code",
+    "params",
+    "original_number",
+)
 _OUTPUTS = "automl_ts:outputs"
 
 
@@ -49,27 +57,18 @@ class RunningTrial:
     """A trial that has begun. It is validated in stages, between which a pruner may end it.
 
     Attributes:
-        ticket: the trial as Optuna knows it.
+        optuna_trial: the trial as Optuna knows it.
         stages: the folds of each stage that has yet to run.
         parts: the held-out outputs of each stage that has run.
         seconds: the time that those stages took.
     """
 
-    ticket: optuna.Trial
+    optuna_trial: optuna.Trial
     recipe: Recipe
     source: Source
     stages: list[range]
     parts: list[OutOfFold] = field(default_factory=list)
     seconds: float = 0.0
-
-    def merged(self) -> OutOfFold:
-        """Return the outputs so far. A case that was held out more than once has their mean."""
-        rows, places = np.unique(np.concatenate([p.rows for p in self.parts]), return_inverse=True)
-        outputs = np.concatenate([part.outputs for part in self.parts])
-        totals = np.zeros((len(rows), outputs.shape[1]))
-        np.add.at(totals, places, outputs)
-        means = (totals / np.bincount(places)[:, None]).astype(np.float32)
-        return OutOfFold(rows, means, max(part.variables for part in self.parts))
 
 
 def new_study(storage: Any = None, name: str = STUDY_NAME, **options: Any) -> optuna.Study:
@@ -85,17 +84,13 @@ def new_study(storage: Any = None, name: str = STUDY_NAME, **options: Any) -> op
         optuna.logging.set_verbosity(verbosity)
 
 
-def enqueue_again(study: optuna.Study, numbers: Collection[int]) -> None:
-    """Put those of these trials that had been enqueued back in the queue, for a later run."""
-    for trial in study.get_trials(deepcopy=False):
-        if trial.number in numbers and "fixed_params" in trial.system_attrs:
+def abandon(study: optuna.Study, numbers: Collection[int]) -> None:
+    """End these trials without a result. One that was enqueued is put back, for a later run."""
+    for trial in (t for t in study.get_trials(deepcopy=False) if t.number in numbers):
+        if not trial.state.is_finished():
+            study.tell(trial.number, state=TrialState.FAIL)
+        if "fixed_params" in trial.system_attrs:
             study.enqueue_trial(trial.system_attrs["fixed_params"])
-
-
-def check_values(values: Collection[str]) -> None:
-    """Raise a `UserError` for a name that is not among `VALUES`."""
-    for name in set(values) - set(VALUES):
-        raise unknown("value", name, VALUES)
 
 
 class Journal:
@@ -132,7 +127,7 @@ class Journal:
 
     def read(self) -> list[Trial]:
         """Return the finished trials that this journal has not yet read or written."""
-        trials, strangers, outdated = [], 0, self.study.user_attrs.get("outdated", ())
+        trials, unusable, outdated = [], 0, self.study.user_attrs.get("outdated", ())
         for frozen in self.study.get_trials(deepcopy=False):
             if frozen.number in self._seen or not frozen.state.is_finished():
                 continue
@@ -140,16 +135,16 @@ class Journal:
             stored = frozen.user_attrs | frozen.user_attrs.get("automl_ts", {})
             if not stored.keys() >= {"steps", "outcome", "finished_at"}:
                 continue
-            if stored["problem"] == self._digest if "problem" in stored else self.files:
-                trial = self._trial(frozen, stored)
-                trials.append(
-                    replace(trial, outcome="outdated") if trial.number in outdated else trial
-                )
+            if frozen.number in outdated:
+                stored["outcome"] = "outdated"
+            # A trial names its problem only if its outputs are not in a run's folder.
+            if stored["problem"] == self.problem.digest if "problem" in stored else self.files:
+                trials.append(self._trial(frozen, stored))
             else:
-                strangers += 1
-        if strangers:
+                unusable += 1
+        if unusable:
             notify(
-                f"{strangers} of the study's trials cannot be part of the model. They had other "
+                f"{unusable} of the study's trials cannot be part of the model. They had other "
                 "data, folds, metric or seed, or their outputs are in another run's folder."
             )
         return trials
@@ -170,12 +165,12 @@ class Journal:
         number = self.study._storage.create_new_trial(self.study._study_id, frozen)
         return self._running(optuna.Trial(self.study, number), recipe, source)
 
-    def adopt(self, ticket: optuna.Trial, recipe: Recipe, source: Source) -> RunningTrial:
+    def adopt(self, asked: optuna.Trial, recipe: Recipe, source: Source) -> RunningTrial:
         """Begin a trial that the study's sampler or queue gave. Its recipe may have been shrunk."""
-        ticket.set_user_attr("source", source)
-        if ticket.user_attrs["recipe"] != str(recipe):
-            ticket.set_user_attr("recipe", str(recipe))
-        return self._running(ticket, recipe, source)
+        asked.set_user_attr("source", source)
+        if asked.user_attrs["recipe"] != str(recipe):
+            asked.set_user_attr("recipe", str(recipe))
+        return self._running(asked, recipe, source)
 
     def job_options(self, running: RunningTrial) -> dict[str, Any]:
         """Return the arguments of `jobs.validate` for a trial's next stage."""
@@ -192,10 +187,11 @@ class Journal:
             return reply
         running.parts.append(reply.value)
         folds = running.stages.pop(0)
-        if len(running.parts) + len(running.stages) > 1 and len((seen := running.merged()).rows):
+        seen = OutOfFold.merged(running.parts)
+        if len(folds) < len(self.problem.splits) and len(seen.rows):
             loss = self.problem.scorer(seen.rows).loss(seen.outputs)
-            running.ticket.report(loss, folds.stop)
-            if running.stages and may_prune and running.ticket.should_prune():
+            running.optuna_trial.report(loss, folds.stop)
+            if running.stages and may_prune and running.optuna_trial.should_prune():
                 return Reply("pruned", error=f"The pruner ended it after fold {folds.stop}.")
         return None if running.stages else reply
 
@@ -210,7 +206,8 @@ class Journal:
         """Record a trial's result. Return it, with the values to tell the study if it has any."""
         params = space.params(running.recipe).items()
         trial = Trial(
-            number=running.ticket.number,
+            number=running.optuna_trial.number,
+            original_number=running.optuna_trial.number,
             recipe=running.recipe,
             source=running.source,
             outcome=reply.outcome,
@@ -222,7 +219,7 @@ class Journal:
             params={k: v if isinstance(v, int | float) else str(v) for k, v in params},
         )
         if reply.value:
-            result = running.merged()
+            result = OutOfFold.merged(running.parts)
             scorer = self.problem.scorer(result.rows)
             trial = replace(
                 trial,
@@ -231,36 +228,36 @@ class Journal:
                 variables=result.variables,
                 outputs=result.outputs if trial.is_selectable else None,
             )
-        self._write(trial, running.ticket)
+        self._write(trial, running.optuna_trial)
         found = {**vars(trial), **reply.measures}
         return trial, [float(found[name]) for name in self.values] if trial.is_selectable else None
 
-    def skip(self, ticket: optuna.Trial, reason: str) -> None:
+    def skip(self, asked: optuna.Trial, reason: str) -> None:
         """Record why a suggestion was not run."""
-        ticket.set_user_attr("outcome", f"skipped: {reason}")
+        asked.set_user_attr("outcome", f"skipped: {reason}")
 
-    def _running(self, ticket: optuna.Trial, recipe: Recipe, source: Source) -> RunningTrial:
+    def _running(self, asked: optuna.Trial, recipe: Recipe, source: Source) -> RunningTrial:
         folds = len(self.problem.splits)
         has_pruner = not isinstance(self.study.pruner, optuna.pruners.NopPruner)
         # Optuna does not prune a study of several values.
-        size = 1 if has_pruner and len(self.values) == 1 and self.values[0] == "loss" else folds
+        size = 1 if has_pruner and self.values == ("loss",) else folds
         stages = [range(first, first + size) for first in range(0, folds, size)]
-        return RunningTrial(ticket, recipe, source, stages)
+        return RunningTrial(asked, recipe, source, stages)
 
-    def _write(self, trial: Trial, ticket: optuna.Trial) -> None:
+    def _write(self, trial: Trial, asked: optuna.Trial) -> None:
         details = {name: getattr(trial, name) for name in _DETAILS}
         details["steps"] = trial.recipe.to_json()
         if self.files is None:
-            details["problem"] = self._digest
+            details["problem"] = self.problem.digest
         if trial.outputs is not None and self.files:
             self.files.write_outputs(trial)
         elif trial.outputs is not None:
             np.save(buffer := io.BytesIO(), trial.outputs)
             text = base64.b64encode(buffer.getvalue()).decode()
-            ticket.storage.set_trial_system_attr(ticket._trial_id, _OUTPUTS, text)
+            asked.storage.set_trial_system_attr(asked._trial_id, _OUTPUTS, text)
         for name in _SHOWN:
-            ticket.set_user_attr(name, getattr(trial, name))
-        ticket.set_user_attr("automl_ts", details)
+            asked.set_user_attr(name, getattr(trial, name))
+        asked.set_user_attr("automl_ts", details)
         self._seen.add(trial.number)
 
     def _trial(self, frozen: FrozenTrial, stored: Mapping[str, Any]) -> Trial:
@@ -275,13 +272,3 @@ class Journal:
         if trial.is_selectable and self.files:
             return replace(trial, outputs=self.files.read_outputs(trial))
         return trial
-
-    @cached_property
-    def _digest(self) -> str:
-        """A digest of all that must be equal for two trials' held-out outputs to be compared."""
-        problem = self.problem
-        facts = problem.fingerprint(), problem.metric.name, problem.seed
-        digest = hashlib.sha256(repr(facts).encode())
-        for rows in (rows for fold in problem.splits.folds for rows in fold):
-            digest.update(np.append(rows, -1).astype("<i8").tobytes())
-        return digest.hexdigest()[:16]

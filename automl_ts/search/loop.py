@@ -12,9 +12,9 @@ from automl_ts.errors import notify
 from automl_ts.pipeline.recipe import Recipe
 from automl_ts.plugin.provenance import Provenance, changed_components
 from automl_ts.search import jobs
-from automl_ts.search.journal import Journal, RunningTrial, enqueue_again
+from automl_ts.search.journal import Journal, RunningTrial, abandon
 from automl_ts.search.refit import Refitter
-from automl_ts.search.scheduler import Opening, Scheduler
+from automl_ts.search.scheduler import Scheduler
 from automl_ts.search.trial import Trial
 from automl_ts.search.workers.runner import Ended, Job
 
@@ -54,10 +54,7 @@ class Search:
         self._refitter, self._history, self._pool = refitter, refitter.history, refitter.pool
         self._journal, self._components = journal, components
         self._on_trial, self._callbacks = on_trial, callbacks
-        self._scheduler = Scheduler(
-            self._history, journal, self._pool, portfolio, trial_limit, obeys_study
-        )
-        self._running: set[RunningTrial] = set()
+        self._scheduler = Scheduler(refitter, journal, portfolio, trial_limit, obeys_study)
         self._is_over = False
 
     def run(self) -> str:
@@ -85,23 +82,17 @@ class Search:
         try:
             yield
         finally:
-            for running in self._running:
-                study.tell(running.ticket, state=TrialState.FAIL, skip_if_finished=True)
+            abandon(study, self._scheduler.running | self._scheduler.postponed)
             del vars(study)["stop"]
-            unfinished = {running.ticket.number for running in self._running}
-            enqueue_again(study, unfinished | self._scheduler.postponed)
-
-    def _left(self) -> float:
-        """Return the seconds until the search must end for the members to be refitted in time."""
-        return self._pool.budget.search_left() - self._refitter.reserve
 
     def _reason_to_end(self) -> str | None:
         if self._pool.is_interrupted:
             return "it was interrupted"
         # A killed worker must start again for the refit, so a late trial gets a moment more.
-        if self._left() < -self._pool.workers.start_up / 2 and self._history.candidates():
+        is_late = self._scheduler.seconds_left() < -self._pool.workers.start_up / 2
+        if is_late and self._history.candidates():
             return "the budget was spent"
-        if self._running:
+        if self._scheduler.running:
             return None
         return "every trial failed" if self._is_hopeless() else self._scheduler.stopped
 
@@ -114,11 +105,11 @@ class Search:
         return hangs >= _MOST_LATE_HANGS or len(failures) >= _MOST_FAILURES_FIRST
 
     def _next_job(self, slot: int) -> Job | None:
-        opening = Opening(slot, self._left(), len(self._running))
-        if not self._is_hopeless() and (running := self._scheduler.next(opening)):
-            self._running.add(running)
+        scheduler = self._scheduler
+        if not self._is_hopeless() and (running := scheduler.next(slot)):
+            scheduler.running.add(running.optuna_trial.number)
             return self._job(running, slot)
-        return self._refitter.early_job(slot) if self._scheduler.stopped and self._running else None
+        return self._refitter.early_job(slot) if scheduler.stopped and scheduler.running else None
 
     def _job(self, running: RunningTrial, slot: int) -> Job:
         threads = self._pool.threads(self._pool.workers.slots)
@@ -140,14 +131,14 @@ class Search:
         self._record(running, last, ended.slot)
 
     def _record(self, running: RunningTrial, reply: jobs.Reply, slot: int) -> None:
-        history, study, now = self._history, self._journal.study, self._pool.budget.clock.now()
+        history, study, now = self._history, self._journal.study, self._pool.clock.now()
         trial, values = self._journal.finish(running, reply, history.space, self._components, now)
-        frozen = study.tell(running.ticket, values, None if values else TrialState.PRUNED)
-        self._running.remove(running)
-        history.add_trial(trial)
+        frozen = study.tell(running.optuna_trial, values, None if values else TrialState.PRUNED)
+        self._scheduler.running.remove(trial.number)
+        history.trials.append(trial)
         for other in self._journal.read():  # Other processes may share the study.
             if not changed_components(other.code, self._components):
-                history.add_trial(other)
+                history.trials.append(other)
         if not self._is_over:
             self._refitter.after_trial(trial, slot)
         self._on_trial(trial)

@@ -1,20 +1,19 @@
 """The workers of one run, and the cost model that predicts how long each job takes on them."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from automl_ts.pipeline.fitter import Fitter
 from automl_ts.pipeline.graph import Ability, Node, StageGraph, cache_key, output_of
 from automl_ts.pipeline.problem import Problem
 from automl_ts.pipeline.recipe import Recipe, Step
-from automl_ts.pipeline.timing import Timing
 from automl_ts.plugin import Shape
 from automl_ts.plugin.catalog import Catalog
 from automl_ts.search.budget import Budget
 from automl_ts.search.jobs import Reply
 from automl_ts.search.workers import Workers
-from automl_ts.search.workers.runner import Ended, Job, JobRunner
+from automl_ts.search.workers.runner import Ended, JobRunner
 
 # For a component that declares no cost: per input value, and at the least.
 _UNDECLARED_SECONDS = 2e-7
@@ -81,7 +80,7 @@ class Costs:
         for node, fits in graph.pending(worker.cached, range(len(self.problem.splits))):
             # A head's cost goes by its training cases, while an earlier step transforms all.
             cases = round(node.shape.cases * (_TRAINED_SHARE if node is graph.head else 1))
-            from_gram = node.fitting == "gram" and (node.step.name, True) in self._speeds
+            from_gram = graph.from_gram and (node.step.name, True) in self._speeds
             node = replace(node, shape=replace(node.shape, cases=cases))
             seconds += fits * self._seconds(node, graph, from_gram)
         return seconds
@@ -103,16 +102,11 @@ class Costs:
         """Return the size of a recipe's largest matrix of features."""
         return max(4 * n.shape.size if n.shape.channels == 1 else 0 for n in self.graph(recipe))
 
-    def learn(
-        self,
-        timings: Iterable[Timing],
-        abilities: Mapping[str, frozenset[Ability]],
-        worker: WorkerState,
-    ) -> None:
-        """Update the speeds from the timings of a job, which a worker in this state began."""
-        self._abilities |= abilities
+    def learn(self, reply: Reply, worker: WorkerState) -> None:
+        """Update the speeds from the reply to a job, which a worker in this state began."""
+        self._abilities |= reply.abilities
         loaded = set(worker.loaded)
-        for timing in timings:
+        for timing in reply.timings:
             step, spec = timing.step, self.catalog[timing.step.name]
             declared, measured = self._declared(step, timing.shape), timing.seconds
             if step.name not in loaded:
@@ -133,12 +127,10 @@ class Costs:
 
     def _seconds(self, node: Node, graph: StageGraph, from_gram: bool = False) -> float:
         step, effort, head = node.step, node.spec.effort, graph.head
-        if head.spec.is_network and effort and head.spec.effort and node.key != head.key:
+        network_effort = head.spec.effort if head.spec.is_network else None
+        if effort and network_effort and effort.param == network_effort.param:
             # A decomposer that is trained with a network runs for as long as the network.
-            amounts = {
-                head.spec.effort.param: self.catalog.params(head.step)[head.spec.effort.param]
-            }
-            step = step.having(**amounts) if effort.param in amounts else step
+            step = step.having(**{effort.param: self.catalog.params(head.step)[effort.param]})
         speed = self._speeds.get((step.name, from_gram), _Speed())
         return self._declared(step, node.shape, node.output) * speed.ratio(self._machine.ratio(1.0))
 
@@ -164,7 +156,7 @@ class WorkerPool(JobRunner):
         self, workers: Workers, problem: Problem, catalog: Catalog, budget: Budget, device: str
     ) -> None:
         super().__init__(workers, budget.clock)
-        self.workers, self.problem, self.budget = workers, problem, budget
+        self.budget = budget
         self.costs = Costs(problem, catalog, 0.0 if budget.is_repeatable else workers.start_up)
         self.states = [WorkerState()] * workers.slots
         self.feature_bytes = min(_MOST_FEATURE_BYTES, workers.memory // 8)
@@ -174,7 +166,7 @@ class WorkerPool(JobRunner):
     @property
     def is_interrupted(self) -> bool:
         """Whether the user has asked the run to end now."""
-        return self._clock.interrupted.is_set()
+        return self.clock.interrupted.is_set()
 
     def threads(self, jobs: int) -> int:
         """Return how many threads each job may use when this many run side by side."""
@@ -186,9 +178,11 @@ class WorkerPool(JobRunner):
         If the job crashed or was stopped, the reply holds only that error.
         """
         reply: Reply = ended.value or Reply(ended.outcome, error=ended.error)
-        if ended.value and not self.budget.is_repeatable:
+        if ended.worker_lost:
+            self.states[ended.slot] = WorkerState()
+        elif ended.value and not self.budget.is_repeatable:
             before = self.states[ended.slot]
-            self.costs.learn(reply.timings, reply.abilities, before)
+            self.costs.learn(reply, before)
             self.states[ended.slot] = WorkerState(before.loaded | recipe.names, reply.cached, True)
         return reply
 
@@ -200,8 +194,3 @@ class WorkerPool(JobRunner):
             slot = ends.index(min(ends))
             busy[slot], states[slot] = ends[slot], self.costs.after(recipe, states[slot])
         return max(busy)
-
-    def _announce(self, job: Job, ended: Ended) -> None:
-        if ended.worker_lost:
-            self.states[ended.slot] = WorkerState()
-        super()._announce(job, ended)

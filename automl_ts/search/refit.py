@@ -7,7 +7,7 @@ from automl_ts.errors import UserError
 from automl_ts.pipeline.pipeline import Pipeline
 from automl_ts.pipeline.recipe import Recipe
 from automl_ts.search import jobs
-from automl_ts.search.history import Failure, History
+from automl_ts.search.history import History
 from automl_ts.search.plan import STRONG_PART, plainest, recipes_in
 from automl_ts.search.pool import WorkerPool
 from automl_ts.search.trial import Trial
@@ -73,7 +73,7 @@ class Refitter:
         count = STRONG_PART if history.rule == "ensemble" else 1
 
         def first() -> list[Recipe]:
-            return [r for r in dict.fromkeys(recipes) if r not in history.refit_errors][:count]
+            return [r for r in dict.fromkeys(recipes) if r not in history.refit_failures][:count]
 
         self._choose = first
         self._finish()
@@ -82,7 +82,7 @@ class Refitter:
 
     def _finish(self) -> None:
         """Refit what is wanted. Past the deadline, stop as soon as there is any pipeline."""
-        history, pool, clock = self.history, self.pool, self.pool.budget.clock
+        history, pool, clock = self.history, self.pool, self.pool.clock
         deadline = pool.budget.refit_deadline()
         self._choose_again()
 
@@ -113,7 +113,7 @@ class Refitter:
     def _next_job(self, slot: int, seconds: float) -> Job | None:
         """Return the first wanted refit that fits these seconds, preferring one cached here."""
         history, pool = self.history, self.pool
-        settled = {*history.pipelines, *history.refit_errors, *pool.running}
+        settled = {*history.pipelines, *history.refit_failures, *pool.running}
         pending = [recipe for recipe in self._wanted if recipe not in settled]
         costs = {r: [pool.costs.refitting(r, state) for state in pool.states] for r in pending}
         feasible = [r for r in pending if costs[r][slot] <= seconds or not history.pipelines]
@@ -135,9 +135,9 @@ class Refitter:
         reply = self.pool.reply_to(ended, recipe)
         is_spared = ended.was_stopped and (self.pool.is_interrupted or recipe not in self._wanted)
         if reply.value:
-            self.history.add_pipeline(reply.value)
+            self.history.pipelines[recipe] = reply.value
         elif not (ended.slot_lost or is_spared):
-            self.history.add_refit_failure(Failure(recipe, str(reply.error), reply.culprit))
+            self.history.refit_failures[recipe] = reply
         if not ended.was_stopped:
             self._choose_again()
             if self._is_timed:

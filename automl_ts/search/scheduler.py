@@ -4,7 +4,6 @@ import math
 import random
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -27,11 +26,11 @@ from automl_ts.pipeline.graph import GRAM_CASES
 from automl_ts.pipeline.recipe import Recipe
 from automl_ts.plugin import Float
 from automl_ts.search.budget import PORTFOLIO_BEFORE_EXPLORING
-from automl_ts.search.history import History
 from automl_ts.search.journal import Journal, RunningTrial, new_study
 from automl_ts.search.parameters import enqueued_params
 from automl_ts.search.plan import Plan, Proposal, cheaper_forms
-from automl_ts.search.pool import WorkerPool, WorkerState
+from automl_ts.search.pool import WorkerState
+from automl_ts.search.refit import Refitter
 from automl_ts.search.space import NOT_ALLOWED, Space
 from automl_ts.search.trial import Source
 
@@ -51,84 +50,78 @@ _NAMED: tuple[Source, ...] = ("start", "queued")
 _REPEAT, _TOO_SLOW = "had been tried", "did not fit the budget"
 
 
-@dataclass(frozen=True)
-class Opening:
-    """A free worker.
-
-    Attributes:
-        slot: the worker's number.
-        left: the seconds until the search must end.
-        running: how many trials are running in the other workers.
-    """
-
-    slot: int
-    left: float
-    running: int
-
-
 class Scheduler:
     """Goes through the study's queue, the named recipes, the portfolio and the sampler, in turn.
 
     A recipe that is too slow is shrunk if it is the engine's own choice, and is otherwise skipped.
 
     Args:
+        refitter: holds the history and the workers, and knows how long the refits will take.
+        journal: the study.
         portfolio: the plugins' recipes, in order.
         trial_limit: the most trials that the run may have.
         obeys_study: whether the study's sampler and pruner are the user's.
 
     Attributes:
         stopped: why there is nothing more to launch, once that is so.
+        running: the numbers of the trials that it has begun, and that have no result yet.
         postponed: the numbers of the study's trials for which there was no time.
     """
 
     def __init__(
         self,
-        history: History,
+        refitter: Refitter,
         journal: Journal,
-        pool: WorkerPool,
         portfolio: Sequence[Recipe],
         trial_limit: int | None,
         obeys_study: bool,
     ) -> None:
-        self._history, self._journal, self._pool, self._budget = history, journal, pool, pool.budget
-        self._space, self._scope = history.space, history.space.scope
+        self._refitter, self._history, self._journal = refitter, refitter.history, journal
+        self._pool, self._budget = refitter.pool, refitter.pool.budget
+        self._space, self._scope = self._history.space, self._history.space.scope
         self._trial_limit, self._obeys_study = trial_limit or math.inf, obeys_study
         self._explores = self._scope.explores or obeys_study
         self._is_long = self._explores or not self._scope.stop_early
-        self._is_grid = self._scope.sampler == "grid" and not obeys_study
-        self._grid = _grid(self._space, history.problem.seed) if self._is_grid else iter(())
+        is_grid = self._scope.sampler == "grid" and not obeys_study
+        self._grid = _grid(self._space, self._history.problem.seed) if is_grid else None
         self._named = iter(self._space.named)
         self._plan = self._proposals(portfolio)
         self._launched: set[tuple[Recipe, bool]] = set()
         self._is_waiting = False
         self.stopped: str | None = None
+        self.running: set[int] = set()
         self.postponed: set[int] = set()
         if self._scope.prune and not obeys_study:
             journal.study.pruner = optuna.pruners.MedianPruner()
+        self._require_a_way_to_a_model()
 
-    def next(self, opening: Opening) -> RunningTrial | None:
-        """Begin the next trial and return it, or return None if the worker should stay idle."""
-        has_model, count = bool(self._history.candidates()), self._history.count + opening.running
+    def seconds_left(self) -> float:
+        """Return the seconds until the search must end for the members to be refitted in time."""
+        return self._budget.search_left() - self._refitter.reserve
+
+    def next(self, slot: int) -> RunningTrial | None:
+        """Begin the next trial for a free worker, or return None if that should stay idle."""
+        has_model, count = bool(self._history.candidates()), self._history.count + len(self.running)
         # Out of time and with no model yet, the plan is kept in case the running trials fail.
-        must_wait = opening.running and (self._is_waiting or (opening.left <= 0 and not has_model))
-        if self.stopped or must_wait or count >= self._trial_limit:
+        must_wait = self._is_waiting or (self.seconds_left() <= 0 and not has_model)
+        if self.stopped or (must_wait and self.running) or count >= self._trial_limit:
             return None
         self._is_waiting = False
         while not self._scope.is_pinned and self._journal.has_queue:
-            if running := self._asked(opening):
+            if running := self._ask_study(slot):
                 return running
         share = max(self._budget.share_spent(), count / self._trial_limit)
         is_samplers_turn = self._explores and has_model and share >= PORTFOLIO_BEFORE_EXPLORING
         for proposal in self._plan:
             if proposal is None:  # The plan must wait.
                 self._is_waiting = True
-                return self.next(opening)
+                return self.next(slot)
             if is_samplers_turn and proposal.source in ("portfolio", "screening"):
                 continue
-            recipe, obstacle = self._vetted(proposal, opening)
+            recipe, obstacle = self._admit(proposal.recipe, proposal.source, slot)
             if not obstacle:
                 return self._journal.add(recipe, proposal.source, self._space)
-        return self._sampled(opening)
+        return self._sample(slot)
 
     def limits(self, running: RunningTrial, slot: int) -> tuple[float, float]:
         """Return the seconds after which a trial's job hangs, and after which it overruns."""
@@ -148,15 +141,28 @@ class Scheduler:
         """Return the named recipes that have not had their turn."""
         return [recipe for recipe in self._named if not self._was_tried(recipe, "start")]
 
+    def _require_a_way_to_a_model(self) -> None:
+        """Raise a `UserError` if earlier trials use up the limit, yet none may be a member."""
+        history = self._history
+        complete = [trial.recipe for trial in history.trials if trial.is_selectable]
+        if complete and not history.candidates() and history.count >= self._trial_limit:
+            raise UserError(
+                "The study already has as many trials as were asked for, but their recipes, such "
+                f"as {complete[0]}, lie outside the space of this search. Give the space or the "
+                f"options that they ran with, or ask for more than {history.count} trials to "
+                "search this space."
+            )
+
     def _proposals(self, portfolio: Sequence[Recipe]) -> Iterator[Proposal | None]:
         yield from (Proposal(trial.recipe, trial.source) for trial in self._history.redo)
         yield from (Proposal(recipe, "start") for recipe in self._named)
         # These samplers cover every point, and take the study's trials to be their own.
         covers_all = isinstance(self._journal.study.sampler, GridSampler | BruteForceSampler)
-        if self._scope.portfolio and not (self._scope.is_pinned or covers_all or self._is_grid):
+        if self._scope.portfolio and not (self._scope.is_pinned or covers_all or self._grid):
             yield from Plan(self._history, portfolio, self._is_affordable)
 
-    def _sampled(self, opening: Opening) -> RunningTrial | None:
+    def _sample(self, slot: int) -> RunningTrial | None:
+        """Begin a trial that the sampler suggests, or else note why the search has `stopped`."""
         history, slots = self._history, self._pool.workers.slots
         since_gain = [trial.seconds / slots for trial in history.sampled_since_last_gain()]
         if self._scope.is_pinned or not self._scope.sample:
@@ -166,38 +172,38 @@ class Scheduler:
         if self._scope.stop_early and self._budget.has_stalled(since_gain, self._explores):
             self.stopped = "the search no longer gained"
             return None
-        if opening.left > 0 or not history.candidates():
-            for suggestion in self._grid:
-                recipe, obstacle = self._vetted(Proposal(suggestion, "search"), opening)
+        if self.seconds_left() > 0 or not history.candidates():
+            for suggestion in self._grid or ():
+                recipe, obstacle = self._admit(suggestion, "search", slot)
                 if not obstacle:
                     return self._journal.add(recipe, "search", self._space)
-            for attempt in range(0 if self._is_grid else _ATTEMPTS):
-                if (running := self._asked(opening, attempt)) or self.stopped:
+            for attempt in range(0 if self._grid else _ATTEMPTS):
+                if (running := self._ask_study(slot, attempt)) or self.stopped:
                     return running
         self.stopped = "no untried recipe fitted the time left"
         return None
 
-    def _asked(self, opening: Opening, attempt: int = 0) -> RunningTrial | None:
+    def _ask_study(self, slot: int, attempt: int = 0) -> RunningTrial | None:
         """Ask the study for a trial. If its recipe cannot be run, tell the study so."""
         study = self._journal.study
         if not self._obeys_study:
             study.sampler = self._own_sampler(attempt)
-        ticket = study.ask()
-        source: Source = "search" if enqueued_params(ticket) is None else "queued"
+        asked = study.ask()
+        source: Source = "search" if enqueued_params(asked) is None else "queued"
         try:
-            recipe, obstacle = self._vetted(Proposal(self._space.suggest(ticket), source), opening)
+            recipe, obstacle = self._admit(self._space.suggest(asked), source, slot)
         except (UserError, TypeError, ValueError, SyntaxError) as error:
             if source == "search":
                 raise
             obstacle = f"is not a recipe ({error})"
         if not obstacle:
-            return self._journal.adopt(ticket, recipe, source)
+            return self._journal.adopt(asked, recipe, source)
         if obstacle == _TOO_SLOW:
-            self.postponed.add(ticket.number)
+            self.postponed.add(asked.number)
         if source == "queued":
-            notify(f"The enqueued trial {ticket.number} did not run, since it {obstacle}.")
-        self._journal.skip(ticket, f"it {obstacle}")
-        study.tell(ticket, state=TrialState.PRUNED)
+            notify(f"The enqueued trial {asked.number} did not run, since it {obstacle}.")
+        self._journal.skip(asked, f"it {obstacle}")
+        study.tell(asked, state=TrialState.PRUNED)
         return None
 
     def _own_sampler(self, attempt: int) -> BaseSampler:
@@ -218,24 +224,24 @@ class Scheduler:
         with warnings.catch_warnings(action="ignore", category=ExperimentalWarning):
             return _Rounding(kept, _SAMPLERS.get(name, RandomSampler)(seed=seed))
 
-    def _vetted(self, proposal: Proposal, opening: Opening) -> tuple[Recipe, str | None]:
+    def _admit(self, whole: Recipe, source: Source, slot: int) -> tuple[Recipe, str | None]:
         """Return the form in which a recipe is launched, or else the obstacle to it."""
-        history, whole, source = self._history, proposal.recipe, proposal.source
+        history = self._history
         if not self._space.allows(whole):
             obstacle: str | None = NOT_ALLOWED
         elif history.is_given_up(whole):
             obstacle = "has a component that keeps failing"
         else:
-            recipe, obstacle = self._shrunk(whole, source, opening)
+            recipe, obstacle = self._shrunk(whole, source, slot)
             if self._was_tried(whole, source) or self._was_tried(recipe, source):
                 return recipe, _REPEAT
             # With no model in sight, a trial that is too slow beats none.
-            if not (obstacle and (opening.running or history.candidates())):
+            if not (obstacle and (self.running or history.candidates())):
                 if obstacle and source in _NAMED:
                     notify(f"The recipe {recipe} {obstacle}, but is fitted in full as asked.")
                 self._launched |= {(form, source == "screening") for form in (whole, recipe)}
                 return recipe, None
-            history.add_obstacle(recipe, obstacle)
+            history.obstacles |= dict.fromkeys(recipe.names, obstacle)
         if source == "start":
             notify(f"The start recipe {whole} did not run, since it {obstacle}.")
         return whole, obstacle
@@ -248,33 +254,32 @@ class Scheduler:
         was_stored = any((trial.source == "screening") == is_screening for trial in trials)
         return was_stored or (recipe, is_screening) in self._launched
 
-    def _shrunk(self, whole: Recipe, source: Source, opening: Opening) -> tuple[Recipe, str | None]:
+    def _shrunk(self, whole: Recipe, source: Source, slot: int) -> tuple[Recipe, str | None]:
         """Return the fullest form that can be launched, or the quickest and why it cannot."""
         if source in _NAMED:
-            return whole, self._obstacle(whole, source, opening, math.inf)
-        budget, is_first = self._budget, not (opening.running or self._history.candidates())
+            return whole, self._obstacle(whole, source, slot, math.inf)
+        budget, is_first = self._budget, not (self.running or self._history.candidates())
         usual = budget.planned_seconds(is_short=is_first)
         allowed = budget.planned_seconds(is_short=is_first or self._explores)
         if source == "search":
             usual = allowed = budget.sampled_seconds(self._is_long)
         for recipe in cheaper_forms(whole, self._space, self._history.problem):
-            if not self._obstacle(recipe, source, opening, allowed):
+            if not self._obstacle(recipe, source, slot, allowed):
                 return recipe, None
             if recipe != whole and self._was_tried(recipe, source):
                 return recipe, None
-        return recipe, self._obstacle(recipe, source, opening, usual)
+        return recipe, self._obstacle(recipe, source, slot, usual)
 
-    def _obstacle(
-        self, recipe: Recipe, source: Source, opening: Opening, allowed: float
-    ) -> str | None:
-        costs, worker = self._pool.costs, self._pool.states[opening.slot]
+    def _obstacle(self, recipe: Recipe, source: Source, slot: int, allowed: float) -> str | None:
+        """Return why a recipe cannot run in this slot within the `allowed` seconds, or None."""
+        costs, worker = self._pool.costs, self._pool.states[slot]
         if source not in _NAMED and costs.feature_bytes(recipe) > self._pool.feature_bytes:
             return "needed too much memory"
         screening, loading = source == "screening", costs.loading(recipe, worker)
         in_all = costs.validating(recipe, worker, screening=screening)
         working = in_all - loading
         in_all += 0 if screening else costs.refitting(recipe, worker) - loading
-        fits = working <= allowed and _MARGIN * in_all <= opening.left
+        fits = working <= allowed and _MARGIN * in_all <= self.seconds_left()
         return None if fits else _TOO_SLOW
 
     def _is_affordable(self, recipes: Sequence[Recipe]) -> bool:
@@ -324,9 +329,9 @@ def _grid(space: Space, seed: int) -> Iterator[Recipe]:
 
     def recipes() -> Iterator[Recipe]:
         while True:
-            yield space.suggest(ticket := scratch.ask())
+            yield space.suggest(asked := scratch.ask())
             try:
-                scratch.tell(ticket, state=TrialState.PRUNED)
+                scratch.tell(asked, state=TrialState.PRUNED)
             except RuntimeError:  # The sampler is done, and has called `Study.stop`.
                 return
 

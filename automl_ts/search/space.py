@@ -238,9 +238,12 @@ class Space:
     def __deepcopy__(self, memo: object) -> Self:
         return self  # A space never changes.
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __getstate__(self) -> bytes:
         # Specs may hold lambdas, which only cloudpickle can store.
-        return _unpickle_space, (cloudpickle.dumps(vars(self)),)
+        return bytes(cloudpickle.dumps(vars(self)))
+
+    def __setstate__(self, state: bytes) -> None:
+        vars(self).update(cloudpickle.loads(state))
 
     def __repr__(self) -> str:
         given = {k: v for k, v in self.options.items() if v != getattr(Scope(), k)}
@@ -393,12 +396,6 @@ class Space:
         for param, limit in self.scope.params.get("prepare", {}).items():
             for value in limit.values if isinstance(limit, Choice) else [limit]:
                 prepare_from({param: getattr(value, "low", value)})
-
-
-def _unpickle_space(state: bytes) -> Space:
-    space = Space.__new__(Space)
-    vars(space).update(cloudpickle.loads(state))
-    return space
 
 
 def _branch_prefix(place: int) -> str:

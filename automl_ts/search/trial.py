@@ -31,6 +31,8 @@ class Trial:
         culprit: the component that raised the error, if one did.
         code: a digest of each component's code.
         params: the recipe's choices and searched parameters, with names such as "svm.C".
+        original_number: the trial's number in the study where it ran. Optuna numbers a trial
+            afresh when it is copied into another study. It is 0 if it was not recorded.
     """
 
     number: int
@@ -47,6 +49,7 @@ class Trial:
     culprit: str | None = None
     code: Mapping[str, str] = field(default_factory=dict, repr=False)
     params: Mapping[str, Any] = field(default_factory=dict, repr=False)
+    original_number: int = field(default=0, repr=False)
 
     @property
     def is_selectable(self) -> bool:

@@ -4,7 +4,7 @@ import pytest
 
 from automl_ts.pipeline.recipe import parse_recipe
 from automl_ts.plugin.registry import Registry
-from automl_ts.search.history import Culprits, Failure
+from automl_ts.search.history import culprits
 
 recipe = partial(parse_recipe, catalog=Registry().catalog)
 RECIPES = ["flatten → svm", "rocket → svm", "flatten → ridge"]
@@ -23,6 +23,6 @@ RECIPES = ["flatten → svm", "rocket → svm", "flatten → ridge"]
     ],
 )
 def test_only_what_the_failures_single_out_is_given_up(failed, culprit, worked, given_up):
-    failures = [Failure(recipe(text), "It went wrong.", culprit) for text in failed]
-    culprits = Culprits.of(failures, map(recipe, worked), strikes=2)
-    assert [text for text in RECIPES if culprits.are_in(recipe(text))] == given_up
+    failures = [(recipe(text), culprit) for text in failed]
+    found = culprits(failures, map(recipe, worked), strikes=2)
+    assert [t for t in RECIPES if any(names <= recipe(t).names for names in found)] == given_up

@@ -10,9 +10,11 @@ from optuna.distributions import CategoricalDistribution, FloatDistribution
 from optuna.trial import TrialState
 
 from automl_ts import AutoClassifier, AutoRegressor, NoticeWarning, Objective, Space, UserError
+from automl_ts.errors import ConcernWarning
 from automl_ts.plugin import Choice, Effort, Float, Spec, hookimpl
 from automl_ts.plugin.bases import FeatureClassifier
 from automl_ts.report.runs import report
+from automl_ts.run.concerns import concerns
 from tests.curves import bumps, mixtures
 
 X, Y = bumps(cases=50)
@@ -172,6 +174,29 @@ def test_trials_on_other_data_are_never_members():
     with pytest.warns(NoticeWarning, match="2 of the study's trials cannot be part"):
         fitted = auto(1, study=study).fit(X, Y)
     assert fitted.leaderboard_.trial.tolist() == [2]
+
+
+def test_a_study_of_another_space_is_refused_with_two_remedies_that_work():
+    study, narrow = random_study(), space_with(doubt=FloatDistribution(0.1, 0.15))
+    study.optimize(Objective(X, Y, space=SPACE), n_trials=2)
+    with pytest.raises(UserError, match=r"doubter\(doubt=.+ outside the space.+more than 2 trials"):
+        auto(2, narrow, study=study).fit(X, Y)
+    assert len(auto(2, SPACE, study=study).fit(X, Y).model_.members) == 2
+    (recipe,) = auto(3, narrow, study=study).fit(X, Y).model_.weights
+    assert recipe.head.params["doubt"] <= 0.15
+
+
+def test_a_copy_of_only_the_best_trials_is_a_concern_but_a_whole_copy_is_not(tmp_path):
+    study, whole, best = random_study(), random_study(), random_study()
+    for doubt in (0.4, 0.3, 0.35, 0.2, 0.45):
+        study.enqueue_trial({"doubter.doubt": doubt})
+    study.optimize(Objective(X, Y, space=SPACE), n_trials=5)
+    whole.add_trials(sorted(study.trials, key=lambda trial: trial.value))
+    assert not concerns(auto(5, study=whole).fit(X, Y).result_)
+    best.add_trials(study.best_trials)
+    with pytest.warns(ConcernWarning, match="copy that lacks at least 3 trials"):
+        auto(1, study=best, out=tmp_path).fit(X, Y)
+    assert "lacks at least 3 trials" in concerns(report(tmp_path, [DOUBTER]))[0]
 
 
 def test_the_engine_obeys_the_users_sampler_and_queue_in_the_users_own_study():

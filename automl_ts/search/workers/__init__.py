@@ -4,13 +4,20 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from concurrent.futures import FIRST_COMPLETED, Future, wait
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 from automl_ts import resources
 from automl_ts.plugin import Spec
-from automl_ts.search.workers.process import POLL_SECONDS, WorkerProcess, pack, unpacked
+from automl_ts.search.workers.process import (
+    POLL_SECONDS,
+    T,
+    WorkerProcess,
+    in_background,
+    pack,
+    result_of,
+    settle,
+)
 
-T = TypeVar("T")
 _LIBRARY_BYTES = 2**30
 _COPIES_OF_THE_DATA = 6
 
@@ -29,6 +36,7 @@ class Workers(ABC):
     cores: int
     memory: int
     start_up: float = 0.0
+    _state: Any = pack(None)
 
     @property
     def usable(self) -> list[int]:
@@ -39,9 +47,9 @@ class Workers(ABC):
         """Return how many threads each task may use when this many run side by side."""
         return self.cores // max(1, min(tasks, self.slots))
 
-    @abstractmethod
     def share(self, state: object) -> None:
         """Set the argument of all later tasks. Each worker receives it once and keeps a copy."""
+        self._state = pack(state)
 
     @abstractmethod
     def submit(
@@ -81,7 +89,7 @@ class InlineWorkers(Workers):
         self.slots = 1
         self.cores = resources.cores(jobs)
         self.memory = resources.memory()
-        self._state: object = None
+        self._state = None
 
     def share(self, state: object) -> None:
         self._state = state
@@ -89,12 +97,7 @@ class InlineWorkers(Workers):
     def submit(
         self, slot: int, task: Callable[[Any], T], threads: int = 1, limit: float = math.inf
     ) -> Future[T]:
-        future: Future[T] = Future()
-        try:
-            future.set_result(task(self._state))
-        except Exception as error:
-            future.set_exception(error)
-        return future
+        return settle(Future(), lambda: task(self._state))
 
     def kill(self, slot: int) -> None:
         """Nothing is ever running: a task has ended by the time that `submit` returns."""
@@ -119,15 +122,12 @@ class LocalWorkers(Workers):
         self.memory = memory // self.slots
         self._processes = [WorkerProcess(self.memory) for _ in range(self.slots)]
 
-    def share(self, state: object) -> None:
-        packed = pack(state)
-        for process in self._processes:
-            process.share(packed)
-
     def submit(
         self, slot: int, task: Callable[[Any], T], threads: int = 1, limit: float = math.inf
     ) -> Future[T]:
-        return unpacked(self._processes[slot].submit(pack(task), threads, limit))
+        process = self._processes[slot] = self._processes[slot].revived()
+        request = self._state, pack(task), threads, limit
+        return in_background(lambda: result_of(process.run(*request)))
 
     def kill(self, slot: int) -> None:
         self._processes[slot].kill()

@@ -21,8 +21,15 @@ from typing import Any
 from automl_ts import resources
 from automl_ts.errors import UserError
 from automl_ts.plugin import Spec
-from automl_ts.search.workers import T, Workers
-from automl_ts.search.workers.process import WorkerLost, WorkerProcess, pack, unpacked
+from automl_ts.search.workers import Workers
+from automl_ts.search.workers.process import (
+    T,
+    WorkerLost,
+    WorkerProcess,
+    in_background,
+    pack,
+    result_of,
+)
 
 logger = logging.getLogger(__name__)
 
@@ -74,17 +81,15 @@ class Link:
             await self.close()
             raise UserError(f"The Dask worker at {self.address} has {build}, not {_versions()}.")
 
-    async def run(self, state: bytes, task: bytes, threads: int, limit: float) -> bytes:
+    async def run(self, state: bytes, task: bytes, threads: int, limit: float) -> Any:
+        """Return a task's result. The state is sent first, unless the host has it already."""
         async with self._turn:
             if state is not self._state:
                 for start in range(0, len(state), _PIECE_BYTES):
                     await self._call("receive", state[start : start + _PIECE_BYTES])
                 self._state = state
             await self._call("begin", task, threads, limit)
-        outcome: bytes | Exception = await self._call("outcome")
-        if isinstance(outcome, Exception):
-            raise outcome
-        return outcome
+        return result_of(await self._call("outcome"))
 
     async def kill(self) -> None:
         async with self._turn:
@@ -136,7 +141,6 @@ class DaskWorkers(Workers):
 
     def __init__(self, scheduler: Any, jobs: int | None = None) -> None:
         self._links: list[Link] = []
-        self._state = pack(None)
         self._specs: dict[str, Spec] = {}
         self._is_closed = False
         with ExitStack() as stack:
@@ -161,14 +165,10 @@ class DaskWorkers(Workers):
         self._specs = {spec.name: spec for spec in specs}
         self._start(_all(map(self._check, self._links))).result()
 
-    def share(self, state: object) -> None:
-        self._state = pack(state)
-
     def submit(
         self, slot: int, task: Callable[[Any], T], threads: int = 1, limit: float = math.inf
     ) -> Future[T]:
-        link = self._links[slot]
-        return unpacked(self._start(link.run(self._state, pack(task), threads, limit)))
+        return self._start(self._links[slot].run(self._state, pack(task), threads, limit))
 
     def kill(self, slot: int) -> None:
         self._start(self._links[slot].kill())
@@ -204,8 +204,7 @@ class DaskWorkers(Workers):
         specs = {name: pack(spec) for name, spec in self._specs.items()}
         task = pack(partial(_missing_specs, specs=specs))
         with suppress(WorkerLost):
-            outcome = unpacked(self._start(link.run(pack(None), task, 1, math.inf)))
-            if names := await asyncio.wrap_future(outcome):
+            if names := await link.run(pack(None), task, 1, math.inf):
                 plugins = ", ".join(sorted({self._specs[name].plugin for name in names}))
                 raise UserError(
                     f"The Dask worker at {link.address} lacks the plugin {plugins}. "
@@ -289,7 +288,6 @@ class Host:
         self._extensions, self._name, self._lease = extensions, name, lease
         self._process = WorkerProcess(memory)
         self._pieces: list[bytes] = []
-        self._outcome: Future[bytes] = Future()
         self._expiry = asyncio.get_running_loop().call_later(lease, self._leave)
 
     async def renew(self) -> None:
@@ -302,16 +300,13 @@ class Host:
 
     async def begin(self, task: bytes, threads: int, limit: float) -> None:
         if self._pieces:
-            self._process.share(b"".join(self._pieces))
+            self._state = b"".join(self._pieces)
             self._pieces = []
-        self._outcome = self._process.submit(task, threads, limit)
+        self._process = self._process.revived()
+        self._outcome = in_background(partial(self._process.run, self._state, task, threads, limit))
 
-    async def outcome(self) -> bytes | Exception:
-        try:
-            return await asyncio.shield(asyncio.wrap_future(self._outcome))
-        except Exception as error:
-            # Returned, so that an error which is raised always means that the worker is lost.
-            return error
+    async def outcome(self) -> bytes:
+        return await asyncio.shield(asyncio.wrap_future(self._outcome))
 
     async def kill(self) -> None:
         self._process.kill()

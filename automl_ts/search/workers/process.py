@@ -3,7 +3,8 @@
 It is a plain subprocess. A process pool waits for ever on a worker that dies halfway through
 sending its result, and cannot be started by a daemon, which a Dask worker is.
 
-States, tasks and outcomes travel as bytes, so that only their two ends need the plugins.
+States, tasks and outcomes travel as bytes, so that only their two ends need the plugins. An
+*outcome* is a packed pair of a task's result and its exception, one of which is None.
 """
 
 import ctypes
@@ -19,15 +20,17 @@ import warnings
 from collections.abc import Callable
 from concurrent.futures import Future, wait
 from contextlib import nullcontext, suppress
-from functools import cached_property, partial
+from functools import partial
 from importlib import import_module
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, TypeVar
 
 import cloudpickle
 import psutil
 from threadpoolctl import threadpool_limits
 
 from automl_ts.errors import UserError
+
+T = TypeVar("T")
 
 POLL_SECONDS = 0.05
 _METER_SECONDS = 0.5
@@ -54,30 +57,28 @@ def pack(value: object) -> bytes:
         raise UserError(f"Something cannot be sent between processes: {error}") from error
 
 
-def pack_outcome(call: Callable[[], object]) -> bytes:
-    """Make the call, and pickle its result or its exception."""
+def result_of(outcome: bytes) -> Any:
+    """Return the result in an outcome, or raise its exception."""
+    value, error = pickle.loads(outcome)
+    if error is not None:
+        raise error
+    return value
+
+
+def settle(future: Future[T], call: Callable[[], T]) -> Future[T]:
+    """Make the call now, and return the future with its result or its exception."""
     try:
-        return pack((call(), None))
+        future.set_result(call())
     except Exception as error:
-        return pack((None, error))
+        future.set_exception(error)
+    return future
 
 
-def unpacked(outcome: Future[bytes]) -> Future[Any]:
-    """Turn a future of a packed outcome into a future of its result or exception."""
-    result: Future[Any] = Future()
-
-    def unpack(_: object) -> None:
-        try:
-            value, error = pickle.loads(outcome.result())
-        except Exception as failure:
-            value, error = None, failure
-        if error is None:
-            result.set_result(value)
-        else:
-            result.set_exception(error)
-
-    outcome.add_done_callback(unpack)
-    return result
+def in_background(call: Callable[[], T]) -> Future[T]:
+    """Make the call in a thread. Unlike an executor's, it never keeps Python from exiting."""
+    future: Future[T] = Future()
+    threading.Thread(target=settle, args=(future, call), daemon=True).start()
+    return future
 
 
 class WorkMeter:
@@ -100,38 +101,16 @@ class WorkMeter:
 
 
 class WorkerProcess:
-    """Runs packed tasks, one at a time, and is replaced whenever it has ended.
+    """One process, which runs packed tasks one at a time within some bytes of `memory`.
 
-    Linux kills the process with the thread that started it, so call this from one that lasts.
+    Linux kills the process with the thread that started it, so make or revive it in one that lasts.
     """
 
-    def __init__(self, memory: int) -> None:
-        self._memory = memory
-        self._child = _Child(memory)
-        self._state = pack(None)
-
-    def share(self, state: bytes) -> None:
-        self._state, self._child.has_state = state, False
-
-    def submit(self, task: bytes, threads: int, limit: float) -> Future[bytes]:
-        """Start a task, and return a future of its packed outcome or of `WorkerLost`."""
-        if not self._child.is_alive():
-            self._child.end()
-            self._child = _Child(self._memory)
-        state = None if self._child.has_state else self._state
-        self._child.has_state = True
-        return self._child.ask((state, task, threads), limit)
-
-    def kill(self) -> None:
-        self._child.end(WorkerLost("It was stopped."))
-
-
-class _Child:
     def __init__(self, memory: int) -> None:
         environment = dict.fromkeys(_THREAD_VARIABLES, "1")
         environment["PYTHONPATH"] = os.pathsep.join(map(str, sys.path))
         # Its own session keeps Ctrl-C from it, and lets one signal end whatever it starts.
-        self._process = subprocess.Popen(
+        self._process: Any = subprocess.Popen(
             [sys.executable, "-P", "-c", f"from {__name__} import serve; serve({os.getpid()})"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
@@ -144,18 +123,42 @@ class _Child:
         self._memory = memory
         self._ending = threading.Lock()
         self._cause: WorkerLost | None = None
-        self.has_state = False
+        self._state: bytes | None = None
 
-    def is_alive(self) -> bool:
+    def revived(self) -> "WorkerProcess":
+        """Return this process if it is alive, and otherwise a new one to take its place."""
+        if self._is_alive():
+            return self
+        self._end()
+        return WorkerProcess(self._memory)
+
+    def run(self, state: bytes, task: bytes, threads: int, limit: float) -> bytes:
+        """Wait for a task's outcome, which holds a `WorkerLost` if the process ended first.
+
+        The state is sent only if it is another object than that of the last task.
+        """
+        request = (None if state is self._state else state, task, threads)
+        self._state = state
+        try:
+            self._worker = self._worker or pickle.load(self._process.stdout)
+            outcome = in_background(partial(self._exchange, request))
+            self._watch(outcome, limit)
+            return outcome.result()
+        except (EOFError, OSError, ValueError, pickle.UnpicklingError):
+            # One that is exiting closes its pipes first, and should keep its own status.
+            with suppress(subprocess.TimeoutExpired):
+                self._process.wait(1)
+            return pack((None, self._end()))
+
+    def kill(self) -> None:
+        """End the process now, with any task that it is running."""
+        self._end(WorkerLost("It was stopped."))
+
+    def _is_alive(self) -> bool:
         with self._ending:
             return self._process.poll() is None
 
-    def ask(self, request: object, limit: float) -> Future[bytes]:
-        outcome: Future[bytes] = Future()
-        threading.Thread(target=self._exchange, args=(request, outcome, limit), daemon=True).start()
-        return outcome
-
-    def end(self, cause: WorkerLost | None = None) -> WorkerLost:
+    def _end(self, cause: WorkerLost | None = None) -> WorkerLost:
         """Kill the process and its descendants, and return the earliest known cause."""
         with self._ending:
             if self._cause is None:
@@ -166,37 +169,24 @@ class _Child:
                 self._cause = cause or WorkerLost(_how_it_died(self._process.wait()))
             return self._cause
 
-    def _exchange(self, request: object, outcome: Future[bytes], limit: float) -> None:
-        requests, outcomes = self._process.stdin, self._process.stdout
-        assert requests
-        assert outcomes
-        try:
-            self._worker = self._worker or pickle.load(outcomes)
-            threading.Thread(target=self._watch, args=(outcome, limit), daemon=True).start()
-            pickle.dump(request, requests)
-            requests.flush()
-            packed = pickle.load(outcomes)
-        except (EOFError, OSError, ValueError, pickle.UnpicklingError):
-            # One that is exiting closes its pipes first, and should keep its own status.
-            with suppress(subprocess.TimeoutExpired):
-                self._process.wait(1)
-            outcome.set_exception(self.end())
-        else:
-            outcome.set_result(packed)
+    def _exchange(self, request: object) -> bytes:
+        _send(request, self._process.stdin)
+        return bytes(pickle.load(self._process.stdout))
 
     def _watch(self, outcome: Future[bytes], limit: float) -> None:
+        """Wait for an outcome, and end the process if it passes its limit of memory or of time."""
         # An address-space limit would be simpler, but torch cannot be imported under one.
         with suppress(psutil.Error):
             process, began = psutil.Process(self._worker), time.monotonic()
             meter = WorkMeter(began, sum(process.cpu_times()[:2]))
             while not wait([outcome], POLL_SECONDS).done:
                 now = time.monotonic()
-                if not self.is_alive():
-                    self.end()
+                if not self._is_alive():
+                    self._end()
                 elif process.memory_info().rss > self._memory:
-                    self.end(WorkerLost(f"It outgrew its {self._memory / 1e9:.1f} GB of memory."))
+                    self._end(WorkerLost(f"It outgrew its {self._memory / 1e9:.1f} GB of memory."))
                 elif meter.read(now, sum(process.cpu_times()[:2])) > limit:
-                    self.end(
+                    self._end(
                         TimedOut(f"It was stopped after {now - began:.1f} s, at its time limit.")
                     )
 
@@ -219,22 +209,9 @@ def _how_it_died(status: int) -> str:
     return f"Its process crashed ({names.get(status, f'exit status {status}')})."
 
 
-class _State:
-    """The shared state. The first task unpacks it, so that a failure is that task's error."""
-
-    def __init__(self, packed: bytes) -> None:
-        self._packed = packed
-
-    @cached_property
-    def value(self) -> Any:
-        value = pickle.loads(self._packed)
-        del self._packed
-        return value
-
-    def run(self, task: bytes, threads: int) -> object:
-        call = partial(pickle.loads(task), self.value)
-        with threadpool_limits(threads) if threads > 1 else nullcontext():
-            return call()
+def _send(message: object, pipe: BinaryIO) -> None:
+    pickle.dump(message, pipe)
+    pipe.flush()
 
 
 def serve(parent: int) -> None:
@@ -245,17 +222,26 @@ def serve(parent: int) -> None:
     # The task is settled, yet with two cases a class scikit-learn doubts it at every fit.
     warnings.filterwarnings("ignore", "The number of unique classes is greater than")
     with suppress(EOFError, BrokenPipeError):
-        pickle.dump(os.getpid(), outcomes)
-        outcomes.flush()
+        _send(os.getpid(), outcomes)
         # Every task needs scikit-learn, and the parent is still busy with its own imports.
         import_module("automl_ts.plugin.bases")
         while True:
             packed, task, threads = pickle.load(requests)
             if packed is not None:
-                state = _State(packed)
+                # A state that cannot be unpacked gives its error to each task that needs it.
+                state: Future[Any] = Future()
+                settle(state, partial(pickle.loads, packed))
             del packed
-            pickle.dump(pack_outcome(partial(state.run, task, threads)), outcomes)
-            outcomes.flush()
+            _send(_outcome_of(task, state, threads), outcomes)
+
+
+def _outcome_of(task: bytes, state: Future[Any], threads: int) -> bytes:
+    try:
+        call = partial(pickle.loads(task), state.result())
+        with threadpool_limits(threads) if threads > 1 else nullcontext():
+            return pack((call(), None))
+    except Exception as error:
+        return pack((None, error))
 
 
 def _take_pipes() -> tuple[BinaryIO, BinaryIO]:

@@ -61,12 +61,12 @@ class JobRunner:
     """Starts jobs in the idle slots of some workers, and reports each job's end."""
 
     def __init__(self, workers: Workers, clock: Clock) -> None:
-        self._workers, self._clock = workers, clock
+        self.workers, self.clock = workers, clock
         self._running: dict[int, _Running] = {}
 
     @property
     def idle(self) -> list[int]:
-        return [slot for slot in self._workers.usable if slot not in self._running]
+        return [slot for slot in self.workers.usable if slot not in self._running]
 
     @property
     def running(self) -> list[Hashable]:
@@ -92,14 +92,14 @@ class JobRunner:
             if not self._running:
                 return
             watched = dict(list(self._running.items())[: 1 if in_order else None])
-            self._workers.wait(running.future for running in watched.values())
+            self.workers.wait(running.future for running in watched.values())
             done = [slot for slot, running in watched.items() if running.future.done()]
             if done:
                 self._end(done[0])
 
     def start(self, slot: int, job: Job) -> None:
-        started = self._clock.now()
-        future = self._workers.submit(slot, job.call, job.threads, job.limit)
+        started = self.clock.now()
+        future = self.workers.submit(slot, job.call, job.threads, job.limit)
         self._running[slot] = _Running(job, future, started)
 
     def stop(self, chosen: Callable[[Hashable], bool] = lambda tag: True) -> None:
@@ -108,15 +108,15 @@ class JobRunner:
             self._end(slot)
 
     def require_workers(self) -> None:
-        if not self._workers.usable:
+        if not self.workers.usable:
             raise UserError("Every worker was lost. Start some, and the same command resumes.")
 
     def _end(self, slot: int) -> None:
         running = self._running.pop(slot)
-        seconds = self._clock.now() - running.started
+        seconds = self.clock.now() - running.started
         was_stopped = not running.future.done()
         if was_stopped:
-            self._workers.kill(slot)
+            self.workers.kill(slot)
         stop = TimedOut(f"It was stopped after {seconds:.1f} s, as the run had to end.")
         if error := stop if was_stopped else running.future.exception():
             lost = isinstance(error, WorkerLost)
@@ -127,11 +127,8 @@ class JobRunner:
                 error=str(error) if lost else f"{type(error).__name__}: {error}",
                 was_stopped=was_stopped,
                 worker_lost=lost,
-                slot_lost=slot not in self._workers.usable,
+                slot_lost=slot not in self.workers.usable,
             )
         else:
             ended = Ended(slot, seconds, "complete", running.future.result())
-        self._announce(running.job, ended)
-
-    def _announce(self, job: Job, ended: Ended) -> None:
-        job.on_end(ended)
+        running.job.on_end(ended)

@@ -7,19 +7,17 @@ from typing import Any
 
 import optuna
 
-from automl_ts.data import as_dataset, require_labels
-from automl_ts.errors import UserError, notify
+from automl_ts.data import as_dataset
+from automl_ts.errors import UserError, notify, unknown
 from automl_ts.pipeline.fitter import Fitter
-from automl_ts.pipeline.prepare import are_spectra
-from automl_ts.pipeline.problem import Problem
 from automl_ts.plugin.provenance import provenance_of
 from automl_ts.plugin.spec import TaskName
 from automl_ts.resources import cores
+from automl_ts.run.posing import pose_problem
+from automl_ts.run.settings import Settings
 from automl_ts.search import jobs
-from automl_ts.search.journal import Journal, check_values
+from automl_ts.search.journal import VALUES, Journal
 from automl_ts.search.space import Space
-from automl_ts.validation import screening
-from automl_ts.validation.scoring import check_suits
 
 
 class Objective:
@@ -79,28 +77,27 @@ class Objective:
         device: str = "auto",
     ) -> None:
         self.values = [values] if isinstance(values, str) else list(values)
-        check_values(self.values)
+        for name in set(self.values) - set(VALUES):
+            raise unknown("value", name, VALUES)
         space = space or Space()
         if any(space.catalog[name].is_head for name in space.scope.only):
             task = task or space.task
-        data = as_dataset(X, y, groups, task=task)
-        require_labels(data)
-        found = screening.screen(data, spectra=are_spectra(data), leave_out=screen, cv=cv)
-        for sentence in found.sentences():
+        settings = Settings.of(metric=metric, cv=cv, screen=screen, seed=random_state)
+        posed = pose_problem(as_dataset(X, y, groups, task=task), settings)
+        for sentence in posed.screening.sentences():
             notify(sentence)
-        self._problem = Problem.of(found.applied_to(data), metric=metric, seed=random_state, cv=cv)
-        check_suits(self._problem.task, self._problem.metric.name)
+        self._problem = posed.problem
         if not self._problem.splits.folds:
             raise UserError("No case can be held out, so a recipe cannot be validated.")
         self._space = Space.of(space.given, space.catalog, self._problem)
         self._components = provenance_of(space.catalog.values())
         self._threads, self._device = cores(n_jobs), device
         # `study.optimize(n_jobs=2)` calls from two threads, which cannot share a cache.
-        self._workers: dict[int, tuple[Fitter, Journal]] = {}
+        self._fitters: dict[int, Fitter] = {}
 
     def __call__(self, trial: optuna.Trial) -> float | tuple[float, ...]:
         """Validate the trial's recipe, and return its value, or a tuple of several."""
-        fitter, journal = self._worker(trial.study)
+        fitter, journal = self._fitter(), self._journal(trial.study)
         recipe = self._space.suggest(trial)
         if not self._space.suits_data(recipe):
             journal.skip(trial, "the series are too short for it")
@@ -119,21 +116,21 @@ class Objective:
         return values[0] if len(values) == 1 else tuple(values)
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_workers": {}}
+        return vars(self) | {"_fitters": {}}
 
-    def _worker(self, study: optuna.Study) -> tuple[Fitter, Journal]:
-        """Return this thread's fitter, and a journal of the study."""
-        fitter, journal = self._workers.get(threading.get_ident(), (None, None))
-        fitter = fitter or Fitter(self._problem, self._space.catalog, device=self._device)
-        if journal is None or journal.study is not study:
-            if "values" not in study.user_attrs and len(study.directions) == len(self.values):
-                study.set_user_attr("values", self.values)
-                study.set_user_attr("sampler", type(study.sampler).__name__)
-            journal = Journal(study, self._problem)
-            if study.user_attrs.get("values") != self.values:
-                raise UserError(
-                    f"The objective gives {', '.join(self.values)}, but the study has others. "
-                    f"Create one with directions={['minimize'] * len(self.values)}."
-                )
-        self._workers[threading.get_ident()] = fitter, journal
-        return fitter, journal
+    def _fitter(self) -> Fitter:
+        if (thread := threading.get_ident()) not in self._fitters:
+            self._fitters[thread] = Fitter(self._problem, self._space.catalog, device=self._device)
+        return self._fitters[thread]
+
+    def _journal(self, study: optuna.Study) -> Journal:
+        """Return a journal of the study, which then records that it has this objective's values."""
+        if "values" not in study.user_attrs and len(study.directions) == len(self.values):
+            study.set_user_attr("values", self.values)
+            study.set_user_attr("sampler", type(study.sampler).__name__)
+        if study.user_attrs.get("values") != self.values:
+            raise UserError(
+                f"The objective gives {', '.join(self.values)}, but the study has others. "
+                f"Create one with directions={['minimize'] * len(self.values)}."
+            )
+        return Journal(study, self._problem)
