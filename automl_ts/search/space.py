@@ -188,7 +188,8 @@ class Space:
             return False
         if "ranker" in self.required and recipe.branches[0].extractor and not recipe.ranker:
             return False
-        if recipe != recipe.map_steps(self._spelt_out):
+        lacks_objects = any(map(self.catalog.missing_objects, recipe.steps()))
+        if lacks_objects or recipe != recipe.map_steps(self._spelt_out):
             return False  # It is from a time when an estimator had other settings.
         steps = (Step("prepare", vars(recipe.prepare)), *recipe.steps())
         limited = (step for step in steps if step.name in self.scope.params)

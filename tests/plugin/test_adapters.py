@@ -192,6 +192,7 @@ def test_a_resumed_run_does_not_take_one_object_for_another(tmp_path):
     (member,) = auto.model_.members
     assert member.pipeline.head.estimator["a"].n_components == 2
     assert "PCA(n_components=2)" in str(member.pipeline.recipe)
+    assert "failed" not in [trial.outcome for trial in auto.result_.trials]
 
 
 def test_a_recipe_estimator_takes_estimators_and_their_nested_parameters():
