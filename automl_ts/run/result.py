@@ -31,8 +31,8 @@ _ABOUT_TEST = ("test", "test_shared", "test_predictions")
 
 StoredScores: TypeAlias = Annotated[
     Scores,
-    PlainSerializer(lambda scores: scores.to_json()),
     PlainValidator(lambda stored, reading: reading.context.scores_type(**stored)),
+    PlainSerializer(lambda scores: scores.to_json()),
 ]
 """Scores, which are read back as the type that their task gives."""
 
