@@ -3,6 +3,7 @@ import warnings
 
 import numpy as np
 import pytest
+from threadpoolctl import threadpool_limits
 
 from automl_ts.data import as_dataset
 from automl_ts.errors import NoticeWarning
@@ -15,6 +16,7 @@ def pytest_configure():
     """Tests run side by side on tiny data, where a library's idle threads only slow them down."""
     for library in ("OMP", "OPENBLAS", "MKL"):
         os.environ.setdefault(f"{library}_NUM_THREADS", "1")
+    threadpool_limits(1)  # The libraries that are already loaded have read those variables.
 
 
 @pytest.fixture(scope="session")

@@ -15,7 +15,8 @@ def double(x):
 @pytest.fixture
 def private(monkeypatch, tmp_path):
     """Neither the package nor the home can hold a cache. Gives the folder that is left."""
-    monkeypatch.setattr(caching.CacheImpl, "_locator_classes", [caching.UserProvidedCacheLocator])
+    user_provided, *_ = caching.CacheImpl._locator_classes
+    monkeypatch.setattr(caching.CacheImpl, "_locator_classes", [user_provided])
     monkeypatch.setattr(numba.config, "CACHE_DIR", "")
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     return tmp_path / f"automl-ts-numba-{os.getuid()}"
