@@ -3,6 +3,7 @@
 import math
 import os
 import sys
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
@@ -92,19 +93,23 @@ def one_for_each_case(values: Any, cases: int, name: str, *, gaps: bool = False)
     return array
 
 
-def covariates_from_python(covariates: Any, cases: int) -> dict[str, Array]:
-    """Convert a DataFrame, a dict of columns or a 2-D array to columns of floats or of text."""
-    covariates = (
-        {n: covariates[n] for n in column_names(covariates)}
-        if is_frame(covariates) and not hasattr(covariates, "items")
-        else covariates
-    )
-    if not hasattr(covariates, "items"):
-        table = np.asarray(covariates, dtype=object)
-        columns = table.reshape(len(table), -1).T
-        covariates = {f"covariate {number}": column for number, column in enumerate(columns, 1)}
+def covariates_from_python(
+    covariates: Any, cases: int, names: Collection[str] = ()
+) -> dict[str, Array]:
+    """Convert a DataFrame, a dict of columns or a 2-D array to columns of floats or of text.
+
+    An array's columns take the `names` of a model's covariates, if there are as many.
+    """
+    if hasattr(covariates, "items"):
+        pairs = covariates.items()
+    elif is_frame(covariates):
+        pairs = ((name, covariates[name]) for name in column_names(covariates))
+    else:
+        columns = np.atleast_2d(np.asarray(covariates, dtype=object).T)
+        numbered = [f"covariate {number + 1}" for number in range(len(columns))]
+        pairs = zip(names if len(names) == len(columns) else numbered, columns, strict=True)
     converted = {}
-    for name, column in covariates.items():
+    for name, column in pairs:
         items = np.asarray(column, dtype=object)
         if items.shape != (cases,):
             raise UserError(

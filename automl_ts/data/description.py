@@ -1,9 +1,10 @@
 """Summarises how a source was understood, for people and as JSON."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from pydantic import TypeAdapter
 
 from automl_ts.arrays import Floats
 from automl_ts.data.dataset import Dataset, Stream
@@ -63,8 +64,10 @@ class Description:
 
     def to_json(self) -> dict[str, Any]:
         """Return the facts as plain values that `json.dumps` takes."""
-        facts = asdict(self, dict_factory=_with_lists)
-        return {"layout": self.roles.layout, **facts}
+        return {
+            "layout": self.roles.layout,
+            **TypeAdapter(type(self)).dump_python(self, mode="json"),
+        }
 
     def short(self) -> str:
         """Return a few lines: the shape, the roles, and what was inferred or repaired."""
@@ -155,14 +158,10 @@ class Description:
         return columns
 
 
-def _with_lists(fields: list[tuple[str, Any]]) -> dict[str, Any]:
-    return {name: list(value) if isinstance(value, tuple) else value for name, value in fields}
-
-
 def describe(data: Dataset | Stream) -> Description:
     """Summarise what a Dataset or a Stream holds, and how it was read."""
     if isinstance(data, Stream):
-        lengths, targets = np.diff(data.starts), data.targets
+        targets = data.targets
         gaps = np.add.reduceat(np.isnan(data.values).sum(axis=1), data.starts[:-1])
         axis_name = {"row": "row", "number": data.roles.time}.get(data.time_form) or "seconds"
         origin = data.times.min() if data.time_form == "date" else 0.0
@@ -171,16 +170,16 @@ def describe(data: Dataset | Stream) -> Description:
             targets = targets[~np.isnan(targets) if data.task == "regression" else targets >= 0]
         unlabelled = 0 if targets is None else len(data) - len(targets)
     else:
-        lengths, targets, unlabelled = data.lengths, data.labels, 0
-        gaps = lengths * len(data.channels) - (~np.isnan(data.values)).sum(axis=(1, 2))
+        targets, unlabelled = data.labels, 0
+        gaps = data.lengths * len(data.channels) - (~np.isnan(data.values)).sum(axis=(1, 2))
         axis, axis_name, unit = data.axis, data.axis_name, data.axis_unit
     numeric = data.task == "regression"
     sizes = [] if targets is None or numeric else np.unique(targets, return_counts=True)[1].tolist()
     return Description(
-        cases=len(lengths),
+        cases=len(data.lengths),
         channels=len(data.channels),
-        length=int(lengths.max()),
-        shortest=int(lengths.min()),
+        length=int(data.lengths.max()),
+        shortest=int(data.lengths.min()),
         channel_names=data.channels,
         task=data.task,
         target_range=_range(targets) if numeric and targets is not None else None,

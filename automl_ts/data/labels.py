@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from automl_ts.arrays import Array, Ints
+from automl_ts.arrays import Array
 from automl_ts.data.dataset import Dataset, Stream
 from automl_ts.data.wording import Loss, counted, listed
 from automl_ts.errors import UserError
@@ -116,14 +116,6 @@ def with_targets_only(dataset: Dataset) -> Dataset:
     cases = counted(int(blank.sum()), "case")
     note = Loss(f"Left out {cases} with a blank target: {listed(dataset.ids[blank])}.")
     return dataset.take(np.flatnonzero(~blank)).noting(note)
-
-
-def has_few_long_recordings(labels: Array | None, lengths: Ints) -> bool:
-    """Return whether each class has too few recordings to validate, but long ones."""
-    if labels is None or labels.dtype.kind == "f":
-        return False
-    sizes = np.unique(labels, return_counts=True)[1]
-    return bool(len(sizes) > 1 and np.median(lengths) >= {1: 100, 2: 500}.get(sizes.max(), np.inf))
 
 
 def require_labels(data: Dataset | Stream) -> None:

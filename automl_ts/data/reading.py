@@ -286,12 +286,31 @@ def load_source(source: Source, roles: Roles, axis: Floats | None = None) -> Dat
 
 
 def load_new(
-    source: Source, stored: Roles, options: Options, axis: Floats | None
+    new: Any,
+    stored: Roles,
+    task: TaskName,
+    axis: Floats | None,
+    for_prediction: bool = False,
+    *,
+    label: str | None = None,
+    labels: Any = None,
+    sheet: str | None = None,
+    header: int | str | None = None,
 ) -> Dataset | Stream:
-    """Load new data for a model, by the roles of its training data.
+    """Load a new path or DataFrame for a model, by the `stored` roles of its training data.
 
-    How a file is written is no part of a model, unless the user stated it.
+    How a file is written is no part of a model, unless the user stated it. `axis` holds the
+    coordinates that the model needs, if their number is fixed. The options are those of `read`.
     """
+    source = Source(new, labels, for_model=True)
+    options = Options(
+        label=label,
+        labels=source.name_of_labels(labels),
+        sheet=sheet,
+        header=str(header).lower() if header else None,
+        has_targets=for_prediction,
+        width=None if axis is None else len(axis),
+    )
     syntax: dict[str, Any] = {
         name: getattr(options, name, None)
         or (getattr(stored, name) if stored.was_given(name) else None)
@@ -299,27 +318,19 @@ def load_new(
     }
     roles = replace(
         stored,
-        task=options.task,
+        task=task,
+        label=label or stored.label,
         labels=options.labels,
         drop=(),
+        files=stored.files if source.matching(stored.files) else (),
         skip=(),
-        label=options.label or stored.label,
-        **syntax,
-    )
-    roles = replace(
-        roles,
-        files=roles.files if source.matching(roles.files) else (),
         decimal=stored.decimal if stored.decimal == "," or stored.was_given("decimal") else None,
+        **syntax,
     )
     if source.is_folder:
         from automl_ts.data.propose.folders import sort_folder
 
-        own = (
-            stored.labels
-            if stored.labels in source.files
-            or ("*" in (stored.labels or "") and source.matching([stored.labels or ""]))
-            else None
-        )
+        own = stored.labels if source.matching([stored.labels or ""]) else None
         roles = sort_folder(source, replace(roles, labels=roles.labels or own), Options())[0]
     is_plain = not (
         stored.signal

@@ -1,7 +1,6 @@
 """What a model knows of its training data, by which it reads new data and matches it to its own."""
 
 import os
-from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal, Self
@@ -16,8 +15,7 @@ from automl_ts.data.dataset import Dataset, Stream, numbered_channels, without_p
 from automl_ts.data.formats import as_texts
 from automl_ts.data.labels import spell_as, with_bound_ids, with_targets_only, with_task
 from automl_ts.data.reading import errors_naming, load_new
-from automl_ts.data.roles import BY_ORDER, Options, Roles
-from automl_ts.data.source import Source
+from automl_ts.data.roles import BY_ORDER, Roles
 from automl_ts.data.vocabulary import name_key
 from automl_ts.data.wording import Loss, counted, listed, warn
 from automl_ts.errors import UserError
@@ -125,6 +123,8 @@ class Schema(BaseModel):
         """Read a new file as the training file was read. It need not have labels.
 
         Args:
+            path: a file, a folder or a DataFrame.
+            for_prediction: whether to leave any labels unread.
             given: any of the options `label`, `labels`, `sheet` and `header`, which override that.
         """
         with errors_naming(path):
@@ -135,155 +135,126 @@ class Schema(BaseModel):
         with errors_naming(source):
             stream = source
             if is_frame(source) or isinstance(source, str | os.PathLike):
-                warn((stream := self._loaded(source, for_prediction, given, None)).notes)
+                stream = load_new(source, self.roles, self.task, None, for_prediction, **given)
+                warn(stream.notes)
             if isinstance(stream, Dataset):
                 stream = Stream.of(self._with_task(stream, for_prediction))
             elif not isinstance(stream, Stream):
                 stream = Stream.of_rows(as_floats(stream), self.roles)
-            order = self.channel_order(stream.channels)
+            order = self._channel_order(stream.channels)
         if order is None:
             raise UserError(
                 f"The log has {counted(len(stream.channels), 'channel')}, but the model was "
                 f"trained on {len(self.channels)}. An array must be (rows, channels)."
             )
-        in_order = order == list(range(len(stream.channels)))
-        values = stream.values if in_order else stream.values[:, order]
-        return _spelt_as(replace(stream, values=values, channels=self.channels), self.classes)
+        stream = replace(stream, values=stream.values[:, order], channels=self.channels)
+        if stream.targets is None or stream.classes.dtype.kind != "U":
+            return stream
+        spelt, codes = np.unique(spell_as(stream.classes, self.classes), return_inverse=True)
+        return replace(stream, classes=spelt, targets=np.r_[codes, -1][stream.targets])
 
     def conform(
         self, X: Any, *, for_prediction: bool = False, covariates: Any = None, **given: Any
     ) -> Dataset:
         """Return new cases on the training data's channels and axis, or say how they differ."""
         heard = len(X.notes) if isinstance(X, Dataset) else 0
-        cases = (
-            X
-            if isinstance(X, Dataset)
-            else self._cases(X, for_prediction, given)
-            if is_frame(X)
-            else from_python(X)
-        )
+        if not isinstance(X, Dataset):
+            X = self._cases(X, for_prediction, given) if is_frame(X) else from_python(X)
         if covariates is not None:
-            columns = covariates_from_python(covariates, len(cases))
-            if not (hasattr(covariates, "items") or is_frame(covariates)) and len(columns) == len(
-                self.covariates
-            ):
-                columns = dict(zip(self.covariates, columns.values(), strict=True))
-            cases = replace(cases, covariates=columns)
-        return self._conformed(cases, for_prediction, heard)
-
-    def _loaded(
-        self, source: Any, for_prediction: bool, given: dict[str, Any], axis: Floats | None
-    ) -> Dataset | Stream:
-        opened = Source(source, given.get("labels"), for_model=True)
-        stated: dict[str, Any] = given | {
-            "labels": opened.name_of_labels(given.get("labels")),
-            "header": given.get("header") and str(given["header"]).lower(),
-        }
-        options = Options(
-            **stated,
-            task=self.task,
-            has_targets=for_prediction,
-            width=None if axis is None else len(axis),
-        )
-        return load_new(opened, self.roles, options, axis)
+            X = replace(X, covariates=covariates_from_python(covariates, len(X), self.covariates))
+        return self._conformed(X, for_prediction, heard)
 
     def _cases(self, source: Any, for_prediction: bool, given: dict[str, Any]) -> Dataset:
-        data = self._loaded(
-            source, for_prediction, given, None if self.any_length else np.array(self.axis)
-        )
+        axis = None if self.any_length else np.array(self.axis)
+        data = load_new(source, self.roles, self.task, axis, for_prediction, **given)
         if isinstance(data, Stream):
             raise UserError("The model was trained on a stream, so this is read as one too.")
         return with_bound_ids(data)
 
     def _conformed(self, dataset: Dataset, for_prediction: bool, heard: int = 0) -> Dataset:
+        """Match cases to the model, and warn of all but the first `heard` of their notes."""
         dataset = self._with_task(dataset, for_prediction)
         if (labels := dataset.labels) is not None and labels.dtype.kind == "U":
-            dataset = replace(
-                dataset, labels=None if "" in labels else spell_as(labels, self.classes)
-            )
+            labels = None if "" in labels else spell_as(labels, self.classes)
         if missing := [name for name in self.covariates if name not in dataset.covariates]:
             raise UserError(f"The model needs the covariates {listed(missing)}.")
         covariates = {
             name: _as_kind(dataset.covariates[name], kind, name)
             for name, kind in self.covariates.items()
         }
-        dataset = self.matched(replace(dataset, covariates=covariates))
+        if (order := self._channel_order(dataset.channels)) is None:
+            raise self._wrong_shape(dataset)
+        dataset = self._match_axis(
+            replace(
+                dataset,
+                values=dataset.values[:, order],
+                channels=self.channels,
+                labels=labels,
+                covariates=covariates,
+            )
+        )
+        if self.any_length:
+            dataset = without_padding(dataset)
+        elif dataset.length == self.length:
+            dataset = replace(dataset, lengths=np.full(len(dataset), self.length))
+        else:
+            raise self._wrong_shape(dataset)
         warn(dataset.notes[heard:])
         return dataset
 
     def _with_task(self, dataset: Dataset, for_prediction: bool) -> Dataset:
         return with_task(replace(dataset, labels=None) if for_prediction else dataset, self.task)
 
-    def matched(self, dataset: Dataset) -> Dataset:
-        """Return cases with the model's channels, axis and length."""
-        dataset = self._match_axis(self._match_channels(dataset))
-        if self.any_length:
-            return without_padding(dataset)
-        if dataset.length != self.length:
-            raise self._wrong_shape(dataset)
-        return replace(dataset, lengths=np.full(len(dataset), self.length))
+    def _channel_order(self, given: tuple[str, ...]) -> list[int] | slice | None:
+        """Return where the model's channels are among those given, or None if too few or many.
 
-    def channel_order(self, given: tuple[str, ...]) -> list[int] | None:
-        """Return where the model's channels are among those given, or None if too few or many."""
-        if set(self.channels) < set(given) <= {*self.channels, *self.roles.ignored}:
-            return [given.index(name) for name in self.channels]
-        if not (_are_named(self.channels) and _are_named(given)):
-            return list(range(len(given))) if len(given) == len(self.channels) else None
+        Channels that are in order give a slice, so that their values are not copied.
+        """
+        has_ignored = set(self.channels) < set(given) <= {*self.channels, *self.roles.ignored}
+        is_numbered = any(own == numbered_channels(len(own)) for own in (self.channels, given))
+        if given == self.channels or (is_numbered and not has_ignored):
+            return slice(None) if len(given) == len(self.channels) else None
         if missing := [name for name in self.channels if name not in given]:
             raise UserError(
                 f"The model needs the channels {listed(missing)}, but the data has {listed(given)}."
             )
         return [given.index(name) for name in self.channels]
 
-    def _match_channels(self, dataset: Dataset) -> Dataset:
-        if (order := self.channel_order(dataset.channels)) is None:
-            raise self._wrong_shape(dataset)
-        if order != list(range(len(dataset.channels))):
-            dataset = replace(dataset, values=dataset.values[:, order])
-        return replace(dataset, channels=self.channels)
-
     def _match_axis(self, dataset: Dataset) -> Dataset:
-        ours, theirs = np.array(self.axis), dataset.axis
-        if self.roles.step is not None and dataset.roles.step is not None:
-            return with_step(dataset, self.roles)
+        """Put recordings on the model's step in time, and spectra on its coordinates."""
         if self.roles.has_step:
-            return dataset
+            return with_step(dataset, self.roles)
         if "position" in (self.axis_name, dataset.axis_name):
             return self._match_columns(dataset)
         if dataset.roles.has_step and dataset.length == self.length:
             return dataset
-        shared = min(len(ours), len(theirs)) if self.any_length else len(ours)
-        units = self.axis_unit, dataset.axis_unit
-        comparable = not all(units) or units[0] == units[1]
-        places = match_coordinates(ours[:shared], theirs) if comparable else None
-        if places is None:
-            order = np.argsort(theirs, kind="stable")
-            if (
-                comparable
-                and not self.any_length
-                and (moved := interpolated(dataset.values[:, :, order], theirs[order], ours, 1))
-                is not None
-            ):
-                self.roles.require(
-                    "interpolate", "The spectra are on another grid than the model's"
-                )
-                note = (
-                    f"Interpolated from {dataset.axis_name} {span(theirs)} to the model's "
-                    f"{span(ours)}."
-                )
-                return replace(
-                    dataset, values=moved, lengths=np.full(len(moved), len(ours)), axis=ours
-                ).noting(Loss(note))
-            raise UserError(
-                f"The model was trained on {self.axis_name} {span(ours, units[0])}, but this data "
-                f"has {span(theirs, units[1])}. Measure it on an axis that covers the model's."
+        ours, theirs = np.array(self.axis), dataset.axis
+        axis = ours[: len(theirs)] if self.any_length else ours
+        comparable = len({self.axis_unit, dataset.axis_unit} - {""}) < 2
+        places, order = match_coordinates(axis, theirs), np.argsort(theirs, kind="stable")
+        if comparable and places is not None:
+            is_whole = self.any_length or len(axis) == len(theirs)
+            if is_whole and np.array_equal(places, np.arange(len(axis))):
+                return dataset
+            values = dataset.values[:, :, places]
+        elif (
+            comparable
+            and not self.any_length
+            and (moved := interpolated(dataset.values[:, :, order], theirs[order], ours, 1))
+            is not None
+        ):
+            self.roles.require("interpolate", "The spectra are on another grid than the model's")
+            note = (
+                f"Interpolated from {dataset.axis_name} {span(theirs)} to the model's {span(ours)}."
             )
-        if np.array_equal(places, np.arange(shared)) and (self.any_length or shared == len(theirs)):
-            return dataset
-        lengths = np.full(len(dataset), shared)
-        return replace(
-            dataset, values=dataset.values[:, :, places], axis=ours[:shared], lengths=lengths
-        )
+            values, dataset = moved, dataset.noting(Loss(note))
+        else:
+            raise UserError(
+                f"The model was trained on {self.axis_name} {span(ours, self.axis_unit)}, but this "
+                f"data has {span(theirs, dataset.axis_unit)}. Measure it on an axis that covers "
+                "the model's."
+            )
+        return replace(dataset, values=values, axis=axis, lengths=np.full(len(values), len(axis)))
 
     def _match_columns(self, dataset: Dataset) -> Dataset:
         """Order by name the columns of a wide table that was read without this schema."""
@@ -315,10 +286,6 @@ class Schema(BaseModel):
         return UserError(message)
 
 
-def _are_named(channels: tuple[str, ...]) -> bool:
-    return channels != numbered_channels(len(channels))
-
-
 def _as_kind(column: Array, kind: str, name: str) -> Array:
     """Return a new covariate as numbers or as categories, whichever training had."""
     if kind == "category":
@@ -343,21 +310,13 @@ def read_further(training: Dataset | Stream, path: Any, labels: Any = None) -> A
     """
     if isinstance(training, Stream):
         with errors_naming(path):
-            source = Source(path, for_model=True)
-            return load_new(source, training.roles, Options(task=training.task), None)
+            return load_new(path, training.roles, training.task, None)
     schema = Schema.of(training)
     data = schema.read(path)
     is_new = training.roles.join_on != BY_ORDER and not np.isin(data.ids, training.ids).any()
     if data.labels is None and labels is not None and is_new:
         data = schema.read(path, labels=labels)
     return with_targets_only(data)
-
-
-def _spelt_as(stream: Stream, classes: Sequence[Any]) -> Stream:
-    if stream.targets is None or stream.classes.dtype.kind != "U":
-        return stream
-    spelt, codes = np.unique(spell_as(stream.classes, classes), return_inverse=True)
-    return replace(stream, classes=spelt, targets=np.r_[codes, -1][stream.targets])
 
 
 def _envelope(lows: Floats, highs: Floats) -> Envelope:

@@ -288,11 +288,6 @@ class Table:
         """The number of cells."""
         return len(self) * len(self.columns)
 
-    @property
-    def holds_numbers(self) -> bool:
-        """Whether it could be a recording, as a note or a list of names could not."""
-        return self.size > 2 and any(column.is_numeric for column in self.columns)
-
     def take(self, rows: Ints) -> Self:
         """Return the part at the indices `rows`."""
         places = self.columns[0].places.take(rows)

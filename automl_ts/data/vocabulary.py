@@ -4,7 +4,10 @@ import re
 import unicodedata
 from collections.abc import Iterable
 from functools import lru_cache
-from typing import Protocol, TypeVar
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from automl_ts.data.table import Column
 
 # Each role's words, in tiers: a word of an earlier tier is better evidence.
 Tiers = tuple[frozenset[str], ...]
@@ -56,14 +59,6 @@ _UNIT = re.compile(
     r"[(\[].*[)\]]|\w{1,3}/\w{1,3}\S{0,2}|[mµμunk]?(?:[sgmv]|hz|pa)|sec|min|deg|dps|°.?|%|a\.?u\.?|cm-1",
     re.IGNORECASE,
 )
-
-
-class _Named(Protocol):
-    @property
-    def name(self) -> str: ...
-
-
-_C = TypeVar("_C", bound=_Named)
 
 
 @lru_cache(maxsize=4096)
@@ -134,7 +129,7 @@ def is_metadata(name: str) -> bool:
     return says(name, LABEL, GROUP, ID, REPLICATE, ROW_NUMBER, TIME)
 
 
-def ranked(columns: Iterable[_C], role: Tiers) -> list[_C]:
+def ranked(columns: Iterable["Column"], role: Tiers) -> list["Column"]:
     """Return the columns whose names suggest a role, best first."""
     found = [(rank, column) for column in columns if (rank := tier(column.name, role)) is not None]
     return [column for _, column in sorted(found, key=lambda pair: (pair[0], pair[1].name))]

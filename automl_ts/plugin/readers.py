@@ -40,25 +40,28 @@ class Reader:
     plugin: str = ""
 
     def __post_init__(self) -> None:
-        if problem := self._problem():
-            raise ValueError(f"The reader {self.name!r} is wrong: {problem}.")
+        wrong = f"The reader {self.name!r} is wrong"
+        if isinstance(self.target, str) and ":" not in self.target:
+            raise ValueError(
+                f"{wrong}: its target is {self.target!r}, not of the form 'module:function'."
+            )
+        if not (self.signature or self.suffixes):
+            raise ValueError(f"{wrong}: it claims no file: give it a signature or suffixes.")
+        if not all(suffix[1:] and suffix == "." + suffix[1:].lower() for suffix in self.suffixes):
+            raise ValueError(
+                f"{wrong}: its suffixes are {self.suffixes!r}, not in lower case and like "
+                "('.abc',)."
+            )
+        try:
+            self.recognises(b"")
+        except (re.error, TypeError) as error:
+            raise ValueError(
+                f"{wrong}: its signature is not a regular expression in bytes ({error})."
+            ) from None
 
     def recognises(self, start: bytes) -> bool:
         """Return whether a file's first bytes match the signature."""
         return self.signature is not None and bool(re.match(self.signature, start, re.DOTALL))
-
-    def _problem(self) -> str | None:
-        if isinstance(self.target, str) and ":" not in self.target:
-            return f"its target is {self.target!r}, not of the form 'module:function'"
-        if not (self.signature or self.suffixes):
-            return "it claims no file: give it a signature or suffixes"
-        if not all(suffix[1:] and suffix == "." + suffix[1:].lower() for suffix in self.suffixes):
-            return f"its suffixes are {self.suffixes!r}, not in lower case and like ('.abc',)"
-        try:
-            self.recognises(b"")
-        except (re.error, TypeError) as error:
-            return f"its signature is not a regular expression in bytes ({error})"
-        return None
 
 
 @dataclass(frozen=True)

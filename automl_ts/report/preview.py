@@ -10,7 +10,7 @@ import numpy as np
 
 from automl_ts.arrays import Array, Ints
 from automl_ts.atomic import write_text
-from automl_ts.data import Dataset, Roles, Stream, describe
+from automl_ts.data import Dataset, Description, Roles, Stream, describe
 from automl_ts.data.source import Source
 from automl_ts.data.table import Table, cell_text
 from automl_ts.errors import UserError
@@ -27,15 +27,16 @@ def write_preview(source: Path, data: Dataset | Stream, folder: Path) -> tuple[P
     if table and len(roles.signal) > _COLUMNS:
         ranges = table.as_ranges(columns := table.matching(roles.signal))
         roles = replace(roles, signal=tuple(ranges)) if table.select(ranges) == columns else roles
+    facts = describe(data)
     page = templates().get_template("preview.html")
     text = page.render(
         name=source.name,
-        facts=describe(data),
+        facts=facts,
         question=data.question,
         rows=table and _first_rows(table, data.roles),
         cases=_first_cases(data),
         curves=list(_curves(data)),
-        bars=_distribution(data),
+        bars=_distribution(data, facts),
     )
     try:
         folder.mkdir(parents=True, exist_ok=True)
@@ -49,11 +50,10 @@ def write_preview(source: Path, data: Dataset | Stream, folder: Path) -> tuple[P
 def _first_rows(table: Table, roles: Roles) -> list[list[tuple[str, str]]]:
     """Return the header and the first rows as (text, role) cells, with long runs of columns cut."""
     stated = {"label": roles.label, "id": roles.id, "group": roles.group, "channel": roles.channel}
-    named = {name: role for role, names in stated.items() for name in table.parts(names)}
     named = (
         dict.fromkeys(roles.ignored, "ignored")
         | dict.fromkeys(roles.covariates, "covariate")
-        | named
+        | {name: role for role, names in stated.items() for name in table.parts(names)}
     )
     in_columns = roles.layout == "transposed"
     kinds = [
@@ -99,10 +99,9 @@ def _first_cases(data: Dataset | Stream) -> list[tuple[str, str, list[str]]]:
             (n, "label", y) for n, y in zip(data.target_names or ["label"], targets, strict=False)
         ]
         columns += [(name, "covariate", column) for name, column in data.covariates.items()]
-    lengths = data.lengths if isinstance(data, Dataset) else np.diff(data.starts)
     return [
         (name, role, [cell_text(cell) for cell in column[rows].tolist()])
-        for name, role, column in [*columns, ("points", "signal", lengths)]
+        for name, role, column in [*columns, ("points", "signal", data.lengths)]
         if column is not None
     ]
 
@@ -159,7 +158,7 @@ def _curves(data: Dataset | Stream) -> Iterator[Chart]:
             yield Chart(name, f"{data.axis_name} {data.axis_unit}", "", lines)
 
 
-def _distribution(data: Dataset | Stream) -> list[tuple[str, int, str]]:
+def _distribution(data: Dataset | Stream, facts: Description) -> list[tuple[str, int, str]]:
     """Return the bars of the target's distribution as (name, count, colour)."""
     if (targets := _targets(data)) is None:
         return []
@@ -167,6 +166,5 @@ def _distribution(data: Dataset | Stream) -> list[tuple[str, int, str]]:
         counts, edges = np.histogram(targets[~np.isnan(targets)], bins=10)
         ends = zip(edges, edges[1:], counts.tolist(), strict=False)
         return [(f"{low:.4g} to {high:.4g}", count, PALETTE[0]) for low, high, count in ends]
-    facts = describe(data)
     colours = [*PALETTE, *[GREY] * _BARS][:_BARS]
     return list(zip(map(str, facts.classes), facts.class_sizes, colours, strict=False))

@@ -209,3 +209,22 @@ def test_spectra_of_different_ranges_are_read_by_following_the_message(folder, w
         read(path)
     data = read(path, channels=re.search(r"--channels (\S+)", str(refused.value))[1])
     assert_array_equal(data.values[:12, 0], spectra()[:, 5:])
+
+
+LONG = "Probe-2024-03-01-10-{n:02}-00-{wood}"
+
+
+@pytest.mark.parametrize("name", [LONG, LONG + "-left-side-of-the-top", "{n}"])
+@pytest.mark.parametrize("names", [None, "{label}/*"])
+def test_a_code_that_ends_the_names_is_offered_as_the_group(folder, name, names):
+    codes = ["f1", "f2", "f1", "f2", "f3", "f3", "m1", "m2", "m1", "m2", "m3", "m3"]
+    path = folder(lambda n, wood: f"{wood}/{name.format(n=n, wood=wood)}-{codes[n]}.txt")
+    with pytest.raises(Question, match="end in a code that recurs") as asked:
+        read(path, names=names)
+    grouped, plain = (read(path, **choice) for choice in choices(asked.value))
+    assert grouped.groups.tolist() == Schema.of(grouped).read(path).groups.tolist() == codes
+    assert (plain.groups, plain.labels.tolist()) == (None, WOODS)
+
+
+def test_a_name_of_many_parts_that_ends_in_a_count_needs_no_question(folder):
+    assert_spectra(read(folder("{wood}/" + LONG + "-left-side-of-the-top-rep{scan}.txt")))

@@ -2,6 +2,10 @@
 
     folders: which files are signal ─▶ layouts: where the cases lie ─▶ targets: what to predict
 
+`layouts` finds a table's columns with `keys`, `clocks` and `signals`. `targets` looks in the paths
+with `names`, and in separate tables with `joins`. None of them settles a doubt: each raises the
+rival readings, and `read` tries them and asks among those that load.
+
 `adapting` fits a model's stored roles to a new file. Only tables need pandas and pyarrow, so these
 modules are imported when they are needed.
 """

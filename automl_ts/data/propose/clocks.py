@@ -6,17 +6,9 @@ import numpy as np
 
 from automl_ts.arrays import Floats, Ints
 from automl_ts.data.axis import is_regular
-from automl_ts.data.cases import (
-    first_rows_of,
-)
+from automl_ts.data.cases import first_rows_of
 from automl_ts.data.table import Column
-from automl_ts.data.times import (
-    changes,
-    grouping,
-    holds_dates,
-    instants,
-    steps_within,
-)
+from automl_ts.data.times import changes, grouping, holds_dates, instants, steps_within
 from automl_ts.data.vocabulary import (
     ROW_NUMBER,
     SAMPLE,
@@ -35,12 +27,9 @@ TRIAL_ROWS = 20_000
 
 def trial_values(column: Column) -> Floats | None:
     """Return the top of a column as numbers, or None if it is neither numbers nor times."""
+    top = column.head(TRIAL_ROWS)
     try:
-        values = (
-            column.head(TRIAL_ROWS).numbers()
-            if column.is_numeric
-            else instants(column.head(TRIAL_ROWS)).values
-        )
+        values = top.numbers() if column.is_numeric else instants(top).values
     except UserError:
         return None
     return np.asarray(values - values[0] if values.dtype.kind == "i" else values, dtype=np.float64)
@@ -48,46 +37,39 @@ def trial_values(column: Column) -> Floats | None:
 
 def find_time(columns: Sequence[Column], cases: Ints, first: Column) -> Column | None:
     """Return the column that best advances within each case. `first` is the table's first."""
-    cases, merits = cases[:TRIAL_ROWS], dict[Column, tuple[int, bool, bool, int]]()
-    shuffled = cases.max() > 0 and 2 * changes(cases).sum() > len(cases) + cases.max() + 1
-    # A table of very many columns has no time under a name that we do not know.
-    for column in (
-        columns if len(columns) <= 200 else [c for c in columns if says(c.name, TIME, SPECTRAL)]
-    ):
-        if not ((dated := holds_dates(column)) or column.is_numeric):
-            continue
-        named = (
-            dated
-            or says(column.name, TIME, SPECTRAL)
-            or bool(column is first and spectral_axis(column.name)[1])
-        )
-        plain = (
-            dated
-            or names_a_clock(column.name)
-            or says(column.name, (SPECTRAL[0] - {"frequency", "shift"},))
-        )
-        if (values := trial_values(column)) is None:
-            # Its bad cell is named if it is needed.
-            merits |= {column: (1, True, True, 0)} if plain else {}
-            continue
-        if not (steps := (steps := steps_within(values, cases))[~np.isnan(steps)]).any():
-            continue
-        distinct, counts = np.unique(values, return_counts=True)
-        advancing = _advances(values, cases, steps)
-        # Unsorted times are evenly spaced and equally common, as no measurement's values are.
-        if named and (
-            advancing
-            or plain
-            or shuffled
-            or (is_regular(np.diff(distinct)) and counts.max() <= 1.5 * np.median(counts))
-        ):
-            rank = 2 if advancing or (plain and np.mean(steps > 0) > 0.7) else 1
-            merits[column] = (rank, plain, not says(column.name, SPECTRAL), len(distinct))
-        elif (
-            advancing and not named and _ticks_evenly(column, values, steps, cases, column is first)
-        ):
-            merits[column] = (0, False, column is first, 0)
+    merits = {
+        column: merit
+        for column in columns
+        # A table of very many columns has no time under a name that we do not know.
+        if len(columns) <= 200 or says(column.name, TIME, SPECTRAL)
+        if (merit := _merit(column, cases[:TRIAL_ROWS], leading=column is first))
+    }
     return max(merits, key=merits.__getitem__, default=None)
+
+
+def _merit(column: Column, cases: Ints, *, leading: bool) -> tuple[int, ...] | None:
+    """Return a key that sorts the likelier time last, or None if a column cannot be the time."""
+    name, dated = column.name, holds_dates(column)
+    if not (dated or column.is_numeric):
+        return None
+    named = dated or says(name, TIME, SPECTRAL) or (leading and spectral_axis(name)[1])
+    plain = dated or names_a_clock(name) or says(name, (SPECTRAL[0] - {"frequency", "shift"},))
+    if (values := trial_values(column)) is None:
+        return (1, True, True, 0) if plain else None  # Its bad cell is named if it is needed.
+    steps = steps_within(values, cases)
+    if not (steps := steps[~np.isnan(steps)]).any():
+        return None
+    advancing = _advances(values, cases, steps)
+    if not named:
+        is_even = advancing and _ticks_evenly(column, values, steps, cases, leading)
+        return (0, False, leading, 0) if is_even else None
+    shuffled = cases.max() > 0 and 2 * changes(cases).sum() > len(cases) + cases.max() + 1
+    distinct, counts = np.unique(values, return_counts=True)
+    # Unsorted times are evenly spaced and equally common, as no measurement's values are.
+    is_grid = is_regular(np.diff(distinct)) and counts.max() <= 1.5 * np.median(counts)
+    rank = 2 if advancing or (plain and np.mean(steps > 0) > 0.7) else 1
+    is_time = advancing or plain or shuffled or is_grid
+    return (rank, plain, not says(name, SPECTRAL), len(distinct)) if is_time else None
 
 
 def _advances(values: Floats, cases: Ints, steps: Floats) -> bool:

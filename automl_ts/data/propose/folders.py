@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from automl_ts.data.files import EmptyFile, ids_of, match_path, stem_of, suffix_of
-from automl_ts.data.joins import interval_columns
 from automl_ts.data.limits import check_values
 from automl_ts.data.parsing import has_own_names, matched, sensor_in
+from automl_ts.data.propose.joins import interval_columns
 from automl_ts.data.questions import Answer, Rivals
 from automl_ts.data.roles import MOTION_SENSORS, ROW, Options, Roles, listed_names
 from automl_ts.data.source import Source, size_of
@@ -49,15 +49,12 @@ def sort_folder(source: Source, roles: Roles, options: Options) -> tuple[Roles, 
     tables = [
         n for n in source.files if n in left and crowded[n.rpartition("/")[0]] <= _MOST_TABLES
     ]
+    # Each recording may have a track of intervals beside it, under its own name.
     stems = set(map(stem_of, signal))
-    tracks = [name for name in odd if stem_of(name) in stems]
-    if (
-        roles.labels is None
-        and tracks[1:]
-        and interval_columns(source.label_table(f"*{suffix_of(tracks[0])}"))
-    ):
-        roles = replace(roles, labels=f"*{suffix_of(tracks[0])}")
-    else:
+    tracks = [f"*{suffix_of(name)}" for name in odd if stem_of(name) in stems]
+    if roles.labels is None and tracks[1:] and interval_columns(source.label_table(tracks[0])):
+        roles = replace(roles, labels=tracks[0])
+    elif odd:
         _ask_about_unlike_files(source, signal, odd, roles, options)
     if roles.labels is None and len(named) == 1:
         roles = replace(roles, labels=named[0])
@@ -77,13 +74,9 @@ def _candidates(names: list[str], roles: Roles, options: Options) -> list[str]:
     """Return the files that could be signal, going by their names alone."""
     names = [name for name in names if sensor_in(name, roles.sensors)] or names
     if options.names is not None:
-        if not (
-            matching := [name for name in names if match_path(options.names, name) is not None]
-        ):
-            raise UserError(
-                f"--names {options.names!r} matches none of its files: {listed(names, 3)}."
-            )
-        return matching
+        if matching := [name for name in names if match_path(options.names, name) is not None]:
+            return matching
+        raise UserError(f"--names {options.names!r} matches none of its files: {listed(names, 3)}.")
     # A few files such as dark.csv are reference scans, where the cases are numbered and sorted.
     cases = [name for name in names if stem_of(name).lower() not in _REFERENCES]
     numbered = all("/" in name and re.search(r"\d", stem_of(name)) for name in cases)
@@ -110,7 +103,7 @@ def _ask_about_splits(names: Sequence[str]) -> None:
 
 def _sorted(source: Source, names: list[str], roles: Roles) -> tuple[list[str], dict[str, Any]]:
     """Return the files of the kind that holds the most values, and the other files of numbers."""
-    parts, unread, sizes = dict[str, Any](), dict[str, UserError](), Counter[Any]()
+    parts, unread, sizes = dict[str, Any](), dict[str, UserError](), Counter[frozenset[str]]()
     for name in names:
         try:
             part = source.part(name, roles)
@@ -119,44 +112,36 @@ def _sorted(source: Source, names: list[str], roles: Roles) -> tuple[list[str], 
         except UserError as error:
             unread[name] = error
             continue
-        if not isinstance(part, Table) or part.holds_numbers:
+        if not isinstance(part, Table) or (
+            part.size > 2 and any(c.is_numeric for c in part.columns)
+        ):
             parts[name] = part
-            sizes[_kind(part)] += size_of(part)
+            sizes[_headings(part)] += size_of(part)
             check_values(sizes.total())
     largest = max(sizes, key=sizes.__getitem__, default=None)
-    model = next((part for part in parts.values() if _kind(part) == largest), None)
+    usual = [part for part in parts.values() if _headings(part) == largest]
     # Files that share an axis may each name their other columns after their own samples.
-    own_names = 2 * sum(_kind(part) == largest for part in parts.values()) <= len(parts)
-    signal = [name for name, part in parts.items() if _is_like(part, model, own_names)]
+    own_names = 2 * len(usual) <= len(parts)
+    signal = [name for name, part in parts.items() if _is_like(part, usual[0], own_names)]
     # Pictures and scripts may lie among recordings, but no recording or class may go missing.
     suffixes = {*map(suffix_of, signal), *_TABLES}
+    depths = {name.count("/") for name in signal if signal[1:] or roles.sheet}
     for name, problem in unread.items():
-        if (
-            not signal
-            or (
-                suffix_of(name) in suffixes
-                and (signal[1:] or roles.sheet)
-                and _depth(name) in map(_depth, signal)
-            )
-            or source.is_array(name)
-        ):
+        is_sibling = suffix_of(name) in suffixes and name.count("/") in depths
+        if not signal or is_sibling or source.is_array(name):
             raise problem
     if not signal:
         raise UserError(f"There is no recording in it, only {listed(names)}.")
     return signal, {name: parts[name] for name in sorted(parts.keys() - set(signal))}
 
 
-def _depth(name: str) -> int:
-    return name.count("/")
-
-
-def _kind(part: Any) -> Any:
-    if not isinstance(part, Table):
-        return "array"
-    return frozenset(name_key(column.name) for column in part.columns)
+def _headings(part: Any) -> frozenset[str]:
+    """Return the names of a parsed file's columns. A file of arrays has none."""
+    return frozenset(name_key(c.name) for c in (part.columns if isinstance(part, Table) else ()))
 
 
 def _is_like(part: Any, model: Any, own_names: bool) -> bool:
+    """Return whether two parsed files are both arrays, or are tables that can be stacked."""
     if not (isinstance(part, Table) and isinstance(model, Table)):
         return isinstance(part, Table) == isinstance(model, Table)
     return bool(matched(part, model)) or (own_names and has_own_names(model, part))
@@ -166,45 +151,38 @@ def _ask_about_unlike_files(
     source: Source, signal: list[str], odd: dict[str, Any], roles: Roles, options: Options
 ) -> None:
     """Ask before leaving out files that could be recordings too, going by their place or size."""
-    if not odd:
-        return
-    model, places = (
-        source.part(signal[0], roles),
-        {(suffix_of(name), _depth(name)) for name in signal},
-    )
-    is_large = 4 * sum(map(size_of, odd.values())) > sum(
-        size_of(source.part(name, roles)) for name in signal
-    )
+    parts = [source.part(name, roles) for name in signal]
+    is_large = 4 * sum(map(size_of, odd.values())) > sum(map(size_of, parts))
+    places = {(suffix_of(name), name.count("/")) for name in signal if signal[1:]}
+    headings = _headings(parts[0]) if getattr(parts[0], "headed", False) else frozenset()
 
     def is_sibling(name: str) -> bool:
-        shares = getattr(model, "headed", False) and 2 * len(
-            _kind(model) & set(_kind(odd[name]))
-        ) > len(_kind(model))
-        return bool(
-            signal[1:]
-            and (suffix_of(name), _depth(name)) in places
-            and ("/" in name or shares or len(odd) > 3)
-        )
+        shares = 2 * len(headings & _headings(odd[name])) > len(headings)
+        is_placed = (suffix_of(name), name.count("/")) in places
+        return is_placed and ("/" in name or shares or len(odd) > 3)
 
     if not (doubtful := [name for name in odd if is_large or is_sibling(name)]):
         return
-    ignored = ",".join([*listed_names(options.ignore), *_patterns(doubtful, source)])
+    patterns, shown = _patterns(doubtful, source), listed(doubtful, 2)
     answers = [
-        Answer("a table of labels", {"labels": name})
-        for name in doubtful
-        if not (doubtful[3:] or roles.labels)
+        *(
+            Answer("a table of labels", {"labels": name})
+            for name in doubtful
+            if not (doubtful[3:] or roles.labels)
+        ),
+        Answer(
+            f"without {shown}", {"ignore": ",".join([*listed_names(options.ignore), *patterns])}
+        ),
+        *([Answer(f"only {shown}", {"files": ",".join(patterns)})] if is_large else []),
     ]
-    answers.append(Answer(f"without {listed(doubtful, 2)}", {"ignore": ignored}))
-    answers += [
-        Answer(f"only {listed(doubtful, 2)}", {"files": ",".join(_patterns(doubtful, source))})
-    ] * is_large
     columns = [
-        listed(c.name for c in getattr(part, "columns", ()) if isinstance(part, Table))
-        for part in (odd[doubtful[0]], model)
+        listed(column.name for column in part.columns)
+        for part in (odd[doubtful[0]], parts[0])
+        if isinstance(part, Table)
     ]
     raise Rivals(
         f"{doubtful[0]} is unlike {signal[0]}"
-        + (f": it has the columns {columns[0]}, and not {columns[1]}." if all(columns) else ".")
+        + (f": it has the columns {columns[0]}, and not {columns[1]}." if columns[1:] else ".")
         + f" What should become of {counted(len(doubtful), 'such file')}?",
         answers,
         confirm=True,
@@ -221,7 +199,10 @@ def _patterns(names: list[str], source: Source) -> list[str]:
 
 
 def _with_sensors(source: Source, signal: list[str], tables: list[str], roles: Roles) -> Roles:
-    """Return the roles with the sensors in the files' names, if each file holds one channel."""
+    """Return the roles with the sensors in the files' names, if each file holds one channel.
+
+    Bare matrices of one shape are asked about, since their files or their rows may be channels.
+    """
     parts = [source.part(name, roles) for name in signal] if signal[1:] else []
     if not (parts and isinstance(first := parts[0], Table)):
         return roles
@@ -230,39 +211,22 @@ def _with_sensors(source: Source, signal: list[str], tables: list[str], roles: R
     recordings = {match.string.replace(match[0], "") for match in found}
     if len(found) == len(signal) == len(recordings) * len(sensors) > len(recordings):
         return replace(roles, sensors=tuple(sensors))
-    # Bare matrices of one shape may be a file for each channel, with a row for each case.
-    stems = list(map(stem_of, signal))
-    is_matrix = (
-        not first.headed
-        and len(first.columns) >= 16
-        and len({size_of(part) for part in parts}) == 1
-    )
-    is_open = is_matrix and not roles.matrix
+    if first.headed or len(first.columns) < 16 or len(set(map(size_of, parts))) > 1 or roles.matrix:
+        return roles
+    channels, layouts = [], {"wide": "each row is a case"}
+    stems, folders = list(map(stem_of, signal)), {name.rpartition("/")[0] for name in signal}
+    if len(set(stems)) == len(stems) <= 64 and len(folders) == 1 and not roles.names:
+        channels.append(Answer("each file is a channel", {"sensors": ",".join(stems)}))
+        # A table with a label for each row shows that the files describe the same cases.
+        rows = map(source.rows_of_labels, [roles.labels] if roles.labels else tables)
+        layouts = {} if len(first) in rows else layouts | {"long": "each file is a case"}
     # Repeated scans of a sample are nearly alike. The few rows of one recording's channels are not.
-    by_row = [Answer("each row is a channel", {"sensors": ROW})] * (
-        is_open and 1 < len(first) <= _MOST_CHANNELS and len(parts) > 3 and not _rows_alike(first)
-    )
-    if (
-        is_open
-        and len(set(stems)) == len(stems) <= 64
-        and len({n.rpartition("/")[0] for n in signal}) == 1
-        and not roles.names
-    ):
-        channels = Answer("each file is a channel", {"sensors": ",".join(stems)})
-        rows = [
-            source.rows_of_labels(name) for name in ([roles.labels] if roles.labels else tables)
-        ]
-        others = [
-            Answer("", {"layout": layout}) for layout in ("wide", "long") if len(first) not in rows
-        ]
+    if 1 < len(first) <= _MOST_CHANNELS and len(parts) > 3 and not _rows_alike(first):
+        channels.append(Answer("each row is a channel", {"sensors": ROW}))
+    if channels:
         raise Rivals(
-            "The files all have one shape. Are they channels of the same cases?",
-            [channels, *by_row, *others],
-        )
-    if by_row:
-        raise Rivals(
-            f"Every file has {len(first)} rows of numbers. What are they?",
-            [*by_row, Answer("each row is a case", {"layout": "wide"})],
+            f"Every file has {counted(len(first), 'row')} of numbers. Where are the cases?",
+            [*channels, *(Answer(summary, {"layout": name}) for name, summary in layouts.items())],
         )
     return roles
 

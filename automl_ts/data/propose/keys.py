@@ -1,4 +1,4 @@
-"""Finds the key of a table of points: the columns that tell its recordings apart.
+"""Finds the columns that tell a table's cases apart: a wide table's id, or a recording's key.
 
 Names give a first key. It then gains the columns that tell repeated times apart, and those whose
 changes fall on breaks in the time.
@@ -11,24 +11,12 @@ import numpy as np
 
 from automl_ts.arrays import Array, Ints
 from automl_ts.data.axis import is_regular
-from automl_ts.data.cases import (
-    combined,
-    contradictions,
-    key_columns,
-    paired,
-    structural,
-)
+from automl_ts.data.cases import combined, contradictions, key_columns, paired, structural
 from automl_ts.data.propose.clocks import TRIAL_ROWS, find_time
 from automl_ts.data.questions import Answer, Rivals
 from automl_ts.data.roles import BLOCK, RESTART, SHEET, Options, Roles
 from automl_ts.data.table import Column, Table
-from automl_ts.data.times import (
-    changes,
-    grouping,
-    holds_dates,
-    steps_within,
-    ticks_of,
-)
+from automl_ts.data.times import changes, grouping, holds_dates, steps_within, ticks_of
 from automl_ts.data.vocabulary import (
     CHANNEL,
     GROUP,
@@ -68,28 +56,54 @@ class Key:
         """The mean number of rows in a recording."""
         return len(self.cases) / len(self)
 
-    def plus(self, column: Column) -> "Key":
-        """Return the key with one more column, if that tells more recordings apart."""
-        finer = Key(
-            (*self.columns, column), paired(self.cases, combined([column], len(self.cases)))
-        )
-        return finer if len(finer) > len(self) else self
+    def plus(self, *columns: Column) -> "Key":
+        """Return the key with each of some columns that tells more recordings apart."""
+        key = self
+        for column in columns:
+            cases = paired(key.cases, combined([column], len(key.cases)))
+            key = Key((*key.columns, column), cases) if cases.max() >= len(key) else key
+        return key
+
+    def is_crossed_by(self, column: Column) -> bool:
+        """Return whether every recording has every value of a column, as it has every sensor."""
+        return len(self.plus(column)) == len(self) * column.distinct
+
+
+def id_column(table: Table) -> list[Column]:
+    """Return the column that names a wide table's rows in a list, which is empty if none does."""
+    free = [
+        c for c in table.columns[:200] if c.is_discrete and c.distinct and c.first_blank() is None
+    ]
+    unique = [column for column in free if column.distinct == len(column.cells)]
+    named = [column for column in ranked(free, ID) if column in unique or says(column.name, ID[:2])]
+    words = [
+        c
+        for c in free
+        if 2 * c.distinct > len(c.cells)
+        and not (c.is_numeric or says(c.name, LABEL, GROUP) or holds_dates(c))
+    ]
+    # Rows that are a case's channels may have only its subject or trial for an id.
+    stacked = ranked(free, ID) + ranked(free, GROUP) if ranked(free, CHANNEL) else []
+    return [*named, *words, *stacked, *ranked(unique, ROW_NUMBER), *ranked(unique, GROUP[:1])][:1]
 
 
 def find_structure(
     table: Table, others: list[Column], chosen: list[Column], label: Column | None, options: Options
 ) -> tuple[Key, Column | None, Column | None]:
-    """Return the key, the time and the column of stacked channels. `chosen` are in `--channels`."""
-    files = [] if table.files is None else list(filter(None, (table.files, table.find(SHEET))))
+    """Return the key, the time and the column of stacked channels of a table of points.
+
+    Args:
+        table: the source.
+        others: the columns that have no role yet.
+        chosen: the columns that `--channels` names.
+        label: the likely target.
+        options: what the user has stated.
+    """
+    files = [] if table.files is None else [table.files, *table.found(SHEET)]
     given = key_columns(table, Roles(id=options.id, time=options.time))
     key = Key.of(list(dict.fromkeys([*files, *given])), len(table))
-    key = (
-        key
-        if given
-        else named_key(
-            key, [c for c in others if c is not table.find(options.time)], fixed=len(files)
-        )
-    )
+    if not given:
+        key = named_key(key, Table(others).without([options.time]).columns, fixed=len(files))
     others = [column for column in others if column not in key.columns]
     time = (
         table.named(options.time)
@@ -103,7 +117,7 @@ def find_structure(
         if not c.is_numeric or (len(chosen) == 1 and c.is_discrete and c.is_steady)
     ]
     asked += [column for column in ranked(others, CHANNEL) if not column.is_numeric]
-    channel = next((c for c in asked if len(key.plus(c)) == len(key) * c.distinct > len(key)), None)
+    channel = next((c for c in asked if key.is_crossed_by(c) and c.distinct > 1), None)
     others = [column for column in (*others, label) if column and column not in (time, channel)]
     if time is not None:
         found = splitters(key.plus(channel) if channel else key, time, [*others, *chosen])
@@ -115,24 +129,18 @@ def find_structure(
             or _stacking(found, key, values, labelled)
         )
         found = found or [c for c in others if c is not label and _takes_turns(c, key, time)][:1]
-        for column in [] if given else found:
-            key = key if column is channel else key.plus(column)
+        key = key if given else key.plus(*(column for column in found if column is not channel))
     if given or options.layout == "stream":
         return key, time, channel
     for column in (column for column in others if column is not channel):
         # One bout of each activity is still a stream, unless trials are numbered anew in each.
         trials = any(c is not table.files and c.distinct > 1 for c in ranked(key.columns, ID))
         bouts = column is label or (not label and not column.is_numeric and is_label_like(column))
-        key = (
-            key.plus(column)
-            if (trials or not bouts) and _parts_recordings(column, key, time)
-            else key
-        )
-    return (
-        key if channel else _with_blocks(table, with_restarts(table, key, time), time, label),
-        time,
-        channel,
-    )
+        if (trials or not bouts) and _parts_recordings(column, key, time):
+            key = key.plus(column)
+    if channel is None:
+        key = _with_blocks(table, with_restarts(table, key, time), time, label)
+    return key, time, channel
 
 
 def named_key(key: Key, columns: Sequence[Column], *, fixed: int) -> Key:
@@ -205,28 +213,25 @@ def _takes_turns(column: Column, key: Key, time: Column) -> bool:
 
 
 def _stacking(found: Sequence[Column], key: Key, values: int, labelled: bool) -> Column | None:
-    """Return the one of the `splitters` that names each row's channel, if there is one."""
+    """Return the one of the `splitters` that names each row's channel, if there is one.
+
+    Beside several columns of `values`, one that is not named as a channel may as well name cases.
+    """
     for column in reversed(found):
         whole = Key.of(
             [*key.columns, *(other for other in found if other is not column)], len(key.cases)
         )
-        is_complete = len(whole.plus(column)) == len(whole) * column.distinct and len(whole) > 1
-        if is_complete and (
-            says(column.name, CHANNEL) or (labelled and not is_metadata(column.name))
-        ):
-            if says(column.name, CHANNEL) or values == 1:
+        is_named = says(column.name, CHANNEL)
+        may_be = is_named or (labelled and not is_metadata(column.name))
+        if may_be and len(whole) > 1 and whole.is_crossed_by(column):
+            if is_named or values == 1:
                 return column
+            ids = ",".join(c.name for c in (*whole.columns, column))
             raise Rivals(
                 f"Rows of one case share a time and differ in {column.name!r} "
                 f"({listed(column.encoded[1], 3)}). What are they?",
                 [
-                    Answer(
-                        "separate cases",
-                        {
-                            "id": ",".join(c.name for c in (*whole.columns, column)),
-                            "layout": "long",
-                        },
-                    ),
+                    Answer("separate cases", {"id": ids, "layout": "long"}),
                     Answer("channels of one case", {"channels": column.name}),
                 ],
             )

@@ -9,7 +9,10 @@ from automl_ts.data.files import match_fields
 from automl_ts.data.vocabulary import GROUP, ID, LABEL, REPLICATE, SPLIT, TIME, is_metadata, says
 
 _CODE = re.compile(r"([^\W\d_]*)[\W_]*\d+[a-z]?", re.IGNORECASE)
+_LAST_CODE = re.compile(r"(?P<mark>[-_. ])(?P<code>[A-Za-z]+\d+)$")
 _SEPARATORS = "_-. "
+# A pattern has a star for each part of a name, and may have only so many.
+_MOST_PARTS = 11
 
 
 def name_patterns(names: Sequence[str], *, labelled: bool, whole: bool = False) -> list[str]:
@@ -115,7 +118,9 @@ def _fields(stems: Sequence[str]) -> tuple[str, list[list[str]]]:
     """Return the separator that splits all the names alike, and the values of each part."""
     for mark in _SEPARATORS:
         parts = [stem.split(mark) for stem in stems]
-        if len(sizes := set(map(len, parts))) == 1 and sizes != {1} and all(map(all, parts)):
+        if 1 < len(parts[0]) <= _MOST_PARTS and all(
+            len(p) == len(parts[0]) and all(p) for p in parts
+        ):
             return mark, [list(values) for values in zip(*parts, strict=True)]
     return "", []
 
@@ -133,6 +138,23 @@ def _subject_in(stems: Sequence[str]) -> str:
         if _kind(values) == "subject" and _repeats(values):
             return mark.join("{group}" if p == place else "*" for p in range(len(parts)))
     return "*"
+
+
+def last_code_as_group(pattern: str, names: Sequence[str]) -> str | None:
+    """Return the pattern with a group for the codes that end the names, or None if none do.
+
+    The codes must recur, and be a subject's or have letters that vary, as "f1" and "m2" do. Codes
+    such as "rep1" and "rep2" only count.
+    """
+    ends = {name: end for name in names if (end := _LAST_CODE.search(name))}
+    codes = [end["code"] for end in ends.values()]
+    may_be = len({code.rstrip(digits).lower() for code in codes}) > 1 or _kind(codes) == "subject"
+    if not (may_be and _repeats(codes) and ends.keys() == set(names) and pattern.endswith("*")):
+        return None
+    # The other fields must stay as they are. "*" stops at the first separator, "**" at the last.
+    wanted = [{**(match_fields(pattern, n) or {}), "group": end["code"]} for n, end in ends.items()]
+    forms = (pattern[:-1] + start + "{group}" for start in ("", "**" + ends[names[0]]["mark"]))
+    return next((form for form in forms if [match_fields(form, n) for n in ends] == wanted), None)
 
 
 def _stem_patterns(stems: Sequence[str], whole: bool) -> list[str]:

@@ -4,26 +4,25 @@ Every way to get a target becomes a `Candidate` with a rank. One that ranks alon
 taken. Otherwise the user is asked.
 """
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from enum import IntEnum
-from typing import Any
 
 import numpy as np
 
-from automl_ts.arrays import Array
+from automl_ts.arrays import Ints
 from automl_ts.data.cases import Cases, combined, plausible_tasks
 from automl_ts.data.extract import describe_cases, find_cases
 from automl_ts.data.formats import Parsed
-from automl_ts.data.joins import interval_columns, propose_join
-from automl_ts.data.labels import has_few_long_recordings, typing_slips
+from automl_ts.data.labels import typing_slips
+from automl_ts.data.propose.joins import interval_columns, propose_join
 from automl_ts.data.propose.keys import is_label_like
 from automl_ts.data.propose.layouts import propose_layout
 from automl_ts.data.propose.names import (
     are_doubtful_codes,
     labels_under,
+    last_code_as_group,
     loose_patterns,
     name_patterns,
 )
@@ -70,19 +69,15 @@ class Candidate:
 
     column: Column
     rank: Rank
-    options: dict[str, Any]
+    options: dict[str, str]
 
 
 def propose_cases(
     source: Source, opened: Table | Parsed, start: Roles, options: Options, tables: Sequence[str]
 ) -> Roles:
     """Complete the roles of an opened source. `tables` may describe its cases."""
-    tables = [
-        name
-        for name in (*tables, *getattr(opened, "other_sheets", ()))
-        if not start.labels and source.rows_of_labels(name)
-    ]
-    tables = [start.labels] if start.labels else list(dict.fromkeys(tables))
+    beside = dict.fromkeys([*tables, *getattr(opened, "other_sheets", ())])
+    tables = [start.labels] if start.labels else list(filter(source.rows_of_labels, beside))
     roles = _with_layout(source, opened, start, options, tables)
     likely, roles = roles.label, replace(roles, label=None)
     every = find_cases(source, opened, roles)
@@ -100,7 +95,8 @@ def propose_cases(
         found = list(_in_own_columns(source, opened, cases, roles, options, likely))
         if not roles.labels:
             found += _in_tables(source, cases, roles, options, tables)
-            found += [] if roles.names else list(_in_names(cases, roles, found))
+            top = max((each.rank for each in found), default=Rank.UNLIKELY)
+            found += [] if roles.names else _in_names(cases, roles, top)
         if chosen := _choose(found, options):
             label = chosen.options.get("label")
             if chosen.options.keys() != {"label"} or likely not in (None, label):
@@ -111,11 +107,25 @@ def propose_cases(
     roles = _with_target(source, opened, cases, replace(roles, label=label or None), options)
     # A field for the groups would hide the files' own column of that name.
     has_groups = options.ungrouped or cases.about.find("group") or cases.about.find("sample")
-    if cases.paths is not None and roles.names is None and not has_groups:
+    in_paths = cases.paths is not None and not has_groups
+    if in_paths and roles.names is None:
         patterns = name_patterns(list(dict.fromkeys(cases.names)), labelled=True)
         roles = replace(roles, names=next(iter(patterns), None))
         cases = describe_cases(source, every, roles)[0]
-    return replace(roles, group=_groups(cases, roles, options))
+    group = _groups(cases, roles, options)
+    if (
+        in_paths
+        and not (group or options.has_targets)
+        and (grouped := last_code_as_group(roles.names or "*", cases.names))
+    ):
+        raise Rivals(
+            f"Names such as {cases.names[0]!r} end in a code that recurs. What is it?",
+            [
+                Answer("a subject or a sample, to keep in one fold", {"names": grouped}),
+                Answer("only a replicate", {"names": grouped.replace("{group}", "{replicate}")}),
+            ],
+        )
+    return replace(roles, group=group)
 
 
 def _with_layout(
@@ -180,26 +190,28 @@ def _with_target(
     first, *others = _target_columns(source, opened, cases, roles)
     if others and roles.layout == "stream":
         raise UserError("A log takes one target. Fit each in its own run.")
-    task = options.task or ("regression" if others else None)
-    task, *rivals = [task] if task else plausible_tasks(first)
-    if rivals:
-        question = (
+    stated = options.task or ("regression" if others else None)
+    tasks = [stated] if stated else plausible_tasks(first)
+    if tasks[1:]:
+        raise Rivals(
             f"{WHICH_TARGET} The numbers in {first.name!r} may be classes or a quantity: "
-            f"{listed(first.encoded[1], 4)}."
+            f"{listed(first.encoded[1], 4)}.",
+            [Answer("", {"task": task}) for task in tasks],
+            confirm=True,
         )
-        raise Rivals(question, [Answer("", {"task": t}) for t in (task, *rivals)], confirm=True)
-    roles = replace(roles, label=",".join(c.name for c in (first, *others)), task=task)
-    if task == "regression":
+    roles = replace(roles, label=",".join(c.name for c in (first, *others)), task=tasks[0])
+    if roles.task == "regression":
         return roles
     if not (first.places.python or first.is_numeric or opened.label):
         counts = dict(zip(first.encoded[1], np.bincount(first.encoded[0]).tolist(), strict=True))
         roles = replace(roles, spellings=typing_slips(counts))
     if roles.layout not in ("long", "folder") or roles.spectral or options.layout or roles.drop:
         return roles
-    owners = np.asarray(cases.owners)
-    lengths = opened.dataset.lengths if isinstance(opened, Parsed) else np.bincount(owners)
-    needs_windows = has_few_long_recordings(first.meanings, lengths)
-    return replace(roles, layout="stream") if needs_windows else roles
+    lengths = opened.dataset.lengths if isinstance(opened, Parsed) else np.bincount(cases.owners)
+    # One or two recordings of each class are too few to validate, but long ones give many windows.
+    sizes = np.unique(first.meanings, return_counts=True)[1]
+    is_long = np.median(lengths) >= {1: 100, 2: 500}.get(sizes.max(), np.inf)
+    return replace(roles, layout="stream") if len(sizes) > 1 and is_long else roles
 
 
 def _target_columns(
@@ -228,30 +240,27 @@ def _in_own_columns(
     """Yield the columns that could be the target: of the label table, if one is given."""
     per_row = []
     if roles.join_on == BY_TIME:
-        table = source.label_table(roles.labels or "")
-        free = table.without(map(table.find, table.parts(roles.join_key))).columns
+        free = source.label_table(roles.labels or "").without([roles.join_key]).columns
         words = [c for c in free if not (c.is_numeric or holds_dates(c)) and c.distinct > 1]
         per_row = words or free[-1:]
-    elif roles.labels:
+    elif roles.labels and len(cases.joined) < 2:
         for name in filter(source.label_table(roles.labels).find, cases.varying):
             # Its rows contradict each other, and there is nothing else to predict.
-            if len(cases.joined) < 2:
-                raise cases.varying[name]
-    elif isinstance(opened, Table):
+            raise cases.varying[name]
+    elif isinstance(opened, Table) and not roles.labels:
         varying = opened.select([name for name in cases.varying if name not in roles.ignored])
         per_row = [column for column in varying if column.name == likely or is_label_like(column)]
     is_folder = cases.paths is not None and len(set(cases.paths)) > 1
-    about = cases.about.without(map(cases.about.find, roles.ignored))
-    for column in filter(None, map(about.find, cases.joined)) if roles.labels else about.columns:
-        if (rank := _rank(column, cases, roles, options)) is None:
-            continue
+    for column in cases.about.found(*cases.joined) if roles.labels else cases.about.columns:
+        rank = _rank(column, cases, roles, options)
         if rank == Rank.PLAUSIBLE and column.is_numeric and not roles.labels:
             # A map's coordinates are no target, and in a folder the paths outweigh unnamed numbers.
             if isinstance(opened, Parsed) and column.name.lower() != "y":
                 rank = Rank.UNLIKELY
             elif is_folder:
                 rank = Rank.LAST_RESORT
-        yield Candidate(column, rank, {"label": column.name})
+        if rank is not None:
+            yield Candidate(column, rank, {"label": column.name})
     for column in per_row:
         yield Candidate(column, max(Rank.PLAUSIBLE, _by_name(column)), {"label": column.name})
 
@@ -262,53 +271,46 @@ def _in_tables(
     """Yield the columns of each separate table that can be joined to the cases."""
     for name in tables:
         with suppress(UserError):
-            tried = propose_join(
-                cases, table := source.label_table(name), replace(roles, labels=name)
-            )
-            if tried.join_on == BY_TIME:
+            table = source.label_table(name)
+            tried = propose_join(cases, table, replace(roles, labels=name))
+            described = cases
+            with suppress(Rivals):
+                described = describe_cases(source, cases, replace(tried, drop=(), names=None))[0]
+            # Intervals, or a table that lacks some of the cases, take a further question.
+            if not described.joined:
                 yield Candidate(table.columns[-1], Rank.PLAUSIBLE, {"labels": name})
-                continue
-            try:
-                with_table = describe_cases(source, cases, replace(tried, drop=(), names=None))[0]
-            except Rivals:
-                # It lacks some of the cases, which a further question settles.
-                yield Candidate(table.columns[-1], Rank.PLAUSIBLE, {"labels": name})
-                continue
-            for column in map(with_table.about.named, with_table.joined):
-                if (rank := _rank(column, with_table, tried, options)) is not None:
+            for column in described.about.found(*described.joined):
+                if (rank := _rank(column, described, tried, options)) is not None:
                     yield Candidate(column, rank, {"labels": name, "label": column.name})
 
 
-def _in_names(cases: Cases, roles: Roles, found: list[Candidate]) -> Iterator[Candidate]:
-    """Yield the levels of the paths, and the parts of the names, that could be the target."""
-    names, top = (
-        list(dict.fromkeys(cases.names)),
-        max([Rank.UNLIKELY, *(each.rank for each in found)]),
-    )
-    if cases.paths is None and top >= Rank.PLAUSIBLE:
+def _in_names(cases: Cases, roles: Roles, top: Rank) -> Iterator[Candidate]:
+    """Yield the levels of the paths, and the parts of the names, that could be the target.
+
+    `top` is the rank of the best column.
+    """
+    names, in_folder = list(dict.fromkeys(cases.names)), cases.paths is not None
+    if not in_folder and top >= Rank.PLAUSIBLE:
         return
-    rows = len(cases) if cases.owners is None else len(cases.owners)
-    whole = cases.paths is not None and (
-        len(cases) >= 2 * len(names) or (rows >= 100 * len(names) and not roles.spectral)
+    is_large = len(cases) >= 2 * len(names) or (
+        len(cases.owners) >= 100 * len(names) and not roles.spectral
     )
     plain = (
-        name_patterns(names, labelled=False, whole=whole)
-        if cases.paths is not None or "/" not in "".join(names)
+        name_patterns(names, labelled=False, whole=in_folder and is_large)
+        if in_folder or "/" not in "".join(names)
         else []
     )
     loose = loose_patterns(names) if top < Rank.PLAUSIBLE else []
     if plain and are_doubtful_codes(labels_under(plain[0], names) or [], len(loose)):
         plain, loose = [], [*plain, *loose]
     for pattern in plain or loose:
-        if "{label}" not in pattern or (labels := labels_under(pattern, cases.names)) is None:
+        if (labels := labels_under(pattern, cases.names)) is None:
             continue
         column = Table.of({"label": labels}).columns[0]
-        if pattern not in plain or (
-            cases.paths is None
-            and not (pattern.startswith("{label}") and column.distinct**2 <= 2 * len(names))
-        ):
+        leads_id = pattern.startswith("{label}") and column.distinct**2 <= 2 * len(names)
+        if not (plain and (in_folder or leads_id)):
             rank = Rank.UNLIKELY
-        elif cases.paths is None or (column.is_numeric and not column.unit) or pattern == "{label}":
+        elif not in_folder or (column.is_numeric and not column.unit) or pattern == "{label}":
             rank = (
                 Rank.LAST_RESORT if top > Rank.UNLIKELY and pattern != "{label}" else Rank.PLAUSIBLE
             )
@@ -330,90 +332,74 @@ def _rank(column: Column, cases: Cases, roles: Roles, options: Options) -> Rank 
     taken = (
         *roles.ignored,
         *roles.covariates,
+        *(key if len(key) == 1 else ()),
+        FILE,
         *about.parts(options.group),
         *about.parts(roles.join_key),
-        *key[: len(key) == 1],
-        FILE,
     )
     if name_key(name) in map(name_key, taken) or not column.distinct or holds_dates(column):
         return None
-    named = _by_name(column) if column.is_discrete or says(name, LABEL[:1]) else Rank.UNLIKELY
-    if named == Rank.NAMED_AS_THE_LABEL or (named and not _is_split(column)):
+    named = _by_name(column)
+    if named == Rank.NAMED_AS_THE_LABEL or (named and column.is_discrete and not _is_split(column)):
         return named if column.distinct > 1 else Rank.LAST_RESORT
-    is_few = column.distinct**2 <= len(cases)
-    if column.is_discrete and (
-        column.distinct < 2 or _is_split(column) or says(name, ROW_NUMBER, REPLICATE, TIME)
-    ):
-        return None
-    if column.distinct < 2 or (
-        2 * column.distinct > len(cases)
-        and not (
-            column.is_numeric or column.unit or (name in cases.joined and column.distinct <= 12)
-        )
-    ):
-        return None
-    if column is cases.heading:
-        return Rank.LAST_RESORT if is_few and not column.is_numeric else None
+    repeats = 2 * column.distinct <= len(cases)
+    is_value = column.is_numeric or column.unit or (name in cases.joined and column.distinct <= 12)
     if (
-        name_key(name) in ("group", "groups")
-        and is_few
-        and not column.is_numeric
-        and not roles.names
+        column.distinct < 2
+        or not (repeats or is_value)
+        or (column.is_discrete and (_is_split(column) or says(name, ROW_NUMBER, REPLICATE, TIME)))
     ):
+        return None
+    are_few_words = column.distinct**2 <= len(cases) and not column.is_numeric
+    if column is cases.heading:
+        return Rank.LAST_RESORT if are_few_words else None
+    if name_key(name) in ("group", "groups") and are_few_words and not roles.names:
         return Rank.PLAUSIBLE
     if column.is_discrete and (
         says(name, SETUP)
         or (is_metadata(name) and not says(name, LABEL))
         or _names_samples(column, about)
     ):
-        return Rank.UNLIKELY if 2 * column.distinct <= len(cases) else None
-    if (
-        column.is_numeric
-        and column.is_discrete
-        and len(cases) > 4
-        and np.mean(np.diff(column.quantities()) == 1) > 0.8
-        and name not in key
-    ):
+        return Rank.UNLIKELY if repeats else None
+    may_count = column.is_numeric and column.is_discrete and len(cases) > 4 and name not in key
+    if may_count and np.mean(np.diff(column.quantities()) == 1) > 0.8:
         return None
     # A number in the id counts trials, and what differs between the scans of one sample is how it
     # was measured.
-    sample = next(
-        (
-            c
-            for c in ranked(about.columns, ID)
-            if 1 < c.distinct <= len(cases) / 2
-            and c.name != FILE
-            and c.name not in key[len(key) == 1 :]
-        ),
-        None,
-    )
+    samples = [
+        c
+        for c in ranked(about.columns, ID)
+        if 1 < c.distinct <= len(cases) / 2
+        and c.name != FILE
+        and (len(key) == 1 or c.name not in key)
+    ]
     is_doubtful = (column.is_numeric and name in key) or (
-        sample is not None and _labels_each(sample, column) > 1.5
+        samples and _labels_each(samples[0], column) > 1.5
     )
     return Rank.LAST_RESORT if is_doubtful else Rank.PLAUSIBLE
 
 
 def _is_split(column: Column) -> bool:
+    """Return whether a column only says which cases are for training and which for testing."""
     return column.distinct <= 4 and all(says(text, SPLIT) for text in column.encoded[1])
 
 
 def _labels_each(column: Column, label: Column) -> float:
     """Return the mean number of targets that a value of a column appears with."""
-    return len(np.unique(np.c_[column.meanings, label.meanings], axis=0)) / len(
-        np.unique(column.meanings)
-    )
+    pairs = np.unique(np.c_[column.meanings, label.meanings], axis=0)
+    return len(pairs) / len(np.unique(column.meanings))
 
 
 def _names_samples(column: Column, about: Table) -> bool:
     """Return whether words repeat only a few times each, while another column sorts them."""
     if column.is_numeric or column.distinct < 8 or len(column.cells) > 6 * column.distinct:
         return False
-    others = (
-        other
+    return any(
+        other is not column
+        and 1 < other.distinct <= column.distinct
+        and _labels_each(column, other) <= 1.2
         for other in about.columns[:50]
-        if other is not column and 1 < other.distinct <= column.distinct
     )
-    return any(_labels_each(column, other) <= 1.2 for other in others)
 
 
 def _groups(cases: Cases, roles: Roles, options: Options) -> str | None:
@@ -424,29 +410,22 @@ def _groups(cases: Cases, roles: Roles, options: Options) -> str | None:
     """
     about = cases.about
     if options.group is not None:
-        return (
-            None
-            if options.ungrouped
-            else ",".join(cases.column(name).name for name in about.parts(options.group))
-        )
-    targets = [column for name in about.parts(roles.label) if (column := about.find(name))]
-    label = targets[0] if targets else None
+        stated = [] if options.ungrouped else about.parts(options.group)
+        return ",".join(cases.column(name).name for name in stated) or None
+    label = next(iter(about.found(roles.label)), None)
     classes = label if roles.task == "classification" else None
-    free = about.without([*targets, *map(about.find, (*roles.ignored, *roles.covariates))]).columns[
-        :200
-    ]
+    free = about.without([roles.label, *roles.ignored, *roles.covariates]).columns[:200]
     free = [c for c in free if c.is_discrete and c.distinct > 1 and not holds_dates(c)]
     subjects = ranked(free, GROUP[:1]) if roles.layout == "stream" else []
     free = [column for column in free if len(np.unique(column.meanings)) < len(cases)]
-    restates = [
+    named = [
         c
-        for c in free
-        if classes
-        and "group" in c.name.lower()
-        and c.distinct == classes.distinct
-        and _labels_each(c, classes) == 1
+        for c in ranked(free, GROUP)
+        # A "group" that only gives the classes other names is none.
+        if not (classes and "group" in c.name.lower())
+        or c.distinct != classes.distinct
+        or _labels_each(c, classes) > 1
     ]
-    named = [column for column in ranked(free, GROUP) if column not in restates]
     declared = [
         *named,
         about.find(roles.id),
@@ -459,52 +438,41 @@ def _groups(cases: Cases, roles: Roles, options: Options) -> str | None:
         or c.name == FILE
         or (says(c.name, SAMPLE) and not (named or roles.row_per_point))
     ]
-    samples += [
-        c
-        for c in free
-        if (
-            says(c.name, ID)
-            or not (
-                c.is_numeric
-                or says(c.name, LABEL, REPLICATE)
-                or c.distinct < 2 * (classes.distinct if classes else 2)
-            )
-        )
-        and _keeps_to_one(c, label)
-    ]
+    samples += [column for column in free if _acts_as_sample(column, label, classes)]
+    filled = [column for column in (*named, *samples) if column.first_blank() is None]
     chosen: list[Column] = []
-    groups: Array = np.arange(len(cases))
-    for column in dict.fromkeys(
-        [*named[:1], *(c for c in (*named, *samples) if c.first_blank() is None)]
-    ):
+    groups: Ints = np.arange(len(cases))
+    for column in dict.fromkeys([*named[:1], *filled]):
         joined = merge_groups(groups, column.meanings) if chosen else column.meanings
         count = len(np.unique(joined))
+        # A column that is only called "group" may hold the arms of a study.
         is_sure = (
             not chosen
             and column in declared
-            and (column.name != "group" or roles.layout == "stream" or bool(options.names))
+            and (column.name != "group" or roles.layout == "stream" or options.names)
         )
         if count < len(np.unique(groups)) and (is_sure or _can_hold_out(joined, classes)):
             # The columns before it add nothing if their groups each lie within one of its own.
-            chosen, groups = (
-                [*([] if count == len(np.unique(column.meanings)) else chosen), column],
-                joined,
-            )
+            chosen = [column] if count == len(np.unique(column.meanings)) else [*chosen, column]
+            groups = joined
     # A stream is validated by subject, even where each has just one recording.
     return ",".join(column.name for column in chosen or subjects[:1]) or None
 
 
-def _keeps_to_one(column: Column, label: Column | None) -> bool:
-    """Return whether each value keeps to one target or one run of rows, as a sample's name does."""
+def _acts_as_sample(column: Column, label: Column | None, classes: Column | None) -> bool:
+    """Return whether a column holds ids or many words, each for one target or one run of rows."""
+    is_many = column.distinct >= 2 * (classes.distinct if classes else 2)
+    are_words = not (column.is_numeric or says(column.name, LABEL, REPLICATE))
     in_runs = column.distinct >= 8 and changes(column.meanings).sum() == column.distinct
-    return bool(in_runs or (label is not None and _labels_each(column, label) <= 1.2))
+    return (says(column.name, ID) or (is_many and are_words)) and bool(
+        in_runs or (label and _labels_each(column, label) <= 1.2)
+    )
 
 
-def _can_hold_out(groups: Array, classes: Column | None) -> bool:
+def _can_hold_out(groups: Ints, classes: Column | None) -> bool:
     """Return whether most classes still lie in more than one group."""
     if classes is None:
         return len(np.unique(groups)) > 2
-    spans = Counter(
-        code for code, _ in set(zip(classes.meanings.tolist(), groups.tolist(), strict=True))
-    )
-    return 2 * sum(span > 1 for span in spans.values()) > len(spans)
+    pairs = np.unique(np.c_[classes.meanings, groups], axis=0)
+    spans = np.unique(pairs[:, 0], return_counts=True)[1]
+    return bool(np.mean(spans > 1) > 0.5)
