@@ -152,12 +152,13 @@ def deploy_run(
     if trials < 1:
         raise UserError(f"The search needs one trial or more, not {trials}.")
     require_replaceable(Path(out), ["README.md", "deploy.json"], _RECORD)
-    results, registry = _results(run, list(plugins))
+    results, registry, is_updated = _results(run, list(plugins))
     first = next(iter(results.values()))
     if format == "equation" and first.model.task.has_classes:
         raise UserError("An equation gives a number, but this model gives a class. Use onnx or c.")
-    # A shifted axis spoils a calibration long before it changes a class.
-    checks_shift = first.problem.are_spectra and not first.model.task.has_classes
+    # A shifted axis spoils a calibration long before it changes a class. An update may be for
+    # another instrument, whose axis differs.
+    checks_shift = first.problem.are_spectra and not (first.model.task.has_classes or is_updated)
     cases = reduce(concatenate, map(_cases, results.values()))
     exporter = Exporter(format, cases, checks_shift, *limits)
     models = {name: result.model for name, result in results.items()}
@@ -187,34 +188,22 @@ def deploy_run(
             export, difference = exporter.verify(models, is_student=bool(files))
         except NotPortable as error:
             raise UserError(f"The model cannot be deployed: {error}.") from error
-    log = None
-    if windowing := first.windowing:
-        log = windowing.model_dump(exclude={"interval"}) | {"rate": 1 / windowing.interval}
-    deployment = Deployment(
-        **vars(choices.get("", DeployedModel("", None, None, None))),
-        targets={name: choice for name, choice in choices.items() if name},
-        format=format,
-        classes=first.model.classes.tolist(),
-        bytes=export.size,
-        ram_bytes=export.ram,
-        latency_ms=float(f"{1000 * export.seconds:.2g}"),
-        difference=difference,
-        log=log,
-    )
+    deployment = _deployment(format, first, choices, export, difference)
     files |= _documents(deployment, export, exporter, first.model.schema) | export.files()
     write_files(Path(out), files, _RECORD)
     return deployment
 
 
-def _results(source: Any, plugins: Iterable[object]) -> tuple[dict[str, Result], Registry]:
-    """Open a run as `open_results` does, but with the models of any update in place of its own."""
+def _results(source: Any, plugins: Iterable[object]) -> tuple[dict[str, Result], Registry, bool]:
+    """Open a run with the models of any update in place of its own, and say if there is one."""
     run, updated = run_and_update(source, plugins)
     results, registry = open_results(run, plugins)
     if updated is None:
-        return results, registry
+        return results, registry, False
     notify("The deployed novelty score knows only the original cases, not those of the update.")
     models = getattr(updated, "targets", {"": updated})
-    return {n: replace(r, model=models[n], estimate=None) for n, r in results.items()}, registry
+    results = {n: replace(r, model=models[n], estimate=None) for n, r in results.items()}
+    return results, registry, True
 
 
 def _cases(result: Result) -> Dataset:
@@ -237,6 +226,29 @@ def _amount(name: str, given: str | float | None, units: Mapping[str, float]) ->
             f"{', '.join(units)}."
         )
     return float(found[1]) * known[found[2]]
+
+
+def _deployment(
+    format: str,
+    result: Result,
+    choices: dict[str, DeployedModel],
+    export: Export,
+    difference: float,
+) -> Deployment:
+    log = None
+    if windowing := result.windowing:
+        log = windowing.model_dump(exclude={"interval"}) | {"rate": 1 / windowing.interval}
+    return Deployment(
+        **vars(choices.get("", DeployedModel("", None, None, None))),
+        targets={name: choice for name, choice in choices.items() if name},
+        format=format,
+        classes=result.model.classes.tolist(),
+        bytes=export.size,
+        ram_bytes=export.ram,
+        latency_ms=float(f"{1000 * export.seconds:.2g}"),
+        difference=difference,
+        log=log,
+    )
 
 
 def _documents(

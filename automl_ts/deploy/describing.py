@@ -83,8 +83,7 @@ def _answers(
         blocks = [through(branch.stages) for branch in pipeline.branches]
         if pipeline.covariates:
             encoder = pipeline.covariates.estimator
-            own = [(name, level) for name, some in encoder.levels_.items() for level in _each(some)]
-            chosen = inputs["covariates"][[covariates.index(column) for column in own]]
+            chosen = inputs["covariates"][list(map(covariates.index, encoder.column_names()))]
             blocks.append((chosen - encoder.mean_) * encoder.factor_)
         parts.append(member.weight * _outputs(pipeline, blocks, model))
     blend = reduce(np.add, parts)
@@ -134,25 +133,6 @@ def _outputs(pipeline: Pipeline, blocks: list[Expression], model: Model) -> Any:
     if pipeline.correction:
         outputs = pipeline.correction.estimator.apply(outputs, x)
     return pipeline.log_scale.estimator.apply(outputs) if pipeline.log_scale else outputs
-
-
-def covariate_columns(data: Dataset) -> dict[Covariate, Floats]:
-    """Return the values of each covariate as a deployed model takes them.
-
-    A category has an input for each level, which is 1 or 0. A blank becomes the column's mean.
-    """
-    columns = {}
-    for name, values in data.covariates.items():
-        is_number = values.dtype.kind == "f"
-        known = ~np.isnan(values) if is_number else values != ""
-        for level in _each(None if is_number else np.unique(values[known])):
-            column = values if is_number else values == level
-            columns[name, level] = np.where(known, column, column[known].mean())
-    return columns
-
-
-def _each(levels: Any) -> list[Any]:
-    return [None] if levels is None else list(map(str, levels))
 
 
 def complete_cases(data: Dataset) -> Dataset:

@@ -13,6 +13,7 @@ from automl_ts.deploy.novelty import fit_novelty
 from automl_ts.deploy.program import Export, Program
 from automl_ts.errors import UserError, unknown
 from automl_ts.model import Model
+from automl_ts.pipeline.prepare import CovariateEncoder
 from automl_ts.plugin.portable import NotPortable, evaluate
 
 FORMATS = ("onnx", "c", "equation")
@@ -50,12 +51,15 @@ class Exporter:
             X, in_spreadsheet=format == "equation", checks_shift=checks_shift
         )
         # Besides training cases, it checks mixtures of them, on which a model is less than certain.
-        cases = data.take(rows := rows[:_CHECKED_CASES])
+        cases = data.take(rows[:_CHECKED_CASES])
         self._checked = concatenate(cases, altered_copies(cases, len(cases), 0, may_warp=False))
-        signals = describing.complete_cases(self._checked).values.reshape(len(self._checked), -1)
-        self._covariates = describing.covariate_columns(data)
-        columns = [np.tile(column[rows], 2) for column in self._covariates.values()]
-        self._inputs = np.column_stack([signals, *columns]).astype(np.float32)
+        inputs = describing.complete_cases(self._checked).values.reshape(len(self._checked), -1)
+        self._covariates: list[describing.Covariate] = []
+        if data.covariates:
+            encoder = CovariateEncoder().fit(data)
+            self._covariates = encoder.column_names()
+            inputs = np.hstack([inputs, encoder.columns(self._checked)])
+        self._inputs = inputs.astype(np.float32)
 
     def size_within_limits(self, model: Model) -> int | None:
         """Return a model's size, or None if it exceeds a limit. It may raise `NotPortable`."""
@@ -110,7 +114,7 @@ class Exporter:
         raise NotPortable(f"its outputs differ from Python's by up to {differences.max():.2g}")
 
     def _program(self, models: describing.Models) -> Program:
-        program = describing.describe(models, self.data, list(self._covariates), self._novelty)
+        program = describing.describe(models, self.data, self._covariates, self._novelty)
         program = replace(program, examples=self._inputs[:_EXAMPLES, : len(program.input_names)])
         # The workbook counts its cells instead.
         return program if self.format == "equation" else describing.with_nan_for_gaps(program)

@@ -73,7 +73,9 @@ def _shift(X: Floats, mean: Expression, step: int) -> Novelty:
     regression on half of the cases does not explain. The other half sets the limit.
     """
     slope = np.gradient(mean.value)[::step]
-    deviations = (X.reshape(len(X), -1) - mean.value)[:, ::step]
+    # A case occurs once for each of its targets, and must not be in both halves.
+    distinct = np.sort(np.unique(X, axis=0, return_index=True)[1])
+    deviations = (X.reshape(len(X), -1) - mean.value)[distinct, ::step]
     fitted, held_out = deviations[1::2], deviations[::2]
     gram = fitted @ fitted.T
     ridge = _SHIFT_PENALTY * (gram.trace() or 1.0) * np.eye(len(gram))

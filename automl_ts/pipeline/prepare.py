@@ -192,8 +192,21 @@ class CovariateEncoder:
 
     def transform(self, data: Dataset) -> Floats:
         """Return the columns as a float32 array of (cases, columns)."""
-        columns = (np.hstack(self._blocks(data)) - self.mean_) * self.factor_
+        columns = (self.columns(data) - self.mean_) * self.factor_
         return np.asarray(np.nan_to_num(columns).clip(-_LARGEST, _LARGEST), dtype=np.float32)
+
+    def columns(self, data: Dataset) -> Floats:
+        """Return the columns before they are scaled, with the training mean for each blank."""
+        columns = np.hstack(self._blocks(data))
+        return np.where(np.isnan(columns), self.mean_, columns)
+
+    def column_names(self) -> list[tuple[str, str | None]]:
+        """Return the covariate and the level of each column. A number has no level."""
+        return [
+            (name, level)
+            for name, levels in self.levels_.items()
+            for level in ([None] if levels is None else levels.tolist())
+        ]
 
     def novelty(self, data: Dataset) -> dict[str, Floats]:
         """Return, for a reason about each covariate, a score above 1 where a case has it."""

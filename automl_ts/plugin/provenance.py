@@ -87,6 +87,12 @@ def changed_components(
 
 def pickled(value: object) -> bytes:
     """Return bytes that identify an object. A script's classes and functions include their code."""
+    if isinstance(value, type):
+        # A class gains some attributes on first use, which would change its pickle.
+        for base in value.__mro__:
+            getattr(base, "__annotations__", None)
+        with suppress(Exception):
+            object.__new__(value).__reduce_ex__(2)
     with suppress(Exception):  # What cannot be pickled cannot reach a worker either.
         return _TOKEN.sub(b"", cloudpickle.dumps(value))
     return b""
@@ -124,8 +130,6 @@ class _Distribution:
     def provenance_of(self, spec: Spec) -> Provenance:
         digest = hashlib.sha256(repr((self._requirements, spec.shareable, spec.takes)).encode())
         target = spec.target
-        if isinstance(target, type):
-            _add_lazy_attributes(target)
         digest.update(pickled(target))
         for name, value in spec.params.items():
             # A recipe holds the plain values that it spells out, but not an object's code.
@@ -161,9 +165,16 @@ class _Distribution:
         return {name: source for name, source in found.items() if source.digest}
 
     def _owns(self, package: str) -> bool:
+        """Tell whether a package is the distribution's code, or a folder that is worked on."""
         if package == _ENGINE or package in sys.stdlib_module_names:
             return False
-        return package in self._packages or not _is_library(package)
+        spec = _find_module(package)
+        places = [*(spec.submodule_search_locations or ()), spec.origin] if spec else []
+        # A cluster's modules, and `pip install --target`, put libraries on PYTHONPATH.
+        return package in self._packages or not any(
+            place.startswith(_LIBRARIES) or any(Path(place).parent.glob("*.dist-info/INSTALLER"))
+            for place in filter(None, places)
+        )
 
 
 def _import_time(module: str) -> float | None:
@@ -186,14 +197,6 @@ def _import_time(module: str) -> float | None:
     return _IMPORT_TIMES[module][1]
 
 
-def _add_lazy_attributes(kind: type) -> None:
-    """Have Python add the attributes that a class gains on first use, so its pickle is stable."""
-    for base in kind.__mro__:
-        getattr(base, "__annotations__", None)
-    with suppress(Exception):
-        object.__new__(kind).__reduce_ex__(2)
-
-
 def _read_source(module: str) -> _Source:
     spec = _find_module(module)
     if not (spec and spec.origin and (path := Path(spec.origin)).is_file()):
@@ -212,17 +215,6 @@ def _read_source(module: str) -> _Source:
                 with suppress(OSError):
                     digest.update(file.read_bytes() if file.is_file() else b"")
     return _Source(digest.digest(), path.stat().st_mtime, tuple(imports))
-
-
-def _is_library(package: str) -> bool:
-    """Return whether a package is an installed library, and not a folder that is worked on."""
-    spec = _find_module(package)
-    places = [*(spec.submodule_search_locations or ()), spec.origin] if spec else []
-    # A cluster's modules, and `pip install --target`, put libraries on PYTHONPATH.
-    return any(
-        place.startswith(_LIBRARIES) or any(Path(place).parent.glob("*.dist-info/INSTALLER"))
-        for place in filter(None, places)
-    )
 
 
 def _imported_names(tree: ast.AST, package: str | None) -> Iterator[str]:
