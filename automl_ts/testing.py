@@ -450,7 +450,7 @@ def _parameter_samples(spec: Spec) -> list[Params]:
 
 def _drawn(dimension: Dimension, random: np.random.Generator) -> object:
     if isinstance(dimension, Choice):
-        return dimension.values[random.integers(len(dimension.values))]
+        return dimension.values[int(random.integers(len(dimension.values)))]
     value = random.uniform(dimension.low, dimension.high)
     return round(value) if isinstance(dimension, Int) else value
 

@@ -42,7 +42,7 @@ def _largest_deviation(X: Floats) -> Novelty:
     units = np.where(units > 0, units, 1)
     count = min(_SEGMENTS, X.shape[2])
 
-    def summaries(signal: Expression) -> Expression:
+    def summaries(signal: Expression) -> Any:
         x = (signal - means) / units
         levels = x[..., : X.shape[2] // count * count].reshape(len(units), count, -1).mean()
         if count == 1:

@@ -58,7 +58,8 @@ def spec_of(estimator: Any, name: str | None = None) -> Spec:
     >>> spec.name, spec.kind, spec.params
     ('LogisticRegression', 'classifier', {'C': 3})
     """
-    target, tags = type(estimator), get_tags(estimator)
+    target: Any = type(estimator)
+    tags = get_tags(estimator)
     name, kind = name or target.__name__, tags.estimator_type
     takes_series = tags.input_tags.three_d_array
     fields: dict[str, Any] = {"params": _changed_settings(estimator), "plugin": UNPACKAGED}
