@@ -17,7 +17,7 @@ from automl_ts.errors import ConcernWarning
 from automl_ts.launch import fit_targets
 from automl_ts.model.estimator import ModelClassifier, ModelEstimator, ModelRegressor
 from automl_ts.model.recipe_estimators import members_of
-from automl_ts.model.targets import MultiTargetModel
+from automl_ts.model.targets import MultiTargetModel, join_targets
 from automl_ts.plugin.registry import Registry
 from automl_ts.report.page import render_card
 from automl_ts.report.runs import with_importance
@@ -146,8 +146,7 @@ class _Auto(ModelEstimator):
             )
         self.result_: Any = results.get("", results)
         self.__dict__.pop("update_", None)
-        models = self._each(lambda result: result.model)
-        self._adopt(MultiTargetModel.of(models) if isinstance(models, dict) else models)
+        self._adopt(join_targets({name: result.model for name, result in results.items()}))
         self.estimate_ = self._each(lambda result: result.estimate)
         self.study_ = self._each(lambda result: result.study)
         for name, result in self._results.items():
@@ -157,7 +156,14 @@ class _Auto(ModelEstimator):
                 warnings.warn(text, ConcernWarning, stacklevel=2)
         return self
 
-    def update(self, X: Any, y: Any = None, groups: Any = None, covariates: Any = None) -> Self:
+    def update(
+        self,
+        X: Any,
+        y: Any = None,
+        groups: Any = None,
+        covariates: Any = None,
+        drop: str | Iterable[object] | None = None,
+    ) -> Self:
         """Adapt `model_` to a few labelled cases from a new instrument, season or batch.
 
         It takes seconds, and searches nothing. `update_` then has the scores before and after.
@@ -168,13 +174,14 @@ class _Auto(ModelEstimator):
             y: their classes or numbers, unless `X` holds them.
             groups: cases that share a value, such as scans of one sample, are left out together.
             covariates: their covariates, if `fit` had any and `X` does not hold them.
+            drop: the ids of cases to leave out. The cases of an array are numbered from 1.
         """
         checked = self._checked(X)
         new = self.model_.read(checked, covariates=covariates)
         if y is not None or groups is not None:
             y, groups = (self._in_case_order(each, X, new) for each in (y, groups))
             new = as_dataset(new, y, groups, self.model_.task.name)
-        updates = update_targets(self._results, new)
+        updates = update_targets(self._results, new, drop)
         self.model_, self.update_ = model_of(updates), updates.get("", updates)
         return self
 

@@ -19,7 +19,7 @@ import numpy as np
 from automl_ts.arrays import Array, Floats, Mask
 from automl_ts.errors import unknown
 from automl_ts.model.archive import Damaged
-from automl_ts.model.stages import reloaded
+from automl_ts.model.file import reloaded
 from automl_ts.plugin import Choice, Dimension, Int, Params, Shape, Spec
 from automl_ts.plugin.catalog import Catalog, Step
 from automl_ts.plugin.context import FitContext, call_fit

@@ -46,6 +46,10 @@ class ProgressDisplay:
         if self._live:
             self._live.stop()
 
+    @hookimpl
+    def automl_ts_phase_started(self, description: str) -> None:
+        self._console.print(description)
+
     def _see(self, progress: Progress) -> None:
         self._progress, self._seen_at = progress, time.monotonic()
 

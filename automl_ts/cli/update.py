@@ -10,7 +10,7 @@ from automl_ts.cli import columns, options
 from automl_ts.errors import UserError
 
 
-@columns.with_columns("label", "labels", "sheet", "header")
+@columns.with_columns("label", "labels", "sheet", "header", "drop")
 def update(
     run: Annotated[Path, typer.Argument(help="A finished run's folder. It is not changed.")],
     file: Annotated[Path, typer.Argument(help="A few labelled cases from the new conditions.")],
@@ -29,8 +29,8 @@ def update(
     require_free(out)
     results, _ = open_results(run)
     reader = results[""].model if "" in results else load(run)
-    new = reader.read(file, **given)
-    updates = update_targets(results, new)
+    drop = given.pop("drop")
+    updates = update_targets(results, reader.read(file, **given), drop)
     record = save_update(updates, run, out)
     tables = (f"For {name}:\n{each}" if name else str(each) for name, each in updates.items())
     print(dumps(record, indent=2) if json else "\n\n".join([*tables, f"Wrote the model to {out}."]))

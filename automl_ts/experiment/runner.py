@@ -35,7 +35,6 @@ from automl_ts.plugin.registry import Registry
 from automl_ts.run.posing import as_log_if_asked, pose_problem
 from automl_ts.run.result import Result
 from automl_ts.run.settings import Settings
-from automl_ts.run.testing import scores_with
 from automl_ts.search.budget import Clock
 from automl_ts.search.space import Space
 from automl_ts.search.workers import InlineWorkers, Workers, open_workers
@@ -223,7 +222,7 @@ def run_arm(
         row |= _search_columns(result)
     fitted = time.monotonic()
     with warnings.catch_warnings(action="ignore", category=NoticeWarning):  # About single cases.
-        scores = scores_with(metric := problem.metric, model, parts.test, settings.jobs)
+        scores = model.evaluate(parts.test, jobs=settings.jobs, metric=(metric := problem.metric))
     row |= {
         name: scores.by(name) for name in (*COLUMNS, metric.name) if scores.by(name) is not None
     }

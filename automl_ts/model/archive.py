@@ -12,6 +12,7 @@ import json
 import math
 import zipfile
 from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from typing import IO, Any
@@ -56,24 +57,17 @@ def reason_of(error: Exception) -> str:
     return str(error) if isinstance(error, Damaged) else f"{type(error).__name__}: {error}"
 
 
-def write_archive(file: Path | IO[bytes], entries: Mapping[str, bytes | Array]) -> None:
+def write_archive(file: Path | IO[bytes], entries: Mapping[str, bytes]) -> None:
     """Write the entries, and one more that holds their checksums."""
+    sums = {name: hashlib.sha256(content).hexdigest() for name, content in entries.items()}
     with zipfile.ZipFile(file, "w") as archive:
-        sums = {name: _write(archive, name, value) for name, value in entries.items()}
-        _write(archive, CHECKSUMS, json.dumps(sums, indent=0).encode())
-
-
-def _write(archive: zipfile.ZipFile, name: str, value: bytes | Array) -> str:
-    if not isinstance(value, bytes):
-        buffer = io.BytesIO()
-        np.save(buffer, value, allow_pickle=False)
-        value = buffer.getvalue()
-    archive.writestr(zipfile.ZipInfo(name), value)  # Undated, so equal models give equal files.
-    return hashlib.sha256(value).hexdigest()
+        for name, content in {**entries, CHECKSUMS: json.dumps(sums, indent=0).encode()}.items():
+            # The entries are undated, so that equal models give equal files.
+            archive.writestr(zipfile.ZipInfo(name), content)
 
 
 class Archive:
-    """Reads the entries of an open model file, and refuses a file that is over a limit."""
+    """Reads the entries and the values of an open model file. It refuses one over a limit."""
 
     def __init__(self, file: IO[bytes]) -> None:
         size = file.seek(0, io.SEEK_END)
@@ -89,7 +83,7 @@ class Archive:
             if entry.filename.endswith(".json") and entry.file_size > MOST_JSON_BYTES:
                 raise Damaged(f"{entry.filename} is over the limit of {MOST_JSON_BYTES:,} bytes")
         self.names = self._zip.namelist()
-        self._sums: dict[str, str] | None = None
+        self._parsed: dict[tuple[str, object], Any] = {}
 
     def unchecked(self, name: str) -> bytes:
         """Return an entry without comparing it with its checksum."""
@@ -100,83 +94,13 @@ class Archive:
 
     def read(self, name: str) -> bytes:
         """Return an entry, if it matches its checksum."""
-        if self._sums is None:
-            self._sums = dict(json.loads(self.unchecked(CHECKSUMS)))
         content = self.unchecked(name)
         if hashlib.sha256(content).hexdigest() != self._sums.get(name):
             raise Damaged(f"{name} does not match its checksum")
         return content
 
-
-def check_header(content: bytes, kinds: str = ARRAY_KINDS) -> None:
-    """Refuse a .npy entry whose header lies, before numpy allocates what it claims."""
-    stream = io.BytesIO(content)
-    if stream.read(len(NPY_MAGIC) + 2) != NPY_MAGIC + b"\1\0":
-        raise Damaged("an array is not in version 1.0 of the .npy format")
-    shape, _, dtype = np.lib.format.read_array_header_1_0(stream)  # type: ignore[no-untyped-call]
-    if dtype.kind not in kinds or dtype.hasobject or not dtype.itemsize:
-        raise Damaged(f"an array holds {dtype}, not plain values")
-    claimed, held = math.prod(shape) * dtype.itemsize, len(content) - stream.tell()
-    if claimed != held:
-        raise Damaged(f"an array claims {claimed:,} bytes of values, but holds {held:,}")
-
-
-def _to_array(content: bytes) -> Array:
-    check_header(content)
-    array: Array = np.load(io.BytesIO(content), allow_pickle=False)
-    return array
-
-
-class Encoder:
-    """Turns Python values into JSON data.
-
-    Attributes:
-        entries: the archive entries that the encoded values refer to, by name.
-    """
-
-    def __init__(self) -> None:
-        self.entries: dict[str, bytes | Array] = {}
-        self._names: dict[int, str] = {}
-
-    def encode(self, value: Any, objects: list[Any]) -> Any:
-        """Return the JSON data for a value. Whatever is not plain data is appended to `objects`."""
-        kind = type(value)
-        if value is None or kind in (bool, int, str):
-            return value
-        if kind is float:
-            return value if math.isfinite(value) else {"float": str(value)}
-        if kind is list:
-            return [self.encode(item, objects) for item in value]
-        if kind in _COLLECTIONS.values():
-            return {kind.__name__: self.encode(list(value), objects)}
-        if kind is dict:
-            return {"dict": self.encode([list(pair) for pair in value.items()], objects)}
-        if kind is bytes:
-            return {"bytes": self._entry(np.frombuffer(value, np.uint8))}
-        if kind is np.ndarray and value.dtype.kind in ARRAY_KINDS:
-            return {"array": self._entry(value)}
-        if kind is np.ndarray and value.dtype.kind == "O":
-            return {"cells": self.encode([list(value.shape), list(value.flat)], objects)}
-        if isinstance(value, np.generic) and value.dtype.kind in ARRAY_KINDS:
-            return {"scalar": self._entry(np.asarray(value))}
-        objects.append(value)
-        return {"object": len(objects) - 1}
-
-    def _entry(self, array: Array) -> str:
-        name = self._names.setdefault(id(array), f"arrays/{len(self.entries)}.npy")
-        self.entries[name] = array
-        return name
-
-
-class Decoder:
-    """Turns what `Encoder` made back into Python values. It reads each entry only once."""
-
-    def __init__(self, archive: Archive) -> None:
-        self.archive = archive
-        self._parsed: dict[tuple[str, object], Any] = {}
-
     def decode(self, value: Any, objects: Sequence[Any] = ()) -> Any:
-        """Return the value of some JSON data. `objects` holds those that were not plain data."""
+        """Return the value that `Encoder` turned into this JSON data, with these `objects`."""
         if isinstance(value, list):
             return [self.decode(item, objects) for item in value]
         if not isinstance(value, dict):
@@ -204,8 +128,30 @@ class Decoder:
         """Return an entry as `parse` reads it. Later calls return the same object."""
         key = name, getattr(parse, "func", parse)
         if key not in self._parsed:
-            self._parsed[key] = parse(self.archive.read(name))
+            self._parsed[key] = parse(self.read(name))
         return self._parsed[key]
+
+    @cached_property
+    def _sums(self) -> dict[str, str]:
+        return dict(json.loads(self.unchecked(CHECKSUMS)))
+
+
+def check_header(content: bytes, kinds: str = ARRAY_KINDS) -> None:
+    """Refuse a .npy entry whose header lies, before numpy allocates what it claims."""
+    stream = io.BytesIO(content)
+    if stream.read(len(NPY_MAGIC) + 2) != NPY_MAGIC + b"\1\0":
+        raise Damaged("an array is not in version 1.0 of the .npy format")
+    shape, _, dtype = np.lib.format.read_array_header_1_0(stream)  # type: ignore[no-untyped-call]
+    if dtype.kind not in kinds or dtype.hasobject or not dtype.itemsize:
+        raise Damaged(f"an array holds {dtype}, not plain values")
+    claimed, held = math.prod(shape) * dtype.itemsize, len(content) - stream.tell()
+    if claimed != held:
+        raise Damaged(f"an array claims {claimed:,} bytes of values, but holds {held:,}")
+
+
+def _to_array(content: bytes) -> Array:
+    check_header(content)
+    return np.asarray(np.load(io.BytesIO(content), allow_pickle=False))
 
 
 def _to_bytes(content: bytes) -> bytes:
@@ -214,3 +160,47 @@ def _to_bytes(content: bytes) -> bytes:
 
 def _to_scalar(content: bytes) -> Any:
     return _to_array(content).reshape(())[()]
+
+
+class Encoder:
+    """Turns Python values into JSON data.
+
+    Attributes:
+        entries: the archive entries that the encoded values refer to, by name.
+    """
+
+    def __init__(self) -> None:
+        self.entries: dict[str, bytes] = {}
+        # Each array is kept beside its name, so that no other object can take over its id.
+        self._known: dict[int, tuple[str, Array]] = {}
+
+    def encode(self, value: Any, objects: list[Any]) -> Any:
+        """Return the JSON data for a value. Whatever is not plain data is appended to `objects`."""
+        kind = type(value)
+        if value is None or kind in (bool, int, str):
+            return value
+        if kind is float:
+            return value if math.isfinite(value) else {"float": str(value)}
+        if kind is list:
+            return [self.encode(item, objects) for item in value]
+        if kind in _COLLECTIONS.values():
+            return {kind.__name__: self.encode(list(value), objects)}
+        if kind is dict:
+            return {"dict": self.encode([list(pair) for pair in value.items()], objects)}
+        if kind is bytes:
+            return {"bytes": self._entry(np.frombuffer(value, np.uint8))}
+        if kind is np.ndarray and value.dtype.kind in ARRAY_KINDS:
+            return {"array": self._entry(value)}
+        if kind is np.ndarray and value.dtype.kind == "O":
+            return {"cells": self.encode([list(value.shape), list(value.flat)], objects)}
+        if isinstance(value, np.generic) and value.dtype.kind in ARRAY_KINDS:
+            return {"scalar": self._entry(np.asarray(value))}
+        objects.append(value)
+        return {"object": len(objects) - 1}
+
+    def _entry(self, array: Array) -> str:
+        if id(array) not in self._known:
+            name, buffer = f"arrays/{len(self.entries)}.npy", io.BytesIO()
+            np.save(buffer, array, allow_pickle=False)
+            self.entries[name], self._known[id(array)] = buffer.getvalue(), (name, array)
+        return self._known[id(array)][0]

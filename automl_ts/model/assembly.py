@@ -9,9 +9,8 @@ import numpy as np
 
 from automl_ts.arrays import Floats
 from automl_ts.data import Dataset, Schema
-from automl_ts.model.ensemble import Member
+from automl_ts.model.ensemble import Member, essentials_of
 from automl_ts.model.model import Model
-from automl_ts.model.stages import essentials_of
 from automl_ts.pipeline.pipeline import FittedBranch, Pipeline, Stage
 from automl_ts.pipeline.prepare import Preparer
 from automl_ts.pipeline.problem import Problem

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from automl_ts.data import Schema
 from automl_ts.data.wording import counted, listed
 from automl_ts.errors import notify
 from automl_ts.model.ensemble import Ensemble
@@ -21,97 +22,100 @@ _UNREMARKABLE = ("random_state", "n_jobs")
 class Contents:
     """A description of a model, which prints as `automl-ts inspect MODEL` does."""
 
-    model: Ensemble
-    catalog: Mapping[str, Spec]
+    facts: dict[str, Any]
+    text: str
 
     def to_json(self) -> dict[str, Any]:
         """Return the description as `automl-ts inspect MODEL --json` gives it."""
-        model, schema = self.model, self.model.schema
-        return {
-            "task": model.task.name,
-            "label": schema.roles.label,
-            "classes": model.task.classes.tolist(),
-            "layout": schema.roles.layout,
-            "channels": len(schema.channels),
-            "channel_names": list(schema.channels),
-            "length": schema.length,
-            "any_length": schema.any_length,
-            "axis_name": schema.axis_name,
-            "axis_unit": schema.axis_unit,
-            "axis": list(schema.axis),
-            "step": schema.roles.step,
-            "value_ranges": [[envelope.low, envelope.high] for envelope in schema.envelopes],
-            "covariates": dict(schema.covariates),
-            "windowing": None,
-            "members": [
-                {
-                    "weight": member.weight,
-                    "recipe": str(member.pipeline.recipe),
-                    "method": method_of(member.pipeline, self.catalog).words,
-                    "variables": member.pipeline.variables,
-                }
-                for member in model.members
-            ],
-            "plugins": sorted({str(source) for source in model.components.values()}),
-        }
+        return self.facts
 
     def __repr__(self) -> str:
-        facts = self.to_json()
-        rows = [*self._predicts(), *self._expects(), ("Needs", ", ".join(facts["plugins"]))]
-        members = [
-            f"{member['weight']:>9.1%}  {member['method']}\n{'':11}{member['recipe']}"
-            for member in facts["members"]
-        ]
-        lines = [f"{name:<10} {text}" for name, text in rows]
-        return "\n".join([*lines, "", counted(len(members), "member"), *members])
+        return self.text
 
-    def _predicts(self) -> list[tuple[str, str]]:
-        model, classes = self.model, self.model.task.classes.tolist()
-        target = repr(model.schema.roles.label) if model.schema.roles.label else "the target"
-        rows = [("Predicts", f"{target}, as {'a class' if classes else 'a number'}")]
-        if classes:
-            rows.append(("Classes", listed(classes, _MOST_NAMES)))
-        if threshold := model.decision.threshold:
-            rows.append(("Threshold", f"{threshold.share:.3g} for {classes[threshold.code]!r}"))
-        if isinstance(task := model.task, Regression) and task.margin:
-            rows.append(("Interval", f"{task.intervals_in_words()} holds 95% of new cases"))
-        return rows
 
-    def extent(self) -> list[tuple[str, str]]:
-        """Return the lines that say how long the input must be."""
-        schema, roles = self.model.schema, self.model.schema.roles
-        points = counted(schema.length, "point")
-        if schema.any_length:
-            spacing = f", {roles.step:g} apart" if roles.step else ""
-            rows = [("Expects", f"cases of any length; the longest had {points}{spacing}")]
-        else:
-            ends = f"{schema.axis[0]:g} to {schema.axis[-1]:g} {schema.axis_unit}".rstrip()
-            rows = [("Expects", f"cases of {points}"), ("Axis", f"{schema.axis_name}, {ends}")]
-        return rows
+def contents_of(
+    model: Ensemble, catalog: Mapping[str, Spec], extent: Mapping[str, str] | None = None
+) -> Contents:
+    """Describe a model. `extent` replaces the lines that say how long its input must be."""
+    schema = model.schema
+    facts: dict[str, Any] = {
+        "task": model.task.name,
+        "label": schema.roles.label,
+        "classes": model.task.classes.tolist(),
+        "layout": schema.roles.layout,
+        "channels": len(schema.channels),
+        "channel_names": list(schema.channels),
+        "length": schema.length,
+        "any_length": schema.any_length,
+        "axis_name": schema.axis_name,
+        "axis_unit": schema.axis_unit,
+        "axis": list(schema.axis),
+        "step": schema.roles.step,
+        "value_ranges": [[envelope.low, envelope.high] for envelope in schema.envelopes],
+        "covariates": dict(schema.covariates),
+        "windowing": None,
+        "members": [
+            {
+                "weight": member.weight,
+                "recipe": str(member.pipeline.recipe),
+                "method": method_of(member.pipeline, catalog).words,
+                "variables": member.pipeline.variables,
+            }
+            for member in model.members
+        ],
+        "plugins": sorted({str(source) for source in model.components.values()}),
+    }
+    rows = {
+        **_output_lines(model),
+        **(extent or _extent_lines(schema)),
+        **_input_lines(schema),
+        "Needs": ", ".join(facts["plugins"]),
+    }
+    lines = [f"{name:<10} {text}" for name, text in rows.items() if text]
+    members = [
+        f"{member['weight']:>9.1%}  {member['method']}\n{'':11}{member['recipe']}"
+        for member in facts["members"]
+    ]
+    return Contents(facts, "\n".join([*lines, "", counted(len(members), "member"), *members]))
 
-    def _expects(self) -> list[tuple[str, str]]:
-        schema, roles, rows = self.model.schema, self.model.schema.roles, self.extent()
-        if roles.ranges:
-            rows.append(
-                ("Regions", ", ".join(f"{low:g} to {high:g}" for low, high in roles.ranges))
-            )
-        if len(schema.channels) > 1 or roles.row_per_point:
-            rows.append(("Channels", listed(schema.channels, _MOST_NAMES)))
-        if schema.covariates:
-            rows.append(("Covariates", listed(list(schema.covariates), _MOST_NAMES)))
-        low, high = min(e.low for e in schema.envelopes), max(e.high for e in schema.envelopes)
-        keys = {
-            "id": roles.id,
-            "time": roles.time_column,
-            "group": roles.group,
-            "sheet": roles.sheet,
-        }
-        layout = [roles.layout, *(f"{role} {name!r}" for role, name in keys.items() if name)]
-        return [
-            *rows,
-            ("Values", f"{low:g} to {high:g} in training"),
-            ("Layout", "; ".join(layout)),
-        ]
+
+def _output_lines(model: Ensemble) -> dict[str, str]:
+    """Say what a model predicts. As in the functions below, an empty line does not apply."""
+    classes, label = model.task.classes.tolist(), model.schema.roles.label
+    target = repr(label) if label else "the target"
+    lines = {
+        "Predicts": f"{target}, as {'a class' if classes else 'a number'}",
+        "Classes": listed(classes, _MOST_NAMES),
+    }
+    if threshold := model.decision.threshold:
+        lines["Threshold"] = f"{threshold.share:.3g} for {classes[threshold.code]!r}"
+    if isinstance(task := model.task, Regression) and task.margin:
+        lines["Interval"] = f"{task.intervals_in_words()} holds 95% of new cases"
+    return lines
+
+
+def _extent_lines(schema: Schema) -> dict[str, str]:
+    points = counted(schema.length, "point")
+    if schema.any_length:
+        spacing = f", {schema.roles.step:g} apart" if schema.roles.step else ""
+        return {"Expects": f"cases of any length; the longest had {points}{spacing}"}
+    ends = f"{schema.axis[0]:g} to {schema.axis[-1]:g} {schema.axis_unit}".rstrip()
+    return {"Expects": f"cases of {points}", "Axis": f"{schema.axis_name}, {ends}"}
+
+
+def _input_lines(schema: Schema) -> dict[str, str]:
+    roles = schema.roles
+    has_channels = len(schema.channels) > 1 or roles.row_per_point
+    low, high = min(e.low for e in schema.envelopes), max(e.high for e in schema.envelopes)
+    keys = {"id": roles.id, "time": roles.time_column, "group": roles.group, "sheet": roles.sheet}
+    columns = [f"{role} {name!r}" for role, name in keys.items() if name]
+    return {
+        "Regions": ", ".join(f"{first:g} to {last:g}" for first, last in roles.ranges),
+        "Channels": listed(schema.channels, _MOST_NAMES) if has_channels else "",
+        "Covariates": listed(schema.covariates, _MOST_NAMES),
+        "Values": f"{low:g} to {high:g} in training",
+        "Layout": "; ".join([roles.layout, *columns]),
+    }
 
 
 def method_of(pipeline: Pipeline, catalog: Mapping[str, Spec]) -> Method:

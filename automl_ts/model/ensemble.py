@@ -70,6 +70,10 @@ class Ensemble:
         columns = {k: [blanks[v]] * len(self.probe) for k, v in self.schema.covariates.items()}
         return self.schema.conform(self.probe, covariates=columns or None)
 
+    def fields(self) -> dict[str, Any]:
+        """Return the arguments from which any subclass can be made with the same contents."""
+        return {name: getattr(self, name) for name in Ensemble.__match_args__}
+
     def blended(self, outputs: Iterable[Floats]) -> Floats:
         """Return the weighted mean of the members' outputs, before the decision."""
         parts = [m.weight * own for m, own in zip(self.members, outputs, strict=True)]
@@ -101,10 +105,11 @@ class Ensemble:
         """Judge how unlike the training data these conformed cases, and any `outputs`, are."""
         outputs = np.zeros((len(data), self.task.width)) if outputs is None else outputs
         encoder = next(filter(None, (m.pipeline.covariates for m in self.members)), None)
-        found = (encoder.estimator.novelty(data) if encoder else {}) | self.task.extrapolation(
-            outputs
-        )
-        return assess(data, self.schema, self.detector).adding(found)
+        further = encoder.estimator.novelty(data) if encoder else {}
+        further |= self.task.extrapolation(outputs)
+        # A case that is marked for its signal keeps that reason.
+        found = assess(data, self.schema, self.detector)
+        return found.overruled({k: np.where(found.is_marked, 0, v) for k, v in further.items()})
 
     def _batch_size(self, data: Dataset) -> int:
         branches = {b.stages: b for member in self.members for b in member.pipeline.branches}
@@ -112,3 +117,9 @@ class Ensemble:
         features = sum(branch.features for branch in branches.values())
         series = len(data.channels) * max(data.length, self.schema.length) * len(stages)
         return max(1, min(4096, _BATCH_VALUES // (2 * features + series)))
+
+
+def essentials_of(spec: Spec) -> Spec:
+    """Return a spec with only what restoring a stage needs. Unlike most, it can be pickled."""
+    kept = {name: getattr(spec, name) for name in ("params", "trusted", "plugin")}
+    return Spec(spec.name, spec.kind, spec.description, spec.target, **kept)

@@ -4,17 +4,21 @@ A file stores each member's answers for a few made-up cases, the probe. Loading 
 predictions, and saving loads the file once before it replaces an earlier one.
 """
 
+import copy
+import inspect
+import io
 import json
 import math
 import zipfile
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, replace
+from functools import cached_property, partial
 from os import PathLike
 from pathlib import Path
-from typing import Any, Final, Literal, Self
+from typing import Any, Final, Literal, Self, TypeVar
 
 import numpy as np
-from pydantic import Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, model_validator
 
 from automl_ts.arrays import Floats
 from automl_ts.atomic import replacing
@@ -23,24 +27,15 @@ from automl_ts.errors import ComponentError, UserError
 from automl_ts.model.archive import (
     Archive,
     Damaged,
-    Decoder,
     Encoder,
     Untrusted,
     locate,
     reason_of,
     write_archive,
 )
-from automl_ts.model.ensemble import Ensemble, Member
+from automl_ts.model.ensemble import Ensemble, Member, essentials_of
 from automl_ts.model.migration import migrated
 from automl_ts.model.novelty import Detector
-from automl_ts.model.stages import (
-    Record,
-    StageRecord,
-    essentials_of,
-    record_stage,
-    reloaded,
-    restore_stage,
-)
 from automl_ts.pipeline.pipeline import ENGINE_STAGES, FittedBranch, Memo, Pipeline, Stage
 from automl_ts.pipeline.prepare import Preparer
 from automl_ts.pipeline.recipe import Recipe
@@ -49,11 +44,35 @@ from automl_ts.plugin.provenance import Provenance
 from automl_ts.plugin.registry import BUILT_IN, UNPACKAGED, Registry
 from automl_ts.validation import TASK_TYPES, Decision, Task
 
+T = TypeVar("T")
+
 FORMAT: Final = 3
 MANIFEST = "manifest.json"
 
 # The fields of a `Pipeline` that each hold one stage, or None.
 _SINGLE_STAGES = ("covariates", "ranker", "head", "log_scale", "correction")
+
+
+class Record(BaseModel):
+    """A part of the manifest, which is checked when it is read."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+class StageRecord(Record):
+    """One fitted estimator, with its values in the notation of `Encoder`.
+
+    Attributes:
+        name: its component, or one of the `ENGINE_STAGES`.
+        params: the arguments of its constructor.
+        state: its fitted attributes.
+        objects: the entry that holds whatever in those two is not plain data.
+    """
+
+    name: str
+    params: dict[str, Any]
+    state: dict[str, Any]
+    objects: str | None = None
 
 
 class MemberRecord(Record):
@@ -150,8 +169,13 @@ def write_model(models: Mapping[str, Ensemble], path: str | PathLike[str]) -> No
             ) from error
 
 
-def read_model(path: str | PathLike[str], registry: Registry) -> dict[str, Ensemble]:
-    """Read each target's model from a file or a run's folder, with this registry's components."""
+def read_model(
+    path: str | PathLike[str], registry: Registry, convert: Callable[[Ensemble], T]
+) -> dict[str, T]:
+    """Read each target's model from a file or a run's folder, with this registry's components.
+
+    Each is returned as `convert` makes it. If that raises, the file is refused as unsound.
+    """
     try:
         path = locate(path)
         file = path.open("rb")
@@ -162,7 +186,10 @@ def read_model(path: str | PathLike[str], registry: Registry) -> dict[str, Ensem
             manifests = _read_manifests(archive := Archive(file))
             components = dict(item for m in manifests.values() for item in m.components.items())
             _require_components(components, registry)
-            return {name: _restore(archive, m, registry.catalog) for name, m in manifests.items()}
+            return {
+                name: convert(_restore(archive, m, registry.catalog))
+                for name, m in manifests.items()
+            }
         except _Changed as error:
             what, names = error.args
             versions = "; ".join(
@@ -190,12 +217,20 @@ def require_storable(
         if stage.name in ENGINE_STAGES or catalog[stage.name].plugin == BUILT_IN:
             continue
         try:
-            copy = replace(stage, estimator=reloaded(stage.estimator, catalog[stage.name]))
-            outputs = pipeline.with_stage(stage, copy).outputs(cases, task)
+            loaded = replace(stage, estimator=reloaded(stage.estimator, catalog[stage.name]))
+            outputs = pipeline.with_stage(stage, loaded).outputs(cases, task)
             if _differences(outputs, pipeline.outputs(cases, task)).any():
                 raise Damaged("it would give other answers after loading")
         except Exception as error:
             raise _unsavable(stage, error) from error
+
+
+def reloaded(estimator: Any, spec: Spec) -> Any:
+    """Return a fitted component as it would be after saving and loading, without using the disk."""
+    encoder, file = Encoder(), io.BytesIO()
+    text = _record_stage(spec.name, estimator, spec, encoder).model_dump_json()
+    write_archive(file, encoder.entries)
+    return _restore_stage(StageRecord.model_validate_json(text), spec, Archive(file))
 
 
 def _is_model(path: Path) -> bool:
@@ -214,9 +249,8 @@ def _describe(model: Ensemble, encoder: Encoder) -> Manifest:
     probe, memo = model.probe_cases, Memo()
 
     def describe_stage(stage: Stage) -> StageRecord:
-        spec = None if stage.name in ENGINE_STAGES else model.specs[stage.name]
         try:
-            return record_stage(stage.name, stage.estimator, spec, encoder)
+            return _record_stage(stage.name, stage.estimator, model.specs.get(stage.name), encoder)
         except Exception as error:
             raise _unsavable(stage, error) from error
 
@@ -243,7 +277,7 @@ def _describe(model: Ensemble, encoder: Encoder) -> Manifest:
         stages={key: describe_stage(stage) for stage, key in keys.items()},
         members=[describe_member(member) for member in model.members],
         probe=encoder.encode(model.probe, []),
-        detector=model.detector and encoder.encode(model.detector.to_plain(), []),
+        detector=model.detector and encoder.encode(asdict(model.detector), []),
         fingerprints=model.fingerprints.tolist(),
         sections=dict(model.sections),
     )
@@ -283,17 +317,16 @@ def _require_components(components: Mapping[str, Provenance], registry: Registry
 
 def _restore(archive: Archive, manifest: Manifest, catalog: Mapping[str, Spec]) -> Ensemble:
     """Return the model of a manifest, once its members have given their stored answers."""
-    decoder = Decoder(archive)
 
     def restore(record: StageRecord) -> Stage:
         if record.name in ENGINE_STAGES:
-            estimator = restore_stage(record, None, decoder)
+            estimator = _restore_stage(record, None, archive)
             if isinstance(estimator, Preparer) and estimator.length_ > manifest.data_schema.length:
                 raise Damaged("it stretches cases beyond the length in its schema")
             return Stage.of_engine(estimator)
         spec = catalog[record.name]
         try:
-            return Stage(spec.name, spec.kind, restore_stage(record, spec, decoder))
+            return Stage(spec.name, spec.kind, _restore_stage(record, spec, archive))
         except (ImportError, AttributeError, TypeError) as error:
             what = f"A stage cannot be restored ({reason_of(error)})"
             raise _Changed(what, [spec.name]) from error
@@ -301,7 +334,7 @@ def _restore(archive: Archive, manifest: Manifest, catalog: Mapping[str, Spec]) 
     def restore_member(record: MemberRecord) -> Member:
         singles: dict[str, Any] = {n: stages.get(getattr(record, n)) for n in _SINGLE_STAGES}
         branches = tuple(FittedBranch(tuple(stages[key] for key in b)) for b in record.branches)
-        recipe = Recipe.from_json(decoder.decode(record.recipe))
+        recipe = Recipe.from_json(archive.decode(record.recipe))
         return Member(
             Pipeline(recipe, branches, variables=record.variables, **singles), record.weight
         )
@@ -309,15 +342,15 @@ def _restore(archive: Archive, manifest: Manifest, catalog: Mapping[str, Spec]) 
     stages = {key: restore(record) for key, record in manifest.stages.items()}
     model = Ensemble(
         task=TASK_TYPES[manifest.task](
-            **{k: decoder.decode(v) for k, v in manifest.target.items()}
+            **{k: archive.decode(v) for k, v in manifest.target.items()}
         ),
         members=tuple(map(restore_member, manifest.members)),
         decision=manifest.decision,
         schema=manifest.data_schema,
         components=manifest.components,
         specs={name: essentials_of(catalog[name]) for name in manifest.components},
-        probe=decoder.decode(manifest.probe),
-        detector=manifest.detector and Detector.from_plain(decoder.decode(manifest.detector)),
+        probe=archive.decode(manifest.probe),
+        detector=TypeAdapter(Detector | None).validate_python(archive.decode(manifest.detector)),
         fingerprints=np.array(manifest.fingerprints, dtype=np.int64),
         sections=manifest.sections,
     )
@@ -361,3 +394,67 @@ def _differences(now: Floats, then: Floats) -> Floats:
     gaps, size = np.abs(now - then), np.abs(then)
     room = np.minimum(0.01 * np.maximum(size, 1), 1e-5 + size / 4)
     return np.asarray(np.where(gaps > room, gaps, 0).max(axis=1))
+
+
+def _record_stage(name: str, estimator: Any, spec: Spec | None, encoder: Encoder) -> StageRecord:
+    """Return the record of a fitted estimator. A stage of the engine has no `spec`."""
+    kind, is_ours = type(estimator), spec is None or spec.plugin == BUILT_IN
+    arguments = inspect.signature(kind).parameters.values()
+    named = {a.name for a in arguments if a.kind in (a.POSITIONAL_OR_KEYWORD, a.KEYWORD_ONLY)}
+    objects: list[Any] = []
+    params, state, entry = {}, {}, None
+    for attribute, value in vars(estimator).items():
+        if attribute in named:
+            if _is_stored_param(value):
+                params[attribute] = encoder.encode(value, objects)
+        elif _is_state(kind, attribute, is_ours):
+            if not _may_restore(kind, attribute):
+                raise Damaged(f"its attribute {attribute!r} hides a method or is a dunder")
+            state[attribute] = encoder.encode(value, objects)
+    if objects and spec:
+        from automl_ts.model.objects import dump_objects
+
+        entry = f"objects/{len(encoder.entries)}.skops"
+        encoder.entries[entry] = dump_objects(objects, spec)
+    return StageRecord(name=name, params=params, state=state, objects=entry)
+
+
+def _restore_stage(record: StageRecord, spec: Spec | None, archive: Archive) -> Any:
+    """Return the estimator of a record. The spec supplies any parameters that it lacks."""
+    kind, defaults = (spec.load(), spec.params) if spec else (ENGINE_STAGES[record.name], {})
+    objects: list[Any] = []
+    if record.objects and spec:
+        from automl_ts.model.objects import load_objects, secure_trees
+
+        objects = archive.once(record.objects, partial(load_objects, spec=spec))
+    params = {name: archive.decode(value, objects) for name, value in record.params.items()}
+    estimator = kind(**{**copy.deepcopy(dict(defaults)), **params})
+    for attribute, value in record.state.items():
+        if not _may_restore(kind, attribute):
+            raise Damaged(f"it would overwrite {attribute!r} of {record.name}, which is not data")
+        vars(estimator)[attribute] = archive.decode(value, objects)
+    if objects:
+        secure_trees(estimator)
+    return estimator
+
+
+def _is_stored_param(value: Any) -> bool:
+    """Return whether a parameter is plain data, or holds an estimator that `fit` may have changed.
+
+    Any other, such as a function, comes from the spec again.
+    """
+    objects: list[Any] = []
+    Encoder().encode(value, objects)
+    return not objects or any(hasattr(o, "fit") and not isinstance(o, type) for o in objects)
+
+
+def _is_state(kind: type, attribute: str, is_ours: bool) -> bool:
+    """Return whether to store an attribute. A plugin may keep its state under any name."""
+    if isinstance(inspect.getattr_static(kind, attribute, None), cached_property):
+        return False
+    return not is_ours or (attribute.endswith("_") and not attribute.startswith("_"))
+
+
+def _may_restore(kind: type, attribute: str) -> bool:
+    inherited = inspect.getattr_static(kind, attribute, None)
+    return not (attribute.startswith("__") or callable(inherited) or hasattr(inherited, "__get__"))

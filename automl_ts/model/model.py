@@ -1,29 +1,30 @@
 """The public class of a fitted model, which reads raw data and gives answers."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from os import PathLike
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from automl_ts.arrays import Array, Floats, Ints
-from automl_ts.data import Dataset
-from automl_ts.data.roles import Roles
+from automl_ts.arrays import Array, Floats, Ints, Mask
+from automl_ts.data import Dataset, Stream
+from automl_ts.data.wording import counted, listed
 from automl_ts.errors import UserError, notify, unknown
-from automl_ts.model.contents import Contents
+from automl_ts.model.contents import Contents, contents_of
 from automl_ts.model.ensemble import Ensemble
 from automl_ts.model.file import write_model
-from automl_ts.model.novelty import OK, Assessment, share_seen
-from automl_ts.model.novelty.fingerprints import case_hashes
+from automl_ts.model.novelty import OK, Assessment, case_hashes, share_seen
 from automl_ts.plugin.registry import Registry
 from automl_ts.plugin.splits import merge_groups
-from automl_ts.validation import Scores, Task
+from automl_ts.validation import Metric, Scores, Task
 
 if TYPE_CHECKING:
     import pandas as pd
 
-BY = ("case", "group", "segment", "window", "row")
+ALONG_A_LOG = ("segment", "window", "row")
+BY = ("case", "group", *ALONG_A_LOG)
 DISAGREE = "replicates_disagree"
 _CANNOT_SLIDE = (
     "This model was not trained on recordings with times, so it cannot be slid along a log."
@@ -82,7 +83,7 @@ class Model(Ensemble):
 
     def describe(self, plugins: Iterable[object] = ()) -> Contents:
         """Return what the model expects and holds, as `automl-ts inspect MODEL` prints it."""
-        return Contents(self, Registry(plugins).catalog)
+        return contents_of(self, Registry(plugins).catalog)
 
     def read(
         self,
@@ -104,9 +105,7 @@ class Model(Ensemble):
 
     def predict(self, source: Any, *, jobs: int | None = None, covariates: Any = None) -> Array:
         """Return each case's class or number."""
-        return self.task.predictions(
-            self._checked_outputs(self._with_covariates(covariates, source), jobs)
-        )
+        return self.task.predictions(self._outputs_for(source, jobs, covariates))
 
     def predict_proba(
         self, source: Any, *, jobs: int | None = None, covariates: Any = None
@@ -114,15 +113,13 @@ class Model(Ensemble):
         """Return the probabilities as (cases, classes), in the order of `classes`."""
         if not len(self.classes):
             raise UserError("This model predicts a number: use predict, or predict_interval.")
-        return self._checked_outputs(self._with_covariates(covariates, source), jobs)
+        return self._outputs_for(source, jobs, covariates)
 
     def predict_interval(
         self, source: Any, *, jobs: int | None = None, covariates: Any = None
     ) -> Floats:
         """Return the ends of each 95% prediction interval as (cases, 2); NaN if there is none."""
-        table = self.task.columns(
-            self._checked_outputs(self._with_covariates(covariates, source), jobs)
-        )
+        table = self.task.columns(self._outputs_for(source, jobs, covariates))
         if "low" not in table:
             raise UserError("This model predicts a class: use predict, or predict_proba.")
         return np.array([table["low"], table["high"]], dtype=float).T
@@ -149,14 +146,8 @@ class Model(Ensemble):
         """
         if by not in (None, *BY):
             raise unknown("unit to predict by", str(by), BY)
-        if by not in (None, "case", "group"):
-            raise UserError(_CANNOT_SLIDE)
-        data = self._read(source, sheet=sheet, header=header)
-        outputs = self.outputs(data, jobs)
-        assessment = self._warn_of_cases_and_batch(data, outputs)
-        if by == "group":
-            return _group_table(data, self.task, outputs, assessment)
-        return {"id": data.ids.tolist(), **self.task.columns(outputs), **assessment.columns()}
+        answers = self._answer(self._read(source, by, sheet=sheet, header=header), jobs)
+        return answers.warn().table(by)
 
     def predict_frame(
         self, source: Any, *, by: str | None = None, jobs: int | None = None, covariates: Any = None
@@ -172,10 +163,21 @@ class Model(Ensemble):
             frame.index = source.index
         return frame
 
-    def evaluate(self, source: Any, *, jobs: int | None = None, covariates: Any = None) -> Scores:
-        """Return the scores on labelled data. A log is scored by labelled row, and by event."""
+    def evaluate(
+        self,
+        source: Any,
+        *,
+        jobs: int | None = None,
+        covariates: Any = None,
+        metric: Metric | None = None,
+    ) -> Scores:
+        """Return the scores on labelled data. A log is scored by labelled row, and by event.
+
+        `metric` is one more to score by, such as a run's `result_.problem.metric`.
+        """
         data = self.read(source, covariates=covariates)
-        scores = self._scores(data, jobs)
+        require_new_labels(data, self)
+        scores = self._answer(data, jobs).warn(of_batch=False).scores(metric)
         if seen := share_seen(self._hashes(data), self.fingerprints):
             notify(
                 f"The score is not independent: {max(seen, 0.01):.0%} of these {scores.unit}s are "
@@ -202,61 +204,101 @@ class Model(Ensemble):
             raise UserError("A file must hold its own covariates. Add them to it as columns.")
         return self.schema.conform(source, covariates=covariates)
 
-    def _read(self, source: Any, *, for_prediction: bool = True, **given: Any) -> Any:
-        if isinstance(source, str | PathLike):
-            return self.schema.read(source, for_prediction=for_prediction, **given)
-        return self.schema.conform(source, for_prediction=for_prediction, **given)
+    def _read(
+        self, source: Any, by: str | None = None, *, for_prediction: bool = True, **given: Any
+    ) -> Any:
+        """Read a source in the form that suits answers `by` this unit."""
+        if by in ALONG_A_LOG:
+            raise UserError(_CANNOT_SLIDE)
+        read = self.schema.read if isinstance(source, str | PathLike) else self.schema.conform
+        return read(source, for_prediction=for_prediction, **given)
+
+    def _answer(self, data: Any, jobs: int | None) -> "Answers":
+        outputs = self.outputs(data, jobs)
+        return Answers(data, self.task, outputs, self.assess(data, outputs))
+
+    def _outputs_for(self, source: Any, jobs: int | None, covariates: Any) -> Floats:
+        data = self._read(self._with_covariates(covariates, source))
+        return self._answer(data, jobs).warn().in_order()
 
     def _hashes(self, data: Dataset) -> Ints:
         return case_hashes(data)
 
-    def _scores(self, data: Dataset, jobs: int | None) -> Scores:
-        if data.labels is None:
-            raise no_labels(self.schema.roles)
-        outputs = self.outputs(data, jobs)
-        scores = self.task.scores(outputs, np.asarray(data.labels))
-        assessment = self._warn_of_cases(data, outputs)
-        marked = int(assessment.is_marked.sum())
-        return replace(
-            scores, unlike_training=marked, batch=assessment.verdict(_count_samples(data))
-        )
 
-    def _checked_outputs(self, source: Any, jobs: int | None) -> Floats:
-        data = self._read(source)
-        outputs = self.outputs(data, jobs)
-        self._warn_of_cases_and_batch(data, outputs)
-        return outputs
+@dataclass(frozen=True, eq=False)
+class Answers:
+    """A model's answers for some cases.
 
-    def _warn_of_cases(self, data: Dataset, outputs: Floats) -> Assessment:
-        """Assess the cases, and name in warnings those that are unlike the training data."""
-        assessment = self.assess(data, outputs)
-        for sentence in assessment.sentences(data.ids):
-            notify(sentence)
-        return assessment
+    Attributes:
+        data: the `Dataset` of the cases. A subclass answers a log instead.
+        task: the model's task.
+        outputs: (answers, width), after the model's decision.
+        assessment: how unlike the training data each answer's input is.
+    """
 
-    def _warn_of_cases_and_batch(self, data: Dataset, outputs: Floats) -> Assessment:
-        """Assess the cases, and warn both of single cases and of the batch as a whole."""
-        assessment = self._warn_of_cases(data, outputs)
-        if verdict := assessment.verdict(_count_samples(data)):
+    data: Any
+    task: Task
+    outputs: Floats
+    assessment: Assessment
+
+    def in_order(self) -> Floats:
+        """Return the outputs for each case, in the order in which the source has them."""
+        return self.outputs
+
+    def table(self, by: str | None) -> dict[str, list[Any]]:
+        """Return the columns that `predict` writes, for each "group", or else for each case."""
+        if by == "group":
+            return _group_table(self.data, self.task, self.outputs, self.assessment)
+        answers = self.task.columns(self.outputs)
+        return {"id": self.data.ids.tolist(), **answers, **self.assessment.columns()}
+
+    def scores(self, metric: Metric | None) -> Scores:
+        """Return the task's usual scores and, if they lack it, that by the `metric`."""
+        rows, labels = self._labelled()
+        scores = self.task.scores(self.outputs[rows], labels)
+        if metric and not hasattr(scores, metric.name):
+            with suppress(UserError):  # A user's scorer may be undefined on these cases.
+                if np.isfinite(score := self.task.score(metric, self.outputs[rows], labels)):
+                    scores = replace(scores, own_metric={metric.name: score})
+        marked = int(self.assessment.is_marked[rows].sum())
+        return replace(scores, unlike_training=marked, batch=self._verdict())
+
+    def warn(self, *, of_batch: bool = True) -> Self:
+        """Name in warnings what is unlike the training data, and whether the whole batch is."""
+        for reason, marked in self.assessment.by_reason().items():
+            if finding := self._finding(reason, marked):
+                notify(f"Unlike the training data, {finding}.")
+        if of_batch and (verdict := self._verdict()):
             notify(verdict)
-        return assessment
+        return self
+
+    def _labelled(self) -> tuple[Ints, Array]:
+        """Return the number of the answer to score against each label, and those labels."""
+        return np.arange(len(self.data)), self.data.labels
+
+    def _finding(self, reason: str, marked: Mask) -> str:
+        """Return a clause that names the cases which are marked for one reason."""
+        ids = self.data.ids[marked].tolist()
+        verb = "has" if len(ids) == 1 else "have"
+        return f"{counted(len(ids), 'case')} {verb} {reason}: {listed(ids)}"
+
+    def _verdict(self) -> str:
+        # Replicates share an id and count once, but cases from one subject or day do not.
+        return self.assessment.verdict(len(np.unique(self.data.ids)))
 
 
-def no_labels(roles: Roles) -> UserError:
-    """Return the error for data that was to be scored, but has no labels."""
-    found = "There are no labels to score against."
+def require_new_labels(data: Dataset | Stream, model: Model) -> None:
+    """Refuse new data without labels, and say where the model's training data had them."""
+    if (data.targets if isinstance(data, Stream) else data.labels) is not None:
+        return
+    roles, found = model.schema.roles, "There are no labels to score against."
     if "{label}" in (roles.names or ""):
         found += f" Training had them in its names, as {roles.names!r}, which these do not match."
     elif roles.label:
         found += f" Training had them in {roles.label!r}, which is missing or not filled in here."
-    return UserError(
+    raise UserError(
         f"{found} Name their column with --label, or a table of them with --labels; or use predict."
     )
-
-
-def _count_samples(data: Dataset) -> int:
-    """Count the samples. Replicates count once, but cases from one subject or day do not."""
-    return len(np.unique(data.ids))
 
 
 def _group_table(

@@ -19,8 +19,8 @@ from automl_ts.model.ensemble import Member
 from automl_ts.model.estimator import ModelClassifier, ModelEstimator, ModelRegressor
 from automl_ts.model.model import Model
 from automl_ts.model.targets import (
-    MultiTargetModel,
     has_several_targets,
+    join_targets,
     measured_rows,
     split_targets,
 )
@@ -97,7 +97,7 @@ class RecipeEstimator(ModelEstimator):
 
         if has_several_targets(data):
             each = split_targets(data).items()
-            self._adopt(MultiTargetModel.of({k: fitted(v.take(measured_rows(v))) for k, v in each}))
+            self._adopt(join_targets({k: fitted(v.take(measured_rows(v))) for k, v in each}))
         else:
             self._adopt(fitted(data))
         return self

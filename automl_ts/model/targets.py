@@ -1,10 +1,10 @@
 """A model of several numeric targets, which holds a model of each."""
 
 import warnings
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from os import PathLike
-from typing import Any, Self, TypeGuard, TypeVar
+from typing import Any, TypeGuard, TypeVar
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from automl_ts.model.contents import Contents
 from automl_ts.model.file import write_model
 from automl_ts.model.model import Model
 from automl_ts.model.novelty import OK
-from automl_ts.validation import Scores
+from automl_ts.validation import Metric, Scores
 
 T = TypeVar("T")
 
@@ -32,12 +32,6 @@ class MultiTargetModel(Model):
     """
 
     targets: Mapping[str, Model] = field(default_factory=dict)
-
-    @classmethod
-    def of(cls, targets: Mapping[str, Model]) -> Self:
-        """Return the model that answers for all of these targets."""
-        first = next(iter(targets.values()))
-        return cls(**{name: getattr(first, name) for name in Model.__match_args__}, targets=targets)
 
     def predict(self, source: Any, *, jobs: int | None = None, covariates: Any = None) -> Array:
         """Return the predictions as (cases, targets)."""
@@ -81,16 +75,21 @@ class MultiTargetModel(Model):
         options["label"] = options.get("label") or ",".join(self.targets)
         return super().read(source, **options)
 
-    def evaluate(self, source: Any, *, jobs: int | None = None, covariates: Any = None) -> Scores:
+    def evaluate(
+        self,
+        source: Any,
+        *,
+        jobs: int | None = None,
+        covariates: Any = None,
+        metric: Metric | None = None,
+    ) -> Scores:
         """Return the scores of each target for which the data has values."""
         data = self.read(source, covariates=covariates)
-        if data.labels is None or len(data.target_names) != len(self.targets):
-            raise UserError(f"To be scored, the data needs the targets {', '.join(self.targets)}.")
-        names = self.targets if set(data.target_names) == set(self.targets) else data.target_names
-        own = dict(zip(self.targets.values(), map(data.for_target, names), strict=True))
+        own = dict(zip(self.targets.values(), match_targets(data, self.targets), strict=True))
         scores = self._each(
             lambda model: (
-                np.isfinite(own[model].labels).any() and model.evaluate(own[model], jobs=jobs)
+                np.isfinite(np.asarray(own[model].labels)).any()
+                and model.evaluate(own[model], jobs=jobs, metric=metric)
             )
         )
         return TargetScores(cases=len(data), targets={k: v for k, v in scores.items() if v})
@@ -98,7 +97,8 @@ class MultiTargetModel(Model):
     def describe(self, plugins: Iterable[object] = ()) -> Contents:
         """Return what each target's model expects and holds."""
         each = {name: model.describe(plugins) for name, model in self.targets.items()}
-        return _TargetContents(self, {}, each)
+        facts = {"targets": {name: contents.facts for name, contents in each.items()}}
+        return Contents(facts, "\n\n".join(contents.text for contents in each.values()))
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the models of all targets to one file, and check that it loads again."""
@@ -138,15 +138,18 @@ class TargetScores(Scores):
         return "\n".join(f"For {name}: {scores}" for name, scores in self.targets.items())
 
 
-@dataclass(frozen=True, repr=False)
-class _TargetContents(Contents):
-    each: Mapping[str, Contents]
+def join_targets(models: Mapping[str, Model]) -> Model:
+    """Return the model that answers for all of these targets. A lone target's is its own."""
+    first, *others = models.values()
+    return MultiTargetModel(**first.fields(), targets=models) if others else first
 
-    def to_json(self) -> dict[str, Any]:
-        return {"targets": {name: contents.to_json() for name, contents in self.each.items()}}
 
-    def __repr__(self) -> str:
-        return "\n\n".join(map(repr, self.each.values()))
+def match_targets(data: object, names: Collection[str]) -> list[Dataset]:
+    """Return new cases for each of a model's targets, matched by name or else by position."""
+    if not has_several_targets(data) or data.labels is None or len(data.target_names) != len(names):
+        raise UserError(f"The data needs the targets {', '.join(names)}.")
+    is_named_alike = set(data.target_names) == set(names)
+    return [data.for_target(name) for name in (names if is_named_alike else data.target_names)]
 
 
 def has_several_targets(data: object) -> TypeGuard[Dataset]:

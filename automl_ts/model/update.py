@@ -12,18 +12,19 @@ from typing import Any
 
 import numpy as np
 
-from automl_ts.arrays import Array, Floats, Ints, Mask
+from automl_ts.arrays import Array, Floats, Ints
 from automl_ts.data import Dataset, Schema, concatenate
 from automl_ts.data.wording import counted, listed
 from automl_ts.errors import UserError, notify
 from automl_ts.model.ensemble import Member
 from automl_ts.model.lengths import Lengths
-from automl_ts.model.model import Model, no_labels
-from automl_ts.model.novelty.fingerprints import case_hashes, fingerprints
+from automl_ts.model.model import Model
+from automl_ts.model.novelty import case_hashes, fingerprints
 from automl_ts.model.novelty.profiles import SpectraProfile
 from automl_ts.pipeline.pipeline import Correction, Memo, Pipeline, Stage
 from automl_ts.plugin.portable import softmax
-from automl_ts.validation import Metric, Task, known_groups, subsample
+from automl_ts.validation import Metric, Regression, Task, known_groups, subsample
+from automl_ts.validation.screening import Screening, screen_new_references, screen_new_scans
 
 MOST_CASES = 500
 """The most new cases, and the most old ones, that an update uses."""
@@ -37,9 +38,8 @@ _STRENGTHS = (0.3, 3.0, 30.0)
 # A candidate's weight is its left-out loss to the power of -1 for each this many new units.
 _UNITS_PER_POWER = 8
 _STAND_INS = 3
-# A reference is wrong if its error is this many times the median one, and exceeds the spread of the
-# training targets.
-_WRONG_ERROR = 5.0
+# Beyond this factor, a value is nearer to a tenth or to ten times the expected one than to it.
+_UNIT_FACTOR = 10**0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +53,7 @@ class Update:
         new: the scores on the new cases, before and after. For the second, each was left out.
         old: the scores on held-out training cases, or None if the run had none.
         methods: the weight that each kind of correction got.
+        dropped: the ids of the new cases that the user asked to leave out.
     """
 
     model: Model
@@ -61,12 +62,14 @@ class Update:
     new: tuple[float, float]
     old: tuple[float, float] | None
     methods: dict[str, float]
+    dropped: Sequence[str] = ()
 
     def to_json(self) -> dict[str, Any]:
         """Return the scores and the weights, as update.json holds them."""
         pairs = {"new_cases": self.new, "old_cases": self.old}
         scores = {k: pair and {"before": pair[0], "after": pair[1]} for k, pair in pairs.items()}
-        return {"metric": self.metric.name, "cases": self.cases, **scores, "methods": self.methods}
+        about = {"metric": self.metric.name, "cases": self.cases, "dropped": list(self.dropped)}
+        return {**about, **scores, "methods": self.methods}
 
     def __repr__(self) -> str:
         rows = {
@@ -100,12 +103,22 @@ def adapt(
         held_out: each member's held-out outputs for those old cases, if it was validated.
         metric: what to report.
     """
-    task, schema, hashes = model.task, model.schema, case_hashes(new)
+    schema, known = model.schema, fingerprints(np.r_[model.fingerprints, case_hashes(new)])
     if schema.roles.step is not None:  # Long recordings are learnt in windows, as they are judged.
         new = Lengths(schema.shortest, schema.length).cut(new)
     new = _usable(new, model)
+    if not model.task.has_classes:
+        _check_unit(new, old, model)
     if model.detector and isinstance(model.detector.profile, SpectraProfile):
-        new = _without(new, model.detector.odd_among(new), "its scan is far from the others")
+        new = _without_faults(new, screen_new_scans(new, old))
+    return _corrected(replace(model, fingerprints=known), new, old, held_out, metric)
+
+
+def _corrected(
+    model: Model, new: Dataset, old: Dataset, held_out: Sequence[Floats] | None, metric: Metric
+) -> Update:
+    """Blend the candidates of every member, and begin again if a reference proves to be wrong."""
+    task = model.task
     cases, real = _with_absent_classes(new, old, task), slice(len(new))
     y, old_y = (task.encode(np.asarray(part.labels)) for part in (cases, old))
     units = _units_of(new)
@@ -121,23 +134,19 @@ def adapt(
     shares = left_out.sum(axis=1)[..., None]
     after = np.sum(shares * [m.blend(w) for m, w in zip(members, left_out, strict=True)], axis=0)
 
-    if not task.has_classes:
-        errors = np.abs(after[real, 0] - y[real])
-        # A wrong reference raises the others' errors too, so only the worst is judged at a time.
-        is_wrong = (errors == errors.max()) & (errors > max(_WRONG_ERROR * np.median(errors), 1))
-        sound = _without(new, is_wrong, "its reference value disagrees with the others")
+    if isinstance(task, Regression):
+        predicted = task.predictions(after[real])
+        sound = _without_faults(new, screen_new_references(new, predicted, task.spread))
         if len(sound) < len(new):
-            return adapt(model, sound, old, held_out, metric)
-        _check_range(task, y[real])
+            return _corrected(model, sound, old, held_out, metric)
 
     corrected = [member.corrected(own) for member, own in zip(members, weights, strict=True)]
     updated = replace(
         model,
         members=tuple(map(Member, corrected, weights.sum(axis=1).tolist())),
         task=_recalibrated(task, after[real], y[real], units[real]),
-        schema=_widened(schema, new),
+        schema=_widened(model.schema, new),
         detector=model.detector and model.detector.adapted(new),
-        fingerprints=fingerprints(np.r_[model.fingerprints, hashes]),
     )
 
     def scores(labels: Array, *outputs: Floats) -> Any:
@@ -285,8 +294,7 @@ def _weigh(losses: Floats, priors: Floats, units: int) -> Floats:
 
 def _usable(new: Dataset, model: Model) -> Dataset:
     """Return the new cases that have a label, or a sample of them if there are very many."""
-    if (labels := new.labels) is None:
-        raise no_labels(model.schema.roles)
+    labels = np.asarray(new.labels)
     if not model.task.has_classes:
         new = new.take(np.flatnonzero(~np.isnan(labels)))
     elif strangers := sorted(set(labels.tolist()) - set(model.classes.tolist()), key=str):
@@ -295,6 +303,46 @@ def _usable(new: Dataset, model: Model) -> Dataset:
         raise UserError(f"An update needs at least {_FEWEST_UNITS} labelled samples.")
     classes = model.task.class_codes(model.task.encode(np.asarray(new.labels)))
     return new.take(subsample(classes, MOST_CASES, seed=0))
+
+
+def _without_faults(new: Dataset, screening: Screening) -> Dataset:
+    """Name every suspect, and leave out the grossly wrong ones unless too few would be left."""
+    sound = screening.applied_to(new)
+    is_enough = _units_of(sound).max() + 1 >= _FEWEST_UNITS
+    for one in {one.id: one for one in screening.suspects}.values():  # Replicates share an id.
+        case = f"{one.id!r}, which {one.detail}"
+        if one.is_left_out and is_enough:
+            notify(f"The update leaves out {case}. Check it, and update again.")
+        else:
+            notify(f"The update uses {case}. Check it. --drop leaves cases out.")
+    return sound if is_enough else new
+
+
+def _check_unit(new: Dataset, old: Dataset, model: Model) -> None:
+    """Refuse reference values that seem to be in another unit, and warn if that is in doubt.
+
+    Another instrument changes the predictions, but leaves the references in their range and makes
+    the scans unfamiliar. Samples that really lie outside that range take the predictions with them.
+    """
+    task, labels, outputs = model.task, np.asarray(new.labels), model.blend(new)
+    references, predicted = task.targets(task.encode(labels)), task.predictions(outputs)
+    is_outside = any(np.median(excess) > 1 for excess in task.extrapolation(references).values())
+    is_familiar = model.assess(new).is_marked.mean() < 0.5
+    is_wrong = task.agrees(references, outputs).mean() < 0.5
+    plausible = predicted.clip(*np.quantile(np.asarray(old.labels), [0, 1]))
+    size, *expected = (np.median(np.abs(values)) for values in (labels, predicted, plausible))
+    is_scaled = not min(expected) / _UNIT_FACTOR < size < max(expected) * _UNIT_FACTOR
+    if is_scaled and is_wrong and (is_outside or is_familiar):
+        raise UserError(
+            f"The new reference values seem to be in another unit: they are about {size:.3g}, "
+            f"where the model expects about {expected[1]:.3g}. Convert them to the unit of the "
+            "training data. If they are right as they are, fit a new model."
+        )
+    if is_outside:
+        notify(
+            "Most of the new reference values lie well outside the range of the training data. If "
+            "they are in another unit, convert them and update again."
+        )
 
 
 def _units_of(new: Dataset) -> Ints:
@@ -338,23 +386,3 @@ def _widened(schema: Schema, new: Dataset) -> Schema:
             seen = seen.model_copy(update=wider)
         envelopes.append(seen)
     return schema.model_copy(update={"envelopes": tuple(envelopes)})
-
-
-def _without(new: Dataset, is_faulty: Mask, fault: str) -> Dataset:
-    """Return the new cases without the faulty ones and say so, unless too few would be left."""
-    sound = new.take(np.flatnonzero(~is_faulty))
-    if not is_faulty.any() or _units_of(sound).max() + 1 < _FEWEST_UNITS:
-        return new
-    for name in dict.fromkeys(new.ids[is_faulty].tolist()):
-        notify(f"The update leaves out {name!r}, since {fault}. Check it, and update again.")
-    return sound
-
-
-def _check_range(task: Task, y: Floats) -> None:
-    """Warn if most new reference values lie far outside the range that the model knows."""
-    for reason, excess in task.extrapolation(task.targets(y)).items():
-        if np.median(excess) > 1:
-            notify(
-                f"Most of the new reference values would count as {reason}. If they are in "
-                "another unit, convert them and update again. Otherwise the model answers in it."
-            )

@@ -90,3 +90,8 @@ def automl_ts_trial_finished(trial: Trial, progress: Progress) -> None:
 @hookspec
 def automl_ts_run_finished(progress: Progress) -> None:
     """Called once when the run ends, with or without a model."""
+
+
+@hookspec
+def automl_ts_phase_started(description: str) -> None:
+    """Called with a sentence as each long pass over a whole log begins, after the search."""

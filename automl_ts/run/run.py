@@ -152,7 +152,7 @@ class Run:
         is_done = self.is_cut_short or (self.folder and self._is_finished(self.folder))
         if isinstance(log := self.posed.data, Stream) and not is_done:
             seconds = self.pool.budget.reserved_seconds()
-            return with_whole_log(result, log, self.registry.catalog, seconds)
+            return with_whole_log(result, log, self.registry, seconds)
         return result
 
     def save(self, result: Result, folder: RunFolder) -> Result:

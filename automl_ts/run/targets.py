@@ -17,7 +17,7 @@ import numpy as np
 from automl_ts.arrays import Ints
 from automl_ts.data import Dataset
 from automl_ts.errors import UserError
-from automl_ts.model.targets import MultiTargetModel, measured_rows
+from automl_ts.model.targets import join_targets, measured_rows
 from automl_ts.pipeline.problem import Problem, task_for
 from automl_ts.plugin.splits import merge_groups
 from automl_ts.run.folder import RunFolder
@@ -124,7 +124,7 @@ def folder_names(targets: Iterable[str]) -> dict[str, str]:
 
 def save_targets(results: Mapping[str, Result], folder: RunFolder) -> None:
     """Write the one model file, summary and leaderboard of these targets."""
-    folder.save_model(MultiTargetModel.of({name: each.model for name, each in results.items()}))
+    folder.save_model(join_targets({name: each.model for name, each in results.items()}))
     folder.write_tables(leaderboard_of_targets(results), summary_of_targets(results))
 
 

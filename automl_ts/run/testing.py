@@ -2,18 +2,13 @@
 
 from contextlib import suppress
 from dataclasses import replace
-from typing import cast
 
 import numpy as np
 
 from automl_ts.arrays import Ints
 from automl_ts.data import Dataset, Stream
 from automl_ts.errors import UserError
-from automl_ts.model import Model
 from automl_ts.run.result import Result, Shared
-from automl_ts.streams.answers import Slider
-from automl_ts.streams.model import SlidingModel
-from automl_ts.validation import Metric, Scores
 from automl_ts.validation.repeats import repeated_recordings, repeats_of
 
 
@@ -24,7 +19,7 @@ def with_test_scores(result: Result, training: Dataset | Stream, test: Dataset |
     """
     model, jobs, given = result.model, result.settings.jobs, result.model.read(test)
     metric = result.problem.metric
-    scores = scores_with(metric, model, given, jobs)
+    scores = model.evaluate(given, jobs=jobs, metric=metric)
     if isinstance(given, Stream):
         log = training if isinstance(training, Stream) else Stream.of(training)
         repeats = repeated_recordings(log, given)
@@ -36,26 +31,9 @@ def with_test_scores(result: Result, training: Dataset | Stream, test: Dataset |
     rest = None
     if len(repeats.rows) < len(given.ids):
         with suppress(UserError):  # The rest may hold no label that training had.
-            rest = scores_with(metric, model, _without(given, repeats.rows), jobs)
+            rest = model.evaluate(without_cases(given, repeats.rows), jobs=jobs, metric=metric)
     shared = Shared(scores.cases - (rest.cases if rest else 0), repeats.groups, repeats.twins, rest)
     return replace(result, test=scores, test_shared=shared)
-
-
-def scores_with(metric: Metric, model: Model, test: Dataset | Stream, jobs: int | None) -> Scores:
-    """Return a model's usual scores and, if they lack it, that of a metric such as the AUC."""
-    scores = model.evaluate(test := model.read(test), jobs=jobs)
-    if hasattr(scores, metric.name):
-        return scores
-    if isinstance(test, Dataset):
-        outputs, labels = model.outputs(test, jobs), np.asarray(test.labels)
-    else:
-        answers = Slider(model, cast(SlidingModel, model).log, jobs).answer(test)
-        rows, labels = test.labelled()
-        outputs = answers.outputs[answers.of_row[rows]]
-    with suppress(UserError):  # A user's scorer may be undefined on these cases.
-        if np.isfinite(score := model.task.score(metric, outputs, labels)):
-            return replace(scores, own_metric={metric.name: score})
-    return scores
 
 
 def _plotted_predictions(result: Result, test: Dataset) -> tuple[tuple[str, float, float], ...]:
@@ -69,11 +47,11 @@ def _plotted_predictions(result: Result, test: Dataset) -> tuple[tuple[str, floa
     return tuple(zip(*(column.tolist() for column in columns), strict=True))
 
 
-def _without(test: Dataset | Stream, rows: Ints) -> Dataset | Stream:
-    """Return the test data without these cases, or a log without these recordings' labels."""
-    is_kept = ~np.isin(np.arange(len(test.ids)), rows)
-    if isinstance(test, Dataset):
-        return test.take(np.flatnonzero(is_kept))
-    blank = -1 if len(test.classes) else np.nan
-    is_labelled = np.repeat(is_kept, np.diff(test.starts))
-    return replace(test, targets=np.where(is_labelled, np.asarray(test.targets), blank))
+def without_cases(data: Dataset | Stream, rows: Ints) -> Dataset | Stream:
+    """Return labelled data without these cases, or a log without these recordings' labels."""
+    is_kept = ~np.isin(np.arange(len(data.ids)), rows)
+    if isinstance(data, Dataset):
+        return data.take(np.flatnonzero(is_kept))
+    blank = -1 if len(data.classes) else np.nan
+    is_labelled = np.repeat(is_kept, np.diff(data.starts))
+    return replace(data, targets=np.where(is_labelled, np.asarray(data.targets), blank))

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from functools import partial
 from os import PathLike
 from pathlib import Path
@@ -11,12 +12,13 @@ import numpy as np
 
 from automl_ts.atomic import write_text
 from automl_ts.data import Dataset, Stream
-from automl_ts.errors import UserError
-from automl_ts.model import Model
-from automl_ts.model.archive import FILE_NAME
-from automl_ts.model.targets import MultiTargetModel
+from automl_ts.data.roles import listed_names
+from automl_ts.errors import UserError, unknown
+from automl_ts.model.model import Model, require_new_labels
+from automl_ts.model.targets import join_targets, match_targets
 from automl_ts.model.update import MOST_CASES, Update, adapt
 from automl_ts.run.result import Result
+from automl_ts.run.testing import without_cases
 from automl_ts.streams.model import LogModel, load
 from automl_ts.streams.updating import update_from_log
 from automl_ts.validation import subsample
@@ -41,21 +43,29 @@ def update_result(result: Result, new: Dataset | Stream) -> Update:
     return update_from_log(model, new, adapted)
 
 
-def update_targets(results: Mapping[str, Result], new: Dataset | Stream) -> dict[str, Update]:
-    """Adapt the model of each target, by its name. A run of one target has the name ""."""
-    if len(results) == 1:
-        return {name: update_result(result, new) for name, result in results.items()}
-    if not isinstance(new, Dataset) or new.labels is None or len(new.target_names) != len(results):
-        raise UserError(f"An update needs the targets {', '.join(results)}.")
-    names = results if set(new.target_names) == set(results) else new.target_names
-    pairs = zip(results.items(), map(new.for_target, names), strict=True)
-    return {name: update_result(result, own) for (name, result), own in pairs}
+def update_targets(
+    results: Mapping[str, Result], new: Dataset | Stream, drop: str | Iterable[object] | None
+) -> dict[str, Update]:
+    """Adapt the model of each target, by its name. A run of one target has the name "".
+
+    `drop` has the ids of cases or recordings to leave out, as a list or separated by commas.
+    """
+    require_new_labels(new, next(iter(results.values())).model)
+    dropped, ids = listed_names(drop), new.ids.tolist()
+    for name in sorted(set(dropped) - set(ids)):
+        raise unknown("case", name, list(dict.fromkeys(ids))[:30])
+    if set(dropped) == set(ids):
+        raise UserError("--drop leaves no case.")
+    if dropped:
+        new = without_cases(new, np.flatnonzero(np.isin(ids, dropped)))
+    parts = match_targets(new, results) if len(results) > 1 else [new]
+    updates = map(update_result, results.values(), parts)
+    return {name: replace(own, dropped=dropped) for name, own in zip(results, updates, strict=True)}
 
 
 def model_of(updates: Mapping[str, Update]) -> Model:
     """Return the one model of these targets' updates."""
-    models = {name: update.model for name, update in updates.items()}
-    return models[""] if "" in models else MultiTargetModel.of(models)
+    return join_targets({name: update.model for name, update in updates.items()})
 
 
 def require_free(out: Path) -> None:
@@ -74,7 +84,7 @@ def save_update(updates: Mapping[str, Update], run: Path, out: Path) -> dict[str
     except OSError as error:
         raise UserError(f"Cannot make the folder {out}: {error.strerror}.") from error
     write_text(out / RECORD, json.dumps(record, indent=2, ensure_ascii=False) + "\n")
-    model_of(updates).save(out / FILE_NAME)
+    model_of(updates).save(out)
     return record
 
 

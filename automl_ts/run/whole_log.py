@@ -8,6 +8,7 @@ import numpy as np
 from automl_ts.data import Stream
 from automl_ts.pipeline.recipe import Recipe
 from automl_ts.plugin.catalog import Catalog
+from automl_ts.plugin.registry import Registry
 from automl_ts.run.result import Result, held_out_blend
 from automl_ts.streams.model import LogModel
 from automl_ts.streams.training import HeldOutRows, WholeLog
@@ -16,13 +17,18 @@ from automl_ts.validation.classification import confusion_of
 from automl_ts.validation.estimate import Estimate
 
 
-def with_whole_log(result: Result, log: Stream, catalog: Catalog, seconds: float) -> Result:
+def with_whole_log(result: Result, log: Stream, registry: Registry, seconds: float) -> Result:
     """Score a rare class on all held-out rows, and refit on more windows, within `seconds`."""
     model, sample, jobs = result.model, result.log, result.settings.jobs
     if not (sample and isinstance(model, LogModel) and seconds > 0):
         return result
-    whole, began = WholeLog(log, result.problem, sample, model.log.windowing), time.monotonic()
-    scanned = sample.hides_false_alarms and _with_label_free_features(model, catalog)
+
+    def announce(sentence: str) -> None:
+        registry.notify("automl_ts_phase_started", description=sentence)
+
+    whole = WholeLog(log, result.problem, sample, model.log.windowing, announce)
+    began = time.monotonic()
+    scanned = sample.hides_false_alarms and _with_label_free_features(model, registry.catalog)
     if scanned and (rows := whole.held_out_rows(scanned, 2 * seconds / 3, jobs)):
         result = _rescored(result, scanned, rows)
     model, windows = whole.refit(model, seconds - (time.monotonic() - began), jobs)

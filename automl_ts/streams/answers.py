@@ -7,16 +7,16 @@ from typing import Any
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
-from automl_ts.arrays import Floats, Ints, Mask
+from automl_ts.arrays import Array, Floats, Ints, Mask
 from automl_ts.data import Stream
 from automl_ts.data.dataset import from_array
 from automl_ts.data.rates import SLOWEST, rate_note
 from automl_ts.data.wording import counted, listed
 from automl_ts.errors import UserError, notify
-from automl_ts.model import Model
+from automl_ts.model.model import Answers, Model
 from automl_ts.model.novelty import MOST_NOVELTY, Assessment
 from automl_ts.pipeline.motion import turned
-from automl_ts.streams.durations import seconds_per_unit
+from automl_ts.streams.durations import seconds_in
 from automl_ts.streams.faults import IdleLimit, SwapLimit, TiltLimit, Vector, whole_log_verdicts
 from automl_ts.streams.windows import (
     BREAK,
@@ -26,7 +26,7 @@ from automl_ts.streams.windows import (
     run_starts,
     usual_interval,
 )
-from automl_ts.validation import Scores, Task
+from automl_ts.validation import Metric, Scores
 
 _WINDOW_FAULTS = (
     "too few rows between its breaks to be judged",
@@ -48,6 +48,7 @@ class LogSection(BaseModel):
         slowest: rows may be up to this many sampling intervals apart without being marked.
         marks_ends: whether to mark the answers whose windows run well past the last row.
         tied_rows: the most rows that shared one time in training.
+        time_unit: the unit of the training log's times in words, or "" if it had no times.
         rotation: the matrix that turns each three-axis sensor back to how it was worn in
             training; None unless `update` found it turned.
     """
@@ -61,12 +62,18 @@ class LogSection(BaseModel):
     slowest: float = Field(default=SLOWEST, ge=1)
     marks_ends: bool = False
     tied_rows: int = Field(default=1, ge=1)
+    time_unit: str = ""
     rotation: tuple[Vector, Vector, Vector] | None = None
 
     @property
     def limits(self) -> tuple[IdleLimit | TiltLimit | SwapLimit, ...]:
         """All the limits that are watched along a stretch."""
         return (*self.idle_limits, *self.tilt_limits, *self.swap_limits)
+
+    def in_words(self, rows: int) -> str:
+        """Return a length along the log as in "128 rows (2.56 s)", with the time if it is known."""
+        time = f" ({rows * self.windowing.interval:g} {self.time_unit})"
+        return counted(rows, "row") + (time if rows and self.time_unit else "")
 
     def turned_back(self, log: Stream) -> Stream:
         """Return the log as its sensors would have recorded it if worn as in training."""
@@ -91,7 +98,7 @@ class Slider:
     @property
     def width(self) -> int:
         """The number of columns that `findings` gives."""
-        return self.model.task.width + len(self._blank.reasons) + len(_WINDOW_FAULTS)
+        return self.model.task.width + len(self._of_probe.reasons) + len(_WINDOW_FAULTS)
 
     def findings(self, timeline: Timeline, values: Floats, anchors: Floats) -> Floats:
         """Return a row of findings, not yet smoothed, for the window at each anchor."""
@@ -117,16 +124,12 @@ class Slider:
             findings: (answers, `width`).
             watched: a column for each of the section's limits, and one for a stopped clock.
         """
-        model, blank = self.model, self._blank
+        model = self.model
         blend, evidence, faults = np.hsplit(findings, [model.task.width, -len(_WINDOW_FAULTS)])
-        faults = np.hstack([faults > 0.5, watched])
-        is_first = faults & (faults.cumsum(axis=1) == 1)
-        evidence = np.hstack(
-            [evidence * ~faults.any(axis=1, keepdims=True), MOST_NOVELTY * is_first]
-        )
         of_limits = (limit.reason(model.schema.channels) for limit in self.section.limits)
-        reasons = [*blank.reasons, *_WINDOW_FAULTS, *of_limits, STOPPED_CLOCK]
-        return model.decision(blend), replace(blank, evidence=evidence, reasons=reasons)
+        scores = MOST_NOVELTY * np.hstack([faults > 0.5, watched]).T
+        found = dict(zip((*_WINDOW_FAULTS, *of_limits, STOPPED_CLOCK), scores, strict=True))
+        return model.decision(blend), replace(self._of_probe, evidence=evidence).overruled(found)
 
     def interval_in(self, log: Stream) -> float:
         """Return the model's sampling interval in this log's times, which may be row numbers."""
@@ -148,8 +151,8 @@ class Slider:
             notify(rate_note(own * seconds_in(log), interval * seconds_in(log)))
         return True
 
-    def answer(self, log: Stream) -> "Answers":
-        """Return the answers along a whole log, and name its unfamiliar parts in warnings."""
+    def answer(self, log: Stream) -> "LogAnswers":
+        """Return the answers along a whole log."""
         windowing, interval = self.section.windowing, self.interval_in(log)
         self.check_rate(log, log.times, log.starts)
         log = self.section.turned_back(log)
@@ -162,47 +165,34 @@ class Slider:
             verdicts = whole_log_verdicts(limit, log.values, log.times / interval, timeline.starts)
             watched[:, column] = np.concatenate(list(verdicts))[timeline.row_at(anchors)]
         outputs, assessment = self.conclude(findings, watched)
-        for reason, windows in assessment.by_reason().items():
-            if len(rows := np.flatnonzero(windows[of_row])):
-                firsts = row_names(log, rows[np.diff(rows, prepend=-2) > 1])
-                notify(
-                    f"Unlike the training data, the log has {reason}, around "
-                    f"{counted(len(rows), 'row')}: from {listed(firsts)}."
-                )
-        return Answers(log, self.model.task, windowing, timeline, of_row, outputs, assessment)
+        return LogAnswers(log, self.model.task, outputs, assessment, windowing, timeline, of_row)
 
     @cached_property
-    def _blank(self) -> Assessment:
-        """An assessment of no windows, which knows the reasons that the model can give."""
-        assessment = self.model.assess(self.model.schema.conform(self.model.probe[:1]))
-        return replace(assessment, evidence=assessment.evidence[:0])
+    def _of_probe(self) -> Assessment:
+        """The assessment of a made-up window, which lists the reasons that the model can give."""
+        return self.model.assess(self.model.schema.conform(self.model.probe[:1]))
 
 
 @dataclass(frozen=True, eq=False)
-class Answers:
-    """A model's answers along a whole log.
+class LogAnswers(Answers):
+    """A model's smoothed answers for the windows along a whole log, which is its `data`.
 
     Attributes:
         of_row: for each row of the log, the number of the window that answers for it.
-        outputs: (windows, outputs), after smoothing and the model's decision.
-        assessment: how unlike the training data each window is.
     """
 
-    log: Stream
-    task: Task
     windowing: Windowing
     timeline: Timeline
     of_row: Ints
-    outputs: Floats
-    assessment: Assessment
 
-    def verdict(self) -> str:
-        """Return a sentence if the log as a whole differs from training, and else nothing."""
-        return self.assessment.verdict(len(self.log) / self.windowing.window, "windows")
+    def in_order(self) -> Floats:
+        """Return the outputs for each row, in the order in which the source has them."""
+        return np.asarray(self.outputs[self.of_row[self.data.source_order()]])
 
-    def table(self, by: str) -> dict[str, list[Any]]:
+    def table(self, by: str | None) -> dict[str, list[Any]]:
         """Return the columns that `predict` writes, by "row", "window", "segment" or "case"."""
-        log, outputs, assessment = self.log, self.outputs, self.assessment
+        log, outputs, assessment = self.data, self.outputs, self.assessment
+        by = by or ("segment" if self.task.has_classes else "row")
         chosen: Ints | slice = slice(None)
         if by == "row":
             order = log.source_order()
@@ -226,13 +216,9 @@ class Answers:
             assessment = replace(assessment, evidence=self._means(assessment.evidence, firsts))
         return {**keys, **self.task.columns(outputs[chosen]), **assessment.columns(chosen)}
 
-    def scores(self) -> Scores:
+    def scores(self, metric: Metric | None) -> Scores:
         """Return the scores over the labelled rows, with the events of each class."""
-        log, task = self.log, self.task
-        rows, labels = log.labelled()
-        scores = task.scores(self.outputs[self.of_row[rows]], labels)
-        marked = int(self.assessment.is_marked[self.of_row[rows]].sum())
-        events = {}
+        log, task, events = self.data, self.task, {}
         if task.has_classes:
             names = np.union1d(task.classes.astype(str), log.classes.astype(str))
             truth = np.r_[names.searchsorted(log.classes.astype(str)), -1][log.targets]
@@ -240,18 +226,31 @@ class Answers:
             starts, window = self.timeline.starts, self.windowing.window
             counts = count_events(truth, predicted, starts, len(names), bridged=window)
             events = dict(zip(names.tolist(), counts, strict=True))
-        return replace(scores, unlike_training=marked, batch=self.verdict(), events=events)
+        return replace(super().scores(metric), events=events)
+
+    def _labelled(self) -> tuple[Ints, Array]:
+        rows, labels = self.data.labelled()
+        return self.of_row[rows], labels
+
+    def _finding(self, reason: str, marked: Mask) -> str:
+        if not len(rows := np.flatnonzero(marked[self.of_row])):
+            return ""  # These windows lie between the rows of a slow log.
+        firsts = row_names(self.data, rows[np.diff(rows, prepend=-2) > 1])
+        return f"the log has {reason}, around {counted(len(rows), 'row')}: from {listed(firsts)}"
+
+    def _verdict(self) -> str:
+        return self.assessment.verdict(len(self.data) / self.windowing.window, "windows")
 
     def _keys(self, **rows: Ints) -> dict[str, list[Any]]:
         """Return a column of times for each of `rows`, after a column of their recordings' ids."""
-        times = {name: times_of(self.log, own) for name, own in rows.items()}
-        return {"id": ids_of(self.log, next(iter(rows.values())))} | times
+        times = {name: times_of(self.data, own) for name, own in rows.items()}
+        return {"id": ids_of(self.data, next(iter(rows.values())))} | times
 
     def _means(self, by_window: Floats, firsts: Ints) -> Floats:
         """Return the mean over the rows from each of `firsts`, which begin cells, to the next."""
         rows = np.bincount(self.of_row, minlength=len(by_window))[:, None]
         sums = np.add.reduceat(by_window * rows, self.of_row[firsts])
-        return np.asarray(sums / np.diff(firsts, append=len(self.log))[:, None])
+        return np.asarray(sums / np.diff(firsts, append=len(self.data))[:, None])
 
 
 def count_events(
@@ -295,8 +294,3 @@ def ids_of(log: Stream, rows: Ints) -> list[str]:
 def row_names(log: Stream, rows: Ints) -> list[str]:
     """Return a name for each of these rows, such as "P01 at 12.5"."""
     return list(map("{} at {}".format, ids_of(log, rows), times_of(log, rows)))
-
-
-def seconds_in(log: Stream) -> float:
-    """Return the seconds in one unit of the log's `times`."""
-    return seconds_per_unit(log.roles.time or "") if log.time_form == "number" else 1.0

@@ -1,7 +1,8 @@
-"""Parses a length along a log as users give it: a number of rows, or a duration such as "2.5s"."""
+"""Lengths along a log as users write them: a number of rows, or a duration such as "2.5s"."""
 
 import re
 
+from automl_ts.data import Stream
 from automl_ts.errors import UserError
 
 _SECONDS = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1.0, "min": 60.0, "h": 3600.0, "d": 86400.0}
@@ -25,7 +26,17 @@ def parse_length(name: str, length: int | str) -> tuple[float, bool]:
     return float(found["amount"]) * _SECONDS[found["unit"]], True
 
 
-def seconds_per_unit(column: str) -> float:
-    """Return the unit of a column of numeric times: a second, unless its name ends in another."""
-    found = _NAMED_UNIT.search(column.lower())
-    return _SECONDS[found[1]] if found else 1.0
+def time_unit(log: Stream) -> str:
+    """Return the words that follow a difference of a log's `times`, such as "ms" or "in 'cycle'".
+
+    A log without times has none.
+    """
+    if log.time_form == "number":
+        found = _NAMED_UNIT.search((log.roles.time or "").lower())
+        return found[1] if found else f"in {log.roles.time or 'time'!r}"
+    return "" if log.time_form == "row" else "s"
+
+
+def seconds_in(log: Stream) -> float:
+    """Return the seconds in one unit of a log's `times`: 1, unless their column names another."""
+    return _SECONDS.get(time_unit(log), 1.0)

@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -12,7 +12,6 @@ from automl_ts.arrays import Floats, Ints
 from automl_ts.data import Stream
 from automl_ts.errors import notify
 from automl_ts.streams.answers import Slider, times_of
-from automl_ts.streams.faults import Watch
 from automl_ts.streams.windows import BREAK, Timeline, Windowing
 
 if TYPE_CHECKING:
@@ -86,10 +85,8 @@ class LiveStretch:
         anchors = np.minimum(anchors[anchors + windowing.ahead <= horizon], last)
         if len(anchors):
             self._findings = np.r_[self._findings, self._find(timeline, self.values, anchors)]
-            self._anchors, self._windows = (
-                np.r_[self._anchors, anchors],
-                self._windows + len(anchors),
-            )
+            self._anchors = np.r_[self._anchors, anchors]
+            self._windows += len(anchors)
 
     def _forget(self, timeline: Timeline, needed: int) -> None:
         """Drop what lies too far before the row `needed` to matter to it or to any later one."""
@@ -132,33 +129,26 @@ class _Recording:
         self.first_times: Floats | None = np.empty(0)
         self.told: set[str] = set()
         self._held: list[_Row] = []
+        self._newest = -np.inf
         self._waiting: deque[tuple[_Row, list[bool]]] = deque()
-        self._stretch: LiveStretch | None = None
-        self._watches: list[Watch] = []
+        self._begin_stretch()
 
     def take(self, rows: list[_Row]) -> None:
         """Take the rows of one chunk, in the order in which they arrived."""
-        newest = (
-            self._held[-1].time
-            if self._held
-            else self._stretch.times[-1]
-            if self._stretch
-            else -np.inf
-        )
         for row in rows:
-            if (behind := (newest - row.time) / self._interval) > _LATEST:
+            if (behind := (self._newest - row.time) / self._interval) > _LATEST:
                 self.end()
-                newest = row.time
             elif behind > 0:
                 self.lateness = max(self.lateness, _LEAST_WAIT, min(round(2 * behind), _LATEST))
             self._held.append(row)
-            self.latest, newest = row, max(newest, row.time)
-        self._release(newest - self.lateness * self._interval)
+            self.latest, self._newest = row, max(self._newest, row.time)
+        self._release(self._newest - self.lateness * self._interval)
 
     def end(self) -> None:
         """Settle all the rows so far, as at a break."""
         self._release(np.inf)
         self._end_stretch()
+        self._newest = -np.inf
 
     def _release(self, until: float) -> None:
         """Pass the held rows up to this time on to the stretch, or to new ones after breaks."""
@@ -168,8 +158,7 @@ class _Recording:
         if not rows:
             return
         times, values = np.array([row.time for row in rows]), np.array([row.values for row in rows])
-        kept = self._stretch.times if self._stretch else times[:0]
-        if self._stretch:
+        if len(kept := self._stretch.times):
             # A row that came too late to be put in order shares the answer of the latest one.
             values[times < kept[-1]], times = self._stretch.values[-1], times.clip(kept[-1])
         starts = Timeline.of(np.r_[kept, times], _ONE_RECORDING, self._interval).starts
@@ -180,34 +169,31 @@ class _Recording:
         if self._has_stopped():
             self._end_stretch()
 
+    def _begin_stretch(self) -> None:
+        slider, section = self._slider, self._slider.section
+        sizes = len(slider.model.schema.channels), slider.width
+        self._stretch = LiveStretch(section.windowing, self._interval, *sizes, slider.findings)
+        self._watches = [limit.watch() for limit in section.limits]
+
     def _extend(self, rows: list[_Row], times: Floats, values: Floats) -> None:
-        slider = self._slider
-        if not self._stretch:
-            sizes = values.shape[1], slider.width
-            self._stretch = LiveStretch(
-                slider.section.windowing, self._interval, *sizes, slider.findings
-            )
-            self._watches = [limit.watch() for limit in slider.section.limits]
         verdicts = [watch(values, times / self._interval) == 1 for watch in self._watches]
         self._waiting.extend((row, own) for row, *own in zip(rows, *verdicts, strict=True))
-        self._settle(self._stretch.extend(times, values))
+        self._settle(self._stretch.extend(times, values), has_stopped=False)
 
     def _end_stretch(self) -> None:
-        if stretch := self._stretch:
-            has_stopped = self._has_stopped()
-            self._settle(
-                stretch.extend(stretch.times[:0], stretch.values[:0], ends=True), has_stopped
-            )
-            self._stretch = None
+        if self._waiting:
+            stretch, has_stopped = self._stretch, self._has_stopped()
+            findings = stretch.extend(stretch.times[:0], stretch.values[:0], ends=True)
+            self._settle(findings, has_stopped)
+        self._begin_stretch()
 
-    def _settle(self, findings: Floats, has_stopped: bool = False) -> None:
+    def _settle(self, findings: Floats, has_stopped: bool) -> None:
         for found in findings:
             row, verdicts = self._waiting.popleft()
             self.answered.append((row, found, [*verdicts, has_stopped]))
 
     def _has_stopped(self) -> bool:
-        times = self._stretch.times if self._stretch else np.zeros(1)
-        limit = max(_STOPPED_ROWS, 2 * self._slider.section.tied_rows)
+        times, limit = self._stretch.times, max(_STOPPED_ROWS, 2 * self._slider.section.tied_rows)
         return bool(np.count_nonzero(times == times[-1]) > limit)
 
 
@@ -222,8 +208,9 @@ class Feed:
     sensor is marked only from the row at which that is known.
     """
 
-    def __init__(self, slider: Slider, read: Callable[[Any], Stream]) -> None:
-        self._slider, self._read = slider, read
+    def __init__(self, slider: Slider) -> None:
+        self._slider = slider
+        self._read = partial(slider.model.schema.read_stream, for_prediction=True)
         self._recordings: dict[str, _Recording] = {}
         self._pushed = 0
 

@@ -11,8 +11,8 @@ from automl_ts.data import Dataset, Description, Stream, describe, require_label
 from automl_ts.data.dataset import from_array
 from automl_ts.errors import UserError
 from automl_ts.pipeline.problem import Problem
-from automl_ts.streams.answers import row_names, seconds_in
-from automl_ts.streams.durations import parse_length
+from automl_ts.streams.answers import row_names
+from automl_ts.streams.durations import parse_length, seconds_in
 from automl_ts.streams.splits import LogSplitter, hidden_groups, repeated_rows
 from automl_ts.streams.windows import MOST_ROWS, Timeline, Windowing, run_starts, usual_interval
 from automl_ts.validation import TASK_TYPES, Dependence, Splits, Task, metric_for

@@ -29,6 +29,7 @@ from automl_ts.plugin.protocols import Relearning
 from automl_ts.plugin.registry import Registry
 from automl_ts.search.plan import read_portfolio
 from automl_ts.streams.answers import LogSection
+from automl_ts.streams.durations import time_unit
 from automl_ts.streams.faults import IdleLimit, SwapLimit, TiltLimit
 from automl_ts.streams.model import LogModel
 from automl_ts.streams.sample import LEAST_GROWTH, Sample, labelled_windows, row_strata
@@ -98,6 +99,7 @@ def log_model(
         slowest=whole.slowest_rate(model, jobs),
         # A number such as the life left is wanted at the last row, and the estimate is not for it.
         marks_ends=not (sample.causal or model.task.has_classes),
+        time_unit=time_unit(log),
         tied_rows=int(clock_ticks(log.times, log.starts)[1].max()),
     )
     return LogModel.of(replace(model, fingerprints=fingerprints(labelled_hashes(log))), section)
@@ -157,12 +159,14 @@ class WholeLog:
         problem: the search's cases.
         sample: how those were cut from the log.
         windowing: the finished model's windows, step and smoothing.
+        announce: is given a sentence as each long piece of work begins.
     """
 
     log: Stream
     problem: Problem
     sample: Sample
     windowing: Windowing
+    announce: Callable[[str], None] = lambda sentence: None
 
     @cached_property
     def timeline(self) -> Timeline:
@@ -221,6 +225,7 @@ class WholeLog:
         able = [m for m in members if isinstance(m.pipeline.head.estimator, Relearning)]
         counts = []
         for turn, member in enumerate(sorted(able, key=lambda member: -member.weight)):
+            self.announce(f"Refitting member {turn + 1} of {len(able)} on up to {most:,} windows.")
             left = deadline - time.monotonic()
             share = left if turn == len(able) - 1 else max(left / 2, min(left, _LEAST_SECONDS))
             member.pipeline.use_threads(resources.cores(jobs))
@@ -276,6 +281,7 @@ class WholeLog:
         outputs, weights = np.zeros(rows.shape), np.zeros(len(rows))
         folds, count = np.where(rows.any(axis=1), self._folds_at(anchors), -1), len(problem.splits)
         for fold, own in enumerate(self._fold_models(model)):
+            self.announce(f"Scoring the held-out rows of fold {fold + 1} of {count}.")
             deadline = began + seconds * (fold + 1) / count
             most = _UNTIMED_SCAN_POINTS / count if math.isinf(seconds) else math.inf
             pieces, has_rare = self._pieces(np.flatnonzero(folds == fold), rows)

@@ -8,8 +8,7 @@ import numpy as np
 from automl_ts.arrays import Floats
 from automl_ts.data import Dataset, Stream
 from automl_ts.errors import notify
-from automl_ts.model import Model
-from automl_ts.model.model import no_labels
+from automl_ts.model.model import Model
 from automl_ts.model.novelty import fingerprints
 from automl_ts.model.update import MOST_CASES, Update
 from automl_ts.pipeline.motion import axis_swaps, three_axis_sensors, turned
@@ -39,14 +38,10 @@ def update_from_log(
         log: the new log. Its unlabelled rows only fill the windows of the labelled ones.
         adapt: the function that adapts a model to labelled cases.
     """
-    if log.targets is None:
-        raise no_labels(model.schema.roles)
     slider, rows = Slider(model, model.log, None), log.labelled()[0]
     slider.check_rate(log, log.times, log.starts)
-    windowing, timeline = (
-        model.log.windowing,
-        Timeline.of(log.times, log.starts, slider.interval_in(log)),
-    )
+    windowing = model.log.windowing
+    timeline = Timeline.of(log.times, log.starts, slider.interval_in(log))
     rows = rows[:: max(windowing.window // WINDOWS_PER_LENGTH, len(rows) // MOST_CASES + 1)]
     cases = replace(
         labelled_windows(log, timeline, windowing, rows),

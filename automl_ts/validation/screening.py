@@ -12,7 +12,7 @@ from typing import Any, Literal, Self, TypeVar
 import numpy as np
 
 from automl_ts.arrays import Floats, Ints, Mask
-from automl_ts.data import Dataset, Stream
+from automl_ts.data import Dataset, Stream, concatenate
 from automl_ts.data.wording import counted, listed
 from automl_ts.validation.estimate import Estimate
 from automl_ts.validation.giveaways import find_giveaways
@@ -25,6 +25,8 @@ DOUBTFUL_REFERENCE, GROSS_REFERENCE = 5, 8
 """A reference's residual, in standard deviations of the other cases' residuals."""
 DOUBTFUL_SCAN, GROSS_SCAN = 5, 20
 """A scan's sharpest unexplained step, relative to that of a scan at the 90th percentile."""
+GROSS_NEW_REFERENCE = 5
+"""The error of a reference in an update, relative to the median error of those few."""
 _FEWEST_CASES, _FEWEST_OF_CLASS, _MOST_NAMED = 15, 5, 6
 _MOST_FEW, _MOST_SHARE = 5, 0.05
 _COMPONENTS, _AMPLE_CASES, _MAD_TO_SIGMA = 15, 1000, 1.4826
@@ -163,7 +165,7 @@ def screen(
     if isinstance(data, Stream) or len(data) < _FEWEST_CASES:
         return found
     data = found.applied_to(data)
-    suspects = list(_faulty_scans(data)) if spectra else []
+    suspects = list(_faulty_scans(data, GROSS_SCAN)) if spectra else []
     sound = ~np.isin(np.arange(len(data)), [one.row for one in suspects if one.is_left_out])
     suspects += (_wrong_references if data.task == "regression" else _swapped_labels)(data, sound)
     # Faults that are common are part of what the model will meet, and of its honest score.
@@ -174,7 +176,34 @@ def screen(
     return replace(found, suspects=tuple(suspects))
 
 
-def _faulty_scans(data: Dataset) -> Iterator[Suspect]:
+def screen_new_scans(new: Dataset, old: Dataset) -> Screening:
+    """Look for faulty scans among the new spectra of an update, with a few `old` ones as company.
+
+    Each of so few scans counts for much, so even a doubtful one is left out.
+    """
+    # Among many old scans, all of those from a noisier instrument would stand out.
+    some = old.take(slice(None, None, 1 + len(old) // (2 * _FEWEST_CASES)))
+    suspects = _faulty_scans(concatenate(new, some), DOUBTFUL_SCAN)
+    return Screening(tuple(one for one in suspects if one.row < len(new)))
+
+
+def screen_new_references(new: Dataset, predicted: Floats, spread: float) -> Screening:
+    """Judge the reference that is furthest from its left-out prediction in an update.
+
+    A wrong one raises the errors of the few others too, so they must be predicted again without it.
+    It is left out only if its error also exceeds the `spread` of the training targets.
+    """
+    values = np.asarray(new.labels)
+    sizes = np.abs(values - predicted)
+    row = int(sizes.argmax())
+    is_gross = sizes[row] > max(GROSS_NEW_REFERENCE * np.median(sizes), spread)
+    is_doubtful = _standardised(sizes)[row] > DOUBTFUL_REFERENCE and sizes[row] > 0.1 * spread
+    detail = _disagreement((*new.target_names, "the value")[0], values[row], predicted[row])
+    suspect = Suspect(str(new.ids[row]), row, "reference", detail, bool(is_gross))
+    return Screening((suspect,) if is_gross or is_doubtful else ())
+
+
+def _faulty_scans(data: Dataset, gross: float) -> Iterator[Suspect]:
     """Yield the scans with a spike or a step that the other scans' principal components lack."""
     rows = np.flatnonzero(~np.isnan(data.values).any(axis=(1, 2)))
     if len(rows) < _FEWEST_CASES or data.length < _COMPONENTS:
@@ -191,7 +220,7 @@ def _faulty_scans(data: Dataset) -> Iterator[Suspect]:
         # The peaks of a rare class are new to the other scans, but they are no fault.
         is_rare = data.task != "regression" and np.sum(labels == labels[row]) < _FEWEST_OF_CLASS
         detail = f"has a spike or a step at {where:g}"
-        is_gross = bool(sharpest[place] > GROSS_SCAN and not is_rare)
+        is_gross = bool(sharpest[place] > gross and not is_rare)
         yield Suspect(str(data.ids[row]), row, "scan", detail, is_gross)
 
 
@@ -235,8 +264,7 @@ def _wrong_references(data: Dataset, sound: Mask) -> Iterator[Suspect]:
             # The response may be logarithmic, so a value must be wrong on that scale too.
             errors *= _reference_errors(curves[rows], np.log(values))[0] > DOUBTFUL_REFERENCE
         for place in np.argsort(-errors)[: np.sum(errors > DOUBTFUL_REFERENCE)]:
-            row, expected = int(rows[place]), significant(predicted[place])
-            detail = f"has {name} {values[place]:g}, where its signal says about {expected}"
+            row, detail = int(rows[place]), _disagreement(name, values[place], predicted[place])
             # A covariate may explain what the signal cannot.
             is_gross = errors[place] > GROSS_REFERENCE and is_large[place] and not data.covariates
             yield Suspect(str(data.ids[row]), row, "reference", detail, bool(is_gross))
@@ -249,15 +277,27 @@ def _reference_errors(curves: Floats, values: Floats) -> tuple[Floats, Floats]:
     for reach in (2.5, DOUBTFUL_REFERENCE, DOUBTFUL_REFERENCE):
         trusted = np.abs(residuals) <= reach * _robust_spread(residuals)
         residuals = values - _held_out_predictions(curves, values[:, None], trusted)[:, 0]
-    # Each of the largest tenth is compared with all smaller residuals, so a long tail widens the
-    # yardstick. Whatever lies beyond one that stands out stands out too.
-    sizes, errors = np.abs(residuals), np.zeros(len(values))
-    order, tail = np.argsort(sizes), int(0.9 * len(sizes))
-    smaller = np.sqrt(np.cumsum(sizes[order] ** 2) / np.arange(1, len(sizes) + 1))[tail - 1 : -1]
-    errors[order[tail:]] = np.maximum.accumulate(sizes[order[tail:]] / (smaller + 1e-100))
+    sizes = np.abs(residuals)
+    errors = _standardised(sizes)
     # An extreme value is no error if its signal accounts for most of it.
     errors[(sizes < np.abs(deviations) / 2) | (sizes < 0.1 * _robust_spread(deviations))] = 0
     return errors, values - residuals
+
+
+def _standardised(sizes: Floats) -> Floats:
+    """Return the largest tenth of some errors in standard deviations, and 0 for the others.
+
+    Each is compared with all smaller errors, so a long tail widens the yardstick. Whatever lies
+    beyond one that stands out stands out too.
+    """
+    order, tail, errors = np.argsort(sizes), int(0.9 * len(sizes)), np.zeros(len(sizes))
+    smaller = np.sqrt(np.cumsum(sizes[order] ** 2) / np.arange(1, len(sizes) + 1))[tail - 1 : -1]
+    errors[order[tail:]] = np.maximum.accumulate(sizes[order[tail:]] / (smaller + 1e-100))
+    return errors
+
+
+def _disagreement(name: str, value: float, predicted: float) -> str:
+    return f"has {name} {value:g}, where its signal says about {significant(predicted)}"
 
 
 def _swapped_labels(data: Dataset, sound: Mask) -> Iterator[Suspect]:

@@ -28,9 +28,10 @@ def test_an_update_is_a_new_model_and_leaves_the_run_as_it_was(run, in_process):
         json.loads(run(f"evaluate {m} later.csv --json")[1]) for m in ("first", "second")
     )
     assert after["rmse"] < 0.3 < 3 < before["rmse"]
-    record = json.loads(run("update first new.csv --out second --json")[1])
+    record = json.loads(run("update first new.csv --out second --drop 3,4 --json")[1])
     assert record == json.loads(Path("second/update.json").read_text())
     assert record["new_cases"]["after"] < 0.5
+    assert (record["cases"], record["dropped"]) == (8, ["3", "4"])
 
     assert "not an earlier update" in run("update first new.csv --out first")[2]
     assert "itself an update" in run("update second new.csv --out third")[2]

@@ -3,7 +3,7 @@ import json
 import numpy as np
 import pytest
 
-from automl_ts.model.archive import Archive, Decoder, Encoder, write_archive
+from automl_ts.model.archive import Archive, Encoder, write_archive
 
 
 def round_trip(value, path):
@@ -12,7 +12,7 @@ def round_trip(value, path):
     assert not objects
     write_archive(path, encoder.entries)
     with path.open("rb") as file:
-        return Decoder(Archive(file)).decode(json.loads(text))
+        return Archive(file).decode(json.loads(text))
 
 
 @pytest.mark.parametrize(

@@ -100,7 +100,7 @@ def test_classes_are_adapted_and_an_absent_one_is_kept():
 def test_a_mistyped_reference_is_named_and_does_no_harm(auto):
     X, y = mixtures(60, seed=1)
     before, slipped = rmse(auto, X[12:], y[12:]), y[:12] * np.where(np.arange(12) == 4, 10, 1)
-    with pytest.warns(NoticeWarning, match=r"leaves out .*5.* reference value disagrees"):
+    with pytest.warns(NoticeWarning, match=r"leaves out '5', which has .* its signal says about"):
         auto.update(X[:12], slipped)
     assert rmse(auto, X[12:], y[12:]) < 2 * before
 
@@ -110,15 +110,50 @@ def test_a_spiked_new_scan_does_not_blind_the_novelty_check():
     X += 20 * np.hanning(X.shape[-1])  # A common shape, by which they count as spectra.
     auto = AutoRegressor(recipe="region → pls", in_process=True).fit(X[:60], y[:60])
     X[[64, 90], ..., 20] += 5
-    with pytest.warns(NoticeWarning, match=r"leaves out .*5.* scan is far"):
+    with pytest.warns(NoticeWarning, match=r"leaves out '5', which has a spike or a step at 20"):
         auto.update(X[60:70], y[60:70])
     assert (auto.predict_frame(X[89:92]).status != "ok").tolist() == [False, True, False]
 
 
-def test_references_in_another_unit_are_pointed_out(auto):
+def test_a_mildly_wrong_reference_is_named_and_used_unless_it_is_dropped(auto, notices):
     X, y = mixtures(12, seed=1)
-    with pytest.warns(NoticeWarning, match="another unit"):
-        auto.update(X, 100 * y)
+    assert auto.update(X, y).update_.cases == 12
+    assert not notices()
+    y[4] += 1
+    assert auto.update(X, y).update_.cases == 12
+    (notice,) = notices()
+    assert "uses '5', which has" in notice
+    assert auto.update(X, y, drop=[5]).update_.cases == 11
+    assert notices() == [notice]
+    with pytest.raises(UserError, match="no case '13'"):
+        auto.update(X, y, drop="5,13")
+    with pytest.raises(UserError, match="leaves no case"):
+        auto.update(X, y, drop=range(1, 13))
+
+
+@pytest.mark.parametrize("factor", [0.01, 10])
+def test_references_in_another_unit_are_refused_on_either_instrument(auto, factor):
+    X, y = mixtures(12, seed=1)
+    for scans in (X, second_instrument(X)):
+        with pytest.raises(UserError, match="another unit"):
+            auto.update(scans, factor * y)
+    assert auto.model_ is auto.result_.model
+
+
+def test_another_unit_is_told_from_another_gain_and_from_stronger_samples(auto, notices):
+    X, y = mixtures(12, seed=1)
+    auto.update(10 * X, y)
+    assert not notices()
+    auto.update(10 * X, 10 * y)
+    assert "well outside the range" in notices()[0]
+
+
+def test_a_smaller_unit_is_refused_even_within_a_wide_range():
+    X, y = mixtures(72)
+    auto = AutoRegressor(recipe="prepare(target=log) → region → pls", in_process=True)
+    auto.fit(X[:60], np.exp(y[:60]))
+    with pytest.raises(UserError, match="another unit"):
+        auto.update(X[60:], np.exp(y[60:]) / 10)
 
 
 def test_cases_that_cannot_update_a_model_are_refused(auto):

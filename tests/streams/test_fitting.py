@@ -106,6 +106,15 @@ def test_a_given_window_and_step_are_those_of_the_answers():
     assert_allclose(np.diff(windows.start), 0.2)
 
 
+@pytest.mark.parametrize(("unit", "time"), [("s", " (0.36 s)"), ("", "")])
+def test_the_delay_is_given_in_rows_and_in_any_known_time(model, unit, time):
+    assert model.log.time_unit == "in 'time'"
+    windowing = model.log.windowing.model_copy(update={"smoothing": 0, "step": 4})
+    model = LogModel.of(model, LogSection(windowing=windowing, time_unit=unit))
+    assert model.windowing_in_words().endswith(f"a delay of at most 18 rows{time}.")
+    assert f"Delay      18 rows{time}, centred" in str(model.describe())
+
+
 def test_evaluate_counts_labelled_rows_and_events(model):
     log = gaits(subjects=1, seed=1)
     log.loc[:49, "label"] = None
@@ -309,6 +318,16 @@ def test_a_log_too_slow_for_what_the_model_relies_on_is_marked_and_both_rates_ar
     answers = model.predict_frame(gaits(subjects=1, seed=1)[::4], by="row")
     assert set(answers.reason) == {"too slow a sampling rate for this model"}
     assert any("12.5 Hz" in notice and "50 Hz" in notice for notice in notices())
+
+
+@pytest.mark.parametrize("held", [2, 5])
+def test_a_slower_sensor_whose_values_are_repeated_to_fill_the_rows_is_marked(model, held):
+    log = gaits(subjects=1, seed=1)
+    assert "repeated" not in " ".join(model.predict_table(log, by="row")["reason"])
+    log["acc"] = log.acc[log.index // held * held].to_numpy()
+    reasons = model.predict_frame(log, by="row").reason
+    assert np.mean(reasons != "") > 0.95
+    assert reasons.mode()[0] == "the repeated values of a slower sensor in 'acc'"
 
 
 def test_a_slower_log_is_not_marked_for_a_model_that_reads_only_levels():

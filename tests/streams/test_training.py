@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from automl_ts import read
+from automl_ts.cli.display import ProgressDisplay
 from automl_ts.streams import sample
 from automl_ts.streams.training import WholeLog
 from tests.streams.logs import gaits
@@ -45,6 +46,12 @@ def test_a_refit_that_time_does_not_allow_leaves_the_members_as_they_are(fit_rec
     log = read(gaits(rows=1000, bouts=3), layout="stream")
     result = fit_recipes(log, window=16)
     assert whole_log(log, result).refit(result.model, 0, 1)[0].members == result.model.members
+
+
+def test_a_refit_on_the_whole_log_is_announced(fit_recipes, capsys):
+    log = read(gaits(rows=300, bouts=3), layout="stream")
+    count = fit_recipes(log, window=16, plugins=[ProgressDisplay()]).refit_windows
+    assert f"Refitting member 1 of 1 on up to {count:,} windows." in capsys.readouterr().err
 
 
 def test_false_alarms_that_the_sample_misses_are_counted_on_all_held_out_rows(fit_recipes):

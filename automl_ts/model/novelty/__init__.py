@@ -1,9 +1,8 @@
 """Marks new cases that are unlike the training data. docs/methods/novelty.md has the method."""
 
-from automl_ts.model.novelty.assessment import MOST_NOVELTY, OK, Assessment, assess
-from automl_ts.model.novelty.detector import Detector, fit_detector
-from automl_ts.model.novelty.fingerprints import fingerprints, share_seen
-from automl_ts.model.novelty.profiles import in_channels
+from automl_ts.model.novelty.assessment import MOST_NOVELTY, OK, Assessment
+from automl_ts.model.novelty.detector import Detector, assess, fit_detector
+from automl_ts.model.novelty.fingerprints import case_hashes, fingerprints, share_seen
 
 __all__ = [
     "MOST_NOVELTY",
@@ -11,8 +10,8 @@ __all__ = [
     "Assessment",
     "Detector",
     "assess",
+    "case_hashes",
     "fingerprints",
     "fit_detector",
-    "in_channels",
     "share_seen",
 ]

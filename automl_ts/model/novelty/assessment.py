@@ -1,4 +1,4 @@
-"""Judges new cases: each one's novelty, status and reason, and a verdict on the whole batch."""
+"""The result of judging cases: each one's novelty, status and reason, and a verdict on them all."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -8,11 +8,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from automl_ts.arrays import Array, Floats, Ints, Mask
+from automl_ts.arrays import Floats, Ints, Mask
 from automl_ts.data import Dataset, Schema
-from automl_ts.data.wording import counted, listed
-from automl_ts.model.novelty.detector import Detector
-from automl_ts.model.novelty.profiles import Invariance
 
 OK, UNLIKE = "ok", "unlike_training"
 MOST_NOVELTY = 100.0
@@ -24,7 +21,6 @@ _MARKED, _BEYOND_USUAL = (0.05, 0.15), (0.25, 0.5)
 _ALPHA, _MOST_REASONS = 0.001, 6
 # How many times beyond the training data's extremes a case's values, and its length, may lie.
 _FAR, _FAR_LENGTH = 10.0, 1.5
-_VALUES_AT_ONCE = 2**17
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,14 +53,19 @@ class Assessment:
         """Each case's index into `reasons`, whether it is marked or not."""
         return np.asarray(self.evidence.argmax(axis=1))
 
-    def adding(self, findings: Mapping[str, Floats]) -> Self:
-        """Return an assessment that also marks the cases that score above 1 for further reasons.
+    def overruled(self, findings: Mapping[str, Floats]) -> Self:
+        """Return the assessment with further reasons, and each case's score for them.
 
-        A case that is already marked keeps its reason.
+        A case that scores above 1 is marked for the first of its highest-scoring reasons, in place
+        of any reason that it had. Its novelty never falls.
         """
         scores = np.reshape(list(findings.values()), (len(findings), len(self.evidence))).T
-        added = np.where((scores > 1) & ~self.is_marked[:, None], scores.clip(max=MOST_NOVELTY), 0)
-        evidence = np.hstack([self.evidence * ~added.any(axis=1, keepdims=True), added])
+        evidence = np.hstack([self.evidence, np.zeros(scores.shape)])
+        if len(rows := np.flatnonzero((scores > 1).any(axis=1))):
+            novelty = np.maximum(evidence[rows].sum(axis=1), np.nanmax(scores[rows], axis=1))
+            causes = len(self.reasons) + np.nanargmax(scores[rows], axis=1)
+            evidence[rows] = 0
+            evidence[rows, causes] = novelty.clip(max=MOST_NOVELTY)
         return replace(self, evidence=evidence, reasons=[*self.reasons, *findings])
 
     def columns(self, rows: Ints | slice = slice(None)) -> dict[str, list[Any]]:
@@ -84,15 +85,6 @@ class Assessment:
         order = causes[np.argsort(-counts, kind="stable")[:_MOST_REASONS]]
         return {self.reasons[cause]: among & (self.causes == cause) for cause in order}
 
-    def sentences(self, ids: Array) -> list[str]:
-        """Return a sentence for each reason, which names the cases that are marked for it."""
-        found = {reason: ids[cases].tolist() for reason, cases in self.by_reason().items()}
-        return [
-            f"Unlike the training data, {counted(len(names), 'case')} "
-            f"{'has' if len(names) == 1 else 'have'} {reason}: {listed(names)}."
-            for reason, names in found.items()
-        ]
-
     def verdict(self, units: float, noun: str = "cases") -> str:
         """Say how the batch as a whole differs from training, or return "" if it does not.
 
@@ -111,26 +103,6 @@ class Assessment:
             "The new data differs from training as a whole, so the estimate does not apply "
             f"to it. {among.mean():.0%} of its {noun} {finding}: {ways}."
         )
-
-
-def assess(data: Dataset, schema: Schema, detector: Detector | None) -> Assessment:
-    """Judge cases that conform to the schema, by the range rules and by the detector.
-
-    The assessment's list of reasons depends only on the model, and not on the cases.
-    """
-    rules = broken_rules(schema, data, sizes=not detector or detector.ignored == Invariance())
-    reasons = [*rules, *(detector.reasons(schema.channels) if detector else ())]
-    novelty, causes = np.zeros(len(data)), np.zeros(len(data), dtype=int)
-    if detector:
-        size = max(1, _VALUES_AT_ONCE // (len(data.channels) * data.length))
-        for rows in (slice(start, start + size) for start in range(0, len(data), size)):
-            novelty[rows], causes[rows] = detector.novelty(data.take(rows))
-    broken = np.array(list(rules.values()))
-    is_broken = broken.any(axis=0)
-    causes = np.where(is_broken, broken.argmax(axis=0), len(rules) + causes if detector else 0)
-    evidence: Floats = np.zeros((len(data), len(reasons)))
-    evidence[np.arange(len(data)), causes] = np.where(is_broken, np.inf, novelty)
-    return Assessment(evidence.clip(max=MOST_NOVELTY), reasons, detector.usual if detector else 1.0)
 
 
 def broken_rules(schema: Schema, dataset: Dataset, *, sizes: bool = True) -> dict[str, Mask]:

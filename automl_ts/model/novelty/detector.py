@@ -2,14 +2,16 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import reduce
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
+from pydantic import ConfigDict, with_config
 
 from automl_ts.arrays import Floats, Ints, Mask
-from automl_ts.data import Dataset
+from automl_ts.data import Dataset, Schema
+from automl_ts.model.novelty.assessment import MOST_NOVELTY, Assessment, broken_rules
 from automl_ts.model.novelty.profiles import (
     Invariance,
     Profile,
@@ -25,12 +27,13 @@ from automl_ts.validation import Fold, Splits, subsample
 MARKED_SHARE = 0.02
 """The share of ordinary cases that exceed the limit."""
 
-_PROFILES: dict[str, type[Profile]] = {"spectra": SpectraProfile, "series": SeriesProfile}
 _FEWEST_CASES, _AMPLE_CASES, _MOST_CASES, _MOST_FOLDS = 8, 100, 2000, 5
 # Bounds on the features of the cases that are learnt from, and on the values in their series.
 _MOST_FEATURES, _MOST_VALUES = 2**17, 2**21
-# The shares of a series that may always be missing, and clipped.
-_LEAST_ALLOWANCES = np.array([[0.25], [0.1]])
+_VALUES_AT_ONCE = 2**17
+# The kinds of damage that `_damage` measures, and how much of each is always allowed.
+_DAMAGES = ("many missing values", "clipped values", "the repeated values of a slower sensor")
+_LEAST_ALLOWANCES = np.array([[0.25], [0.1], [4.0]])
 # A case is faulty if its score is this many times the limit that the other cases would set.
 _FAULTY = 5.0
 _ODD = 2.0  # In units of novelty, how far a faulty new case lies beyond the other new ones.
@@ -50,6 +53,7 @@ class Condition:
     scales: Floats
 
 
+@with_config(ConfigDict(arbitrary_types_allowed=True))
 @dataclass(frozen=True, eq=False)
 class Detector:
     """Gives each case a novelty: about 0 for a typical one, and 1 at the limit.
@@ -60,7 +64,8 @@ class Detector:
         units: (channels, 1): each channel's spread in training.
         medians, scales: bring each of the profile's measures to the scale of novelty.
         usual: the novelty that nine in ten held-out cases stayed under.
-        allowances: (2, channels): how much of a series may be missing, and how much clipped.
+        allowances: (kinds, channels): how much of each kind of damage a series may have. The
+            files of earlier versions know only the first two kinds.
         conditions: those that the model has been adapted to since it was trained.
     """
 
@@ -132,8 +137,14 @@ class Detector:
         The new condition gets its own centre and limits, so that the limits for cases like the
         training data stay as tight as they were.
         """
-        features = self.profile.features(data, self.units, self.ignored)[~self.odd_among(data)]
+        features = self.profile.features(data, self.units, self.ignored)
         residuals = self.profile.residuals(features)
+        # An odd case must not widen the limits. It would move the mean of so few, but no median.
+        centred = features - np.median(residuals, axis=0)
+        measures = self.profile.measures(centred, self.units, self.ignored).values
+        medians, widths, _ = _standardise(measures)
+        is_usual = np.all(measures - medians <= _ODD * np.maximum(self.scales, 2 * widths), axis=1)
+        features, residuals = features[is_usual], residuals[is_usual]
         shift = residuals.mean(axis=0)
         others = (len(features) * shift - residuals) / max(len(features) - 1, 1)
         measures = self.profile.measures(features - others, self.units, self.ignored).values
@@ -141,54 +152,44 @@ class Detector:
         new = Condition(shift, np.maximum(medians, self.medians), np.maximum(scales, self.scales))
         return replace(self, conditions=(*self.conditions, new))
 
-    def odd_among(self, data: Dataset) -> Mask:
-        """Return which of a few cases from new conditions lie far beyond the others."""
-        features = self.profile.features(data, self.units, self.ignored)
-        # Medians, since one faulty case would move the mean of so few.
-        centred = features - np.median(self.profile.residuals(features), axis=0)
-        measures = self.profile.measures(centred, self.units, self.ignored).values
-        medians, widths, _ = _standardise(measures)
-        return np.asarray((measures - medians > _ODD * np.maximum(self.scales, 2 * widths)).any(1))
-
-    def reasons(self, channels: Sequence[str]) -> list[str]:
-        """List every reason for which a case can be marked."""
-        damages = ("many missing values", "clipped values")
-        located = [reason for damage in damages for reason in in_channels(damage, channels)]
-        return located + self.profile.reasons(channels)
-
-    def novelty(self, data: Dataset) -> tuple[Floats, Ints]:
-        """Return each case's novelty, and its cause as an index into `reasons`."""
-        cases, found = np.arange(len(data)), []
-        with np.errstate(over="ignore", invalid="ignore"):
-            features = self.profile.features(data, self.units, self.ignored)
-            for own in (Condition(np.zeros(1), self.medians, self.scales), *self.conditions):
-                values, why = self.profile.measures(features - own.shift, self.units, self.ignored)
-                # Only values so large that their squares overflow give NaN.
-                scores = np.nan_to_num((values - own.medians) / own.scales, nan=np.inf)
-                found.append((scores.max(axis=1).clip(0), why[cases, scores.argmax(axis=1)]))
-        novelties, causes = map(np.array, zip(*found, strict=True))
-        novelty, cause = novelties.min(axis=0), causes[novelties.argmin(axis=0), cases]
-        harm = (_damage(data) / self.allowances).reshape(len(data), -1)
+    def assess(self, data: Dataset, channels: Sequence[str]) -> Assessment:
+        """Judge how unlike the training data each case is. The reasons name these `channels`."""
+        reasons = self.profile.reasons(channels)
+        evidence = np.zeros((len(data), len(reasons)))
+        size = max(1, _VALUES_AT_ONCE // (len(data.channels) * data.length))
+        for rows in np.split(np.arange(len(data)), range(size, len(data), size)):
+            novelty, causes = self._novelty(data.take(rows))
+            evidence[rows, causes] = novelty.clip(0, MOST_NOVELTY)
         # Damage changes the shape too, but is the plainer reason.
-        is_damaged = harm.max(axis=1) > 1
-        return (
-            np.where(is_damaged, np.maximum(novelty, harm.max(axis=1)), novelty),
-            np.where(is_damaged, harm.argmax(axis=1), self.allowances.size + cause),
-        )
+        kinds = len(self.allowances)
+        damages = (reason for kind in _DAMAGES[:kinds] for reason in in_channels(kind, channels))
+        harms = (_damage(data)[:, :kinds] / self.allowances).reshape(len(data), -1).T
+        findings = dict(zip(damages, harms, strict=True))
+        return Assessment(evidence, reasons, self.usual).overruled(findings)
 
-    def to_plain(self) -> dict[str, Any]:
-        """Return the detector as dictionaries, numbers, text and arrays, for the model file."""
-        kind = next(name for name, profile in _PROFILES.items() if type(self.profile) is profile)
-        return asdict(self) | {"kind": kind}
+    @np.errstate(over="ignore", invalid="ignore")
+    def _novelty(self, data: Dataset) -> tuple[Floats, Ints]:
+        """Return each case's novelty and its cause, under the condition that suits it best."""
+        cases, found = np.arange(len(data)), []
+        features = self.profile.features(data, self.units, self.ignored)
+        for own in (Condition(np.zeros(1), self.medians, self.scales), *self.conditions):
+            values, why = self.profile.measures(features - own.shift, self.units, self.ignored)
+            # Only values so large that their squares overflow give NaN.
+            scores = np.nan_to_num((values - own.medians) / own.scales, nan=np.inf)
+            found.append((scores.max(axis=1), why[cases, scores.argmax(axis=1)]))
+        novelties, causes = map(np.array, zip(*found, strict=True))
+        return novelties.min(axis=0), causes[novelties.argmin(axis=0), cases]
 
-    @classmethod
-    def from_plain(cls, state: dict[str, Any]) -> Self:
-        """Rebuild a detector from what `to_plain` returned."""
-        fields = {name: value for name, value in state.items() if name != "kind"}
-        fields["profile"] = _PROFILES[state["kind"]].from_plain(state["profile"])
-        fields["ignored"] = Invariance(**state["ignored"])
-        fields["conditions"] = tuple(Condition(**own) for own in state.get("conditions", ()))
-        return cls(**fields)
+
+def assess(data: Dataset, schema: Schema, detector: Detector | None) -> Assessment:
+    """Judge cases that conform to the schema, by the detector and by the range rules.
+
+    The assessment's list of reasons depends only on the model, and not on the cases.
+    """
+    blank = Assessment(np.zeros((len(data), 0)), [])
+    found = detector.assess(data, schema.channels) if detector else blank
+    rules = broken_rules(schema, data, sizes=not detector or detector.ignored == Invariance())
+    return found.overruled({reason: MOST_NOVELTY * cases for reason, cases in rules.items()})
 
 
 def fit_detector(
@@ -264,12 +265,20 @@ def _units(values: Floats) -> Floats:
 
 
 def _damage(data: Dataset) -> Floats:
-    """Return (cases, 2, channels): the share of each series that is missing, and clipped."""
+    """Return (cases, 3, channels): how much of each series is missing, clipped and repeated.
+
+    The first two are shares. The third is the odds that a change stands alone between repeats. A
+    quiet sensor repeats its values too, but its noise also makes changes in a row.
+    """
     values, lengths = data.values, data.lengths[:, None]
     missing = np.isnan(values).sum(axis=2) - (data.length - lengths)
     extremes = (side.reduce(values, axis=2, keepdims=True) for side in (np.fmin, np.fmax))
     clipped = np.maximum(*((values == extreme).sum(axis=2) for extreme in extremes))
-    return np.asarray(np.stack([missing / lengths, clipped / lengths], axis=1))
+    repeats = values[:, :, 1:] == values[:, :, :-1]
+    changes = ~repeats[:, :, 1:-1] & ~np.isnan(values[:, :, 1:-2])
+    lone = (changes & repeats[:, :, :-2] & repeats[:, :, 2:]).sum(axis=2)
+    odds = lone / (changes.sum(axis=2) - lone + 1)
+    return np.asarray(np.stack([missing / lengths, clipped / lengths, odds], axis=1))
 
 
 def _standardise(measures: Floats) -> tuple[Floats, Floats, Floats]:

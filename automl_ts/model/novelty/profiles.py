@@ -1,15 +1,18 @@
 """Profiles: what one kind of training data looks like, and how far a new case is from it.
 
 There is one for spectra, in which a position means the same in every case, and one for series that
-are not aligned in time, such as a sensor's.
+are not aligned in time, such as a sensor's. Both have the same methods. They turn cases into
+features of the shape (cases, channels, features), which the model's `ignored` changes do not
+affect, and measure in several ways how far those are from the training cases'. Throughout, `units`
+is each channel's spread in training, as (channels, 1), and `classes` are counted from 0 with none
+left out.
 """
 
 import math
-from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self, TypeAlias
 
 import numpy as np
 
@@ -68,40 +71,6 @@ class Measures(NamedTuple):
 
     values: Floats
     causes: Ints
-
-
-class Profile(ABC):
-    """Measures in several ways how far a case's features are from the training cases'.
-
-    Wherever they appear, `units` are (channels, 1): each channel's spread in training.
-    """
-
-    @staticmethod
-    @abstractmethod
-    def features(data: Dataset, units: Floats, ignored: Invariance) -> Floats:
-        """Return (cases, channels, features), which the `ignored` changes do not affect."""
-
-    @classmethod
-    @abstractmethod
-    def fit(cls, features: Floats, classes: Ints, ignored: Invariance) -> Self:
-        """Learn from training cases, whose `classes` are counted from 0 with none left out."""
-
-    @classmethod
-    def from_plain(cls, state: dict[str, Any]) -> Self:
-        """Rebuild a profile from what `dataclasses.asdict` made of it."""
-        return cls(**state)
-
-    @abstractmethod
-    def residuals(self, features: Floats) -> Floats:
-        """Return each case's features minus those of the nearest class or cluster."""
-
-    @abstractmethod
-    def measures(self, features: Floats, units: Floats, ignored: Invariance) -> Measures:
-        """Measure how far each case is from the training cases."""
-
-    @abstractmethod
-    def reasons(self, channels: Sequence[str]) -> list[str]:
-        """List what a case may be said to have, such as "a shifted axis"."""
 
 
 def in_channels(reason: str, channels: Sequence[str]) -> list[str]:
@@ -176,7 +145,7 @@ class ProbabilisticPCA:
 
 
 @dataclass(frozen=True, eq=False)
-class SpectraProfile(Profile):
+class SpectraProfile:
     """Measures the distance of a spectrum and of its derivative, and each common change.
 
     Attributes:
@@ -193,6 +162,7 @@ class SpectraProfile(Profile):
 
     @staticmethod
     def features(data: Dataset, units: Floats, ignored: Invariance) -> Floats:
+        """Return the spectra themselves, without gaps and without the `ignored` changes."""
         values = data.values / units
         fill_gaps(values, data.lengths)
         if (width := math.ceil(data.length / _MOST_POINTS)) > 1:
@@ -210,6 +180,7 @@ class SpectraProfile(Profile):
 
     @classmethod
     def fit(cls, features: Floats, classes: Ints, ignored: Invariance) -> Self:
+        """Learn the scatter of the training spectra about the mean of their class."""
         mean, one = features.mean(axis=0, keepdims=True), np.ones(1)
         changes = np.array(
             [p.change(mean, one, one) - p.change(mean, -one, one) for p in OF_SPECTRA]
@@ -225,15 +196,12 @@ class SpectraProfile(Profile):
         derivatives = ProbabilisticPCA.fit(_flat(np.diff(features) / noise), classes)
         return cls(curves, derivatives, changes, noise)
 
-    @classmethod
-    def from_plain(cls, state: dict[str, Any]) -> Self:
-        curves, derivatives = (ProbabilisticPCA(**state[key]) for key in ("curves", "derivatives"))
-        return cls(curves, derivatives, state["changes"], state.get("noise", 1.0))
-
     def residuals(self, features: Floats) -> Floats:
+        """Return each case's features minus those of the nearest class."""
         return self.curves.residuals(_flat(features)).reshape(features.shape)
 
     def measures(self, features: Floats, units: Floats, ignored: Invariance) -> Measures:
+        """Measure how far each case is from the training cases."""
         residuals = self.curves.residuals(_flat(features))
         distance = self.curves.distances(residuals)
         steps = _flat(np.diff(features) / self.noise)
@@ -251,11 +219,12 @@ class SpectraProfile(Profile):
         )
 
     def reasons(self, channels: Sequence[str]) -> list[str]:
+        """List what a case may be said to have, in the order in which `measures` numbers it."""
         return ["an unfamiliar shape", *_CHANGES]
 
 
 @dataclass(frozen=True, eq=False)
-class SeriesProfile(Profile):
+class SeriesProfile:
     """Models each class as a few clusters, each a Gaussian with independent features.
 
     It measures the distance to the nearest cluster; how much likelier a case would be with one
@@ -272,6 +241,7 @@ class SeriesProfile(Profile):
 
     @staticmethod
     def features(data: Dataset, units: Floats, ignored: Invariance) -> Floats:
+        """Return each channel's level, skew, trend, spread and roughness."""
         values = data.values / units
         known = ~np.isnan(values)
         counts = known.sum(axis=2).clip(1)
@@ -295,7 +265,8 @@ class SeriesProfile(Profile):
 
     @classmethod
     def fit(cls, features: Floats, classes: Ints, ignored: Invariance) -> Self:
-        X = features.reshape(len(features), -1)
+        """Learn the clusters of the training cases."""
+        X = _flat(features)
         clusters = _clusters(X / (X.std(axis=0) + _RESOLUTION), classes)
         means, sizes = _class_means(X, clusters), np.bincount(clusters)
         squares = np.square(X - means[clusters])
@@ -307,10 +278,12 @@ class SeriesProfile(Profile):
         return cls(means.T.reshape(shape), variances.T.reshape(shape), sizes)
 
     def residuals(self, features: Floats) -> Floats:
+        """Return each case's features minus those of the nearest cluster."""
         nearest = self._squares(features.swapaxes(0, 1), _ALL, _ALL).sum(axis=0).argmin(axis=1)
         return np.asarray(features - np.moveaxis(self.means, 2, 0)[nearest])
 
     def measures(self, features: Floats, units: Floats, ignored: Invariance) -> Measures:
+        """Measure how far each case is from the training cases."""
         X, count, cases = features.swapaxes(0, 1), features.shape[1], np.arange(len(features))
         parts = [self._squares(X, _ALL, kinds) for kinds in (_LEVEL, _VARIATION, _SHAPE)]
         squares = parts[0] + parts[1] + parts[2]
@@ -336,6 +309,7 @@ class SeriesProfile(Profile):
         )
 
     def reasons(self, channels: Sequence[str]) -> list[str]:
+        """List what a case may be said to have, in the order in which `measures` numbers it."""
         pairs = (f"{channels[i]!r} and {channels[j]!r}" for i, j in _pairs(len(channels)).T)
         swaps = [f"what may be a swap of {pair}" for pair in pairs]
         located = [reason for kind in _KINDS for reason in in_channels(kind, channels)]
@@ -357,6 +331,9 @@ class SeriesProfile(Profile):
         means, weights = self.means[channels, kinds], 1 / self.variances[channels, kinds]
         X, constant = X[:, :, kinds], (means**2 * weights).sum(axis=1, keepdims=True)
         return np.asarray(X**2 @ weights - 2 * X @ (means * weights) + constant)
+
+
+Profile: TypeAlias = SpectraProfile | SeriesProfile
 
 
 def _rescaled(X: Floats, ratios: Floats) -> Floats:

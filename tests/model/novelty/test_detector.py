@@ -1,7 +1,8 @@
-from dataclasses import replace
+from dataclasses import asdict, replace
 
 import numpy as np
 import pytest
+from pydantic import TypeAdapter
 from scipy.spatial.distance import mahalanobis
 
 from automl_ts.data import Schema, as_dataset
@@ -154,7 +155,8 @@ def test_padding_is_neither_a_gap_nor_part_of_a_series():
     splits = Splits.of_numbers(np.arange(60) % 5, "folds", "")
     detector = Detector.fit(SeriesProfile, data, classes, splits, Invariance())
     padded = replace(data, values=np.pad(X, ((0, 0), (0, 0), (0, 90)), constant_values=np.nan))
-    assert detector.novelty(padded)[0] == pytest.approx(detector.novelty(data)[0])
+    found, expected = (detector.assess(each, data.channels).novelty for each in (padded, data))
+    assert found.tolist() == expected.tolist()
 
 
 @pytest.mark.parametrize("kind", [SpectraProfile, SeriesProfile])
@@ -211,14 +213,14 @@ def test_one_spiked_training_scan_does_not_make_spikes_ordinary():
 @pytest.mark.parametrize(("kind", "make"), [(SpectraProfile, mixtures), (SeriesProfile, movements)])
 def test_an_adapted_detector_accepts_the_new_instrument_and_still_finds_faults(kind, make):
     def marked(detector, X):
-        return np.mean(detector.novelty(as_dataset(X))[0] > 1)
+        return detector.assess(data := as_dataset(X), data.channels).is_marked.mean()
 
     splits = Splits.of_numbers(np.arange(100) % 5, "folds", "")
     old = Detector.fit(kind, as_dataset(make(100)[0]), np.zeros(100, int), splits, Invariance())
     few, new = make(10, seed=1)[0] + 2, make(200, seed=2)[0] + 2
     spike = 10 * (np.arange(new.shape[-1]) == 20)
     few[0] += 10 * spike
-    adapted = Detector.from_plain(old.adapted(as_dataset(few)).to_plain())
+    adapted = TypeAdapter(Detector).validate_python(asdict(old.adapted(as_dataset(few))))
     assert marked(old, new) == 1
     assert marked(adapted, new) < 0.1
     assert marked(adapted, new - 2) == marked(old, new - 2)
