@@ -189,10 +189,10 @@ def test_a_resumed_run_does_not_take_one_object_for_another(tmp_path):
     for count in (1, 2):
         head = Pipeline([("a", PCA(count)), ("b", LogisticRegression())])
         auto = AutoClassifier(trials=count, space=space_of(head), **options).fit(*cases())
-    (member,) = auto.model_.members
-    assert member.pipeline.head.estimator["a"].n_components == 2
-    assert "PCA(n_components=2)" in str(member.pipeline.recipe)
-    assert "failed" not in [trial.outcome for trial in auto.result_.trials]
+    assert [trial.outcome for trial in auto.result_.trials] == ["complete", "complete"]
+    pipelines = [member.pipeline for member in auto.model_.members]
+    assert {pipeline.head.estimator["a"].n_components for pipeline in pipelines} == {2}
+    assert all("PCA(n_components=2)" in str(pipeline.recipe) for pipeline in pipelines)
 
 
 def test_a_recipe_estimator_takes_estimators_and_their_nested_parameters():
