@@ -1,22 +1,23 @@
 """The scikit-learn classifier and regressor that wrap a torch module."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self
 
 import numpy as np
 import torch
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils.validation import check_consistent_length, check_is_fitted
 from torch import nn
 
 from automl_ts.arrays import Array, Floats
 from automl_ts.nn.hardware import infer, restored, weights_of
-from automl_ts.nn.objectives import CROSS_ENTROPY, SQUARED_ERROR, Objective, encode, standardise
-from automl_ts.nn.training import History, Schedule, train
+from automl_ts.nn.objectives import CROSS_ENTROPY, SQUARED_ERROR, Objective
+from automl_ts.nn.training import RATES, Schedule, train
 from automl_ts.plugin.bases import as_series
 from automl_ts.plugin.context import FitContext
+from automl_ts.plugin.parameters import ABOVE_ZERO, Count, at_least, check_parameters, one_of
 from automl_ts.plugin.portable import Expression, softmax, through_torch
 from automl_ts.plugin.protocols import JointDecomposer
 
@@ -24,10 +25,24 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
-class TrainingHistory:
-    """Gives `history_` to an estimator that keeps the history from `train` in `losses_`."""
+class Trainable(BaseEstimator):
+    """Base class for components that train a torch module. It takes the arguments of `Network`."""
 
-    losses_: History
+    def __init__(
+        self,
+        epochs: Count = 100,
+        schedule: Annotated[str, one_of(RATES)] = "one_cycle",
+        batch_size: Annotated[int | None, at_least(1)] = None,
+        learning_rate: Annotated[float | None, ABOVE_ZERO] = None,
+        random_state: int | None = None,
+        n_jobs: int = 1,
+    ) -> None:
+        self.epochs = epochs
+        self.schedule = schedule
+        self.batch_size = batch_size
+        self.learning_rate = learning_rate
+        self.random_state = random_state
+        self.n_jobs = n_jobs
 
     @property
     def history_(self) -> "pd.DataFrame":
@@ -41,8 +56,31 @@ class TrainingHistory:
 
         return pd.DataFrame({"epoch": np.arange(len(self.losses_["loss"])) + 1, **self.losses_})
 
+    def train_module(
+        self,
+        build: Callable[[], nn.Sequential],
+        series: Floats,
+        targets: Array,
+        batch_size: int | None,
+        context: FitContext,
+        **options: Any,
+    ) -> nn.Sequential:
+        """Run `train`, with these options, on this component's schedule, and keep the history."""
+        check_consistent_length(series, targets)
+        schedule = Schedule(self.schedule, self.epochs, batch_size, self.learning_rate)
+        context = replace(context, threads=max(context.threads, self.n_jobs))
+        module, self.losses_ = train(
+            build, series, targets, schedule, context, self.random_state, **options
+        )
+        return module
 
-class Network(TrainingHistory, BaseEstimator):
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.three_d_array = tags.target_tags.required = True
+        return tags
+
+
+class Network(Trainable):
     """Base class of `NetworkClassifier` and `NetworkRegressor`.
 
     Args:
@@ -62,22 +100,6 @@ class Network(TrainingHistory, BaseEstimator):
 
     objective: ClassVar[Objective]
 
-    def __init__(
-        self,
-        epochs: int = 100,
-        schedule: str = "one_cycle",
-        batch_size: int | None = None,
-        learning_rate: float | None = None,
-        random_state: int | None = None,
-        n_jobs: int = 1,
-    ) -> None:
-        self.epochs = epochs
-        self.schedule = schedule
-        self.batch_size = batch_size
-        self.learning_rate = learning_rate
-        self.random_state = random_state
-        self.n_jobs = n_jobs
-
     def build_module(self, channels: int, length: int, classes: int) -> nn.Module:
         """Return a new module from (cases, channels, length) to (cases, classes)."""
         raise NotImplementedError
@@ -88,22 +110,43 @@ class Network(TrainingHistory, BaseEstimator):
 
     def fit(self, X: ArrayLike, y: ArrayLike, context: FitContext | None = None) -> Self:
         """Train on series of (cases, time) or (cases, channels, time), and their targets."""
-        self._fit(None, X, y, context)
+        self.fit_jointly(None, X, y, context)
         return self
 
     def fit_jointly(
         self,
-        decomposer: JointDecomposer,
+        decomposer: JointDecomposer | None,
         X: ArrayLike,
         y: ArrayLike,
         context: FitContext | None = None,
     ) -> None:
         """Train a decomposer and this network together. Predict from `decomposer.transform(X)`."""
-        self._fit(decomposer, X, y, context)
+        check_parameters(self)
+        series = as_series(X)
+        targets, decoding = self.objective.encode(y)
+        batch_size = self.batch_size
+        if batch_size is None and self.schedule == "paper":
+            batch_size = self.paper_batch_size(len(series))
 
-    def _encode(self, y: ArrayLike, series: Floats) -> tuple[Array, dict[str, Any]]:
-        """Return the targets for the objective, and the attributes that decode the outputs."""
-        raise NotImplementedError
+        def build() -> nn.Sequential:
+            front = decomposer.build_module(*series.shape[1:]) if decomposer else nn.Identity()
+            channels, length = _output_shape(front, series)
+            return nn.Sequential(front, self.build_module(channels, length, _width(decoding)))
+
+        front, network = self.train_module(
+            build,
+            series,
+            targets,
+            batch_size,
+            context or FitContext(),
+            objective=self.objective,
+            finish=self.schedule != "paper",
+        )
+        self.__dict__.update(decoding)
+        self.weights_ = weights_of(network)
+        self.shape_ = _output_shape(front, series)
+        if decomposer:
+            decomposer.adopt_module(front)
 
     def _outputs(self, X: ArrayLike) -> torch.Tensor:
         check_is_fitted(self)
@@ -114,49 +157,6 @@ class Network(TrainingHistory, BaseEstimator):
         channels, length = self.shape_
         width = _width(vars(self))
         return restored(lambda: self.build_module(channels, length, width), self.weights_)
-
-    def _fit(
-        self,
-        decomposer: JointDecomposer | None,
-        X: ArrayLike,
-        y: ArrayLike,
-        context: FitContext | None,
-    ) -> None:
-        series = as_series(X)
-        targets, decoding = self._encode(y, series)
-        batch_size = self.batch_size
-        if batch_size is None and self.schedule == "paper":
-            batch_size = self.paper_batch_size(len(series))
-        schedule = Schedule(self.schedule, self.epochs, batch_size, self.learning_rate)
-        context = context or FitContext()
-        context = replace(context, threads=max(context.threads, self.n_jobs))
-
-        def build() -> nn.Sequential:
-            front = decomposer.build_module(*series.shape[1:]) if decomposer else nn.Identity()
-            channels, length = _output_shape(front, series)
-            return nn.Sequential(front, self.build_module(channels, length, _width(decoding)))
-
-        (front, network), self.losses_ = train(
-            build,
-            series,
-            targets,
-            schedule,
-            context,
-            self.random_state,
-            objective=self.objective,
-            finish=self.schedule != "paper",
-        )
-        for name, value in decoding.items():
-            setattr(self, name, value)
-        self.weights_ = weights_of(network)
-        self.shape_ = _output_shape(front, series)
-        if decomposer:
-            decomposer.adopt_module(front)
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.three_d_array = True
-        return tags
 
 
 class NetworkClassifier(ClassifierMixin, Network):
@@ -187,10 +187,6 @@ class NetworkClassifier(ClassifierMixin, Network):
         best = self.predict_proba(X).argmax(axis=1)
         return np.asarray(self.classes_[best])
 
-    def _encode(self, y: ArrayLike, series: Floats) -> tuple[Array, dict[str, Any]]:
-        classes, codes = encode(y, series)
-        return codes, {"classes_": classes}
-
 
 class NetworkRegressor(RegressorMixin, Network):
     """Base class for torch regressors of series. It takes the arguments of `Network`.
@@ -209,10 +205,6 @@ class NetworkRegressor(RegressorMixin, Network):
     def portable(self, x: Expression) -> Any:
         """Describe `predict` for one case, so that it can be deployed as ONNX."""
         return through_torch(x, self._module()).reshape() * self.spread_ + self.mean_
-
-    def _encode(self, y: ArrayLike, series: Floats) -> tuple[Array, dict[str, Any]]:
-        mean, spread, targets = standardise(y, series)
-        return targets, {"mean_": mean, "spread_": spread}
 
 
 def _width(decoding: Mapping[str, Any]) -> int:

@@ -7,7 +7,7 @@ quick to solve directly.
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 import torch
@@ -16,7 +16,7 @@ from scipy.optimize import minimize
 from scipy.special import log_softmax
 from sklearn.utils import check_array
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_consistent_length, column_or_1d
+from sklearn.utils.validation import column_or_1d
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy, mse_loss
 
@@ -80,43 +80,46 @@ def least_squares(design: Floats, outputs: Floats, y: Floats) -> Floats:
     return np.linalg.solve(scatter, design.T @ (y[:, None] - outputs))
 
 
+def encode_classes(y: ArrayLike | None) -> tuple[Array, dict[str, Any]]:
+    """Return the position of each label among the sorted classes, and those as `classes_`."""
+    labels = column_or_1d(y, warn=True)
+    check_classification_targets(labels)
+    classes, codes = np.unique(labels, return_inverse=True)
+    if len(classes) < 2:
+        raise ValueError("A network needs two classes or more, but y has one class.")
+    return codes, {"classes_": classes}
+
+
+def encode_numbers(y: ArrayLike | None) -> tuple[Array, dict[str, Any]]:
+    """Return the standardised numbers, and their `mean_` and `spread_`."""
+    numbers = check_array(column_or_1d(y, warn=True), ensure_2d=False, dtype=np.float64)
+    mean, spread = float(numbers.mean()), float(numbers.std()) or 1.0
+    return ((numbers - mean) / spread).astype(np.float32), {"mean_": mean, "spread_": spread}
+
+
 @dataclass(frozen=True)
 class Objective:
     """What a network is trained to minimise.
 
     Attributes:
         name: the column of `history_` that holds this loss.
+        encode: gives the targets for the loss, and the fitted attributes that decode the outputs.
         loss: gives the mean loss of a batch from its outputs and targets.
         solver: fits the linear model that finishes the last layer.
     """
 
     name: str
+    encode: Callable[[ArrayLike | None], tuple[Array, dict[str, Any]]]
     loss: Callable[[Tensor, Tensor], Tensor]
     solver: Solver
 
 
 CROSS_ENTROPY = Objective(
-    "cross_entropy", lambda logits, y: cross_entropy(logits, y.long()), logistic_regression
+    "cross_entropy",
+    encode_classes,
+    lambda logits, y: cross_entropy(logits, y.long()),
+    logistic_regression,
 )
 SQUARED_ERROR = Objective(
-    "squared_error", lambda outputs, y: mse_loss(outputs[:, 0], y), least_squares
+    "squared_error", encode_numbers, lambda outputs, y: mse_loss(outputs[:, 0], y), least_squares
 )
-
-
-def encode(y: ArrayLike | None, series: Floats) -> tuple[Array, Array]:
-    """Return the sorted classes, and the position of each case's label among them."""
-    labels = column_or_1d(y, warn=True)
-    check_consistent_length(series, labels)
-    check_classification_targets(labels)
-    classes, codes = np.unique(labels, return_inverse=True)
-    if len(classes) < 2:
-        raise ValueError("A network needs two classes or more, but y has one class.")
-    return classes, codes
-
-
-def standardise(y: ArrayLike | None, series: Floats) -> tuple[float, float, Floats]:
-    """Return the targets' mean and standard deviation, and the standardised targets."""
-    numbers = check_array(column_or_1d(y, warn=True), ensure_2d=False, dtype=np.float64)
-    check_consistent_length(series, numbers)
-    mean, spread = float(numbers.mean()), float(numbers.std()) or 1.0
-    return mean, spread, ((numbers - mean) / spread).astype(np.float32)

@@ -14,11 +14,9 @@ from torch import Tensor, nn
 from torch.optim.adam import adam
 
 from automl_ts.arrays import Array, Floats
-from automl_ts.errors import unknown
 from automl_ts.nn.hardware import Hardware, seeded, threads
 from automl_ts.nn.objectives import CROSS_ENTROPY, Objective, finish_head
 from automl_ts.plugin.context import FitContext
-from automl_ts.plugin.parameters import check_count, check_positive
 
 History: TypeAlias = dict[str, Floats]
 """Columns with a value for each epoch: the learning rate, the loss, and the parts of the loss."""
@@ -46,15 +44,6 @@ class Schedule:
     epochs: int
     batch_size: int | None = None
     learning_rate: float | None = None
-
-    def __post_init__(self) -> None:
-        if self.name not in RATES:
-            raise unknown("schedule", str(self.name), RATES)
-        check_count("epochs", self.epochs)
-        if self.batch_size is not None:
-            check_count("batch_size", self.batch_size)
-        if self.learning_rate is not None:
-            check_positive("learning_rate", self.learning_rate)
 
     def batches(self, cases: int) -> int:
         """Return the number of batches in an epoch. BatchNorm needs two cases in each."""
@@ -193,7 +182,7 @@ def train(
     Args:
         build: makes the untrained layers, from series to outputs.
         X: float32 series of (cases, channels, time).
-        y: the targets, as `encode` or `standardise` gives them.
+        y: the targets, as the objective encodes them.
         schedule: the epochs, batches and learning rates.
         context: gives the device and the threads, and hears each epoch's loss.
         random_state: the seed of the first weights, the batches and dropout.

@@ -15,6 +15,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from automl_ts.arrays import Array, Floats, Ints
 from automl_ts.plugin.context import FitContext
+from automl_ts.plugin.parameters import check_parameters
 from automl_ts.plugin.protocols import Locatable
 
 _FEW_CLASSES = 20
@@ -100,6 +101,7 @@ class SeriesTransformer(TransformerMixin, BaseEstimator):
         self, X: ArrayLike, y: ArrayLike | None = None, context: FitContext | None = None
     ) -> Self:
         """Fit on series of (cases, time) or (cases, channels, time), with optional targets."""
+        check_parameters(self)
         series = as_series(X)
         self.shape_ = series.shape[1:]
         target = None if y is None else np.asarray(y)
@@ -174,6 +176,7 @@ class FeatureClassifier(ClassifierMixin, BaseEstimator):
 
     def fit(self, X: ArrayLike, y: ArrayLike, context: FitContext | None = None) -> Self:
         """Fit on X, which is (cases, features), and a label for each case."""
+        check_parameters(self)
         features, labels = validate_data(self, X, y, dtype=FLOATS)
         check_classification_targets(labels)
         self.classes_, codes = np.unique(labels, return_inverse=True)
@@ -216,6 +219,7 @@ class FeatureRegressor(RegressorMixin, BaseEstimator):
 
     def fit(self, X: ArrayLike, y: ArrayLike, context: FitContext | None = None) -> Self:
         """Fit on X, which is (cases, features), and a number for each case."""
+        check_parameters(self)
         features, target = validate_data(self, X, y, dtype=FLOATS, y_numeric=True)
         context = replace(context or FitContext(), task="regression")
         self.learn(features, target.astype(np.float64), context)

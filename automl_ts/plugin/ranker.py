@@ -5,7 +5,7 @@ are loaded to predict have no ranker.
 """
 
 from numbers import Integral
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,7 +18,7 @@ from automl_ts.arrays import Array, Floats, Ints, Mask
 from automl_ts.errors import UserError
 from automl_ts.plugin.bases import FLOATS, evident_task
 from automl_ts.plugin.context import FitContext
-from automl_ts.plugin.parameters import check_choice
+from automl_ts.plugin.parameters import check_parameters, one_of
 from automl_ts.plugin.portable import Expression
 from automl_ts.plugin.spec import TASKS
 
@@ -46,7 +46,7 @@ class Ranker(SelectorMixin, BaseEstimator):
 
     task: str | None = None  # For subclasses whose constructor does not take it.
 
-    def __init__(self, keep: float = 10, task: str | None = None) -> None:
+    def __init__(self, keep: float = 10, task: Annotated[str | None, one_of(TASKS)] = None) -> None:
         self.keep = keep
         self.task = task
 
@@ -59,6 +59,7 @@ class Ranker(SelectorMixin, BaseEstimator):
 
     def fit(self, X: ArrayLike, y: ArrayLike, context: FitContext | None = None) -> Self:
         """Rank the columns of X, which is (cases, features), by their use for predicting y."""
+        check_parameters(self)
         features, target = validate_data(self, X, y, dtype=FLOATS)
         context = context or FitContext(task=self._task_for(target))
         if context.task == "regression":
@@ -85,7 +86,6 @@ class Ranker(SelectorMixin, BaseEstimator):
                 f"y holds {len(np.unique(y))} different whole numbers, which may be classes or a "
                 'quantity. Give the ranker task="classification" or task="regression".'
             )
-        check_choice("task", task, TASKS)
         return task
 
     def _get_support_mask(self) -> Mask:

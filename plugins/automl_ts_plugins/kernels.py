@@ -12,7 +12,6 @@ from typing import Any
 import numpy as np
 
 from automl_ts.arrays import Floats
-from automl_ts.plugin.parameters import check_choice, check_positive
 from automl_ts.plugin.portable import Expression
 from automl_ts_plugins.chunks import chunks, product_chunks
 from automl_ts_plugins.limits import LANDMARKS
@@ -37,7 +36,6 @@ class Kernel:
 
     def from_gram(self, gram: Floats, trained: int, width: float) -> Floats:
         """Compare every case with the first `trained`, from a Gram matrix of raw features."""
-        check_positive("width", width)
         to_mean = gram[:, :trained].mean(axis=1)
         offset = to_mean - to_mean[:trained].mean() / 2
         inner = gram[:, :trained] - offset[:, None] - offset[:trained]
@@ -84,14 +82,8 @@ KERNELS = {
 }
 
 
-def kernel_named(name: str) -> Kernel:
-    check_choice("kernel", name, KERNELS)
-    return KERNELS[name]
-
-
 def centre_and_unit(X: Floats, width: float = 1.0) -> tuple[Floats, float]:
     """Return the features' mean, and the divisor of t: `width` times their total variance."""
-    check_positive("width", width)
     mean = X.mean(axis=0, dtype=np.float64)
     centred = (X[rows] - mean for rows in chunks(*X.shape))
     variance = sum(float(np.vdot(chunk, chunk)) for chunk in centred) / len(X)

@@ -97,16 +97,11 @@ def automl_ts_motion_portfolio() -> list[str]:
     ]
 
 
-def _chemometric(scatter: str, derivative: int, window: int) -> str:
-    usual = {"scatter=snv", "derivative=1", "window=11"}
-    given = [f"scatter={scatter}", f"derivative={derivative}", f"window={window}"]
-    return f"chemometric({', '.join(text for text in given if text not in usual)})"
-
-
-_SNV = _chemometric("snv", 0, 1)
-_SLOPE = _chemometric("none", 1, 11)
-_CURVATURE = _chemometric("none", 2, 21)
-_SNV_SLOPE = _chemometric("snv", 1, 11)
+# By default, `chemometric` is SNV and then the first derivative over 11 points.
+_SNV = "chemometric(derivative=0, window=1)"
+_SLOPE = "chemometric(scatter=none)"
+_CURVATURE = "chemometric(scatter=none, derivative=2, window=21)"
+_SNV_SLOPE = "chemometric"
 
 _LINEAR = "ridge_regressor"
 _NEARLY_LINEAR = "ridge_regressor(kernel=cauchy)"
@@ -140,22 +135,22 @@ def _for_numbers_of_spectra() -> list[str]:
         f"{_SNV_SLOPE} → region",
         f"{_SLOPE} → region",
         f"{_SNV} → region",
-        f"{_chemometric('snv', 2, 21)} → region",
+        "chemometric(derivative=2, window=21) → region",
     ]
     whole = [
         "region",
         f"{_CURVATURE} → {_SNV} → region",
-        f"{_chemometric('snv', 1, 31)} → region(scaling=auto)",
+        "chemometric(window=31) → region(scaling=auto)",
         "chemometric(baseline=envelope, derivative=0, window=1) → region",
-        f"{_chemometric('none', 1, 31)} → region",
+        "chemometric(scatter=none, window=31) → region",
         f"{_SLOPE} → region(scaling=auto)",
         f"{_SLOPE} → {_SNV} → region",
-        f"{_chemometric('snv', 2, 41)} → region(scaling=auto)",
+        "chemometric(derivative=2, window=41) → region(scaling=auto)",
         f"{_SNV} → dwt(drop=1) → region(scaling=pareto)",
         *with_pls[1:],
         "dwt(drop=1) → region(scaling=pareto)",
-        f"{_chemometric('snv', 1, 31)} → region",
-        f"{_chemometric('snv', 2, 41)} → region",
+        "chemometric(window=31) → region",
+        "chemometric(derivative=2, window=41) → region",
         f"{_SLOPE} → {_SNV} → region(scaling=auto)",
     ]
     parts = [

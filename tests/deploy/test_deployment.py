@@ -22,7 +22,7 @@ from automl_ts.pipeline.fitter import Fitter
 from automl_ts.pipeline.recipe import parse_recipe
 from automl_ts.plugin.registry import Registry
 from automl_ts_plugins.decomposers.basic import Difference
-from automl_ts_plugins.extractors.region import Region
+from automl_ts_plugins.extractors.values import Region
 
 NAMES = np.array(['a "b" */ ??/', "=1+1", "é\n```"])
 

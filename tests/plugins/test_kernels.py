@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 from sklearn.metrics import pairwise
 
-from automl_ts_plugins.kernels import KERNELS, centre_and_unit, kernel_named
+from automl_ts_plugins.heads.ridge import RidgeRegressor
+from automl_ts_plugins.kernels import KERNELS, centre_and_unit
 
 X = np.random.default_rng(0).normal(3, 2, size=(12, 5))
 TRAINED = X[:8]
@@ -39,6 +40,6 @@ def test_slope_is_the_derivative(kernel):
 
 def test_bad_settings_are_named():
     with pytest.raises(ValueError, match=r"cauchy.*not 'rbf'"):
-        kernel_named("rbf")
+        RidgeRegressor("rbf").fit(X, X[:, 0])
     with pytest.raises(ValueError, match="width must be above 0"):
-        centre_and_unit(X, 0)
+        RidgeRegressor(width=0).fit(X, X[:, 0])

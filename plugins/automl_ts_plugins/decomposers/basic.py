@@ -1,7 +1,7 @@
 """Decomposers that learn nothing: the series itself, its differences, and its Fourier spectrum."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from automl_ts.arrays import Array, Floats
 from automl_ts.plugin.bases import SeriesTransformer
 from automl_ts.plugin.context import FitContext
-from automl_ts.plugin.parameters import check_choice, check_count
+from automl_ts.plugin.parameters import Count, one_of
 from automl_ts.plugin.portable import Expression, NotPortable
 from automl_ts.plugin.protocols import Origin
 from automl_ts_plugins.chunks import in_chunks
@@ -42,21 +42,19 @@ class Difference(SeriesTransformer):
     [[[3.0, 5.0]]]
     """
 
-    def __init__(self, order: int = 1) -> None:
+    def __init__(self, order: Count = 1) -> None:
         self.order = order
 
     def learn(self, X: Floats, y: Array | None, context: FitContext) -> None:
-        check_count("order", self.order, least=1)
         if X.shape[2] <= self.order:
             raise ValueError(f"order={self.order} leaves nothing of series of length {X.shape[2]}.")
 
-    def apply(self, X: Floats) -> Floats:
-        return np.diff(X, n=self.order)
-
-    def portable(self, x: Expression) -> Expression:
+    def apply(self, X: Floats | Expression) -> Any:
         for _ in range(self.order):
-            x = x[..., 1:] - x[..., :-1]
-        return x
+            X = X[..., 1:] - X[..., :-1]
+        return X
+
+    portable = apply
 
     def origins(self) -> list[Origin]:
         band = "difference" if self.order == 1 else f"difference {self.order}"
@@ -83,11 +81,8 @@ class Spectrum(SeriesTransformer):
     [[[0.0, 0.0, 2.0]]]
     """
 
-    def __init__(self, scale: str = "linear") -> None:
+    def __init__(self, scale: Annotated[str, one_of(SCALES)] = "linear") -> None:
         self.scale = scale
-
-    def learn(self, X: Floats, y: Array | None, context: FitContext) -> None:
-        check_choice("scale", self.scale, SCALES)
 
     def apply(self, X: Floats) -> Floats:
         scale = SCALES[self.scale]

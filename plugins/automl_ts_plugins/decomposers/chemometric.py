@@ -6,7 +6,7 @@ Martens (1985), the envelope after Zhao et al. (2007), and the filter after Savi
 """
 
 from functools import lru_cache
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 from numpy.polynomial import polynomial
@@ -15,7 +15,7 @@ from scipy.ndimage import correlate1d
 from automl_ts.arrays import Array, Floats
 from automl_ts.plugin.bases import SeriesTransformer
 from automl_ts.plugin.context import FitContext
-from automl_ts.plugin.parameters import check_choice, check_count
+from automl_ts.plugin.parameters import Count, at_least, one_of
 from automl_ts.plugin.portable import Expression, concatenate, correlate, standardise
 from automl_ts.plugin.protocols import Origin
 from automl_ts_plugins.chunks import chunks, in_chunks
@@ -33,15 +33,21 @@ def _orthonormal_polynomials(length: int, degree: int) -> Floats:
 
 
 @lru_cache(maxsize=32)
-def savitzky_golay(window: int, degree: int, derivative: int) -> Floats:
-    """Return the (window, window) matrix from a window's values to the filter's outputs in it.
-
-    The middle column is the filter's taps. The other columns serve the two ends of a series.
-    """
+def _filter_matrix(window: int, degree: int, derivative: int) -> Floats:
+    """Return the (window, window) matrix from a window's values to the filter's outputs in it."""
     half = window // 2
     positions = np.arange(-half, half + 1) / half
     fits = polynomial.polyfit(positions, np.eye(window), degree)
     return np.asarray(polynomial.polyval(positions, polynomial.polyder(fits, derivative, 1 / half)))
+
+
+def savitzky_golay(X: Any, window: int, degree: int, derivative: int) -> Any:
+    """Filter an array or expression. The fits to the first and last windows also give the ends."""
+    matrix, half = _filter_matrix(window, degree, derivative), window // 2
+    first, last = X[..., :window] @ matrix[:, :half], X[..., -window:] @ matrix[:, -half:]
+    if isinstance(X, Expression):
+        return concatenate([first, correlate(X, matrix[:, half]), last])
+    return np.dstack([first, correlate1d(X, matrix[:, half])[..., half:-half], last])
 
 
 def polynomial_baseline(X: Floats | Expression, degree: int, refits: int) -> Any:
@@ -57,19 +63,12 @@ def polynomial_baseline(X: Floats | Expression, degree: int, refits: int) -> Any
     return fit.reshape(*X.shape)
 
 
-def snv(X: Floats, flat: Floats | float = 0.0) -> Floats:
-    """Standardise each series. One whose standard deviation is at most `flat` becomes zeros."""
-    centred = X - X.mean(axis=-1, keepdims=True)
-    spread = centred.std(axis=-1, keepdims=True)
-    return np.asarray(centred / np.where(spread > flat, spread, np.inf))
-
-
 def msc(standard: Floats | Expression, reference: Floats) -> Any:
-    """Return (x - a) / b for the least-squares line x = a + b * reference, given snv(x).
+    """Return (x - a) / b for the least-squares line x = a + b * reference, given x after SNV.
 
     A series unlike the reference has a slope near zero, so its correlation is given a floor.
     """
-    correlation = (standard * snv(reference)).mean(axis=-1, keepdims=True)
+    correlation = (standard * standardise(reference)).mean(axis=-1, keepdims=True)
     spread = reference.std(axis=-1, keepdims=True)
     scale = np.where(spread > 0, spread, 1) / np.maximum(correlation, LEAST_CORRELATION)
     return standard * scale + reference.mean(axis=-1, keepdims=True)
@@ -95,7 +94,11 @@ class Chemometric(SeriesTransformer):
     """
 
     def __init__(
-        self, scatter: str = "snv", baseline: str = "none", derivative: int = 1, window: int = 11
+        self,
+        scatter: Annotated[str, one_of(["none", "snv", "msc"])] = "snv",
+        baseline: Annotated[str, one_of(["none", *BASELINES])] = "none",
+        derivative: Annotated[int, at_least(0)] = 1,
+        window: Count = 11,
     ) -> None:
         self.scatter = scatter
         self.baseline = baseline
@@ -103,36 +106,30 @@ class Chemometric(SeriesTransformer):
         self.window = window
 
     def learn(self, X: Floats, y: Array | None, context: FitContext) -> None:
-        check_choice("scatter", self.scatter, ("none", "snv", "msc"))
-        check_choice("baseline", self.baseline, ("none", *BASELINES))
-        check_count("derivative", self.derivative, least=0)
-        check_count("window", self.window, least=1 if self.window == 1 else self.derivative + 1)
-        if self.window % 2 == 0:
-            raise ValueError(f"window must be odd, not {self.window}.")
+        if self.window % 2 == 0 or 1 < self.window <= self.derivative:
+            raise ValueError(f"window must be 1, or odd and above derivative, not {self.window}.")
         if self.filter_window() <= self.derivative:
             raise ValueError(f"{X.shape[2]} points are too few for derivative={self.derivative}.")
         self.reference_: Floats | None = None
         if self.scatter == "msc":
-            sums = (
-                self._without_baseline(X[rows]).sum(axis=0) for rows in chunks(len(X), X[0].size)
-            )
-            self.reference_ = sum(sums, np.zeros(self.shape_)) / len(X)
+            parts = (X[rows].astype(np.float64) for rows in chunks(len(X), X[0].size))
+            total: Any = sum(self._without_baseline(part).sum(axis=0) for part in parts)
+            self.reference_ = total / len(X)
 
     def apply(self, X: Floats) -> Floats:
-        return in_chunks(self._pretreat, X)
+        return in_chunks(lambda chunk: self._pretreat(chunk.astype(np.float64)), X)
 
-    def portable(self, x: Expression) -> Expression:
-        series = x
-        if self.baseline in BASELINES:
-            series = x - polynomial_baseline(x, *BASELINES[self.baseline])
+    def _pretreat(self, X: Floats | Expression) -> Any:
+        series = self._without_baseline(X)
         if self.scatter != "none":
-            series = standardise(series, flat=ROUNDING * abs(x).max(keepdims=True))
+            series = standardise(series, flat=ROUNDING * abs(X).max(axis=-1, keepdims=True))
         if self.reference_ is not None:
             series = msc(series, self.reference_)
         if self.filter_window() == 1:
             return series
-        first, taps, last = self._filter(series)
-        return concatenate([first, correlate(series, taps), last])
+        return savitzky_golay(series, self.filter_window(), self.filter_degree(), self.derivative)
+
+    portable = _pretreat
 
     def origins(self) -> list[Origin]:
         length, window = self.shape_[1], self.filter_window()
@@ -150,27 +147,7 @@ class Chemometric(SeriesTransformer):
         """Return the degree of the filter's polynomial."""
         return min(max(2, self.derivative), self.filter_window() - 1)
 
-    def _pretreat(self, X: Floats) -> Floats:
-        series = self._without_baseline(X)
-        if self.scatter != "none":
-            series = snv(series, flat=ROUNDING * np.abs(X).max(axis=2, keepdims=True))
-        if self.reference_ is not None:
-            series = msc(series, self.reference_)
-        if half := self.filter_window() // 2:
-            first, taps, last = self._filter(series)
-            series = correlate1d(series, taps)
-            series[..., :half], series[..., -half:] = first, last
-        return series
-
-    def _filter(self, series: Floats | Expression) -> tuple[Any, Floats, Any]:
-        """Return the filter's outputs at the start, its taps, and its outputs at the end."""
-        window = self.filter_window()
-        matrix, half = savitzky_golay(window, self.filter_degree(), self.derivative), window // 2
-        first = series[..., :window] @ matrix[:, :half]
-        return first, matrix[:, half], series[..., -window:] @ matrix[:, -half:]
-
-    def _without_baseline(self, X: Floats) -> Floats:
-        series = X.astype(np.float64)
-        if self.baseline in BASELINES:
-            series -= polynomial_baseline(series, *BASELINES[self.baseline])
-        return series
+    def _without_baseline(self, X: Floats | Expression) -> Any:
+        if self.baseline == "none":
+            return X
+        return X - polynomial_baseline(X, *BASELINES[self.baseline])

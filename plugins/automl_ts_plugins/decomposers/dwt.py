@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any, Self
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
 import pywt
@@ -12,14 +12,19 @@ from sklearn.utils.validation import check_is_fitted
 from automl_ts.arrays import Array, Floats
 from automl_ts.plugin.bases import SeriesTransformer, as_series
 from automl_ts.plugin.context import FitContext
-from automl_ts.plugin.parameters import check_choice, check_count
-from automl_ts.plugin.portable import Expression, concatenate, constant, correlate
+from automl_ts.plugin.parameters import Constraint, at_least, one_of
+from automl_ts.plugin.portable import Expression, concatenate, correlate
 from automl_ts.plugin.protocols import Origin
 from automl_ts_plugins.chunks import in_chunks
 
-DOMAINS = ("coefficients", "signal")
 MODE = "periodization"
-_DISCRETE_WAVELETS = pywt.wavelist(kind="discrete")
+
+
+def _is_orthogonal(wavelet: str) -> bool:
+    return wavelet in pywt.wavelist(kind="discrete") and pywt.Wavelet(wavelet).orthogonal
+
+
+ORTHOGONAL = Constraint("orthogonal (haar, db1-38, sym2-20, coif1-17)", _is_orthogonal)
 
 
 @dataclass(frozen=True)
@@ -34,18 +39,6 @@ class Basis:
     wavelet: str
     level: int
     length: int
-
-    @classmethod
-    def of(cls, wavelet: str, level: int | None, length: int) -> Self:
-        """Return the basis, at a level of at most log2(length). None is the deepest that fits."""
-        if wavelet not in _DISCRETE_WAVELETS or not pywt.Wavelet(wavelet).orthogonal:
-            raise ValueError(
-                f"wavelet must be orthogonal (haar, db1-38, sym2-20, coif1-17), not {wavelet!r}."
-            )
-        if level is None:
-            return cls(wavelet, max(1, pywt.dwt_max_level(length, wavelet)), length)
-        check_count("level", level, least=1)
-        return cls(wavelet, max(1, min(int(level), length.bit_length() - 1)), length)
 
     @property
     def size(self) -> int:
@@ -72,7 +65,7 @@ class Basis:
         return np.concatenate([coarse, *reversed(details)], axis=-1)
 
     def synthesise(self, coefficients: Floats) -> Floats:
-        """Transform coefficients of (..., size) back into series of (..., length)."""
+        """Transform coefficients back into series. Missing bands at the end count as zeros."""
         return self._padded_series(coefficients)[..., : self.length]
 
     def portable_analyse(self, series: Expression) -> Expression:
@@ -88,11 +81,12 @@ class Basis:
     def portable_synthesise(self, coefficients: Expression) -> Expression:
         """Describe `synthesise` in array operations."""
         low, high = pywt.Wavelet(self.wavelet).filter_bank[:2]
-        coarse, *details = (coefficients[..., band] for band in self.bands.values())
-        for detail in details:
-            coarse = _circular(_with_zeros(coarse), low, 0) + _circular(
-                _with_zeros(detail), high, 0
-            )
+        approximation, *details = self.bands.values()
+        coarse = coefficients[..., approximation]
+        for band in details:
+            coarse = _upsampled(coarse, low)
+            if band.stop <= coefficients.shape[-1]:
+                coarse = coarse + _upsampled(coefficients[..., band], high)
         return coarse[..., : self.length]
 
     def origins(self) -> list[Origin]:
@@ -110,7 +104,8 @@ class Basis:
         return found
 
     def _padded_series(self, coefficients: Floats) -> Floats:
-        parts = [coefficients[..., band] for band in self.bands.values()]
+        given = (coefficients[..., band] for band in self.bands.values())
+        parts = [part if part.size else None for part in given]
         return np.asarray(pywt.waverec(parts, self.wavelet, MODE))
 
     def _centre_of_energy(self, position: int) -> float:
@@ -127,47 +122,50 @@ def _circular(x: Expression, taps: list[float], shift: int) -> Expression:
     return correlate(x[..., times % length], taps)
 
 
-def _with_zeros(x: Expression) -> Expression:
-    """Put a zero after every value."""
-    return concatenate([x[..., None], 0 * x[..., None]]).reshape(x.shape[0], -1)
+def _upsampled(x: Expression, taps: list[float]) -> Expression:
+    """Put a zero after every value, and filter the result."""
+    with_zeros = concatenate([x[..., None], 0 * x[..., None]]).reshape(x.shape[0], -1)
+    return _circular(with_zeros, taps, 0)
 
 
 class WaveletDecomposer(SeriesTransformer):
     """Base class for decomposers that change wavelet coefficients, and may transform them back."""
 
-    wavelet: str
-    level: int | None
-    domain: str
+    precision: ClassVar[type] = np.float32
 
-    def coefficients(self, X: Floats, basis: Basis) -> Floats:
-        """Return all of the coefficients of X, with zeros for those that are dropped."""
-        raise NotImplementedError
+    def __init__(
+        self,
+        wavelet: Annotated[str, ORTHOGONAL] = "db4",
+        level: Annotated[int | None, at_least(1)] = None,
+        domain: Annotated[str, one_of(["coefficients", "signal"])] = "coefficients",
+    ) -> None:
+        self.wavelet = wavelet
+        self.level = level
+        self.domain = domain
 
-    def portable_coefficients(self, D: Expression, basis: Basis) -> Any:
-        """Describe what `coefficients` does to the unchanged coefficients `D`."""
+    def shrink(self, D: Floats | Expression) -> Any:
+        """Return the coefficients `D` after the change. The finest bands may be left off."""
         raise NotImplementedError
 
     def basis(self) -> Basis:
-        """Return the wavelet basis for series of the fitted length."""
-        return Basis.of(self.wavelet, self.level, self.shape_[1])
+        """Return the wavelet basis for the fitted length, at a level of at most log2(length)."""
+        length = self.shape_[1]
+        level = int(self.level or pywt.dwt_max_level(length, self.wavelet))
+        return Basis(self.wavelet, max(1, min(level, length.bit_length() - 1)), length)
 
     def apply(self, X: Floats) -> Floats:
-        basis = self.basis()
+        return in_chunks(self._decompose, X)
 
-        def decompose(chunk: Floats) -> Floats:
-            coefficients = self.coefficients(chunk, basis)
-            if self.domain == "signal":
-                return basis.synthesise(coefficients)
-            return coefficients[..., : self._output_length(basis)]
+    def _decompose(self, X: Floats) -> Floats:
+        D = self._coefficients(X)
+        return self.basis().synthesise(D) if self.domain == "signal" else D
 
-        return in_chunks(decompose, X)
+    def _coefficients(self, X: Floats) -> Floats:
+        return np.asarray(self.shrink(self.basis().analyse(X.astype(self.precision, copy=False))))
 
     def portable(self, x: Expression) -> Any:
-        basis = self.basis()
-        coefficients = self.portable_coefficients(basis.portable_analyse(x), basis)
-        if self.domain == "signal":
-            return basis.portable_synthesise(coefficients)
-        return coefficients[..., : self._output_length(basis)]
+        D = self.shrink(self.basis().portable_analyse(x))
+        return self.basis().portable_synthesise(D) if self.domain == "signal" else D
 
     def bands(self, X: ArrayLike) -> dict[str, Floats]:
         """Return each wavelet band by name, from the approximation to "detail 1", the finest.
@@ -178,16 +176,13 @@ class WaveletDecomposer(SeriesTransformer):
         check_is_fitted(self)
         if self.domain != "signal":
             return super().bands(X)
-        basis = self.basis()
-        coefficients, curves = self.coefficients(as_series(X, self.shape_), basis), {}
+        basis, D = self.basis(), self._coefficients(as_series(X, self.shape_))
+        curves = {}
         for name, band in basis.bands.items():
-            alone = np.zeros_like(coefficients)
-            alone[..., band] = coefficients[..., band]
+            alone = np.zeros_like(D)
+            alone[..., band] = D[..., band]
             curves[name] = basis.synthesise(alone).astype(np.float32)
         return curves
-
-    def _output_length(self, basis: Basis) -> int:
-        return basis.size
 
 
 class DWT(WaveletDecomposer):
@@ -212,31 +207,23 @@ class DWT(WaveletDecomposer):
         wavelet: str = "db4",
         level: int | None = None,
         domain: str = "coefficients",
-        drop: int = 0,
+        drop: Annotated[int, at_least(0)] = 0,
     ) -> None:
-        self.wavelet = wavelet
-        self.level = level
-        self.domain = domain
+        super().__init__(wavelet, level, domain)
         self.drop = drop
 
     def learn(self, X: Floats, y: Array | None, context: FitContext) -> None:
-        check_choice("domain", self.domain, DOMAINS)
-        check_count("drop", self.drop, least=0)
         self.level_ = self.basis().level
 
-    def coefficients(self, X: Floats, basis: Basis) -> Floats:
-        coefficients = basis.analyse(X)
-        coefficients[..., self._output_length(basis) :] = 0
-        return coefficients
-
-    def portable_coefficients(self, D: Expression, basis: Basis) -> Any:
-        return D * (constant(np.arange(basis.size)) < self._output_length(basis))
+    def shrink(self, D: Floats | Expression) -> Any:
+        return D[..., : self._kept()]
 
     def origins(self) -> list[Origin]:
-        basis = self.basis()
         if self.domain == "coefficients":
-            return basis.origins()[: self._output_length(basis)]
-        return [Origin(t, t + 1, "smoothed" if self.drop else "") for t in range(basis.length)]
+            return self.basis().origins()[: self._kept()]
+        return [Origin(t, t + 1, "smoothed" if self.drop else "") for t in range(self.shape_[1])]
 
-    def _output_length(self, basis: Basis) -> int:
+    def _kept(self) -> int:
+        """Count the coefficients that are left without the dropped bands."""
+        basis = self.basis()
         return basis.size >> min(self.drop, basis.level)

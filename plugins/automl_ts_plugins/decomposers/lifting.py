@@ -3,37 +3,32 @@
 Ouyang et al. (2021), "Adaptive Multi-Scale Wavelet Neural Network for Time Series Classification".
 """
 
-import math
 from collections.abc import Sequence
-from dataclasses import replace
-from typing import Any
+from typing import Annotated, Any
 
 from torch import nn
 
 from automl_ts.arrays import Array, Floats
-from automl_ts.nn import (
-    CROSS_ENTROPY,
-    SQUARED_ERROR,
-    Schedule,
-    TrainingHistory,
-    encode,
-    infer,
-    restored,
-    standardise,
-    train,
-    weights_of,
-)
+from automl_ts.nn import CROSS_ENTROPY, SQUARED_ERROR, Trainable, infer, restored, weights_of
 from automl_ts.plugin.bases import SeriesTransformer
 from automl_ts.plugin.context import FitContext
-from automl_ts.plugin.parameters import check_choice, check_count
+from automl_ts.plugin.parameters import Constraint, Count, NonNegative, check_parameters, one_of
 from automl_ts.plugin.portable import Expression, through_torch
 from automl_ts.plugin.protocols import Origin
 from automl_ts_plugins.decomposers.lifting_layers import Filters, LiftingNetwork, Selector, Split
 
 STEP_VALUES = 2**21  # With more values in a pass, each step would have to allocate fresh memory.
+ODD_SIZES = Constraint(
+    "odd numbers, as in (5, 3, 1)",
+    lambda sizes: isinstance(sizes, Sequence) and sizes and all(map(_is_odd_count, sizes)),
+)
 
 
-class Lifting(TrainingHistory, SeriesTransformer):
+def _is_odd_count(size: object) -> bool:
+    return isinstance(size, int) and size > 0 and size % 2 == 1
+
+
+class Lifting(Trainable, SeriesTransformer):
     """Learns a wavelet from the targets, and gives each channel's coarse half and detail half.
 
     Before a network, it is trained with that network and on the network's schedule. Otherwise
@@ -64,13 +59,13 @@ class Lifting(TrainingHistory, SeriesTransformer):
 
     def __init__(
         self,
-        lambda1: float = 0.01,
-        lambda2: float = 0.0,
-        ratio: int = 8,
-        kernel_sizes: Sequence[int] = (5, 3, 1),
-        channels: int = 32,
-        split: str = "fixed",
-        selection: str = "soft",
+        lambda1: NonNegative = 0.01,
+        lambda2: NonNegative = 0.0,
+        ratio: Count = 8,
+        kernel_sizes: Annotated[Sequence[int], ODD_SIZES] = (5, 3, 1),
+        channels: Count = 32,
+        split: Annotated[str, one_of(["fixed", "adaptive"])] = "fixed",
+        selection: Annotated[str, one_of(["soft", "hard"])] = "soft",
         epochs: int = 50,
         schedule: str = "one_cycle",
         batch_size: int | None = None,
@@ -78,6 +73,7 @@ class Lifting(TrainingHistory, SeriesTransformer):
         random_state: int | None = None,
         n_jobs: int = 1,
     ) -> None:
+        super().__init__(epochs, schedule, batch_size, learning_rate, random_state, n_jobs)
         self.lambda1 = lambda1
         self.lambda2 = lambda2
         self.ratio = ratio
@@ -85,16 +81,10 @@ class Lifting(TrainingHistory, SeriesTransformer):
         self.channels = channels
         self.split = split
         self.selection = selection
-        self.epochs = epochs
-        self.schedule = schedule
-        self.batch_size = batch_size
-        self.learning_rate = learning_rate
-        self.random_state = random_state
-        self.n_jobs = n_jobs
 
     def build_module(self, channels: int, length: int) -> LiftingNetwork:
         """Return the untrained layers for series of this shape."""
-        self._check_params()
+        check_parameters(self)
         candidates = len(self.kernel_sizes) * self.channels
         parts = (
             Split(channels, adaptive=self.split == "adaptive"),
@@ -113,30 +103,18 @@ class Lifting(TrainingHistory, SeriesTransformer):
         return restored(lambda: self.build_module(*self.shape_), self.weights_)
 
     def learn(self, X: Floats, y: Array | None, context: FitContext) -> None:
-        self._check_params()
-        if context.task == "regression":
-            objective, outputs, targets = SQUARED_ERROR, 1, standardise(y, X)[2]
-        else:
-            classes, targets = encode(y, X)
-            objective, outputs = CROSS_ENTROPY, len(classes)
+        objective = SQUARED_ERROR if context.task == "regression" else CROSS_ENTROPY
+        targets, _ = objective.encode(y)
+        outputs = 1 if context.task == "regression" else int(targets.max()) + 1
         _, channels, length = X.shape
 
         def build() -> nn.Sequential:
             head = nn.Linear(channels * (length + length % 2), outputs)
             return nn.Sequential(self.build_module(channels, length), nn.Flatten(), head)
 
-        schedule = Schedule(self.schedule, self.epochs, self.batch_size, self.learning_rate)
-        context = replace(context, threads=max(context.threads, self.n_jobs))
         chunk = max(1, STEP_VALUES // (X[0].size * len(self.kernel_sizes) * self.channels))
-        (lifting, *_), self.losses_ = train(
-            build,
-            X,
-            targets,
-            schedule,
-            context,
-            self.random_state,
-            objective=objective,
-            chunk=chunk,
+        lifting, *_ = self.train_module(
+            build, X, targets, self.batch_size, context, objective=objective, chunk=chunk
         )
         self.adopt_module(lifting)
 
@@ -153,24 +131,3 @@ class Lifting(TrainingHistory, SeriesTransformer):
             for band in ("coarse", "detail")
             for start in range(0, length, 2)
         ]
-
-    def _check_params(self) -> None:
-        check_count("ratio", self.ratio)
-        check_count("channels", self.channels)
-        sizes = self.kernel_sizes
-        if not (isinstance(sizes, Sequence) and sizes and all(map(_is_odd_count, sizes))):
-            raise ValueError(f"kernel_sizes must be odd numbers, as in (5, 3, 1), not {sizes!r}.")
-        for name, weight in ("lambda1", self.lambda1), ("lambda2", self.lambda2):
-            if not 0 <= weight < math.inf:
-                raise ValueError(f"{name} must be 0 or more, not {weight!r}.")
-        check_choice("split", self.split, ("fixed", "adaptive"))
-        check_choice("selection", self.selection, ("soft", "hard"))
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.target_tags.required = True
-        return tags
-
-
-def _is_odd_count(size: object) -> bool:
-    return isinstance(size, int) and size > 0 and size % 2 == 1

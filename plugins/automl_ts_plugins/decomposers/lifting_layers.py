@@ -59,19 +59,15 @@ class Filters(nn.Module):
         affine: the bias, the scale and the shift of each candidate of each channel.
     """
 
-    used: Tensor
-    places: Tensor
-    doubling: Tensor
-
     def __init__(self, channels: int, kernel_sizes: Sequence[int], copies: int) -> None:
         super().__init__()
         sizes = torch.tensor(kernel_sizes).repeat_interleave(copies).repeat(channels)
         reach = max(kernel_sizes) // 2
         used = torch.arange(-reach, reach + 1).abs().unsqueeze(1) <= sizes // 2
         places = (used.flatten().cumsum(0) - 1).clamp(min=0).view_as(used)
-        self.register_buffer("used", used.float(), persistent=False)
-        self.register_buffer("places", places, persistent=False)
-        self.register_buffer("doubling", torch.tensor([[1.0], [2.0], [2.0]]), persistent=False)
+        self.used = nn.Buffer(used.float(), persistent=False)
+        self.places = nn.Buffer(places, persistent=False)
+        self.doubling = nn.Buffer(torch.tensor([[1.0], [2.0], [2.0]]), persistent=False)
         self.weights = nn.Parameter((_uniform(1, *used.shape) / sizes.sqrt())[used])
         affine = _uniform(1, 3, len(sizes))
         affine[0] /= sizes.sqrt()

@@ -2,46 +2,58 @@
 
 Each of five rules picks one set of coefficient positions for all cases, without the labels.
 docs/methods/mcwt.md says which formulas are the paper's and which are ours. Throughout, `D` holds
-the coefficients as (cases, channels, positions), and channels are treated one by one.
+the coefficients as (cases, channels, positions), or is an expression for one case's. Channels are
+treated one by one.
 """
 
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 
 from automl_ts.arrays import Array, Floats, Mask
 from automl_ts.plugin.context import FitContext
-from automl_ts.plugin.parameters import check_choice
+from automl_ts.plugin.parameters import NonNegative, one_of
 from automl_ts.plugin.portable import Expression
 from automl_ts.plugin.protocols import Origin
 from automl_ts_plugins.chunks import chunks
-from automl_ts_plugins.decomposers.dwt import DOMAINS, Basis, WaveletDecomposer
+from automl_ts_plugins.decomposers.dwt import Basis, WaveletDecomposer
 
 VISU_RULES = {"visu_union": np.any, "visu_intersection": np.all}
 RULES = (*VISU_RULES, "verti", "vet", "msvet")
 ROUNDING = float(np.finfo(np.float32).eps)
 
 
-def rounding_error(D: Floats) -> Floats:
+def rounding_error(D: Floats | Expression) -> Any:
     """Return the smallest threshold, which keeps rounding errors from counting as signal."""
-    return np.asarray(ROUNDING * np.abs(D).max(axis=2, keepdims=True))
+    return ROUNDING * abs(D).max(axis=-1, keepdims=True)
 
 
-def finest_magnitudes(D: Floats) -> Floats:
+def finest_magnitudes(D: Floats | Expression) -> Any:
     """Return the absolute values of the finest detail band."""
-    return np.abs(D[..., D.shape[-1] // 2 :])
+    return abs(D[..., D.shape[-1] // 2 :])
 
 
-def noise(magnitudes: Floats) -> Floats:
+def median(values: Floats | Expression) -> Any:
+    """Return the median along the last axis, of values that are not negative."""
+    if not isinstance(values, Expression):
+        return np.median(values, axis=-1, keepdims=True)
+    # No portable operation sorts, so the middle values are found by counting.
+    channels, count = values.shape
+    smaller = (values[..., None] > values.reshape(channels, 1, -1)).sum()
+    low, high = ((values * (smaller < n)).max(keepdims=True) for n in (count / 2, count // 2 + 1))
+    return (low + high) / 2
+
+
+def noise(magnitudes: Floats | Expression) -> Any:
     """Estimate the noise's standard deviation from the finest details, along the last axis."""
-    return np.asarray(np.median(magnitudes, axis=-1, keepdims=True) / 0.6745)
+    return median(magnitudes) / 0.6745
 
 
-def universal_threshold(D: Floats) -> Floats:
+def universal_threshold(D: Floats | Expression) -> Any:
     """Return VisuShrink's threshold, noise * sqrt(2 ln N), for each case and channel."""
     threshold = noise(finest_magnitudes(D)) * np.sqrt(2 * np.log(D.shape[-1]))
-    return np.asarray(np.maximum(threshold, rounding_error(D)))
+    return np.maximum(threshold, rounding_error(D))
 
 
 def energy_threshold(energy: Floats, blocks: Iterable[slice], xi: float) -> Floats:
@@ -57,22 +69,6 @@ def energy_threshold(energy: Floats, blocks: Iterable[slice], xi: float) -> Floa
         level = np.flatnonzero(energy[:, block].max(axis=1) <= limit)
         threshold[level, block.start + energy[level, block].argmax(axis=1)] = 0
     return threshold
-
-
-def _portable_threshold(D: Expression) -> Any:
-    """Describe `universal_threshold`. No operation sorts, so the median is found by counting."""
-    channels, size = D.shape
-    finest = abs(D[..., size // 2 :])
-    smaller = (finest[..., None] > finest.reshape(channels, 1, -1)).sum()
-    count = finest.shape[-1]
-    low, high = ((finest * (smaller < n)).max(keepdims=True) for n in (count / 2, count // 2 + 1))
-    threshold = (low + high) / 2 / 0.6745 * np.sqrt(2 * np.log(size))
-    return np.maximum(threshold, ROUNDING * abs(D).max(keepdims=True))
-
-
-def soft(D: Floats, threshold: Floats) -> Floats:
-    """Shrink each coefficient towards zero by the threshold."""
-    return np.asarray(np.sign(D) * np.maximum(np.abs(D) - threshold, 0))
 
 
 class MCWT(WaveletDecomposer):
@@ -98,51 +94,38 @@ class MCWT(WaveletDecomposer):
     array([[ True, False, False,  True]])
     """
 
+    precision = np.float64
+
     def __init__(
         self,
-        rule: str = "msvet",
-        shrinkage: str = "hard",
+        rule: Annotated[str, one_of(RULES)] = "msvet",
+        shrinkage: Annotated[str, one_of(["hard", "soft"])] = "hard",
         wavelet: str = "db4",
         level: int | None = None,
         domain: str = "coefficients",
-        xi: float = 1.0,
+        xi: NonNegative = 1.0,
     ) -> None:
+        super().__init__(wavelet, level, domain)
         self.rule = rule
         self.shrinkage = shrinkage
-        self.wavelet = wavelet
-        self.level = level
-        self.domain = domain
         self.xi = xi
 
     def learn(self, X: Floats, y: Array | None, context: FitContext) -> None:
-        check_choice("rule", self.rule, RULES)
-        check_choice("shrinkage", self.shrinkage, ("hard", "soft"))
-        check_choice("domain", self.domain, DOMAINS)
-        if not self.xi >= 0:
-            raise ValueError(f"xi must be 0 or more, not {self.xi!r}.")
         basis = self.basis()
-        self.mask_: Mask
         self.threshold_: Floats | None = None
         if self.rule in VISU_RULES:
             combine = VISU_RULES[self.rule]
             stands_out = (np.abs(D) > universal_threshold(D) for D in _coefficient_chunks(X, basis))
-            self.mask_ = combine([combine(chunk, axis=0) for chunk in stands_out], axis=0)
+            self.mask_: Mask = combine([combine(chunk, axis=0) for chunk in stands_out], axis=0)
         else:
             energy, self.threshold_ = self._energy_and_threshold(X, basis)
             self.mask_ = np.sqrt(energy) > self.threshold_
         self.mask_[:, : self._exempt(basis)] = True
 
-    def coefficients(self, X: Floats, basis: Basis) -> Floats:
-        D, exempt = basis.analyse(X.astype(np.float64)), self._exempt(basis)
+    def shrink(self, D: Floats | Expression) -> Any:
         if self.shrinkage == "soft":
             threshold = universal_threshold(D) if self.threshold_ is None else self.threshold_
-            D[..., exempt:] = soft(D, threshold)[..., exempt:]
-        return np.asarray(D * self.mask_)
-
-    def portable_coefficients(self, D: Expression, basis: Basis) -> Any:
-        if self.shrinkage == "soft":
-            threshold = _portable_threshold(D) if self.threshold_ is None else self.threshold_
-            threshold = threshold * (np.arange(basis.size) >= self._exempt(basis))
+            threshold = threshold * (np.arange(D.shape[-1]) >= self._exempt(self.basis()))
             D = D - D.clip(-threshold, threshold)
         return D * self.mask_
 

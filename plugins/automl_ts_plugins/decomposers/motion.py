@@ -1,6 +1,6 @@
 """Views of motion sensors, such as accelerometers, that carry over to new wearers and mountings."""
 
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 from scipy.ndimage import uniform_filter1d
@@ -8,7 +8,7 @@ from scipy.ndimage import uniform_filter1d
 from automl_ts.arrays import Array, Floats
 from automl_ts.plugin.bases import SeriesTransformer
 from automl_ts.plugin.context import FitContext
-from automl_ts.plugin.parameters import check_count
+from automl_ts.plugin.parameters import at_least
 from automl_ts.plugin.portable import Expression, concatenate
 
 
@@ -40,11 +40,10 @@ class Gravity(_Standardised):
     (2, 2, 4)
     """
 
-    def __init__(self, points: int = 51) -> None:
+    def __init__(self, points: Annotated[int, at_least(2)] = 51) -> None:
         self.points = points
 
     def view(self, X: Floats) -> Floats:
-        check_count("points", self.points, least=2)
         slow = uniform_filter1d(X, min(self.points, X.shape[2]))
         return np.concatenate([slow, X - slow], axis=1)
 

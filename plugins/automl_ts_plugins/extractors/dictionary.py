@@ -1,6 +1,6 @@
 """Random dilated dictionaries, after WEASEL 2.0 (Schäfer and Leser 2023)."""
 
-from typing import ClassVar
+from typing import Annotated, ClassVar
 
 import numpy as np
 from numba import uintp
@@ -8,7 +8,7 @@ from numba import uintp
 from automl_ts.arrays import Array, Floats, Ints
 from automl_ts.plugin.bases import SeriesTransformer
 from automl_ts.plugin.context import FitContext
-from automl_ts.plugin.parameters import check_count
+from automl_ts.plugin.parameters import Count, at_least
 from automl_ts_plugins.extractors.lanes import (
     FLAT,
     LANES,
@@ -152,8 +152,8 @@ class Dictionary(SeriesTransformer):
 
     def __init__(
         self,
-        dictionaries: int = 128,
-        window: int = 24,
+        dictionaries: Count = 128,
+        window: Annotated[int, at_least(NARROWEST)] = 24,
         random_state: int | None = None,
         n_jobs: int = 1,
     ) -> None:
@@ -164,8 +164,6 @@ class Dictionary(SeriesTransformer):
 
     def learn(self, X: Floats, y: Array | None, context: FitContext) -> None:
         require_length(X, NARROWEST)
-        check_count("dictionaries", self.dictionaries)
-        check_count("window", self.window, least=NARROWEST)
         rng = np.random.default_rng(self.random_state)
         _, channels, length = X.shape
         count, widest = self.dictionaries, min(self.window, length)

@@ -1,7 +1,7 @@
 """Hydra: Dempster, Schmidt and Webb (2023), "Hydra: competing convolutional kernels"."""
 
 import copy
-from typing import ClassVar
+from typing import Annotated, ClassVar
 
 import numpy as np
 from numba import uintp
@@ -9,7 +9,7 @@ from numba import uintp
 from automl_ts.arrays import Array, Floats, Ints
 from automl_ts.plugin.bases import SeriesTransformer
 from automl_ts.plugin.context import FitContext
-from automl_ts.plugin.parameters import check_count
+from automl_ts.plugin.parameters import at_least
 from automl_ts_plugins.extractors.lanes import (
     LANES,
     ONE,
@@ -119,13 +119,17 @@ class Hydra(SeriesTransformer):
 
     scaled: ClassVar[bool] = True
 
-    def __init__(self, groups: int = 64, random_state: int | None = None, n_jobs: int = 1) -> None:
+    def __init__(
+        self,
+        groups: Annotated[int, at_least(2)] = 64,
+        random_state: int | None = None,
+        n_jobs: int = 1,
+    ) -> None:
         self.groups = groups
         self.random_state = random_state
         self.n_jobs = n_jobs
 
     def learn(self, X: Floats, y: Array | None, context: FitContext) -> None:
-        check_count("groups", self.groups, least=2)
         rng = np.random.default_rng(self.random_state)
         cases, channels, length = X.shape
         self.dilations_ = plan_dilations(length, self.groups // 2)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from functools import partial
-from itertools import pairwise
 
 import numpy as np
 from scipy.ndimage import uniform_filter1d
@@ -10,7 +9,7 @@ from scipy.ndimage import uniform_filter1d
 from automl_ts.arrays import Array, Floats
 from automl_ts.plugin.bases import SeriesTransformer
 from automl_ts.plugin.context import FitContext
-from automl_ts.plugin.parameters import check_count
+from automl_ts.plugin.parameters import Count
 from automl_ts_plugins.chunks import in_chunks
 from automl_ts_plugins.extractors.summaries import (
     describe_intervals,
@@ -18,6 +17,7 @@ from automl_ts_plugins.extractors.summaries import (
     require_length,
     thin,
 )
+from automl_ts_plugins.limits import intervals
 
 
 def views(X: Floats) -> Iterator[Floats]:
@@ -26,16 +26,6 @@ def views(X: Floats) -> Iterator[Floats]:
     yield uniform_filter1d(np.diff(X), 5, mode="nearest")
     yield np.diff(X, 2)
     yield np.abs(np.fft.rfft(X))
-
-
-def intervals(length: int, depth: int) -> Iterator[tuple[int, int]]:
-    """Yield the whole, its halves, its quarters and so on, and those shifted by half a width."""
-    for level in range(min(depth, length.bit_length())):
-        parts = 2**level
-        edges = [length * part // parts for part in range(parts + 1)]
-        yield from pairwise(edges)
-        if length >= 2 * parts:
-            yield from pairwise(edge + length // (2 * parts) for edge in edges[:-1])
 
 
 def describe(values: Floats, divisor: int) -> Floats:
@@ -65,7 +55,7 @@ class Quantiles(SeriesTransformer):
     """
 
     def __init__(
-        self, depth: int = 6, divisor: int = 4, features: int = 20_000, n_jobs: int = 1
+        self, depth: Count = 6, divisor: Count = 4, features: Count = 20_000, n_jobs: int = 1
     ) -> None:
         self.depth = depth
         self.divisor = divisor
@@ -74,8 +64,6 @@ class Quantiles(SeriesTransformer):
 
     def learn(self, X: Floats, y: Array | None, context: FitContext) -> None:
         require_length(X, 3)
-        for name in ("depth", "divisor", "features"):
-            check_count(name, getattr(self, name))
 
     def apply(self, X: Floats) -> Floats:
         return in_chunks(self._extract, X, self.n_jobs)

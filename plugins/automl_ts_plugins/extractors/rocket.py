@@ -1,7 +1,7 @@
 """MiniRocket (Dempster, Schmidt and Webb 2021), with MultiRocket's poolings (Tan et al. 2022)."""
 
 from itertools import combinations
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 from numba import uintp
@@ -10,7 +10,7 @@ from automl_ts.arrays import Array, Floats, Ints
 from automl_ts.plugin import portable
 from automl_ts.plugin.bases import SeriesTransformer
 from automl_ts.plugin.context import FitContext
-from automl_ts.plugin.parameters import check_choice, check_count
+from automl_ts.plugin.parameters import Count, one_of
 from automl_ts.plugin.portable import Expression, NotPortable
 from automl_ts_plugins.extractors.lanes import (
     LANES,
@@ -217,8 +217,8 @@ class Rocket(SeriesTransformer):
 
     def __init__(
         self,
-        features: int = 10_000,
-        poolings: str = "ppv",
+        features: Count = 10_000,
+        poolings: Annotated[str, one_of(POOLINGS)] = "ppv",
         random_state: int | None = None,
         n_jobs: int = 1,
     ) -> None:
@@ -228,8 +228,6 @@ class Rocket(SeriesTransformer):
         self.n_jobs = n_jobs
 
     def learn(self, X: Floats, y: Array | None, context: FitContext) -> None:
-        check_count("features", self.features)
-        check_choice("poolings", self.poolings, POOLINGS)
         rng = np.random.default_rng(self.random_state)
         cases, channels, length = X.shape
         kernels = len(KERNELS)

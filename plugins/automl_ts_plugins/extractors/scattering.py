@@ -3,19 +3,23 @@
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import islice
+from typing import Annotated
 
 import numpy as np
 import pywt
 
-from automl_ts.arrays import Array, Floats
+from automl_ts.arrays import Floats
 from automl_ts.plugin.bases import SeriesTransformer
-from automl_ts.plugin.context import FitContext
-from automl_ts.plugin.parameters import check_count
+from automl_ts.plugin.parameters import Constraint, Count
 from automl_ts_plugins.chunks import CHUNK_VALUES, in_chunks
 from automl_ts_plugins.extractors.summaries import describe_intervals, quantiles, thin
-from automl_ts_plugins.limits import SCATTERING_LEVELS
+from automl_ts_plugins.limits import scattering_levels
 
 QUANTILES = np.array([0, 0.1, 0.25, 0.5, 0.75, 0.9, 1])
+DISCRETE = Constraint(
+    "like ('haar', 'db4')",
+    lambda names: names and set(names) <= set(pywt.wavelist(kind="discrete")),
+)
 
 
 def bands(X: Floats, wavelet: str, levels: int) -> Iterator[Floats]:
@@ -51,7 +55,7 @@ def scatter(X: Floats, wavelets: Sequence[str], depth: int) -> Iterator[Floats]:
     It yields (cases, channels, wavelets, features) arrays, one band after another.
     """
     length = X.shape[-1]
-    levels = count_levels(length)
+    levels = scattering_levels(length)
     every = np.stack([np.stack(list(bands(X, name, levels)), axis=2) for name in wavelets], axis=2)
     in_parts = describe_intervals(every, _parts(length, depth), describe)
     envelopes = islice(bands(np.abs(every[..., :levels, :]), "haar", levels), levels)
@@ -59,11 +63,6 @@ def scatter(X: Floats, wavelets: Sequence[str], depth: int) -> Iterator[Floats]:
     for level in range(levels + 1):
         yield in_parts[..., level, :]
         yield from (summary[..., level, :] for summary in second_order[level:])
-
-
-def count_levels(length: int) -> int:
-    """Return the number of detail bands for series of this length."""
-    return min(max(1, length.bit_length() - 3), SCATTERING_LEVELS)
 
 
 @lru_cache(maxsize=4)
@@ -87,9 +86,9 @@ class Scattering(SeriesTransformer):
 
     def __init__(
         self,
-        wavelets: Sequence[str] = ("haar", "db2", "db4"),
-        depth: int = 4,
-        features: int = 20_000,
+        wavelets: Annotated[Sequence[str], DISCRETE] = ("haar", "db2", "db4"),
+        depth: Count = 4,
+        features: Count = 20_000,
         n_jobs: int = 1,
     ) -> None:
         self.wavelets = wavelets
@@ -97,14 +96,8 @@ class Scattering(SeriesTransformer):
         self.features = features
         self.n_jobs = n_jobs
 
-    def learn(self, X: Floats, y: Array | None, context: FitContext) -> None:
-        check_count("depth", self.depth)
-        check_count("features", self.features)
-        if not self.wavelets or not set(self.wavelets) <= set(pywt.wavelist(kind="discrete")):
-            raise ValueError(f"wavelets must be like ('haar', 'db4'), not {self.wavelets!r}.")
-
     def apply(self, X: Floats) -> Floats:
-        per_case = X[0].size * len(self.wavelets) * count_levels(X.shape[2])
+        per_case = X[0].size * len(self.wavelets) * scattering_levels(X.shape[2])
         return in_chunks(self._extract, X, self.n_jobs, max(1, CHUNK_VALUES // per_case))
 
     def _extract(self, X: Floats) -> Floats:

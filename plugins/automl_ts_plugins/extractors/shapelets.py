@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import pairwise
+from typing import Annotated
 
 import numpy as np
 from numba import uintp
@@ -10,7 +11,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from automl_ts.arrays import Array, Floats, Ints, Mask
 from automl_ts.plugin.bases import SeriesTransformer
 from automl_ts.plugin.context import FitContext
-from automl_ts.plugin.parameters import check_count
+from automl_ts.plugin.parameters import Constraint, Count
 from automl_ts_plugins.extractors.lanes import (
     FLAT,
     LANES,
@@ -192,8 +193,10 @@ class Shapelets(SeriesTransformer):
 
     def __init__(
         self,
-        count: int = 10_000,
-        normalised: float = 0.8,
+        count: Count = 10_000,
+        normalised: Annotated[
+            float, Constraint("a share from 0 to 1", lambda v: 0 <= v <= 1)
+        ] = 0.8,
         random_state: int | None = None,
         n_jobs: int = 1,
     ) -> None:
@@ -204,9 +207,6 @@ class Shapelets(SeriesTransformer):
 
     def learn(self, X: Floats, y: Array | None, context: FitContext) -> None:
         require_length(X, POINTS)
-        check_count("count", self.count)
-        if not 0 <= self.normalised <= 1:
-            raise ValueError(f"normalised must be a share from 0 to 1, not {self.normalised!r}.")
         cases, channels, length = X.shape
         if y is not None and y.shape != (cases,):
             raise ValueError(f"Expected {cases} labels, one per case, not an array of {y.shape}.")

@@ -1,16 +1,18 @@
 """Extremely randomised trees (Geurts et al., 2006), set as in QUANT (Dempster et al., 2024)."""
 
-from typing import Any, Literal
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, Self
 
 import numpy as np
 
 from automl_ts.arrays import Floats, Ints
 from automl_ts.plugin.bases import FeatureClassifier, FeatureRegressor
 from automl_ts.plugin.context import FitContext
-from automl_ts.plugin.parameters import check_count
-from automl_ts_plugins.heads.solvers.calibration import calibrate, softmax
-from automl_ts_plugins.heads.solvers.forest import Forest
-from automl_ts_plugins.heads.solvers.targets import Classes, inner_splits
+from automl_ts.plugin.parameters import Count
+from automl_ts.plugin.portable import softmax
+from automl_ts_plugins.compiling import cached_njit
+from automl_ts_plugins.heads.solvers.targets import Classes, calibrate, inner_splits
 
 INNER_FOLDS = 8
 FLOOR = 0.02  # Added to each share of the votes, since a class without votes is not impossible.
@@ -32,7 +34,7 @@ class _ExtraTrees:
     forest_: dict[str, Any]
 
     def __init__(
-        self, trees: int = 200, features: float = 0.1, random_state: int = 0, n_jobs: int = 1
+        self, trees: Count = 200, features: float = 0.1, random_state: int = 0, n_jobs: int = 1
     ) -> None:
         self.trees = trees
         self.features = features
@@ -41,7 +43,6 @@ class _ExtraTrees:
 
     def _columns(self, X: Floats) -> Floats:
         """Return the training cases in the scale and memory order that the trees are grown on."""
-        check_count("trees", self.trees)
         # scikit-learn takes a range below 1e-7 for a constant, whatever the features' scale.
         self.unit_ = float(max(X.max(), -X.min())) / 1024 or 1.0
         return self._rescale(X, "F")
@@ -95,8 +96,8 @@ class TreesClassifier(_ExtraTrees, FeatureClassifier):
         self.forest_ = vars(Forest.pack(trees))
         self.scale_ = _power(np.vstack(votes), np.concatenate(truth), share) if splits else 1.0
 
-    def probabilities(self, X: Floats) -> Floats:
-        return softmax(np.log(self._votes(X) + FLOOR), self.scale_)
+    def probabilities(self, X: Floats) -> Any:
+        return softmax(self.scale_ * np.log(self._votes(X) + FLOOR))
 
 
 class TreesRegressor(_ExtraTrees, FeatureRegressor):
@@ -110,7 +111,7 @@ class TreesRegressor(_ExtraTrees, FeatureRegressor):
         self,
         trees: int = 200,
         features: float = 0.1,
-        leaf: int = 5,
+        leaf: Count = 5,
         random_state: int = 0,
         n_jobs: int = 1,
     ) -> None:
@@ -121,7 +122,6 @@ class TreesRegressor(_ExtraTrees, FeatureRegressor):
         from sklearn.ensemble import ExtraTreesRegressor
 
         columns, seeds = self._columns(X), np.random.default_rng(self.random_state)
-        check_count("leaf", self.leaf)
         self.mean_, self.spread_ = float(y.mean()), float(y.std()) or 1.0
         # Rounded, since the last bits of a target would otherwise break ties between splits.
         standard = np.round((y - self.mean_) / self.spread_ * 2**20) / 2**20
@@ -148,3 +148,100 @@ def _power(votes: Floats, y: Ints, voters: int) -> float:
     noise = np.sum(votes * (1 - votes), axis=1).mean() / max(voters - 1, 1)
     steady = 1 - np.clip(noise / max(variance, 1e-12), 0.2, 0.6) * (1 - 1 / INNER_FOLDS)
     return float(max(scale / steady, 1.0))
+
+
+@dataclass(frozen=True)
+class Forest:
+    """Decision trees as five plain arrays.
+
+    The splits of all trees are numbered together. A negative number n stands for leaf `~n`.
+
+    Attributes:
+        roots: where each tree starts.
+        feature: the column that each split reads.
+        threshold: the value above which a case takes the second branch.
+        branches: (splits, 2), where each leads.
+        leaves: (leaves, classes) shares, where all pure leaves of a class are one row; or
+            (leaves, 1) means of a number.
+    """
+
+    roots: Ints
+    feature: Ints
+    threshold: Floats
+    branches: Ints
+    leaves: Floats
+
+    @classmethod
+    def pack(cls, trees: Sequence[Any]) -> Self:
+        """Build a forest from the `tree_` of scikit-learn's classifiers or regressors."""
+        classes = trees[0].max_n_classes
+        roots, feature, threshold, branches, leaves = [], [], [], [], [np.eye(classes)]
+        split_count, leaf_count = 0, classes
+        for tree in trees:
+            shares, splits = tree.value[:, 0], tree.children_left >= 0
+            mixed = ~splits & (shares.max(axis=1) != 1)
+            number = ~shares.argmax(axis=1)
+            number[mixed] = ~(leaf_count + np.arange(mixed.sum()))
+            number[splits] = split_count + np.arange(splits.sum())
+            split_count, leaf_count = split_count + splits.sum(), leaf_count + mixed.sum()
+            roots.append(number[0])
+            feature.append(tree.feature[splits])
+            threshold.append(tree.threshold[splits])
+            branches.append(number[np.c_[tree.children_left, tree.children_right][splits]])
+            leaves.append(shares[mixed])
+        return cls(
+            np.array(roots, dtype=np.int32),
+            np.concatenate(feature, dtype=np.int32),
+            _round_down(np.concatenate(threshold)),
+            np.concatenate(branches, dtype=np.int32),
+            np.concatenate(leaves, dtype=np.float32),
+        )
+
+    def votes(self, X: Floats) -> Floats:
+        """Return the mean of the leaves that each case reaches, as (cases, classes)."""
+        roots, feature, branches = (
+            np.require(a, np.int32, ["C", "W"]) for a in (self.roots, self.feature, self.branches)
+        )
+        X, threshold, leaves = (
+            np.require(a, np.float32, ["C", "W"]) for a in (X, self.threshold, self.leaves)
+        )
+        splits = np.arange(len(feature))[:, None]
+        sound = (
+            roots.size > 0
+            and feature.shape == threshold.shape == (len(splits),)
+            and branches.shape == (len(splits), 2)
+            and np.all((feature >= 0) & (feature < X.shape[1]))
+            and all(np.all((a >= -len(leaves)) & (a < len(splits))) for a in (roots, branches))
+            and np.all((branches < 0) | (branches > splits))  # so that every walk ends
+        )
+        if not sound:
+            raise ValueError("The forest is damaged: its indices do not describe trees.")
+        totals = np.zeros((len(X), leaves.shape[1]))
+        _walk(X, roots, feature, threshold, branches, leaves, totals)
+        return totals / len(roots)
+
+
+def _round_down(values: Floats) -> Floats:
+    """Return float32 thresholds that split float32 data exactly as `values` do."""
+    nearest = values.astype(np.float32)
+    return np.where(nearest > values, np.nextafter(nearest, np.float32(-np.inf)), nearest)
+
+
+@cached_njit(nogil=True)
+def _walk(
+    X: Floats,
+    roots: Ints,
+    feature: Ints,
+    threshold: Floats,
+    branches: Ints,
+    leaves: Floats,
+    totals: Floats,
+) -> None:
+    for start in range(0, len(X), 64):  # these cases and one tree stay in the cache together
+        for root in roots:
+            for case in range(start, min(start + 64, len(X))):
+                node = root
+                while node >= 0:
+                    node = branches[node, int(X[case, feature[node]] > threshold[node])]
+                for label in range(leaves.shape[1]):
+                    totals[case, label] += leaves[~node, label]

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from torch.nn.functional import conv2d, pad
 
 from automl_ts.nn import Network, NetworkClassifier, NetworkRegressor
-from automl_ts.plugin.parameters import check_positive
+from automl_ts.plugin.parameters import Positive
 
 
 class Convolutional(Network):
@@ -23,7 +23,7 @@ class Convolutional(Network):
 
     def __init__(
         self,
-        width: float = 1.0,
+        width: Positive = 1.0,
         epochs: int = 100,
         schedule: str = "one_cycle",
         batch_size: int | None = None,
@@ -36,7 +36,6 @@ class Convolutional(Network):
 
     def filters(self, published: int) -> int:
         """Return the number of filters for a layer that was published with this many."""
-        check_positive("width", self.width)
         return max(1, round(published * self.width))
 
 

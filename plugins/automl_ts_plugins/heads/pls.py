@@ -1,17 +1,15 @@
 """Partial least squares, by the algorithm of Dayal and MacGregor (1997)."""
 
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 
 from automl_ts.arrays import Floats, Ints
-from automl_ts.plugin import portable
 from automl_ts.plugin.bases import FeatureClassifier, FeatureRegressor
 from automl_ts.plugin.context import FitContext
-from automl_ts.plugin.parameters import check_count
-from automl_ts.plugin.portable import Expression
-from automl_ts_plugins.heads.solvers.calibration import softmax
-from automl_ts_plugins.heads.solvers.ridge import UNTUNED_SCALE, spectrum
+from automl_ts.plugin.parameters import at_least
+from automl_ts.plugin.portable import Expression, softmax
+from automl_ts_plugins.heads.solvers.ridge import spectrum
 from automl_ts_plugins.heads.solvers.targets import Classes, Numbers, Targets, inner_splits
 from automl_ts_plugins.kernels import KERNELS
 
@@ -31,7 +29,9 @@ class _PartialLeastSquares:
         components_: how many were used; fewer than asked for if the features ran out.
     """
 
-    def __init__(self, components: int | None = None, random_state: int = 0) -> None:
+    def __init__(
+        self, components: Annotated[int | None, at_least(1)] = None, random_state: int = 0
+    ) -> None:
         self.components = components
         self.random_state = random_state
 
@@ -40,17 +40,15 @@ class _PartialLeastSquares:
 
     def _learn(self, X: Floats, targets: Targets, context: FitContext) -> float:
         """Set the fitted attributes, and return the scale of the scores."""
-        if self.components is not None:
-            check_count("components", self.components)
         Y = targets.columns
         count = min(self.components or MOST_COMPONENTS + Y.shape[1], *X.shape)
-        scale = UNTUNED_SCALE
+        scale = targets.untuned_scale
         if splits := inner_splits(targets, context, INNER_FOLDS, self.random_state):
             Z = _principal_scores(X) if len(X) <= min(FEW_CASES, X.shape[1] // 2) else X
             paths = np.hstack([_path(Z, Y, rows, held, count) for rows, held in splits])
             judged = np.concatenate([held for _, held in splits])
             skipped = 0 if self.components is None else count - 1
-            best, scale = targets.choose(paths[skipped:], judged, UNTUNED_SCALE)
+            best, scale = targets.choose(paths[skipped:], judged)
             count = skipped + best + 1
         self.mean_, rotations, loadings = regress(X, Y, np.arange(len(X)), count)
         self.coef_, self.intercept_ = rotations.T @ loadings, Y.mean(axis=0)
@@ -74,11 +72,10 @@ class PlsClassifier(_PartialLeastSquares, FeatureClassifier):
     def learn(self, X: Floats, y: Ints, context: FitContext) -> None:
         self.scale_ = self._learn(X, Classes(y), context)
 
-    def probabilities(self, X: Floats) -> Floats:
-        return softmax(self._scores(X), self.scale_)
+    def probabilities(self, X: Floats | Expression) -> Any:
+        return softmax(self.scale_ * self._scores(X))
 
-    def portable(self, x: Expression) -> Any:
-        return portable.softmax(self.scale_ * self._scores(x))
+    portable = probabilities
 
 
 class PlsRegressor(_PartialLeastSquares, FeatureRegressor):
@@ -94,11 +91,10 @@ class PlsRegressor(_PartialLeastSquares, FeatureRegressor):
         self._learn(X, Numbers((y - mean) / spread), context)
         self.coef_, self.intercept_ = spread * self.coef_, spread * self.intercept_ + mean
 
-    def predictions(self, X: Floats) -> Floats:
-        return np.asarray(self._scores(X)[:, 0])
+    def predictions(self, X: Floats | Expression) -> Any:
+        return self._scores(X).reshape(*X.shape[:-1])
 
-    def portable(self, x: Expression) -> Any:
-        return self._scores(x).reshape()
+    portable = predictions
 
 
 def regress(X: Floats, Y: Floats, rows: Ints, count: int) -> tuple[Floats, Floats, Floats]:

@@ -6,30 +6,28 @@ from typing import Any
 
 import numpy as np
 
-from automl_ts.arrays import Array, Floats, Ints
-from automl_ts.plugin import portable
-from automl_ts.plugin.bases import FeatureClassifier, FeatureRegressor
+from automl_ts.arrays import Array, Floats
 from automl_ts.plugin.context import FitContext
+from automl_ts.plugin.parameters import NonNegative
 from automl_ts.plugin.portable import Expression
 from automl_ts_plugins.chunks import product_chunks
-from automl_ts_plugins.heads.solvers.calibration import softmax
+from automl_ts_plugins.heads.kernel_heads import KernelClassifier, KernelHead, KernelRegressor
 from automl_ts_plugins.heads.solvers.ridge import (
     NormalEquations,
-    Ridge,
     solve_dual,
     solve_narrow,
     solve_primal,
     solve_wide,
 )
-from automl_ts_plugins.heads.solvers.targets import Classes, Numbers, Targets
-from automl_ts_plugins.kernels import Kernel, centre_and_unit, embed, kernel_named
+from automl_ts_plugins.heads.solvers.targets import Classes, Solution, Targets
+from automl_ts_plugins.kernels import Kernel, centre_and_unit
 from automl_ts_plugins.limits import EXACT_CASES
 
 # The scatter matrix of this many features takes 1 GB.
 _MOST_RELEARNT_FEATURES = 2**14
 
 
-class _Ridge:
+class _Ridge(KernelHead):
     """The base of both ridge heads. The penalty is chosen on left-out groups.
 
     Attributes:
@@ -38,12 +36,6 @@ class _Ridge:
         alpha_: the penalty, relative to the total variance for the linear kernel.
     """
 
-    kernel: str
-    width: float
-    random_state: int
-    coef_: Floats
-    alpha_: float
-
     def coefficients(self) -> Floats | None:
         return self.coef_ if self.support_ is None else None
 
@@ -51,85 +43,60 @@ class _Ridge:
         """Fit a linear ridge again on many batches of cases, and return how many there were."""
         if self.support_ is not None or len(self.mean_) > _MOST_RELEARNT_FEATURES:
             return 0
-        equations, classes = (
-            NormalEquations(self.mean_, self.coef_.shape[1]),
-            getattr(self, "classes_", None),
-        )
+        equations, classes = NormalEquations(*self.coef_.shape), getattr(self, "classes_", None)
         for X, y in batches:
             equations.add(X, y[:, None] if classes is None else y[:, None] == classes)
         # Independent cases would keep the penalty, and copies would multiply it. The windows of a
         # log lie between the two.
         growth = np.sqrt(equations.cases / first_cases)
-        coef, self.intercept_ = equations.solve(self.alpha_ * self.unit_ * growth)
-        self.coef_ = coef.astype(self.coef_.dtype)
+        solution = equations.solve(self.alpha_ * self.unit_ * growth)
+        self.coef_ = solution.coef.astype(self.coef_.dtype)
+        self.intercept_ = solution.scores(self.mean_)
         return equations.cases
 
-    def _kernel(self) -> Kernel:
-        return kernel_named(self.kernel)
+    def _solve_dual(self, matrix: Floats, targets: Targets, context: FitContext) -> Solution:
+        return solve_dual(matrix, targets, context.groups)
 
-    def _learn(self, X: Floats, targets: Targets, groups: Ints | None) -> Ridge:
-        self.mean_, self.unit_ = centre_and_unit(X, self.width)
-        self.support_: Floats | None = None
-        solve = self._solve_linear if self.kernel == "linear" else self._solve_kernel
-        ridge = solve(X, targets, groups)
-        self.coef_, self.intercept_, self.alpha_ = ridge.coef, ridge.intercept, ridge.alpha
-        return ridge
+    def _solve_large(self, features: Floats, targets: Targets, context: FitContext) -> Solution:
+        solve = solve_narrow if features.shape[1] <= EXACT_CASES else solve_wide
+        return solve(features, targets, context.groups, self.random_state)
 
-    def _scores(self, X: Floats) -> Floats:
-        parts = product_chunks(len(X), len(self.coef_))
-        return np.vstack([self._design(X[rows]) @ self.coef_ for rows in parts]) + self.intercept_
-
-    def _portable_scores(self, x: Expression) -> Any:
-        if self.support_ is None:
-            return x @ self.coef_ + (self.intercept_ - self.mean_ @ self.coef_)
-        similarities = self._kernel().portable(x, self.support_, self.mean_, self.unit_)
-        return similarities @ self.coef_ + self.intercept_
-
-    def _scores_from_gram(
-        self, gram: Floats, targets: Targets, groups: Ints | None
-    ) -> tuple[Floats, float]:
-        """Fit on the cases that have targets, and return the other cases' scores and scale."""
-        trained = len(targets.y)
-        kernel = self._kernel().from_gram(gram, trained, self.width)
-        ridge = solve_dual(kernel[:trained], targets, groups)
-        return kernel[trained:] @ ridge.coef + ridge.intercept, ridge.scale
-
-    def _design(self, X: Floats) -> Floats:
-        if self.support_ is None:
-            # In a wider type, every call would have to convert all of the coefficients.
-            return X - self.mean_.astype(self.coef_.dtype, copy=False)
-        return self._kernel().between(X, self.support_, self.mean_, self.unit_)
-
-    def _solve_linear(self, X: Floats, targets: Targets, groups: Ints | None) -> Ridge:
-        """Return a solution that applies to centred features."""
+    def _solve_linear(self, X: Floats, targets: Targets, context: FitContext) -> Solution:
         cases, features = X.shape
         if cases > EXACT_CASES:
-            solve = solve_narrow if features <= EXACT_CASES else solve_wide
-            ridge = solve(X, targets, groups, self.random_state)
-            coef, alpha = ridge.coef, ridge.alpha / self.unit_
-        elif features < cases:
-            ridge = solve_primal(X, targets, groups)
-            coef, alpha = ridge.coef, ridge.alpha / self.unit_
-        else:
-            ridge = solve_dual(
-                self._kernel().between(X, X, self.mean_, self.unit_), targets, groups
-            )
-            columns = product_chunks(features, cases)
-            parts = [(X[:, c] - self.mean_[c]).T @ ridge.coef for c in columns]
-            coef, alpha = np.vstack(parts) / self.unit_, ridge.alpha
-        return Ridge(coef, targets.columns.mean(axis=0), alpha, ridge.scale)
+            return self._solve_large(X, targets, context)
+        if features < cases:
+            return solve_primal(X, targets, context.groups)
+        dual = self._solve_dual(self._kernel().between(X, X, self.mean_, 1), targets, context)
+        parts = [(X[:, c] - self.mean_[c]).T @ dual.coef for c in product_chunks(features, cases)]
+        return replace(dual, coef=np.vstack(parts))
 
-    def _solve_kernel(self, X: Floats, targets: Targets, groups: Ints | None) -> Ridge:
-        kernel = self._kernel()
-        if len(X) <= EXACT_CASES:
-            self.support_ = X.copy()
-            return solve_dual(kernel.between(X, X, self.mean_, self.unit_), targets, groups)
-        features, self.support_, basis = embed(X, kernel, self.mean_, self.unit_, self.random_state)
-        ridge = solve_narrow(features, targets, groups, self.random_state)
-        return replace(ridge, coef=basis @ ridge.coef)
+    def _learn(self, X: Floats, targets: Targets, context: FitContext) -> Solution:
+        if self.kernel != "linear":
+            solution = super()._learn(X, targets, context)
+            self.alpha_ = solution.alpha
+            return solution
+        self.mean_, self.unit_ = centre_and_unit(X, self.width)
+        solution = self._solve_linear(X, targets, context)
+        self.support_, self.alpha_ = None, solution.alpha / self.unit_
+        self.coef_, self.intercept_ = solution.coef, targets.columns.mean(axis=0)
+        if isinstance(targets, Classes):
+            self.coef_ = self.coef_.astype(X.dtype)  # Features times classes can fill a model file.
+        return solution
+
+    def _design(self, X: Floats) -> Floats:
+        if self.support_ is not None:
+            return super()._design(X)
+        # In a wider type, every call would have to convert all of the coefficients.
+        return X - self.mean_.astype(self.coef_.dtype, copy=False)
+
+    def _portable_scores(self, x: Expression) -> Any:
+        if self.support_ is not None:
+            return super()._portable_scores(x)
+        return x @ self.coef_ + (self.intercept_ - self.mean_ @ self.coef_)
 
 
-class RidgeClassifier(_Ridge, FeatureClassifier):
+class RidgeClassifier(_Ridge, KernelClassifier):
     """Ridge regression on class indicators, with a softmax that gives probabilities.
 
     Args:
@@ -144,30 +111,8 @@ class RidgeClassifier(_Ridge, FeatureClassifier):
     ['b']
     """
 
-    def __init__(self, kernel: str = "linear", width: float = 1.0, random_state: int = 0) -> None:
-        self.kernel = kernel
-        self.width = width
-        self.random_state = random_state
 
-    def learn(self, X: Floats, y: Ints, context: FitContext) -> None:
-        self.scale_ = self._learn(X, Classes(y), context.groups).scale
-        if self.support_ is None:
-            self.coef_ = self.coef_.astype(X.dtype)  # Features times classes can fill a model file.
-
-    def probabilities(self, X: Floats) -> Floats:
-        return softmax(self._scores(X), self.scale_)
-
-    def portable(self, x: Expression) -> Any:
-        return portable.softmax(self.scale_ * self._portable_scores(x))
-
-    def predict_proba_from_gram(
-        self, gram: Floats, y: Ints, held_out: int, context: FitContext
-    ) -> Floats:
-        classes = Classes(np.unique(y, return_inverse=True)[1])
-        return softmax(*self._scores_from_gram(gram, classes, context.groups))
-
-
-class RidgeRegressor(_Ridge, FeatureRegressor):
+class RidgeRegressor(_Ridge, KernelRegressor):
     """Ridge regression for a numeric target.
 
     Args:
@@ -182,29 +127,15 @@ class RidgeRegressor(_Ridge, FeatureRegressor):
     """
 
     def __init__(
-        self, kernel: str = "linear", width: float = 1.0, trend: float = 30.0, random_state: int = 0
+        self,
+        kernel: str = "linear",
+        width: float = 1.0,
+        trend: NonNegative = 30.0,
+        random_state: int = 0,
     ) -> None:
-        self.kernel = kernel
-        self.width = width
+        super().__init__(kernel, width, random_state)
         self.trend = trend
-        self.random_state = random_state
-
-    def learn(self, X: Floats, y: Floats, context: FitContext) -> None:
-        self._learn(X, Numbers(y), context.groups)
-
-    def predictions(self, X: Floats) -> Floats:
-        return self._scores(X)[:, 0]
-
-    def portable(self, x: Expression) -> Any:
-        return self._portable_scores(x).reshape()
-
-    def predict_from_gram(
-        self, gram: Floats, y: Floats, held_out: int, context: FitContext
-    ) -> Floats:
-        return self._scores_from_gram(gram, Numbers(y), context.groups)[0][:, 0]
 
     def _kernel(self) -> Kernel:
-        if not 0 <= self.trend < np.inf:
-            raise ValueError(f"trend must be 0 or more, not {self.trend!r}.")
         kernel = super()._kernel()
         return replace(kernel, trend=self.trend) if kernel.radial else kernel

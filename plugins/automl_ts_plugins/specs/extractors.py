@@ -9,8 +9,9 @@ from automl_ts_plugins.limits import (
     HYDRA_OCTAVES,
     HYDRA_SCALING_CASES,
     ROCKET_DILATIONS,
-    SCATTERING_LEVELS,
     SUBSET_CHANNELS,
+    intervals,
+    scattering_levels,
 )
 from automl_ts_plugins.specs import methods
 
@@ -32,31 +33,23 @@ def _region_features(shape: Shape, params: Params) -> int:
     return shape.channels * max(1, round(share * shape.length))
 
 
-def _scattering_levels(shape: Shape) -> int:
-    return min(max(1, shape.length.bit_length() - 3), SCATTERING_LEVELS)
-
-
 def _scattering_features(shape: Shape, params: Params) -> int:
-    levels = _scattering_levels(shape)
+    levels = scattering_levels(shape.length)
     parts = 2 ** min(params["depth"], shape.length.bit_length()) - 1
     summaries = (levels + 1) * parts + levels * (levels + 1) // 2
     return int(min(params["features"], 8 * summaries * len(params["wavelets"]) * shape.channels))
 
 
 def _scattering_cost(shape: Shape, params: Params) -> float:
-    levels = _scattering_levels(shape)
+    levels = scattering_levels(shape.length)
     passes = len(params["wavelets"]) * (levels + 1) * (params["depth"] + levels)
     return float(0.01 + 3e-9 * passes * shape.cases * shape.channels * (shape.length + 100))
 
 
 def _quantiles_features(shape: Shape, params: Params) -> int:
-    count, length = 0, shape.length
-    for view in (length, length - 1, length - 2, length // 2 + 1):
-        for level in range(min(params["depth"], view.bit_length())):
-            parts = 2**level
-            widths = [view * (i + 1) // parts - view * i // parts for i in range(parts)]
-            shifted = widths[:-1] if view >= 2 * parts else []
-            count += sum(1 + (width - 1) // params["divisor"] for width in widths + shifted)
+    views = shape.length, shape.length - 1, shape.length - 2, shape.length // 2 + 1
+    widths = (stop - start for view in views for start, stop in intervals(view, params["depth"]))
+    count = sum(1 + (width - 1) // params["divisor"] for width in widths)
     return int(min(params["features"], count * shape.channels))
 
 
@@ -105,7 +98,7 @@ def automl_ts_extractors() -> list[Spec]:
             "region",
             "extractor",
             "The values in one spectral region: as they are, Pareto-scaled or autoscaled",
-            f"{_PACKAGE}.region:Region",
+            f"{_PACKAGE}.values:Region",
             method=methods.region,
             space={
                 "start": Float(0, 0.8),
@@ -122,7 +115,7 @@ def automl_ts_extractors() -> list[Spec]:
             "flatten",
             "extractor",
             "The values themselves, without those that are constant in training",
-            f"{_PACKAGE}.flatten:Flatten",
+            f"{_PACKAGE}.values:Flatten",
             method=methods.flatten,
             cost=lambda shape, _: 3e-9 * shape.size,
             output=_features(lambda shape, _: shape.width),

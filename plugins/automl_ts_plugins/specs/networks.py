@@ -1,7 +1,8 @@
 """Specs of the learned wavelet and of the three networks."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import partial
 
 from automl_ts.plugin import Choice, Effort, Float, Kind, Params, Shape, Spec, hookimpl
 from automl_ts.plugin.spec import TASKS
@@ -20,26 +21,17 @@ def _steps(shape: Shape, params: Params) -> int:
     return math.ceil(shape.cases / int(params.get("batch_size") or default))
 
 
-@dataclass(frozen=True)
-class _NetworkCost:
-    """Predicts the seconds that a network takes to train.
+def _network_cost(step: float, linear: float, square: float, shape: Shape, params: Params) -> float:
+    """Predict the seconds that a network takes to train.
 
-    Attributes:
-        step: the seconds of overhead in each step.
-        linear, square: the seconds per time point that grow with the width and with its square.
+    Each step has an overhead of `step` seconds. Each time point takes `linear` seconds times the
+    width, plus `square` seconds times the width's square.
     """
-
-    step: float
-    linear: float
-    square: float
-
-    def __call__(self, shape: Shape, params: Params) -> float:
-        width = params["width"]
-        point = (self.linear + 3e-8 * shape.channels) * width + self.square * width**2
-        epoch = self.step * (1 + width**2) * _steps(shape, params)
-        epoch += point * shape.cases * shape.length
-        # Settling BatchNorm, finishing the head and predicting take about two epochs.
-        return float(0.02 + (params["epochs"] + 2) * epoch)
+    width = params["width"]
+    point = (linear + 3e-8 * shape.channels) * width + square * width**2
+    epoch = step * (1 + width**2) * _steps(shape, params) + point * shape.cases * shape.length
+    # Settling BatchNorm, finishing the head and predicting take about two epochs.
+    return float(0.02 + (params["epochs"] + 2) * epoch)
 
 
 def _lifting_cost(shape: Shape, params: Params) -> float:
@@ -53,11 +45,11 @@ def _lifting_output(shape: Shape, params: Params) -> Shape:
 
 
 _NETWORKS = {
-    "FCN": ("A fully convolutional network", _NetworkCost(1.3e-3, 3.5e-6, 3e-6)),
-    "ResNet": ("A residual network", _NetworkCost(3.5e-3, 8e-6, 4e-6)),
+    "FCN": ("A fully convolutional network", partial(_network_cost, 1.3e-3, 3.5e-6, 3e-6)),
+    "ResNet": ("A residual network", partial(_network_cost, 3.5e-3, 8e-6, 4e-6)),
     "Inception": (
         "One InceptionTime network, with kernels of three lengths",
-        _NetworkCost(6e-3, 1.4e-5, 2e-6),
+        partial(_network_cost, 6e-3, 1.4e-5, 2e-6),
     ),
 }
 

@@ -40,7 +40,7 @@ def _elimination_spec(
         name,
         "ranker",
         f"Recursive elimination by {criterion}",
-        f"{_PACKAGE}.{target}",
+        f"{_PACKAGE}.elimination:{target}",
         method=methods.elimination(name, criterion),
         space={
             "keep": Int(1, 100, log=True),
@@ -72,13 +72,9 @@ def automl_ts_rankers() -> list[Spec]:
             cost=lambda shape, params: 0.001 + 1e-8 * shape.size,
             output=_output_shape,
         ),
+        _elimination_spec("icomp_rfe", "IcompRfe", "information complexity under an SVM", 5, 5e-7),
+        _elimination_spec("svm_rfe", "SvmRfe", "a feature's share in an SVM's weights", 1, 2e-7),
         _elimination_spec(
-            "icomp_rfe", "icomp_rfe:IcompRfe", "information complexity under an SVM", 5, 5e-7
-        ),
-        _elimination_spec(
-            "svm_rfe", "elimination:SvmRfe", "a feature's share in an SVM's weights", 1, 2e-7
-        ),
-        _elimination_spec(
-            "gradient_rfe", "elimination:GradientRfe", "the gradient of an SVM's decision", 1, 2e-7
+            "gradient_rfe", "GradientRfe", "the gradient of an SVM's decision", 1, 2e-7
         ),
     ]

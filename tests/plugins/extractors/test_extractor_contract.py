@@ -125,7 +125,7 @@ def test_too_short_a_series_is_refused(name):
 
 
 def test_extractors_without_compiled_loops_do_not_import_numba():
-    code = "from automl_ts_plugins.extractors import flatten, quantiles, scattering; import sys;"
+    code = "from automl_ts_plugins.extractors import quantiles, scattering, values; import sys;"
     subprocess.run([sys.executable, "-c", code + "sys.exit('numba' in sys.modules)"], check=True)
 
 

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
+from scipy.special import softmax
 
-from automl_ts_plugins.heads.solvers.calibration import calibrate, softmax
+from automl_ts_plugins.heads.solvers.targets import calibrate
 
 
 @pytest.mark.parametrize("truth", [0.3, 2, 10])
@@ -15,11 +16,11 @@ def test_recovers_the_scale_that_drew_the_labels(truth):
 def test_nine_cases_without_a_mistake_give_95_percent():
     scores = np.tile([1.0, 0.0], (9, 1))
     scale, brier = calibrate(scores, np.zeros(9, dtype=int), 1)
-    assert softmax(scores, scale)[0] == pytest.approx([0.95, 0.05], abs=1e-4)
+    assert softmax(scale * scores, axis=1)[0] == pytest.approx([0.95, 0.05], abs=1e-4)
     assert brier == pytest.approx(9 * 2 * 0.05**2, rel=1e-3)
 
 
 def test_wrong_scores_give_even_odds_but_keep_their_order():
     scores = np.eye(2)
     scale, _ = calibrate(scores, np.array([1, 0]), 1)
-    assert 0.5 < softmax(scores, scale)[0, 0] < 0.51
+    assert 0.5 < softmax(scale * scores, axis=1)[0, 0] < 0.51

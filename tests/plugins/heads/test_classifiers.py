@@ -6,7 +6,7 @@ from sklearn.base import clone
 
 from automl_ts.plugin.context import FitContext
 from automl_ts_plugins import kernels
-from automl_ts_plugins.heads import ridge, svm
+from automl_ts_plugins.heads import kernel_heads, ridge
 from automl_ts_plugins.kernels import KERNELS
 from automl_ts_plugins.specs.classifiers import automl_ts_classifiers
 
@@ -21,7 +21,7 @@ def head(request, monkeypatch):
     name, params, solver = request.param
     if solver == "large":
         monkeypatch.setattr(ridge, "EXACT_CASES", 2)
-        monkeypatch.setattr(svm, "EXACT_CASES", 2)
+        monkeypatch.setattr(kernel_heads, "EXACT_CASES", 2)
         monkeypatch.setattr(kernels, "LANDMARKS", 60)
     return SPECS[name].load()(**{**SPECS[name].params, **params})
 

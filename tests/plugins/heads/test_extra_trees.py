@@ -6,8 +6,7 @@ from sklearn.datasets import make_blobs
 from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.metrics import log_loss
 
-from automl_ts_plugins.heads.extra_trees import TreesClassifier
-from automl_ts_plugins.heads.solvers.forest import Forest
+from automl_ts_plugins.heads.extra_trees import Forest, TreesClassifier
 
 X, y = make_blobs(400, n_features=30, centers=4, cluster_std=12, random_state=0)
 

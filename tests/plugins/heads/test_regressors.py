@@ -10,10 +10,10 @@ from sklearn.svm import SVR, LinearSVR
 
 from automl_ts.plugin.context import FitContext
 from automl_ts_plugins import kernels
-from automl_ts_plugins.heads import ridge, solvers, svm
+from automl_ts_plugins.heads import kernel_heads, ridge, solvers
+from automl_ts_plugins.heads.extra_trees import Forest
 from automl_ts_plugins.heads.pls import PlsRegressor
 from automl_ts_plugins.heads.ridge import RidgeRegressor
-from automl_ts_plugins.heads.solvers.forest import Forest
 from automl_ts_plugins.heads.solvers.ridge import deviances
 from automl_ts_plugins.heads.solvers.svm import solve_tube
 from automl_ts_plugins.heads.svm import SupportVectorRegressor
@@ -30,7 +30,7 @@ def head(request, monkeypatch):
     name, params, solver = request.param
     if solver == "large":
         monkeypatch.setattr(ridge, "EXACT_CASES", 20)
-        monkeypatch.setattr(svm, "EXACT_CASES", 20)
+        monkeypatch.setattr(kernel_heads, "EXACT_CASES", 20)
         monkeypatch.setattr(kernels, "LANDMARKS", 60)
     return SPECS[name].load()(**{**SPECS[name].params, **params})
 
@@ -126,8 +126,8 @@ def test_the_large_svr_equals_liblinear():
     y /= y.std()
     loss = "squared_epsilon_insensitive"
     peer = LinearSVR(epsilon=0.3, C=0.5, loss=loss, dual=False, intercept_scaling=100).fit(X, y)
-    coef, intercept = solve_tube(X.astype(np.float32), y, 0.5, 0.3)
-    assert X @ coef + intercept == pytest.approx(peer.predict(X), abs=0.05)
+    solution = solve_tube(X.astype(np.float32), y, 0.5, 0.3)
+    assert solution.scores(X)[:, 0] == pytest.approx(peer.predict(X), abs=0.05)
 
 
 def test_a_packed_forest_predicts_as_scikit_learn_does():

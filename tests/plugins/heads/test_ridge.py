@@ -4,7 +4,7 @@ from sklearn.linear_model import Ridge
 
 from automl_ts.plugin.context import FitContext
 from automl_ts_plugins import kernels
-from automl_ts_plugins.heads import ridge, solvers
+from automl_ts_plugins.heads import kernel_heads, ridge, solvers
 from automl_ts_plugins.heads.ridge import RidgeClassifier
 from automl_ts_plugins.heads.solvers.ridge import left_out_residuals
 
@@ -57,7 +57,7 @@ def test_classes_of_one_group_leave_the_scale_alone():
 
 @pytest.mark.parametrize("exact_cases", [1000, 100])
 def test_a_kernel_learns_a_ring(exact_cases, monkeypatch):
-    monkeypatch.setattr(ridge, "EXACT_CASES", exact_cases)
+    monkeypatch.setattr(kernel_heads, "EXACT_CASES", exact_cases)
     monkeypatch.setattr(kernels, "LANDMARKS", 50)
     X = np.random.default_rng(0).normal(size=(600, 2))
     y = np.hypot(*X.T) > 1.2

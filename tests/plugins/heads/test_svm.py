@@ -5,6 +5,7 @@ from sklearn.svm import SVC, LinearSVC
 
 from automl_ts.plugin.context import FitContext
 from automl_ts_plugins.heads.solvers.svm import solve_hinge, train
+from automl_ts_plugins.heads.solvers.targets import Classes
 from automl_ts_plugins.heads.svm import SupportVectorMachine
 
 
@@ -21,7 +22,7 @@ def test_pairwise_decisions_equal_libsvm():
     X, y = make_blobs(80, centers=4, cluster_std=3, random_state=0)
     rows = np.arange(10, 70)
     peer = SVC(kernel="linear", decision_function_shape="ovo").fit(X[rows], y[rows])
-    decisions = train(X @ X.T, y, 1, rows).decisions(X @ X.T)
+    decisions = train(X @ X.T, Classes(y), 1, rows).decisions(X @ X.T)
     upper = decisions[:, *np.triu_indices(4, 1)]
     assert upper == pytest.approx(peer.decision_function(X), abs=1e-2)
 
@@ -30,8 +31,8 @@ def test_large_solver_equals_liblinear():
     X, y = make_blobs(300, n_features=4, centers=3, cluster_std=6, random_state=0)
     X = X / 10 + 0.5
     peer = LinearSVC(C=0.5, intercept_scaling=100).fit(X, y)
-    coef, intercept, _ = solve_hinge(X.astype(np.float32), y, None, 0.5, 0, 1)
-    assert X @ coef + intercept == pytest.approx(peer.decision_function(X), abs=0.1)
+    solution = solve_hinge(X.astype(np.float32), y, None, 0.5, 0)
+    assert solution.scores(X) == pytest.approx(peer.decision_function(X), abs=0.1)
 
 
 @pytest.mark.parametrize("name", ["C", "width"])

@@ -6,8 +6,8 @@ from sklearn.svm import SVC
 from automl_ts.plugin.context import FitContext
 from automl_ts_plugins.heads.solvers.targets import Classes
 from automl_ts_plugins.kernels import KERNELS
-from automl_ts_plugins.rankers.elimination import ActiveFeatures
-from automl_ts_plugins.rankers.icomp_rfe import (
+from automl_ts_plugins.rankers.elimination import (
+    ActiveFeatures,
     IcompRfe,
     complexities_without_each,
     complexity,

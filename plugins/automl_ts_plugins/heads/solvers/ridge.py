@@ -16,12 +16,11 @@ from scipy.linalg import cho_factor, cho_solve, get_blas_funcs
 from automl_ts.arrays import Floats, Ints, Mask
 from automl_ts.plugin.splits import group_numbers, has_class_elsewhere, quick_holdout
 from automl_ts_plugins.chunks import product_chunks
-from automl_ts_plugins.heads.solvers.calibration import GAIN
-from automl_ts_plugins.heads.solvers.targets import Likelihood, Targets
+from automl_ts_plugins.heads.solvers.targets import GAIN, Likelihood, Solution, Targets
+from automl_ts_plugins.kernels import centre_and_unit
 from automl_ts_plugins.limits import EXACT_CASES
 
 UNTUNED_ALPHA = 0.1  # In units of the Gram matrix's mean diagonal.
-UNTUNED_SCALE = 8.0
 
 # The settings of `solve_wide`.
 SAMPLE = 1000
@@ -31,61 +30,51 @@ MOST_STEPS = 50
 MOST_MOVES = 4
 
 
-@dataclass(frozen=True)
-class Ridge:
-    """A solution. The scores of x are `x @ coef + intercept`, and `scale` is their softmax's."""
-
-    coef: Floats
-    intercept: Floats
-    alpha: float
-    scale: float
-
-
 def spectrum(matrix: Floats) -> tuple[Floats, Floats]:
-    """Return a Gram matrix's eigenvalues that exceed rounding, ascending, with their vectors."""
+    """Return a Gram matrix's eigenvalues that exceed rounding, ascending, with their vectors.
+
+    Only the matrix's lower triangle is read.
+    """
     values, vectors = np.linalg.eigh(matrix)
     first = np.searchsorted(values, 1e-13 * values[-1], side="right")
     return values[first:], vectors[:, first:]
 
 
-def solve_dual(kernel: Floats, targets: Targets, groups: Ints | None) -> Ridge:
+def solve_dual(kernel: Floats, targets: Targets, groups: Ints | None) -> Solution:
     """Fit on a kernel matrix. The solution scores a case by its row of kernel values."""
     means = kernel.mean(axis=0)
     values, vectors = spectrum(kernel - means - means[:, None] + means.mean())
-    alpha, scale = tune(vectors * np.sqrt(values), values, targets, groups)
-    Y = targets.columns
-    prior = Y.mean(axis=0)
-    coef = vectors @ (vectors.T @ (Y - prior) / (values + alpha)[:, None])
+    inner = solve_principal(vectors * np.sqrt(values), values, targets, groups)
+    coef = vectors @ (inner.coef / np.sqrt(values)[:, None])
     coef -= coef.mean(axis=0)
-    return Ridge(coef, prior - means @ coef, alpha, scale)
+    return replace(inner, coef=coef, intercept=inner.intercept - means @ coef)
 
 
-def solve_primal(X: Floats, targets: Targets, groups: Ints | None) -> Ridge:
+def solve_primal(X: Floats, targets: Targets, groups: Ints | None) -> Solution:
     """Fit on the features themselves, which pays when they are fewer than the cases."""
     mean = X.mean(axis=0, dtype=np.float64)
     centred = X - mean
     values, vectors = spectrum(centred.T @ centred)
-    Z = centred @ vectors
-    alpha, scale = tune(Z, values, targets, groups)
-    Y = targets.columns
-    prior = Y.mean(axis=0)
-    coef = vectors @ (Z.T @ (Y - prior) / (values + alpha)[:, None])
-    return Ridge(coef, prior - mean @ coef, alpha, scale)
+    inner = solve_principal(centred @ vectors, values, targets, groups)
+    coef = vectors @ inner.coef
+    return replace(inner, coef=coef, intercept=inner.intercept - mean @ coef)
 
 
-def tune(Z: Floats, values: Floats, targets: Targets, groups: Ints | None) -> tuple[float, float]:
-    """Return the alpha that does best on left-out groups, and the softmax scale there."""
+def solve_principal(Z: Floats, values: Floats, targets: Targets, groups: Ints | None) -> Solution:
+    """Fit on principal scores, with the alpha that does best on left-out groups."""
     Y = targets.columns
     unit = float(values.sum()) / len(Y) or 1.0
+    alpha, scale = UNTUNED_ALPHA * unit, targets.untuned_scale
     group_of = group_numbers(groups, len(Y))
     judged = has_class_elsewhere(targets.classes, group_of)
-    if not judged.any():
-        return UNTUNED_ALPHA * unit, UNTUNED_SCALE
-    alphas = targets.alphas * unit
-    path = Y[judged] - left_out_residuals(Z, values, Y, group_of, alphas)[:, judged]
-    likelihood = Likelihood(deviances(Z, values, Y, alphas), int(group_of.max()) + 1)
-    best, scale = targets.choose(path, judged, UNTUNED_SCALE, likelihood)
-    return float(alphas[best]), scale
+    if judged.any():
+        alphas = targets.alphas * unit
+        path = Y[judged] - left_out_residuals(Z, values, Y, group_of, alphas)[:, judged]
+        likelihood = Likelihood(deviances(Z, values, Y, alphas), int(group_of.max()) + 1)
+        best, scale = targets.choose(path, judged, likelihood)
+        alpha = float(alphas[best])
+    prior = Y.mean(axis=0)
+    return Solution(Z.T @ (Y - prior) / (values + alpha)[:, None], prior, scale, alpha)
 
 
 def deviances(Z: Floats, values: Floats, Y: Floats, alphas: Floats) -> Floats:
@@ -123,49 +112,70 @@ def left_out_residuals(
     return residuals
 
 
-def solve_narrow(X: Floats, targets: Targets, groups: Ints | None, seed: int) -> Ridge:
+class NormalEquations:
+    """Sums up a ridge's equations batch by batch, so that memory does not grow with the cases.
+
+    Attributes:
+        scatter, cross: the lower triangle of X'X, and X'Y, both about the means so far.
+    """
+
+    def __init__(self, features: int, outputs: int) -> None:
+        self.cases, self.x_mean, self.y_mean = 0, np.zeros(features), np.zeros(outputs)
+        # Ten thousand features take 400 MB in single precision, and are summed twice as fast.
+        dtype = np.float32 if features > EXACT_CASES else np.float64
+        self.scatter = np.zeros((features, features), dtype, order="F")
+        self.cross = np.zeros((features, outputs))
+
+    def add(self, X: Floats, Y: Floats) -> None:
+        """Add one batch, by the update of Chan, Golub and LeVeque (1979)."""
+        x_step, y_step = X.mean(axis=0, dtype=float) - self.x_mean, Y.mean(axis=0) - self.y_mean
+        share = len(X) / (self.cases + len(X))
+        # About this point, the batch's scatter includes what the move of the mean adds.
+        origin = 1 - np.sqrt(1 - share)
+        X = (X - (self.x_mean + origin * x_step)).astype(self.scatter.dtype, copy=False)
+        Y = (Y - (self.y_mean + origin * y_step)).astype(X.dtype)
+        syrk = get_blas_funcs("syrk", dtype=X.dtype)
+        self.scatter = syrk(1.0, X.T, beta=1.0, c=self.scatter, lower=True, overwrite_c=True)
+        self.cross += X.T @ Y
+        self.cases += len(X)
+        self.x_mean += share * x_step
+        self.y_mean += share * y_step
+
+    def solve(self, alpha: float) -> Solution:
+        """Return the solution with this penalty. This uses up the sums."""
+        scatter = self.scatter
+        # A smaller penalty would be lost in the rounding of the sums.
+        least = 10 * np.finfo(scatter.dtype).eps * scatter.trace()
+        scatter[np.diag_indices(len(scatter))] += max(alpha, least)
+        factor = cho_factor(scatter, lower=True, overwrite_a=True, check_finite=False)
+        coef = cho_solve(factor, self.cross.astype(scatter.dtype), check_finite=False)
+        return Solution(coef, self.y_mean - self.x_mean @ coef, alpha=alpha)
+
+
+def solve_narrow(X: Floats, targets: Targets, groups: Ints | None, seed: int) -> Solution:
     """Fit many cases of few features exactly, from the features' scatter matrix."""
     Y = targets.columns
-    mean, prior = X.mean(axis=0, dtype=np.float64), Y.mean(axis=0)
+    _, unit = centre_and_unit(X)
+    equations = NormalEquations(X.shape[1], Y.shape[1])
+
+    def add(rows: Ints) -> None:
+        for part in product_chunks(len(rows), X.shape[1]):
+            equations.add(X[rows[part]], Y[rows[part]])
+
     trained, judged = quick_holdout(targets.classes, groups, seed)
-    scatter, cross = _moments(X, Y - prior, mean, np.flatnonzero(trained))
-    held_scatter, held_cross = _moments(X, Y - prior, mean, np.flatnonzero(~trained))
-    unit = float(scatter.trace() + held_scatter.trace()) / len(X) or 1.0
-    alpha, scale = UNTUNED_ALPHA * unit, UNTUNED_SCALE
+    add(np.flatnonzero(trained))
+    alpha, scale = UNTUNED_ALPHA * unit, targets.untuned_scale
     if len(judged):
-        count, base = trained.sum(), Y[trained].mean(axis=0)
-        shift = X.mean(axis=0, dtype=np.float64, where=trained[:, None]) - mean
-        values, vectors = spectrum(scatter - count * np.outer(shift, shift))
-        fitted = vectors.T @ (cross - count * np.outer(shift, base - prior))
-        Z = (X[judged] - mean - shift) @ vectors
-        scores = base + Z @ (fitted / (values + unit * targets.alphas[:, None])[:, :, None])
-        best, scale = targets.choose(scores, judged, scale)
+        values, vectors = spectrum(equations.scatter)
+        coefs = vectors.T @ equations.cross / (values + unit * targets.alphas[:, None])[:, :, None]
+        path = equations.y_mean + (X[judged] - equations.x_mean) @ vectors @ coefs
+        best, scale = targets.choose(path, judged)
         alpha = float(unit * targets.alphas[best])
-    coef = np.linalg.solve(scatter + held_scatter + alpha * np.eye(len(mean)), cross + held_cross)
-    return Ridge(coef, prior - mean @ coef, alpha, scale)
+    add(np.flatnonzero(~trained))
+    return replace(equations.solve(alpha), scale=scale)
 
 
-def _moments(X: Floats, Y: Floats, mean: Floats, rows: Ints) -> tuple[Floats, Floats]:
-    """Return X'X and X'Y over `rows`, about `mean`."""
-    scatter, cross = np.zeros((len(mean), len(mean))), np.zeros((len(mean), Y.shape[1]))
-    for part in product_chunks(len(rows), len(mean)):
-        centred = X[rows[part]] - mean
-        scatter += centred.T @ centred
-        cross += centred.T @ Y[rows[part]]
-    return scatter, cross
-
-
-@dataclass(frozen=True)
-class Attempt:
-    """The solution for one penalty, with its loss on the holdout."""
-
-    alpha: float
-    dual: Floats
-    scale: float
-    loss: float
-
-
-def solve_wide(X: Floats, targets: Targets, groups: Ints | None, seed: int) -> Ridge:
+def solve_wide(X: Floats, targets: Targets, groups: Ints | None, seed: int) -> Solution:
     """Fit many cases of many features, by preconditioned conjugate gradients.
 
     Each step reads X twice, in its own precision. A sample of the cases gives a first alpha, which
@@ -178,23 +188,25 @@ def solve_wide(X: Floats, targets: Targets, groups: Ints | None, seed: int) -> R
     trained, judged = quick_holdout(targets.classes, groups, seed)
     system = replace(whole, rows=trained)
 
-    def attempt(alpha: float, guess: Floats) -> Attempt:
+    def attempt(alpha: float, guess: Floats) -> tuple[Solution, float]:
+        """Return the dual solution for one penalty, and its loss on the holdout."""
         dual = system.solve(Y, alpha, guess, ROUGH)
         scores = X @ system.weights(dual)
-        scores = scores[judged] + (Y - scores)[trained].mean(axis=0)
-        return Attempt(alpha, dual, *targets.judge(scores, judged, UNTUNED_SCALE))
+        intercept = (Y - scores)[trained].mean(axis=0)
+        scale, loss = targets.judge(scores[judged] + intercept, judged)
+        return Solution(dual, intercept, scale, alpha), loss
 
-    best = attempt(first, np.zeros_like(Y))
+    best, least_loss = attempt(first, np.zeros_like(Y))
     for factor in (1 / 3, 3):
         for _ in range(MOST_MOVES):
-            moved = attempt(max(best.alpha * factor, least), best.dual)
-            if moved.loss >= GAIN * best.loss:
+            moved, loss = attempt(max(best.alpha * factor, least), best.coef)
+            if loss >= GAIN * least_loss:
                 break
-            best = moved
+            best, least_loss = moved, loss
         if best.alpha != first:
             break
-    coef = whole.weights(whole.solve(Y, best.alpha, best.dual, FINE))
-    return Ridge(coef, Y.mean(axis=0) - mean @ coef, best.alpha, best.scale)
+    coef = whole.weights(whole.solve(Y, best.alpha, best.coef, FINE))
+    return replace(best, coef=coef, intercept=Y.mean(axis=0) - mean @ coef)
 
 
 def _sketch(
@@ -206,7 +218,7 @@ def _sketch(
     sample -= sample.mean(axis=0, dtype=np.float64).astype(X.dtype)
     values, vectors = spectrum((sample @ sample.T).astype(np.float64))
     groups = None if groups is None else groups[rows]
-    alpha, _ = tune(vectors * np.sqrt(values), values, targets.take(rows), groups)
+    alpha = solve_principal(vectors * np.sqrt(values), values, targets.take(rows), groups).alpha
     largest = values.max(initial=0)
     leading = np.flatnonzero(values > 1e-6 * largest)[-RANK:]
     directions = sample.T @ (vectors[:, leading] / np.sqrt(values[leading])).astype(X.dtype)
@@ -278,47 +290,3 @@ class DualSystem:
 def _dot(A: Floats, B: Floats) -> Floats:
     """Return each column's inner product. It is kept above zero, since a class may be absent."""
     return np.asarray(np.einsum("ij,ij->j", A, B) + 1e-300)
-
-
-class NormalEquations:
-    """Sums X'X and X'Y batch by batch, so that memory does not grow with the number of cases.
-
-    Args:
-        centre: a point near the features' mean, about which the sums lose little to rounding.
-        outputs: the number of columns of Y.
-    """
-
-    def __init__(self, centre: Floats, outputs: int) -> None:
-        self.centre, self.cases = centre, 0
-        # Ten thousand features take 400 MB in single precision, and are summed twice as fast.
-        kind = np.float32 if len(centre) > EXACT_CASES else np.float64
-        self._scatter = np.zeros((len(centre), len(centre)), kind, order="F")
-        self._cross = np.zeros((len(centre), outputs))
-        self._x_sum, self._y_sum = np.zeros(len(centre)), np.zeros(outputs)
-
-    def add(self, X: Floats, Y: Floats) -> None:
-        """Add the cases of one batch."""
-        X = (X - self.centre).astype(self._scatter.dtype)
-        self._add_outer(X, 1.0)
-        self._cross += X.T @ Y.astype(X.dtype)
-        self._x_sum += X.sum(axis=0, dtype=float)
-        self._y_sum += Y.sum(axis=0)
-        self.cases += len(X)
-
-    def solve(self, penalty: float) -> tuple[Floats, Floats]:
-        """Return the coefficients, and the intercept at `centre`. This uses up the sums."""
-        x_mean, y_mean = self._x_sum / self.cases, self._y_sum / self.cases
-        self._add_outer(x_mean[None], -self.cases)
-        scatter = self._scatter
-        # A smaller penalty would be lost in the rounding of the sums.
-        least = 10 * np.finfo(scatter.dtype).eps * scatter.trace()
-        scatter[np.diag_indices(len(scatter))] += max(penalty, least)
-        factor = cho_factor(scatter, overwrite_a=True, check_finite=False)
-        cross = (self._cross - self.cases * np.outer(x_mean, y_mean)).astype(scatter.dtype)
-        coef = cho_solve(factor, cross, check_finite=False)
-        return coef, y_mean - x_mean @ coef
-
-    def _add_outer(self, X: Floats, weight: float) -> None:
-        """Add `weight * X.T @ X` to the upper triangle of the scatter matrix, in place."""
-        syrk = get_blas_funcs("syrk", dtype=self._scatter.dtype)
-        self._scatter = syrk(weight, X.T, beta=1.0, c=self._scatter, overwrite_c=True)

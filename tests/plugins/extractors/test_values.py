@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from automl_ts.plugin.protocols import Origin
-from automl_ts_plugins.extractors.region import Region
+from automl_ts_plugins.extractors.values import Flatten, Region
 
 X = np.array([[0, 0, 0, 0], [2, 8, 18, 32]])
 
@@ -21,3 +21,13 @@ def test_it_ends_with_the_axis_and_says_where_it_lies():
 def test_a_start_beyond_the_axis_is_refused():
     with pytest.raises(ValueError, match="start must be a share"):
         Region(start=1200).fit(X)
+
+
+def test_constant_columns_are_left_out_and_the_rest_located():
+    flatten = Flatten().fit([[[1, 2, 3], [4, 5, 6]], [[1, 0, 3], [4, 5, 0]]])
+    assert flatten.transform([[[7, 8, 9], [10, 11, 12]]]).tolist() == [[8, 12]]
+    assert flatten.origins() == [Origin(1, 2, channel=0), Origin(2, 3, channel=1)]
+
+
+def test_one_column_is_always_kept():
+    assert Flatten().fit_transform(np.ones((3, 5))).shape == (3, 1)
