@@ -90,6 +90,16 @@ def centre_and_unit(X: Floats, width: float = 1.0) -> tuple[Floats, float]:
     return mean, width * (variance if variance > 1e-28 * (mean @ mean) else 1.0)
 
 
+def spectrum(matrix: Floats) -> tuple[Floats, Floats]:
+    """Return a Gram matrix's eigenvalues that exceed rounding, ascending, with their vectors.
+
+    Only the matrix's lower triangle is read.
+    """
+    values, vectors = np.linalg.eigh(matrix)
+    first = np.searchsorted(values, 1e-13 * values[-1], side="right")
+    return values[first:], vectors[:, first:]
+
+
 def embed(
     X: Floats, kernel: Kernel, mean: Floats, unit: float, seed: int
 ) -> tuple[Floats, Floats, Floats]:

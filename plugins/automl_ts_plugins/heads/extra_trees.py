@@ -12,7 +12,7 @@ from automl_ts.plugin.context import FitContext
 from automl_ts.plugin.parameters import Count
 from automl_ts.plugin.portable import softmax
 from automl_ts_plugins.compiling import cached_njit
-from automl_ts_plugins.heads.solvers.targets import Classes, calibrate, inner_splits
+from automl_ts_plugins.heads.targets import Classes, calibrate, inner_splits
 
 INNER_FOLDS = 8
 FLOOR = 0.02  # Added to each share of the votes, since a class without votes is not impossible.

@@ -10,7 +10,7 @@ from automl_ts.plugin.context import FitContext
 from automl_ts.plugin.parameters import Positive, check_parameters, one_of
 from automl_ts.plugin.portable import Expression, softmax
 from automl_ts_plugins.chunks import product_chunks
-from automl_ts_plugins.heads.solvers.targets import Classes, Numbers, Solution, Targets
+from automl_ts_plugins.heads.targets import Classes, Numbers, Solution, Targets
 from automl_ts_plugins.kernels import KERNELS, Kernel, centre_and_unit, embed
 from automl_ts_plugins.limits import EXACT_CASES
 

@@ -9,9 +9,8 @@ from automl_ts.plugin.bases import FeatureClassifier, FeatureRegressor
 from automl_ts.plugin.context import FitContext
 from automl_ts.plugin.parameters import at_least
 from automl_ts.plugin.portable import Expression, softmax
-from automl_ts_plugins.heads.solvers.ridge import spectrum
-from automl_ts_plugins.heads.solvers.targets import Classes, Numbers, Targets, inner_splits
-from automl_ts_plugins.kernels import KERNELS
+from automl_ts_plugins.heads.targets import Classes, Numbers, Targets, inner_splits
+from automl_ts_plugins.kernels import KERNELS, spectrum
 
 INNER_FOLDS = 5
 MOST_COMPONENTS = 25  # This many are tried beyond one for each class.

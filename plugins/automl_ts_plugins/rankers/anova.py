@@ -6,7 +6,7 @@ from automl_ts.arrays import Array, Floats, Ints
 from automl_ts.plugin.context import FitContext
 from automl_ts.plugin.ranker import Ranker
 from automl_ts_plugins.chunks import chunks
-from automl_ts_plugins.heads.solvers.targets import targets_for
+from automl_ts_plugins.heads.targets import targets_for
 
 LEAST_CHUNK_CASES = 64  # Each chunk updates a sum for every class, so tiny ones are slow.
 

@@ -13,8 +13,8 @@ from automl_ts.plugin.parameters import Positive, one_of
 from automl_ts.plugin.ranker import Ranker
 from automl_ts.plugin.splits import balanced_sample
 from automl_ts_plugins.chunks import chunks, product_chunks
-from automl_ts_plugins.heads.solvers.svm import train
-from automl_ts_plugins.heads.solvers.targets import Numbers, Targets, inner_splits, targets_for
+from automl_ts_plugins.heads.svm import train
+from automl_ts_plugins.heads.targets import Numbers, Targets, inner_splits, targets_for
 from automl_ts_plugins.kernels import KERNELS, Kernel
 from automl_ts_plugins.limits import ONE_BY_ONE, RANKED_CASES
 

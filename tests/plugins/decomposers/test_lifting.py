@@ -5,9 +5,8 @@ import torch
 from automl_ts.nn import seeded
 from automl_ts.plugin import Shape
 from automl_ts.plugin.protocols import JointDecomposer, Origin
-from automl_ts_plugins.decomposers.lifting import Lifting
+from automl_ts_plugins.decomposers.lifting import Lifting, portable_filter
 from automl_ts_plugins.decomposers.lifting_kernels import FusedFilter
-from automl_ts_plugins.decomposers.lifting_layers import portable_filter
 from automl_ts_plugins.specs.networks import automl_ts_decomposers
 
 Y = np.arange(16) % 2

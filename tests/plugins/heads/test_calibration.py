@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.special import softmax
 
-from automl_ts_plugins.heads.solvers.targets import calibrate
+from automl_ts_plugins.heads.targets import calibrate
 
 
 @pytest.mark.parametrize("truth", [0.3, 2, 10])

@@ -10,13 +10,11 @@ from sklearn.svm import SVR, LinearSVR
 
 from automl_ts.plugin.context import FitContext
 from automl_ts_plugins import kernels
-from automl_ts_plugins.heads import kernel_heads, ridge, solvers
+from automl_ts_plugins.heads import kernel_heads, ridge
 from automl_ts_plugins.heads.extra_trees import Forest
 from automl_ts_plugins.heads.pls import PlsRegressor
-from automl_ts_plugins.heads.ridge import RidgeRegressor
-from automl_ts_plugins.heads.solvers.ridge import deviances
-from automl_ts_plugins.heads.solvers.svm import solve_tube
-from automl_ts_plugins.heads.svm import SupportVectorRegressor
+from automl_ts_plugins.heads.ridge import RidgeRegressor, deviances
+from automl_ts_plugins.heads.svm import SupportVectorRegressor, solve_tube
 from automl_ts_plugins.specs.classifiers import automl_ts_regressors
 
 SPECS = {spec.name: spec for spec in automl_ts_regressors()}
@@ -86,7 +84,7 @@ def test_replicates_do_not_make_ridge_fit_random_targets():
 )
 def test_each_solver_finds_the_ridge_solution(cases, features, tolerance, monkeypatch):
     monkeypatch.setattr(ridge, "EXACT_CASES", 100)
-    monkeypatch.setattr(solvers.ridge, "SAMPLE", 100)
+    monkeypatch.setattr(ridge, "SAMPLE", 100)
     X, y = mixtures(cases + 50, features, noise=1)
     head = RidgeRegressor().fit(X[:cases], y[:cases])
     peer = Ridge(head.alpha_ * X[:cases].var(axis=0).sum()).fit(X[:cases], y[:cases])

@@ -4,9 +4,8 @@ from sklearn.linear_model import Ridge
 
 from automl_ts.plugin.context import FitContext
 from automl_ts_plugins import kernels
-from automl_ts_plugins.heads import kernel_heads, ridge, solvers
-from automl_ts_plugins.heads.ridge import RidgeClassifier
-from automl_ts_plugins.heads.solvers.ridge import left_out_residuals
+from automl_ts_plugins.heads import kernel_heads, ridge
+from automl_ts_plugins.heads.ridge import RidgeClassifier, left_out_residuals
 
 
 def correlated(cases, features):
@@ -36,8 +35,8 @@ def test_left_out_residuals_equal_refitting(features, groups):
 )
 def test_each_solver_finds_the_ridge_solution(cases, features, tolerance, monkeypatch):
     monkeypatch.setattr(ridge, "EXACT_CASES", 100)
-    monkeypatch.setattr(solvers.ridge, "SAMPLE", 100)
-    monkeypatch.setattr(solvers.ridge, "RANK", 20)
+    monkeypatch.setattr(ridge, "SAMPLE", 100)
+    monkeypatch.setattr(ridge, "RANK", 20)
     X, y = correlated(cases + 100, features)
     X, y, new = X[:cases], y[:cases], X[cases:]
     head = RidgeClassifier().fit(X, y)

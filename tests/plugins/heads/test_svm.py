@@ -4,9 +4,8 @@ from sklearn.datasets import make_blobs
 from sklearn.svm import SVC, LinearSVC
 
 from automl_ts.plugin.context import FitContext
-from automl_ts_plugins.heads.solvers.svm import solve_hinge, train
-from automl_ts_plugins.heads.solvers.targets import Classes
-from automl_ts_plugins.heads.svm import SupportVectorMachine
+from automl_ts_plugins.heads.svm import SupportVectorMachine, solve_hinge, train
+from automl_ts_plugins.heads.targets import Classes
 
 
 def test_two_classes_follow_libsvm_even_when_unbalanced():

@@ -4,7 +4,7 @@ from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import SVC
 
 from automl_ts.plugin.context import FitContext
-from automl_ts_plugins.heads.solvers.targets import Classes
+from automl_ts_plugins.heads.targets import Classes
 from automl_ts_plugins.kernels import KERNELS
 from automl_ts_plugins.rankers.elimination import (
     ActiveFeatures,

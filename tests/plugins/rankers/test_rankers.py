@@ -6,7 +6,7 @@ from sklearn.svm import SVC, SVR
 
 from automl_ts.plugin import Shape
 from automl_ts.plugin.context import FitContext
-from automl_ts_plugins.heads.solvers.targets import Classes
+from automl_ts_plugins.heads.targets import Classes
 from automl_ts_plugins.kernels import KERNELS
 from automl_ts_plugins.rankers import elimination
 from automl_ts_plugins.rankers.anova import Anova

@@ -1,1 +1,0 @@
-"""The numerical work behind the heads that take features, on small data and on large."""
