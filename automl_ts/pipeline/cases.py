@@ -1,17 +1,14 @@
 """The cases of one fit: those that it trains on, and those that it then predicts."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
-from typing import Any
 
 import numpy as np
 
 from automl_ts.arrays import Array, Floats, Ints
 from automl_ts.data import Dataset, concatenate
 from automl_ts.errors import ComponentError
-from automl_ts.pipeline.motion import remounted, three_axis_sensors
-from automl_ts.pipeline.perturbations import warped
+from automl_ts.pipeline.perturbations import augmented
 from automl_ts.pipeline.pipeline import Correction, LogScale
 from automl_ts.pipeline.problem import Problem
 from automl_ts.pipeline.recipe import Prepare
@@ -144,11 +141,6 @@ class FoldCases:
         turns = ranks / np.repeat(sizes, sizes)
         chosen = order[np.argsort(turns, kind="stable")[: max(self.prepare.cases, len(sizes))]]
         return np.asarray(rows[np.sort(chosen)])
-
-
-def augmented(cases: Dataset, seeds: Sequence[Any]) -> Dataset:
-    """Return a copy of each case: remounted if it has three-axis sensors, and otherwise warped."""
-    return (remounted if three_axis_sensors(cases.channels) else warped)(cases, seeds)
 
 
 def repeats_for(weights: Floats) -> Ints:

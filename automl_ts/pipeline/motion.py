@@ -2,18 +2,13 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import cache
 from itertools import permutations, product
-from typing import Any
 
 import numpy as np
 
 from automl_ts.arrays import Floats
-from automl_ts.data import Dataset
 
-# The standard deviations of a copy's turn about each axis, in degrees, and of its log gain.
-_TURN, _GAIN = 15.0, 0.1
 _AXIS_WORDS = r"forward|vertical|lateral|longitudinal|horizontal|north|east|up|down|ap|ml|v"
 _AXIS = re.compile(rf"(?<![a-z])({_AXIS_WORDS})(?![a-z])|[xyz]")
 
@@ -51,13 +46,3 @@ def turned(values: Floats, channels: Sequence[str], matrices: Floats) -> Floats:
     for axes in three_axis_sensors(channels):
         values[:, axes] = matrices @ values[:, axes]
     return values
-
-
-def remounted(cases: Dataset, seeds: Sequence[Any]) -> Dataset:
-    """Return each case as if its sensors had been worn a little askew, with another gain."""
-    from scipy.spatial.transform import Rotation
-
-    draws = np.array([np.random.default_rng(seed).normal(size=4) for seed in seeds])
-    turns = Rotation.from_rotvec(_TURN * draws[:, :3], degrees=True).as_matrix()
-    gains = np.exp(_GAIN * draws[:, 3:, None])
-    return replace(cases, values=turned(cases.values, cases.channels, gains * turns))

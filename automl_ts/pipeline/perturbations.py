@@ -1,15 +1,17 @@
-"""Changes to a series that a new batch of measurements may bring, and warps for augmentation.
+"""Changes to a series that a new batch of measurements may bring, and the copies that augment it.
 
 This is the one definition of an offset, a slope and a gain.
 """
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from automl_ts.arrays import Floats
 from automl_ts.data import Dataset
+from automl_ts.pipeline.motion import three_axis_sensors, turned
 
 SHARE = 0.1
 """The full size of an offset, a slope or noise as a share of the spread, and of a gain."""
@@ -18,6 +20,8 @@ POINTS = 0.5
 
 _WARP_KNOTS = np.linspace(0, 1, 6)
 _WARP_SHIFT = 0.02  # The standard deviation of a knot's move, as a share of the case's length.
+# The standard deviations of a copy's turn about each axis, in degrees, and of its log gain.
+_TURN, _LOG_GAIN = 15.0, 0.1
 
 
 @dataclass(frozen=True)
@@ -65,6 +69,11 @@ OF_SPECTRA = (OFFSET, SLOPE, GAIN, Perturbation("axis shift", f"{POINTS:g} point
 OF_SERIES = (OFFSET, GAIN, Perturbation("noise", f"{SHARE:.0%} of the spread", _noise))
 
 
+def augmented(cases: Dataset, seeds: Sequence[Any]) -> Dataset:
+    """Return a copy of each case: remounted if it has three-axis sensors, and otherwise warped."""
+    return (_remounted if three_axis_sensors(cases.channels) else warped)(cases, seeds)
+
+
 def warped(cases: Dataset, seeds: Sequence[Sequence[int]]) -> Dataset:
     """Return the cases, each smoothly warped along its axis as its own seed decides.
 
@@ -77,3 +86,13 @@ def warped(cases: Dataset, seeds: Sequence[Sequence[int]]) -> Dataset:
         places = np.interp(axis, _WARP_KNOTS, knots)
         case[:, :length] = [np.interp(places, axis, series[:length]) for series in case]
     return replace(cases, values=values)
+
+
+def _remounted(cases: Dataset, seeds: Sequence[Any]) -> Dataset:
+    """Return each case as if its sensors had been worn a little askew, with another gain."""
+    from scipy.spatial.transform import Rotation
+
+    draws = np.array([np.random.default_rng(seed).normal(size=4) for seed in seeds])
+    turns = Rotation.from_rotvec(_TURN * draws[:, :3], degrees=True).as_matrix()
+    gains = np.exp(_LOG_GAIN * draws[:, 3:, None])
+    return replace(cases, values=turned(cases.values, cases.channels, gains * turns))

@@ -105,7 +105,7 @@ def estimate_for(
 ) -> Estimate | None:
     """Estimate a model's score. If some chosen members were not refitted, take the lower one."""
     problem, selectors = history.problem, [history.selector()]
-    if set(history.picked()) != model.weights.keys():
+    if history.weights().keys() != model.weights.keys():
         # Taken alone, this selector would forget how many trials those few were chosen from.
         selectors.append(history.selector(refitted=True))
 

@@ -8,23 +8,25 @@ from datetime import datetime
 from typing import Self
 
 from automl_ts.data import Stream
-from automl_ts.errors import UserError
+from automl_ts.data.wording import counted, listed
+from automl_ts.errors import UserError, notify
+from automl_ts.pipeline.pipeline import Pipeline
+from automl_ts.pipeline.problem import Problem
 from automl_ts.pipeline.recipe import Recipe
 from automl_ts.plugin.catalog import Catalog
-from automl_ts.plugin.provenance import Provenance, provenance_of
+from automl_ts.plugin.provenance import Provenance, changed_components, provenance_of
 from automl_ts.plugin.registry import Registry
-from automl_ts.run.database import explaining
+from automl_ts.run.database import explaining, open_storage
 from automl_ts.run.finishing import finish_model
 from automl_ts.run.folder import RunFolder
 from automl_ts.run.operating_point import Tuner
 from automl_ts.run.posing import Posed
 from automl_ts.run.result import Result, versions
-from automl_ts.run.resuming import open_journal, resume_clock, sound_pipelines, sound_trials
 from automl_ts.run.settings import Settings
 from automl_ts.run.whole_log import with_whole_log
 from automl_ts.search.budget import Budget
 from automl_ts.search.history import History
-from automl_ts.search.journal import Journal
+from automl_ts.search.journal import STUDY_NAME, Journal, new_study
 from automl_ts.search.loop import Search
 from automl_ts.search.plan import portfolio_for, read_portfolio, unreached
 from automl_ts.search.pool import WorkerPool
@@ -32,7 +34,7 @@ from automl_ts.search.refit import Refitter
 from automl_ts.search.scope import SAMPLERS
 from automl_ts.search.selection import selection_in_words
 from automl_ts.search.space import Space
-from automl_ts.search.trial import Progress
+from automl_ts.search.trial import Progress, Trial
 from automl_ts.search.workers import Workers
 from automl_ts.streams.training import log_portfolio
 
@@ -94,16 +96,16 @@ class Run:
         workers.require(specs)
         if folder:
             problem = folder.claim(problem, posed.folds, posed.log)
-        journal = open_journal(settings, problem, folder)
+        journal = _open_journal(settings, problem, folder)
         history = History(
             problem,
             space,
             ensemble=settings.ensemble,
-            trials=sound_trials(journal, components, folder),
-            pipelines=sound_pipelines(folder, registry, components) if folder else (),
+            trials=_stored_trials(journal, components, folder),
+            pipelines=_stored_pipelines(folder, registry, components) if folder else (),
         )
         if folder:
-            resume_clock(folder, history, budget, journal.files is folder)
+            _resume_clock(folder, history, budget, journal.files is folder)
         pool = WorkerPool(workers, problem, Catalog(specs), budget, settings.device)
         return cls(settings, registry, components, journal, history, pool, folder, posed)
 
@@ -143,7 +145,7 @@ class Run:
             stopped=stopped,
             sampler=self._sampler_name(),
             selection=selection_in_words(history.rule, len(history.candidates())),
-            seconds=self.pool.budget.clock.now(),
+            seconds=self.pool.clock.now(),
             versions=versions(self.components.values()),
             date=datetime.now().astimezone().isoformat(timespec="seconds"),
             log=self.posed.log,
@@ -169,7 +171,7 @@ class Run:
 
     def close(self, result: Result, folder: RunFolder) -> Result:
         """Note in the folder how long the run took, and whether it did all that was asked."""
-        seconds = self.pool.budget.clock.now()
+        seconds = self.pool.clock.now()
         ended = None if self.is_cut_short else self._request()
         folder.update(seconds=seconds, finished=ended, stopped=result.stopped)
         return replace(result, seconds=seconds)
@@ -208,8 +210,8 @@ class Run:
     def _notify(self, hook: str, **arguments: object) -> None:
         progress = Progress(
             self.history.problem.metric.name,
-            self.pool.budget.clock.now(),
-            getattr(self.pool.budget, "seconds", None),
+            self.pool.clock.now(),
+            None if self.pool.budget.is_repeatable else self.pool.budget.seconds,
             self.settings.trials,
             tuple(self.history.trials),
         )
@@ -225,3 +227,76 @@ class Run:
         """
         codes = {name: source.code for name, source in sorted(self.components.items())}
         return json.dumps([self.settings.to_json(), codes, len(self.history.trials)])
+
+
+def _open_journal(settings: Settings, problem: Problem, folder: RunFolder | None) -> Journal:
+    """Return the journal of the user's study or storage, or else of the run's own study."""
+    study = settings.optuna_study
+    if settings.storage:
+        name = settings.study_name or (folder.path.resolve().name if folder else STUDY_NAME)
+        study = open_storage(settings.storage, name)
+    if folder is None:
+        return Journal(study or new_study(), problem)
+    if study is None or folder.database.is_home_of(study):
+        folder.database.sweep()
+        return Journal(study or folder.database.study, problem, folder)
+    folder.database.require_part_of(study)
+    return Journal(study, problem)
+
+
+def _resume_clock(folder: RunFolder, history: History, budget: Budget, is_own: bool) -> None:
+    """Set the budget's clock to the time that the run has spent.
+
+    `is_own` says that the study is the folder's, so that its trials' times are this run's.
+    """
+    has_model = bool(history.candidates())
+    needs_fresh_budget = history.space.scope.is_pinned and not has_model
+    if not needs_fresh_budget and (not history.redo or folder.state.get("finished")):
+        ages = (trial.finished_at for trial in history.trials if is_own)
+        budget.clock.spent = max([folder.state.get("seconds", 0.0), *ages])
+    if folder.model.exists() and history.trials and not has_model and budget.is_nearly_spent():
+        raise UserError(
+            f"None of the trials in {folder.path} suits these options, and it has spent "
+            f"{budget.clock.spent:.0f} s of its budget. Give a larger --budget, or another folder."
+        )
+
+
+def _stored_trials(
+    journal: Journal, components: Mapping[str, Provenance], folder: RunFolder | None
+) -> list[Trial]:
+    """Return the study's trials, after marking those whose components have changed as outdated."""
+    trials = journal.read()
+    changed = {
+        trial.number: names
+        for trial in trials
+        if trial.outcome != "outdated" and (names := _changed_in(trial, components))
+    }
+    if changed:
+        if folder:
+            folder.update(finished=None)
+        journal.mark_outdated(changed)
+        kept = sum(trial.outcome != "outdated" for trial in trials) - len(changed)
+        notify(
+            f"The code of {listed(sorted(set().union(*changed.values())))} has changed "
+            "since this run began, or was not recorded. The run redoes "
+            f"{counted(len(changed), 'trial')} with a fresh budget, and keeps the other "
+            f"{kept}."
+        )
+    return [replace(t, outcome="outdated") if t.number in changed else t for t in trials]
+
+
+def _stored_pipelines(
+    folder: RunFolder, registry: Registry, components: Mapping[str, Provenance]
+) -> list[Pipeline]:
+    """Return the saved members whose components are unchanged, so that they need no refit."""
+    with suppress(UserError):
+        model = folder.load_model(registry)
+        changed = changed_components(
+            {n: source.code for n, source in model.components.items()}, components
+        )
+        return [m.pipeline for m in model.members if not m.pipeline.recipe.names & changed]
+    return []
+
+
+def _changed_in(trial: Trial, components: Mapping[str, Provenance]) -> set[str]:
+    return changed_components({n: trial.code.get(n) for n in trial.recipe.names}, components)

@@ -10,7 +10,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import ClassVar, TypeAlias
+from typing import ClassVar
 
 # These are shares of the budget. A search "explores" if the user has set out its space or study.
 PORTFOLIO_BEFORE_EXPLORING = 0.3
@@ -66,7 +66,7 @@ class Clock:
 
 
 @dataclass(frozen=True)
-class Timed:
+class Budget:
     """The budget of a run that ends after `seconds`, and uses measured speeds to get there.
 
     Attributes:
@@ -90,11 +90,12 @@ class Timed:
 
     def search_left(self) -> float:
         """Return the seconds for the rest of the search and for the refit."""
-        return self.left() - self._after_refit
+        return self.seconds * (1 - self._share_after_refit) - self.clock.now()
 
     def refit_deadline(self) -> float:
         """Return the run's age at which refits end. They may take importance's time."""
-        deadline = self.seconds * (1 - self.reserved) - min(self._after_refit, _PAGE_SECONDS)
+        for_the_page = min(self.seconds * self._share_after_refit, _PAGE_SECONDS)
+        deadline = self.seconds * (1 - self.reserved) - for_the_page
         # A run that was killed near its end still deserves its whole ensemble.
         afresh = self.clock.now() + _LEAST_USEFUL * self.seconds
         return max(deadline, afresh) if self.clock.spent else deadline
@@ -149,49 +150,40 @@ class Timed:
         return self.left() < _LEAST_USEFUL * self.seconds
 
     @property
-    def _after_refit(self) -> float:
-        usual = _AFTER_REFIT_WITH_REPORT if self.reports else _AFTER_REFIT
-        return self.seconds * (usual + self.reserved)
+    def _share_after_refit(self) -> float:
+        return (_AFTER_REFIT_WITH_REPORT if self.reports else _AFTER_REFIT) + self.reserved
 
 
 @dataclass(frozen=True)
-class Untimed:
-    """The budget of a run that a count of trials ends. It has the methods of `Timed`.
+class Untimed(Budget):
+    """The budget of a run that a count of trials ends.
 
-    No answer depends on the clock, so the run can be repeated exactly.
+    Its deadlines are infinite and no answer depends on the clock, so the run can be repeated.
     """
 
     is_repeatable: ClassVar[bool] = True
-    clock: Clock
-    reserved: float = 0.0
+    seconds: float = math.inf
 
-    def left(self, *_: object) -> float:
+    def reserved_seconds(self) -> float:
         return math.inf
-
-    def share_spent(self) -> float:
-        return 0.0
-
-    def planned_seconds(self, *_: object, **__: object) -> float:
-        return _UNTIMED_TRIAL_SECONDS
-
-    def has_stalled(self, *_: object) -> bool:
-        return False
-
-    # Every deadline is infinite, no time is kept for safety, and the budget is never spent.
-    search_left = refit_deadline = reserved_seconds = portfolio_seconds = overrun_seconds = left
-    safety_seconds, sampled_seconds, is_nearly_spent = share_spent, planned_seconds, has_stalled
 
     def importance_seconds(self) -> float:
         # It cannot change the model, and with hundreds of channels it could outlast the search.
         return max(60.0, self.clock.now())
 
-    def hang_limit(self, predicted: float, **_: bool) -> float:
+    def planned_seconds(self, *, is_short: bool) -> float:
+        return _UNTIMED_TRIAL_SECONDS
+
+    def sampled_seconds(self, is_long: bool) -> float:
+        return _UNTIMED_TRIAL_SECONDS
+
+    def overrun_seconds(self, is_long: bool) -> float:
+        return math.inf
+
+    def hang_limit(self, predicted: float, *, declared: bool = True, first: bool = False) -> float:
         return 20 * predicted + 300
-
-
-Budget: TypeAlias = Timed | Untimed
 
 
 def budget_of(seconds: float | None, clock: Clock, *, reports: bool = False) -> Budget:
     """Return the budget of a run of these seconds, or with None, of a count of trials."""
-    return Untimed(clock) if seconds is None else Timed(clock, seconds, reports)
+    return Untimed(clock) if seconds is None else Budget(clock, seconds, reports)

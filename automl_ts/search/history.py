@@ -121,10 +121,6 @@ class History:
         selector = self.selector(refitted=refitted)
         return selector.members() if selector else {}
 
-    def picked(self) -> list[Recipe]:
-        """Return the recipes that would be the members now, without their weights."""
-        return list(self.weights())
-
     def is_given_up(self, recipe: Recipe) -> bool:
         """Return whether a recipe has components that keep failing, in trials or in refits."""
         errors = [(t.recipe, t.culprit) for t in self.recent if t.outcome == "failed"]

@@ -1,6 +1,6 @@
 """Fits the chosen recipes on all the training cases. One that fails gives way to the next."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 
 from automl_ts.errors import UserError
@@ -36,7 +36,7 @@ class Refitter:
         self.history, self.pool, self._saving = history, pool, saving
         self.reserve = self._seconds = 0.0
         self._is_timed = not pool.budget.is_repeatable
-        self._choose: Callable[[], Sequence[Recipe]] = history.picked
+        self._choose: Callable[[], Iterable[Recipe]] = history.weights
         self._choose_again()
 
     def after_trial(self, trial: Trial, slot: int) -> None:
@@ -47,7 +47,7 @@ class Refitter:
         pool = self.pool
         seconds = self._seconds + pool.costs.refitting(trial.recipe, pool.states[slot])
         is_cheap = seconds <= pool.budget.safety_seconds() * pool.workers.slots
-        if is_cheap and slot in pool.idle and [trial.recipe] == list(self._wanted[:1]):
+        if is_cheap and slot in pool.idle and trial.recipe in self._wanted[:1]:
             pool.start(slot, self._job(slot, trial.recipe))
         self._ensure_a_model(slot)
 
@@ -97,7 +97,8 @@ class Refitter:
         pool.stop()
 
     def _choose_again(self) -> None:
-        self._wanted = self._choose()
+        """Update which recipes are wanted as members, and the time to reserve for them."""
+        self._wanted = list(self._choose())
         unfitted = [recipe for recipe in self._wanted if recipe not in self.history.pipelines]
         self.reserve = _MARGIN * self.pool.refitting(unfitted) if self._is_timed else 0.0
 

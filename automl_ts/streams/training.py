@@ -19,8 +19,8 @@ from automl_ts.data.dataset import from_array
 from automl_ts.data.rates import change_rate
 from automl_ts.model import Member, Model
 from automl_ts.model.novelty import fingerprints
-from automl_ts.pipeline.cases import augmented
 from automl_ts.pipeline.motion import three_axis_sensors
+from automl_ts.pipeline.perturbations import augmented
 from automl_ts.pipeline.pipeline import Memo, Pipeline
 from automl_ts.pipeline.problem import Problem
 from automl_ts.pipeline.recipe import Recipe

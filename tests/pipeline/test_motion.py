@@ -5,8 +5,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 from automl_ts.data import as_dataset
-from automl_ts.pipeline.cases import augmented
 from automl_ts.pipeline.motion import three_axis_sensors
+from automl_ts.pipeline.perturbations import augmented
 from automl_ts.pipeline.prepare import Preparer
 
 
