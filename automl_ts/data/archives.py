@@ -1,7 +1,7 @@
 """Parses the text formats of the time series archives: UCR's label-first rows, .ts and ARFF."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -15,7 +15,7 @@ from automl_ts.data.axis import in_order, looks_like_axis, on_grid, runs_one_way
 from automl_ts.data.dataset import Dataset, from_cases, numbered_ids
 from automl_ts.data.files import suffix_of
 from automl_ts.data.labels import as_number, plain_spelling
-from automl_ts.data.limits import MAX_LENGTH, check_cells, check_shape
+from automl_ts.data.limits import check_cells, check_shape
 from automl_ts.data.roles import Roles
 from automl_ts.errors import UserError
 
@@ -24,12 +24,15 @@ _TOKEN = re.compile(r"""'((?:[^'\\]|\\.)*)'|"((?:[^"\\]|\\.)*)"|(%.*)|([{}]|[^\s
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r"}
 
 
-def _lines(text: str, comments: tuple[str, ...]) -> Iterator[tuple[int, str]]:
-    # Before the lines are split. Blank ones and comments may be as many again as the cases.
+def _lines(text: str, comments: tuple[str, ...]) -> list[tuple[int, str]]:
+    """Return the lines that are neither blank nor comments, with their numbers."""
+    # Checked before the lines are split. Blank ones and comments may be as many as the cases.
     check_shape(max(1, text.count("\n") // 2), 1, 1)
-    for number, line in enumerate(text.splitlines(), 1):
-        if line.strip() and not line.lstrip().startswith(comments):
-            yield number, line.strip(" ")
+    return [
+        (number, line.strip(" "))
+        for number, line in enumerate(text.splitlines(), 1)
+        if line.strip() and not line.lstrip().startswith(comments)
+    ]
 
 
 def _numbers(cells: Sequence[str], line: int) -> Floats:
@@ -76,17 +79,16 @@ def _sections(text: str) -> tuple[list[str], list[tuple[int, str]]]:
 def archive_format(name: str, text: str) -> str | None:
     """Return "arff" or "ts" if a file is in that format, going by its suffix or its first lines."""
     tags = {"arff": r"^\s*@relation\s", "ts": r"^@problemname\s"}
-    start = text[:100_000].lower()
+    suffix, start = suffix_of(name)[1:], text[:100_000].lower()
     marked = (kind for kind, tag in tags.items() if "@" in start and re.search(tag, start, re.M))
-    return suffix_of(name)[1:] if suffix_of(name)[1:] in tags else next(marked, None)
+    return suffix if suffix in tags else next(marked, None)
 
 
 def is_ucr(text: str) -> bool:
     """Return whether the first lines hold only numbers, of which only the first is like a class."""
     rows: list[list[float]] = []
     for match in islice(re.finditer(r"[^\r\n]+", text), 20):
-        if len(match[0]) > MAX_LENGTH:
-            check_cells(1, sum(map(match[0].count, ",\t")) + 1)
+        check_cells(1, sum(map(match[0].count, ",\t")) + 1)
         try:
             rows.append([float(cell) for cell in _split(match[0], match[0])])
         except ValueError:
@@ -104,7 +106,7 @@ def is_ucr(text: str) -> bool:
 
 def read_ucr(text: str, width: int | None) -> Dataset:
     """Read a case from each line, with its label first unless it has just `width` values."""
-    lines = list(_lines(text, ("#",)))
+    lines = _lines(text, ("#",))
     labelled = bool(lines) and len(_split(lines[0][1], lines[0][1])) != width
     labels, cases = [], []
     for number, line in lines:

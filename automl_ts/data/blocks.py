@@ -92,9 +92,8 @@ class Block:
             return "position", "", False
         for hint in (self.unit, self.prefix, *hints):
             name, unit = spectral_axis(hint)
-            if name in ("wavelength", "wavenumber", "Raman shift"):
-                return name, unit, True
-            if hint in (self.unit, self.prefix) and says(hint, SPECTRAL):
+            is_own = hint in (self.unit, self.prefix) and says(hint, SPECTRAL)
+            if is_own or name in ("wavelength", "wavenumber", "Raman shift"):
                 return name, unit, True
         if self.unit:
             return (

@@ -4,6 +4,7 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from itertools import zip_longest
 from typing import Any
@@ -13,7 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
-from automl_ts.arrays import Ints, Mask
+from automl_ts.arrays import Mask
 from automl_ts.data.header import Header, Row, find_header, first_rows, footer
 from automl_ts.data.limits import MAX_LENGTH, MAX_VALUES, check_cells
 from automl_ts.data.numerals import parse
@@ -50,7 +51,7 @@ def from_text(text: str, roles: Roles, *, of_cases: bool = False) -> Table:
     if header.names and widths == {len(header.names) + 1} and _has_row_names(top):
         header = replace(header, names=["", *header.names])
     if len(widths) == 1 and (cells := _regular(text, start, end, separator, header, top)):
-        table = _named(header, cells, np.arange(len(cells[0])) + header.start + 1, below, roles)
+        table = _named(header, cells, below, roles)
     else:
         rows = list(_records(text[:end], separator, []))[header.start :]
         table = from_rows(rows, _with_short_rows_noted(rows, header), below, roles)
@@ -164,11 +165,8 @@ def _regular(
             strings_can_be_null=True,
         )
         pieces = _pieces(text, offset, end, end if quoted else 2 * block_size)
-        try:
+        with suppress(pa.ArrowInvalid):
             parts = [arrow_csv.read_csv(piece, reading, parsing, converting) for piece in pieces]
-        except pa.ArrowInvalid:
-            continue
-        if parts:
             return list(pa.concat_tables(parts).columns)
     return None
 
@@ -230,21 +228,19 @@ def from_rows(
         pa.array([cell or None for cell in column], pa.string()) for column in zip_longest(*rows)
     ]
     cells += [pa.nulls(len(rows), pa.string())] * (width - len(cells))
-    return _named(header, cells, np.arange(len(rows)) + header.start + 1, below, roles)
+    return _named(header, cells, below, roles)
 
 
-def _named(header: Header, cells: list[Any], rows: Ints, below: list[Row], roles: Roles) -> Table:
-    """Name the columns of a body whose footer is `below`, and drop its blank rows."""
-    names = header.names or []
+def _named(header: Header, cells: list[Any], below: list[Row], roles: Roles) -> Table:
+    """Name the columns of a body whose footer is `below`, and drop its blank rows and columns."""
+    rows = np.arange(len(cells[0]) if cells else 0) + header.start + 1
     origin = Places(rows, decimal=header.decimal, date_format=roles.date_format)
-    columns, places = [], []
-    for place, column in enumerate(cells):
-        name = names[place] if place < len(names) else ""
-        if name or not _blank(column).all():
-            generic = f"unnamed {place + 1}" if header.names else f"column {place + 1}"
-            columns.append(Column(name or generic, column, origin))
-            places.append(place)
-
+    generic = "unnamed" if header.names else "column"
+    columns = {
+        place: Column(name or f"{generic} {place + 1}", column, origin)
+        for place, (column, name) in enumerate(zip_longest(cells, header.names or []))
+        if name or not _holds(column, "").all()
+    }
     others, notes = list(header.others), list(header.notes)
     footer = list(enumerate(below, header.start + len(rows) + 1))
     if footer and footer[0][1].filled and header.body.spans(footer[0][1]):
@@ -253,41 +249,43 @@ def _named(header: Header, cells: list[Any], rows: Ints, below: list[Row], roles
         count = counted(len(skipped), "row")
         notes.append(Loss(f"Skipped {count} below the table, from row {skipped[0]}."))
     subheads = tuple(
-        (number, [row[place] if place < len(row) else "" for place in places])
+        (number, [row[place] if place < len(row) else "" for place in columns])
         for number, row in others
     )
     table = Table(
-        columns,
+        list(columns.values()),
         header.names is not None,
         subheads,
         tuple(notes),
         syntax={"header": str(header.row or "none")},
     )
 
-    blank = np.ones(len(rows), dtype=bool)
-    for column in columns:
-        if blank.any():
-            blank &= _blank(column.cells)
-    if blank.all():
-        raise UserError(f"There are no rows of data under the names {listed(names)}.")
+    if (blank := _rows_holding(dict.fromkeys(table.columns, ""), len(rows))).all():
+        raise UserError(f"There are no rows of data under the names {listed(header.names or [])}.")
     if (again := _repeated_header(table)).any():
         table = table.noting(f"Skipped {counted(int(again.sum()), 'repeat')} of the header.")
     return table.take(np.flatnonzero(~(blank | again))) if (blank | again).any() else table
 
 
-def _blank(cells: Any) -> Any:
+def _holds(cells: Any, text: str) -> Mask:
+    """Return which cells hold a text, apart from their padding. A null cell holds ""."""
     if cells.type != pa.string():
-        return cells.is_null().to_numpy(zero_copy_only=False)
-    empty = pc.equal(pc.ascii_trim_whitespace(cells), pa.scalar("", cells.type)).fill_null(True)
-    return empty.to_numpy(zero_copy_only=False)
+        return np.asarray(cells.is_null())
+    return np.asarray(pc.equal(pc.ascii_trim_whitespace(cells), text).fill_null(not text))
+
+
+def _rows_holding(texts: dict[Column, str], rows: int) -> Mask:
+    """Return the rows in which each of some columns holds its text."""
+    found = np.ones(rows, dtype=bool)
+    for column, text in texts.items():
+        if found.any():
+            found &= _holds(column.cells, text)
+    return found
 
 
 def _repeated_header(table: Table) -> Mask:
     """Find the rows where files were joined end to end, or a logger started again."""
     named = [c for c in table.columns[:4] if c.is_text and not c.name.startswith("unnamed")]
-    again = np.full(len(table), table.headed and any(c.name[0].isalpha() for c in named))
-    for column in named:
-        if again.any():
-            same = pc.equal(pc.ascii_trim_whitespace(column.cells), column.name).fill_null(False)
-            again &= same.to_numpy(zero_copy_only=False)
+    can_tell = table.headed and any(column.name[0].isalpha() for column in named)
+    again = _rows_holding({column: column.name for column in named if can_tell}, len(table))
     return np.zeros_like(again) if again.all() else again

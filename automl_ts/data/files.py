@@ -13,8 +13,6 @@ from functools import lru_cache
 from pathlib import Path
 from typing import IO, cast
 
-import numpy as np
-
 from automl_ts.data.dataset import natural_order
 from automl_ts.data.limits import check_bytes, check_cells
 from automl_ts.data.wording import Loss
@@ -86,22 +84,17 @@ def contents(path: Path) -> Content:
 
 
 def _within_limits(file: IO[bytes]) -> bytes:
+    """Return a file's bytes, checking their number and their lines as they are unpacked."""
     kept: list[bytes] = []
     size, lines, is_text, packed = 0, 0, True, isinstance(file, gzip.GzipFile)
     while chunk := file.read(_CHUNK if packed else -1):
         is_text = is_text and (size > 0 or not chunk.startswith(_BINARY))
         check_bytes(size := size + len(chunk))
-        check_cells(lines := lines + (_count_lines(chunk) if is_text else 0), 1)
+        lines += (chunk.count(b"\n") or chunk.count(b"\r")) if is_text else 0
+        check_cells(lines, 1)
         kept = [*kept, chunk] if size <= _UNCHECKED_BYTES or not packed else []
     file.seek(0)
     return b"".join(kept) if kept else file.read(size)
-
-
-def _count_lines(raw: bytes) -> int:
-    """Count line ends with NumPy, which is several times faster than `bytes.count`."""
-    codes, end = np.frombuffer(raw, np.uint8), ord("\n" if b"\n" in raw else "\r")
-    pieces = (codes[start : start + (1 << 18)] for start in range(0, len(codes), 1 << 18))
-    return sum(int(np.count_nonzero(piece == end)) for piece in pieces)
 
 
 def _decoded(raw: bytes) -> Content:

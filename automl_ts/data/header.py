@@ -1,7 +1,7 @@
 """Finds a table in a file: its body of like rows, the header above it and the footer below it."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
@@ -117,10 +117,10 @@ def first_rows(rows: Iterable[list[str]], roles: Roles) -> list[list[str]]:
 
 def find_body(rows: Sequence[Row]) -> Body:
     """Find the rows that have their words in the same places, and the most numbers."""
-    weights: dict[tuple[int, ...], float] = {}
+    weights: dict[tuple[int, ...], float] = defaultdict(float)
     for row in reversed(rows):
         weight = 0.002 if not row.numbers else 0.05 if row.is_pair else len(row.numbers)
-        weights[tuple(row.words)] = weights.get(tuple(row.words), 0) + weight
+        weights[tuple(row.words)] += weight
     pattern = max(weights, key=weights.__getitem__)
     like = [row for row in rows if tuple(row.words) == pattern]
     like = like[len(like) // 2 :] if pattern else like
@@ -157,9 +157,7 @@ def footer(upward: Iterable[Sequence[str]], body: Body, decimal: str | None) -> 
     # A short row that simply continues the body is data with gaps.
     while tail and tail[-1].filled and not _is_unlike_body(tail[-1], body):
         tail.pop()
-    if any(row.filled for row in tail):
-        return tail[::-1]
-    return []
+    return tail[::-1] if any(row.filled for row in tail) else []
 
 
 def _is_unlike_body(row: Row, body: Body) -> bool:
@@ -231,11 +229,9 @@ def _header(
     block = [] if named else _block_above(rows, body)
     if seek:
         named = _best_names(block, rows[body.first :], body)
-    if named is None and not subheaded:
-        return Header(None, rows[0].index, body, (), decimal)
     if named is None:
         data = [row for row in block if body.is_numeric(row) and not _has_words_over(row, body)]
-        first = [*data, rows[body.first]][0]
+        first = [*data, rows[body.first]][0] if subheaded else rows[0]
         return Header(None, first.index, body, (), decimal, _skipped(rows.index(first)))
 
     above = [row for row in block if row.index < named.index]
@@ -269,10 +265,10 @@ def _known_names(rows: list[Row], roles: Roles, of_cases: bool) -> Row | None:
         if 2 * len(expected.intersection(row.cells)) > len(expected) > 2:
             return row
     if roles.header not in (None, "none"):
-        chosen = [row for row in rows if str(row.index + 1) == roles.header]
-        if not chosen:
-            raise UserError(f"--header names row {roles.header}, which is blank or past the end.")
-        return chosen[0]
+        for row in rows:
+            if str(row.index + 1) == roles.header:
+                return row
+        raise UserError(f"--header names row {roles.header}, which is blank or past the end.")
     if of_cases and roles.header is None:
         # A title that is merged across the table fills its row, but with one text.
         rows = [row for row in rows if 2 * len(set(row.cells)) > row.filled or row.numbers] or rows

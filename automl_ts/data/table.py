@@ -227,11 +227,8 @@ class Column:
     def labels(self) -> Array:
         """Return the cells as classes: text from a file, and their own type from Python."""
         codes, distinct = self._dictionary
-        if not (
-            self.places.python and all(isinstance(cell, str | int | float) for cell in distinct)
-        ):
-            distinct = [clean(cell_text(cell)) for cell in distinct]
-        return np.array(distinct)[codes]
+        is_own = self.places.python and all(isinstance(c, str | int | float) for c in distinct)
+        return np.array(distinct)[codes] if is_own else self.texts()
 
     def first_blank(self) -> int | None:
         """Return the index of the first cell that names nothing, or None."""

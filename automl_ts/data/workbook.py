@@ -3,14 +3,12 @@
 import io
 import re
 import zipfile
-import zlib
 from contextlib import suppress
 from dataclasses import replace
 from datetime import date, datetime, time, timedelta
 from typing import IO, Any
 
 from python_calamine import (
-    CalamineError,
     CalamineSheet,
     CalamineWorkbook,
     CellError,
@@ -20,7 +18,7 @@ from python_calamine import (
 )
 
 from automl_ts.data.delimited import from_rows
-from automl_ts.data.files import ZIP, EmptyFile
+from automl_ts.data.files import ZIP, EmptyFile, parsing_as
 from automl_ts.data.header import find_header, first_rows, footer
 from automl_ts.data.limits import check_cells, check_values
 from automl_ts.data.roles import Roles, listed_names
@@ -28,7 +26,6 @@ from automl_ts.data.table import Table, cell_text
 from automl_ts.data.wording import Loss, listed
 from automl_ts.errors import UserError, unknown
 
-_DAMAGE = (CalamineError, OSError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error)
 # Day 0 of each of Excel's two calendars, by the year in which its day 1 falls.
 _EPOCHS = {1900: datetime(1899, 12, 31), 1904: datetime(1904, 1, 1)}
 _FILLED_CELL = re.compile(rb'<(?:\w+:)?c [^>]*?\br="([A-Z]{1,3})(\d{1,9})"[^>]*(?<!/)><(?!/)')
@@ -37,20 +34,16 @@ _DIMENSION = re.compile(rb'dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"')
 
 def from_workbook(raw: bytes, roles: Roles, *, of_cases: bool = False) -> dict[str, Table]:
     """Parse the sheets that the roles name, or else the largest that is not hidden."""
-    try:
+    with parsing_as("a workbook", "Unpack it if it is a zip."):
         if raw.startswith(ZIP):
             _check_sheet_sizes(raw)
         workbook = CalamineWorkbook.from_filelike(io.BytesIO(raw))
         listing = [s for s in workbook.sheets_metadata if s.typ == SheetTypeEnum.WorkSheet]
         visible = [sheet.name for sheet in listing if sheet.visible == SheetVisibleEnum.Visible]
         sheets = _chosen(workbook, [sheet.name for sheet in listing], visible, roles.sheet)
-        chosen = sheets if roles.sheet else sheets[:1]
-        check_values(sum(map(_size, chosen)))
-        tables = {sheet.name: _table(sheet, roles, of_cases) for sheet in chosen}
-    except _DAMAGE as error:
-        raise UserError(
-            f"It cannot be read as a workbook: {error}. Unpack it if it is a zip."
-        ) from error
+    chosen = sheets if roles.sheet else sheets[:1]
+    check_values(sum(map(_size, chosen)))
+    tables = {sheet.name: _table(sheet, roles, of_cases) for sheet in chosen}
     others = tuple(name for name in visible if name not in tables)
     # A table of labels is far smaller than the signal, and of another width.
     alike = tuple(
