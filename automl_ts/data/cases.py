@@ -1,4 +1,4 @@
-"""Finds which rows or columns of a table make each case, and what the table says of that case."""
+"""Finds which rows or columns make each case, and what its own table or another says of it."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -172,14 +172,10 @@ def cases_of(opened: Table | Parsed, roles: Roles) -> Cases:
     check_shape(len(opened), 1, len(signal))
     if roles.channel is not None:
         return _in_runs(opened, roles, signal)
-    rows, ids = np.arange(len(opened)), numbered_ids(len(opened))
-    if key := key_columns(opened, roles):
-        ids = case_names(key, rows)
-    elif opened.files is not None:
-        several = opened.files.distinct < len(opened)
-        ids = case_names(
-            key_columns(opened, replace(roles, id=f"{FILE},{ROW}" if several else FILE)), rows
-        )
+    if roles.id is None and opened.files is not None:
+        roles = replace(roles, id=f"{FILE},{ROW}" if opened.files.distinct < len(opened) else FILE)
+    key, rows = key_columns(opened, roles), np.arange(len(opened))
+    ids = case_names(key, rows) if key else numbered_ids(len(opened))
     return Cases(ids, Table(opened.without(signal).columns), rows, paths=_paths(opened, rows))
 
 
@@ -220,10 +216,9 @@ def structural(name: str, table: Table, key: Sequence[Column], time: Column | No
     cases, places = combined(key, len(table)), table.columns[0].places
     starts = changes(cases)
     if name == ROW:
-        cases, starts = (
-            np.cumsum(np.diff(places.rows, prepend=np.inf) <= 0) - 1,
-            np.ones_like(starts),
-        )
+        # The rows' numbers start again in each file.
+        cases = np.cumsum(np.diff(places.rows, prepend=np.inf) <= 0) - 1
+        starts[:] = True
     elif name == BLOCK:
         starts[1:] |= np.diff(places.rows) > 1
     elif time is not None:
@@ -238,10 +233,8 @@ def paired(first: Ints, second: Ints) -> Ints:
     """Return a number for each row's pair of codes, from 0 in order of appearance."""
     starts = np.flatnonzero(changes(first) | changes(second))
     pairs = first[starts].astype(np.int64) * (int(second.max()) + 2) + second[starts]
-    _, seen, inverse = np.unique(pairs, return_index=True, return_inverse=True)
-    return np.repeat(
-        np.argsort(np.argsort(seen)).astype(np.int32)[inverse], np.diff(starts, append=len(first))
-    )
+    codes = pa.array(pairs).dictionary_encode().indices.to_numpy()
+    return np.repeat(codes, np.diff(starts, append=len(first)))
 
 
 def combined(columns: Sequence[Column], rows: int) -> Ints:
@@ -306,11 +299,11 @@ def per_case(
                 )
                 break
         else:
-            constant.append(column.take(_standing_rows(column, cases)))
+            constant.append(column.take(_representative_rows(column, cases)))
     return Table(constant), varying
 
 
-def _standing_rows(column: Column, cases: Ints) -> Ints:
+def _representative_rows(column: Column, cases: Ints) -> Ints:
     """Return each case's row with the commonest spelling, and a blank only if it has no other."""
     codes, texts = column.encoded
     rank = np.argsort(
@@ -342,6 +335,7 @@ class Transposed:
             return cls(table, list(table.subheads), table.columns.index(axis) if axis else -1)
 
         def count(cells: list[object]) -> int:
+            """Return how many cells come before the first number."""
             return next(
                 (n for n, cell in enumerate(cells) if parse(cell_text(cell)) is not None), 0
             )

@@ -19,7 +19,7 @@ from automl_ts.data.header import Header, Row, find_header, first_rows, footer
 from automl_ts.data.limits import MAX_LENGTH, MAX_VALUES, check_cells
 from automl_ts.data.numerals import parse
 from automl_ts.data.roles import Roles
-from automl_ts.data.table import Column, Places, Table
+from automl_ts.data.table import Column, Places, Table, cell_text
 from automl_ts.data.wording import Loss, counted, listed
 from automl_ts.errors import UserError
 
@@ -32,10 +32,12 @@ def from_text(text: str, roles: Roles, *, of_cases: bool = False) -> Table:
     """Parse the table in a text file, without the titles and footers around it."""
     sample = _sample(text)
     separator = roles.separator or _separator(sample)
+    # Some loggers end each line with a semicolon, and some align their columns with spaces.
     if separator == "," and all(line.rstrip().endswith(";") for line in sample):
         text = re.sub(r",?;(?=[ \r]*$)", "", text, flags=re.MULTILINE)
     if separator == " " and re.search(r"  |\t|^ | $", "\n".join(sample), re.MULTILINE):
         text = re.sub(r"(?m)^ | (?=\r?$)", "", re.sub(r"[ \t]{2,}|\t", " ", text))
+    # Only the first and last rows are split here, so the body between them is found by offsets.
     ends: list[int] = []
     head = first_rows(_records(text, separator, ends), roles)
     header = find_header(head, roles, of_cases=of_cases)
@@ -94,6 +96,7 @@ def _separator(lines: list[str]) -> str:
 
 
 def _split(lines: Iterable[str], separator: str, *, strict: bool) -> Iterator[list[str]]:
+    """Split lines into their cells."""
     if separator == " ":
         lines = (_UNSPLIT.sub("", line.strip(" \r\n")) + "\n" for line in lines)
     return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
@@ -239,7 +242,7 @@ def _named(header: Header, cells: list[Any], below: list[Row], roles: Roles) -> 
     columns = {
         place: Column(name or f"{generic} {place + 1}", column, origin)
         for place, (column, name) in enumerate(zip_longest(cells, header.names or []))
-        if name or not _holds(column, "").all()
+        if name or not _is_blank(column)
     }
     others, notes = list(header.others), list(header.notes)
     footer = list(enumerate(below, header.start + len(rows) + 1))
@@ -272,6 +275,12 @@ def _holds(cells: Any, text: str) -> Mask:
     if cells.type != pa.string():
         return np.asarray(cells.is_null())
     return np.asarray(pc.equal(pc.ascii_trim_whitespace(cells), text).fill_null(not text))
+
+
+def _is_blank(cells: Any) -> bool:
+    """Return whether a column holds nothing. The first cell usually settles it, far sooner."""
+    first = "".join(map(cell_text, cells[:1].to_pylist()))
+    return not first.strip() and bool(_holds(cells, "").all())
 
 
 def _rows_holding(texts: dict[Column, str], rows: int) -> Mask:

@@ -104,7 +104,7 @@ def extract(
     cases, notes = describe_cases(source, every, roles)
     notes += [*table.notes, *(() if roles.layout == "transposed" else table.subhead_notes)]
     data, order = _signal(source, opened, every, roles, axis)
-    # The signal may have been extracted for another target, so only the roles of its own count.
+    # The signal may come from a reading with another target, so it gives only these roles.
     own = data.roles
     roles = replace(roles, step=own.step, spectral=own.spectral, signal=own.signal)
     data = _with_facts(
@@ -321,12 +321,13 @@ def _gridded(
     """Put rows on one axis as spectra, or as recordings that each start at their own time."""
     notes: list[str] = []
     columns = [_as_gaps(values, roles.codes, notes) for values in columns]
-    name, unit = "position" if time is None else time.name if time.is_numeric else "seconds", ""
+    name, unit = "position", ""
     if time is not None and roles.spectral:
         name, unit = spectral_axis(time.name)
         if name.startswith(("column ", "unnamed ")) or (is_metadata(name) and not says(name, TIME)):
             name = UNNAMED_SPECTRAL
     elif time is not None:
+        name = time.name if time.is_numeric else "seconds"
         if time.is_numeric and (seconds := unpacked(when, roles.date_format)) is not None:
             when, name = seconds - seconds.min(), "seconds"
             notes.append(f"The numbers in {time.name!r} are read as {roles.date_format}.")
@@ -364,9 +365,8 @@ def _stream(table: Table, cases: Cases, roles: Roles) -> tuple[Stream, Any]:
     order: Any = grouping(owners)
     if roles.drop:
         order = np.arange(len(table))[order][np.isin(owners[order], cases.kept(roles.drop))]
-    if (
-        sorting := _time_order(when[order], owners[order], everywhere=roles.channel is not None)
-    ) is not None:
+    sorting = _time_order(when[order], owners[order], everywhere=roles.channel is not None)
+    if sorting is not None:
         order = np.arange(len(table))[order][sorting]
         if roles.channel is None:
             roles.require("sort", "The rows are not in the order of their times")

@@ -1,4 +1,4 @@
-"""Parses a column of numbers, dates or clock times, and undoes the leaps in their notation."""
+"""Parses a column of numbers, dates or clock times, and unwraps clocks and counters."""
 
 import re
 import warnings
@@ -26,6 +26,7 @@ _HOUR = 3600 * 10**9
 # Where counters start again, and clocks of 12 and 24 hours in seconds.
 _DIALS = (2**16, 2**24, 2**32, 12 * 3600, 24 * 3600)
 PACKED_DATE, PACKED_TIME = "%Y%m%d", "%H%M%S"
+_PACKED_RANGES = {PACKED_DATE: (1900_01_01, 2100_01_01), PACKED_TIME: (0, 24_00_00)}
 _PARSED: "WeakKeyDictionary[Column, Instants]" = WeakKeyDictionary()
 
 
@@ -132,23 +133,23 @@ def _attempts(texts: list[str], stated: str | None) -> dict[str | None, Any]:
     if _OFFSET.search(texts[0]):
         # People mean an hour ahead by GMT+1, and pandas reads it as an hour behind.
         texts = [_OFFSET.sub(lambda m: f"{m[1]}{m[2]:0>2}:{m[3] or '00'}", text) for text in texts]
+    year_first = re.match(r"\d{4}", texts[0])
     tried: dict[str | None, Any] = {}
     with warnings.catch_warnings(action="ignore"):
-        year_first = re.match(r"\d{4}", texts[0])
-        forms = [guess_datetime_format(texts[0], dayfirst=day) for day in (False, not year_first)]
+        guessed = [guess_datetime_format(texts[0], dayfirst=day) for day in (False, not year_first)]
         fallbacks = ("ISO8601", "mixed") if year_first else ("month first", "day first")
-        for form in dict.fromkeys(
-            [stated, *forms, *(fallbacks if year_first or not any(forms) else ())]
-        ):
+        forms = [stated, *guessed, *(fallbacks if year_first or not any(guessed) else ())]
+        for form in dict.fromkeys(filter(None, forms)):
             with suppress(ValueError, re.error):
-                how = {"format": "mixed" if form in fallbacks[year_first is not None :] else form}
-                if form:
-                    dates = pd.to_datetime(
-                        texts, dayfirst=form == "day first", utc=True, errors="coerce", **how
-                    ).tz_localize(None)
-                    tried[form] = dates.where(
-                        (dates >= pd.Timestamp.min) & (dates <= pd.Timestamp.max)
-                    ).as_unit("ns")
+                dates = pd.to_datetime(
+                    texts,
+                    format="mixed" if form in fallbacks and not year_first else form,
+                    dayfirst=form == "day first",
+                    utc=True,
+                    errors="coerce",
+                ).tz_localize(None)
+                fits = (dates >= pd.Timestamp.min) & (dates <= pd.Timestamp.max)
+                tried[form] = dates.where(fits).as_unit("ns")
     return tried
 
 
@@ -159,7 +160,7 @@ def _with_three_parts(clock: str) -> str:
 
 
 def ticks_of(column: Column, cases: Ints) -> Array:
-    """Return the parsed times, with a clock's counting on past midnight within each case."""
+    """Return the parsed times. Within each case, a clock runs on past midnight."""
     parsed = instants(column)
     if not (period := parsed.period):
         return parsed.values
@@ -171,7 +172,7 @@ def ticks_of(column: Column, cases: Ints) -> Array:
         if np.mean((steps >= 0) | wraps) >= 0.9:
             ticks[rows[1:]] += period * np.cumsum(wraps)
         else:
-            # Rows in no order: the recording began after the longest silence on the dial.
+            # Rows in no order: the recording began after the longest gap on the clock's face.
             dial = np.sort(own)
             ticks[rows[own < dial[np.diff(dial, prepend=dial[-1] - period).argmax()]]] += period
     return ticks
@@ -210,18 +211,15 @@ def date_format_of(column: Column, cases: Ints) -> str | None:
         return PACKED_DATE
     if (seconds := unpacked(parsed.values, PACKED_TIME)) is None or len(np.unique(seconds)) < 12:
         return None
-    ahead = [
-        steps[steps > 0] for own in (seconds, parsed.values) for steps in [steps_within(own, cases)]
-    ]
+    # Read as plain numbers, such times leap from 59 to 100 every minute.
+    ahead = [s[s > 0] for s in (steps_within(seconds, cases), steps_within(parsed.values, cases))]
     leaps = [np.sum(steps > 1.5 * np.median(steps)) if len(steps) else 0 for steps in ahead]
     return PACKED_TIME if 5 * leaps[0] < leaps[1] else None
 
 
 def unpacked(numbers: Floats, form: str | None) -> Floats | None:
     """Convert numbers such as 20230110 or 100030 to seconds, or return None if they do not fit."""
-    low, high = {PACKED_DATE: (1900_01_01, 2100_01_01), PACKED_TIME: (0, 24_00_00)}.get(
-        form or "", (0, 0)
-    )
+    low, high = _PACKED_RANGES.get(form or "", (0, 0))
     for some in (numbers[:1000], numbers):
         if not np.all((low <= some) & (some < high) & (some % 1 == 0) & (some % 100 < 60)):
             return None
@@ -235,7 +233,7 @@ def unpacked(numbers: Floats, form: str | None) -> Floats | None:
 
 
 def counted_on(numbers: Floats, cases: Ints) -> Floats | None:
-    """Return times that count on where a counter wraps, if that gives the usual step."""
+    """Unwrap a counter that overflows, or return None unless that gives the usual step."""
     order = grouping(cases)
     starts, steps = changes(cases[order]), np.diff(numbers[order])
     back, ahead = ~starts[1:] & (steps < 0), ~starts[1:] & (steps > 0)
