@@ -1,6 +1,7 @@
 """Finds which rows or columns make each case, and what its own table or another says of it."""
 
 import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -12,12 +13,12 @@ import pyarrow as pa
 from automl_ts.arrays import Array, Ints, Mask
 from automl_ts.data.axis import runs_one_way
 from automl_ts.data.dataset import numbered_ids
-from automl_ts.data.files import match_fields, match_path, without_suffix
+from automl_ts.data.files import match_fields, match_path, stem_of, without_suffix
 from automl_ts.data.formats import Parsed
-from automl_ts.data.labels import implied_task
+from automl_ts.data.labels import group_key, implied_task
 from automl_ts.data.limits import check_shape
 from automl_ts.data.numerals import is_missing, is_numeral, parse, unit_of
-from automl_ts.data.roles import BLOCK, FILE, RESTART, ROW, Roles
+from automl_ts.data.roles import BLOCK, BY_ID, FILE, RESTART, ROW, Roles
 from automl_ts.data.table import Column, Places, Table, cell_text
 from automl_ts.data.times import changes, grouping, holds_dates, ticks_of
 from automl_ts.data.vocabulary import (
@@ -70,6 +71,12 @@ class Cases:
         if not self.about.find(name) and (self.varying or not self.about.columns):
             raise unknown("column", name, [*(c.name for c in self.about.columns), *self.varying])
         return self.about.named(name)
+
+    def keys(self, on: str) -> list[str]:
+        """Return what each case is looked up by: its id, a column or a part of its name."""
+        if on != BY_ID and (self.about.find(on) or on not in self.name_parts):
+            return list(self.column(on).texts().tolist())
+        return list(self.ids.tolist()) if on == BY_ID else self.name_parts[on]
 
     def adding(self, more: Table, varying: Mapping[str, UserError] | None = None) -> Self:
         """Return the cases with more columns, which replace any of the same name."""
@@ -256,6 +263,29 @@ def case_names(key: Sequence[Column], cases: Ints) -> Array:
     """Return each case's id, which is its values in the key's columns with slashes between."""
     parts = [column.take(first_rows_of(cases)).texts().tolist() for column in key]
     return np.array(["/".join(values) for values in zip(*parts, strict=True)])
+
+
+def places_in(key: Sequence[Column], wanted: Sequence[str]) -> Ints:
+    """Return the place of each wanted name among the key's distinct values, or -1."""
+    known = _spellings(case_names(key, combined(key, len(key[0].cells))).tolist())
+    index = {form: place for place, own in enumerate(known) for form in own}
+    index |= {own[0]: place for place, own in enumerate(known)}
+    return np.array(
+        [next((index[form] for form in own if form in index), -1) for own in _spellings(wanted)]
+    )
+
+
+def _spellings(names: Sequence[str]) -> list[list[str]]:
+    """Return the ways to write each name, the exact one first.
+
+    A file may be named with or without its folders and its suffix, and a number with leading zeros.
+    """
+    stems = Counter(map(stem_of, set(names)))
+    own = ([n, without_suffix(n), *[stem_of(n)] * (stems[stem_of(n)] == 1)] for n in names)
+    return [
+        [*exact, *(re.sub(r"(?<!\d)0+(?=\d)", "", group_key(n)) for n in exact[1:])]
+        for exact in own
+    ]
 
 
 def row_numbers(cases: Ints) -> Array:

@@ -22,8 +22,12 @@ from automl_ts.data.blocks import find_block
 from automl_ts.data.cases import (
     Cases,
     Transposed,
+    case_names,
     cases_of,
+    combined,
     first_rows_of,
+    per_case,
+    places_in,
     plausible_tasks,
     row_numbers,
 )
@@ -36,12 +40,11 @@ from automl_ts.data.dataset import (
     without_padding,
 )
 from automl_ts.data.formats import Parsed
-from automl_ts.data.joins import interval_labels, rows_by_key
 from automl_ts.data.labels import folded, linked
 from automl_ts.data.limits import check_cells
 from automl_ts.data.numerals import BLANKS
 from automl_ts.data.questions import Answer, Rivals
-from automl_ts.data.roles import BLOCK, BY_ORDER, BY_TIME, FILE, RESTART, Roles
+from automl_ts.data.roles import BLOCK, BY_ID, BY_ORDER, BY_TIME, FILE, RESTART, Roles
 from automl_ts.data.source import Source
 from automl_ts.data.table import Column, Table
 from automl_ts.data.times import (
@@ -50,6 +53,7 @@ from automl_ts.data.times import (
     grouping,
     holds_dates,
     instants,
+    is_duration,
     times,
     unpacked,
 )
@@ -82,7 +86,7 @@ def describe_cases(source: Source, every: Cases, roles: Roles) -> tuple[Cases, l
         return cases, []
     table = source.label_table(roles.labels)
     if roles.join_on != BY_ORDER:
-        table, varying = rows_by_key(cases, table, roles)
+        table, varying = _rows_by_key(cases, table, roles)
         key = f"their {roles.join_key!r}, which matches the cases' {roles.join_on!r}"
         note = f"The labels are joined on {key}."
     elif len(table) == len(every):
@@ -92,6 +96,23 @@ def describe_cases(source: Source, every: Cases, roles: Roles) -> tuple[Cases, l
         raise UserError(f"It has {counted(len(table), 'row')} for {counted(len(cases), 'case')}.")
     joined = tuple(column.name for column in table.columns)
     return replace(cases.adding(table, varying), joined=joined), [note]
+
+
+def _rows_by_key(cases: Cases, table: Table, roles: Roles) -> tuple[Table, dict[str, UserError]]:
+    """Return each case's row of a table of labels, and why any column has no one value for it."""
+    key = table.select(roles.join_key) or table.columns[:1]
+    places = places_in(key, cases.keys(roles.join_on or BY_ID))
+    if missing := list(dict.fromkeys(cases.ids[places < 0].tolist())):
+        without = Answer("leave them out", {"drop": ",".join([*roles.drop, *missing])})
+        raise Rivals(
+            f"The label table has no row for {counted(len(missing), 'id')}: {listed(missing)}. "
+            f"Its column {key[0].name!r} has {listed(key[0].encoded[1], 3)}.",
+            [without] if len(missing) < 1000 else [],
+            confirm=True,
+        )
+    entries = combined(key, len(table))
+    constant, varying = per_case(table.columns, entries, case_names(key, entries))
+    return Table([column.take(places) for column in constant.columns]), varying
 
 
 def extract(
@@ -122,7 +143,7 @@ def extract(
         return data
     if roles.join_on == BY_TIME:
         intervals = source.label_table(roles.labels or "")
-        return _with_row_targets(data, interval_labels(data, intervals, roles), slice(None))
+        return _with_row_targets(data, _interval_labels(data, intervals, roles), slice(None))
     if table.find(roles.label) in by_row:
         return _with_row_targets(data, table.named(roles.label), order)
     recordings = np.repeat(np.arange(len(cases)), data.lengths)
@@ -565,3 +586,38 @@ def _with_row_targets(stream: Stream, label: Column, rows: Any) -> Stream:
     return replace(
         stream.noting(*notes), targets=index[codes[rows]], classes=classes, task="classification"
     )
+
+
+def _interval_labels(stream: Stream, table: Table, roles: Roles) -> Column:
+    """Return a label for each row of a log, from the interval that it lies in, or else a blank."""
+    start, end, *recording = (
+        table.find(name) or table.file_column for name in table.parts(roles.join_key)
+    )
+    if not recording and len(stream.ids) > 1:
+        raise UserError(
+            f"The intervals need a column that names their recording, as {listed(stream.ids, 2)}."
+        )
+    entries = combined(recording, len(table))
+    first, last = (instants(c).values / (1 if c.is_numeric else 1e9) for c in (start, end))
+    last = first + last if is_duration(end.name) else last
+    # Against dates or a clock, plain numbers are seconds from the start of the recording.
+    is_elapsed = stream.time_form in {"date", "clock"} - {instants(start).form}
+    chosen = np.full(len(stream), -1)
+    for number, place in enumerate(places_in(recording, stream.ids.tolist()) if recording else [0]):
+        begin, stop = stream.starts[number : number + 2]
+        rows = begin + np.argsort(stream.times[begin:stop], kind="stable")
+        when = stream.times[rows] - (stream.times[rows[0]] if is_elapsed else 0)
+        # Where intervals overlap, the one that starts later wins.
+        for row in sorted(np.flatnonzero(entries == place), key=first.__getitem__):
+            chosen[rows[when.searchsorted(first[row]) : when.searchsorted(last[row], "right")]] = (
+                row
+            )
+    if np.all(chosen < 0):
+        raise UserError(
+            f"No row lies in any interval: they run from {first.min():g} to {last.max():g}, and "
+            f"the log from {stream.times.min():g} to {stream.times.max():g}. "
+            "Give both in the same unit."
+        )
+    label = table.named(roles.label)
+    cells = label.cells.take(pa.array(chosen, mask=chosen < 0))
+    return Column(label.name, cells, label.places.take(chosen.clip(0)))

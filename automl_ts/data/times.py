@@ -46,6 +46,11 @@ def steps_within(values: Array, cases: Ints) -> Array:
     return np.asarray(np.diff(values[order])[~changes(cases[order])[1:]])
 
 
+def is_duration(name: str) -> bool:
+    """Return whether a column gives the lengths of intervals, and not their ends."""
+    return "duration" in name.lower()
+
+
 def holds_dates(column: Column) -> bool:
     """Return whether a column holds dates, clock times or durations."""
     if not column.is_text:
@@ -92,11 +97,11 @@ def _parse(column: Column) -> Instants:
     if column.cells.null_count:
         column.require_filled("time")
     readings, text = _nanoseconds(column), cell_text(column.cells[0].as_py()).strip()
-    is_duration = pa.types.is_duration(column.cells.type)
-    if not (_CLOCK.fullmatch(text) or is_duration):
+    is_span = pa.types.is_duration(column.cells.type)
+    if not (_CLOCK.fullmatch(text) or is_span):
         return Instants(readings, "date")
     period = _HOUR if text.count(":") == 1 and re.search("[.,]", text) else 24 * _HOUR
-    is_elapsed = is_duration or max(values.max() for values in readings.values()) >= period
+    is_elapsed = is_span or max(values.max() for values in readings.values()) >= period
     return Instants(readings, "clock", 0 if is_elapsed else period)
 
 

@@ -6,12 +6,11 @@ from itertools import combinations, product
 
 import numpy as np
 
-from automl_ts.data.cases import Cases
+from automl_ts.data.cases import Cases, places_in
 from automl_ts.data.files import suffix_of
-from automl_ts.data.joins import _is_duration, _places, _values
 from automl_ts.data.roles import BY_ID, BY_ORDER, BY_TIME, Roles
 from automl_ts.data.table import Table
-from automl_ts.data.times import holds_dates, instants
+from automl_ts.data.times import holds_dates, instants, is_duration
 from automl_ts.data.vocabulary import GROUP, ID, name_key, says
 from automl_ts.data.wording import counted, listed
 from automl_ts.errors import UserError
@@ -24,7 +23,7 @@ def propose_join(cases: Cases, table: Table, roles: Roles) -> Roles:
     """Return the roles with the way to join a table: on the key that best fits, or in row order."""
     if intervals := interval_columns(table):
         fits = {
-            c.name: np.mean(_places([c], cases.ids.tolist()) >= 0)
+            c.name: np.mean(places_in([c], cases.ids.tolist()) >= 0)
             for c in (*table.columns, table.files)
             if c and c.is_discrete and c.name not in intervals
             if not c.is_numeric or says(c.name, ID, GROUP)
@@ -50,7 +49,7 @@ def _best_key(cases: Cases, table: Table, id: str | None) -> tuple[str, str] | N
     keys = [[column] for column in table.columns[:30] if column.is_discrete]
     keys += [table.select(parts)] if parts[1:] and all(map(table.find, parts)) else []
     own = [c.name for c in cases.about.columns[:30] if c.is_discrete and c.distinct > 1]
-    values = {on: _values(cases, on) for on in (BY_ID, *own, *cases.name_parts)}
+    values = {on: cases.keys(on) for on in (BY_ID, *own, *cases.name_parts)}
     merits = {}
     for on, key in product(values, keys):
         first, names = key[0], ",".join(column.name for column in key)
@@ -59,7 +58,7 @@ def _best_key(cases: Cases, table: Table, id: str | None) -> tuple[str, str] | N
         # Small numbers match by chance, and a column that repeats describes the rows.
         is_telling = not first.is_numeric or (on not in own and (named or (on == BY_ID and id)))
         if same or (is_telling and 2 * first.distinct > len(table)):
-            found = _places(key, values[on]) >= 0
+            found = places_in(key, values[on]) >= 0
             if found.mean() > (0 if on == BY_ID else 0.5):
                 matched = len(np.unique(np.array(values[on])[found]))
                 merits[names, on] = (matched, found.mean(), same, named)
@@ -78,7 +77,7 @@ def interval_columns(table: Table) -> tuple[str, str] | None:
         return None
     if table.headed:
         names = [column.name for column in timed]
-        ends = [*filter(_END.search, names), *filter(_is_duration, names)]
+        ends = [*filter(_END.search, names), *filter(is_duration, names)]
         return next(product(filter(_START.search, names), ends), None)
     is_track = len(table.columns) <= 12 and table.columns[-1] in words
     for start, end in combinations(timed if is_track else [], 2):
