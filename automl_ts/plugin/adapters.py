@@ -23,11 +23,10 @@ from sklearn.utils import get_tags
 
 from automl_ts.arrays import Array, Floats
 from automl_ts.errors import UserError
-from automl_ts.plugin.catalog import OBJECT
 from automl_ts.plugin.context import FitContext
 from automl_ts.plugin.provenance import pickled
 from automl_ts.plugin.ranker import Ranker
-from automl_ts.plugin.spec import TASKS, UNPACKAGED, Spec
+from automl_ts.plugin.spec import OBJECT, TASKS, UNPACKAGED, Spec
 from automl_ts.plugin.splits import complete_splits
 
 

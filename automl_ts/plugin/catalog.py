@@ -8,10 +8,7 @@ from functools import cached_property
 from typing import Any
 
 from automl_ts.errors import UserError, unknown
-from automl_ts.plugin.spec import Kind, Spec
-
-OBJECT = "<object {}>"
-"""How a recipe writes a scikit-learn estimator's setting that is an object, such as a kernel."""
+from automl_ts.plugin.spec import Kind, Spec, stands_for_object
 
 
 @dataclass(frozen=True)
@@ -40,11 +37,6 @@ class Step:
     def having(self, **params: Any) -> "Step":
         """Return a copy of the step in which these parameters are set."""
         return Step(self.name, {**self.params, **params})
-
-
-def stands_for_object(value: object) -> bool:
-    """Return whether a parameter's value in a recipe is text that stands for an object."""
-    return isinstance(value, str) and value.startswith(OBJECT.partition("{}")[0])
 
 
 class Catalog(dict[str, Spec]):

@@ -25,8 +25,7 @@ import cloudpickle
 import psutil
 
 from automl_ts.errors import UserError
-from automl_ts.plugin.catalog import stands_for_object
-from automl_ts.plugin.spec import BUILT_IN, Spec
+from automl_ts.plugin.spec import BUILT_IN, Spec, stands_for_object
 
 _ENGINE = __name__.partition(".")[0]
 _LIBRARIES = (sysconfig.get_path("stdlib"), site.getusersitepackages(), *site.getsitepackages())

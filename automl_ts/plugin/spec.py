@@ -20,6 +20,8 @@ Params: TypeAlias = Mapping[str, Any]
 BUILT_IN = "automl-ts"
 UNPACKAGED = "(unpackaged)"
 """The `plugin` of a component that was passed in, and not installed."""
+OBJECT = "<object {}>"
+"""How a recipe writes a scikit-learn estimator's setting that is an object, such as a kernel."""
 _RESERVED = ("prepare", "scale", "columns", "covariates", "correction", "log_scale", "none")
 
 
@@ -196,3 +198,8 @@ class Spec:
         except TypeError as error:
             return f"a Choice must hold plain data ({error})"
         return None
+
+
+def stands_for_object(value: object) -> bool:
+    """Return whether a parameter's value in a recipe is text that stands for an object."""
+    return isinstance(value, str) and value.startswith(OBJECT.partition("{}")[0])
