@@ -75,7 +75,7 @@ def measure(folder: Path, set: str, space: str, seconds: float) -> Iterator[Row]
     uncached = make()
 
     def without_cache(trial: optuna.Trial) -> object:
-        uncached._workers.clear()
+        uncached._fitters.clear()
         return uncached(trial)
 
     arms = {
