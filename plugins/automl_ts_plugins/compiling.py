@@ -1,4 +1,4 @@
-"""numba's compiler, with a cache wherever one can be kept."""
+"""Compiles functions with numba, and caches them wherever a cache can be kept."""
 
 import os
 import stat
@@ -13,9 +13,10 @@ import numba
 
 
 def cached_njit(*signature: str, **options: Any) -> Callable[[Callable[..., Any]], Any]:
-    """`njit(cache=True)`, which alone raises if both the package and the home are read-only.
+    """Return a decorator like `njit(cache=True)` that also works in a read-only installation.
 
-    The cache then goes to the temporary folder. Failing that, each process compiles for itself.
+    If neither the package nor the home folder is writable, the cache goes to the temporary folder.
+    Failing that, each process compiles for itself.
     """
 
     def decorate(function: Callable[..., Any]) -> Any:
@@ -35,7 +36,10 @@ def _can_cache(function: Callable[..., Any]) -> bool:
 
 
 def _private_folder() -> str:
-    """Empty if there is none. A cache holds code, so no other user may be able to write to it."""
+    """Return a temporary folder for the cache, or "" if there is no safe one.
+
+    A cache holds code, so no other user may be able to write to it.
+    """
     with suppress(OSError):
         if sys.platform == "win32":  # Each user has their own temporary folder.
             return str(Path(tempfile.gettempdir(), "automl-ts-numba"))

@@ -68,7 +68,10 @@ def _for_numbers() -> list[str]:
 
 @hookimpl
 def automl_ts_stream_portfolio() -> list[str]:
-    """Quick to predict with, since a log has many windows. Trees suit a channel's plain level."""
+    """Return recipes that predict quickly, since a log has many windows.
+
+    The trees are for classes that differ in a channel's plain level.
+    """
     coarse, trees = "quantiles(depth=2, divisor=16)", "extra_trees(trees=96)"
     return [
         # The first also compares the windows. It minds a sensor's gain and tilt less than rocket.
@@ -87,7 +90,7 @@ def automl_ts_stream_portfolio() -> list[str]:
 
 @hookimpl
 def automl_ts_motion_portfolio() -> list[str]:
-    """Each is for a way in which new wearers differ. With `copies`, the sensors are turned."""
+    """Return a recipe for each way in which new wearers differ. `copies` turns the sensors."""
     return [
         "gravity → rocket → ridge",
         "prepare(normalise=none) → magnitude → rocket → ridge",
@@ -114,7 +117,10 @@ def automl_ts_spectra_portfolio() -> list[str]:
 
 
 def _for_classes_of_spectra() -> list[str]:
-    """SNV and a derivative ignore offset and gain. Other curves of one shape get this list too."""
+    """Return recipes for spectra, and for any other curves that share one shape.
+
+    SNV and a derivative make several of them ignore offset and gain.
+    """
     rocket, *strong = _for_classes()[:4]
     return [
         rocket,
@@ -193,7 +199,7 @@ def automl_ts_small_portfolio() -> list[str]:
 
 @hookimpl
 def automl_ts_portable_portfolio() -> list[str]:
-    """A distilled model keeps a few of a recipe's features, and only their branches."""
+    """Return recipes to distil from. Only the branches of the kept features are deployed."""
     rocket = "rocket(features=1700)"
     pool = f"{rocket} + (difference → {rocket}) + (chemometric → {rocket})"
     views = ["region", f"{_SNV} → region", f"{_SLOPE} → region", f"{_SNV_SLOPE} → region"]

@@ -1,1 +1,1 @@
-"""Series to features."""
+"""The built-in extractors, which turn series into features."""

@@ -26,9 +26,7 @@ from automl_ts_plugins.heads.targets import GAIN, Classes, Likelihood, Solution,
 from automl_ts_plugins.kernels import Kernel, centre_and_unit, spectrum
 from automl_ts_plugins.limits import EXACT_CASES
 
-# The scatter matrix of this many features takes 1 GB.
-_MOST_RELEARNT_FEATURES = 2**14
-
+_MOST_RELEARNT_FEATURES = 2**14  # The scatter matrix of this many takes 1 GB.
 UNTUNED_ALPHA = 0.1  # In units of the Gram matrix's mean diagonal.
 
 # The settings of `solve_wide`.

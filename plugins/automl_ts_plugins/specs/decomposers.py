@@ -45,96 +45,6 @@ def _chemometric_cost(shape: Shape, params: Params) -> float:
     return _per_value(350 if params["baseline"] == "envelope" else 60)(shape, params)
 
 
-IDENTITY = Spec(
-    "identity",
-    "decomposer",
-    "The series as they are",
-    f"{PACKAGE}.basic:Identity",
-    cost=_per_value(5),
-    shareable=True,
-    fit_once=True,
-    local=True,
-)
-
-DIFFERENCE = Spec(
-    "difference",
-    "decomposer",
-    "Differences of neighbouring points",
-    f"{PACKAGE}.basic:Difference",
-    method=methods.difference,
-    space={"order": Int(1, 2)},
-    params={"order": 1},
-    min_length=3,
-    cost=_per_value(5),
-    output=lambda shape, params: replace(shape, length=shape.length - params["order"]),
-    shareable=True,
-    fit_once=True,
-    local=True,
-)
-
-SPECTRUM = Spec(
-    "spectrum",
-    "decomposer",
-    "Fourier magnitude, which ignores shifts in time",
-    f"{PACKAGE}.basic:Spectrum",
-    method=methods.spectrum,
-    space={"scale": Choice(["linear", "root", "log"])},
-    params={"scale": "linear"},
-    min_length=4,
-    cost=_per_value(20),
-    output=lambda shape, params: replace(shape, length=shape.length // 2 + 1),
-    shareable=True,
-    fit_once=True,
-)
-
-# Being presets, these two are not drawn for data that has no motion sensors.
-GRAVITY = Spec(
-    "gravity",
-    "decomposer",
-    "For motion sensors: each channel's slow part, and the rest",
-    f"{PACKAGE}.motion:Gravity",
-    method=lambda step: Method(f"a split into a moving mean of {step.points} points and the rest"),
-    params={"points": 51},
-    cost=_per_value(40),
-    output=lambda shape, params: replace(shape, channels=2 * shape.channels),
-    shareable=True,
-    fit_once=True,
-    preset=True,
-)
-
-MAGNITUDE = Spec(
-    "magnitude",
-    "decomposer",
-    "For three-axis sensors: the length, and the parts along and across gravity",
-    f"{PACKAGE}.motion:Magnitude",
-    method=lambda step: Method("each sensor's magnitude, and its parts along and across gravity"),
-    cost=_per_value(60),
-    shareable=True,
-    fit_once=True,
-    preset=True,
-)
-
-CHEMOMETRIC = Spec(
-    "chemometric",
-    "decomposer",
-    "For spectra: baseline removal, SNV or MSC, Savitzky-Golay smoothing or derivatives",
-    f"{PACKAGE}.chemometric:Chemometric",
-    method=methods.chemometric,
-    space={
-        "scatter": Choice(["snv", "msc", "none"]),
-        "baseline": Choice(["none", "quadratic", "envelope"]),
-        "derivative": Int(0, 2),
-        "window": Choice([1, 5, 11, 21, 31, 41]),
-    },
-    params={"scatter": "snv", "baseline": "none", "derivative": 1, "window": 11},
-    min_length=3,
-    cost=_chemometric_cost,
-    warm_up=0.1,
-    shareable=True,
-    fit_once=True,
-    local=True,
-)
-
 DWT = Spec(
     "dwt",
     "decomposer",
@@ -201,14 +111,96 @@ def _rule_preset(rule: str) -> Spec:
 @hookimpl
 def automl_ts_decomposers() -> list[Spec]:
     return [
-        IDENTITY,
-        DIFFERENCE,
-        SPECTRUM,
-        CHEMOMETRIC,
+        Spec(
+            "identity",
+            "decomposer",
+            "The series as they are",
+            f"{PACKAGE}.basic:Identity",
+            cost=_per_value(5),
+            shareable=True,
+            fit_once=True,
+            local=True,
+        ),
+        Spec(
+            "difference",
+            "decomposer",
+            "Differences of neighbouring points",
+            f"{PACKAGE}.basic:Difference",
+            method=methods.difference,
+            space={"order": Int(1, 2)},
+            params={"order": 1},
+            min_length=3,
+            cost=_per_value(5),
+            output=lambda shape, params: replace(shape, length=shape.length - params["order"]),
+            shareable=True,
+            fit_once=True,
+            local=True,
+        ),
+        Spec(
+            "spectrum",
+            "decomposer",
+            "Fourier magnitude, which ignores shifts in time",
+            f"{PACKAGE}.basic:Spectrum",
+            method=methods.spectrum,
+            space={"scale": Choice(["linear", "root", "log"])},
+            params={"scale": "linear"},
+            min_length=4,
+            cost=_per_value(20),
+            output=lambda shape, params: replace(shape, length=shape.length // 2 + 1),
+            shareable=True,
+            fit_once=True,
+        ),
+        Spec(
+            "chemometric",
+            "decomposer",
+            "For spectra: baseline removal, SNV or MSC, Savitzky-Golay smoothing or derivatives",
+            f"{PACKAGE}.chemometric:Chemometric",
+            method=methods.chemometric,
+            space={
+                "scatter": Choice(["snv", "msc", "none"]),
+                "baseline": Choice(["none", "quadratic", "envelope"]),
+                "derivative": Int(0, 2),
+                "window": Choice([1, 5, 11, 21, 31, 41]),
+            },
+            params={"scatter": "snv", "baseline": "none", "derivative": 1, "window": 11},
+            min_length=3,
+            cost=_chemometric_cost,
+            warm_up=0.1,
+            shareable=True,
+            fit_once=True,
+            local=True,
+        ),
         DWT,
         DB4,
         MCWT,
         *map(_rule_preset, RULES),
-        GRAVITY,
-        MAGNITUDE,
+        # Being presets, these two are not drawn for data that has no motion sensors.
+        Spec(
+            "gravity",
+            "decomposer",
+            "For motion sensors: each channel's slow part, and the rest",
+            f"{PACKAGE}.motion:Gravity",
+            method=lambda step: Method(
+                f"a split into a moving mean of {step.points} points and the rest"
+            ),
+            params={"points": 51},
+            cost=_per_value(40),
+            output=lambda shape, params: replace(shape, channels=2 * shape.channels),
+            shareable=True,
+            fit_once=True,
+            preset=True,
+        ),
+        Spec(
+            "magnitude",
+            "decomposer",
+            "For three-axis sensors: the length, and the parts along and across gravity",
+            f"{PACKAGE}.motion:Magnitude",
+            method=lambda step: Method(
+                "each sensor's magnitude, and its parts along and across gravity"
+            ),
+            cost=_per_value(60),
+            shareable=True,
+            fit_once=True,
+            preset=True,
+        ),
     ]

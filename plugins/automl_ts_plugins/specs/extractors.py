@@ -24,7 +24,7 @@ def _features(count: Callable[[Shape, Params], int]) -> Callable[[Shape, Params]
 
 
 def _points(shape: Shape) -> float:
-    """Points visited, sixteen cases at a time, and counted as slower as they outgrow the cache."""
+    """Count the points in whole blocks of 16 cases, with extra for series that outgrow a cache."""
     return -(-shape.cases // 16) * 16 * shape.length * (1 + shape.length / 50_000)
 
 
