@@ -24,7 +24,7 @@ from automl_ts.model.novelty.profiles import SpectraProfile
 from automl_ts.pipeline.pipeline import Correction, Memo, Pipeline, Stage
 from automl_ts.plugin.portable import softmax
 from automl_ts.validation import Metric, Regression, Task, known_groups, subsample
-from automl_ts.validation.screening import Screening, screen_new_references, screen_new_scans
+from automl_ts.validation.screening import Screening, Suspect, screen_new_references
 
 MOST_CASES = 500
 """The most new cases, and the most old ones, that an update uses."""
@@ -110,7 +110,10 @@ def adapt(
     if not model.task.has_classes:
         _check_unit(new, old, model)
     if model.detector and isinstance(model.detector.profile, SpectraProfile):
-        new = _without_faults(new, screen_new_scans(new, old))
+        # So few scans cannot show each other's spikes, but the detector knows the usual noise.
+        rows, detail = np.flatnonzero(model.detector.odd_among(new)), "is far from the other scans"
+        suspects = (Suspect(str(new.ids[row]), row, "scan", detail, True) for row in rows.tolist())
+        new = _without_faults(new, Screening(tuple(suspects)))
     return _corrected(replace(model, fingerprints=known), new, old, held_out, metric)
 
 

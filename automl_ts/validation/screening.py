@@ -12,7 +12,7 @@ from typing import Any, Literal, Self, TypeVar
 import numpy as np
 
 from automl_ts.arrays import Floats, Ints, Mask
-from automl_ts.data import Dataset, Stream, concatenate
+from automl_ts.data import Dataset, Stream
 from automl_ts.data.wording import counted, listed
 from automl_ts.validation.estimate import Estimate
 from automl_ts.validation.giveaways import find_giveaways
@@ -165,7 +165,7 @@ def screen(
     if isinstance(data, Stream) or len(data) < _FEWEST_CASES:
         return found
     data = found.applied_to(data)
-    suspects = list(_faulty_scans(data, GROSS_SCAN)) if spectra else []
+    suspects = list(_faulty_scans(data)) if spectra else []
     sound = ~np.isin(np.arange(len(data)), [one.row for one in suspects if one.is_left_out])
     suspects += (_wrong_references if data.task == "regression" else _swapped_labels)(data, sound)
     # Faults that are common are part of what the model will meet, and of its honest score.
@@ -174,17 +174,6 @@ def screen(
     if sum(one.is_left_out for one in suspects) > most:
         suspects = [replace(one, is_left_out=False) for one in suspects]
     return replace(found, suspects=tuple(suspects))
-
-
-def screen_new_scans(new: Dataset, old: Dataset) -> Screening:
-    """Look for faulty scans among the new spectra of an update, with a few `old` ones as company.
-
-    Each of so few scans counts for much, so even a doubtful one is left out.
-    """
-    # Among many old scans, all of those from a noisier instrument would stand out.
-    some = old.take(slice(None, None, 1 + len(old) // (2 * _FEWEST_CASES)))
-    suspects = _faulty_scans(concatenate(new, some), DOUBTFUL_SCAN)
-    return Screening(tuple(one for one in suspects if one.row < len(new)))
 
 
 def screen_new_references(new: Dataset, predicted: Floats, spread: float) -> Screening:
@@ -203,7 +192,7 @@ def screen_new_references(new: Dataset, predicted: Floats, spread: float) -> Scr
     return Screening((suspect,) if is_gross or is_doubtful else ())
 
 
-def _faulty_scans(data: Dataset, gross: float) -> Iterator[Suspect]:
+def _faulty_scans(data: Dataset) -> Iterator[Suspect]:
     """Yield the scans with a spike or a step that the other scans' principal components lack."""
     rows = np.flatnonzero(~np.isnan(data.values).any(axis=(1, 2)))
     if len(rows) < _FEWEST_CASES or data.length < _COMPONENTS:
@@ -220,7 +209,7 @@ def _faulty_scans(data: Dataset, gross: float) -> Iterator[Suspect]:
         # The peaks of a rare class are new to the other scans, but they are no fault.
         is_rare = data.task != "regression" and np.sum(labels == labels[row]) < _FEWEST_OF_CLASS
         detail = f"has a spike or a step at {where:g}"
-        is_gross = bool(sharpest[place] > gross and not is_rare)
+        is_gross = bool(sharpest[place] > GROSS_SCAN and not is_rare)
         yield Suspect(str(data.ids[row]), row, "scan", detail, is_gross)
 
 

@@ -110,7 +110,7 @@ def test_a_spiked_new_scan_does_not_blind_the_novelty_check():
     X += 20 * np.hanning(X.shape[-1])  # A common shape, by which they count as spectra.
     auto = AutoRegressor(recipe="region → pls", in_process=True).fit(X[:60], y[:60])
     X[[64, 90], ..., 20] += 5
-    with pytest.warns(NoticeWarning, match=r"leaves out '5', which has a spike or a step at 20"):
+    with pytest.warns(NoticeWarning, match=r"leaves out '5', which is far from the other scans"):
         auto.update(X[60:70], y[60:70])
     assert (auto.predict_frame(X[89:92]).status != "ok").tolist() == [False, True, False]
 

@@ -138,19 +138,18 @@ class Detector:
         training data stay as tight as they were.
         """
         features = self.profile.features(data, self.units, self.ignored)
+        features = features[~self._is_odd(features)]  # An odd case must not widen the limits.
         residuals = self.profile.residuals(features)
-        # An odd case must not widen the limits. It would move the mean of so few, but no median.
-        centred = features - np.median(residuals, axis=0)
-        measures = self.profile.measures(centred, self.units, self.ignored).values
-        medians, widths, _ = _standardise(measures)
-        is_usual = np.all(measures - medians <= _ODD * np.maximum(self.scales, 2 * widths), axis=1)
-        features, residuals = features[is_usual], residuals[is_usual]
         shift = residuals.mean(axis=0)
         others = (len(features) * shift - residuals) / max(len(features) - 1, 1)
         measures = self.profile.measures(features - others, self.units, self.ignored).values
         medians, scales = _calibrate(measures) if len(measures) > 1 else (self.medians, self.scales)
         new = Condition(shift, np.maximum(medians, self.medians), np.maximum(scales, self.scales))
         return replace(self, conditions=(*self.conditions, new))
+
+    def odd_among(self, data: Dataset) -> Mask:
+        """Return which of a few cases from new conditions lie far beyond the others."""
+        return self._is_odd(self.profile.features(data, self.units, self.ignored))
 
     def assess(self, data: Dataset, channels: Sequence[str]) -> Assessment:
         """Judge how unlike the training data each case is. The reasons name these `channels`."""
@@ -166,6 +165,13 @@ class Detector:
         harms = (_damage(data)[:, :kinds] / self.allowances).reshape(len(data), -1).T
         findings = dict(zip(damages, harms, strict=True))
         return Assessment(evidence, reasons, self.usual).overruled(findings)
+
+    def _is_odd(self, features: Floats) -> Mask:
+        # Medians, since one faulty case would move the mean of so few.
+        centred = features - np.median(self.profile.residuals(features), axis=0)
+        measures = self.profile.measures(centred, self.units, self.ignored).values
+        medians, widths, _ = _standardise(measures)
+        return np.asarray((measures - medians > _ODD * np.maximum(self.scales, 2 * widths)).any(1))
 
     @np.errstate(over="ignore", invalid="ignore")
     def _novelty(self, data: Dataset) -> tuple[Floats, Ints]:
