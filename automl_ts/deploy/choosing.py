@@ -20,7 +20,7 @@ from automl_ts.deploy.distilling import Distiller
 from automl_ts.deploy.exporting import Exporter
 from automl_ts.errors import ComponentError, UserError
 from automl_ts.model import Member, Model
-from automl_ts.model.assembly import with_shared_stages
+from automl_ts.model.ensemble import with_shared_stages
 from automl_ts.pipeline.fitter import Fitter
 from automl_ts.pipeline.pipeline import Pipeline
 from automl_ts.pipeline.recipe import Recipe

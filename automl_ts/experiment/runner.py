@@ -25,7 +25,7 @@ from automl_ts.experiment.benchmark import (
 from automl_ts.experiment.results import COLUMNS, ArmRun, ResultsTable, digest
 from automl_ts.experiment.verdict import ablate
 from automl_ts.launch import fit
-from automl_ts.model import assemble
+from automl_ts.model import Model
 from automl_ts.pipeline.fitter import Fitter
 from automl_ts.pipeline.problem import Problem
 from automl_ts.pipeline.recipe import parse_recipe
@@ -214,7 +214,7 @@ def run_arm(
         problem, recipe = _pose(parts, settings), parse_recipe(arm.recipe, registry.catalog)
         fitter = Fitter(problem, registry.catalog, device=settings.device)
         pipeline = fitter.fit(recipe, threads=settings.jobs or 1)
-        model, tried = assemble({pipeline: 1.0}, problem, registry.catalog), [recipe]
+        model, tried = Model.assemble({pipeline: 1.0}, problem, registry.catalog), [recipe]
     else:
         result = fit(parts.train, settings, cognition=parts.cognition, out=out, plugins=registry)
         problem, model = result.problem, result.model

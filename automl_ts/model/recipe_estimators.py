@@ -14,7 +14,6 @@ from automl_ts import resources
 from automl_ts.arrays import Floats
 from automl_ts.data import Dataset, Stream
 from automl_ts.errors import UserError, unknown
-from automl_ts.model.assembly import assemble
 from automl_ts.model.ensemble import Member
 from automl_ts.model.estimator import ModelClassifier, ModelEstimator, ModelRegressor
 from automl_ts.model.model import Model
@@ -93,7 +92,7 @@ class RecipeEstimator(ModelEstimator):
             problem = Problem.without_folds(cases, self._seed())
             fitter = Fitter(problem, catalog, device=self.device)
             pipeline = fitter.fit(recipe, threads=resources.cores(self.n_jobs))
-            return assemble({pipeline: 1.0}, problem, catalog)
+            return Model.assemble({pipeline: 1.0}, problem, catalog)
 
         if has_several_targets(data):
             each = split_targets(data).items()

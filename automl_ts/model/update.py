@@ -358,7 +358,7 @@ def _units_of(new: Dataset) -> Ints:
 def _with_absent_classes(new: Dataset, old: Dataset, task: Task) -> Dataset:
     """Add a few old cases of each class that the new ones lack, so that it is not unlearnt."""
     absent = np.setdiff1d(task.classes, np.asarray(new.labels)).tolist()
-    if not len(absent):
+    if not absent:
         return new
     notify(f"No new case is of the class {listed(absent)}, so the update may not help there.")
     rows = [np.flatnonzero(old.labels == name)[:_STAND_INS] for name in absent]

@@ -10,7 +10,7 @@ import numpy as np
 from automl_ts.arrays import Floats
 from automl_ts.data import Dataset, Stream
 from automl_ts.errors import UserError
-from automl_ts.model import Model, assemble
+from automl_ts.model import Model
 from automl_ts.model.novelty import fingerprints, fit_detector
 from automl_ts.model.novelty.fingerprints import case_hashes
 from automl_ts.pipeline.pipeline import Pipeline
@@ -51,7 +51,7 @@ def finish_model(
     learns its smoothing along a log, then its threshold, and then its prediction intervals.
     """
     problem = history.problem
-    bare = assemble(members, problem, history.space.catalog, components)
+    bare = Model.assemble(members, problem, history.space.catalog, components)
     blend = held_out_blend(bare, history.trials)
     pipelines = [member.pipeline for member in bare.members]
     detector = fit_detector(problem, pipelines, bare.probe_cases, partial(bare.blend, jobs=1))

@@ -35,6 +35,7 @@ _WINDOW_FAULTS = (
 )
 STOPPED_CLOCK = "a clock that has stopped"
 _TICKS_TO_JUDGE_RATE = 20
+_BATCH_POINTS = 2**21
 
 
 class LogSection(BaseModel):
@@ -103,7 +104,8 @@ class Slider:
     def findings(self, timeline: Timeline, values: Floats, anchors: Floats) -> Floats:
         """Return a row of findings, not yet smoothed, for the window at each anchor."""
         section, windowing, parts = self.section, self.section.windowing, []
-        for batch in windowing.batches(anchors, values.shape[1]):
+        size = max(1, _BATCH_POINTS // (windowing.window * values.shape[1]))
+        for batch in np.split(anchors, range(size, len(anchors), size)):
             data = from_array(windowing.cut(timeline, values, batch))
             firsts, lasts = windowing.extents(timeline, batch)
             faults = (
@@ -151,18 +153,21 @@ class Slider:
             notify(rate_note(own * seconds_in(log), interval * seconds_in(log)))
         return True
 
+    def timeline_of(self, log: Stream) -> Timeline:
+        """Check a whole log's rate, and place its rows in the model's sampling intervals."""
+        self.check_rate(log, log.times, log.starts)
+        return Timeline.of(log.times, log.starts, self.interval_in(log))
+
     def answer(self, log: Stream) -> "LogAnswers":
         """Return the answers along a whole log."""
-        windowing, interval = self.section.windowing, self.interval_in(log)
-        self.check_rate(log, log.times, log.starts)
-        log = self.section.turned_back(log)
-        timeline = Timeline.of(log.times, log.starts, interval)
+        windowing, timeline = self.section.windowing, self.timeline_of(log)
+        log, times = self.section.turned_back(log), log.times / self.interval_in(log)
         anchors, of_row = windowing.anchors(timeline)
         findings = self.findings(timeline, log.values, anchors)
         findings = windowing.smooth(findings, anchors, timeline.stretch_at(anchors))
         watched = np.zeros((len(anchors), len(self.section.limits) + 1), dtype=bool)
         for column, limit in enumerate(self.section.limits):
-            verdicts = whole_log_verdicts(limit, log.values, log.times / interval, timeline.starts)
+            verdicts = whole_log_verdicts(limit, log.values, times, timeline.starts)
             watched[:, column] = np.concatenate(list(verdicts))[timeline.row_at(anchors)]
         outputs, assessment = self.conclude(findings, watched)
         return LogAnswers(log, self.model.task, outputs, assessment, windowing, timeline, of_row)

@@ -247,9 +247,7 @@ class WholeLog:
         random, began = np.random.default_rng(self.problem.seed), time.monotonic()
         mix = self.strata[self.timeline.row_at(np.array(self.sample.places))]
         least, done, possible = min(most, LEAST_GROWTH * len(mix)), 0, most
-        while done < possible:
-            if possible < least:
-                raise _TooFewWindows
+        while done < possible and least <= possible:
             counts = np.bincount(random.choice(mix, min(_REFIT_BATCH, most - done)))
             rows = np.concatenate(
                 [random.choice(self._pools[code], counts[code]) for code in np.flatnonzero(counts)]

@@ -16,7 +16,6 @@ from automl_ts.streams.answers import Slider, row_names
 from automl_ts.streams.model import LogModel
 from automl_ts.streams.sample import WINDOWS_PER_LENGTH, labelled_windows
 from automl_ts.streams.splits import labelled_hashes
-from automl_ts.streams.windows import Timeline
 
 _WINDOWS_TO_TRY_TURNS = 24
 # A turn is sought only if the outputs' mean squared error exceeds this, and kept if it halves it.
@@ -38,10 +37,8 @@ def update_from_log(
         log: the new log. Its unlabelled rows only fill the windows of the labelled ones.
         adapt: the function that adapts a model to labelled cases.
     """
-    slider, rows = Slider(model, model.log, None), log.labelled()[0]
-    slider.check_rate(log, log.times, log.starts)
-    windowing = model.log.windowing
-    timeline = Timeline.of(log.times, log.starts, slider.interval_in(log))
+    windowing, timeline = model.log.windowing, Slider(model, model.log, None).timeline_of(log)
+    rows = log.labelled()[0]
     rows = rows[:: max(windowing.window // WINDOWS_PER_LENGTH, len(rows) // MOST_CASES + 1)]
     cases = replace(
         labelled_windows(log, timeline, windowing, rows),

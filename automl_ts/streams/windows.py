@@ -4,7 +4,6 @@ No resampled copy of a log is made. Each window is interpolated from its own row
 needed, so a live feed can cut exactly the windows that the whole log would give.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Self
 
@@ -21,7 +20,6 @@ FASTEST = 200
 MOST_ROWS = 2**16
 """The limit on a window, a step and the smoothing."""
 
-_BATCH_POINTS = 2**21
 # In intervals: a spacing this close to a whole number is that number, with a rounded timestamp.
 _JITTER = 0.05
 # Places are multiples of this, so their sums are exact, wherever the counting began.
@@ -158,11 +156,6 @@ class Windowing(BaseModel):
         firsts, lasts = timeline.ends(timeline.stretch_at(anchors))
         before, after = self.offsets[[0, -1]]
         return np.maximum(anchors + before, firsts), np.minimum(anchors + after, lasts)
-
-    def batches(self, anchors: Floats, channels: int) -> Iterator[Floats]:
-        """Yield the anchors in batches whose windows take little memory."""
-        size = max(1, _BATCH_POINTS // (self.window * channels))
-        return (anchors[start : start + size] for start in range(0, len(anchors), size))
 
     def cut(self, timeline: Timeline, values: Floats, anchors: Floats) -> Floats:
         """Return (windows, channels, window) from a log's (rows, channels), at the model's rate."""

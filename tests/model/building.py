@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from automl_ts.data import as_dataset
-from automl_ts.model import assemble
+from automl_ts.model import Model
 from automl_ts.model.archive import CHECKSUMS, write_archive
 from automl_ts.pipeline.fitter import Fitter
 from automl_ts.pipeline.problem import Problem
@@ -29,7 +29,7 @@ def build(*recipes, plugins=(), classes=("a", "b", "c"), task="classification"):
     catalog = Registry(plugins).catalog
     fitter = Fitter(problem, catalog, device="cpu")
     weights = {fitter.fit(parse_recipe(text, catalog)): 1 / len(recipes) for text in recipes}
-    model = assemble(weights, problem, catalog)
+    model = Model.assemble(weights, problem, catalog)
     return replace(model, probe=waves(6, seed=1)[0])
 
 

@@ -1,7 +1,7 @@
 import numpy as np
 
 from automl_ts import load
-from automl_ts.model import assemble
+from automl_ts.model import Model
 from automl_ts.pipeline.fitter import Fitter
 from automl_ts.pipeline.problem import Problem
 from automl_ts.pipeline.recipe import parse_recipe
@@ -30,7 +30,7 @@ def on_two_workers(branch):
         Fitter(PROBLEM, CATALOG).fit(parse_recipe(f"{branch} → {head}", CATALOG), threads=threads)
         for threads, head in enumerate(["ridge", "pls_da"], 1)
     ]
-    return pipelines, assemble(dict.fromkeys(pipelines, 0.5), PROBLEM, CATALOG)
+    return pipelines, Model.assemble(dict.fromkeys(pipelines, 0.5), PROBLEM, CATALOG)
 
 
 def test_each_member_keeps_its_own_random_filters(tmp_path):
