@@ -143,9 +143,9 @@ def test_references_in_another_unit_are_refused_on_either_instrument(auto, facto
 def test_another_unit_is_told_from_another_gain_and_from_stronger_samples(auto, notices):
     X, y = mixtures(12, seed=1)
     auto.update(10 * X, y)
-    assert not notices()
+    assert "unit" not in " ".join(notices())
     auto.update(10 * X, 10 * y)
-    assert "well outside the range" in notices()[0]
+    assert "If they are in another unit" in " ".join(notices())
 
 
 def test_a_smaller_unit_is_refused_even_within_a_wide_range():

@@ -56,6 +56,13 @@ def test_a_log_without_labels_is_refused(auto):
         auto.update(wearer(9).drop(columns="label"))
 
 
+def test_a_dropped_recording_takes_no_part_in_an_update(auto):
+    kept = wearer(9, ("stand", "walk"))
+    expected = auto.update(kept).update_
+    found = auto.update(pd.concat([kept, swapped(wearer(8))]), drop="S8").update_
+    assert (found.cases, found.new) == (expected.cases, pytest.approx(expected.new))
+
+
 def test_a_deployed_model_turns_the_sensor_back_too(tmp_path):
     log = read(pd.concat(map(wearer, range(3))), layout="stream")
     auto = AutoClassifier(recipe="flatten → svm", window=16, in_process=True, n_jobs=1).fit(log)
