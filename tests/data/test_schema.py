@@ -1,3 +1,5 @@
+import warnings
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -5,6 +7,7 @@ from numpy.testing import assert_array_equal
 
 from automl_ts.data import Schema, as_dataset, read, require_labels
 from automl_ts.errors import UserError
+from automl_ts.model.model import Answers
 from automl_ts.model.novelty import assess
 
 X = np.random.default_rng(0).normal(5, 1, (20, 3, 8))
@@ -97,7 +100,9 @@ def test_a_gap_at_the_end_of_a_single_new_case_stays_a_gap():
 
 def unusual(schema, X):
     data = schema.conform(X)
-    return assess(data, schema, detector=None).sentences(data.ids)
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        Answers(data, None, None, assess(data, schema, detector=None)).warn()
+    return [str(warning.message) for warning in caught]
 
 
 def test_unusual_cases_are_named_and_ordinary_ones_are_not():
