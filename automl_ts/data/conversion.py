@@ -10,7 +10,8 @@ import numpy as np
 
 from automl_ts.arrays import Array, Floats
 from automl_ts.data.dataset import Dataset, from_array, from_cases
-from automl_ts.data.wording import counted
+from automl_ts.data.questions import Answer, Rivals
+from automl_ts.data.wording import Loss, counted
 from automl_ts.errors import UserError
 from automl_ts.plugin.spec import TaskName
 
@@ -40,24 +41,29 @@ def as_floats(values: Any) -> Floats:
     """Return any real numbers as an array of floats, with NaN where they are masked."""
     try:
         if not np.iscomplexobj(values):
-            if isinstance(values, np.ma.MaskedArray):
-                return np.where(values.mask, np.nan, np.asarray(values, dtype=np.float64))
-            return np.asarray(values, dtype=np.float64)
+            return np.asarray(np.ma.filled(np.asanyarray(values, dtype=np.float64), np.nan))
     except (TypeError, ValueError) as error:
         raise UserError(f"The values must be numbers: {error}.") from error
     raise UserError("Complex data not supported. Give its two parts as channels.")
 
 
-def doubtful_orientation(dataset: Dataset) -> tuple[str, bool] | None:
-    """If an array may be (cases, time, channels), return a sentence and whether it plainly is."""
+def with_orientation_checked(dataset: Dataset, remedy: str) -> Dataset:
+    """Note that an array may be (cases, time, channels), or ask about it if it plainly is.
+
+    `remedy` tells the user how to turn it.
+    """
     _, channels, length = dataset.values.shape
     if channels <= length or (channels < 16 and length > 1):
-        return None
+        return dataset
     some = np.nan_to_num(dataset.values[:50])
     smooth = np.mean(np.diff(some, axis=1) ** 2) < np.mean(np.var(some, axis=1))
-    shape = f"{counted(channels, 'channel')} of {counted(length, 'point')}"
-    is_plain = length == 1 or (channels >= 4 * length and length <= 16 and smooth)
-    return f"The shape {dataset.values.shape} is read as {shape}.", bool(is_plain)
+    doubt = (
+        f"The shape {dataset.values.shape} is read as {counted(channels, 'channel')} of "
+        f"{counted(length, 'point')}. If time comes before channels, {remedy}."
+    )
+    if length == 1 or (channels >= 4 * length and length <= 16 and smooth):
+        raise Rivals(doubt, [Answer("", {"layout": way}) for way in ("transposed", "wide")])
+    return dataset.noting(Loss(doubt))
 
 
 def is_frame(source: Any) -> bool:

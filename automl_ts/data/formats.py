@@ -12,12 +12,11 @@ import numpy as np
 
 from automl_ts.arrays import Array, Floats
 from automl_ts.data.axis import in_order, on_grid, on_shared_axis, within
-from automl_ts.data.conversion import doubtful_orientation, from_python, one_for_each_case
+from automl_ts.data.conversion import from_python, one_for_each_case, with_orientation_checked
 from automl_ts.data.dataset import Dataset, from_array, from_cases, numbered_channels
 from automl_ts.data.files import NPY, ZIP, EmptyFile, ids_of, opened, parsing_as
 from automl_ts.data.labels import plain_spelling
 from automl_ts.data.limits import check_bytes, check_shape, check_values
-from automl_ts.data.questions import Answer, Rivals
 from automl_ts.data.roles import FILE, Roles
 from automl_ts.data.wording import Loss, listed
 from automl_ts.errors import UserError
@@ -173,15 +172,10 @@ def read_numpy(path: Path, matrix: str | None) -> Parsed:
     elif matrix in ("long", "stream") and values.ndim == 2:
         values = values.T[np.newaxis]
     dataset = from_python(values)
-    if matrix is None and (doubt := doubtful_orientation(dataset)):
-        shape, is_plain = doubt
-        if is_plain:
-            raise Rivals(
-                f"{shape} Could it be that time comes before channels?",
-                [Answer("", {"layout": way}) for way in ("transposed", "wide")],
-            )
-        remedy = "If time comes before channels, pass --layout transposed; if not, --layout wide."
-        dataset = dataset.noting(Loss(f"{shape} {remedy}"))
+    if matrix is None:
+        dataset = with_orientation_checked(
+            dataset, "pass --layout transposed; if not, --layout wide"
+        )
     for role, names in _DECLARED.items():
         if found := [n for n in arrays if n.lower() in names and arrays[n].squeeze().ndim < 2]:
             own = one_for_each_case(

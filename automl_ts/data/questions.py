@@ -66,6 +66,8 @@ class Rivals(UserError):
         confirm: whether to ask even if only one of them loads.
     """
 
-    def __init__(self, question: str, answers: Iterable[Answer], *, confirm: bool = False) -> None:
+    def __init__(
+        self, question: str, answers: Iterable[Answer] = (), *, confirm: bool = False
+    ) -> None:
         super().__init__(question)
         self.answers, self.confirm = list(answers), confirm

@@ -12,11 +12,11 @@ from automl_ts.arrays import Floats
 from automl_ts.data.conversion import (
     column_names,
     covariates_from_python,
-    doubtful_orientation,
     from_python,
     is_frame,
     one_for_each_case,
     targets_from_python,
+    with_orientation_checked,
 )
 from automl_ts.data.dataset import Dataset, Stream, settle_lengths
 from automl_ts.data.description import describe
@@ -393,9 +393,14 @@ def as_dataset(
         and all(part is None for part in (y, groups, covariates, sample_weight))
     ):
         return X
-    dataset = (
-        X if isinstance(X, Dataset) else _from_frame(X, y, task) if is_frame(X) else _from_array(X)
-    )
+    if isinstance(X, Dataset):
+        dataset = X
+    elif is_frame(X):
+        dataset = _from_frame(X, y, task)
+    else:
+        dataset = settle_lengths(
+            with_orientation_checked(from_python(X), "pass X.transpose(0, 2, 1)")
+        )
     heard = len(dataset.notes) if isinstance(X, Dataset) else 0
     if isinstance(groups, str) and groups == "none":
         dataset, groups = replace(dataset, roles=replace(dataset.roles, ungrouped=True)), None
@@ -441,15 +446,6 @@ def _checked_weights(given: Any, cases: int) -> Floats:
     if not (np.isfinite(weights).all() and weights.min() >= 0 and weights.any()):
         raise UserError("Each sample weight must be finite and not negative, and not all zero.")
     return weights
-
-
-def _from_array(X: Any) -> Dataset:
-    if doubt := doubtful_orientation(dataset := from_python(X)):
-        message = f"{doubt[0]} If time comes before channels, pass X.transpose(0, 2, 1)."
-        if doubt[1]:
-            raise UserError(message)
-        dataset = dataset.noting(Loss(message))
-    return settle_lengths(dataset)
 
 
 def _from_frame(X: Any, y: Any, task: TaskName | None) -> Dataset:
