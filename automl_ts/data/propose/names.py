@@ -48,8 +48,6 @@ def name_patterns(names: Sequence[str], *, labelled: bool, whole: bool = False) 
     found = []
     for place in places:
         folders = _folders(levels, kinds, place)
-        if place is not None:
-            folders[place] = _with_prefix(levels[place])
         found.append(written(folders, "*" if "{group}" in folders else _subject_in(stems)))
     # Folders such as "healthy_1" and "sick_1" may be the subjects of two classes.
     for place in [] if labelled else worded[:1]:
@@ -103,7 +101,7 @@ def _folders(levels: list[list[str]], kinds: list[str], label: int | None) -> li
     """Return a field or a star for each level, with the label at the given place."""
     fields = ["*"] * len(levels)
     if label is not None:
-        fields[label] = "{label}"
+        fields[label] = _with_prefix(levels[label])
     others = [place for place, kind in enumerate(kinds) if kind != "none" and place != label]
     if others:
         place = min(others, key=lambda place: kinds[place] != "subject")

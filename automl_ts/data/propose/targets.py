@@ -101,7 +101,7 @@ def propose_cases(
             label = chosen.options.get("label")
             if chosen.options.keys() != {"label"} or likely not in (None, label):
                 # The layout was proposed for another target, so it is proposed again.
-                options = replace(options, **chosen.options)
+                options = replace(options, **chosen.options)  # type: ignore[arg-type]
                 start = replace(start, labels=options.labels or start.labels, names=options.names)
                 return propose_cases(source, opened, start, options, tables)
     roles = _with_target(source, opened, cases, replace(roles, label=label or None), options)
