@@ -202,7 +202,7 @@ def test_a_fit_asks_each_plugin_once_and_the_page_describes_its_component(tmp_pa
 @pytest.mark.parametrize("kind", [AutoClassifier, AutoRegressor])
 def test_every_flag_of_fit_has_a_documented_argument(kind):
     arguments = list(inspect.signature(kind).parameters)
-    documented = re.findall(r"^        (\w+): ", kind.__doc__.partition("Attributes:")[0], re.M)
+    documented = re.findall(r"^    (\w+): ", inspect.getdoc(kind).partition("Attributes:")[0], re.M)
     assert documented == arguments
     twins = {"seed": "random_state", "jobs": "n_jobs"}
     flags = {twins.get(o.name, o.name) for o in Settings.declared() if marker_of(o, Flag)}

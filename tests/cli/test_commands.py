@@ -37,6 +37,27 @@ def test_fit_then_predict_in_a_new_process_then_evaluate_and_report(run, tmp_pat
     assert (tmp_path / "run/report.html").exists()
 
 
+@pytest.mark.usefixtures("in_process")
+def test_several_targets_go_through_every_command(run, tmp_path):
+    X, fat = mixtures()
+    header = ",".join(["fat", "water", *map(str, range(900, 960))])
+    table = np.column_stack([fat, 5 + 2 * fat, X])
+    np.savetxt(tmp_path / "train.csv", table, "%.4f", ",", header=header, comments="")
+    fit = "fit train.csv --label fat,water --recipe 'flatten -> pls' --out run"
+
+    _, out, _ = run(fit)
+    assert re.search(r"2 trials for 2 targets.*fat, from 40 cases.*water, from 40 cases", out, re.S)
+    targets = json.loads(run(f"{fit} --json")[1])["targets"]
+    errors = {name: summary["estimate"]["value"] for name, summary in targets.items()}
+    assert errors["water"] == pytest.approx(2 * errors["fat"], rel=0.01)
+
+    (tmp_path / "run/report.html").unlink()
+    assert run("report run")[1].count("Expected RMSE") == 2
+    assert "water" in (tmp_path / "run/report.html").read_text("utf-8")
+    assert list(json.loads(run("inspect run --json")[1])["targets"]) == ["fat", "water"]
+    assert re.match(r"For fat: RMSE.*\nFor water: RMSE", run("evaluate run train.csv")[1])
+
+
 @pytest.mark.parametrize(
     ("line", "message"),
     [
