@@ -45,6 +45,7 @@ def _numbers(cells: Sequence[str], line: int) -> Floats:
 
 
 def _number(cell: str, line: int, place: int) -> float:
+    """Return the value in one cell, or raise an error that names its place."""
     if cell.strip().lower() in ("", "?", "nan", "na"):
         return np.nan
     if (number := as_number(cell)) is None:
@@ -170,6 +171,7 @@ def _pairs(text: str, line: int) -> tuple[Floats, Floats]:
 
 
 def _seconds(text: str, line: int) -> float:
+    """Return a timestamp as a number, which for a date is its seconds since 1970."""
     if (number := as_number(text)) is not None:
         return number
     try:
@@ -212,6 +214,7 @@ def read_arff(text: str) -> tuple[Dataset | None, dict[str, list[str]], str | No
 
 
 def _tokens(line: str) -> list[str]:
+    """Split a line of ARFF into its words, without quotation marks, escapes or comments."""
     if not any(mark in line for mark in "'\"%{"):
         return line.replace(",", " ").split()
     return [

@@ -181,6 +181,7 @@ def _differs(channels: Sequence[Floats]) -> Mask:
 
 
 def _mean(values: Floats, runs: Ints) -> Floats:
+    """Return the mean of the known values in each run of rows, or NaN if it has none."""
     # Summed in order of value, so that even the rounding ignores the order of the rows.
     order = np.lexsort((values, runs))
     order = order[~np.isnan(values[order])]
@@ -195,7 +196,8 @@ def spread_ties(
 ) -> Floats | None:
     """Return finer times if the timestamps lost their fractions while the rows kept their order.
 
-    A model whose `step` is as coarse as the timestamps was trained on their averages.
+    The rows that share a timestamp are spread evenly over its tick. None means that this does not
+    apply, as for a model whose `step` is as coarse as the ticks, which was trained on averages.
     """
     if np.count_nonzero(np.diff(times) == 0) <= _TIED * len(times) and np.all(np.diff(series) >= 0):
         return None
@@ -227,7 +229,7 @@ def spread_ties(
 
 
 def usual_step(steps: Floats) -> float | None:
-    """Return the typical one of some times between neighbouring rows, or None if there are none."""
+    """Return the typical step, given the times between neighbouring rows, or None without any."""
     if not len(steps):
         return None
     steps = np.sort(steps)

@@ -199,6 +199,7 @@ def _in_runs(table: Table, roles: Roles, signal: Sequence[Column | None]) -> Cas
 
 
 def _paths(table: Table, rows: Ints) -> Array | None:
+    """Return the path of the file that each of some rows came from, or None outside a folder."""
     if table.files is None:
         return None if table.path is None else np.full(len(rows), table.path)
     return np.array(table.files.places.files.take(rows).to_pylist())

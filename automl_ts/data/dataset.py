@@ -164,6 +164,7 @@ class Dataset(_Signals):
         )
 
     def _arrays(self) -> dict[str, Array]:
+        """Return the fields that have an item for each case, apart from those that are None."""
         return {name: array for name in _PER_CASE if (array := getattr(self, name)) is not None}
 
 

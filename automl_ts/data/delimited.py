@@ -1,4 +1,8 @@
-"""Parses CSV and its dialects, and turns rows of text into a Table."""
+"""Parses CSV and its dialects, and turns rows of text into a Table.
+
+The csv module splits the first and last rows, in which the header and the footer are found. pyarrow
+parses the body between them if its rows have one width, and the csv module does if they do not.
+"""
 
 import csv
 import re
@@ -37,7 +41,6 @@ def from_text(text: str, roles: Roles, *, of_cases: bool = False) -> Table:
         text = re.sub(r",?;(?=[ \r]*$)", "", text, flags=re.MULTILINE)
     if separator == " " and re.search(r"  |\t|^ | $", "\n".join(sample), re.MULTILINE):
         text = re.sub(r"(?m)^ | (?=\r?$)", "", re.sub(r"[ \t]{2,}|\t", " ", text))
-    # Only the first and last rows are split here, so the body between them is found by offsets.
     ends: list[int] = []
     head = first_rows(_records(text, separator, ends), roles)
     header = find_header(head, roles, of_cases=of_cases)

@@ -292,6 +292,7 @@ def _from_columns(sheet: Transposed, cases: Cases, roles: Roles, axis: Floats | 
 
 
 def _channel_names(table: Table, roles: Roles) -> tuple[str, ...]:
+    """Return the names of the signal's columns, or numbered names if there is no header."""
     if len(set(roles.signal)) < len(roles.signal):
         raise UserError(f"Two of the channels {listed(roles.signal)} have one name. Rename one.")
     return roles.signal if table.headed else numbered_channels(len(roles.signal))

@@ -98,6 +98,7 @@ def _within_limits(file: IO[bytes]) -> bytes:
 
 
 def _decoded(raw: bytes) -> Content:
+    """Decode a file as text, with a note unless it is Unicode."""
     from bs4 import UnicodeDammit
 
     decoded = UnicodeDammit(raw, user_encodings=["utf-8", "cp1252", "latin-1"])
@@ -169,6 +170,7 @@ def match_path(pattern: str, path: str) -> dict[str, str] | None:
 
 @lru_cache(maxsize=256)
 def _compiled(pattern: str) -> re.Pattern[str]:
+    """Translate a pattern of fields and stars into a regular expression."""
     pieces = _WILDCARD.split(pattern.replace("\\", "/"))
     wildcards = {"*": "[^/]*?", "**": ".*", "**/": "(?:.*/)?", "{number}": r"\d+"}
     wildcards["{number}{sample}"] = r"\d+(?P<sample>)"

@@ -72,10 +72,10 @@ class Body:
     """What the rows of data have in common.
 
     Attributes:
-        first: the place, among the rows that were searched, of the first that is plainly one.
+        first: the place of the first sure row of data, among the rows that were searched.
         numeric: the places of the columns of numbers.
-        filled: how many cells one usually fills.
-        width: how many cells the longest has.
+        filled: how many cells a row of data usually fills.
+        width: how many cells the longest row of data has.
     """
 
     first: int
@@ -224,7 +224,16 @@ def _header(
     seek: bool,
     subheaded: bool = True,
 ) -> Header:
-    """Describe what lies around a row of names, which is either given or to be sought."""
+    """Describe what lies around the row of names.
+
+    Args:
+        head: the first rows as they were written, blank ones included.
+        rows: those of them that hold something.
+        named: the row of names, if it is known.
+        decimal: the decimal mark of the first rows of data.
+        seek: whether to look for the row of names.
+        subheaded: whether titles, units or other rows may stand between the top and the data.
+    """
     body = find_body(rows[rows.index(named) + 1 :] or rows) if named else find_body(rows)
     block = [] if named else _block_above(rows, body)
     if seek:
@@ -338,6 +347,7 @@ def _best_names(block: list[Row], like: list[Row], body: Body) -> Row | None:
 
 
 def _has_words_over(row: Row, body: Body) -> bool:
+    """Return whether a row has a word in any column where the body has numbers."""
     return bool(body.numeric & row.words.keys())
 
 

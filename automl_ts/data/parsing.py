@@ -1,4 +1,7 @@
-"""Makes one Table from a file, a DataFrame, or the many files of a folder."""
+"""Makes one Table from a file, a DataFrame, or the many files of a folder.
+
+This module needs pyarrow, so `source` imports it only when it meets a table.
+"""
 
 import csv
 import io
@@ -87,6 +90,7 @@ def _numbered(names: list[str]) -> list[str]:
 
 
 def _arrow(values: Any) -> Any:
+    """Convert a column of pandas to Arrow, as text if it mixes types."""
     try:
         return pa.array(values, from_pandas=True)
     except (pa.ArrowException, TypeError, OverflowError):
@@ -97,6 +101,7 @@ def _arrow(values: Any) -> Any:
 
 
 def _typed(names: list[str], cells: list[Any], *, python: bool) -> Table:
+    """Make a table from Arrow's columns, with their categories and bytes decoded."""
     if not cells or not len(cells[0]):
         raise UserError("There is no data: the table has no rows or no columns.")
     check_cells(len(cells[0]), len(cells))
@@ -313,8 +318,8 @@ def sensor_in(name: str, sensors: Sequence[str]) -> re.Match[str] | None:
 def stacked(tables: Mapping[str, Table], roles: Roles) -> Table:
     """Join the rows of tables that are keyed by their paths, with their columns matched by name."""
     first, *others = tables.values()
-    if roles.matrix == "transposed" or (
-        others and 2 * sum(has_own_names(first, t) for t in others) > len(others)
+    if roles.matrix == "transposed" or 2 * sum(has_own_names(first, t) for t in others) > len(
+        others
     ):
         tables = {name: _melted(table) for name, table in tables.items()}
     names, parts = list(tables), list(tables.values())
@@ -339,6 +344,7 @@ def stacked(tables: Mapping[str, Table], roles: Roles) -> Table:
         for p, name in enumerate(wanted)
     ]
     ids = ids_of(names)
+    # The files of one recording's sensors share the id that is left without the sensor's name.
     if all(found := [sensor_in(name, roles.sensors) for name in ids]):
         spelt = {sensor.lower(): sensor for sensor in roles.sensors}
         sensors = [spelt[match[1].lower()] for match in found if match]
@@ -363,6 +369,7 @@ def _melted(table: Table) -> Table:
 
 
 def _joined(parts: list[Any]) -> Any:
+    """Join Arrow arrays end to end without copying them, or as text if their types differ."""
     if len({part.type for part in parts}) > 1:
         parts = [part.cast(pa.string()) for part in parts]
     return pa.chunked_array([chunk for part in parts for chunk in getattr(part, "chunks", [part])])

@@ -271,6 +271,7 @@ class Source:
 
 
 def _syntax(roles: Roles) -> tuple[str | None, ...]:
+    """Return the roles that bear on how a file is parsed into a table."""
     return roles.sheet, roles.header, roles.separator, roles.decimal, roles.date_format
 
 

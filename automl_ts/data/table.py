@@ -57,7 +57,7 @@ class Places:
     python: bool = False
 
     def take(self, rows: Ints) -> Self:
-        """Return the part at the indices `rows`."""
+        """Return the places of the cells at the indices `rows`."""
         files = None if self.files is None else self.files.take(rows)
         return replace(self, rows=self.rows[rows], files=files)
 
@@ -71,7 +71,7 @@ class Column:
     places: Places
 
     def take(self, rows: Ints, places: Places | None = None) -> Self:
-        """Return the part at the indices `rows`."""
+        """Return the cells at the indices `rows`. Columns may share `places` already taken."""
         return replace(
             self,
             cells=self.cells[: rows.max(initial=0) + 1].take(rows),
@@ -149,6 +149,7 @@ class Column:
         return replace(self, cells=pc.replace_substring(self.cells, self.unit, "")).numbers()
 
     def _parsed(self) -> Any:
+        """Parse text as floats, with the decimal mark that fits the most cells."""
         with suppress(pa.ArrowInvalid):
             if self.places.decimal != ",":
                 return self.cells.cast(pa.float64())
@@ -179,6 +180,7 @@ class Column:
 
     @cached_property
     def _dictionary(self) -> tuple[Ints, list[Any]]:
+        """Each cell's index among the distinct values, and those values in their own type."""
         cells = self.cells
         if pa.types.is_dictionary(cells.type):
             used = pc.dictionary_encode(cells.indices)
@@ -201,7 +203,7 @@ class Column:
 
     @cached_property
     def meanings(self) -> Ints:
-        """A number for each cell, which the spellings of one name share. Blanks are -1."""
+        """A code for each cell that ignores letter case and spacing. Blanks are -1."""
         codes, texts = self.encoded
         index = {"": -1}
         keys = (group_key(folded(text)) or text for text in texts)
@@ -286,7 +288,7 @@ class Table:
         return len(self) * len(self.columns)
 
     def take(self, rows: Ints) -> Self:
-        """Return the part at the indices `rows`."""
+        """Return the rows at the indices `rows`."""
         places = self.columns[0].places.take(rows)
         columns = [column.take(rows, places) for column in self.columns]
         return replace(self, columns=columns, files=self.files and self.files.take(rows, places))

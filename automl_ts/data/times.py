@@ -88,6 +88,7 @@ def instants(column: Column) -> Instants:
 
 
 def _parse(column: Column) -> Instants:
+    """Parse a column of times, and tell whether they are numbers, dates or clock times."""
     if column.is_numeric:
         if (blank := np.isnan(values := column.numbers())).any():
             raise column.error(
@@ -201,6 +202,7 @@ def times(column: Column, cases: Ints, *, elapsed: bool = True) -> Floats:
 
 
 def _elapsed(ticks: Ints, cases: Ints) -> Floats:
+    """Return the seconds since each case began, given nanoseconds."""
     # Subtracted as integers: a float cannot hold a date to the nanosecond.
     starts = np.full(cases.max() + 1, np.iinfo(np.int64).max)
     np.minimum.at(starts, cases, ticks)

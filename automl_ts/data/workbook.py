@@ -85,6 +85,7 @@ def _size(sheet: CalamineSheet) -> int:
 
 
 def _table(sheet: CalamineSheet, roles: Roles, of_cases: bool) -> Table:
+    """Find the table in a sheet, without the titles and footers around it."""
     cells = sheet.to_python(skip_empty_area=False, preserve_errors=True)
     rows = [[_text(cell) for cell in row] for row in cells]
     # A merged cell shows its value in every row and column that it covers.
@@ -101,6 +102,7 @@ def _table(sheet: CalamineSheet, roles: Roles, of_cases: bool) -> Table:
 
 
 def _loaded(workbook: CalamineWorkbook, name: str) -> CalamineSheet:
+    """Load a sheet, with its merged cells if the format tells of them."""
     try:
         return workbook.get_sheet_by_name(name, load_merged_cells=True)
     except MergedCellsNotSupported:  # OpenDocument
@@ -108,6 +110,7 @@ def _loaded(workbook: CalamineWorkbook, name: str) -> CalamineSheet:
 
 
 def _text(cell: Any) -> str:
+    """Return a cell as the text that a CSV file would hold."""
     if type(cell) is float and not cell.is_integer():
         return repr(cell)
     if isinstance(cell, CellError):
@@ -121,6 +124,7 @@ def _text(cell: Any) -> str:
 
 
 def _elapsed(span: timedelta) -> str:
+    """Return a duration as hours, minutes and seconds, with no limit on the hours."""
     minutes, seconds = divmod(round(span.total_seconds(), 3), 60)
     return f"{minutes // 60:02.0f}:{minutes % 60:02.0f}:{seconds:06.3f}"
 
@@ -142,6 +146,7 @@ def _check_sheet_sizes(raw: bytes) -> None:
 
 
 def _check_filled_cells(sheet: IO[bytes]) -> None:
+    """Check the limits against the last row and the last column that hold a value."""
     rows, columns, text = 0, 0, b""
     while chunk := sheet.read(1 << 22):
         text = text[-200:] + chunk
@@ -151,4 +156,5 @@ def _check_filled_cells(sheet: IO[bytes]) -> None:
 
 
 def _column_number(letters: bytes) -> int:
+    """Return the number of a spreadsheet's column, so that "AA" is 27."""
     return int(sum((code - 64) * 26**place for place, code in enumerate(reversed(letters))))
