@@ -47,7 +47,10 @@ def sort_folder(source: Source, roles: Roles, options: Options) -> tuple[Roles, 
     left = {name for name in left if name in chosen or not _SPLIT.search(name)}
     crowded = Counter(name.rpartition("/")[0] for name in left)
     tables = [
-        n for n in source.files if n in left and crowded[n.rpartition("/")[0]] <= _MOST_TABLES
+        name
+        for name in source.files
+        if name in left and crowded[name.rpartition("/")[0]] <= _MOST_TABLES
+        if name in odd or suffix_of(name) in (*_TABLES, ".json", ".npy", ".txt")
     ]
     # Each recording may have a track of intervals beside it, under its own name.
     stems = set(map(stem_of, signal))
@@ -60,11 +63,6 @@ def sort_folder(source: Source, roles: Roles, options: Options) -> tuple[Roles, 
         roles = replace(roles, labels=named[0])
     unused = left - set(source.matching([roles.labels or ""]))
     roles = replace(roles, skip=(*patterns, *(name for name in chosen if name in unused)))
-    tables = [
-        name
-        for name in tables
-        if name in odd or suffix_of(name) in (*_TABLES, ".json", ".npy", ".txt")
-    ]
     if not (roles.sensors or source.for_model):
         roles = _with_sensors(source, signal, tables, roles)
     return roles, tables

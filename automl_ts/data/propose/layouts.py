@@ -146,15 +146,17 @@ def _as_wide(
     )
 
 
-def _names_channels(column: Column, id_columns: list[Column]) -> bool:
+def _names_channels(column: Column, ids: list[Column]) -> bool:
     """Return whether a column's values look like sensors, and every case has one row for each."""
-    if not column.is_discrete:
-        return False
-    axes = all(map(_AXIS_OF_SENSOR.fullmatch, column.encoded[1])) and not is_metadata(column.name)
-    if not (axes or says(column.name, CHANNEL)):
-        return False
-    key = Key.of(id_columns, len(column.cells))
-    return len(key) * column.distinct == len(column.cells) and key.is_crossed_by(column)
+    rows = len(column.cells)
+    are_sensors = column.is_discrete and (
+        says(column.name, CHANNEL)
+        or (all(map(_AXIS_OF_SENSOR.fullmatch, column.encoded[1])) and not is_metadata(column.name))
+    )
+    return (
+        are_sensors
+        and len(Key.of([*ids, column], rows)) == rows == len(Key.of(ids, rows)) * column.distinct
+    )
 
 
 def _as_transposed(
