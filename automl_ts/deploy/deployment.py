@@ -53,9 +53,8 @@ class DeployedModel:
         if self.reason:
             opening = [
                 f"This is a simpler model. The run's own was not exported: {self.reason}.",
-                "It was chosen not by its score, but because its held-out answers came nearest to "
-                "the full model's, where twice the size must lower the error by "
-                f"{PRICE_OF_SIZE:.0%}.",
+                "Of the candidates, its held-out answers came nearest to the full model's, after a "
+                f"penalty of {PRICE_OF_SIZE:.0%} for each doubling of size.",
             ]
             estimates["the full model"] = self.full_estimate
         return opening + [

@@ -103,11 +103,16 @@ def estimate_for(
     tuning: Tuning | None = None,
     smoothed: Callable[[Floats], Floats] = np.asarray,
 ) -> Estimate | None:
-    """Estimate a model's score. If some chosen members were not refitted, take the lower one."""
-    problem, selectors = history.problem, [history.selector()]
+    """Estimate a model's score, as the lowest for any set of trials that it was chosen among.
+
+    A smaller set may itself have been chosen by its scores: the user may have narrowed the space or
+    named a recipe after seeing them, and the best trials are refitted first.
+    """
+    problem, choices = history.problem, [history.candidates()]
+    if len(history.validated()) > len(history.candidates()):
+        choices.append(history.validated())
     if history.weights().keys() != model.weights.keys():
-        # Taken alone, this selector would forget how many trials those few were chosen from.
-        selectors.append(history.selector(refitted=True))
+        choices.append(history.refitted())
 
     def estimate_by(selector: Selector) -> Estimate:
         return estimate(
@@ -123,5 +128,5 @@ def estimate_for(
             tuning=tuning,
         )
 
-    estimates = map(estimate_by, filter(None, selectors))
+    estimates = (estimate_by(history.selector(trials)) for trials in choices if trials)
     return min(estimates, key=lambda one: problem.metric.merit(one.value), default=None)

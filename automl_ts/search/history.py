@@ -97,29 +97,35 @@ class History:
         """The recipes that could not be fitted on all the training cases, with the cause."""
         return {recipe: str(reply.error) for recipe, reply in self.refit_failures.items()}
 
+    def validated(self) -> list[Trial]:
+        """Return the trials that have held-out outputs, one for each recipe."""
+        return list({trial.recipe: trial for trial in self.trials if trial.is_selectable}.values())
+
     def candidates(self) -> list[Trial]:
-        """Return the trials that may become members, one for each recipe."""
+        """Return the validated trials that may become members."""
         # Until there is a model, any trial may be the one that gives it.
         unfit = self._unfit() if self.pipelines else []
-        latest = {trial.recipe: trial for trial in self.trials if trial.is_selectable}
         return [
             trial
-            for recipe, trial in latest.items()
-            if self._allows(recipe)
-            and recipe not in self.refit_failures
-            and not any(names <= recipe.names for names in unfit)
+            for trial in self.validated()
+            if self._allows(trial.recipe)
+            and trial.recipe not in self.refit_failures
+            and not any(names <= trial.recipe.names for names in unfit)
         ]
 
-    def selector(self, *, refitted: bool = False) -> Selector | None:
-        """Return a selector over the candidates, or the `refitted` ones; None if there are none."""
-        trials = [t for t in self.candidates() if not refitted or t.recipe in self.pipelines]
+    def refitted(self) -> list[Trial]:
+        """Return the candidates that have been fitted on all the training cases."""
+        return [trial for trial in self.candidates() if trial.recipe in self.pipelines]
+
+    def selector(self, trials: Sequence[Trial]) -> Selector:
+        """Return what chooses the members among one or more validated trials."""
         groups = self.problem.groups[self.problem.splits.scored]
-        return Selector(trials, self.problem.scorer(), self.rule, groups) if trials else None
+        return Selector(trials, self.problem.scorer(), self.rule, groups)
 
     def weights(self, *, refitted: bool = False) -> dict[Recipe, float]:
         """Return the recipes that would be the members now, the weightiest first."""
-        selector = self.selector(refitted=refitted)
-        return selector.members() if selector else {}
+        trials = self.refitted() if refitted else self.candidates()
+        return self.selector(trials).members() if trials else {}
 
     def is_given_up(self, recipe: Recipe) -> bool:
         """Return whether a recipe has components that keep failing, in trials or in refits."""

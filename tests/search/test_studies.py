@@ -8,10 +8,11 @@ import optuna
 import pytest
 from optuna.distributions import CategoricalDistribution, FloatDistribution
 from optuna.trial import TrialState
+from sklearn.model_selection import KFold
 
 from automl_ts import AutoClassifier, AutoRegressor, NoticeWarning, Objective, Space, UserError
 from automl_ts.errors import ConcernWarning
-from automl_ts.plugin import Choice, Effort, Float, Spec, hookimpl
+from automl_ts.plugin import Choice, Effort, Float, Int, Spec, hookimpl
 from automl_ts.plugin.bases import FeatureClassifier
 from automl_ts.report.runs import report
 from automl_ts.run.concerns import concerns
@@ -197,6 +198,34 @@ def test_a_copy_of_only_the_best_trials_is_a_concern_but_a_whole_copy_is_not(tmp
     with pytest.warns(ConcernWarning, match="copy that lacks at least 3 trials"):
         auto(1, study=best, out=tmp_path).fit(X, Y)
     assert "lacks at least 3 trials" in concerns(report(tmp_path, [DOUBTER]))[0]
+
+
+class Guesser(FeatureClassifier):
+    """It answers at random, in a way that its `luck` fixes."""
+
+    def __init__(self, luck=0):
+        self.luck = luck
+
+    def learn(self, X, y, context):
+        self.is_fitted_ = True
+
+    def probabilities(self, X):
+        return np.eye(2)[np.random.default_rng(self.luck).integers(2, size=len(X))] * 0.8 + 0.1
+
+
+def test_a_recipe_that_was_picked_from_a_study_is_not_credited_with_its_luck():
+    guesser = Spec("guesser", "classifier", "", Guesser, space={"luck": Int(0, 10**6)})
+    space = Space(
+        decomposer=[None], extractor="flatten", ranker=[None], head="guesser", plugins=[guesser]
+    )
+    study, folds = random_study(), list(KFold(2, shuffle=True, random_state=0).split(X))
+    study.optimize(Objective(X, Y, space=space, cv=folds), n_trials=60)
+    best = study.best_trial.user_attrs
+    options = {"study": study, "cv": folds, "plugins": [guesser], "in_process": True}
+    picked = AutoClassifier(recipe=best["recipe"], **options).fit(X, Y)
+    assert len(picked.result_.trials) == 60
+    assert best["score"] > 0.62
+    assert picked.estimate_.value < 0.55
 
 
 def test_the_engine_obeys_the_users_sampler_and_queue_in_the_users_own_study():
