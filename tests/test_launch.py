@@ -1,5 +1,6 @@
 import csv
 import json
+import re
 
 import numpy as np
 import optuna
@@ -12,6 +13,7 @@ from automl_ts.launch import fit
 from automl_ts.nn import weights_of
 from automl_ts.plugin import Int, Spec, hookimpl
 from automl_ts.plugin.registry import Registry
+from automl_ts.run.concerns import concerns
 from automl_ts.run.settings import Settings
 from automl_ts.search.plan import read_portfolio
 from automl_ts.search.pool import Costs
@@ -182,6 +184,7 @@ def test_a_component_that_cannot_be_saved_gives_way_to_the_next(tmp_path):
     scope = Scope(start=("flatten → hoarder", "flatten → ridge"))
     result = fit(bump_data(), quick(2, scope), out=tmp_path, plugins=plugins)
     assert "cannot be saved" in result.refit_errors["flatten → hoarder"]
+    assert re.match("The model lacks 1 recipe .* hoarder cannot be saved", concerns(result)[0])
     assert set(load(tmp_path).plugins) == {"flatten", "ridge"}
 
 

@@ -138,8 +138,8 @@ def _corrected(
     after = np.sum(shares * [m.blend(w) for m, w in zip(members, left_out, strict=True)], axis=0)
 
     if isinstance(task, Regression):
-        predicted = task.predictions(after[real])
-        sound = _without_faults(new, screen_new_references(new, predicted, task.spread))
+        predictions = task.predictions(after[real]), task.predictions(model.blend(new))
+        sound = _without_faults(new, screen_new_references(new, *predictions, task.spread))
         if len(sound) < len(new):
             return _corrected(model, sound, old, held_out, metric)
 
@@ -337,9 +337,10 @@ def _check_unit(new: Dataset, old: Dataset, model: Model) -> None:
     is_scaled = not min(expected) / _UNIT_FACTOR < size < max(expected) * _UNIT_FACTOR
     if is_scaled and is_wrong and (is_outside or is_familiar):
         raise UserError(
-            f"The new reference values seem to be in another unit: they are about {size:.3g}, "
-            f"where the model expects about {expected[1]:.3g}. Convert them to the unit of the "
-            "training data. If they are right as they are, fit a new model."
+            f"The new values of {(*new.target_names, 'the reference')[0]} seem to be in another "
+            f"unit: they are about {size:.3g}, where the model expects about {expected[1]:.3g}. "
+            "Convert them to the unit of the training data. If they are right as they are, fit a "
+            "new model."
         )
     if is_outside:
         notify(
@@ -365,15 +366,20 @@ def _with_absent_classes(new: Dataset, old: Dataset, task: Task) -> Dataset:
     return concatenate(new, old.take(np.concatenate(rows)))
 
 
-def _recalibrated(task: Any, outputs: Floats, y: Array, units: Ints) -> Any:
+def _recalibrated(task: Task, outputs: Floats, y: Array, units: Ints) -> Task:
     """Return the task with its prediction intervals fitted to the new cases' left-out errors.
 
+    They never become narrower than they were, since a few cases can all have small errors by luck.
     The range of familiar targets is widened to hold theirs. A task of classes is not changed.
     """
-    if deciles := getattr(task, "deciles", ()):
-        seen = np.r_[deciles, task.predictions(task.targets(y))]
-        task = replace(task, deciles=(float(seen.min()), *deciles[1:3], float(seen.max())))
-    return task.calibrated(outputs, y, units, 1.0)
+    if not isinstance(task, Regression):
+        return task
+    values = task.predictions(task.targets(y))
+    if task.deciles:
+        seen = np.r_[task.deciles, values]
+        task = replace(task, deciles=(float(seen.min()), *task.deciles[1:3], float(seen.max())))
+    fitted = task.calibrated(outputs, y, units, 1.0)
+    return task if fitted.margins(values).mean() < task.margins(values).mean() else fitted
 
 
 def _widened(schema: Schema, new: Dataset) -> Schema:

@@ -5,6 +5,7 @@ files are read and parsed, but never imported.
 """
 
 import ast
+import copyreg
 import hashlib
 import re
 import site
@@ -92,6 +93,9 @@ def pickled(value: object) -> bytes:
             getattr(base, "__annotations__", None)
         with suppress(Exception):
             object.__new__(value).__reduce_ex__(2)
+        # A class that was generated is identified by what it was generated from.
+        if reduction := copyreg.dispatch_table.get(type(value)):
+            value = reduction(value)
     with suppress(Exception):  # What cannot be pickled cannot reach a worker either.
         return _TOKEN.sub(b"", cloudpickle.dumps(value))
     return b""

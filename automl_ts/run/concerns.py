@@ -40,6 +40,11 @@ def _about_search(result: Result) -> Iterator[str]:
             "The estimate cannot allow for the choice of those that were copied, so it may be "
             "far too good. Fit with the whole study instead."
         )
+    for recipe, error in list(result.refit_errors.items())[:1]:
+        yield (
+            f"The model lacks {counted(len(result.refit_errors), 'recipe')} that it would have "
+            f"used, because the final fit failed. For {recipe}: {error}"
+        )
     uses_covariates = any(recipe.covariates for recipe in result.model.weights)
     if result.settings.scope.is_pinned and result.problem.data.covariates and not uses_covariates:
         yield 'The recipe uses no covariates. Join them, as in "region + covariates → pls".'

@@ -265,12 +265,14 @@ class Result(Findings):
 
         After `error` comes each choice and parameter, which is None where it was not active.
         """
-        weights = self.model.weights
+        # A study may repeat a recipe. Its last trial is the one that was selected.
+        last = {trial.recipe: trial.number for trial in self.trials if trial.is_selectable}
+        weights = {last.get(recipe): weight for recipe, weight in self.model.weights.items()}
         parameters = sorted({name for trial in self.trials for name in trial.params})
         return [
             {
                 "trial": trial.number,
-                "weight": weights.get(trial.recipe, 0.0) if trial.is_selectable else 0.0,
+                "weight": weights.get(trial.number, 0.0),
                 "loss": trial.loss,
                 "score": trial.score,
                 "variables": trial.variables,

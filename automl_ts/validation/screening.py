@@ -176,18 +176,29 @@ def screen(
     return replace(found, suspects=tuple(suspects))
 
 
-def screen_new_references(new: Dataset, predicted: Floats, spread: float) -> Screening:
-    """Judge the reference that is furthest from its left-out prediction in an update.
+def screen_new_references(
+    new: Dataset, left_out: Floats, original: Floats, spread: float
+) -> Screening:
+    """Judge the reference in an update that is furthest from both of two predictions.
 
-    A wrong one raises the errors of the few others too, so they must be predicted again without it.
-    It is left out only if its error also exceeds the `spread` of the training targets.
+    One wrong reference spoils the left-out predictions of the few others, and so can hide another.
+    The original model's predictions, once their median bias is removed, are not misled in that way.
+
+    Args:
+        new: the update's cases.
+        left_out: their predictions by updates that did not see them.
+        original: their predictions by the model before the update.
+        spread: that of the training targets. A smaller error is never gross.
     """
     values = np.asarray(new.labels)
-    sizes = np.abs(values - predicted)
+    unbiased = original + np.median(values - original)
+    sizes = np.minimum(abs(values - left_out), abs(values - unbiased))
     row = int(sizes.argmax())
-    is_gross = sizes[row] > max(GROSS_NEW_REFERENCE * np.median(sizes), spread)
+    # An extreme value is no gross error if its signal accounts for most of it.
+    deviation = abs(values[row] - np.median(values))
+    is_gross = sizes[row] > max(GROSS_NEW_REFERENCE * np.median(sizes), spread, deviation / 2)
     is_doubtful = _standardised(sizes)[row] > DOUBTFUL_REFERENCE and sizes[row] > 0.1 * spread
-    detail = _disagreement((*new.target_names, "the value")[0], values[row], predicted[row])
+    detail = _disagreement((*new.target_names, "the value")[0], values[row], unbiased[row])
     suspect = Suspect(str(new.ids[row]), row, "reference", detail, bool(is_gross))
     return Screening((suspect,) if is_gross or is_doubtful else ())
 

@@ -226,5 +226,15 @@ def test_a_code_that_ends_the_names_is_offered_as_the_group(folder, name, names)
     assert (plain.groups, plain.labels.tolist()) == (None, WOODS)
 
 
+def test_the_number_of_a_take_does_not_hide_the_subject_after_it(folder):
+    codes = ["f1", "f2", "m1"] * 4
+    path = folder(lambda n, wood: f"{wood}_{n // 3 % 2 + 1}_{codes[n]}.txt")
+    with pytest.raises(Question, match="end in a code that recurs") as asked:
+        read(path, names="{label}_{sample}_*")
+    by_subject, by_take = (read(path, **choice) for choice in choices(asked.value))
+    assert by_subject.groups.tolist() == [name[-2:] for name in by_subject.ids]
+    assert len(set(by_take.groups)) == len({name[:-3] for name in by_take.ids})
+
+
 def test_a_name_of_many_parts_that_ends_in_a_count_needs_no_question(folder):
     assert_spectra(read(folder("{wood}/" + LONG + "-left-side-of-the-top-rep{scan}.txt")))

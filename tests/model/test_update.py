@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 
@@ -103,6 +105,23 @@ def test_a_mistyped_reference_is_named_and_does_no_harm(auto):
     with pytest.warns(NoticeWarning, match=r"leaves out '5', which has .* its signal says about"):
         auto.update(X[:12], slipped)
     assert rmse(auto, X[12:], y[12:]) < 2 * before
+
+
+@pytest.mark.parametrize("slips", [[2, 6], [0, 3, 6, 9]])
+def test_mistyped_references_do_not_hide_each_other(auto, notices, slips):
+    X, y = mixtures(60, seed=1)
+    scans, slipped = second_instrument(X), y[:10] * np.where(np.isin(range(10), slips), 10, 1)
+    auto.update(scans[:10], slipped)
+    named = re.findall(r"leaves out '(\d+)', which has", " ".join(notices()))
+    assert sorted(int(name) - 1 for name in named) == slips
+    assert rmse(auto, scans[10:], y[10:]) < 0.2 * y.std()
+
+
+def test_a_few_lucky_cases_do_not_narrow_the_intervals(auto):
+    X = mixtures(12, seed=1)[0]
+    before = np.diff(auto.predict_interval(X))
+    auto.update(X, auto.predict(X))
+    assert np.diff(auto.predict_interval(X)) == pytest.approx(before, rel=0.01)
 
 
 def test_a_spiked_new_scan_does_not_blind_the_novelty_check():

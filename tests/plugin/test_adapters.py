@@ -29,6 +29,8 @@ from automl_ts import (
     load,
 )
 from automl_ts.pipeline.recipe import Step
+from automl_ts.plugin.adapters import spec_of
+from automl_ts.plugin.provenance import provenance_of
 from automl_ts.plugin.registry import Registry
 
 
@@ -182,6 +184,13 @@ def test_a_recipe_runs_only_with_the_object_that_its_trial_had(one, other):
         RecipeClassifier(recipe, plugins=[other]).fit(*cases())
     with pytest.raises(UserError, match=r"Pass the estimator with that|no component 'Pipeline'"):
         RecipeClassifier(recipe).fit(*cases())
+
+
+def test_an_adapted_estimator_keeps_its_digest_after_coming_back_from_a_worker():
+    spec = spec_of(SVC())
+    before = provenance_of([spec])
+    pickle.loads(cloudpickle.dumps(spec.load()()))
+    assert provenance_of([spec_of(SVC())]) == before
 
 
 def test_a_resumed_run_does_not_take_one_object_for_another(tmp_path):

@@ -187,6 +187,14 @@ def test_a_study_of_another_space_is_refused_with_two_remedies_that_work():
     assert recipe.head.params["doubt"] <= 0.15
 
 
+def test_a_recipe_that_a_study_repeats_has_its_weight_once_in_the_leaderboard():
+    study = random_study()
+    for doubt in (0.2, 0.2, 0.3):
+        study.enqueue_trial({"doubter.doubt": doubt})
+    study.optimize(Objective(X, Y, space=SPACE), n_trials=3)
+    assert auto(3, study=study).fit(X, Y).leaderboard_.weight.sum() == pytest.approx(1)
+
+
 def test_a_copy_of_only_the_best_trials_is_a_concern_but_a_whole_copy_is_not(tmp_path):
     study, whole, best = random_study(), random_study(), random_study()
     for doubt in (0.4, 0.3, 0.35, 0.2, 0.45):

@@ -113,19 +113,27 @@ def propose_cases(
         roles = replace(roles, names=next(iter(patterns), None))
         cases = describe_cases(source, every, roles)[0]
     group = _groups(cases, roles, options)
-    if (
-        in_paths
-        and not (group or options.has_targets)
-        and (grouped := last_code_as_group(roles.names or "*", cases.names))
-    ):
+    if cases.paths is not None and not (options.group or options.ungrouped or options.has_targets):
+        _ask_about_last_code(roles.names or "*", cases.names, is_grouped=bool(has_groups or group))
+    return replace(roles, group=group)
+
+
+def _ask_about_last_code(pattern: str, names: Sequence[str], *, is_grouped: bool) -> None:
+    """Ask if a code that ends the names is the group, unless something other than a number is.
+
+    The number that a pattern takes for a sample's may only count the takes of a subject.
+    """
+    if is_grouped and "{sample}" not in pattern:
+        return
+    by_code = last_code_as_group(pattern.replace("{sample}", "*"), names)
+    if by_code and (as_before := last_code_as_group(pattern, names)):
         raise Rivals(
-            f"Names such as {cases.names[0]!r} end in a code that recurs. What is it?",
+            f"Names such as {names[0]!r} end in a code that recurs. What is it?",
             [
-                Answer("a subject or a sample, to keep in one fold", {"names": grouped}),
-                Answer("only a replicate", {"names": grouped.replace("{group}", "{replicate}")}),
+                Answer("a subject or a sample, to keep in one fold", {"names": by_code}),
+                Answer("only a replicate", {"names": as_before.replace("{group}", "{replicate}")}),
             ],
         )
-    return replace(roles, group=group)
 
 
 def _with_layout(

@@ -276,7 +276,8 @@ class LiftingNetwork(nn.Module):
         # Small corrections to the signal itself would drown in bfloat16's rounding.
         with torch.autocast(series.device.type, enabled=False):
             coarse, detail = self.candidates(series)
-            self._latest = series, coarse, detail
+            if not torch.compiler.is_exporting():  # An exported module may keep no tensors.
+                self._latest = series, coarse, detail
             means = (coarse.sum(dim=1) + detail.sum(dim=1)) / (2 * coarse.shape[1])
             shares = self.selector(means).unsqueeze(1)
             return torch.cat([(band * shares).sum(dim=-1) for band in (coarse, detail)], 1).mT
