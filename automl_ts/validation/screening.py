@@ -30,6 +30,7 @@ GROSS_NEW_REFERENCE = 5
 _FEWEST_CASES, _FEWEST_OF_CLASS, _MOST_NAMED = 15, 5, 6
 _MOST_FEW, _MOST_SHARE = 5, 0.05
 _COMPONENTS, _AMPLE_CASES, _MAD_TO_SIGMA = 15, 1000, 1.4826
+_WHOLE_RANGE = 4  # In standard deviations.
 _RELIABLE_ACCURACY, _SWAP_MARGIN = 0.9, 0.9
 
 
@@ -179,10 +180,12 @@ def screen(
 def screen_new_references(
     new: Dataset, left_out: Floats, original: Floats, spread: float
 ) -> Screening:
-    """Judge the reference in an update that is furthest from both of two predictions.
+    """Judge the reference in an update that is furthest from its prediction.
 
     One wrong reference spoils the left-out predictions of the few others, and so can hide another.
     The original model's predictions, once their median bias is removed, are not misled in that way.
+    But they can be poor on a new instrument, so they judge only if their median error is smaller,
+    and they miss a reference by more than the whole range of the training targets.
 
     Args:
         new: the update's cases.
@@ -192,13 +195,16 @@ def screen_new_references(
     """
     values = np.asarray(new.labels)
     unbiased = original + np.median(values - original)
-    sizes = np.minimum(abs(values - left_out), abs(values - unbiased))
+    has_wild_value = np.abs(values - unbiased).max() > _WHOLE_RANGE * spread
+    judges = (left_out, unbiased) if has_wild_value else (left_out,)
+    predicted = min(judges, key=lambda own: float(np.median(np.abs(values - own))))
+    sizes = np.abs(values - predicted)
     row = int(sizes.argmax())
     # An extreme value is no gross error if its signal accounts for most of it.
     deviation = abs(values[row] - np.median(values))
     is_gross = sizes[row] > max(GROSS_NEW_REFERENCE * np.median(sizes), spread, deviation / 2)
     is_doubtful = _standardised(sizes)[row] > DOUBTFUL_REFERENCE and sizes[row] > 0.1 * spread
-    detail = _disagreement((*new.target_names, "the value")[0], values[row], unbiased[row])
+    detail = _disagreement((*new.target_names, "the value")[0], values[row], predicted[row])
     suspect = Suspect(str(new.ids[row]), row, "reference", detail, bool(is_gross))
     return Screening((suspect,) if is_gross or is_doubtful else ())
 
