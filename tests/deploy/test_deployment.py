@@ -117,7 +117,7 @@ def test_a_portable_model_is_exported_as_it_is(tmp_path):
 def test_a_distilled_c_model_fits_its_limit_and_runs_under_the_sanitisers(hydra, tmp_path):
     deployment = deploy_run(hydra, tmp_path, format="c", max_size="6kB", trials=4)
     assert "hydra" in deployment.reason
-    assert "chosen not by its score, but because its held-out answers" in str(deployment)
+    assert "its held-out answers came nearest to the full model's" in str(deployment)
     assert deployment.bytes <= 6000
     facts = json.loads((tmp_path / "deploy.json").read_bytes())
     assert facts["classes"] == sorted(NAMES.tolist())
