@@ -23,7 +23,7 @@ _PAPERS = (
 def demo(
     context: typer.Context,
     out: Annotated[Path | None, typer.Option(help="A new folder.", show_default=_FOLDER)] = None,
-    budget: Annotated[float, typer.Option(help="Seconds for the fit.")] = 30,
+    budget: Annotated[float, typer.Option(help="Seconds for the fit.")] = 45,
 ) -> None:
     """Write a sheet of made-up spectra, and fit it."""
     from automl_ts.cli.samples import write_samples
